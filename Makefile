@@ -1,0 +1,42 @@
+# Every target does its own set-up. All that is built or installed goes under CARGO_TARGET_DIR.
+
+export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
+GUESTS := -p toolcell-files -p toolcell-store -p hello -p probe -p raw
+
+.PHONY: build install demo test lint bench descriptions wasm-target
+
+build: wasm-target
+	cargo build --locked --release --workspace --bins
+
+install: wasm-target
+	cargo install --locked --path host/cli
+
+demo: wasm-target
+	cargo build --locked --workspace --bins --tests
+	scripts/demo
+
+test: export TOOLCELL_CACHE := $(CARGO_TARGET_DIR)/code-cache
+test: wasm-target
+	scripts/install-clients
+	cargo test --locked --workspace
+
+lint: wasm-target
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --target wasm32-wasip2 $(GUESTS) -- -D warnings
+	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
+	scripts/install-clients
+	$(CARGO_TARGET_DIR)/clients/python/bin/ruff check --no-cache .
+	$(CARGO_TARGET_DIR)/clients/python/bin/ruff format --no-cache --check tests
+
+# ONLY=word runs just the benchmarks with that word in their name.
+bench: build
+	scripts/install-peers
+	$(CARGO_TARGET_DIR)/release/toolcell-bench $(ONLY)
+
+# Rewrites plugins/*/tools.json after a bundled tool's arguments or description have changed.
+descriptions: wasm-target
+	TOOLCELL_BLESS=1 cargo test --locked --workspace --lib committed_descriptions
+
+wasm-target:
+	@scripts/add-wasm-target

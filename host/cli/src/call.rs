@@ -1,0 +1,99 @@
+//! `toolcell call`, `tools` and `mcp`.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+use serde_json::value::RawValue;
+use toolcell::{Call, Content, Output, Tool};
+use toolcell_server::mcp;
+
+use crate::{Usage, input, options::Options, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The tool, as `toolcell tools` lists it
+    tool: String,
+    /// Its arguments as a JSON object, or - to read them from stdin
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+    /// Print MCP's result object, with a large result spilled as it is for a model
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub(crate) async fn run(Arguments { tool, arguments, json, options }: Arguments) -> Result<()> {
+    let host = options.host().await?;
+    let arguments = input::json(arguments, host.max_arguments())?;
+    if arguments.len() as u64 <= host.max_arguments()
+        && let Err(error) = serde_json::from_str::<&RawValue>(&arguments)
+    {
+        let example = r#"'{"path": "README.md"}'"#;
+        return Err(Usage(format!(
+            "the arguments are not JSON ({error}); quote them for the shell, like {example}"
+        ))
+        .into());
+    }
+    let sandbox = options.sandbox(&host).await?;
+    let call = options.timeout.into_iter().fold(Call::from_json(tool, arguments), Call::timeout);
+    if !json {
+        return Ok(print(&host.call(&sandbox, call).await?)?);
+    }
+    let result = host.call(&sandbox, call.for_model()).await;
+    let failure = result.as_ref().err().cloned();
+    terminal::line(mcp::result_json(result))?;
+    failure.map_or(Ok(()), |error| Err(error.into()))
+}
+
+fn print(output: &Output) -> io::Result<()> {
+    let mut text = output.text();
+    if output.content.iter().any(|content| matches!(content, Content::Json(_)))
+        && !text.ends_with('\n')
+    {
+        text.push('\n');
+    }
+    terminal::data(&text)?;
+    let mut stdout_is_free = text.is_empty() && !io::stdout().is_terminal();
+    for content in &output.content {
+        match content {
+            Content::File { bytes, .. } if std::mem::take(&mut stdout_is_free) => {
+                io::stdout().write_all(bytes)?
+            }
+            Content::File { name, media_type, bytes } => terminal::say(format_args!(
+                "note: {name} ({media_type}, {} bytes) is not shown. A lone file can be redirected; --json has them all.",
+                bytes.len()
+            )),
+            Content::Note(note) => terminal::say(format_args!("note: {note}")),
+            _ => {}
+        }
+    }
+    io::stdout().flush()
+}
+
+pub(crate) async fn list(options: &Options, json: bool) -> Result<()> {
+    let host = options.host().await?;
+    if json {
+        return Ok(terminal::line(format_args!("{:#}", mcp::tools_json(&host)))?);
+    }
+    let row = |tool: Tool| {
+        let kind = if tool.is_read_only() { "reads" } else { "writes" };
+        let paragraph = tool.description().lines().next().unwrap_or_default();
+        let sentence = paragraph.split_inclusive(". ").next().unwrap_or_default();
+        [tool.name(), tool.plugin(), kind, sentence].map(Into::into)
+    };
+    Ok(terminal::table(["TOOL", "PLUGIN", "KIND", "DESCRIPTION"], host.tools().map(row).collect())?)
+}
+
+pub(crate) async fn serve(options: &Options) -> Result<()> {
+    let host = options.host().await?;
+    let sandbox = options.sandbox(&host).await?;
+    if io::stdin().is_terminal() {
+        terminal::say(
+            "This serves MCP on stdin and stdout: it is for a client to start. Ctrl-D stops it.",
+        );
+    }
+    let server =
+        options.timeout.into_iter().fold(mcp::Server::new(host, sandbox), mcp::Server::timeout);
+    Ok(server.serve_stdio().await?)
+}

@@ -1,0 +1,27 @@
+//! JSON from an argument or from stdin.
+
+use std::io::{self, Read};
+
+use anyhow::Result;
+
+use crate::Usage;
+
+/// `argument`, or stdin if that is `-`. It reads a little past `limit`, so that whoever enforces
+/// the limit can name it.
+pub(crate) fn json(argument: String, limit: u64) -> Result<String> {
+    if argument != "-" {
+        return Ok(argument);
+    }
+    // Twice, for UTF-16, which is what PowerShell's redirection writes.
+    let most = limit.saturating_mul(2).saturating_add(8);
+    let mut bytes = Vec::new();
+    let cut_short = io::stdin().take(most).read_to_end(&mut bytes)? as u64 == most;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (_, _, true) if !cut_short => {
+            Err(Usage("stdin is not UTF-8, which JSON must be; convert it with iconv".into())
+                .into())
+        }
+        (text, ..) if cut_short => Ok(text.into_owned()),
+        (text, ..) => Ok(text.trim_ascii().into()),
+    }
+}

@@ -1,0 +1,108 @@
+//! The `toolcell` command. It parses, wires and prints; the work is the library's.
+
+mod call;
+mod input;
+mod options;
+mod sandbox;
+mod store;
+mod terminal;
+
+use std::{env, fmt, io, process::ExitCode};
+
+use anyhow::Result;
+use clap::Parser;
+use toolcell::ErrorKind;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::options::Options;
+
+/// Run an agent's tools as WebAssembly components, each call a transaction in a fresh instance.
+#[derive(Parser)]
+#[command(name = "toolcell", version, after_help = ENVIRONMENT)]
+enum Command {
+    /// Call one tool, and print its result
+    Call(call::Arguments),
+    /// List the tools
+    Tools {
+        /// Print MCP's tool list, with descriptions and schemas
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Serve the tools to an MCP client, on stdin and stdout
+    Mcp(Options),
+    /// Work with sandboxes
+    #[command(subcommand)]
+    Sandbox(sandbox::Command),
+    /// Read and write stored values
+    #[command(subcommand)]
+    Store(store::Command),
+}
+
+const ENVIRONMENT: &str = "\
+Environment:
+  TOOLCELL_HOME   The state directory, and where config.toml is looked for
+  TOOLCELL_CACHE  Where compiled code is kept, if not there
+  TOOLCELL_LOG    What to log to stderr: error, warn (default), info or debug
+
+Exit codes: 0 success, 1 the tool or operation failed, 2 usage or configuration";
+
+/// An error in how the command was given.
+#[derive(Debug)]
+struct Usage(String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    let result = start_log().and_then(|()| {
+        // Only a server has calls to run side by side.
+        let mut runtime = match command {
+            Command::Mcp(_) => tokio::runtime::Builder::new_multi_thread(),
+            _ => tokio::runtime::Builder::new_current_thread(),
+        };
+        let runtime = runtime.enable_all().build()?;
+        runtime.block_on(runtime.spawn(run(command)))?
+    });
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    terminal::say(format_args!("error: {error:#}"));
+    let kind = error.downcast_ref().map(toolcell::Error::kind);
+    let misused =
+        error.is::<Usage>() || matches!(kind, Some(ErrorKind::Config | ErrorKind::UnknownTool));
+    ExitCode::from(if misused { 2 } else { 1 })
+}
+
+async fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Call(arguments) => call::run(arguments).await,
+        Command::Tools { json, options } => call::list(&options, json).await,
+        Command::Mcp(options) => call::serve(&options).await,
+        Command::Sandbox(command) => sandbox::run(command).await,
+        Command::Store(command) => store::run(command).await,
+    }
+}
+
+fn start_log() -> Result<()> {
+    let wanted = env::var("TOOLCELL_LOG").ok().filter(|wanted| !wanted.is_empty());
+    let filter: Targets = (wanted.as_deref().unwrap_or("warn,rmcp=error").parse())
+        .map_err(|error| Usage(format!("TOOLCELL_LOG: {error}")))?;
+    let layer = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .without_time()
+        .with_target(false)
+        .log_internal_errors(false);
+    Ok(tracing_subscriber::registry().with(layer).with(filter).try_init()?)
+}

@@ -1,0 +1,115 @@
+//! The flags that commands share, and the host and sandbox that they describe.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Result;
+use clap::Args;
+use toolcell::{ErrorKind, Host, HostBuilder, MountMode, Sandbox, SandboxBuilder};
+
+use crate::{Usage, terminal};
+
+#[derive(Args)]
+pub(crate) struct ConfigOption {
+    /// The config file [default: config.toml in TOOLCELL_HOME]
+    #[arg(long, value_name = "FILE", help_heading = "Host")]
+    config: Option<PathBuf>,
+}
+
+impl ConfigOption {
+    pub(crate) fn builder(&self) -> HostBuilder {
+        let builder = Host::builder().on_compile(terminal::compile_progress());
+        self.config.iter().fold(builder, |builder, file| builder.config_file(expand_home(file)))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Sandbox")]
+pub(crate) struct SandboxOptions {
+    /// Show a directory at /workspace. Writes are held for review; with :rw they go to the
+    /// directory as each call commits, and with :ro they are refused
+    #[arg(long, value_name = "DIR[:rw|:ro]", value_parser = parse_mount)]
+    mount: Option<(PathBuf, MountMode)>,
+    /// The sandbox, which remembers its mount [default: one for each mounted directory]
+    #[arg(long, value_name = "NAME")]
+    sandbox: Option<String>,
+    /// Whose stores to share [default: the mounted directory, else "default"]
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
+}
+
+impl SandboxOptions {
+    pub(crate) fn builder(&self, host: &Host) -> SandboxBuilder {
+        let builder = self
+            .mount
+            .iter()
+            .fold(host.sandbox(), |builder, (dir, mode)| builder.mount(dir, *mode));
+        let builder = self.sandbox.iter().fold(builder, SandboxBuilder::name);
+        self.project.iter().fold(builder, SandboxBuilder::project)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+    #[command(flatten)]
+    config: ConfigOption,
+    /// Add a plugin, named after its file. It may only read files until it is granted more
+    #[arg(long, value_name = "FILE.wasm", help_heading = "Host")]
+    plugin: Vec<PathBuf>,
+    /// Set a key of [plugins.PLUGIN], such as report.files=write or report.stores=notes
+    #[arg(long, value_name = "PLUGIN.KEY=VALUE", help_heading = "Host")]
+    grant: Vec<String>,
+    /// How long a call may run [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, help_heading = "Host")]
+    pub(crate) timeout: Option<Duration>,
+}
+
+impl Options {
+    pub(crate) async fn host(&self) -> Result<Host> {
+        let builder = self
+            .plugin
+            .iter()
+            .fold(self.config.builder(), |builder, file| builder.plugin(expand_home(file)));
+        let host = self.grant.iter().fold(builder, HostBuilder::grant).build().await?;
+        host.load_errors().iter().for_each(|error| terminal::say(format_args!("warning: {error}")));
+        Ok(host)
+    }
+
+    pub(crate) async fn sandbox(&self, host: &Host) -> Result<Sandbox> {
+        self.sandbox.builder(host).open().await.map_err(|error| match error.kind() {
+            ErrorKind::Invalid | ErrorKind::Conflict => Usage(error.to_string()).into(),
+            _ => error.into(),
+        })
+    }
+}
+
+fn parse_mount(text: &str) -> Result<(PathBuf, MountMode), String> {
+    let modes = [MountMode::Held, MountMode::ReadWrite, MountMode::ReadOnly];
+    let suffixed = text.rsplit_once(':').and_then(|(dir, suffix)| {
+        Some((dir, modes.into_iter().find(|mode| suffix.eq_ignore_ascii_case(&mode.to_string()))?))
+    });
+    let (dir, mode) = suffixed.unwrap_or((text, MountMode::Held));
+    match expand_home(dir.as_ref()) {
+        dir if dir.is_dir() => Ok((dir, mode)),
+        dir => Err(format!("{} is not a directory; give DIR, DIR:rw or DIR:ro", dir.display())),
+    }
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let time = seconds.or_else(|| humantime::parse_duration(text).ok());
+    time.filter(|time| !time.is_zero())
+        .ok_or("give a number of seconds above zero, such as 10 or 0.2")
+}
+
+/// An MCP client starts its servers without a shell, so nobody else has expanded `~`.
+fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}

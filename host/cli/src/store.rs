@@ -1,0 +1,150 @@
+//! `toolcell store`.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Result, anyhow};
+use clap::{ArgGroup, Args};
+use serde_json::json;
+use toolcell::{Condition, Store, StoreEntry};
+
+use crate::{
+    input,
+    options::{ConfigOption, SandboxOptions},
+    terminal,
+};
+
+/// Above any sensible `limits.store_value`, which is what refuses a value by name.
+const MAX_STDIN: u64 = 128 << 20;
+
+#[derive(Args)]
+pub(crate) struct Which {
+    /// The store's name, such as memory
+    store: String,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+    #[command(flatten)]
+    config: ConfigOption,
+}
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Print the JSON value under a key. Fails if there is none
+    Get {
+        #[command(flatten)]
+        which: Which,
+        /// Any text up to 1 KiB
+        #[arg(help_heading = None)]
+        key: String,
+        /// Print the whole entry, with its version, task and time
+        #[arg(long, help_heading = None)]
+        json: bool,
+    },
+    /// Store a JSON value under a key
+    Put {
+        #[command(flatten)]
+        which: Which,
+        /// Any text up to 1 KiB
+        #[arg(help_heading = None)]
+        key: String,
+        /// The value, or - to read it from stdin
+        #[arg(value_name = "JSON", default_value = "-", allow_negative_numbers = true, help_heading = None)]
+        value: String,
+        /// Only if the key has this version
+        #[arg(long, value_name = "VERSION", help_heading = None)]
+        if_version: Option<String>,
+        /// Only if the key is not there
+        #[arg(long, conflicts_with = "if_version", help_heading = None)]
+        if_absent: bool,
+    },
+    /// Delete a key, if it is there
+    Delete {
+        #[command(flatten)]
+        which: Which,
+        /// Any text up to 1 KiB
+        #[arg(help_heading = None)]
+        key: String,
+    },
+    /// Print the entries in key order, one JSON object a line
+    List {
+        /// Only keys that start with this
+        #[arg(long, default_value = "", hide_default_value = true)]
+        prefix: String,
+        /// At most this many
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Delete old entries, and print how many went
+    #[command(group = ArgGroup::new("rule").args(["max_entries", "days"]).required(true).multiple(true))]
+    Prune {
+        /// Keep only this many of the newest
+        #[arg(long, value_name = "N")]
+        max_entries: Option<u64>,
+        /// Keep only those written in the last N days
+        #[arg(long, value_name = "N")]
+        days: Option<u32>,
+        #[command(flatten)]
+        which: Which,
+    },
+}
+
+impl Which {
+    async fn open(&self) -> Result<Store> {
+        let host = self.config.builder().build().await?;
+        Ok(self.sandbox.builder(&host).store(&self.store).await?)
+    }
+}
+
+pub(crate) async fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Get { which, key, json } => {
+            let store = which.open().await?;
+            let absent = || {
+                anyhow!(
+                    "there is no `{key}` in the store `{}` of the project `{}`",
+                    which.store,
+                    store.project()
+                )
+            };
+            let entry = store.get(&key).await?.ok_or_else(absent)?;
+            terminal::line(if json { entry_json(&entry) } else { entry.value })?;
+        }
+        Command::Put { which, key, value, if_version, if_absent } => {
+            let condition = if_version.map_or(
+                if if_absent { Condition::Absent } else { Condition::Always },
+                Condition::Version,
+            );
+            let value = input::json(value, MAX_STDIN)?;
+            which.open().await?.put(&key, value, condition).await?;
+        }
+        Command::Delete { which, key } => drop(which.open().await?.delete(&key).await?),
+        Command::List { which, prefix, limit } => {
+            let (store, mut left, mut cursor) =
+                (which.open().await?, limit.unwrap_or(usize::MAX), None);
+            while left > 0 {
+                let page = store.list(&prefix, cursor.as_deref(), left).await?;
+                terminal::data(
+                    &page.entries.iter().map(|entry| entry_json(entry) + "\n").collect::<String>(),
+                )?;
+                left = if page.cursor.is_some() { left - page.entries.len() } else { 0 };
+                cursor = page.cursor;
+            }
+        }
+        Command::Prune { which, max_entries, days } => {
+            terminal::line(which.open().await?.prune(max_entries, days).await?)?
+        }
+    }
+    Ok(())
+}
+
+/// The value goes in as it was stored. JSON has line breaks only between its tokens.
+fn entry_json(entry: &StoreEntry) -> String {
+    let time =
+        humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(entry.updated_at));
+    let (key, value) = (json!(entry.key), entry.value.replace(['\n', '\r'], " "));
+    let (version, task) = (json!(entry.version), json!(entry.task_id));
+    format!(
+        r#"{{"key":{key},"value":{value},"version":{version},"task_id":{task},"updated_at":"{time}"}}"#
+    )
+}

@@ -1,0 +1,87 @@
+//! Printing. Data goes to stdout and all else to stderr, and none of it can drive a terminal.
+
+use std::{
+    borrow::Cow,
+    fmt::Display,
+    io::{self, IsTerminal, Write},
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use toolcell::Compilation;
+
+/// Text with its control characters written out, but for tabs and line endings.
+pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
+    let harmful = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(harmful) {
+        return text.into();
+    }
+    let mut safe = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if harmful(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe.into()
+}
+
+/// Prints data: exactly as it is to a program, and safe and with a last line ending to a person.
+pub(crate) fn data(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    if stdout.is_terminal() {
+        let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+        write!(stdout, "{}{ending}", harmless(text))?;
+    } else {
+        stdout.write_all(text.as_bytes())?;
+    }
+    stdout.flush()
+}
+
+pub(crate) fn line(text: impl Display) -> io::Result<()> {
+    data(&format!("{text}\n"))
+}
+
+/// Tells the user something, on stderr.
+pub(crate) fn say(message: impl Display) {
+    // There is nobody to tell if this fails.
+    drop(writeln!(io::stderr(), "{}", harmless(&message.to_string())));
+}
+
+/// Prints rows with their columns lined up. The heading is for people only.
+pub(crate) fn table<const N: usize>(
+    heading: [&str; N],
+    mut rows: Vec<[String; N]>,
+) -> io::Result<()> {
+    if io::stdout().is_terminal() && !rows.is_empty() {
+        rows.insert(0, heading.map(Into::into));
+    }
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    rows.iter().try_for_each(|row| {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{:width$}", cell.replace(['\n', '\r'], " ")));
+        line(Vec::from_iter(cells).join("  ").trim_end())
+    })
+}
+
+/// Shows a spinner while a plugin compiles, if stderr is a terminal.
+pub(crate) fn compile_progress() -> impl Fn(Compilation<'_>) + Send + Sync {
+    let shown = Mutex::new(None::<ProgressBar>);
+    move |event| {
+        let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
+        shown.take().inspect(ProgressBar::finish_and_clear);
+        if let Compilation::Started(plugin) = event
+            && let Ok(style) = ProgressStyle::with_template("{spinner} {msg} {elapsed}")
+        {
+            let message = format!("Compiling the plugin `{plugin}`, this once");
+            shown
+                .insert(ProgressBar::new_spinner().with_style(style).with_message(message))
+                .enable_steady_tick(Duration::from_millis(80));
+        }
+    }
+}

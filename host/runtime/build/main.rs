@@ -1,0 +1,7 @@
+//! Builds the bundled plugins, which the crate embeds.
+
+mod guests;
+
+fn main() {
+    guests::build(&["toolcell-files", "toolcell-store"], &["../../plugins"], "../..");
+}

@@ -1,0 +1,166 @@
+//! A guest's stdout and stderr. They go to the log, and never to the host's own.
+
+use std::{
+    io,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::io::AsyncWrite;
+use toolcell_sandbox::Exceeded;
+use wasmtime_wasi::{
+    cli::{IsTerminal, StdoutStream},
+    p2::{OutputStream, Pollable, StreamError, StreamResult},
+};
+
+use super::Guest;
+use crate::{Error, Result};
+
+/// How much of the end of stderr explains a crash.
+const LAST_WORDS: usize = 2 << 10;
+
+#[derive(Default)]
+struct Captured {
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+    charged: u64,
+    /// The last refusal that the guest could only be given as an error code.
+    refusal: Option<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct Capture {
+    captured: Arc<Mutex<Captured>>,
+    limit: u64,
+    is_stderr: bool,
+}
+
+impl Capture {
+    pub(super) fn stderr(&self) -> Self {
+        Self { is_stderr: true, ..self.clone() }
+    }
+
+    pub(super) fn charge(&self, bytes: usize) -> Result<()> {
+        let mut captured = self.captured.lock();
+        captured.charged = captured.charged.saturating_add(bytes as u64);
+        if captured.charged > self.limit {
+            return Err(Error::limit(Exceeded::bytes(
+                "what it printed and logged",
+                self.limit,
+                "limits.output",
+            )));
+        }
+        Ok(())
+    }
+
+    pub(super) fn refused(&self, why: String) {
+        self.captured.lock().refusal = Some(why);
+    }
+
+    fn append(&self, bytes: &[u8]) -> Result<()> {
+        self.charge(bytes.len())?;
+        let Captured { stdout, stderr, .. } = &mut *self.captured.lock();
+        if self.is_stderr { stderr } else { stdout }.extend_from_slice(bytes);
+        Ok(())
+    }
+}
+
+impl Guest {
+    pub(super) fn capture(&mut self) -> &Capture {
+        self.capture.get_or_insert_with(|| Capture {
+            captured: Arc::default(),
+            limit: self.limits.output.0,
+            is_stderr: false,
+        })
+    }
+
+    pub(crate) fn log_output(&self) {
+        let Some(capture) = &self.capture else { return };
+        let captured = capture.captured.lock();
+        for (stream, bytes) in [("stdout", &captured.stdout), ("stderr", &captured.stderr)] {
+            if !bytes.is_empty() {
+                tracing::info!(
+                    plugin = self.plugin.name,
+                    stream,
+                    "{:?}",
+                    String::from_utf8_lossy(bytes)
+                );
+            }
+        }
+    }
+
+    /// The end of stderr, where a panic leaves its message.
+    pub(crate) fn last_words(&self) -> Option<String> {
+        let captured = self.capture.as_ref()?.captured.lock();
+        let stderr = String::from_utf8_lossy(&captured.stderr);
+        let lines = stderr.lines().filter(|line| {
+            !line.trim().is_empty() && !line.starts_with("note: run with `RUST_BACKTRACE")
+        });
+        let text = Vec::from_iter(lines).join("\n");
+        let tail = text.get(text.ceil_char_boundary(text.len().saturating_sub(LAST_WORDS))..)?;
+        Some(tail.to_owned()).filter(|tail| !tail.is_empty())
+    }
+
+    /// A line to add to the guest's own error, or nothing.
+    pub(crate) fn refusal(&self) -> String {
+        let refusal =
+            self.capture.as_ref().and_then(|capture| capture.captured.lock().refusal.clone());
+        refusal.map(|why| format!("\n({why})")).unwrap_or_default()
+    }
+}
+
+impl IsTerminal for Capture {
+    fn is_terminal(&self) -> bool {
+        false
+    }
+}
+
+impl StdoutStream for Capture {
+    fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
+        Box::new(self.clone())
+    }
+
+    fn p2_stream(&self) -> Box<dyn OutputStream> {
+        Box::new(self.clone())
+    }
+}
+
+#[wasmtime_wasi::async_trait]
+impl Pollable for Capture {
+    async fn ready(&mut self) {}
+}
+
+impl OutputStream for Capture {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        self.append(&bytes).map_err(|error| StreamError::Trap(error.into()))
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        Ok(())
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        Ok(64 << 10)
+    }
+}
+
+impl AsyncWrite for Capture {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Poll::Ready(self.append(bytes).map(|()| bytes.len()).map_err(io::Error::other))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}

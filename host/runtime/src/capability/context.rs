@@ -1,0 +1,68 @@
+//! `toolcell:plugin/context`.
+
+use wasmtime::Result;
+
+use super::{
+    Guest,
+    bindings::toolcell::plugin::context::{Host, Level},
+};
+use crate::Progress;
+
+/// What a log line is charged on top of its text.
+const LINE_OVERHEAD: usize = 64;
+
+const MAX_PROGRESS_MESSAGE: usize = 1024;
+
+impl Host for Guest {
+    fn call_id(&mut self) -> Result<String> {
+        Ok(self.lent()?.origin.id.to_string())
+    }
+
+    fn session_id(&mut self) -> Result<Option<String>> {
+        Ok(self.lent()?.origin.session.clone())
+    }
+
+    fn task_id(&mut self) -> Result<String> {
+        Ok(self.lent()?.origin.task.to_string())
+    }
+
+    fn config(&mut self) -> Result<String> {
+        self.lent()?;
+        Ok(self.plugin.config.clone())
+    }
+
+    fn spill_threshold(&mut self) -> Result<u64> {
+        self.lent()?;
+        Ok(self.limits.spill_threshold.0)
+    }
+
+    fn log(&mut self, level: Level, message: String) -> Result<()> {
+        self.lent()?;
+        self.capture().charge(message.len().saturating_add(LINE_OVERHEAD))?;
+        // Quoted, so that it can't pass for a line of the host's or drive a terminal.
+        let plugin = &self.plugin.name;
+        match level {
+            Level::Debug => tracing::debug!(plugin, "{message:?}"),
+            Level::Info => tracing::info!(plugin, "{message:?}"),
+            Level::Warn => tracing::warn!(plugin, "{message:?}"),
+            Level::Error => tracing::error!(plugin, "{message:?}"),
+        }
+        Ok(())
+    }
+
+    fn progress(
+        &mut self,
+        done: f64,
+        total: Option<f64>,
+        mut message: Option<String>,
+    ) -> Result<()> {
+        if let Some(report) = self.lent()?.origin.on_progress.as_ref().filter(|_| done.is_finite())
+        {
+            message.iter_mut().for_each(|message| {
+                message.truncate(message.floor_char_boundary(MAX_PROGRESS_MESSAGE))
+            });
+            report(Progress { done, total: total.filter(|total| total.is_finite()), message });
+        }
+        Ok(())
+    }
+}

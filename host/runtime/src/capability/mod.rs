@@ -1,0 +1,163 @@
+//! What the host lends to a guest: one module for each WIT interface, and WASI.
+//!
+//! A guest's input is never trusted here: no `unwrap`, no indexing, and every length is clamped
+//! before anything is allocated for it.
+
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing)]
+
+mod capture;
+mod context;
+mod fs;
+mod spill;
+mod store;
+mod wasi;
+
+use std::sync::Arc;
+
+use toolcell_sandbox::{self as sandbox, CallName, Transaction};
+use wasmtime::component::{HasSelf, Linker, ResourceTable, ResourceTableError};
+use wasmtime_wasi::WasiCtx;
+
+use self::capture::Capture;
+use crate::{
+    Error, ErrorKind,
+    call::Origin,
+    config::Limits,
+    engine::Limiter,
+    grant::{Grant, Need},
+    plugin::Plugin,
+};
+
+#[allow(unsafe_code, unreachable_pub, clippy::all, clippy::restriction, reason = "generated")]
+pub(crate) mod bindings {
+    wasmtime::component::bindgen!({
+        path: "../../wit",
+        world: "tool",
+        imports: { "toolcell:plugin/context": trappable, default: async | trappable },
+        exports: { default: async },
+        with: {
+            "toolcell:plugin/fs.walker": toolcell_sandbox::Walker,
+            "toolcell:plugin/spill.writer": toolcell_sandbox::SpillWriter,
+        },
+        trappable_error_type: {
+            "toolcell:plugin/fs.error" => super::Fault,
+            "toolcell:plugin/spill.error" => super::Fault,
+            "toolcell:plugin/store.error" => super::Fault,
+        },
+    });
+}
+
+pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    wasmtime_wasi::p2::add_to_linker_async(linker)?;
+    bindings::Tool::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)
+}
+
+/// The most walkers, and the most spill writers, open at once. Each holds memory or a file.
+const MAX_OPEN: usize = 16;
+
+/// What one call is lent.
+pub(crate) struct Lent {
+    pub(crate) grant: Grant,
+    pub(crate) sandbox: sandbox::Sandbox,
+    pub(crate) transaction: Transaction,
+    pub(crate) origin: Origin,
+    pub(crate) name: Option<CallName>,
+}
+
+/// The host's side of one instance.
+pub(crate) struct Guest {
+    pub(crate) plugin: Arc<Plugin>,
+    pub(crate) limiter: Limiter,
+    limits: Arc<Limits>,
+    /// None while the plugin describes itself.
+    lent: Option<Lent>,
+    table: ResourceTable,
+    walkers: usize,
+    writers: usize,
+    /// These two are made on first use, which most calls never get to.
+    wasi: Option<Box<WasiCtx>>,
+    capture: Option<Capture>,
+}
+
+impl Guest {
+    pub(crate) fn new(plugin: Arc<Plugin>, limits: Arc<Limits>, lent: Option<Lent>) -> Self {
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(limits.handles as usize);
+        let limiter = Limiter::new(plugin.memory.clone());
+        Self {
+            plugin,
+            limiter,
+            limits,
+            lent,
+            table,
+            walkers: 0,
+            writers: 0,
+            wasi: None,
+            capture: None,
+        }
+    }
+
+    pub(crate) fn into_transaction(self) -> Option<Transaction> {
+        self.lent.map(|lent| lent.transaction)
+    }
+
+    fn lent(&mut self) -> Result<&mut Lent, Error> {
+        self.lent.as_mut().ok_or_else(outside_a_call)
+    }
+
+    /// The transaction, if the call's grant covers `need`.
+    fn granted(&mut self, need: Need<'_>) -> Result<&mut Transaction, Fault> {
+        let lent = self.lent()?;
+        lent.grant.check(need).map_err(Fault::Denied)?;
+        Ok(&mut lent.transaction)
+    }
+
+    /// For an answer that could not fit the guest.
+    fn too_large(&self, what: &str) -> Fault {
+        Fault::Failed(sandbox::Error::TooLarge(self.limiter.exceeded(what)))
+    }
+}
+
+fn outside_a_call() -> Error {
+    Error::new(ErrorKind::Trap, "it used a capability, and those are lent only to calls")
+}
+
+fn check_open(count: usize, what: &str) -> Result<(), Fault> {
+    if count >= MAX_OPEN {
+        let exceeded =
+            sandbox::Exceeded::count(format!("the number of open {what}"), MAX_OPEN, "fixed");
+        return Err(Fault::Failed(sandbox::Error::TooLarge(exceeded)));
+    }
+    Ok(())
+}
+
+/// Why a host function did not succeed. `?` hands the guest an error, unless the call can't go on.
+#[expect(unreachable_pub, reason = "the generated traits name it")]
+pub enum Fault {
+    Failed(sandbox::Error),
+    Denied(String),
+    Trap(wasmtime::Error),
+}
+
+impl From<sandbox::Error> for Fault {
+    fn from(error: sandbox::Error) -> Self {
+        use sandbox::Error::{Damaged, Database, Io, Quota};
+        match error {
+            // The guest must not be able to carry on, and commit, after one of these.
+            Quota(_) | Damaged(_) | Database(_) | Io { .. } => Error::from(error).into(),
+            _ => Self::Failed(error),
+        }
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Trap(error.into())
+    }
+}
+
+impl From<ResourceTableError> for Fault {
+    fn from(error: ResourceTableError) -> Self {
+        Self::Trap(error.into())
+    }
+}

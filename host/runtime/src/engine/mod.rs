@@ -1,0 +1,66 @@
+//! Wasmtime: compiling plugins, and running them in fresh instances.
+
+mod cache;
+mod compile;
+mod instance;
+mod limiter;
+mod setup;
+mod ticker;
+
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use cache::Cache;
+pub(crate) use compile::Code;
+pub use compile::Compilation;
+pub(crate) use limiter::Limiter;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::{Result, config::Limits};
+
+pub(crate) type OnCompile = Arc<dyn Fn(Compilation<'_>) + Send + Sync>;
+
+/// Cheap to make: wasmtime is set up when the first plugin is needed.
+#[derive(Clone)]
+pub(crate) struct Engine(Arc<Shared>);
+
+struct Shared {
+    limits: Arc<Limits>,
+    cache: Cache,
+    on_compile: Option<OnCompile>,
+    /// One for each instance that the pool has room for.
+    permits: Semaphore,
+    /// One compilation at a time: each uses every core.
+    compiler: Mutex<()>,
+    runtime: OnceLock<Result<setup::Runtime>>,
+}
+
+impl Engine {
+    pub(crate) fn new(limits: Limits, cache: Cache, on_compile: Option<OnCompile>) -> Self {
+        let permits = Semaphore::new(limits.concurrent_calls as usize);
+        Self(Arc::new(Shared {
+            limits: Arc::new(limits),
+            cache,
+            on_compile,
+            permits,
+            compiler: Mutex::default(),
+            runtime: OnceLock::new(),
+        }))
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.0.cache
+    }
+
+    fn runtime(&self) -> Result<&setup::Runtime> {
+        self.0
+            .runtime
+            .get_or_init(|| setup::Runtime::new(self.limits()))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+}

@@ -1,0 +1,92 @@
+//! How wasmtime is configured.
+
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, component::Linker};
+
+use super::ticker::Ticker;
+use crate::{
+    Error, ErrorKind, Result,
+    capability::{self, Guest},
+    config::Limits,
+};
+
+/// The most that one component may have of each. The pool holds this much for every permit, so
+/// it is never full.
+pub(super) const CORE_INSTANCES: u32 = 64;
+pub(super) const MEMORIES: u32 = 4;
+pub(super) const TABLES: u32 = 8;
+
+/// Room for an interpreter such as CPython.
+pub(super) const TABLE_ELEMENTS: usize = 100_000;
+
+/// Up to this many dirty bytes of a slot are reset by copying, which saves the next instance
+/// its page faults. The rest goes back to the kernel.
+const KEEP_RESIDENT: usize = 1 << 20;
+
+pub(super) struct Runtime {
+    pub(super) engine: Engine,
+    pub(super) linker: Linker<Guest>,
+    pub(super) ticker: Ticker,
+}
+
+impl Runtime {
+    pub(super) fn new(limits: &Limits) -> Result<Self> {
+        let set_up = || {
+            let engine = Engine::new(&pooled(limits.concurrent_calls)).or_else(|error| {
+                tracing::info!(
+                    "no room for the instance pool, so calls will start more slowly: {error:#}"
+                );
+                Engine::new(&on_demand())
+            })?;
+            let mut linker = Linker::new(&engine);
+            capability::add_to_linker(&mut linker)?;
+            wasmtime::Result::Ok(Self { ticker: Ticker::start(engine.clone())?, engine, linker })
+        };
+        set_up().map_err(|error: wasmtime::Error| {
+            Error::new(ErrorKind::Plugin, format!("can't set up WebAssembly: {error:#}"))
+        })
+    }
+}
+
+fn common() -> Config {
+    let mut config = Config::new();
+    // Threads, GC and component async are not even compiled in.
+    config
+        .epoch_interruption(true)
+        .wasm_memory64(false)
+        .native_unwind_info(false)
+        .generate_address_map(false);
+    config
+}
+
+fn pooled(permits: u32) -> Config {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(permits)
+        .total_stacks(permits)
+        .total_core_instances(permits * CORE_INSTANCES)
+        .total_memories(permits * MEMORIES)
+        .total_tables(permits * TABLES)
+        .max_core_instances_per_component(CORE_INSTANCES)
+        .max_memories_per_component(MEMORIES)
+        .max_memories_per_module(MEMORIES)
+        .max_tables_per_component(TABLES)
+        .max_tables_per_module(TABLES)
+        .max_component_instance_size(8 << 20)
+        .max_core_instance_size(8 << 20)
+        .table_elements(TABLE_ELEMENTS)
+        .linear_memory_keep_resident(KEEP_RESIDENT)
+        .table_keep_resident(KEEP_RESIDENT)
+        .pagemap_scan(Enabled::Auto);
+    let mut config = common();
+    config.allocation_strategy(pool);
+    config
+}
+
+/// For where address space is limited: memories reserve little, and code checks their bounds.
+fn on_demand() -> Config {
+    let mut config = common();
+    config
+        .memory_reservation(16 << 20)
+        .memory_reservation_for_growth(32 << 20)
+        .memory_guard_size(64 << 10);
+    config
+}

@@ -1,0 +1,108 @@
+//! The one error type of this crate.
+
+use toolcell_sandbox as sandbox;
+
+/// The result of anything in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, in a sentence that names the cause and, where there is one, the fix.
+///
+/// A call that returns one has changed no file and no store.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The kinds of [`Error`] that a program may want to tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The configuration can't be used.
+    Config,
+    /// A plugin can't be loaded.
+    Plugin,
+    /// No tool has that name.
+    UnknownTool,
+    /// The arguments don't fit the tool.
+    InvalidArguments,
+    /// The tool ran, and reported a failure.
+    Tool,
+    /// The tool crashed, or broke the contract.
+    Trap,
+    /// The tool ran out of time.
+    Timeout,
+    /// Some other limit was passed.
+    Limit,
+    /// The wait for the sandbox, or for room to run, took too long. Trying again is safe.
+    Busy,
+    /// Someone else changed what the operation depends on.
+    Conflict,
+    /// A named call had begun to use the network, and its outcome is unknown.
+    Interrupted,
+    /// The operation is not allowed.
+    Denied,
+    /// There is no such sandbox or file.
+    NotFound,
+    /// There is such a sandbox or file already.
+    AlreadyExists,
+    /// The request makes no sense as it stands.
+    Invalid,
+    /// The state directory or a mounted one failed, is damaged, or is of a newer format.
+    Storage,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    /// What kind of error this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn limit(exceeded: sandbox::Exceeded) -> Self {
+        Self::new(ErrorKind::Limit, exceeded.to_string())
+    }
+
+    pub(crate) fn config(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Config, message)
+    }
+
+    /// Puts what the error is about in front of it.
+    pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
+        Self::new(self.kind, format!("{subject}: {}", self.message))
+    }
+}
+
+#[doc(hidden)]
+impl From<sandbox::Error> for Error {
+    fn from(error: sandbox::Error) -> Self {
+        use sandbox::Error::*;
+        let kind = match &error {
+            NotFound(_) | Outside(_) | ExpiredRef(_) | NoSandbox(_) => ErrorKind::NotFound,
+            AlreadyExists(_) => ErrorKind::AlreadyExists,
+            ReadOnly { .. } | Denied { .. } => ErrorKind::Denied,
+            NotADirectory(_) | IsADirectory(_) | NotEmpty(_) | SymlinkLoop(_) | MalformedRef(_)
+            | Invalid(_) => ErrorKind::Invalid,
+            Conflict(_) => ErrorKind::Conflict,
+            TooLarge(_) | Quota(_) => ErrorKind::Limit,
+            Busy(_) => ErrorKind::Busy,
+            Damaged(_) | NewerFormat { .. } | Host { .. } | Io { .. } | Database(_) => {
+                ErrorKind::Storage
+            }
+        };
+        Self::new(kind, error.to_string())
+    }
+}
+
+/// "; did you mean `x`?" for the nearest of `known`, or nothing if none is near.
+pub(crate) fn suggestion<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let unknown: String = unknown.chars().take(100).flat_map(char::to_lowercase).collect();
+    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&unknown, name), name));
+    let best =
+        scored.filter(|(score, _)| *score > 0.8).max_by(|one, other| one.0.total_cmp(&other.0));
+    best.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
+}

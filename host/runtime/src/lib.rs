@@ -1,0 +1,44 @@
+//! Run an agent's tools as WebAssembly components.
+//!
+//! **Every call is a transaction in a fresh instance.** It starts in microseconds, reaches only
+//! what it was granted, and either commits whole or leaves no trace.
+//!
+//! ```
+#![doc = include_str!("../../../examples/embed.rs")]
+//! ```
+//!
+//! A [`Host`] holds the plugins and the state. A [`Sandbox`] is the filesystem that tools work in,
+//! alone or over a directory of the host. [`Host::call`] is the one way in.
+//!
+//! Everything here needs a tokio runtime with its time and I/O drivers enabled. Guests run on that
+//! runtime's threads, and yield to it every few milliseconds.
+
+mod builder;
+mod call;
+mod capability;
+mod config;
+mod engine;
+mod error;
+mod grant;
+mod host;
+mod outcome;
+mod output;
+mod plugin;
+mod preview;
+mod run;
+mod sandbox;
+mod schema;
+mod store;
+mod tool;
+
+pub use builder::HostBuilder;
+pub use call::{Call, Progress};
+pub use engine::Compilation;
+pub use error::{Error, ErrorKind, Result};
+pub use grant::{Access, Member};
+pub use host::Host;
+pub use output::{Content, Output};
+pub use sandbox::{Sandbox, SandboxBuilder};
+pub use store::Store;
+pub use tool::Tool;
+pub use toolcell_sandbox::{Condition, MountMode, StoreEntry, StorePage};

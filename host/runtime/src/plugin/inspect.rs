@@ -1,0 +1,81 @@
+//! Tells from a component's imports and exports, without compiling it, whether it can run here.
+
+use wasmparser::{Encoding, Parser, Payload};
+
+/// The version of `toolcell:plugin` in wit/.
+const VERSION: (u32, u32, u32) = (0, 1, 0);
+const INTERFACES: [&str; 5] = ["fs", "spill", "store", "context", "handler"];
+const WASI: [&str; 6] = ["cli", "clocks", "filesystem", "io", "random", "sockets"];
+
+pub(super) fn check(wasm: &[u8]) -> Result<(), String> {
+    if !wasm.starts_with(b"\0asm") {
+        return Err("it is not WebAssembly; give the .wasm file that the build makes".into());
+    }
+    let malformed = |error| format!("it is truncated or malformed: {error}");
+    let (mut depth, mut has_handler) = (0, false);
+    for payload in Parser::new(0).parse_all(wasm) {
+        match payload.map_err(malformed)? {
+            Payload::Version { encoding: Encoding::Module, .. } if depth == 0 => {
+                return Err(
+                    "it is a core module, not a component; build it for the target wasm32-wasip2"
+                        .into(),
+                );
+            }
+            Payload::Version { .. } => depth += 1,
+            Payload::End(_) => depth -= 1,
+            Payload::ComponentImportSection(imports) if depth == 1 => {
+                for import in imports {
+                    let import = import.map_err(malformed)?;
+                    if !matches!(import.ty, wasmparser::ComponentTypeRef::Type(_)) {
+                        check_name("imports", import.name.name)?;
+                    }
+                }
+            }
+            Payload::ComponentExportSection(exports) if depth == 1 => {
+                for export in exports {
+                    let name = export.map_err(malformed)?.name.name;
+                    if name.starts_with("toolcell:plugin/handler") {
+                        check_name("exports", name)?;
+                        has_handler = true;
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    if has_handler {
+        Ok(())
+    } else {
+        Err(format!(
+            "it does not export toolcell:plugin/handler@{}; build it with toolcell-sdk, or against the `tool` world",
+            version()
+        ))
+    }
+}
+
+fn version() -> String {
+    format!("{}.{}.{}", VERSION.0, VERSION.1, VERSION.2)
+}
+
+fn check_name(verb: &str, name: &str) -> Result<(), String> {
+    let (path, wanted) = name.split_once('@').unwrap_or((name, ""));
+    let numbers: Option<Vec<u32>> = wanted.split('.').map(|number| number.parse().ok()).collect();
+    let (package, interface) = path.split_once('/').unwrap_or((path, ""));
+    let advice = match (package.split_once(':'), numbers.as_deref()) {
+        (Some(("wasi", package)), Some([0, 2, _])) if WASI.contains(&package) => return Ok(()),
+        (Some(("toolcell", "plugin")), Some(&[major, minor, patch])) => match (major, minor, patch)
+        {
+            newer if newer > VERSION => "; upgrade toolcell",
+            _ if (major, minor) == (VERSION.0, VERSION.1) && INTERFACES.contains(&interface) => {
+                return Ok(());
+            }
+            _ => "",
+        },
+        _ => "",
+    };
+    Err(format!(
+        "it {verb} {name}, and this host has toolcell:plugin@{} and WASI 0.2 ({}){advice}",
+        version(),
+        WASI.join(", ")
+    ))
+}

@@ -1,0 +1,122 @@
+//! One call, from its arguments to its commit.
+
+use std::sync::Arc;
+
+use toolcell_sandbox::{CallName, Label, Recorded};
+
+use crate::{
+    Call, Content, Error, ErrorKind, Host, Output, Result, Sandbox, capability::Lent, grant::Grant,
+    outcome, output, plugin::Keyed, preview,
+};
+
+impl Host {
+    /// Runs a tool in a fresh instance, as one transaction on `sandbox`.
+    ///
+    /// `Ok` means that all its file and store writes are committed; `Err`, that none is. Read-only
+    /// tools run side by side, and writing ones take turns on a sandbox in the order they came.
+    ///
+    /// To cancel the call, drop the future. Once the commit has begun it goes on to its end, so a
+    /// caller who must know whether it did should [name](Call::named) the call.
+    pub async fn call(&self, sandbox: &Sandbox, call: Call) -> Result<Output> {
+        let for_model = call.for_model;
+        let result = self.run(sandbox, call).await;
+        if !for_model {
+            return result;
+        }
+        let threshold = self.shared.engine.limits().spill_threshold.0 as usize;
+        Box::pin(preview::fit(result, || self.shared.state.spills(&self.tenant), threshold)).await
+    }
+
+    async fn run(&self, Sandbox(sandbox): &Sandbox, call: Call) -> Result<Output> {
+        let Call { tool, arguments, name, member, timeout, origin, .. } = call;
+        if !sandbox.belongs_to(&self.shared.state) || *sandbox.tenant() != self.tenant {
+            return Err(toolcell_sandbox::Error::NoSandbox(sandbox.name().into()).into());
+        }
+        let (engine, tool) = (&self.shared.engine, self.find(&tool)?);
+        let (plugin, limits) = (&tool.0.plugin, engine.limits());
+        let grant = Grant { tool: tool.clone(), member };
+        grant.check_tool().map_err(|why| Error::new(ErrorKind::Denied, why))?;
+        let bad_arguments =
+            |error: Error| error.about(format_args!("bad arguments for `{}`", tool.name()));
+        let checker = tool.checker().map_err(|why| Error::new(ErrorKind::Plugin, why))?;
+        let arguments = checker.check(arguments, limits).map_err(bad_arguments)?;
+
+        // Before the transaction, so that a compilation keeps nobody else waiting.
+        engine
+            .linked(plugin)
+            .await
+            .map_err(|error| error.about(format_args!("the plugin `{}`", plugin.name)))?;
+        let name = match name {
+            Some(name) => Some(sandbox.name_call(&name, tool.name(), &arguments).await?),
+            None => None,
+        };
+        let transaction = match tool.is_read_only() {
+            true => sandbox.begin_read(Arc::clone(&origin.task))?,
+            false => sandbox.begin_write(Arc::clone(&origin.task)).await?,
+        };
+        if let Some(recorded) = replay(name.as_ref())? {
+            return Ok(recorded);
+        }
+
+        let timeout = timeout.map_or_else(
+            || plugin.timeout.clone(),
+            |limit| Keyed { limit, key: "--timeout".into() },
+        );
+        let lent =
+            Lent { grant, sandbox: sandbox.clone(), transaction, origin, name: name.clone() };
+        let refused = |error: Error| error.about(format_args!("`{}` changed nothing", tool.name()));
+        let (blocks, transaction) = match engine.call(lent, &arguments, &timeout).await {
+            Ok(done) => done,
+            Err(error) if error.kind() == ErrorKind::InvalidArguments => {
+                return Err(bad_arguments(error));
+            }
+            Err(error) if error.kind() == ErrorKind::Tool => {
+                output::check_size(error.to_string().len(), limits).map_err(refused)?;
+                if let Some(name) = &name {
+                    name.record(Some(outcome::encode(Err(&error)))).await?;
+                }
+                return Err(error);
+            }
+            Err(error) => return Err(error),
+        };
+        let mut output = Output::from_guest(blocks, limits).map_err(refused)?;
+        if name.is_none() && !transaction.is_dirty() {
+            return Ok(output);
+        }
+
+        if transaction.holds_changes() {
+            output.content.push(Content::Note(format!(
+                "The change is held in the sandbox: these tools see it, but programs on the host won't until \
+                 the user runs `toolcell sandbox apply {}`.",
+                sandbox.name()
+            )));
+        }
+        let outcome = name.clone().map(|name| (name, outcome::encode(Ok(&output))));
+        match Box::pin(transaction.commit(Label::new(tool.name(), &arguments), outcome)).await {
+            Ok(committed) => {
+                let late = |why| {
+                    format!(
+                        "The change is saved, but has not all reached the host's directory: {why}. The next write tries again."
+                    )
+                };
+                output.content.extend(committed.unapplied.map(late).map(Content::Note));
+                Ok(output)
+            }
+            // Another process may have finished a call of the same name first.
+            Err(error) => replay(name.as_ref())?.ok_or_else(|| refused(error.into())),
+        }
+    }
+}
+
+/// The outcome that an earlier call of this name left, if there was one.
+fn replay(name: Option<&CallName>) -> Result<Option<Output>> {
+    match name.map(CallName::recorded).transpose()?.flatten() {
+        None => Ok(None),
+        Some(Recorded::Finished(outcome)) => outcome::decode(&outcome).map(Some),
+        Some(Recorded::Started) => Err(Error::new(
+            ErrorKind::Interrupted,
+            "this call was interrupted after it had begun to use the network, so it is not run again; \
+             its files and stores are unchanged, but check what it may have done elsewhere",
+        )),
+    }
+}

@@ -1,0 +1,157 @@
+//! Sandboxes, as an embedder holds them.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use toolcell_sandbox::{self as sandbox, IfExists, Label, Mount, MountMode, SandboxSpec};
+
+use crate::{Host, Result, Store, call::new_id};
+
+/// Describes a sandbox, to make or to find. It comes from [`Host::sandbox`].
+#[derive(Debug)]
+#[must_use]
+pub struct SandboxBuilder {
+    host: Host,
+    spec: SandboxSpec,
+    mount: Option<(PathBuf, MountMode)>,
+}
+
+impl SandboxBuilder {
+    pub(crate) fn new(host: Host) -> Self {
+        Self { host, spec: SandboxSpec::default(), mount: None }
+    }
+
+    /// Its name: up to 128 letters, digits, `.`, `_` and `-`.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.spec.name = Some(name.into());
+        self
+    }
+
+    /// Shows a directory of the host at `/workspace`. Nothing in it is read until a tool asks.
+    pub fn mount(self, dir: impl Into<PathBuf>, mode: MountMode) -> Self {
+        Self { mount: Some((dir.into(), mode)), ..self }
+    }
+
+    /// Whose stores it shares, for good. Default: its mounted directory, else `default`.
+    pub fn project(mut self, project: impl Into<String>) -> Self {
+        self.spec.project = Some(project.into());
+        self
+    }
+
+    /// A file that a new sandbox starts with. Its directories are made too.
+    pub fn file(mut self, path: impl Into<String>, content: impl Into<Vec<u8>>) -> Self {
+        self.spec.files.push((path.into(), content.into().into()));
+        self
+    }
+
+    /// A variable of a new sandbox's environment. Every tool that may read files can read it.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.spec.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Makes a new sandbox. Without a name it gets a random one; a name that is taken is an error.
+    pub async fn create(self) -> Result<Sandbox> {
+        self.make(IfExists::Fail).await
+    }
+
+    /// Opens the sandbox, making it if it is not there. Without a name, there is one for each
+    /// mounted directory and project.
+    ///
+    /// A sandbox remembers its mount. Only the mode can change, and only while nothing is held.
+    pub async fn open(self) -> Result<Sandbox> {
+        self.make(IfExists::Open).await
+    }
+
+    /// Finds the sandbox that [`open`](Self::open) would, as it is. If there is none, the error is
+    /// [`NotFound`](crate::ErrorKind::NotFound).
+    pub async fn get(self) -> Result<Sandbox> {
+        let (host, spec) = self.finish()?;
+        Ok(Sandbox(host.shared.state.get(&host.tenant, &spec.name())?))
+    }
+
+    /// A store of the sandbox's project. Unless it is named, the sandbox need not exist.
+    pub async fn store(self, name: impl Into<String>) -> Result<Store> {
+        let (host, spec) = self.finish()?;
+        let project = match (&spec.name, &spec.project) {
+            (Some(name), None) => host.shared.state.get(&host.tenant, name)?.project().into(),
+            _ => spec.project(),
+        };
+        Ok(Store::new(host.shared.state.clone(), host.tenant, &project, name.into()))
+    }
+
+    async fn make(self, if_exists: IfExists) -> Result<Sandbox> {
+        let (host, spec) = self.finish()?;
+        Ok(Sandbox(Box::pin(host.shared.state.create(&host.tenant, spec, if_exists)).await?))
+    }
+
+    fn finish(self) -> Result<(Host, SandboxSpec)> {
+        let mount = self.mount.map(|(dir, mode)| Mount::new(&dir, mode)).transpose()?;
+        Ok((self.host, SandboxSpec { mount, ..self.spec }))
+    }
+}
+
+/// A filesystem that tools work in. The handle is cheap to clone, and holds no file open.
+#[derive(Clone)]
+pub struct Sandbox(pub(crate) sandbox::Sandbox);
+
+impl Sandbox {
+    /// Unique within its tenant.
+    pub fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// Whose stores it shares.
+    pub fn project(&self) -> &str {
+        self.0.project()
+    }
+
+    /// The directory at its `/workspace`, with symlinks resolved, and what becomes of writes.
+    pub fn mount(&self) -> Option<(&Path, MountMode)> {
+        self.0.mount().map(|mount| (mount.dir.as_path(), mount.mode))
+    }
+
+    /// The number of paths at which it differs from its mounted directory.
+    pub async fn held(&self) -> Result<u64> {
+        Ok(self.0.held()?)
+    }
+
+    /// Reads a file, or a spill, as a tool would.
+    pub async fn read(&self, path: &str) -> Result<Vec<u8>> {
+        let range = self.0.begin_read(new_id())?.fs.read(path, 0, u64::MAX, u64::MAX).await?;
+        Ok(range.map(|range| range.bytes).unwrap_or_default())
+    }
+
+    /// Writes a file and makes its directories, as one transaction under a tool's rules.
+    pub async fn write(&self, path: &str, content: impl Into<Vec<u8>>) -> Result<()> {
+        let content = content.into().into();
+        let mut transaction = self.0.begin_write(new_id()).await?;
+        transaction.fs.write_with_parents(path, content).await?;
+        let committed = transaction.commit(Label::new("write", path), None).await?;
+        committed.unapplied.inspect(|why| {
+            tracing::warn!("`{path}` has not reached the host's directory yet: {why}")
+        });
+        Ok(())
+    }
+
+    /// A store of its project.
+    pub fn store(&self, name: impl Into<String>) -> Store {
+        Store::new(self.0.state().clone(), self.0.tenant().clone(), self.project(), name.into())
+    }
+
+    /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.
+    pub async fn destroy(self) -> Result<()> {
+        Ok(self.0.destroy().await?)
+    }
+}
+
+impl fmt::Debug for Sandbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sandbox")
+            .field("name", &self.name())
+            .field("mount", &self.mount())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,132 @@
+//! From what a caller gave to the JSON text that a guest gets.
+
+use std::fmt::Write;
+
+use jsonschema::{PatternOptions, ValidationError, Validator, paths::LocationSegment};
+use serde_json::{Map, Value};
+use toolcell_sandbox::Exceeded;
+
+use super::{coerce::coerce, publish::flatten};
+use crate::{Error, ErrorKind, Result, config::Limits};
+
+/// A call's arguments.
+#[derive(Clone, Debug)]
+pub(crate) enum Arguments {
+    Value(Value),
+    /// Passed on verbatim if it needs no mending, so that no number is rounded.
+    Text(String),
+}
+
+/// A tool's schema, compiled.
+pub(crate) struct Checker {
+    validator: Validator,
+    flattened: Map<String, Value>,
+}
+
+impl Checker {
+    pub(crate) fn new(schema: &Value) -> Result<Self, String> {
+        // Patterns run in the host, so only on the engine that takes linear time.
+        let options = jsonschema::options().offline().with_pattern_options(PatternOptions::regex());
+        let validator = options
+            .build(schema)
+            .map_err(|error| format!("its input_schema can't be used: {error}"))?;
+        Ok(Self { validator, flattened: flatten(schema) })
+    }
+
+    pub(crate) fn check(&self, arguments: Arguments, limits: &Limits) -> Result<String> {
+        let (mut value, text) = match arguments {
+            Arguments::Value(value) => (value, None),
+            Arguments::Text(text) => (parse(&text, limits)?, Some(text)),
+        };
+        check_depth(&value, limits)?;
+        let absent = value.is_null();
+        if absent {
+            value = Map::new().into();
+        }
+        let mended = coerce(&mut value, &self.flattened) || absent;
+        if mended {
+            check_depth(&value, limits)?;
+        }
+        let text = text
+            .filter(|_| !mended)
+            .map_or_else(|| serde_json::to_string(&value), Ok)
+            .map_err(invalid)?;
+        check_size(&text, limits)?;
+        if !value.is_object() {
+            return Err(invalid("they must be a JSON object"));
+        }
+        if !self.validator.is_valid(&value) {
+            let faults: Vec<_> =
+                self.validator.iter_errors(&value).take(5).map(|error| describe(&error)).collect();
+            let known = self
+                .flattened
+                .get("properties")
+                .and_then(Value::as_object)
+                .into_iter()
+                .flat_map(Map::keys);
+            let known = Vec::from_iter(known.map(String::as_str)).join(", ");
+            return Err(invalid(format!(
+                "{}. It takes: {}",
+                faults.join("; "),
+                if known.is_empty() { "nothing" } else { &known }
+            )));
+        }
+        Ok(text)
+    }
+}
+
+fn invalid(why: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidArguments, why.to_string())
+}
+
+fn parse(text: &str, limits: &Limits) -> Result<Value> {
+    check_size(text, limits)?;
+    serde_json::from_str(text).map_err(|error| match error.to_string() {
+        why if why.starts_with("recursion limit") => too_deep(limits),
+        why => invalid(format!("they are not JSON: {why}")),
+    })
+}
+
+fn check_size(text: &str, limits: &Limits) -> Result<()> {
+    if text.len() as u64 > limits.arguments.0 {
+        return Err(Error::limit(Exceeded::bytes(
+            "their size",
+            limits.arguments.0,
+            "limits.arguments",
+        )));
+    }
+    Ok(())
+}
+
+fn check_depth(value: &Value, limits: &Limits) -> Result<()> {
+    fn fits(value: &Value, levels: u32) -> bool {
+        match value {
+            Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),
+            Value::Object(fields) => {
+                levels > 0 && fields.values().all(|field| fits(field, levels - 1))
+            }
+            _ => true,
+        }
+    }
+    if fits(value, limits.argument_depth) { Ok(()) } else { Err(too_deep(limits)) }
+}
+
+fn too_deep(limits: &Limits) -> Error {
+    Error::limit(Exceeded::count("their nesting", limits.argument_depth, "limits.argument_depth"))
+}
+
+/// Names the field as code would, and does not repeat its value, which may be huge.
+fn describe(error: &ValidationError<'_>) -> String {
+    let mut field = String::new();
+    for segment in error.instance_path().segments() {
+        // Writing to a string can't fail.
+        let _ = match segment {
+            LocationSegment::Index(index) => write!(field, "[{index}]"),
+            LocationSegment::Property(name) => {
+                write!(field, "{}{name}", if field.is_empty() { "" } else { "." })
+            }
+        };
+    }
+    let what = error.masked_with("the value").to_string();
+    if field.is_empty() { format!("{what:.300}") } else { format!("`{field:.200}`: {what:.300}") }
+}

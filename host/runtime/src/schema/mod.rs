@@ -1,0 +1,8 @@
+//! JSON Schemas: the form in which they are published, and the checking of arguments.
+
+mod arguments;
+mod coerce;
+mod publish;
+
+pub(crate) use arguments::{Arguments, Checker};
+pub(crate) use publish::publish;

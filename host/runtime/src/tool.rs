@@ -1,0 +1,111 @@
+//! One tool of a plugin.
+
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+};
+
+use serde_json::{Map, Value};
+
+use crate::{
+    grant::Rights,
+    plugin::{Declared, Plugin},
+    schema::{self, Checker},
+};
+
+/// Clients put their own name for the server in front, and model APIs take 64 characters in all.
+const MAX_NAME: usize = 48;
+
+/// A tool that a [`Host`](crate::Host) can call. Cheap to clone.
+#[derive(Clone)]
+pub struct Tool(pub(crate) Arc<Inner>);
+
+pub(crate) struct Inner {
+    pub(crate) plugin: Arc<Plugin>,
+    pub(crate) name: String,
+    /// What its plugin calls it.
+    pub(crate) declared_name: String,
+    pub(crate) read_only: bool,
+    pub(crate) requests: Rights,
+    description: String,
+    schema: Value,
+    published: OnceLock<Map<String, Value>>,
+    checker: OnceLock<Result<Checker, String>>,
+}
+
+impl Tool {
+    pub(crate) fn new(plugin: Arc<Plugin>, declared: Declared) -> Self {
+        let Declared { name, description, input_schema, read_only, requests } = declared;
+        Self(Arc::new(Inner {
+            plugin,
+            name: publishable(&name),
+            declared_name: name,
+            read_only,
+            requests,
+            description,
+            schema: input_schema,
+            published: OnceLock::new(),
+            checker: OnceLock::new(),
+        }))
+    }
+
+    /// Unique in its host, and within `[A-Za-z0-9_-]{1,48}`.
+    ///
+    /// A plugin's name for it that is not has its other characters replaced and a hash added, so
+    /// the result does not depend on which other tools there are.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// What it does, for a model.
+    pub fn description(&self) -> &str {
+        &self.0.description
+    }
+
+    /// The JSON Schema of its arguments, in a form that every model API takes: an object with
+    /// no references, no `true` for a schema, and no alternatives at its root.
+    pub fn input_schema(&self) -> &Map<String, Value> {
+        self.0.published.get_or_init(|| schema::publish(&self.0.schema))
+    }
+
+    /// Whether it is certain to change no file and no store.
+    pub fn is_read_only(&self) -> bool {
+        self.0.read_only
+    }
+
+    /// Whether it may reach anything beyond the sandbox and the stores.
+    pub fn uses_network(&self) -> bool {
+        !self.0.requests.hosts.is_empty() && !self.0.plugin.allowed.hosts.is_empty()
+    }
+
+    /// The name of its plugin.
+    pub fn plugin(&self) -> &str {
+        &self.0.plugin.name
+    }
+
+    pub(crate) fn checker(&self) -> Result<&Checker, &String> {
+        self.0.checker.get_or_init(|| Checker::new(&self.0.schema)).as_ref()
+    }
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tool")
+            .field("name", &self.name())
+            .field("plugin", &self.plugin())
+            .finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn is_plain(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+fn publishable(name: &str) -> String {
+    if (1..=MAX_NAME).contains(&name.len()) && name.chars().all(is_plain) {
+        return name.into();
+    }
+    let plain: String =
+        name.chars().map(|c| if is_plain(c) { c } else { '_' }).take(MAX_NAME - 7).collect();
+    format!("{plain}_{:.6}", blake3::hash(name.as_bytes()).to_hex().as_str())
+}

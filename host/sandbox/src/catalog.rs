@@ -1,0 +1,281 @@
+//! Making, finding and listing sandboxes.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use bytes::Bytes;
+use rusqlite::{Connection, Row, params};
+
+use crate::{
+    Error, Fs, Label, Mount, MountMode, Result, Sandbox, State, Tenant,
+    fs::Mounted,
+    lock::WriteLock,
+    path::{from_host, to_host},
+    revision::{Head, Revision},
+    sandbox::{Inner, mode_is_fixed},
+    state::check_name,
+    storage::off_executor,
+    tree::{Hash, encode},
+};
+
+/// What a sandbox is made with.
+#[derive(Clone, Debug, Default)]
+pub struct SandboxSpec {
+    /// Its name, if one is preferred.
+    pub name: Option<String>,
+    /// Whose stores it shares. By default its mounted directory's, else those of `default`.
+    pub project: Option<String>,
+    /// The directory beneath it.
+    pub mount: Option<Mount>,
+    /// Files to start with, by path.
+    pub files: Vec<(String, Bytes)>,
+    /// The environment that its guests see.
+    pub env: BTreeMap<String, String>,
+}
+
+impl SandboxSpec {
+    /// Its name if it has one. Otherwise there is one sandbox for each directory and project:
+    /// the directory's own name, to be recognised by, and a hash, to be told apart.
+    pub fn name(&self) -> String {
+        let (dir, project) = (self.mount.as_ref().map(|mount| &mount.dir), self.project());
+        let dir = match (&self.name, dir) {
+            (Some(name), _) => return name.clone(),
+            (None, None) if project == "default" => return project,
+            (None, dir) => dir.map_or("default".into(), |dir| from_host(dir.as_os_str())),
+        };
+        let own_name = dir.rsplit('/').next().unwrap_or_default();
+        let words = own_name
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty());
+        let words = words.collect::<Vec<_>>().join("-");
+        let hash = Hash::of(&encode(&(&dir, project))).to_string();
+        format!("{:.40}-{hash:.8}", if words.is_empty() { "dir" } else { &words })
+    }
+
+    /// The project that a sandbox made from this would belong to.
+    pub fn project(&self) -> String {
+        let of_mount = || Some(from_host(self.mount.as_ref()?.dir.as_os_str()));
+        self.project.clone().or_else(of_mount).unwrap_or_else(|| "default".into())
+    }
+}
+
+/// What to do when a sandbox of that name is there already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfExists {
+    /// Open it. Without a name, it is the one of [`SandboxSpec::name`].
+    Open,
+    /// Fail. Without a name, a random one is picked.
+    Fail,
+}
+
+/// A row of the `sandboxes` table.
+#[derive(Clone)]
+struct Listed {
+    id: i64,
+    name: String,
+    project: String,
+    env: BTreeMap<String, String>,
+    mount: Option<Mount>,
+}
+
+const SELECT: &str =
+    "SELECT id, name, project, env, mount_dir, mount_alias, mount_mode FROM sandboxes";
+
+impl Listed {
+    fn read(row: &Row<'_>) -> Result<Self> {
+        let name: String = row.get(1)?;
+        let damaged = || Error::Damaged(format!("the sandbox `{name}` can't be decoded"));
+        let env = serde_json::from_str(&row.get::<_, String>(3)?).map_err(|_| damaged())?;
+        let path = |text: String| to_host(&text).into_owned().into();
+        let mount = match row.get::<_, Option<String>>(6)? {
+            Some(mode) => {
+                let mode = MountMode::parse(&mode).ok_or_else(damaged)?;
+                Some(Mount { dir: path(row.get(4)?), alias: path(row.get(5)?), mode })
+            }
+            None => None,
+        };
+        Ok(Self { id: row.get(0)?, project: row.get(2)?, name, env, mount })
+    }
+
+    fn find(conn: &Connection, tenant: &Tenant, name: &str) -> Result<Option<Self>> {
+        let mut select = conn.prepare_cached(&format!("{SELECT} WHERE tenant = ? AND name = ?"))?;
+        select.query_and_then([tenant.as_str(), name], Self::read)?.next().transpose()
+    }
+
+    /// Returns the new id.
+    fn insert(&self, conn: &Connection, tenant: &Tenant) -> Result<i64> {
+        if Self::find(conn, tenant, &self.name)?.is_some() {
+            return Err(Error::AlreadyExists(self.name.clone()));
+        }
+        let mount = self.mount.as_ref();
+        let sql = "INSERT INTO sandboxes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)";
+        Ok(conn.prepare_cached(sql)?.insert(params![
+            tenant.as_str(),
+            self.name,
+            self.project,
+            serde_json::json!(self.env).to_string(),
+            mount.map(|mount| from_host(mount.dir.as_os_str())),
+            mount.map(|mount| from_host(mount.alias.as_os_str())),
+            mount.map(|mount| mount.mode.to_string()),
+        ])?)
+    }
+}
+
+impl State {
+    /// The sandbox of that name, with the mount that it remembers.
+    pub fn get(&self, tenant: &Tenant, name: &str) -> Result<Sandbox> {
+        let listed = self.0.storage.db.read(|conn| Listed::find(conn, tenant, name))?;
+        self.handle(tenant, listed.ok_or_else(|| Error::NoSandbox(name.into()))?)
+    }
+
+    /// A tenant's sandboxes, in name order.
+    pub fn list(&self, tenant: &Tenant) -> Result<Vec<Sandbox>> {
+        let all: Vec<_> = self.0.storage.db.read(|conn| {
+            let mut select =
+                conn.prepare_cached(&format!("{SELECT} WHERE tenant = ? ORDER BY name"))?;
+            select.query_and_then([tenant.as_str()], Listed::read)?.collect()
+        })?;
+        all.into_iter().map(|listed| self.handle(tenant, listed)).collect()
+    }
+
+    /// Makes a sandbox, whole or not at all, or opens the one that is there.
+    pub async fn create(
+        &self,
+        tenant: &Tenant,
+        spec: SandboxSpec,
+        if_exists: IfExists,
+    ) -> Result<Sandbox> {
+        let name = match (if_exists, &spec.name) {
+            (IfExists::Fail, None) => format!("sandbox-{:016x}", rand::random::<u64>()),
+            _ => spec.name(),
+        };
+        let find = || self.0.storage.db.read(|conn| Listed::find(conn, tenant, &name));
+        let listed = match (if_exists, find()?) {
+            (IfExists::Open, Some(listed)) => self.reopen(listed, &spec).await?,
+            (IfExists::Fail, Some(_)) => return Err(Error::AlreadyExists(name)),
+            (_, None) => match self.make(tenant, &name, &spec).await {
+                Err(Error::AlreadyExists(_)) if if_exists == IfExists::Open => {
+                    self.reopen(find()?.ok_or_else(|| Error::NoSandbox(name.clone()))?, &spec)
+                        .await?
+                }
+                made => made?,
+            },
+        };
+        let sandbox = self.handle(tenant, listed)?;
+        if sandbox.latest()?.head.unapplied {
+            // Initial files, or an apply that a crash cut short. If it can't be finished now,
+            // the next write says why.
+            let finish = async {
+                sandbox
+                    .begin_write(Arc::default())
+                    .await?
+                    .commit(Label::new("apply", ""), None)
+                    .await
+            };
+            if let Err(error) = finish.await {
+                tracing::warn!("{error}");
+            }
+        }
+        Ok(sandbox)
+    }
+
+    async fn make(&self, tenant: &Tenant, name: &str, spec: &SandboxSpec) -> Result<Listed> {
+        let mut fs = self.blank(tenant, spec)?;
+        for (path, bytes) in &spec.files {
+            fs.write_with_parents(path, bytes.clone()).await?;
+        }
+        fs.head.unapplied = fs.mount_mode() == Some(MountMode::ReadWrite) && fs.head.usage.held > 0;
+        self.register(tenant, name, spec, fs, Label::new("create", "")).await
+    }
+
+    /// The files of a sandbox that is yet to be made.
+    fn blank(&self, tenant: &Tenant, spec: &SandboxSpec) -> Result<Fs> {
+        Ok(Fs::new(self.spills(tenant), self.mounted(spec.mount.clone())?, Head::default(), true))
+    }
+
+    /// Makes a sandbox whose first revision is `fs`.
+    async fn register(
+        &self,
+        tenant: &Tenant,
+        name: &str,
+        spec: &SandboxSpec,
+        mut fs: Fs,
+        label: Label,
+    ) -> Result<Listed> {
+        check_name("sandbox", name)?;
+        if let Some(bad) = spec.env.iter().find(|(key, value)| {
+            key.is_empty() || key.contains(['=', '\0']) || value.contains('\0')
+        }) {
+            return Err(Error::Invalid(format!(
+                "the variable `{}` needs a name without `=`, and no NUL character",
+                bad.0
+            )));
+        }
+        let listed = Listed {
+            id: 0,
+            name: name.into(),
+            project: spec.project(),
+            env: spec.env.clone(),
+            mount: spec.mount.clone(),
+        };
+        let tenant = tenant.clone();
+        off_executor(async move {
+            let batch = fs.seal(None).await?;
+            fs.objects.storage.db.write(|conn| {
+                let id = listed.insert(conn, &tenant)?;
+                fs.objects.save(conn, &batch)?;
+                Revision { sandbox: id, number: 0, head: fs.head.clone() }.insert(conn, &label)?;
+                Ok(Listed { id, ..listed })
+            })
+        })
+        .await
+    }
+
+    /// Checks that an existing sandbox is what `spec` asks for, and takes on its mount's mode.
+    async fn reopen(&self, listed: Listed, spec: &SandboxSpec) -> Result<Listed> {
+        let name = listed.name.clone();
+        let other = |what: String| {
+            Error::Invalid(format!("the sandbox `{name}` {what}; name another with --sandbox"))
+        };
+        if spec.project.as_ref().is_some_and(|project| *project != listed.project) {
+            return Err(other(format!("belongs to the project `{}` for good", listed.project)));
+        }
+        let (old, new) = match (&listed.mount, &spec.mount) {
+            (old, new) if new.is_none() || old == new => return Ok(listed),
+            (Some(old), Some(new)) if old.dir == new.dir => (old.clone(), new.clone()),
+            (Some(old), _) => return Err(other(format!("is for {}", old.dir.display()))),
+            (None, _) => return Err(other("was made without a mount".into())),
+        };
+        let (id, alias, mode) = (listed.id, from_host(new.alias.as_os_str()), new.mode);
+        let update = move |conn: &Connection| {
+            let held = Revision::latest(conn, id)?.map_or(0, |latest| latest.head.usage.held);
+            if old.mode != mode && held > 0 {
+                return Err(mode_is_fixed(&name, held));
+            }
+            let sql = "UPDATE sandboxes SET mount_alias = ?, mount_mode = ? WHERE id = ?";
+            Ok(conn.execute(sql, params![alias, mode.to_string(), id])?)
+        };
+        self.0.storage.write(update).await?;
+        Ok(Listed { mount: Some(new), ..listed })
+    }
+
+    fn mounted(&self, mount: Option<Mount>) -> Result<Option<Arc<Mounted>>> {
+        let mounted =
+            |mount| Mounted::new(mount, Arc::clone(&self.0.names), &self.0.storage.settings);
+        Ok(mount.map(mounted).transpose()?.map(Arc::new))
+    }
+
+    fn handle(&self, tenant: &Tenant, listed: Listed) -> Result<Sandbox> {
+        let Listed { id, name, project, env, mount } = listed;
+        Ok(Sandbox(Arc::new(Inner {
+            state: self.clone(),
+            id,
+            tenant: tenant.clone(),
+            name,
+            project: project.into(),
+            env,
+            mounted: self.mounted(mount)?,
+            writers: self.0.writers.get(id),
+            lock_file: self.0.storage.dir.as_deref().map(|dir| WriteLock::path(dir, id)),
+        })))
+    }
+}

@@ -1,0 +1,171 @@
+//! What a sandbox may not see or change in a mounted directory.
+
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use globset::{Glob, GlobSet};
+use unicode_normalization::UnicodeNormalization;
+
+use super::Fs;
+use crate::{
+    Error, MountMode, Result, Settings, apply,
+    path::{GuestPath, below, from_host},
+    spill::SPILL_DIR,
+};
+
+/// The names of [`Settings`], compiled once for all sandboxes.
+pub(crate) struct NameRules {
+    hidden: GlobSet,
+    protected: GlobSet,
+}
+
+impl NameRules {
+    pub(crate) fn new(settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            hidden: compile(&settings.hidden, "sandbox.hidden")?,
+            protected: compile(&settings.protected, "sandbox.protected")?,
+        })
+    }
+}
+
+fn compile(patterns: &[String], key: &str) -> Result<GlobSet> {
+    let invalid = |why: &dyn std::fmt::Display| Error::Invalid(format!("{key}: {why}"));
+    let mut set = GlobSet::builder();
+    for pattern in patterns {
+        let name = pattern.trim_end_matches('/');
+        if name.contains('/') {
+            return Err(invalid(&format_args!(
+                "`{pattern}` is a path; give a name such as `secrets` or `*.pem`, which applies at any depth"
+            )));
+        }
+        set.add(Glob::new(&fold(name)).map_err(|error| invalid(&error))?);
+    }
+    set.build().map_err(|error| invalid(&error))
+}
+
+/// One spelling for all that some filesystem takes as the same name: any letter case, any
+/// Unicode form, and with the invisible characters that HFS+ ignores.
+fn fold(name: &str) -> Cow<'_, str> {
+    if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+        return name.into();
+    }
+    if name.is_ascii() {
+        return name.to_ascii_lowercase().into();
+    }
+    let ignorable = |c: &char| matches!(c, '\u{200C}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{206A}'..='\u{206F}' | '\u{FEFF}');
+    name.nfkc().filter(|c| !ignorable(c)).flat_map(char::to_lowercase).collect()
+}
+
+/// The rules for one mounted directory. Its methods take paths relative to that directory.
+pub(super) struct Guard {
+    names: Arc<NameRules>,
+    hidden_paths: Vec<String>,
+    protected_paths: Vec<String>,
+}
+
+impl Guard {
+    /// `dir` has no symlinks in it.
+    pub(super) fn new(dir: &Path, names: Arc<NameRules>, settings: &Settings) -> Result<Self> {
+        let hidden: Vec<_> =
+            settings.hidden_paths.iter().flat_map(|path| locations(path)).collect();
+        if let Some(path) = hidden.iter().find(|path| dir.starts_with(path)) {
+            let (dir, path) = (dir.display(), path.display());
+            return Err(Error::Invalid(format!(
+                "can't mount {dir}: it lies in {path}, which is toolcell's own"
+            )));
+        }
+        let relative = |path: PathBuf| {
+            Some(fold(&from_host(path.strip_prefix(dir).ok()?.as_os_str())).into_owned())
+        };
+        let protected = settings.protected_paths.iter().flat_map(|path| locations(path));
+        Ok(Self {
+            names,
+            hidden_paths: hidden.into_iter().filter_map(relative).collect(),
+            protected_paths: protected.filter_map(relative).collect(),
+        })
+    }
+
+    /// Why the path is out of sight, if it is.
+    fn hides(&self, path: &str) -> Option<&'static str> {
+        let path = fold(path);
+        if self.hidden_paths.iter().any(|hidden| below(&path, hidden).is_some()) {
+            return Some("it is toolcell's own state or configuration");
+        }
+        let hidden = path.split('/').any(|name| self.names.hidden.is_match(name));
+        hidden.then_some(
+            "names like it hold secrets, and are hidden by `hidden` under [sandbox] in the config",
+        )
+    }
+
+    /// Whether a listing of the visible directory `dir` leaves out `name`.
+    pub(super) fn conceals(&self, dir: &str, name: &str) -> bool {
+        if name == SPILL_DIR || apply::is_draft(name) {
+            return true;
+        }
+        match dir.is_empty() || self.hidden_paths.is_empty() {
+            true => self.hides(name).is_some(),
+            false => self.hides(&[dir, "/", name].concat()).is_some(),
+        }
+    }
+
+    /// Why the path is read-only, if it is.
+    fn protects(&self, path: &str) -> Option<&'static str> {
+        let path = fold(path);
+        if self.protected_paths.iter().any(|protected| below(&path, protected).is_some()) {
+            return Some("toolcell loads it as a plugin");
+        }
+        let protected = path
+            .split('/')
+            .any(|name| self.names.protected.is_match(name) || apply::is_draft(name));
+        protected.then_some("the host runs such files by itself, so they are listed in `protected` under [sandbox] in the config")
+    }
+}
+
+/// Where a host path leads, and every symlink on the way, since replacing one would redirect it.
+fn locations(path: &Path) -> Vec<PathBuf> {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let in_real_dir =
+        |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    let links = path.ancestors().filter(|step| step.is_symlink()).filter_map(in_real_dir);
+    // What does not exist yet must not be created either.
+    let existing =
+        |step: &Path| Some(step.canonicalize().ok()?.join(path.strip_prefix(step).ok()?));
+    let end = path.ancestors().find_map(existing).map(|end| end.components().collect());
+    links.chain(end).collect()
+}
+
+impl Fs {
+    fn guarded<'a>(&self, path: &'a GuestPath) -> Option<(&Guard, &'a str)> {
+        Some((&self.mounted.as_ref()?.guard, path.in_workspace()?))
+    }
+
+    pub(super) fn check_visible(&self, path: &GuestPath) -> Result<()> {
+        match self.guarded(path).and_then(|(guard, relative)| guard.hides(relative)) {
+            Some(why) => Err(Error::Denied { path: path.to_string(), why }),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn check_unprotected(&self, path: &GuestPath) -> Result<()> {
+        match self.guarded(path).and_then(|(guard, relative)| guard.protects(relative)) {
+            Some(why) => Err(Error::ReadOnly { path: path.to_string(), why }),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn check_writable(&self, path: &GuestPath) -> Result<()> {
+        let why = if !self.writable {
+            "so is this call"
+        } else if self.mount_mode() == Some(MountMode::ReadOnly) && path.in_workspace().is_some() {
+            "the directory is mounted `:ro`; /tmp can be written to"
+        } else if path.is_fixed() {
+            "it is a fixed part of the sandbox"
+        } else {
+            return self.check_visible(path).and_then(|()| self.check_unprotected(path));
+        };
+        Err(Error::ReadOnly { path: path.to_string(), why })
+    }
+}

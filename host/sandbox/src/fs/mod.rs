@@ -1,0 +1,141 @@
+//! The filesystem that one transaction sees: the sandbox's own records over a host's directory.
+//!
+//! Every operation first turns the guest's text into a [`GuestPath`] without symlinks
+//! (`resolve`), then asks the `guard` about that path, and only then reads or writes.
+
+mod guard;
+mod host_dir;
+mod read;
+mod records;
+mod resolve;
+mod subtree;
+mod walk;
+mod write;
+
+use std::sync::Arc;
+
+pub(crate) use guard::NameRules;
+pub(crate) use host_dir::{HostDir, Mounted, host_error};
+pub(crate) use read::Source;
+pub use walk::Walker;
+
+use crate::{
+    Error, Limits, MountMode, Result,
+    path::GuestPath,
+    revision::Head,
+    spill::Spills,
+    tree::{Entry, Objects},
+};
+
+/// What a path is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum FileType {
+    File,
+    Directory,
+    Symlink,
+    /// A FIFO, socket or device of the host.
+    Other,
+}
+
+/// What `stat` tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Metadata {
+    /// What the path is.
+    pub file_type: FileType,
+    /// Bytes of a file or of a symlink's target; 0 for a directory.
+    pub size: u64,
+    /// Permission bits.
+    pub mode: u32,
+    /// Nanoseconds since 1970.
+    pub mtime: i64,
+}
+
+/// One line of a listing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DirEntry {
+    /// Relative to the directory that was listed or walked.
+    pub name: String,
+    /// A symlink is not followed.
+    pub file_type: FileType,
+}
+
+/// Part of a file.
+#[derive(Debug)]
+pub struct Range {
+    /// What was asked for, as far as the file goes.
+    pub bytes: Vec<u8>,
+    /// The size of the whole file.
+    pub size: u64,
+}
+
+/// Something that exists at a path.
+#[derive(Clone)]
+pub(crate) struct Node {
+    meta: Metadata,
+    /// None if it is the host's.
+    own: Option<Entry>,
+}
+
+impl Node {
+    fn is_dir(&self) -> bool {
+        self.meta.file_type == FileType::Directory
+    }
+}
+
+impl From<Entry> for Node {
+    fn from(entry: Entry) -> Self {
+        Self { meta: entry.metadata(), own: Some(entry) }
+    }
+}
+
+/// A transaction's files. Each method is the WIT function of the same name, where its contract
+/// is written. One that fails has changed nothing, unless the error must end the transaction.
+pub struct Fs {
+    pub(crate) objects: Objects,
+    pub(crate) head: Head,
+    pub(crate) mounted: Option<Arc<Mounted>>,
+    /// Opened on first use and closed with the transaction, so an idle sandbox holds no handle.
+    host: Option<HostDir>,
+    spills: Spills,
+    writable: bool,
+    pub(crate) changed_workspace: bool,
+}
+
+impl Fs {
+    pub(crate) fn new(
+        spills: Spills,
+        mounted: Option<Arc<Mounted>>,
+        head: Head,
+        writable: bool,
+    ) -> Self {
+        let objects = Objects::new(Arc::clone(&spills.storage));
+        Self { objects, head, mounted, host: None, spills, writable, changed_workspace: false }
+    }
+
+    /// The tenant's spills, which are outside the transaction.
+    pub fn spills(&mut self) -> &mut Spills {
+        &mut self.spills
+    }
+
+    fn limits(&self) -> &Limits {
+        self.objects.limits()
+    }
+
+    pub(crate) fn mount_mode(&self) -> Option<MountMode> {
+        self.mounted.as_ref().map(|mounted| mounted.mount.mode)
+    }
+
+    /// Where `path` lies in the host's directory, if it does.
+    pub(crate) fn on_host<'a>(&self, path: &'a GuestPath) -> Option<&'a str> {
+        self.mounted.as_ref().and(path.in_workspace())
+    }
+
+    pub(crate) fn host(&mut self) -> Result<&mut HostDir> {
+        match (&mut self.host, &self.mounted) {
+            (Some(host), _) => Ok(host),
+            (none, Some(mounted)) => Ok(none.insert(mounted.open()?)),
+            (_, None) => Err(Error::Invalid("the sandbox has no mounted directory".into())),
+        }
+    }
+}

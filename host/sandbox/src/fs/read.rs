@@ -1,0 +1,183 @@
+//! Reading files and asking about paths.
+
+use std::{fs::File, io};
+
+use super::{FileType, Fs, Metadata, Range, host_error, resolve::Follow};
+use crate::{
+    Error, Result,
+    path::GuestPath,
+    spill::{OpenSpill, SpillRef},
+    tree::{Body, CHUNK, Content, Entry},
+};
+
+/// The most that is read between two chances to stop.
+const BLOCK: u64 = 8 * CHUNK as u64;
+
+/// An open file.
+pub(crate) enum Source {
+    Own(Content),
+    Host(GuestPath, File, u64),
+    Spill(OpenSpill),
+}
+
+impl Source {
+    pub(crate) fn size(&self) -> u64 {
+        match self {
+            Self::Own(content) => content.size(),
+            Self::Host(_, _, size) => *size,
+            Self::Spill(spill) => spill.size,
+        }
+    }
+}
+
+impl Fs {
+    /// Reads `len` bytes from `offset`. If there are more than `most` of them, it reads none.
+    pub async fn read(
+        &mut self,
+        path: &str,
+        offset: u64,
+        len: u64,
+        most: u64,
+    ) -> Result<Option<Range>> {
+        let source = self.open(path).await?;
+        let size = source.size();
+        let len = len.min(size.saturating_sub(offset));
+        if len > most {
+            return Ok(None);
+        }
+        Ok(Some(Range { bytes: self.read_from(&source, offset, len).await?, size }))
+    }
+
+    /// Describes what `path` leads to.
+    pub async fn stat(&mut self, path: &str) -> Result<Metadata> {
+        self.metadata(path, Follow::Yes).await
+    }
+
+    /// Describes `path` itself.
+    pub async fn lstat(&mut self, path: &str) -> Result<Metadata> {
+        self.metadata(path, if path.ends_with('/') { Follow::Yes } else { Follow::No }).await
+    }
+
+    /// Whether `path` leads to something in sight.
+    pub async fn exists(&mut self, path: &str) -> Result<bool> {
+        match self.stat(path).await {
+            Ok(_) => Ok(true),
+            Err(Error::Denied { .. } | Error::SymlinkLoop(_) | Error::ExpiredRef(_)) => Ok(false),
+            Err(error) if error.is_absent() => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A symlink's target.
+    pub async fn readlink(&mut self, path: &str) -> Result<String> {
+        let place = self.locate(path, Follow::No).await?;
+        self.target(&place.path, place.existing()?)
+    }
+
+    async fn metadata(&mut self, text: &str, follow: Follow) -> Result<Metadata> {
+        if let Some(spill) = SpillRef::in_path(text) {
+            let size = self.spills.open(&spill?)?.size;
+            return Ok(Metadata { file_type: FileType::File, size, mode: 0o444, mtime: 0 });
+        }
+        if let Some(path) = self.shortcut(text).await?
+            && let Ok(Some(meta)) = self.host()?.stat(path.in_workspace().unwrap_or_default())
+            && (meta.file_type != FileType::Symlink || follow == Follow::No)
+        {
+            return Ok(meta);
+        }
+        Ok(self.locate(text, follow).await?.existing()?.meta)
+    }
+
+    pub(super) async fn open(&mut self, text: &str) -> Result<Source> {
+        if let Some(spill) = SpillRef::in_path(text) {
+            return self.spills.open(&spill?).map(Source::Spill);
+        }
+        if let Some(path) = self.shortcut(text).await?
+            && let Ok(source) = self.open_on_host(path)
+        {
+            return Ok(source);
+        }
+        let place = self.locate(text, Follow::Yes).await?;
+        let node = place.existing()?;
+        match (&node.own, node.meta.file_type) {
+            (Some(Entry { body: Body::File(content), .. }), _) => Ok(Source::Own(content.clone())),
+            (None, FileType::File) => self.open_on_host(place.path),
+            (_, FileType::Directory) => Err(Error::IsADirectory(place.path.to_string())),
+            _ => Err(special(&place.path)),
+        }
+    }
+
+    pub(crate) fn open_on_host(&mut self, path: GuestPath) -> Result<Source> {
+        let opened = self.host()?.open(path.in_workspace().unwrap_or_default());
+        let (file, meta) = opened.map_err(host_error(&path))?;
+        Ok(Source::Host(path, file, meta.size))
+    }
+
+    pub(crate) async fn read_from(
+        &mut self,
+        source: &Source,
+        offset: u64,
+        len: u64,
+    ) -> Result<Vec<u8>> {
+        let len = len.min(source.size().saturating_sub(offset));
+        let bytes = match source {
+            Source::Own(content) => content.read(&mut self.objects, offset, len).await?,
+            Source::Host(path, file, _) => {
+                read_at(file, offset, len as usize).map_err(host_error(path))?
+            }
+            Source::Spill(spill) => spill.read(offset, len)?,
+        };
+        self.objects.pace.step(bytes.len()).await;
+        Ok(bytes)
+    }
+
+    /// Copies a file into the sandbox's objects, unless it is there already.
+    pub(super) async fn import(&mut self, source: Source) -> Result<Content> {
+        if let Source::Own(content) = source {
+            return Ok(content);
+        }
+        self.check_room(source.size(), 0)?;
+        let mut content = Content::default();
+        loop {
+            let offset = content.size();
+            let block = self.read_from(&source, offset, BLOCK).await?;
+            if block.is_empty() {
+                return Ok(content);
+            }
+            content.write(&mut self.objects, offset, block.into()).await?;
+        }
+    }
+
+    pub(crate) async fn same_bytes(&mut self, one: &Source, other: &Source) -> Result<bool> {
+        if one.size() != other.size() {
+            return Ok(false);
+        }
+        for offset in (0..one.size()).step_by(BLOCK as usize) {
+            if self.read_from(one, offset, BLOCK).await?
+                != self.read_from(other, offset, BLOCK).await?
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Reads `len` bytes, or fewer if the file has shrunk.
+fn read_at(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(len);
+    while bytes.len() < len {
+        let at = offset + bytes.len() as u64;
+        match rustix::io::pread(file, rustix::buffer::spare_capacity(&mut bytes), at) {
+            Ok(0) => break,
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    bytes.truncate(len);
+    Ok(bytes)
+}
+
+pub(super) fn special(path: &GuestPath) -> Error {
+    Error::Invalid(format!("`{path}` is a FIFO, socket or device, which a sandbox can't use"))
+}

@@ -1,0 +1,236 @@
+//! From what a guest wrote to the one path that it means.
+
+use super::{FileType, Fs, Node, host_error};
+use crate::{
+    Error, Result,
+    path::{GuestPath, TMP, WORKSPACE, below, check_text},
+    spill::{SPILL_DIR, SpillRef},
+    tree::{Body, Entry},
+};
+
+/// As on Linux.
+const MAX_SYMLINKS: usize = 40;
+
+const LEADS_OUT: &str = "it passes through a symlink that leads out of the mounted directory";
+
+/// Whether a symlink at the end of a path is followed. Those before the end always are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Follow {
+    Yes,
+    No,
+}
+
+/// Where a path leads.
+pub(super) struct Place {
+    pub(super) path: GuestPath,
+    pub(super) node: Option<Node>,
+    pub(super) has_parent: bool,
+    /// The symlinks followed on the way.
+    pub(super) links: Vec<GuestPath>,
+}
+
+impl Place {
+    pub(super) fn existing(&self) -> Result<&Node> {
+        self.node.as_ref().ok_or_else(|| Error::NotFound(self.path.to_string()))
+    }
+}
+
+/// A name yet to be walked.
+struct Step {
+    name: String,
+    /// Whether it comes from a symlink in the mounted directory, and so may not leave that.
+    confined: bool,
+}
+
+fn steps(text: &str, confined: bool) -> impl Iterator<Item = Step> {
+    text.rsplit('/')
+        .filter(|name| !name.is_empty())
+        .map(move |name| Step { name: name.to_owned(), confined })
+}
+
+impl Fs {
+    /// The absolute path that `path` leads to.
+    pub async fn resolve(&mut self, path: &str) -> Result<String> {
+        match SpillRef::in_path(path) {
+            Some(spill) => Ok(spill?.to_string()),
+            None => Ok(self.locate(path, Follow::Yes).await?.path.as_str().to_owned()),
+        }
+    }
+
+    /// Follows `text` name by name, as a kernel does: `..` after a symlink leaves its target.
+    pub(super) async fn locate(&mut self, text: &str, follow: Follow) -> Result<Place> {
+        check_text(text, self.limits())?;
+        let (mut path, rest) = self.anchor(text).await?;
+        let mut pending: Vec<_> = steps(rest, false).collect();
+        let mut node = Some(fixed_dir());
+        let (mut has_parent, mut links) = (true, Vec::new());
+        while let Some(Step { name, confined }) = pending.pop() {
+            self.objects.pace.step(0).await;
+            match (&node, name.as_str()) {
+                (Some(node), _) if !node.is_dir() => {
+                    return Err(Error::NotADirectory(path.to_string()));
+                }
+                (None, "." | "..") => return Err(Error::NotFound(path.to_string())),
+                (_, ".") => continue,
+                (_, "..") if confined && path.is_fixed() => return Err(leads_out(text)),
+                (_, "..") => {
+                    path = path.parent();
+                    node = self.node(&path).await?;
+                    continue;
+                }
+                (_, SPILL_DIR) => {
+                    return Err(Error::ReadOnly {
+                        path: text.into(),
+                        why: "spills can only be read, by their ref",
+                    });
+                }
+                _ => has_parent = node.is_some(),
+            }
+            let next = path.join(&name, self.limits())?;
+            if path.is_root() && ![WORKSPACE, TMP].contains(&next.as_str()) {
+                return Err(Error::Outside(text.into()));
+            }
+            self.check_visible(&next)?;
+            let found = if has_parent { self.node(&next).await? } else { None };
+            let is_link = |found: &&Node| found.meta.file_type == FileType::Symlink;
+            let Some(link) = found
+                .as_ref()
+                .filter(is_link)
+                .filter(|_| follow == Follow::Yes || !pending.is_empty())
+            else {
+                (path, node) = (next, found);
+                continue;
+            };
+            if links.len() == MAX_SYMLINKS {
+                return Err(Error::SymlinkLoop(text.into()));
+            }
+            let (target, confined) = (self.target(&next, link)?, self.on_host(&next).is_some());
+            let mut rest = target.as_str();
+            if target.starts_with('/') {
+                (path, rest) = match confined {
+                    true => (
+                        GuestPath::workspace(),
+                        self.dealias(&target).ok_or_else(|| leads_out(text))?,
+                    ),
+                    false => self.anchor(&target).await?,
+                };
+            }
+            pending.extend(steps(rest, confined));
+            node = self.node(&path).await?;
+            links.push(next);
+        }
+        if path.is_fixed() {
+            node = self.node(&path).await?;
+        }
+        if text.ends_with('/') && node.as_ref().is_some_and(|node| !node.is_dir()) {
+            return Err(Error::NotADirectory(path.to_string()));
+        }
+        Ok(Place { path, node, has_parent, links })
+    }
+
+    /// A shortcut past [`Self::locate`] for the commonest case: plain names, in a part of the
+    /// mounted directory that the sandbox has not changed. Symlinks are not looked for, since
+    /// [`HostDir`](super::HostDir) fails on them; the caller then takes the long way.
+    pub(super) async fn shortcut(&mut self, text: &str) -> Result<Option<GuestPath>> {
+        if self.mounted.is_none() || check_text(text, self.limits()).is_err() {
+            return Ok(None);
+        }
+        let (start, rest) = self.anchor(text).await?;
+        let path = start.join(rest, self.limits()).ok();
+        let plain =
+            |path: &GuestPath| path.in_workspace().is_some() && self.check_visible(path).is_ok();
+        let Some(path) = path.filter(plain) else { return Ok(None) };
+        if self.head.table.is_empty() {
+            return Ok(Some(path));
+        }
+        let mut above = GuestPath::workspace();
+        for name in path.in_workspace().unwrap_or_default().split('/') {
+            above = GuestPath::from_parts(above.as_str(), name);
+            match self.record(&above).await? {
+                None => return Ok(Some(path)),
+                Some(record) if record.now.as_ref().is_some_and(Entry::is_dir) => {}
+                Some(_) => break,
+            }
+        }
+        Ok(None)
+    }
+
+    /// The fixed directory at which `text` starts, and the rest of it.
+    async fn anchor<'a>(&mut self, text: &'a str) -> Result<(GuestPath, &'a str)> {
+        let Some(absolute) = text.strip_prefix('/') else {
+            return Ok((GuestPath::workspace(), text));
+        };
+        let Some(rest) = self.dealias(text) else { return Ok((GuestPath::root(), absolute)) };
+        // With /workspace/app mounted, /workspace/app/x is x, unless the mount has an `app` too.
+        if let Some(name) = below(text, WORKSPACE).and_then(|inner| inner.split('/').next())
+            && let Ok(inner) = GuestPath::workspace().join(name, self.limits())
+            && self.node(&inner).await?.is_some()
+        {
+            return Ok((GuestPath::root(), absolute));
+        }
+        Ok((GuestPath::workspace(), rest))
+    }
+
+    /// What follows the mounted directory's host path in `text`.
+    fn dealias<'a>(&self, text: &'a str) -> Option<&'a str> {
+        self.mounted.as_ref()?.aliases.iter().find_map(|alias| below(text, alias))
+    }
+
+    /// What is at `path`, whose parent is a directory.
+    pub(super) async fn node(&mut self, path: &GuestPath) -> Result<Option<Node>> {
+        if !path.is_fixed()
+            && let Some(record) = self.record(path).await?
+        {
+            return Ok(record.now.map(Node::from));
+        }
+        match self.on_host(path) {
+            Some(relative) => {
+                let meta = self.host()?.stat(relative).map_err(host_error(path))?;
+                Ok(meta.map(|meta| Node { meta, own: None }))
+            }
+            None => Ok(path.is_fixed().then(fixed_dir)),
+        }
+    }
+
+    pub(super) fn target(&mut self, path: &GuestPath, node: &Node) -> Result<String> {
+        match (node.own.as_ref().map(|entry| &entry.body), self.on_host(path)) {
+            (Some(Body::Symlink(target)), _) => Ok(target.to_string()),
+            (None, Some(relative)) if node.meta.file_type == FileType::Symlink => {
+                self.host()?.read_link(relative).map_err(host_error(path))
+            }
+            _ => Err(Error::Invalid(format!("`{path}` is not a symlink"))),
+        }
+    }
+
+    /// Refuses a symlink at `path` that could lead out of the mounted directory once it is there.
+    ///
+    /// With `..` only at its start, a target climbs real directories and then descends, so no
+    /// combination of such links climbs higher than each does alone.
+    pub(crate) async fn check_target(&mut self, path: &GuestPath, target: &str) -> Result<()> {
+        check_text(target, self.limits())?;
+        if self.on_host(path).is_none() {
+            return Ok(());
+        }
+        let names: Vec<_> = target.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+        let (ascent, descent) =
+            names.split_at(names.iter().take_while(|name| **name == "..").count());
+        let dir = ascent.iter().fold(path.parent(), |dir, _| dir.parent());
+        if target.starts_with('/') || dir.is_root() || descent.contains(&"..") {
+            let why = "a symlink's target must be relative, have any `..` at its start, and stay in the mounted directory";
+            return Err(Error::Denied { path: path.to_string(), why });
+        }
+        let end = [&[".", dir.in_workspace().unwrap_or_default()], descent].concat().join("/");
+        match self.locate(&end, Follow::Yes).await {
+            Err(Error::Denied { why, .. }) => Err(Error::Denied { path: target.into(), why }),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn fixed_dir() -> Node {
+    Entry { mode: 0o755, mtime: 0, body: Body::Dir }.into()
+}
+
+fn leads_out(text: &str) -> Error {
+    Error::Denied { path: text.into(), why: LEADS_OUT }
+}

@@ -1,0 +1,39 @@
+//! The state behind toolcell: sandboxes and their files, spills, and stores.
+//!
+//! This crate knows nothing of WebAssembly. It is the inside of the `toolcell` crate, which is
+//! the one to depend on: the API here follows that crate's needs and promises no stability.
+//!
+//! A [`State`] is one state directory. It opens [`Sandbox`]es, a sandbox begins a
+//! [`Transaction`], and that lends its [`Fs`] and [`Stores`] until it commits or is dropped.
+
+mod apply;
+mod catalog;
+mod error;
+mod fs;
+mod lock;
+mod named;
+mod pace;
+mod path;
+mod revision;
+mod sandbox;
+mod settings;
+mod spill;
+mod state;
+mod storage;
+mod store;
+#[cfg(test)]
+mod testing;
+mod time;
+mod transaction;
+mod tree;
+
+pub use catalog::{IfExists, SandboxSpec};
+pub use error::{Error, Exceeded, Result};
+pub use fs::{DirEntry, FileType, Fs, Metadata, Range, Walker};
+pub use named::{CallName, Recorded};
+pub use sandbox::{Mount, MountMode, Sandbox};
+pub use settings::{Durability, Limits, Settings};
+pub use spill::{SpillFormat, SpillRef, SpillWriter, Spills, Window};
+pub use state::{State, Tenant};
+pub use store::{Condition, StoreEntry, StorePage, Stores};
+pub use transaction::{Committed, Label, Transaction};

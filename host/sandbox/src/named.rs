@@ -1,0 +1,121 @@
+//! Calls that happen once, however often they are made.
+
+use std::sync::Arc;
+
+use rusqlite::{Connection, OptionalExtension, params};
+use tokio::sync::OwnedMutexGuard;
+
+use crate::{
+    Error, Exceeded, Result, Sandbox, Tenant,
+    lock::within,
+    storage::Storage,
+    time::{millis, now_ms},
+    tree::{Hash, encode},
+};
+
+const MAX_NAME: usize = 1024;
+
+/// What is known of a named call.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Recorded {
+    /// It began to use the network, and nothing more was heard of it.
+    Started,
+    /// Its outcome, which was committed with its writes.
+    Finished(Vec<u8>),
+}
+
+/// One attempt at a named call. Other attempts in this process wait until it is dropped.
+#[derive(Clone)]
+pub struct CallName(Arc<Attempt>);
+
+struct Attempt {
+    storage: Arc<Storage>,
+    tenant: Tenant,
+    name: String,
+    request: Hash,
+    id: i64,
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl Sandbox {
+    /// Starts an attempt at the call `name`, which stands for this `tool` and these `arguments`.
+    pub async fn name_call(&self, name: &str, tool: &str, arguments: &str) -> Result<CallName> {
+        if name.len() > MAX_NAME {
+            return Err(Error::TooLarge(Exceeded::bytes(
+                "the call's name",
+                MAX_NAME as u64,
+                "fixed",
+            )));
+        }
+        let (state, tenant) = (&self.0.state.0, self.tenant().clone());
+        let queue = state.named_calls.get((tenant.clone(), name.to_owned()));
+        let patience = state.storage.settings.limits.queue_wait;
+        let turn = within(patience, "the wait for a call of the same name", async {
+            Ok(queue.lock_owned().await)
+        });
+        Ok(CallName(Arc::new(Attempt {
+            _turn: turn.await?,
+            storage: Arc::clone(&state.storage),
+            tenant,
+            name: name.to_owned(),
+            request: Hash::of(&encode(&(self.0.id, tool, arguments))),
+            id: rand::random(),
+        })))
+    }
+}
+
+impl CallName {
+    /// What an earlier attempt left. Fails if the name was given to a different call.
+    pub fn recorded(&self) -> Result<Option<Recorded>> {
+        let Attempt { storage, tenant, name, request, id, .. } = &*self.0;
+        let row: Option<([u8; 32], Option<Vec<u8>>)> = storage.db.read(|conn| {
+            let sql = "SELECT request, outcome FROM named_calls WHERE tenant = ? AND name = ? AND attempt != ?";
+            Ok(conn.prepare_cached(sql)?.query_row(params![tenant.as_str(), name, id], |row| row.try_into()).optional()?)
+        })?;
+        match row {
+            Some((recorded, _)) if recorded != request.0 => Err(Error::Invalid(format!(
+                "the name `{name}` was given to a call with another sandbox, tool or arguments; use a new name"
+            ))),
+            row => {
+                Ok(row.map(|(_, outcome)| outcome.map_or(Recorded::Started, Recorded::Finished)))
+            }
+        }
+    }
+
+    /// Records that the call is about to do what can't be rolled back, or its `outcome` when it
+    /// has nothing to commit with that.
+    pub async fn record(&self, outcome: Option<Vec<u8>>) -> Result<()> {
+        let name = self.clone();
+        self.0.storage.write(move |conn| name.save(conn, outcome.as_deref())).await
+    }
+
+    /// Fails as a conflict if another attempt got there first.
+    pub(crate) fn save(&self, conn: &Connection, outcome: Option<&[u8]>) -> Result<()> {
+        let Attempt { storage, tenant, name, request, id, .. } = &*self.0;
+        let expires_at = now_ms().saturating_add(millis(storage.settings.limits.named_call_ttl));
+        let sql = "INSERT INTO named_calls VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+                   SET outcome = excluded.outcome WHERE attempt = excluded.attempt";
+        match conn.prepare_cached(sql)?.execute(params![
+            tenant.as_str(),
+            name,
+            request.0,
+            id,
+            expires_at,
+            outcome
+        ])? {
+            0 => Err(Error::Conflict(format!("another process is making the call `{name}`"))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Forgets one batch of expired calls. Returns whether there may be more.
+pub(crate) fn sweep(storage: &Storage) -> Result<bool> {
+    const EXPIRED: &str = "SELECT rowid FROM named_calls WHERE expires_at <= ? LIMIT 256";
+    let now = now_ms();
+    if !storage.db.read(|conn| Ok(conn.prepare_cached(EXPIRED)?.exists([now])?))? {
+        return Ok(false);
+    }
+    let sql = format!("DELETE FROM named_calls WHERE rowid IN ({EXPIRED})");
+    storage.db.write(|conn| Ok(conn.execute(&sql, [now])? > 0))
+}

@@ -1,0 +1,88 @@
+//! What the operator decides about a state directory.
+
+use std::{path::PathBuf, time::Duration};
+
+/// How a [`State`](crate::State) behaves.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Quotas and sizes.
+    pub limits: Limits,
+    /// What a committed call survives.
+    pub durability: Durability,
+    /// Globs for names that are read-only at any depth of a mounted directory.
+    pub protected: Vec<String>,
+    /// Globs for names that are out of sight at any depth of a mounted directory.
+    pub hidden: Vec<String>,
+    /// Host paths that are read-only wherever a mount includes them.
+    pub protected_paths: Vec<PathBuf>,
+    /// Host paths that are out of sight wherever a mount includes them, as the state directory is.
+    pub hidden_paths: Vec<PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            limits: Limits::default(),
+            durability: Durability::default(),
+            protected: [".git", ".husky", ".claude", ".codex", ".mcp.json"].map(Into::into).into(),
+            hidden: [".env", ".env.local"].map(Into::into).into(),
+            protected_paths: Vec::new(),
+            hidden_paths: Vec::new(),
+        }
+    }
+}
+
+/// What an acknowledged call survives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Durability {
+    /// The death of the process.
+    #[default]
+    Normal,
+    /// A power loss too, at the price of an `fsync` for every commit.
+    Full,
+}
+
+/// The limits that this crate enforces, each named as its key under `[limits]`.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// Bytes of a sandbox's own content, including the host's versions of what it changed.
+    pub sandbox_size: u64,
+    /// Files, directories and symlinks of a sandbox's own.
+    pub sandbox_entries: u64,
+    /// Bytes in a path.
+    pub path_length: u64,
+    /// Levels in a path.
+    pub path_depth: u64,
+    /// Bytes in a store's key.
+    pub store_key: u64,
+    /// Bytes in a store's value.
+    pub store_value: u64,
+    /// Bytes of keys and values that one call may write to stores.
+    pub store_batch: u64,
+    /// Bytes of a tenant's spills.
+    pub spill_size: u64,
+    /// How long a spill lasts.
+    pub spill_ttl: Duration,
+    /// How long a named call's outcome is remembered.
+    pub named_call_ttl: Duration,
+    /// How long a call waits for its turn.
+    pub queue_wait: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            sandbox_size: 4 << 30,
+            sandbox_entries: 1_000_000,
+            path_length: 4096,
+            path_depth: 256,
+            store_key: 1 << 10,
+            store_value: 1 << 20,
+            store_batch: 64 << 20,
+            spill_size: 2 << 30,
+            spill_ttl: Duration::from_hours(24),
+            named_call_ttl: Duration::from_hours(7 * 24),
+            queue_wait: Duration::from_secs(150),
+        }
+    }
+}

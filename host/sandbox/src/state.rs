@@ -1,0 +1,83 @@
+//! One state directory, and the tenants that share it.
+
+use std::{fmt, path::Path, sync::Arc};
+
+use crate::{
+    Error, Result, Settings, Spills, Stores,
+    fs::NameRules,
+    lock::Queues,
+    storage::{Janitor, Storage},
+};
+
+/// Who a sandbox, spill, store or named call belongs to. No tenant sees another's.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tenant(Arc<str>);
+
+impl Tenant {
+    /// Checks the name, which follows the rules of a sandbox's.
+    pub fn new(name: &str) -> Result<Self> {
+        check_name("tenant", name).map(|()| Self(name.into()))
+    }
+
+    /// The name.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Default for Tenant {
+    fn default() -> Self {
+        Self("local".into())
+    }
+}
+
+impl fmt::Display for Tenant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Names must be safe in a URL, a file name and a command line.
+pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
+    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    if plain && (1..=128).contains(&name.len()) && !name.starts_with(['.', '-']) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "`{name}` can't name a {what}: use 1 to 128 letters, digits, `.`, `_` and `-`, with no `.` or `-` first"
+    )))
+}
+
+/// An open state directory. Clones share it, and so may other processes.
+#[derive(Clone)]
+pub struct State(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) storage: Arc<Storage>,
+    pub(crate) names: Arc<NameRules>,
+    pub(crate) writers: Queues<i64>,
+    pub(crate) named_calls: Queues<(Tenant, String)>,
+    _janitor: Janitor,
+}
+
+impl State {
+    /// Opens `dir`, making it if need be. Without one, everything lives in memory.
+    pub fn open(dir: Option<&Path>, mut settings: Settings) -> Result<Self> {
+        settings.hidden_paths.extend(dir.map(Path::to_owned));
+        let names = Arc::new(NameRules::new(&settings)?);
+        let storage = Arc::new(Storage::open(dir, settings)?);
+        let janitor = Janitor::start(&storage)?;
+        let (writers, named_calls) = Default::default();
+        Ok(Self(Arc::new(Shared { storage, names, writers, named_calls, _janitor: janitor })))
+    }
+
+    /// A tenant's spills, for the use of one call.
+    pub fn spills(&self, tenant: &Tenant) -> Spills {
+        Spills::new(Arc::clone(&self.0.storage), tenant.clone())
+    }
+
+    /// A project's stores, for work outside any sandbox. `task` is recorded with what is put.
+    pub fn stores(&self, tenant: &Tenant, project: Arc<str>, task: Arc<str>) -> Stores {
+        Stores::new(Arc::clone(&self.0.storage), tenant.clone(), project, task)
+    }
+}

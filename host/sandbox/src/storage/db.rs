@@ -1,0 +1,184 @@
+//! Connections to the database, and its format version.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+    thread::Thread,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, ErrorCode, config::DbConfig};
+
+use super::open_or_create;
+use crate::{Durability, Error, Result};
+
+const FORMAT: u32 = 1;
+
+/// No transaction spans guest code, so only a stuck process keeps the database this long.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The length of the write-ahead log, in pages, at which the janitor is asked to empty it.
+const CHECKPOINT_PAGES: i32 = 4000;
+
+/// Whether a write may block its thread, on another writer or on an `fsync`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Patience {
+    None,
+    Wait,
+}
+
+pub(crate) struct Db {
+    /// None for a database in memory, which has exactly one connection.
+    path: Option<PathBuf>,
+    durability: Durability,
+    /// Last in, first out: the connection that was just used has the warmest page cache.
+    idle: Mutex<Vec<Connection>>,
+    /// Queues this process's writers, which SQLite would make sleep and retry.
+    writer: Mutex<()>,
+    pub(super) janitor: Arc<OnceLock<Thread>>,
+}
+
+impl Db {
+    pub(super) fn open(dir: Option<&Path>, durability: Durability) -> Result<Self> {
+        let db = Self {
+            path: dir.map(|dir| dir.join("state.db")),
+            durability,
+            idle: Mutex::default(),
+            writer: Mutex::default(),
+            janitor: Arc::default(),
+        };
+        let conn = db.connect()?;
+        // Closing would otherwise checkpoint, and so write to, a database that is refused.
+        conn.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        if db.format(&conn)? == 0 {
+            db.create_schema(&conn)?;
+        }
+        conn.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        db.idle.lock().push(conn);
+        Ok(db)
+    }
+
+    fn connect(&self) -> Result<Connection> {
+        let Some(path) = &self.path else { return Ok(Connection::open_in_memory()?) };
+        let mut conn = Connection::open(path)?;
+        conn.busy_timeout(BUSY_TIMEOUT)?;
+        conn.set_prepared_statement_cache_capacity(64);
+        let synchronous = if self.durability == Durability::Full { "FULL" } else { "NORMAL" };
+        conn.pragma_update(None, "synchronous", synchronous)?;
+        // This replaces SQLite's own checkpoints, which would fsync in the middle of a call.
+        let janitor = Arc::clone(&self.janitor);
+        conn.wal_hook(Some(move |_: &mut rusqlite::hooks::Wal, pages| {
+            if let Some(janitor) = janitor.get().filter(|_| pages >= CHECKPOINT_PAGES) {
+                janitor.unpark();
+            }
+            Ok(())
+        }))?;
+        Ok(conn)
+    }
+
+    fn format(&self, conn: &Connection) -> Result<u32> {
+        let found = conn.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        match &self.path {
+            Some(path) if found > FORMAT => Err(Error::NewerFormat {
+                what: path.display().to_string(),
+                found,
+                supported: FORMAT,
+            }),
+            _ => Ok(found),
+        }
+    }
+
+    fn create_schema(&self, conn: &Connection) -> Result<()> {
+        // Switching to WAL fails, instead of waiting, when two processes try it at once.
+        let lock = |path: &PathBuf| {
+            let file = open_or_create(&path.with_file_name("locks/schema"))?;
+            file.lock().map(|()| file)
+        };
+        let _alone =
+            self.path.as_ref().map(lock).transpose().map_err(Error::io("locking the state"))?;
+        if self.format(conn)? == 0 {
+            let schema = include_str!("schema.sql");
+            conn.execute_batch(&format!(
+                "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT}; COMMIT"
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// Lends a connection. `read` must not use the database in any other way.
+    pub(crate) fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let mut idle = self.idle.lock();
+        if let (None, Some(only)) = (&self.path, idle.first()) {
+            return read(only);
+        }
+        let conn = idle.pop();
+        drop(idle);
+        let conn = conn.map_or_else(|| self.connect(), Ok)?;
+        let result = read(&conn);
+        self.idle.lock().push(conn);
+        result
+    }
+
+    /// Runs `write` in a transaction, blocking the thread for as long as that takes.
+    pub(crate) fn write<T>(&self, write: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let _turn = self.writer.lock();
+        self.read(|conn| {
+            run(conn, "BEGIN IMMEDIATE")?;
+            finish(conn, write)
+        })
+    }
+
+    /// As [`Self::write`], but without patience it returns `None` instead of blocking.
+    pub(crate) fn try_write<T>(
+        &self,
+        patience: Patience,
+        write: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if patience == Patience::Wait {
+            return self.write(write).map(Some);
+        }
+        let turn = self.writer.try_lock().filter(|_| self.durability == Durability::Normal);
+        let Some(_turn) = turn else { return Ok(None) };
+        self.read(|conn| {
+            conn.busy_timeout(Duration::ZERO)?;
+            let begun = run(conn, "BEGIN IMMEDIATE");
+            conn.busy_timeout(BUSY_TIMEOUT)?;
+            match begun {
+                Ok(()) => finish(conn, write).map(Some),
+                Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
+                    Ok(None)
+                }
+                Err(error) => Err(error.into()),
+            }
+        })
+    }
+
+    /// Empties the write-ahead log into the database, if it has grown long.
+    pub(super) fn checkpoint(&self) -> Result<()> {
+        let run = |mode: &str| {
+            let sql = format!("PRAGMA wal_checkpoint({mode})");
+            self.read(|conn| Ok(conn.query_row(&sql, [], |row| row.get::<_, i32>(1))?))
+        };
+        if self.path.is_some() && run("NOOP")? >= CHECKPOINT_PAGES {
+            run("PASSIVE")?;
+            // The log starts over only once it is wholly copied, so writers pause for the rest.
+            let _turn = self.writer.lock();
+            run("PASSIVE")?;
+        }
+        Ok(())
+    }
+}
+
+fn run(conn: &Connection, sql: &str) -> rusqlite::Result<()> {
+    conn.prepare_cached(sql)?.execute([]).map(drop)
+}
+
+fn finish<T>(conn: &Connection, write: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+    let result = write(conn).and_then(|value| Ok(run(conn, "COMMIT").map(|()| value)?));
+    // Some failures, such as a full disk, have rolled back already.
+    if !conn.is_autocommit() {
+        run(conn, "ROLLBACK")?;
+    }
+    result
+}

@@ -1,0 +1,83 @@
+//! Where bytes rest: a SQLite database, and files beside it for what is large.
+
+mod blobs;
+mod db;
+mod janitor;
+
+use std::{
+    fs::{self, File},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub(crate) use blobs::{BlobReader, BlobWriter, Blobs};
+pub(crate) use db::{Db, Patience};
+pub(crate) use janitor::Janitor;
+use rusqlite::Connection;
+
+use crate::{Error, Result, Settings, tree::NodeCache};
+
+pub(crate) struct Storage {
+    /// None if everything lives in memory.
+    pub(crate) dir: Option<PathBuf>,
+    pub(crate) settings: Settings,
+    pub(crate) db: Db,
+    pub(crate) chunks: Blobs,
+    pub(crate) spills: Blobs,
+    pub(crate) nodes: NodeCache,
+}
+
+impl Storage {
+    pub(crate) fn open(dir: Option<&Path>, settings: Settings) -> Result<Self> {
+        let dir = dir.map(private_dir).transpose()?;
+        let db = Db::open(dir.as_deref(), settings.durability)?;
+        let blobs = |name| Blobs::new(dir.as_ref().map(|dir| dir.join(name)), settings.durability);
+        let (chunks, spills) = (blobs("objects"), blobs("spills"));
+        Ok(Self { dir, settings, db, chunks, spills, nodes: NodeCache::default() })
+    }
+
+    /// Runs `write` in a transaction: inline if that means no waiting, else off the executor.
+    pub(crate) async fn write<T: Send + 'static>(
+        self: &Arc<Self>,
+        write: impl Fn(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if let Some(done) = self.db.try_write(Patience::None, &write)? {
+            return Ok(done);
+        }
+        let storage = Arc::clone(self);
+        off_executor(async move { storage.db.write(&write) }).await
+    }
+}
+
+/// Runs `work` where it may block, and to its end even if the returned future is dropped.
+pub(crate) async fn off_executor<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    let runtime = tokio::runtime::Handle::current();
+    match tokio::task::spawn_blocking(move || runtime.block_on(work)).await {
+        Ok(result) => result,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        Err(error) => Err(Error::io("shutting down")(error.into())),
+    }
+}
+
+fn private_dir(dir: &Path) -> Result<PathBuf> {
+    (create_private_dir(dir).and_then(|()| dir.canonicalize()))
+        .map_err(Error::io(format_args!("can't use {} as the state directory", dir.display())))
+}
+
+fn create_private_dir(dir: &Path) -> std::io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+/// Opens a file of the state directory for reading and writing, making it and its directory.
+pub(crate) fn open_or_create(path: &Path) -> std::io::Result<File> {
+    let open = || File::options().read(true).write(true).create(true).truncate(false).open(path);
+    open().or_else(|error| match path.parent() {
+        Some(dir) if error.kind() == std::io::ErrorKind::NotFound => {
+            create_private_dir(dir).and_then(|()| open())
+        }
+        _ => Err(error),
+    })
+}

@@ -1,0 +1,72 @@
+-- Format 1. Times are milliseconds since 1970.
+
+-- Immutable, and named by the BLAKE3 hash of their bytes. `data` is NULL for one kept as a file.
+CREATE TABLE objects (
+    hash BLOB NOT NULL UNIQUE,
+    data BLOB
+) STRICT;
+
+-- Ids are never used again, so a stale handle or lock can't reach a successor of the same name.
+CREATE TABLE sandboxes (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    tenant      TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    project     TEXT NOT NULL,
+    env         TEXT NOT NULL,  -- a JSON object
+    mount_dir   TEXT,           -- with symlinks resolved
+    mount_alias TEXT,           -- as it was given
+    mount_mode  TEXT,           -- held | rw | ro
+    UNIQUE (tenant, name)
+) STRICT;
+
+-- A sandbox's head is its highest number, so inserting the next one is a compare-and-swap.
+CREATE TABLE revisions (
+    sandbox   INTEGER NOT NULL,
+    number    INTEGER NOT NULL,
+    at        INTEGER NOT NULL,
+    action    TEXT NOT NULL,    -- a tool's name, or what else made the revision
+    arguments TEXT NOT NULL,    -- in brief
+    head      BLOB NOT NULL,    -- the sandbox's own content
+    applied   BLOB,             -- what the revision replaced and wrote in the host's directory
+    PRIMARY KEY (sandbox, number)
+) STRICT, WITHOUT ROWID;
+
+-- Every write takes a new rowid, so rowids give the order of writing.
+CREATE TABLE store (
+    tenant     TEXT NOT NULL,
+    project    TEXT NOT NULL,
+    store      TEXT NOT NULL,
+    key        TEXT NOT NULL,
+    version    TEXT NOT NULL,
+    task_id    TEXT NOT NULL,
+    updated_at INTEGER NOT NULL,
+    value      TEXT NOT NULL,
+    UNIQUE (tenant, project, store, key)
+) STRICT;
+
+-- A row is there before its file and goes after it. `bytes` is NULL unless the file is whole.
+CREATE TABLE spills (
+    name       TEXT NOT NULL UNIQUE,
+    tenant     TEXT NOT NULL,
+    bytes      INTEGER,
+    expires_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX spills_by_expiry ON spills (expires_at);
+CREATE INDEX spills_by_tenant ON spills (tenant) WHERE bytes IS NOT NULL;
+
+CREATE TABLE spill_usage (
+    tenant TEXT PRIMARY KEY,
+    bytes  INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- `outcome` is NULL for a call that has started to use the network and not finished.
+CREATE TABLE named_calls (
+    tenant     TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    request    BLOB NOT NULL,   -- a hash of the sandbox, tool and arguments
+    attempt    INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    outcome    BLOB,
+    UNIQUE (tenant, name)
+) STRICT;
+CREATE INDEX named_calls_by_expiry ON named_calls (expires_at);

@@ -1,0 +1,17 @@
+//! A sandbox's own content, as immutable objects named by their hash.
+//!
+//! One ordered map, the [`btree`], serves twice: a [`Table`] maps paths to [`Record`]s, and a
+//! [`Content`] maps a file's offsets to chunks. A change writes a few new nodes and shares the
+//! rest, so keeping or copying a version costs a pointer.
+
+mod btree;
+mod content;
+mod objects;
+mod record;
+mod staging;
+mod table;
+
+pub(crate) use content::{CHUNK, Content};
+pub(crate) use objects::{Batch, Hash, Link, NodeCache, Objects, decode, encode};
+pub(crate) use record::{Body, Entry, Record};
+pub(crate) use table::Table;

@@ -1,0 +1,200 @@
+//! The records of one version of a sandbox, by path.
+
+use std::{collections::BTreeMap, mem, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Link, Objects, Record,
+    btree::{self, Tree, Value},
+    encode,
+};
+use crate::{Result, path::GuestPath};
+
+/// Recent changes stay out of the tree up to this many while a transaction runs...
+const RECENT_WHILE_OPEN: usize = 4096;
+/// ...and up to this many bytes in a revision, where they fit its row without overflowing.
+const RECENT_AT_REST: usize = 700;
+
+/// A path as `DIRECTORY NUL NAME`. In that order a directory's entries are adjacent, and each
+/// directory comes before all that is in it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Key(Arc<str>);
+
+impl Key {
+    fn of(path: &GuestPath) -> Self {
+        let (dir, name) = path.split();
+        Self([dir, "\0", name].concat().into())
+    }
+
+    fn bound(dir: &GuestPath, suffix: &str) -> Self {
+        Self([dir.as_str(), suffix].concat().into())
+    }
+
+    fn path(&self) -> GuestPath {
+        let (dir, name) = self.0.split_once('\0').unwrap_or_default();
+        GuestPath::from_parts(dir, name)
+    }
+}
+
+/// A tree, and the latest changes to it.
+///
+/// The changes are stored with the tree's root and folded in only when they have piled up, so
+/// most commits write no node at all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Table {
+    tree: Tree<Key, Record>,
+    recent: BTreeMap<Key, Option<Record>>,
+}
+
+impl Table {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.tree.is_empty() && self.recent.is_empty()
+    }
+
+    pub(crate) async fn get(
+        &self,
+        objects: &mut Objects,
+        path: &GuestPath,
+    ) -> Result<Option<Record>> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let key = Key::of(path);
+        match self.recent.get(&key) {
+            Some(recent) => Ok(recent.clone()),
+            None => self.tree.get(objects, &key).await,
+        }
+    }
+
+    pub(crate) async fn set(
+        &mut self,
+        objects: &mut Objects,
+        path: &GuestPath,
+        record: Option<Record>,
+    ) -> Result<()> {
+        let key = Key::of(path);
+        if record.is_none() && self.tree.get(objects, &key).await?.is_none() {
+            self.recent.remove(&key);
+        } else {
+            self.recent.insert(key, record);
+        }
+        if self.recent.len() > RECENT_WHILE_OPEN {
+            self.fold(objects).await?;
+        }
+        Ok(())
+    }
+
+    /// The records directly in `dir`, in name order.
+    pub(crate) async fn children(
+        &self,
+        objects: &mut Objects,
+        dir: &GuestPath,
+    ) -> Result<Vec<(GuestPath, Record)>> {
+        self.scan(objects, Key::bound(dir, "\0"), Key::bound(dir, "\u{1}"), usize::MAX).await
+    }
+
+    pub(crate) async fn has_children(
+        &self,
+        objects: &mut Objects,
+        dir: &GuestPath,
+    ) -> Result<bool> {
+        Ok(!self
+            .scan(objects, Key::bound(dir, "\0"), Key::bound(dir, "\u{1}"), 1)
+            .await?
+            .is_empty())
+    }
+
+    /// The records at any depth in `dir`, each directory before what is in it.
+    pub(crate) async fn descendants(
+        &self,
+        objects: &mut Objects,
+        dir: &GuestPath,
+    ) -> Result<Vec<(GuestPath, Record)>> {
+        let mut records = self.children(objects, dir).await?;
+        // `0` is the character after `/`.
+        records.extend(
+            self.scan(objects, Key::bound(dir, "/"), Key::bound(dir, "0"), usize::MAX).await?,
+        );
+        Ok(records)
+    }
+
+    /// The records from `start` to `end`: all of them, or at least `enough`.
+    async fn scan(
+        &self,
+        objects: &mut Objects,
+        start: Key,
+        end: Key,
+        enough: usize,
+    ) -> Result<Vec<(GuestPath, Record)>> {
+        let recent =
+            self.recent.range(&start..&end).map(|(key, record)| (key.clone(), record.clone()));
+        let recent: Vec<_> = recent.collect();
+        let old =
+            self.tree.range(objects, &start..&end, enough.saturating_add(recent.len())).await?;
+        Ok(btree::merge(&old, &recent)
+            .into_iter()
+            .map(|(key, record)| (key.path(), record))
+            .collect())
+    }
+
+    /// Makes the table small enough to store in a revision.
+    pub(crate) async fn settle(&mut self, objects: &mut Objects) -> Result<()> {
+        if self.recent.len() > 64 || encode(&self.recent).len() > RECENT_AT_REST {
+            self.fold(objects).await?;
+        }
+        Ok(())
+    }
+
+    async fn fold(&mut self, objects: &mut Objects) -> Result<()> {
+        let changes = Vec::from_iter(mem::take(&mut self.recent));
+        self.tree.update(objects, &changes).await
+    }
+
+    /// The objects that the table refers to directly.
+    pub(crate) fn links(&self) -> Vec<Link> {
+        let mut links = Vec::from_iter(self.tree.link());
+        self.recent.values().flatten().for_each(|record| record.links(&mut links));
+        links
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::{
+        testing::{block_on, objects, seeded},
+        tree::{Body, Entry},
+    };
+
+    proptest! {
+        #![proptest_config(seeded(24))]
+
+        /// Runs of keys, so that nodes split, empty and collapse.
+        #[test]
+        fn a_table_behaves_as_a_map_does(
+            runs in prop::collection::vec((any::<bool>(), 0..3000u32, 1..1500u32, any::<bool>()), 1..12),
+        ) {
+            block_on(async {
+                let (objects, dir) = (&mut objects(), GuestPath::workspace());
+                let (mut table, mut model) = (Table::default(), BTreeMap::new());
+                for (mtime, (insert, first, count, settle)) in (0..).zip(runs) {
+                    for number in first..first + count {
+                        let path = GuestPath::from_parts(dir.as_str(), &format!("{number:04}"));
+                        let record = Record { base: None, now: Some(Entry { mode: number, mtime, body: Body::Dir }) };
+                        assert_eq!(table.get(objects, &path).await.unwrap().as_ref(), model.get(&path));
+                        table.set(objects, &path, insert.then(|| record.clone())).await.unwrap();
+                        if insert { model.insert(path, record) } else { model.remove(&path) };
+                    }
+                    if settle {
+                        table.settle(objects).await.unwrap();
+                    }
+                    assert_eq!(table.has_children(objects, &dir).await.unwrap(), !model.is_empty());
+                    assert!(table.descendants(objects, &dir).await.unwrap() == Vec::from_iter(model.clone()));
+                }
+            });
+        }
+    }
+}

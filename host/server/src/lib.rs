@@ -1,0 +1,3 @@
+//! Serves a [`toolcell::Host`] to other programs, over the Model Context Protocol.
+
+pub mod mcp;

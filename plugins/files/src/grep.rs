@@ -1,0 +1,307 @@
+//! `grep`.
+
+use std::{
+    collections::VecDeque,
+    fmt::Write,
+    mem,
+    ops::{ControlFlow, Range},
+};
+
+use grep_matcher::{LineMatchKind, Matcher};
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use toolcell_sdk::{
+    Output, Result,
+    fs::{self, FileType},
+    tool,
+};
+
+use crate::{
+    glob,
+    lines::{self, End},
+    paths,
+    text::Encoding,
+    walk::{Item, Walk},
+};
+
+/// What is read of a file before it is known to be text. Most source files are smaller.
+const FIRST_READ: u64 = 64 << 10;
+const FILES_AT_ONCE: usize = 8;
+
+/// A line longer than this is clipped...
+const LONG_LINE: usize = 500;
+/// ...to this much on either side of the start of its match.
+const SNIPPET: usize = 150;
+
+/// How much of one piece of a very long line is searched again with the next.
+const OVERLAP: usize = 4 << 10;
+
+/// Search inside files with a regular expression. Each matching line comes back as
+/// `path:line:text`, and context lines as `path-line-text`. Very long lines are clipped around
+/// the match. Binary files and files that git ignores are left out.
+#[tool(read_only, files = "read")]
+fn grep(
+    /// A regular expression in ripgrep's syntax, matched within single lines: `fn \w+`,
+    /// `TODO|FIXME`. Put a backslash before punctuation that is meant literally: `call\(`.
+    pattern: String,
+    /// The file, directory or `__tool_chain_spill__/…` ref to search. Default: the workspace.
+    path: Option<String>,
+    /// Only search files like this: `*.rs` at any depth, `src/**/*.{ts,tsx}`, or `!*.lock` to
+    /// leave them out.
+    glob: Option<String>,
+    /// Match any letter case.
+    ignore_case: Option<bool>,
+    /// How many lines to show before and after each match. Default 0.
+    context: Option<u32>,
+    /// The most matching lines to return. Default 200.
+    #[schemars(range(min = 1))]
+    limit: Option<u64>,
+    /// Also search files that git ignores.
+    include_ignored: Option<bool>,
+) -> Result<Output> {
+    let matcher = RegexMatcherBuilder::new()
+        .case_insensitive(ignore_case == Some(true))
+        .multi_line(true)
+        .crlf(true)
+        .line_terminator(Some(b'\n'))
+        .build(&pattern)
+        .map_err(|error| format!("`pattern` can't be used: {error}\nPut a backslash before punctuation that is meant literally, and match one line at a time."))?;
+    let (mut walk, top) = Walk::start(path.as_deref(), include_ignored == Some(true))?;
+    let wanted = filter(glob.as_deref(), &top)?;
+    let limit = limit.unwrap_or(200);
+    let mut search = Search {
+        matcher,
+        context: context.unwrap_or(0) as usize,
+        room: limit,
+        text: String::new(),
+    };
+
+    let (mut searched, mut binary) = (false, false);
+    let walked = walk.files(
+        &top,
+        |_| true,
+        |walk, files| {
+            let files = files
+                .into_iter()
+                .filter(|file| (file.file_type == FileType::File || !top.is_dir()) && wanted(file));
+            let paths: Vec<_> = files.map(|file| file.path).collect();
+            for paths in paths.chunks(FILES_AT_ONCE) {
+                for (path, first) in paths.iter().zip(fs::read_batch(paths, FIRST_READ)) {
+                    match first.and_then(|first| search.file(path, first)) {
+                        Ok(Some(flow)) => flow.map_continue(|()| searched = true)?,
+                        Ok(None) => binary = true,
+                        Err(error) => walk.failed(&error),
+                    }
+                }
+            }
+            ControlFlow::Continue(())
+        },
+    );
+    let output = match walked {
+        ControlFlow::Break(()) => Output::new().text(search.text).note(format!(
+            "Only the first {limit} matches are shown. Narrow the search, or raise limit."
+        )),
+        _ if search.room < limit => Output::new().text(search.text),
+        _ if searched => walk.nothing("No matches."),
+        _ if binary => walk.nothing("No matches: binary files are not searched."),
+        _ => walk.nothing("No matches: there were no files to search."),
+    };
+    Ok(walk.finish(output))
+}
+
+/// As in a `.gitignore`, a glob without a slash is about the name, at any depth.
+fn filter<'a>(glob: Option<&str>, top: &'a Item) -> Result<impl Fn(&Item) -> bool + use<'a>> {
+    let glob = glob.unwrap_or_default();
+    let (pattern, negated) =
+        glob.strip_prefix('!').map_or((glob, false), |pattern| (pattern, true));
+    let by_name = !pattern.contains('/');
+    let matcher = (!pattern.is_empty())
+        .then(|| glob::compile(pattern.trim_start_matches("./")))
+        .transpose()?;
+    Ok(move |file: &Item| {
+        matcher.as_ref().is_none_or(|matcher| match by_name {
+            true => matcher.is_match(file.name()) != negated,
+            false => {
+                (matcher.is_match(file.below(top)) || matcher.is_match(&*paths::shown(&file.path)))
+                    != negated
+            }
+        })
+    })
+}
+
+struct Search {
+    matcher: RegexMatcher,
+    context: usize,
+    /// How many more matches may be shown.
+    room: u64,
+    text: String,
+}
+
+impl Search {
+    /// Searches one file, and breaks at the first match past the limit. None if it is binary.
+    fn file(&mut self, path: &str, first: fs::Range) -> Result<Option<ControlFlow<()>>, fs::Error> {
+        let format = if paths::is_spill(path) {
+            Some((Encoding::Utf8, 0))
+        } else {
+            Encoding::detect(&first.bytes)
+        };
+        let mut file = FileSearch {
+            search: self,
+            path,
+            line: 1,
+            shown: None,
+            before: VecDeque::new(),
+            after: 0,
+            long: None,
+        };
+        format
+            .map(|format| {
+                lines::for_each_block(path, first, format, |text, end| file.block(text, end))
+            })
+            .transpose()
+    }
+
+    /// The next matching line from `from`, which starts a line, and where in it the match starts.
+    fn next_line(&self, text: &str, mut from: usize) -> Option<(Range<usize>, usize)> {
+        let bytes = text.as_bytes();
+        while from < bytes.len() {
+            let (LineMatchKind::Confirmed(at) | LineMatchKind::Candidate(at)) =
+                self.matcher.find_candidate_line(&bytes[from..]).ok()??;
+            let start = memchr::memrchr(b'\n', &bytes[from..from + at])
+                .map_or(from, |newline| from + newline + 1);
+            let end = memchr::memchr(b'\n', &bytes[from + at..])
+                .map_or(bytes.len(), |newline| from + at + newline + 1);
+            if let Some(found) =
+                self.find(without_ending(&text[start..end]), 0).filter(|_| start < end)
+            {
+                return Some((start..end, found.start));
+            }
+            from = end;
+        }
+        None
+    }
+
+    fn find(&self, line: &str, from: usize) -> Option<Range<usize>> {
+        self.matcher.find_at(line.as_bytes(), from).ok()?.map(|found| found.start()..found.end())
+    }
+}
+
+/// A line that is arriving in pieces.
+enum LongLine {
+    /// No match so far. Holds the end of the last piece.
+    Searching(String),
+    Shown,
+}
+
+struct FileSearch<'a> {
+    search: &'a mut Search,
+    path: &'a str,
+    /// The number of the next line.
+    line: u64,
+    /// The last line that was shown.
+    shown: Option<u64>,
+    /// The lines just before the next, which are shown if it matches.
+    before: VecDeque<String>,
+    /// How many more lines are shown for the last match.
+    after: usize,
+    long: Option<LongLine>,
+}
+
+impl FileSearch<'_> {
+    fn block(&mut self, text: &str, end: End) -> ControlFlow<()> {
+        if end == End::MidLine || self.long.is_some() {
+            return self.piece(text, end != End::MidLine);
+        }
+        let mut from = 0;
+        while let Some((line, at)) = self.search.next_line(text, from) {
+            self.pass(&text[from..line.start]);
+            from = line.end;
+            self.hit(clip(without_ending(&text[line]), at))?;
+            self.line += 1;
+        }
+        if end == End::Line || self.after > 0 {
+            self.pass(&text[from..]);
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn piece(&mut self, piece: &str, is_last: bool) -> ControlFlow<()> {
+        let earlier = match self.long.replace(LongLine::Shown) {
+            None => Some(String::new()),
+            Some(LongLine::Searching(earlier)) => Some(earlier),
+            Some(LongLine::Shown) => None,
+        };
+        if let Some(earlier) = earlier {
+            let text = [&earlier, without_ending(piece)].concat();
+            // The edges of a piece are not those of the line, so `^` and `$` must not match there.
+            let found = self.search.find(&text, usize::from(!earlier.is_empty()));
+            match found.filter(|found| is_last || found.end < text.len() || found.len() > OVERLAP) {
+                Some(found) => self.hit(clip(&text, found.start))?,
+                None if is_last => {
+                    self.long = None;
+                    self.pass("[a very long line]\n");
+                    return ControlFlow::Continue(());
+                }
+                None => {
+                    self.long = Some(LongLine::Searching(
+                        text[text.floor_char_boundary(text.len().saturating_sub(OVERLAP))..].into(),
+                    ))
+                }
+            }
+        }
+        if is_last {
+            (self.long, self.line) = (None, self.line + 1);
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Shows the next line as a match.
+    fn hit(&mut self, text: String) -> ControlFlow<()> {
+        let Some(room) = self.search.room.checked_sub(1) else { return ControlFlow::Break(()) };
+        let before = mem::take(&mut self.before);
+        for (number, line) in (self.line - before.len() as u64..).zip(before) {
+            self.show(number, '-', &line);
+        }
+        self.show(self.line, ':', &text);
+        (self.search.room, self.after) = (room, self.search.context);
+        ControlFlow::Continue(())
+    }
+
+    /// Passes over lines that don't match, showing or keeping those that are context.
+    fn pass(&mut self, mut lines: &str) {
+        while self.after > 0
+            && let Some(line) = lines.split_inclusive('\n').next()
+        {
+            self.show(self.line, '-', &clip(without_ending(line), 0));
+            (lines, self.line, self.after) = (&lines[line.len()..], self.line + 1, self.after - 1);
+        }
+        self.line += memchr::memchr_iter(b'\n', lines.as_bytes()).count() as u64;
+        let last: Vec<_> = lines.split_inclusive('\n').rev().take(self.search.context).collect();
+        self.before.extend(last.into_iter().rev().map(|line| clip(without_ending(line), 0)));
+        self.before.drain(..self.before.len().saturating_sub(self.search.context));
+    }
+
+    fn show(&mut self, number: u64, mark: char, line: &str) {
+        let Search { text, context, .. } = self.search;
+        if *context > 0 && !text.is_empty() && self.shown != Some(number - 1) {
+            text.push_str("--\n");
+        }
+        self.shown = Some(number);
+        // Writing to a string can't fail.
+        let _ = writeln!(text, "{}{mark}{number}{mark}{line}", paths::shown(self.path));
+    }
+}
+
+fn without_ending(line: &str) -> &str {
+    line.strip_suffix('\n').map_or(line, |line| line.strip_suffix('\r').unwrap_or(line))
+}
+
+/// A line, or if it is long, the part around `at`.
+fn clip(line: &str, at: usize) -> String {
+    if line.len() <= LONG_LINE {
+        return line.into();
+    }
+    let start = line.floor_char_boundary(at.saturating_sub(SNIPPET));
+    let end = line.floor_char_boundary(start + 2 * SNIPPET);
+    let dots = |cut| if cut { "…" } else { "" };
+    format!("{}{}{} [clipped]", dots(start > 0), &line[start..end], dots(end < line.len()))
+}

@@ -1,0 +1,13 @@
+//! The tools that read, search and edit files.
+
+mod edit;
+mod glob;
+mod grep;
+mod lines;
+mod media;
+mod paths;
+mod read;
+mod text;
+mod tree;
+mod walk;
+mod write;

@@ -1,0 +1,37 @@
+"""Drives a server with the official Python client, and prints what it saw as JSON.
+
+Usage: client.py CALLS COMMAND [ARGUMENT...], where CALLS is a JSON list of [tool, arguments].
+"""
+
+import asyncio
+import json
+import os
+import sys
+
+from mcp import Client, StdioServerParameters
+
+
+async def main(calls, command, *arguments):
+    server = StdioServerParameters(
+        command=command, args=list(arguments), env=dict(os.environ)
+    )
+    progress = []
+
+    async def on_progress(done, total, message):
+        progress.append([done, total, message])
+
+    def plain(model):
+        return model.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+    async with Client(server) as client:
+        tools = plain(await client.list_tools())["tools"]
+        results = [
+            plain(await client.call_tool(name, given, progress_callback=on_progress))
+            for name, given in json.loads(calls)
+        ]
+        version = client.protocol_version
+    seen = dict(version=version, tools=tools, results=results, progress=progress)
+    print(json.dumps(seen))
+
+
+asyncio.run(main(*sys.argv[1:]))

@@ -1,0 +1,8 @@
+//! Builds the guests.
+
+#[path = "../../host/runtime/build/guests.rs"]
+mod guests;
+
+fn main() {
+    guests::build(&["hello", "probe", "raw"], &["../../examples/hello", "probe", "raw"], "../..");
+}

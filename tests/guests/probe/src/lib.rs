@@ -1,0 +1,4 @@
+//! Tools that use every capability, and tools that misbehave.
+
+mod misbehave;
+mod script;

@@ -1,0 +1,10 @@
+//! The paths of the built guests.
+
+/// examples/hello.
+pub const HELLO: &str = concat!(env!("OUT_DIR"), "/hello.wasm");
+
+/// Tools that use every capability, and tools that misbehave.
+pub const PROBE: &str = concat!(env!("OUT_DIR"), "/probe.wasm");
+
+/// A guest whose description the tests patch in.
+pub const RAW: &str = concat!(env!("OUT_DIR"), "/raw.wasm");
