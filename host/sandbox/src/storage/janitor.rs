@@ -49,7 +49,8 @@ impl Drop for Janitor {
 }
 
 fn work(storage: &Storage, stop: &AtomicBool) {
-    let interval = storage.settings.limits.spill_ttl;
+    let limits = &storage.settings.limits;
+    let interval = limits.spill_ttl.min(limits.named_call_ttl);
     let interval = interval.clamp(Duration::from_millis(100), Duration::from_secs(60));
     let mut due = Instant::now();
     loop {

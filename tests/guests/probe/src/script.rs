@@ -129,6 +129,9 @@ fn perform(step: &[Value]) -> Result<Value> {
         "std_read" => report(std::fs::read_to_string(text(1))),
         "allocate" => std::hint::black_box(vec![1u8; number(1) as usize]).len().into(),
         "sleep" => std::thread::sleep(Duration::from_millis(number(1))).into(),
+        "spin" => loop {
+            std::hint::spin_loop();
+        },
         "wait_for" => {
             while !fs::exists(text(1))? {
                 std::thread::sleep(Duration::from_millis(2));

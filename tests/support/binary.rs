@@ -1,0 +1,141 @@
+//! Running the `toolcell` binary, and speaking JSON-RPC to it.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    process::{Child, ChildStdout, Command, Stdio},
+};
+
+use super::*;
+
+#[derive(Debug)]
+pub(crate) struct Ran {
+    pub(crate) code: i32,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Ran {
+    pub(crate) fn of(command: &mut Command, stdin: &[u8]) -> Self {
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        // A command may refuse without reading all of it.
+        drop(child.stdin.take().unwrap().write_all(stdin));
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    /// Stdout, of a run that must have succeeded.
+    #[track_caller]
+    pub(crate) fn ok(self) -> String {
+        assert_eq!(self.code, 0, "{self:?}");
+        self.stdout
+    }
+
+    /// Stderr, of a run that must have failed with `code` and printed no data.
+    #[track_caller]
+    pub(crate) fn fails(self, code: i32) -> String {
+        assert_eq!((self.code, self.stdout.as_str()), (code, ""), "{self:?}");
+        self.stderr
+    }
+}
+
+impl World {
+    pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_toolcell");
+
+    /// A program that runs in the directory, with toolcell's variables pointing into this world.
+    pub(crate) fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(&self.dir)
+            .env("TOOLCELL_HOME", &self.home)
+            .env("TOOLCELL_CACHE", cache_dir())
+            .env_remove("TOOLCELL_LOG");
+        command
+    }
+
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(Self::BINARY);
+        command.args(arguments);
+        command
+    }
+
+    pub(crate) fn cli(&self, arguments: &[&str]) -> Ran {
+        Ran::of(&mut self.command(arguments), b"")
+    }
+}
+
+/// A running server, after its `initialize`.
+pub(crate) struct Mcp {
+    pub(crate) child: Child,
+    pub(crate) info: Value,
+    output: BufReader<ChildStdout>,
+    last_id: u64,
+}
+
+impl Mcp {
+    pub(crate) fn start(command: &mut Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(child.stdout.take().unwrap());
+        let mut mcp = Self { child, info: Value::Null, output, last_id: 0 };
+        let client = json!({ "name": "test", "version": "1" });
+        let hello =
+            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
+        mcp.info = mcp.request("initialize", hello)["result"].take();
+        mcp.notify("notifications/initialized", json!({}));
+        mcp
+    }
+
+    pub(crate) fn write(&mut self, line: &str) {
+        self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+
+    pub(crate) fn notify(&mut self, method: &str, params: Value) {
+        self.write(&json!({ "jsonrpc": "2.0", "method": method, "params": params }).to_string());
+    }
+
+    pub(crate) fn send(&mut self, method: &str, params: Value) -> u64 {
+        self.last_id += 1;
+        self.write(
+            &json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params })
+                .to_string(),
+        );
+        self.last_id
+    }
+
+    /// The next line of stdout, which must be JSON-RPC. None at its end.
+    pub(crate) fn receive(&mut self) -> Option<Value> {
+        let mut line = String::new();
+        self.output.read_line(&mut line).unwrap();
+        let message: Value = serde_json::from_str(line.strip_suffix('\n')?).unwrap();
+        assert_eq!(message["jsonrpc"], "2.0");
+        Some(message)
+    }
+
+    /// Sends a request, whose answer must be the next message.
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
+        let id = self.send(method, params);
+        let answer = self.receive().unwrap();
+        assert_eq!(answer["id"], id, "{answer}");
+        answer
+    }
+
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        self.request("tools/call", json!({ "name": tool, "arguments": arguments }))["result"].take()
+    }
+}
+
+impl Drop for Mcp {
+    fn drop(&mut self) {
+        drop(self.child.kill());
+        drop(self.child.wait());
+    }
+}

@@ -1,0 +1,147 @@
+//! A host and a sandbox, called without ceremony.
+
+use std::{ops::Deref, sync::LazyLock};
+
+use tokio::runtime::Runtime;
+use toolcell::{Error, Host, HostBuilder, MountMode, Output, Sandbox, SandboxBuilder};
+
+use super::*;
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+
+/// `probe` may write files, and use the store `notes`.
+const GRANTS: [&str; 2] = ["probe.files=write", "probe.stores=notes"];
+
+pub(crate) struct Cell {
+    pub(crate) host: Host,
+    pub(crate) sandbox: Sandbox,
+    world: World,
+}
+
+impl Deref for Cell {
+    type Target = World;
+
+    fn deref(&self) -> &World {
+        &self.world
+    }
+}
+
+/// A call of the probe's `run`.
+pub(crate) fn steps(steps: Value) -> Call {
+    Call::new("run", json!({ "steps": steps }))
+}
+
+impl World {
+    /// A host with the probe, which has no grants yet.
+    pub(crate) fn builder(&self) -> HostBuilder {
+        Host::builder().state_dir(&self.home).cache_dir(cache_dir()).plugin(PROBE)
+    }
+
+    pub(crate) fn granted(&self) -> HostBuilder {
+        GRANTS.into_iter().fold(self.builder(), HostBuilder::grant)
+    }
+
+    /// With the directory mounted.
+    pub(crate) fn mount(self, mode: MountMode) -> Cell {
+        self.configured("", mode)
+    }
+
+    pub(crate) fn configured(self, config: &str, mode: MountMode) -> Cell {
+        let (builder, dir) = (self.granted().config(config), self.dir.clone());
+        self.cell(builder, |sandbox| sandbox.mount(dir, mode))
+    }
+
+    pub(crate) fn cell(
+        self,
+        host: HostBuilder,
+        sandbox: impl FnOnce(SandboxBuilder) -> SandboxBuilder,
+    ) -> Cell {
+        let host = Cell::wait(host.build()).unwrap();
+        Cell { sandbox: Cell::wait(sandbox(host.sandbox()).open()).unwrap(), host, world: self }
+    }
+}
+
+impl Cell {
+    /// One of each kind of sandbox that can be written to, all empty.
+    pub(crate) fn every_kind() -> [Self; 4] {
+        let unmounted = |in_memory: bool| {
+            let world = World::new();
+            let host = if in_memory { world.granted().in_memory() } else { world.granted() };
+            world.cell(host, |sandbox| sandbox)
+        };
+        [unmounted(true), unmounted(false), World::new().mount(Held), World::new().mount(ReadWrite)]
+    }
+
+    pub(crate) fn wait<T>(future: impl Future<Output = T>) -> T {
+        RUNTIME.block_on(future)
+    }
+
+    pub(crate) fn send(&self, call: Call) -> Result<Output, Error> {
+        Self::wait(self.host.call(&self.sandbox, call))
+    }
+
+    /// Starts a call, and returns once it has reported progress.
+    pub(crate) fn start(&self, call: Call) -> tokio::task::JoinHandle<Result<Output, Error>> {
+        let (host, sandbox, (running, is_running)) =
+            (self.host.clone(), self.sandbox.clone(), std::sync::mpsc::channel());
+        let call = call.on_progress(move |_| running.send(()).unwrap_or_default());
+        let task = RUNTIME.spawn(async move { host.call(&sandbox, call).await });
+        is_running.recv().expect("the call ended before it reported progress");
+        task
+    }
+
+    #[track_caller]
+    pub(crate) fn output(&self, tool: &str, arguments: Value) -> Output {
+        self.send(Call::new(tool, arguments)).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn ok(&self, tool: &str, arguments: Value) -> String {
+        self.output(tool, arguments).text()
+    }
+
+    #[track_caller]
+    pub(crate) fn note(&self, tool: &str, arguments: Value) -> String {
+        self.output(tool, arguments).notes().collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn err(&self, tool: &str, arguments: Value) -> Error {
+        self.send(Call::new(tool, arguments)).unwrap_err()
+    }
+
+    #[track_caller]
+    pub(crate) fn read(&self, path: &str) -> String {
+        self.ok("read_file", json!({ "path": path }))
+    }
+
+    /// Runs steps in one call of the probe, and returns what each gave.
+    #[track_caller]
+    pub(crate) fn run(&self, steps: Value) -> Value {
+        serde_json::from_str(&self.ok("run", json!({ "steps": steps }))).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn step(&self, step: Value) -> Value {
+        self.run(json!([step]))[0].take()
+    }
+
+    /// Runs steps that must all succeed.
+    #[track_caller]
+    pub(crate) fn all(&self, steps: Value) {
+        let results = self.run(steps);
+        assert!(
+            results.as_array().unwrap().iter().all(|result| result.get("error").is_none()),
+            "{results}"
+        );
+    }
+
+    /// Runs a step that must fail with the WIT error `case`. Returns the error.
+    #[track_caller]
+    pub(crate) fn refused(&self, step: Value, case: &str) -> String {
+        let result = self.step(step.clone());
+        let error = result["error"].as_str().unwrap_or_default();
+        assert!(error.starts_with(case), "{step:.300} should fail with {case}, but gave {result}");
+        error.into()
+    }
+}
