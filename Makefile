@@ -1,7 +1,7 @@
 # Every target does its own set-up. All that is built or installed goes under CARGO_TARGET_DIR.
 
 export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
-GUESTS := -p toolcell-files -p toolcell-store -p hello -p probe -p raw
+GUESTS := -p toolcell-files -p toolcell-store -p hello -p probe -p raw -p floor
 
 .PHONY: build install demo test lint bench descriptions wasm-target
 
@@ -30,6 +30,7 @@ lint: wasm-target
 	$(CARGO_TARGET_DIR)/clients/python/bin/ruff format --no-cache --check tests
 
 # ONLY=word runs just the benchmarks with that word in their name.
+bench: export PATH := $(PATH):$(CARGO_TARGET_DIR)/bin
 bench: build
 	scripts/install-peers
 	$(CARGO_TARGET_DIR)/release/toolcell-bench $(ONLY)

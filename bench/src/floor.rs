@@ -1,0 +1,54 @@
+//! The floor: wasmtime tuned as far as it goes, with no limits, no grants and no transaction.
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::Result;
+use cap_std::fs::Dir;
+use wasmtime::{
+    Config, Enabled, Engine, PoolingAllocationConfig, Store, StoreContextMut,
+    component::{Component, ComponentExportIndex, InstancePre, Linker},
+};
+
+const GUEST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/floor.wasm"));
+
+pub(crate) struct Floor {
+    linked: InstancePre<Arc<Dir>>,
+    export: ComponentExportIndex,
+    dir: Arc<Dir>,
+}
+
+impl Floor {
+    pub(crate) fn new(dir: &Path) -> Result<Self> {
+        let dir = Arc::new(Dir::open_ambient_dir(dir, cap_std::ambient_authority())?);
+        let (linked, export) = link().map_err(anyhow::Error::from_boxed)?;
+        Ok(Self { linked, export, dir })
+    }
+
+    /// Instantiates, calls and drops.
+    pub(crate) fn call(&self, arguments: &str) -> Result<String> {
+        let call = || {
+            let mut store = Store::new(self.linked.engine(), Arc::clone(&self.dir));
+            let instance = self.linked.instantiate(&mut store)?;
+            let export = instance.get_typed_func::<_, (String,)>(&mut store, self.export)?;
+            Ok(export.call(&mut store, (arguments,))?.0)
+        };
+        call().map_err(anyhow::Error::from_boxed)
+    }
+}
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+fn link() -> Result<(InstancePre<Arc<Dir>>, ComponentExportIndex), Failure> {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.linear_memory_keep_resident(1 << 20)
+        .table_keep_resident(1 << 20)
+        .pagemap_scan(Enabled::Auto);
+    let engine = Engine::new(Config::new().allocation_strategy(pool))?;
+    let (component, mut linker) = (Component::from_binary(&engine, GUEST)?, Linker::new(&engine));
+    let read =
+        |store: StoreContextMut<'_, Arc<Dir>>, (path,): (String,)| Ok((store.data().read(path)?,));
+    linker.root().func_wrap("read", read)?;
+    linker.define_unknown_imports_as_traps(&component)?;
+    let export = component.get_export_index(None, "call").ok_or("the guest has no `call`")?;
+    Ok((linker.instantiate_pre(&component)?, export))
+}

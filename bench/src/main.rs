@@ -1,0 +1,35 @@
+//! Measures toolcell against its peers in one run, and prints the table of docs/performance.md.
+//!
+//! `make bench` installs the peers and runs this. An argument picks the groups with that word in
+//! their name.
+
+mod calls;
+mod floor;
+mod grep;
+mod mcp;
+mod measure;
+mod report;
+mod setup;
+
+use anyhow::{Result, ensure};
+
+use crate::setup::Setup;
+
+type Group = fn(&Setup) -> Result<()>;
+
+const GROUPS: [(&str, Group); 6] = [
+    ("read", calls::read),
+    ("write", calls::write),
+    ("mcp", mcp::read),
+    ("start", mcp::start),
+    ("grep", grep::both_trees),
+    ("spill", calls::spill_window),
+];
+
+fn main() -> Result<()> {
+    let word = std::env::args().nth(1).unwrap_or_default();
+    let picked = Vec::from_iter(GROUPS.iter().filter(|(name, _)| name.contains(&word)));
+    ensure!(!picked.is_empty(), "the groups are {}", GROUPS.map(|(name, _)| name).join(", "));
+    report::heading();
+    picked.into_iter().try_for_each(|(_, run)| run(&Setup::new()?))
+}

@@ -1,0 +1,125 @@
+//! `toolcell mcp` and npm's filesystem server, each as a process behind the same small client.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    path::Path,
+    process::{Child, ChildStdin, ChildStdout, Command, Stdio},
+    time::Instant,
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::{
+    measure::{alternate, time},
+    report::{Target, Unit, row, row_in},
+    setup::{FILE, Setup, text},
+};
+
+const PEER: &str = "npm filesystem server";
+
+pub(crate) fn read(setup: &Setup) -> Result<()> {
+    let (dir, home) = (setup.dir_with_file()?, setup.dir()?);
+    let (mut ours, mut theirs) = (Server::toolcell(setup, &dir, &home)?, Server::npm(setup, &dir)?);
+    let [ours, theirs] = alternate(10_000, [&mut |_| ours.read(&dir), &mut |_| theirs.read(&dir)])?;
+    row("`read_file` over MCP stdio", &ours, PEER, &theirs, Target::TimesFaster(3.0));
+    Ok(())
+}
+
+pub(crate) fn start(setup: &Setup) -> Result<()> {
+    let (dir, home) = (setup.dir_with_file()?, setup.dir()?);
+    let (usual, npm) = (|| Server::toolcell(setup, &dir, &home), || Server::npm(setup, &dir));
+    usual()?.read(&dir)?;
+    let mut first_ever = |_| {
+        let empty = setup.dir()?;
+        time(|| Server::toolcell(setup, &dir, &empty))
+    };
+    let [ours, first, theirs] =
+        alternate(40, [&mut |_| time(usual), &mut first_ever, &mut |_| time(npm)])?;
+    row("process start to `tools/list`", &ours, PEER, &theirs, Target::TimesFaster(10.0));
+    row("the same on the first ever start", &first, PEER, &theirs, Target::TimesFaster(1.0));
+
+    // After a call, so that the engine and the plugin's code count too.
+    let resident = |mut server: Server| server.read(&dir).and_then(|_| server.resident());
+    let [ours, theirs] = alternate(10, [&mut |_| resident(usual()?), &mut |_| resident(npm()?)])?;
+    row_in(
+        Unit::Bytes,
+        "resident memory after one call",
+        &ours,
+        PEER,
+        &theirs,
+        Target::AtMost(0.5),
+    );
+    Ok(())
+}
+
+/// A server that has listed its tools.
+struct Server {
+    child: Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    read_tool: &'static str,
+    last_id: u64,
+}
+
+impl Server {
+    fn toolcell(setup: &Setup, dir: &Path, home: &Path) -> Result<Self> {
+        let mut command = Command::new(setup.target.join("release/toolcell"));
+        command.args(["mcp", "--mount", &format!("{}:rw", dir.display())]);
+        Self::start(command.env("TOOLCELL_HOME", home).env_remove("TOOLCELL_CACHE"), "read_file")
+    }
+
+    /// Started with `node`, not `npx`, which would add its own time.
+    fn npm(setup: &Setup, dir: &Path) -> Result<Self> {
+        let script = "peers/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js";
+        Self::start(Command::new("node").arg(setup.target.join(script)).arg(dir), "read_text_file")
+    }
+
+    fn start(command: &mut Command, read_tool: &'static str) -> Result<Self> {
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
+        let mut server =
+            Self { child, input, output: BufReader::new(output), read_tool, last_id: 0 };
+        let client = json!({ "name": "bench", "version": "1" });
+        let hello =
+            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
+        server.request("initialize", hello)?;
+        let initialized = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+        server.input.write_all(format!("{initialized}\n").as_bytes())?;
+        ensure!(server.request("tools/list", json!({}))?.0["tools"][0].is_object());
+        Ok(server)
+    }
+
+    /// The result, and the seconds from sending the request's line to having the answer's.
+    fn request(&mut self, method: &str, params: Value) -> Result<(Value, f64)> {
+        self.last_id += 1;
+        let request =
+            json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params });
+        let (request, mut answer, start) = (format!("{request}\n"), String::new(), Instant::now());
+        self.input.write_all(request.as_bytes())?;
+        self.output.read_line(&mut answer)?;
+        let seconds = start.elapsed().as_secs_f64();
+        let mut answer: Value =
+            serde_json::from_str(&answer).context("the server did not answer")?;
+        Ok((answer["result"].take(), seconds))
+    }
+
+    fn read(&mut self, dir: &Path) -> Result<f64> {
+        let call = json!({ "name": self.read_tool, "arguments": { "path": dir.join(FILE) } });
+        let (result, seconds) = self.request("tools/call", call)?;
+        ensure!(result["content"][0]["text"] == text(0), "{result}");
+        Ok(seconds)
+    }
+
+    fn resident(&self) -> Result<f64> {
+        crate::measure::resident(self.child.id())
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        drop(self.child.kill());
+        drop(self.child.wait());
+    }
+}
