@@ -117,13 +117,11 @@ fn nothing_compiles_twice_unless_the_cache_is_damaged_or_shared() {
     let compilations = || {
         let count = Arc::new(AtomicUsize::new(0));
         let counter = Arc::clone(&count);
-        let report =
-            move |event: Compilation<'_>| {
-                drop(counter.fetch_add(
-                    matches!(event, Compilation::Started("hello")).into(),
-                    Ordering::SeqCst,
-                ))
-            };
+        let report = move |event: Compilation<'_>| {
+            if matches!(event, Compilation::Started("hello")) {
+                counter.fetch_add(1, Ordering::SeqCst);
+            }
+        };
         Cell::wait(async {
             let host = Host::builder()
                 .in_memory()
