@@ -1,8 +1,8 @@
-//! Builds the floor's guest, with the flags that the bundled plugins get.
+//! Builds the floor's guest and the tests' probe, with the flags that the bundled plugins get.
 
 #[path = "../host/runtime/build/guests.rs"]
 mod guests;
 
 fn main() {
-    guests::build(&["floor"], &["floor"], "..");
+    guests::build(&["floor", "probe"], &["floor", "../tests/guests/probe"], "..");
 }

@@ -2,14 +2,20 @@
 
 mod support;
 
+mod apply;
+mod archive;
 mod arguments;
 mod cli;
 mod clients;
 mod config;
+mod diff;
 mod edit;
+mod faults;
 mod fs_model;
 mod fs_ops;
 mod grants;
+mod history;
+mod history_model;
 mod isolation;
 mod limits;
 mod loading;
@@ -17,6 +23,8 @@ mod mcp;
 mod mounts;
 mod named;
 mod read;
+mod retention;
+mod review_cli;
 mod search;
 mod spill;
 mod store;

@@ -6,6 +6,7 @@
 mod calls;
 mod floor;
 mod grep;
+mod history;
 mod mcp;
 mod measure;
 mod report;
@@ -17,13 +18,17 @@ use crate::setup::Setup;
 
 type Group = fn(&Setup) -> Result<()>;
 
-const GROUPS: [(&str, Group); 6] = [
+const GROUPS: [(&str, Group); 10] = [
     ("read", calls::read),
     ("write", calls::write),
     ("mcp", mcp::read),
     ("start", mcp::start),
     ("grep", grep::both_trees),
     ("spill", calls::spill_window),
+    ("history", history::scaling),
+    ("fork", history::fork),
+    ("append", history::appends),
+    ("idle", history::idle),
 ];
 
 fn main() -> Result<()> {

@@ -68,6 +68,20 @@ impl World {
         command
     }
 
+    /// Runs `git apply` in the directory.
+    pub(crate) fn git_apply(&self, patch: &[u8]) {
+        let mut git = self.program("git");
+        git.args(["apply", "--allow-empty", "--whitespace=nowarn"])
+            .env("GIT_CEILING_DIRECTORIES", self.beside(""));
+        let ran = Ran::of(&mut git, patch);
+        assert_eq!(
+            (ran.code, ran.stderr.as_str()),
+            (0, ""),
+            "{:.5000}",
+            String::from_utf8_lossy(patch)
+        );
+    }
+
     pub(crate) fn cli(&self, arguments: &[&str]) -> Ran {
         Ran::of(&mut self.command(arguments), b"")
     }
@@ -113,11 +127,23 @@ impl Mcp {
 
     /// The next line of stdout, which must be JSON-RPC. None at its end.
     pub(crate) fn receive(&mut self) -> Option<Value> {
-        let mut line = String::new();
-        self.output.read_line(&mut line).unwrap();
-        let message: Value = serde_json::from_str(line.strip_suffix('\n')?).unwrap();
-        assert_eq!(message["jsonrpc"], "2.0");
-        Some(message)
+        receive(&mut self.output)
+    }
+
+    /// Runs `talk`, which may receive messages, and kills the server meanwhile.
+    pub(crate) fn kill_after<T>(
+        &mut self,
+        delay: Duration,
+        talk: impl FnOnce(&mut dyn FnMut() -> Option<Value>) -> T,
+    ) -> T {
+        let Self { child, output, .. } = self;
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(delay);
+                child.kill().and_then(|()| child.wait()).unwrap()
+            });
+            talk(&mut || receive(output))
+        })
     }
 
     /// Sends a request, whose answer must be the next message.
@@ -131,6 +157,14 @@ impl Mcp {
     pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.request("tools/call", json!({ "name": tool, "arguments": arguments }))["result"].take()
     }
+}
+
+fn receive(output: &mut impl BufRead) -> Option<Value> {
+    let mut line = String::new();
+    output.read_line(&mut line).unwrap();
+    let message: Value = serde_json::from_str(line.strip_suffix('\n')?).unwrap();
+    assert_eq!(message["jsonrpc"], "2.0");
+    Some(message)
 }
 
 impl Drop for Mcp {

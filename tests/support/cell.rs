@@ -1,9 +1,14 @@
 //! A host and a sandbox, called without ceremony.
 
-use std::{ops::Deref, sync::LazyLock};
+use std::{
+    ops::Deref,
+    sync::{Arc, LazyLock},
+};
 
 use tokio::runtime::Runtime;
-use toolcell::{Error, Host, HostBuilder, MountMode, Output, Sandbox, SandboxBuilder};
+use toolcell::{
+    Applied, Apply, Diff, Error, Host, HostBuilder, MountMode, Output, Sandbox, SandboxBuilder,
+};
 
 use super::*;
 
@@ -15,7 +20,7 @@ const GRANTS: [&str; 2] = ["probe.files=write", "probe.stores=notes"];
 pub(crate) struct Cell {
     pub(crate) host: Host,
     pub(crate) sandbox: Sandbox,
-    world: World,
+    world: Arc<World>,
 }
 
 impl Deref for Cell {
@@ -57,7 +62,11 @@ impl World {
         sandbox: impl FnOnce(SandboxBuilder) -> SandboxBuilder,
     ) -> Cell {
         let host = Cell::wait(host.build()).unwrap();
-        Cell { sandbox: Cell::wait(sandbox(host.sandbox()).open()).unwrap(), host, world: self }
+        Cell {
+            sandbox: Cell::wait(sandbox(host.sandbox()).open()).unwrap(),
+            host,
+            world: self.into(),
+        }
     }
 }
 
@@ -113,6 +122,40 @@ impl Cell {
     #[track_caller]
     pub(crate) fn read(&self, path: &str) -> String {
         self.ok("read_file", json!({ "path": path }))
+    }
+
+    /// The same host and directory, with another sandbox.
+    pub(crate) fn with(&self, sandbox: Sandbox) -> Self {
+        Self { host: self.host.clone(), sandbox, world: Arc::clone(&self.world) }
+    }
+
+    pub(crate) fn snapshot(&self) -> u64 {
+        Self::wait(self.sandbox.snapshot()).unwrap()
+    }
+
+    pub(crate) fn restore(&self, id: u64) -> Result<u64, Error> {
+        Self::wait(self.sandbox.restore(id))
+    }
+
+    pub(crate) fn apply(&self, how: Apply) -> Result<Applied, Error> {
+        Self::wait(self.sandbox.apply(how))
+    }
+
+    pub(crate) fn held(&self) -> u64 {
+        Self::wait(self.sandbox.held()).unwrap()
+    }
+
+    /// The patch of what is held.
+    pub(crate) fn diff(&self) -> Vec<u8> {
+        Self::patch(self.sandbox.diff())
+    }
+
+    pub(crate) fn patch(diff: impl Future<Output = Result<Diff, Error>>) -> Vec<u8> {
+        let (mut diff, mut patch) = (Self::wait(diff).unwrap(), Vec::new());
+        while let Some(file) = Self::wait(diff.next()).unwrap() {
+            patch.extend(file.patch);
+        }
+        patch
     }
 
     /// Runs steps in one call of the probe, and returns what each gave.

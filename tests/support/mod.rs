@@ -16,7 +16,7 @@ pub(crate) use cell::{Cell, steps};
 use proptest::test_runner::{Config, RngSeed};
 pub(crate) use serde_json::{Value, json};
 use tempfile::TempDir;
-pub(crate) use toolcell::{Call, ErrorKind, MountMode::*};
+pub(crate) use toolcell::{Apply, Call, ErrorKind, MountMode::*};
 pub(crate) use toolcell_test_guests::{HELLO, PROBE};
 
 /// A directory to mount (`dir`), a state directory (`home`), and a file that is in neither.
@@ -58,6 +58,16 @@ impl World {
 
     pub(crate) fn chmod(&self, path: &str, mode: u32) {
         fs::set_permissions(self.dir.join(path), fs::Permissions::from_mode(mode)).unwrap();
+    }
+
+    pub(crate) fn remove(&self, path: &str) {
+        let path = self.dir.join(path);
+        fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
+    }
+
+    /// The paths in the directory, separated by spaces.
+    pub(crate) fn listing(&self) -> String {
+        Vec::from_iter(self.on_disk().into_keys()).join(" ")
     }
 
     pub(crate) fn bytes(&self, path: &str) -> Vec<u8> {

@@ -88,6 +88,7 @@ pub(crate) async fn list(options: &Options, json: bool) -> Result<()> {
 pub(crate) async fn serve(options: &Options) -> Result<()> {
     let host = options.host().await?;
     let sandbox = options.sandbox(&host).await?;
+    terminal::say_held(&sandbox).await?;
     if io::stdin().is_terminal() {
         terminal::say(
             "This serves MCP on stdin and stdout: it is for a client to start. Ctrl-D stops it.",

@@ -49,6 +49,18 @@ impl SandboxOptions {
         let builder = self.sandbox.iter().fold(builder, SandboxBuilder::name);
         self.project.iter().fold(builder, SandboxBuilder::project)
     }
+
+    /// The sandbox that the flags name, if any is given. Its mode changes only if one is spelled.
+    pub(crate) async fn existing(&self, host: &Host) -> Result<Option<Sandbox>> {
+        if self.mount.is_none() && self.sandbox.is_none() && self.project.is_none() {
+            return Ok(None);
+        }
+        let found = self.builder(host).get().await?;
+        Ok(Some(match self.mount {
+            Some((_, MountMode::Held)) | None => found,
+            Some(_) => self.builder(host).open().await?,
+        }))
+    }
 }
 
 #[derive(Args)]

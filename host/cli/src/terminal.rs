@@ -9,7 +9,7 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
-use toolcell::Compilation;
+use toolcell::{Compilation, Sandbox};
 
 /// Text with its control characters written out, but for tabs and line endings.
 pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
@@ -47,6 +47,22 @@ pub(crate) fn line(text: impl Display) -> io::Result<()> {
 pub(crate) fn say(message: impl Display) {
     // There is nobody to tell if this fails.
     drop(writeln!(io::stderr(), "{}", harmless(&message.to_string())));
+}
+
+/// Tells the user of the changes that a sandbox holds, if it does.
+pub(crate) async fn say_held(sandbox: &Sandbox) -> toolcell::Result<()> {
+    let (held, name) = (sandbox.held().await?, sandbox.name());
+    if held > 0 {
+        say(format_args!(
+            "The sandbox `{name}` holds changes to {}: `toolcell sandbox diff {name}` shows them, and `apply` writes them to the directory.",
+            count(held, "path", "paths")
+        ));
+    }
+    Ok(())
+}
+
+pub(crate) fn count(count: u64, one: &str, several: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { several })
 }
 
 /// Prints rows with their columns lined up. The heading is for people only.

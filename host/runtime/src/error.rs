@@ -43,13 +43,15 @@ pub enum ErrorKind {
     Interrupted,
     /// The operation is not allowed.
     Denied,
-    /// There is no such sandbox or file.
+    /// There is no such sandbox, revision or file.
     NotFound,
+    /// This kind of sandbox can't do that.
+    NotSupported,
     /// There is such a sandbox or file already.
     AlreadyExists,
     /// The request makes no sense as it stands.
     Invalid,
-    /// The state directory or a mounted one failed, is damaged, or is of a newer format.
+    /// The state directory, a mounted one or an archive failed, is damaged, or is of a newer format.
     Storage,
 }
 
@@ -82,7 +84,10 @@ impl From<sandbox::Error> for Error {
     fn from(error: sandbox::Error) -> Self {
         use sandbox::Error::*;
         let kind = match &error {
-            NotFound(_) | Outside(_) | ExpiredRef(_) | NoSandbox(_) => ErrorKind::NotFound,
+            NotFound(_) | Outside(_) | ExpiredRef(_) | NoSandbox(_) | NoRevision(..) => {
+                ErrorKind::NotFound
+            }
+            NoMount(_) => ErrorKind::NotSupported,
             AlreadyExists(_) => ErrorKind::AlreadyExists,
             ReadOnly { .. } | Denied { .. } => ErrorKind::Denied,
             NotADirectory(_) | IsADirectory(_) | NotEmpty(_) | SymlinkLoop(_) | MalformedRef(_)
@@ -90,9 +95,13 @@ impl From<sandbox::Error> for Error {
             Conflict(_) => ErrorKind::Conflict,
             TooLarge(_) | Quota(_) => ErrorKind::Limit,
             Busy(_) => ErrorKind::Busy,
-            Damaged(_) | NewerFormat { .. } | Host { .. } | Io { .. } | Database(_) => {
-                ErrorKind::Storage
-            }
+            Damaged(_)
+            | DamagedArchive(_)
+            | PartlyApplied(_)
+            | NewerFormat { .. }
+            | Host { .. }
+            | Io { .. }
+            | Database(_) => ErrorKind::Storage,
         };
         Self::new(kind, error.to_string())
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fmt, sync::Arc};
 
-use toolcell_sandbox::{State, Tenant};
+use toolcell_sandbox::{State, Tenant, Tidied};
 
 use crate::{
     Error, ErrorKind, HostBuilder, Result, Sandbox, SandboxBuilder, Tool, engine::Engine,
@@ -86,6 +86,14 @@ impl Host {
     /// The tenant's sandboxes, in name order.
     pub async fn sandboxes(&self) -> Result<Vec<Sandbox>> {
         Ok(self.shared.state.list(&self.tenant)?.into_iter().map(Sandbox).collect())
+    }
+
+    /// Removes, for all tenants, the revisions and sandboxes that retention no longer covers, and
+    /// the content that nothing needs any more. Calls go on meanwhile.
+    ///
+    /// The host does this by itself from time to time.
+    pub async fn tidy(&self) -> Result<Tidied> {
+        Ok(self.shared.state.tidy().await?)
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<Tool> {

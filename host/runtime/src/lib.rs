@@ -20,6 +20,7 @@ mod config;
 mod engine;
 mod error;
 mod grant;
+mod history;
 mod host;
 mod outcome;
 mod output;
@@ -36,9 +37,13 @@ pub use call::{Call, Progress};
 pub use engine::Compilation;
 pub use error::{Error, ErrorKind, Result};
 pub use grant::{Access, Member};
+pub use history::Diff;
 pub use host::Host;
 pub use output::{Content, Output};
-pub use sandbox::{Sandbox, SandboxBuilder};
+pub use sandbox::{Capabilities, Sandbox, SandboxBuilder};
 pub use store::Store;
 pub use tool::Tool;
-pub use toolcell_sandbox::{Condition, MountMode, StoreEntry, StorePage};
+pub use toolcell_sandbox::{
+    Applied, Apply, Change, ChangeKind, Condition, FileDiff, LogEntry, MountMode, StoreEntry,
+    StorePage, Tidied,
+};

@@ -38,13 +38,15 @@ pub(crate) async fn fit(
         }
         Content::File { .. } => 0,
     };
-    if output.content.iter().map(weight).sum::<usize>() <= threshold + BLOCK_OVERHEAD {
+    // A few notes ride along, so that one of the host's does not make a full page spill.
+    let is_note = |block: &&Content| matches!(block, Content::Note(_));
+    let notes: usize = output.content.iter().filter(is_note).map(weight).sum();
+    let keep_notes = notes <= (threshold / 4).max(PREVIEW / 4);
+    let all: usize = output.content.iter().map(weight).sum();
+    if all - if keep_notes { notes } else { 0 } <= threshold + BLOCK_OVERHEAD {
         return Ok(output);
     }
 
-    let is_note = |block: &&Content| matches!(block, Content::Note(_));
-    let keep_notes =
-        output.content.iter().filter(is_note).map(weight).sum::<usize>() <= threshold / 4;
     let (mut text, mut formats, mut kept) = (String::new(), Vec::new(), Vec::new());
     for block in output.content {
         let (part, format) = match block {

@@ -51,7 +51,7 @@ impl Host {
             None => None,
         };
         let transaction = match tool.is_read_only() {
-            true => sandbox.begin_read(Arc::clone(&origin.task))?,
+            true => sandbox.begin_read(Arc::clone(&origin.task)).await?,
             false => sandbox.begin_write(Arc::clone(&origin.task)).await?,
         };
         if let Some(recorded) = replay(name.as_ref())? {
@@ -80,6 +80,12 @@ impl Host {
             Err(error) => return Err(error),
         };
         let mut output = Output::from_guest(blocks, limits).map_err(refused)?;
+        if let Some(paths) = transaction.fs.stale_reads() {
+            output.content.push(Content::Note(format!(
+                "The host's copy of {paths} has changed since the sandbox changed it. You are seeing the sandbox's; \
+                 the two are merged when the user applies your changes."
+            )));
+        }
         if name.is_none() && !transaction.is_dirty() {
             return Ok(output);
         }

@@ -2,10 +2,11 @@
 
 use std::{
     fmt,
+    io::Read,
     path::{Path, PathBuf},
 };
 
-use toolcell_sandbox::{self as sandbox, IfExists, Label, Mount, MountMode, SandboxSpec};
+use toolcell_sandbox::{self as sandbox, IfExists, Import, Label, Mount, MountMode, SandboxSpec};
 
 use crate::{Host, Result, Store, call::new_id};
 
@@ -72,6 +73,23 @@ impl SandboxBuilder {
         Ok(Sandbox(host.shared.state.get(&host.tenant, &spec.name())?))
     }
 
+    /// As [`create`](Self::create), with the files of an [export](Sandbox::export) or of any other
+    /// tar, gzipped or not. One that is damaged, leads outside or passes a quota makes nothing.
+    /// `archive` is read on a thread that may block. The sandbox can have no mount.
+    pub async fn import(self, archive: impl Read + Send + 'static) -> Result<Sandbox> {
+        self.fill(Import::Tar(Box::new(archive))).await
+    }
+
+    /// As [`import`](Self::import), with a copy of what a mount of `dir` would show.
+    pub async fn import_dir(self, dir: impl Into<PathBuf>) -> Result<Sandbox> {
+        self.fill(Import::Dir(dir.into())).await
+    }
+
+    async fn fill(self, from: Import) -> Result<Sandbox> {
+        let (host, spec) = self.finish()?;
+        Ok(Sandbox(Box::pin(host.shared.state.import(&host.tenant, spec, from)).await?))
+    }
+
     /// A store of the sandbox's project. Unless it is named, the sandbox need not exist.
     pub async fn store(self, name: impl Into<String>) -> Result<Store> {
         let (host, spec) = self.finish()?;
@@ -91,6 +109,21 @@ impl SandboxBuilder {
         let mount = self.mount.map(|(dir, mode)| Mount::new(&dir, mode)).transpose()?;
         Ok((self.host, SandboxSpec { mount, ..self.spec }))
     }
+}
+
+/// What a sandbox can do, for code that deals with other kinds of sandbox too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// It has files.
+    pub filesystem: bool,
+    /// It can run shell commands.
+    pub execution: bool,
+    /// It outlasts the process.
+    pub persistence: bool,
+    /// It has a mounted directory. Without one, [`Sandbox::apply`] and [`Sandbox::discard`] fail
+    /// as [`NotSupported`](crate::ErrorKind::NotSupported).
+    pub mount: bool,
 }
 
 /// A filesystem that tools work in. The handle is cheap to clone, and holds no file open.
@@ -113,6 +146,12 @@ impl Sandbox {
         self.0.mount().map(|mount| (mount.dir.as_path(), mount.mode))
     }
 
+    /// What it can do.
+    pub fn capabilities(&self) -> Capabilities {
+        let (persistence, mount) = (self.0.is_persistent(), self.mount().is_some());
+        Capabilities { filesystem: true, execution: false, persistence, mount }
+    }
+
     /// The number of paths at which it differs from its mounted directory.
     pub async fn held(&self) -> Result<u64> {
         Ok(self.0.held()?)
@@ -120,7 +159,7 @@ impl Sandbox {
 
     /// Reads a file, or a spill, as a tool would.
     pub async fn read(&self, path: &str) -> Result<Vec<u8>> {
-        let range = self.0.begin_read(new_id())?.fs.read(path, 0, u64::MAX, u64::MAX).await?;
+        let range = self.0.begin_read(new_id()).await?.fs.read(path, 0, u64::MAX, u64::MAX).await?;
         Ok(range.map(|range| range.bytes).unwrap_or_default())
     }
 

@@ -8,12 +8,12 @@ use rusqlite::{Connection, Row, params};
 use crate::{
     Error, Fs, Label, Mount, MountMode, Result, Sandbox, State, Tenant,
     fs::Mounted,
-    lock::WriteLock,
     path::{from_host, to_host},
     revision::{Head, Revision},
     sandbox::{Inner, mode_is_fixed},
     state::check_name,
     storage::off_executor,
+    time::now_ms,
     tree::{Hash, encode},
 };
 
@@ -51,6 +51,10 @@ impl SandboxSpec {
         format!("{:.40}-{hash:.8}", if words.is_empty() { "dir" } else { &words })
     }
 
+    fn new_name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| format!("sandbox-{:016x}", rand::random::<u64>()))
+    }
+
     /// The project that a sandbox made from this would belong to.
     pub fn project(&self) -> String {
         let of_mount = || Some(from_host(self.mount.as_ref()?.dir.as_os_str()));
@@ -75,10 +79,11 @@ struct Listed {
     project: String,
     env: BTreeMap<String, String>,
     mount: Option<Mount>,
+    used_at: i64,
 }
 
 const SELECT: &str =
-    "SELECT id, name, project, env, mount_dir, mount_alias, mount_mode FROM sandboxes";
+    "SELECT id, name, project, env, mount_dir, mount_alias, mount_mode, used_at FROM sandboxes";
 
 impl Listed {
     fn read(row: &Row<'_>) -> Result<Self> {
@@ -93,7 +98,7 @@ impl Listed {
             }
             None => None,
         };
-        Ok(Self { id: row.get(0)?, project: row.get(2)?, name, env, mount })
+        Ok(Self { id: row.get(0)?, project: row.get(2)?, name, env, mount, used_at: row.get(7)? })
     }
 
     fn find(conn: &Connection, tenant: &Tenant, name: &str) -> Result<Option<Self>> {
@@ -107,7 +112,7 @@ impl Listed {
             return Err(Error::AlreadyExists(self.name.clone()));
         }
         let mount = self.mount.as_ref();
-        let sql = "INSERT INTO sandboxes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT INTO sandboxes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)";
         Ok(conn.prepare_cached(sql)?.insert(params![
             tenant.as_str(),
             self.name,
@@ -116,6 +121,7 @@ impl Listed {
             mount.map(|mount| from_host(mount.dir.as_os_str())),
             mount.map(|mount| from_host(mount.alias.as_os_str())),
             mount.map(|mount| mount.mode.to_string()),
+            self.used_at,
         ])?)
     }
 }
@@ -144,9 +150,9 @@ impl State {
         spec: SandboxSpec,
         if_exists: IfExists,
     ) -> Result<Sandbox> {
-        let name = match (if_exists, &spec.name) {
-            (IfExists::Fail, None) => format!("sandbox-{:016x}", rand::random::<u64>()),
-            _ => spec.name(),
+        let name = match if_exists {
+            IfExists::Fail => spec.new_name(),
+            IfExists::Open => spec.name(),
         };
         let find = || self.0.storage.db.read(|conn| Listed::find(conn, tenant, &name));
         let listed = match (if_exists, find()?) {
@@ -179,7 +185,7 @@ impl State {
     }
 
     async fn make(&self, tenant: &Tenant, name: &str, spec: &SandboxSpec) -> Result<Listed> {
-        let mut fs = self.blank(tenant, spec)?;
+        let mut fs = self.blank(tenant, spec.mount.clone())?;
         for (path, bytes) in &spec.files {
             fs.write_with_parents(path, bytes.clone()).await?;
         }
@@ -188,8 +194,29 @@ impl State {
     }
 
     /// The files of a sandbox that is yet to be made.
-    fn blank(&self, tenant: &Tenant, spec: &SandboxSpec) -> Result<Fs> {
-        Ok(Fs::new(self.spills(tenant), self.mounted(spec.mount.clone())?, Head::default(), true))
+    pub(crate) fn blank(&self, tenant: &Tenant, mount: Option<Mount>) -> Result<Fs> {
+        Ok(Fs::new(self.spills(tenant), self.mounted(mount)?, Head::default(), true))
+    }
+
+    /// Fails early, before the work of filling a sandbox, if its name can't be had.
+    pub(crate) fn check_new(&self, tenant: &Tenant, spec: &SandboxSpec) -> Result<()> {
+        let Some(name) = &spec.name else { return Ok(()) };
+        check_name("sandbox", name)?;
+        match self.0.storage.db.read(|conn| Listed::find(conn, tenant, name))? {
+            Some(_) => Err(Error::AlreadyExists(name.clone())),
+            None => Ok(()),
+        }
+    }
+
+    /// Makes a sandbox that starts as `fs`.
+    pub(crate) async fn create_from(
+        &self,
+        tenant: &Tenant,
+        spec: &SandboxSpec,
+        fs: Fs,
+        label: Label,
+    ) -> Result<Sandbox> {
+        self.handle(tenant, self.register(tenant, &spec.new_name(), spec, fs, label).await?)
     }
 
     /// Makes a sandbox whose first revision is `fs`.
@@ -216,14 +243,16 @@ impl State {
             project: spec.project(),
             env: spec.env.clone(),
             mount: spec.mount.clone(),
+            used_at: now_ms(),
         };
         let tenant = tenant.clone();
         off_executor(async move {
-            let batch = fs.seal(None).await?;
+            let batch = fs.objects.seal(vec![&mut fs.head.table]).await?;
             fs.objects.storage.db.write(|conn| {
                 let id = listed.insert(conn, &tenant)?;
                 fs.objects.save(conn, &batch)?;
-                Revision { sandbox: id, number: 0, head: fs.head.clone() }.insert(conn, &label)?;
+                Revision { sandbox: id, number: 0, head: fs.head.clone() }
+                    .insert(conn, &label, None)?;
                 Ok(Listed { id, ..listed })
             })
         })
@@ -265,7 +294,7 @@ impl State {
     }
 
     fn handle(&self, tenant: &Tenant, listed: Listed) -> Result<Sandbox> {
-        let Listed { id, name, project, env, mount } = listed;
+        let Listed { id, name, project, env, mount, used_at } = listed;
         Ok(Sandbox(Arc::new(Inner {
             state: self.clone(),
             id,
@@ -274,8 +303,7 @@ impl State {
             project: project.into(),
             env,
             mounted: self.mounted(mount)?,
-            writers: self.0.writers.get(id),
-            lock_file: self.0.storage.dir.as_deref().map(|dir| WriteLock::path(dir, id)),
+            used_at: used_at.into(),
         })))
     }
 }

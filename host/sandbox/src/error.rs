@@ -37,6 +37,12 @@ pub enum Error {
     ExpiredRef(String),
     #[error("there is no sandbox named `{0}`; `toolcell sandbox list` shows them")]
     NoSandbox(String),
+    #[error(
+        "the sandbox `{0}` has no revision {1}; `toolcell sandbox log {0}` shows those that are kept"
+    )]
+    NoRevision(String, u64),
+    #[error("the sandbox `{0}` has no mounted directory, so it holds no changes for one")]
+    NoMount(String),
     /// The request makes no sense as it stands.
     #[error("{0}")]
     Invalid(String),
@@ -54,10 +60,16 @@ pub enum Error {
     Busy(Exceeded),
     #[error("the state directory is damaged: {0}")]
     Damaged(String),
+    #[error("the archive is damaged: {0}; copy or export it again")]
+    DamagedArchive(String),
     #[error(
         "{what} has format {found}, and this toolcell reads up to {supported}; upgrade toolcell"
     )]
     NewerFormat { what: String, found: u32, supported: u32 },
+    #[error(
+        "not all has reached the directory: {0}. Nothing is lost: mend that, and run `toolcell sandbox apply`"
+    )]
+    PartlyApplied(Box<Self>),
     /// The mounted directory failed one operation. The transaction is still sound.
     #[error("`{path}`: {cause}")]
     Host { path: String, cause: io::Error },
@@ -79,9 +91,29 @@ impl Error {
         move |cause| Self::Io { what: what.to_string(), cause }
     }
 
+    /// For `map_err`: says which file a damaged object belongs to.
+    pub(crate) fn in_file(path: impl fmt::Display) -> impl FnOnce(Self) -> Self {
+        move |error| match error {
+            Self::Damaged(what) => Self::Damaged(format!(
+                "{what}, and `{path}` needs it; write that file again, discard it, or rewind"
+            )),
+            other => other,
+        }
+    }
+
     /// Whether this only says that nothing is at a path.
     pub(crate) fn is_absent(&self) -> bool {
         matches!(self, Self::NotFound(_) | Self::Outside(_) | Self::NotADirectory(_))
+    }
+}
+
+/// Paths for a message: the first few, and how many more there are.
+pub(crate) fn name_some(paths: &[impl fmt::Display]) -> String {
+    const NAMED: usize = 20;
+    let named = Vec::from_iter(paths.iter().take(NAMED).map(|path| format!("`{path}`"))).join(", ");
+    match paths.len().saturating_sub(NAMED) {
+        0 => named,
+        more => format!("{named} and {more} more"),
     }
 }
 

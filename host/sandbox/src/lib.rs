@@ -7,9 +7,12 @@
 //! [`Transaction`], and that lends its [`Fs`] and [`Stores`] until it commits or is dropped.
 
 mod apply;
+mod archive;
 mod catalog;
+mod diff;
 mod error;
 mod fs;
+mod history;
 mod lock;
 mod named;
 mod pace;
@@ -23,17 +26,23 @@ mod storage;
 mod store;
 #[cfg(test)]
 mod testing;
+mod tidy;
 mod time;
 mod transaction;
 mod tree;
 
+pub use apply::{Applied, Apply};
+pub use archive::Import;
 pub use catalog::{IfExists, SandboxSpec};
+pub use diff::{Change, ChangeKind, Diff, FileDiff};
 pub use error::{Error, Exceeded, Result};
 pub use fs::{DirEntry, FileType, Fs, Metadata, Range, Walker};
+pub use history::LogEntry;
 pub use named::{CallName, Recorded};
 pub use sandbox::{Mount, MountMode, Sandbox};
-pub use settings::{Durability, Limits, Settings};
+pub use settings::{Durability, Limits, Retention, Settings};
 pub use spill::{SpillFormat, SpillRef, SpillWriter, Spills, Window};
 pub use state::{State, Tenant};
 pub use store::{Condition, StoreEntry, StorePage, Stores};
+pub use tidy::Tidied;
 pub use transaction::{Committed, Label, Transaction};

@@ -4,14 +4,19 @@ use std::{
     collections::HashMap,
     fs::{File, TryLockError},
     hash::Hash,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, Weak},
     time::Duration,
 };
 
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::{Error, Exceeded, Result, storage::open_or_create};
+use crate::{
+    Error, Exceeded, Result,
+    storage::{Storage, open_or_create},
+};
+
+pub(crate) const POLL: Duration = Duration::from_millis(2);
 
 /// One fair queue for each key that is in use.
 pub(crate) struct Queues<K>(parking_lot::Mutex<HashMap<K, Weak<Mutex<()>>>>);
@@ -48,26 +53,24 @@ pub(crate) struct WriteLock {
 }
 
 impl WriteLock {
-    pub(crate) fn path(state_dir: &Path, sandbox: i64) -> PathBuf {
-        state_dir.join(format!("locks/{sandbox}"))
-    }
-
-    pub(crate) async fn acquire(
-        queue: Arc<Mutex<()>>,
-        path: Option<&Path>,
-        patience: Duration,
-    ) -> Result<Self> {
+    pub(crate) async fn acquire(storage: &Storage, sandbox: i64) -> Result<Self> {
         let acquire = async {
-            let turn = queue.lock_owned().await;
-            let file = match path {
+            let turn = storage.writers.get(sandbox).lock_owned().await;
+            let file = match Self::path(storage, sandbox) {
                 Some(path) => {
-                    Some(lock_file(path).await.map_err(Error::io("locking the sandbox"))?)
+                    let file = open_or_create(&path).map_err(Error::io("locking the sandbox"))?;
+                    Some(lock_file(file).await?)
                 }
                 None => None,
             };
             Ok(Self { file, _turn: turn })
         };
+        let patience = storage.settings.limits.queue_wait;
         within(patience, "the wait for other writes to the sandbox", acquire).await
+    }
+
+    pub(crate) fn path(storage: &Storage, sandbox: i64) -> Option<PathBuf> {
+        storage.dir.as_ref().map(|dir| dir.join(format!("locks/{sandbox}")))
     }
 }
 
@@ -82,13 +85,12 @@ pub(crate) async fn within<T>(
 }
 
 /// Polls, since a thread that is blocked on a file lock can't be called back.
-async fn lock_file(path: &Path) -> std::io::Result<File> {
-    let file = open_or_create(path)?;
+pub(crate) async fn lock_file(file: File) -> Result<File> {
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(2)).await,
-            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(POLL).await,
+            Err(TryLockError::Error(error)) => return Err(Error::io("taking a lock")(error)),
         }
     }
 }

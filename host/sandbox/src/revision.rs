@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Label, Result,
+    history::Journal,
     time::now_ms,
     tree::{Table, decode, encode},
 };
@@ -36,10 +37,16 @@ pub(crate) struct Revision {
 impl Revision {
     /// The newest revision; none if the sandbox has been removed.
     pub(crate) fn latest(conn: &Connection, sandbox: i64) -> Result<Option<Self>> {
-        let sql =
-            "SELECT number, head FROM revisions WHERE sandbox = ? ORDER BY number DESC LIMIT 1";
+        Self::at_most(conn, sandbox, u64::MAX)
+    }
+
+    /// The newest of the revisions up to `number`.
+    pub(crate) fn at_most(conn: &Connection, sandbox: i64, number: u64) -> Result<Option<Self>> {
+        let sql = "SELECT number, head FROM revisions WHERE sandbox = ? AND number <= ?
+                   ORDER BY number DESC LIMIT 1";
+        let values = params![sandbox, number.min(i64::MAX.unsigned_abs())];
         let row: Option<(u64, Vec<u8>)> =
-            conn.prepare_cached(sql)?.query_row([sandbox], |row| row.try_into()).optional()?;
+            conn.prepare_cached(sql)?.query_row(values, |row| row.try_into()).optional()?;
         let read = |(number, head): (u64, Vec<u8>)| {
             Ok(Self { sandbox, number, head: decode(&head, format_args!("revision {number}"))? })
         };
@@ -47,15 +54,21 @@ impl Revision {
     }
 
     /// Makes this the newest revision, unless another has taken its number.
-    pub(crate) fn insert(&self, conn: &Connection, label: &Label) -> Result<()> {
-        let sql = "INSERT INTO revisions (sandbox, number, at, action, arguments, head) VALUES (?, ?, ?, ?, ?, ?)";
+    pub(crate) fn insert(
+        &self,
+        conn: &Connection,
+        label: &Label,
+        journal: Option<&Journal>,
+    ) -> Result<()> {
+        let sql = "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, 0)";
         let values = params![
             self.sandbox,
             self.number,
             now_ms(),
             label.action,
             label.arguments,
-            encode(&self.head)
+            encode(&self.head),
+            journal.map(encode),
         ];
         match conn.prepare_cached(sql)?.execute(values) {
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
@@ -67,12 +80,11 @@ impl Revision {
         }
     }
 
-    /// Rewrites this revision once `applied` has left it for the host's directory.
-    pub(crate) fn mark_applied(&self, conn: &Connection, applied: &Table) -> Result<()> {
-        let sql = "UPDATE revisions SET head = ?, applied = ? WHERE sandbox = ? AND number = ?";
+    /// Rewrites this revision's head, once what it held has reached the host's directory.
+    pub(crate) fn update(&self, conn: &Connection) -> Result<()> {
+        let sql = "UPDATE revisions SET head = ? WHERE sandbox = ? AND number = ?";
         conn.prepare_cached(sql)?.execute(params![
             encode(&self.head),
-            encode(applied),
             self.sandbox,
             self.number
         ])?;

@@ -2,14 +2,24 @@
 
 use std::{
     collections::BTreeMap,
-    fmt, fs,
+    fmt,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
 };
 
+use rusqlite::Connection;
+
 use crate::{
-    Error, Fs, Result, State, Tenant, Transaction, apply, fs::Mounted, lock::WriteLock,
+    Error, Fs, Result, State, Tenant, Transaction, apply,
+    fs::Mounted,
+    lock::WriteLock,
     revision::Revision,
+    storage::{Lease, Storage, off_executor},
+    tidy,
+    time::now_ms,
 };
 
 /// What becomes of writes to a mounted directory.
@@ -82,8 +92,7 @@ pub(crate) struct Inner {
     pub(crate) project: Arc<str>,
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) mounted: Option<Arc<Mounted>>,
-    pub(crate) writers: Arc<tokio::sync::Mutex<()>>,
-    pub(crate) lock_file: Option<PathBuf>,
+    pub(crate) used_at: AtomicI64,
 }
 
 impl Sandbox {
@@ -127,9 +136,26 @@ impl Sandbox {
         Ok(self.latest()?.head.usage.held)
     }
 
+    /// Whether it outlasts the process.
+    pub fn is_persistent(&self) -> bool {
+        self.storage().dir.is_some()
+    }
+
     /// Begins a transaction that reads a snapshot and waits for nobody.
-    pub fn begin_read(&self, task: Arc<str>) -> Result<Transaction> {
-        Ok(self.begin(self.latest()?, None, task))
+    pub async fn begin_read(&self, task: Arc<str>) -> Result<Transaction> {
+        self.mark_used().await;
+        let latest = self.latest()?;
+        if latest.head.table.is_empty() {
+            // It has no objects for the collector to take.
+            return Ok(self.begin(latest, None, None, task));
+        }
+        self.begin_leased(task)
+    }
+
+    /// As [`Self::begin_read`], for reading any revision.
+    pub(crate) fn begin_leased(&self, task: Arc<str>) -> Result<Transaction> {
+        let lease = self.storage().readers.lease()?;
+        Ok(self.begin(self.latest()?, None, Some(lease), task))
     }
 
     /// Begins a transaction that may write, once those before it have ended.
@@ -150,42 +176,62 @@ impl Sandbox {
     }
 
     pub(crate) async fn begin_locked(&self, task: Arc<str>) -> Result<Transaction> {
-        let patience = self.0.state.0.storage.settings.limits.queue_wait;
-        let lock =
-            WriteLock::acquire(Arc::clone(&self.0.writers), self.0.lock_file.as_deref(), patience)
-                .await?;
-        Ok(self.begin(self.latest()?, Some(lock), task))
+        let lock = WriteLock::acquire(self.storage(), self.0.id).await?;
+        self.mark_used().await;
+        Ok(self.begin(self.latest()?, Some(lock), None, task))
     }
 
-    fn begin(&self, start: Revision, lock: Option<WriteLock>, task: Arc<str>) -> Transaction {
+    fn begin(
+        &self,
+        start: Revision,
+        lock: Option<WriteLock>,
+        lease: Option<Lease>,
+        task: Arc<str>,
+    ) -> Transaction {
         let Inner { state, tenant, project, mounted, .. } = &*self.0;
         let fs = Fs::new(state.spills(tenant), mounted.clone(), start.head.clone(), lock.is_some());
-        Transaction { fs, stores: state.stores(tenant, Arc::clone(project), task), start, lock }
+        let stores = state.stores(tenant, Arc::clone(project), task);
+        Transaction { fs, stores, start, lock, _lease: lease, replaced: None }
+    }
+
+    /// Keeps the sandbox from expiring. It seldom writes, and a failure fails no call.
+    async fn mark_used(&self) {
+        let (id, now) = (self.0.id, now_ms());
+        if now - self.0.used_at.load(Relaxed) > tidy::use_lag(self.storage()) {
+            self.0.used_at.store(now, Relaxed);
+            let sql = "UPDATE sandboxes SET used_at = ? WHERE id = ?";
+            let update = move |conn: &Connection| Ok(conn.execute(sql, [now, id])?);
+            if let Err(error) = self.storage().write(update).await {
+                tracing::warn!("can't note the use of the sandbox `{}`: {error}", self.name());
+            }
+        }
+    }
+
+    pub(crate) fn storage(&self) -> &Arc<Storage> {
+        &self.0.state.0.storage
     }
 
     pub(crate) fn latest(&self) -> Result<Revision> {
-        let latest = self.0.state.0.storage.db.read(|conn| Revision::latest(conn, self.0.id))?;
+        let latest = self.storage().db.read(|conn| Revision::latest(conn, self.0.id))?;
         latest.ok_or_else(|| Error::NoSandbox(self.0.name.clone()))
     }
 
     /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.
     pub async fn destroy(&self) -> Result<()> {
-        let _alone = self.begin_locked(Arc::default()).await?;
-        let id = self.0.id;
-        let delete = move |conn: &rusqlite::Connection| {
-            conn.execute("DELETE FROM revisions WHERE sandbox = ?", [id])?;
-            Ok(conn.execute("DELETE FROM sandboxes WHERE id = ?", [id])?)
-        };
-        self.0.state.0.storage.write(delete).await?;
-        // Whoever still waits on this file finds the sandbox gone.
-        drop(self.0.lock_file.as_ref().map(fs::remove_file));
-        Ok(())
+        let mut alone = self.begin_locked(Arc::default()).await?;
+        // The directory may be gone, and then so are they.
+        drop(apply::remove_drafts(&mut alone.fs, alone.lock.as_ref()));
+        off_executor(async move {
+            let alone = alone;
+            tidy::remove(&alone.fs.objects.storage, alone.start.sandbox)
+        })
+        .await
     }
 }
 
 pub(crate) fn mode_is_fixed(name: &str, held: u64) -> Error {
     Error::Conflict(format!(
         "the sandbox `{name}` holds changes to {held} path(s), so its mount's mode can't change: \
-         run `toolcell sandbox apply {name}` or `toolcell sandbox rm {name}` first, or name another with --sandbox"
+         run `toolcell sandbox apply {name}` or `toolcell sandbox discard {name} .` first, or name another with --sandbox"
     ))
 }

@@ -9,6 +9,8 @@ pub struct Settings {
     pub limits: Limits,
     /// What a committed call survives.
     pub durability: Durability,
+    /// How long history and idle sandboxes last.
+    pub retention: Retention,
     /// Globs for names that are read-only at any depth of a mounted directory.
     pub protected: Vec<String>,
     /// Globs for names that are out of sight at any depth of a mounted directory.
@@ -24,6 +26,7 @@ impl Default for Settings {
         Self {
             limits: Limits::default(),
             durability: Durability::default(),
+            retention: Retention::default(),
             protected: [".git", ".husky", ".claude", ".codex", ".mcp.json"].map(Into::into).into(),
             hidden: [".env", ".env.local"].map(Into::into).into(),
             protected_paths: Vec::new(),
@@ -40,6 +43,23 @@ pub enum Durability {
     Normal,
     /// A power loss too, at the price of an `fsync` for every commit.
     Full,
+}
+
+/// What is kept, each named as its key under `[sandbox]`.
+#[derive(Clone, Debug)]
+pub struct Retention {
+    /// How many of a sandbox's newest revisions are kept, beside its snapshots.
+    pub keep_revisions: u64,
+    /// How long a revision is kept once the next has been made.
+    pub keep_for: Duration,
+    /// How long a sandbox may go unused before it is removed.
+    pub expire_after: Option<Duration>,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { keep_revisions: 1000, keep_for: Duration::from_hours(30 * 24), expire_after: None }
+    }
 }
 
 /// The limits that this crate enforces, each named as its key under `[limits]`.

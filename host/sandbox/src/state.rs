@@ -55,7 +55,6 @@ pub struct State(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) storage: Arc<Storage>,
     pub(crate) names: Arc<NameRules>,
-    pub(crate) writers: Queues<i64>,
     pub(crate) named_calls: Queues<(Tenant, String)>,
     _janitor: Janitor,
 }
@@ -67,8 +66,8 @@ impl State {
         let names = Arc::new(NameRules::new(&settings)?);
         let storage = Arc::new(Storage::open(dir, settings)?);
         let janitor = Janitor::start(&storage)?;
-        let (writers, named_calls) = Default::default();
-        Ok(Self(Arc::new(Shared { storage, names, writers, named_calls, _janitor: janitor })))
+        let named_calls = Queues::default();
+        Ok(Self(Arc::new(Shared { storage, names, named_calls, _janitor: janitor })))
     }
 
     /// A tenant's spills, for the use of one call.

@@ -1,13 +1,12 @@
 //! One call's changes, and how they become real.
 
-use std::sync::Arc;
-
 use crate::{
-    CallName, Fs, MountMode, Result, Stores, apply,
+    CallName, Fs, MountMode, Result, Stores,
+    apply::{Drafts, OnChange, Plan, Time},
+    history::Journal,
     lock::WriteLock,
-    revision::Revision,
-    storage::{Patience, off_executor},
-    tree::{Batch, Table},
+    revision::{Head, Revision},
+    storage::{Lease, Patience, off_executor},
 };
 
 /// Commits up to this size are made inline: handing them to another thread would cost more.
@@ -40,6 +39,9 @@ pub struct Transaction {
     pub(crate) start: Revision,
     /// None if the transaction only reads.
     pub(crate) lock: Option<WriteLock>,
+    pub(crate) _lease: Option<Lease>,
+    /// A revision to commit just before this one, which shows what a forced apply replaces.
+    pub(crate) replaced: Option<Head>,
 }
 
 /// What there is to say about a commit that succeeded.
@@ -47,6 +49,13 @@ pub struct Transaction {
 pub struct Committed {
     /// Why the files have not all reached a `:rw` directory yet. The next write tries again.
     pub unapplied: Option<crate::Error>,
+}
+
+impl Committed {
+    /// For when reaching the directory was the whole point.
+    pub(crate) fn whole(self) -> Result<()> {
+        self.unapplied.map_or(Ok(()), |cause| Err(crate::Error::PartlyApplied(cause.into())))
+    }
 }
 
 /// A named call with its outcome.
@@ -69,7 +78,7 @@ impl Transaction {
         self.lock.is_some() && (!self.stores.is_clean() || self.fs.head != self.start.head)
     }
 
-    fn must_apply(&self) -> bool {
+    pub(crate) fn must_apply(&self) -> bool {
         self.lock.is_some()
             && self.fs.mount_mode() == Some(MountMode::ReadWrite)
             && self.fs.head.usage.held > 0
@@ -87,78 +96,88 @@ impl Transaction {
             + outcome.as_ref().map_or(0, |(_, bytes)| bytes.len() as u64);
         if bytes <= INLINE
             && !self.must_apply()
-            && self.save(&label, &outcome, Patience::None).await?.is_some()
+            && self.save(&label, &outcome, None, Patience::None).await?
         {
             return Ok(Committed::default());
         }
         off_executor(async move {
-            if self.must_apply() {
-                return self.save_and_apply(&label, &outcome).await;
+            if !self.must_apply() {
+                self.save(&label, &outcome, None, Patience::Wait).await?;
+                return Ok(Committed::default());
             }
-            self.save(&label, &outcome, Patience::Wait).await.map(|_| Committed::default())
+            let plan = Plan::new(&mut self.fs, &[], OnChange::Refuse).await?;
+            plan.check(|paths| {
+                format!("{paths} changed on the host meanwhile; read it again and retry")
+            })?;
+            self.fs.head.unapplied = true;
+            let drafts =
+                Drafts::write(&mut self.fs, &plan, self.lock.as_ref(), Time::Recorded).await?;
+            self.save_and_apply(&plan, drafts, &label, &outcome).await
         })
         .await
     }
 
-    /// The one database transaction of a call. Returns the revision that is then the newest.
-    async fn save(
+    /// The one database transaction of a call. Without patience, returns whether it was made.
+    pub(crate) async fn save(
         &mut self,
         label: &Label,
         outcome: &Outcome,
+        mut journal: Option<Journal>,
         patience: Patience,
-    ) -> Result<Option<Revision>> {
-        let changed = self.has_changes();
+    ) -> Result<bool> {
+        let changed = self.has_changes() || journal.is_some();
         self.fs.head.unapplied &= self.fs.head.usage.held > 0;
-        let batch = self.fs.seal(None).await?;
-        let next = Revision {
+        let mut tables = vec![&mut self.fs.head.table];
+        tables.extend(self.replaced.as_mut().map(|head| &mut head.table));
+        tables.extend(journal.iter_mut().flat_map(Journal::tables_mut));
+        let batch = self.fs.objects.seal(tables).await?;
+        let revision = |step: u64, head: &Head| Revision {
             sandbox: self.start.sandbox,
-            number: self.start.number + u64::from(changed),
-            head: self.fs.head.clone(),
+            number: self.start.number + step,
+            head: head.clone(),
         };
-        self.fs.objects.storage.db.try_write(patience, |conn| {
+        let replaced = self.replaced.as_ref().map(|head| revision(1, head));
+        let next = revision(u64::from(changed) + u64::from(replaced.is_some()), &self.fs.head);
+        let saved = self.fs.objects.storage.db.try_write(patience, |conn| {
             if let Some((name, outcome)) = outcome {
                 name.save(conn, Some(outcome))?;
             }
             if changed {
                 self.stores.save(conn)?;
                 self.fs.objects.save(conn, &batch)?;
-                next.insert(conn, label)?;
+                if let Some(replaced) = &replaced {
+                    replaced.insert(conn, &Label::new("host", "as it was before --force"), None)?;
+                }
+                next.insert(conn, label, journal.as_ref())?;
             }
-            Ok(next)
-        })
+            Ok(())
+        })?;
+        Ok(saved.map(|()| self.start = next).is_some())
     }
 
-    /// Under `:rw`. What is likely to fail (a conflict, a permission, a full disk) is tried before
-    /// the commit, which leaves only renames for after it. The commit is their journal.
-    async fn save_and_apply(&mut self, label: &Label, outcome: &Outcome) -> Result<Committed> {
-        let plan = apply::Plan::of_everything(&mut self.fs).await?;
-        let drafts = apply::Drafts::write(&mut self.fs, &plan, self.lock.as_ref()).await?;
-        self.fs.head.unapplied = true;
-        let saved =
-            self.save(label, outcome, Patience::Wait).await?.unwrap_or_else(|| self.start.clone());
+    /// What is likely to fail (a conflict, a permission, a full disk) has been tried in making
+    /// the plan and the drafts, which leaves only renames for after the commit. Until those are
+    /// done the changes stay held, so a crash loses none.
+    pub(crate) async fn save_and_apply(
+        &mut self,
+        plan: &Plan,
+        drafts: Drafts,
+        label: &Label,
+        outcome: &Outcome,
+    ) -> Result<Committed> {
+        let journal = plan.adopt(&mut self.fs).await?;
+        self.save(label, outcome, Some(journal), Patience::Wait).await?;
         let finish = async {
-            drafts.install(&mut self.fs, &plan)?;
-            let mut applied = plan.release(&mut self.fs).await?;
-            self.fs.head.unapplied = false;
-            let batch = self.fs.seal(Some(&mut applied)).await?;
-            let revision = Revision { head: self.fs.head.clone(), ..saved };
-            Arc::clone(&self.fs.objects.storage).db.write(|conn| {
+            drafts.install(&mut self.fs, plan)?;
+            plan.release(&mut self.fs).await?;
+            self.fs.head.unapplied &= self.fs.head.usage.held > 0;
+            let batch = self.fs.objects.seal(vec![&mut self.fs.head.table]).await?;
+            self.start.head = self.fs.head.clone();
+            self.fs.objects.storage.db.write(|conn| {
                 self.fs.objects.save(conn, &batch)?;
-                revision.mark_applied(conn, &applied)
+                self.start.update(conn)
             })
         };
         Ok(Committed { unapplied: finish.await.err() })
-    }
-}
-
-impl Fs {
-    /// Readies the head, and a table of what was `applied`, to be stored in a revision.
-    pub(crate) async fn seal(&mut self, applied: Option<&mut Table>) -> Result<Batch> {
-        let mut links = Vec::new();
-        for table in [Some(&mut self.head.table), applied].into_iter().flatten() {
-            table.settle(&mut self.objects).await?;
-            links.extend(table.links());
-        }
-        self.objects.batch(links).await
     }
 }

@@ -7,14 +7,16 @@ mod values;
 use std::{
     collections::BTreeMap,
     fs,
+    num::NonZeroU64,
     path::{Path, PathBuf},
 };
 
 pub(crate) use limits::Limits;
 pub(crate) use plugin::PluginConfig;
 use serde::Deserialize;
-use toolcell_sandbox::{Durability, Settings};
+use toolcell_sandbox::{Durability, Retention, Settings};
 
+use self::values::Time;
 use crate::{Error, Result, error::suggestion};
 
 #[derive(Debug, Default, Deserialize)]
@@ -32,6 +34,9 @@ pub(crate) struct Config {
 struct SandboxConfig {
     protected: Option<Vec<String>>,
     hidden: Option<Vec<String>>,
+    keep_revisions: Option<NonZeroU64>,
+    keep_for: Option<Time>,
+    expire_after: Option<Time>,
 }
 
 impl Config {
@@ -68,12 +73,19 @@ impl Config {
 
     /// What the state is opened with. `private` are the paths that no sandbox may see.
     pub(crate) fn settings(&self, private: Vec<PathBuf>) -> Settings {
-        let defaults = Settings::default();
+        let (defaults, own) = (Settings::default(), &self.sandbox);
         Settings {
             limits: self.limits.of_state(),
             durability: self.durability,
-            protected: self.sandbox.protected.clone().unwrap_or(defaults.protected),
-            hidden: self.sandbox.hidden.clone().unwrap_or(defaults.hidden),
+            retention: Retention {
+                keep_revisions: own
+                    .keep_revisions
+                    .map_or(defaults.retention.keep_revisions, u64::from),
+                keep_for: own.keep_for.map_or(defaults.retention.keep_for, |time| time.0),
+                expire_after: own.expire_after.map(|time| time.0),
+            },
+            protected: own.protected.clone().unwrap_or(defaults.protected),
+            hidden: own.hidden.clone().unwrap_or(defaults.hidden),
             protected_paths: self
                 .plugins
                 .values()

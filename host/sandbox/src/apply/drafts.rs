@@ -49,6 +49,15 @@ fn remove_draft(host: &mut HostDir, draft: &str) {
     }
 }
 
+/// The modification time that a file gets on the host.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Time {
+    /// The one that the call gave it.
+    Recorded,
+    /// The time of writing, so that a build made since the change is known to be out of date.
+    Now,
+}
+
 /// The new files of a plan, on the host's disk but not yet in place. Dropping it removes them.
 pub(crate) struct Drafts {
     host: HostDir,
@@ -66,7 +75,12 @@ impl Drop for Drafts {
 }
 
 impl Drafts {
-    pub(crate) async fn write(fs: &mut Fs, plan: &Plan, lock: Option<&WriteLock>) -> Result<Self> {
+    pub(crate) async fn write(
+        fs: &mut Fs,
+        plan: &Plan,
+        lock: Option<&WriteLock>,
+        time: Time,
+    ) -> Result<Self> {
         let list = lock.and_then(|lock| lock.file.as_ref()).map(File::try_clone).transpose();
         let mut drafts = Self {
             host: fs.host()?.try_clone().map_err(Error::io("opening the mounted directory"))?,
@@ -75,7 +89,7 @@ impl Drafts {
             sync: fs.objects.storage.settings.durability == Durability::Full,
         };
         let token = rand::random::<u64>();
-        for (index, step) in plan.steps.iter().enumerate().filter(|(_, step)| !step.done) {
+        for (index, step) in plan.pending() {
             let dir = writable_dir(fs, step)?;
             if step.change.now.as_ref().is_some_and(|entry| !entry.is_dir()) {
                 let draft = GuestPath::from_parts(
@@ -90,17 +104,18 @@ impl Drafts {
             list.write_all_at(paths.as_bytes(), 0)
                 .map_err(Error::io("writing the sandbox's lock"))?;
         }
-        for (index, step) in plan.steps.iter().enumerate() {
+        for (index, step) in plan.pending() {
             if let (Some(draft), Some(entry)) = (drafts.paths.get(&index), &step.change.now) {
-                write_draft(fs, &mut drafts.host, draft, &step.path, entry, drafts.sync).await?;
+                write_draft(fs, &mut drafts.host, draft, &step.path, entry, time, drafts.sync).await?;
             }
         }
+        plan.check_still_valid(fs)?;
         Ok(drafts)
     }
 
     /// Changes the host's directory: removals from the bottom up, then the rest from the top down.
     pub(crate) fn install(mut self, fs: &mut Fs, plan: &Plan) -> Result<()> {
-        let pending = || plan.steps.iter().enumerate().filter(|(_, step)| !step.done);
+        let pending = || plan.pending();
         for (_, Step { path, change, .. }) in pending().rev() {
             clear_place(&mut self.host, relative(path), change.now.as_ref())
                 .map_err(host_error(path))?;
@@ -165,6 +180,7 @@ async fn write_draft(
     draft: &str,
     path: &GuestPath,
     entry: &Entry,
+    time: Time,
     sync: bool,
 ) -> Result<()> {
     let replaced = host.entry(relative(path)).and_then(|(dir, name)| dir.symlink_metadata(name));
@@ -179,7 +195,10 @@ async fn write_draft(
     let created = dir.open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600));
     let mut file = created.map_err(host_error(path))?.into_std();
     for offset in (0..content.size()).step_by(CHUNK) {
-        let chunk = content.read(&mut fs.objects, offset, CHUNK as u64).await?;
+        let chunk = content
+            .read(&mut fs.objects, offset, CHUNK as u64)
+            .await
+            .map_err(Error::in_file(path))?;
         file.write_all(&chunk).map_err(host_error(path))?;
     }
     if let Ok(replaced) = replaced {
@@ -188,7 +207,11 @@ async fn write_draft(
     }
     let finish = || {
         file.set_permissions(std::fs::Permissions::from_mode(entry.mode))?;
-        file.set_modified(UNIX_EPOCH + Duration::from_nanos(entry.mtime.try_into().unwrap_or(0)))?;
+        if time == Time::Recorded {
+            file.set_modified(
+                UNIX_EPOCH + Duration::from_nanos(entry.mtime.try_into().unwrap_or(0)),
+            )?;
+        }
         if sync { file.sync_all() } else { Ok(()) }
     };
     finish().map_err(host_error(path))

@@ -142,14 +142,14 @@ impl Fs {
         Some((&self.mounted.as_ref()?.guard, path.in_workspace()?))
     }
 
-    pub(super) fn check_visible(&self, path: &GuestPath) -> Result<()> {
+    pub(crate) fn check_visible(&self, path: &GuestPath) -> Result<()> {
         match self.guarded(path).and_then(|(guard, relative)| guard.hides(relative)) {
             Some(why) => Err(Error::Denied { path: path.to_string(), why }),
             None => Ok(()),
         }
     }
 
-    pub(super) fn check_unprotected(&self, path: &GuestPath) -> Result<()> {
+    pub(crate) fn check_unprotected(&self, path: &GuestPath) -> Result<()> {
         match self.guarded(path).and_then(|(guard, relative)| guard.protects(relative)) {
             Some(why) => Err(Error::ReadOnly { path: path.to_string(), why }),
             None => Ok(()),

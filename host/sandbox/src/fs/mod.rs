@@ -12,11 +12,11 @@ mod subtree;
 mod walk;
 mod write;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 pub(crate) use guard::NameRules;
 pub(crate) use host_dir::{HostDir, Mounted, host_error};
-pub(crate) use read::Source;
+pub(crate) use read::{BLOCK, Source};
 pub use walk::Walker;
 
 use crate::{
@@ -72,13 +72,13 @@ pub struct Range {
 /// Something that exists at a path.
 #[derive(Clone)]
 pub(crate) struct Node {
-    meta: Metadata,
+    pub(crate) meta: Metadata,
     /// None if it is the host's.
-    own: Option<Entry>,
+    pub(crate) own: Option<Entry>,
 }
 
 impl Node {
-    fn is_dir(&self) -> bool {
+    pub(crate) fn is_dir(&self) -> bool {
         self.meta.file_type == FileType::Directory
     }
 }
@@ -100,6 +100,8 @@ pub struct Fs {
     spills: Spills,
     writable: bool,
     pub(crate) changed_workspace: bool,
+    /// The held files that were read, each with whether the host's copy has changed.
+    held_reads: BTreeMap<GuestPath, bool>,
 }
 
 impl Fs {
@@ -110,7 +112,8 @@ impl Fs {
         writable: bool,
     ) -> Self {
         let objects = Objects::new(Arc::clone(&spills.storage));
-        Self { objects, head, mounted, host: None, spills, writable, changed_workspace: false }
+        let (host, changed_workspace, held_reads) = Default::default();
+        Self { objects, head, mounted, host, spills, writable, changed_workspace, held_reads }
     }
 
     /// The tenant's spills, which are outside the transaction.
@@ -118,7 +121,7 @@ impl Fs {
         &mut self.spills
     }
 
-    fn limits(&self) -> &Limits {
+    pub(crate) fn limits(&self) -> &Limits {
         self.objects.limits()
     }
 

@@ -5,13 +5,14 @@ use std::{fs::File, io};
 use super::{FileType, Fs, Metadata, Range, host_error, resolve::Follow};
 use crate::{
     Error, Result,
+    error::name_some,
     path::GuestPath,
     spill::{OpenSpill, SpillRef},
-    tree::{Body, CHUNK, Content, Entry},
+    tree::{Body, CHUNK, Content, Entry, Record},
 };
 
 /// The most that is read between two chances to stop.
-const BLOCK: u64 = 8 * CHUNK as u64;
+pub(crate) const BLOCK: u64 = 8 * CHUNK as u64;
 
 /// An open file.
 pub(crate) enum Source {
@@ -45,7 +46,8 @@ impl Fs {
         if len > most {
             return Ok(None);
         }
-        Ok(Some(Range { bytes: self.read_from(&source, offset, len).await?, size }))
+        let bytes = self.read_from(&source, offset, len).await.map_err(Error::in_file(path))?;
+        Ok(Some(Range { bytes, size }))
     }
 
     /// Describes what `path` leads to.
@@ -100,11 +102,38 @@ impl Fs {
         let place = self.locate(text, Follow::Yes).await?;
         let node = place.existing()?;
         match (&node.own, node.meta.file_type) {
-            (Some(Entry { body: Body::File(content), .. }), _) => Ok(Source::Own(content.clone())),
+            (Some(Entry { body: Body::File(content), .. }), _) => {
+                self.check_host_copy(&place.path).await?;
+                Ok(Source::Own(content.clone()))
+            }
             (None, FileType::File) => self.open_on_host(place.path),
             (_, FileType::Directory) => Err(Error::IsADirectory(place.path.to_string())),
             _ => Err(special(&place.path)),
         }
+    }
+
+    /// Names the held files that this transaction has read and the user has changed on the host.
+    pub fn stale_reads(&self) -> Option<String> {
+        let stale = self.held_reads.iter().filter_map(|(path, stale)| stale.then_some(path));
+        Some(name_some(&Vec::from_iter(stale))).filter(|names| !names.is_empty())
+    }
+
+    async fn check_host_copy(&mut self, path: &GuestPath) -> Result<()> {
+        if self.on_host(path).is_none() || self.held_reads.contains_key(path) {
+            return Ok(());
+        }
+        let Record { base, now } = self.record(path).await?.unwrap_or_default();
+        let unchanged = async {
+            Ok::<_, Error>(
+                self.host_stat(path)? == base.as_ref().map(Entry::metadata)
+                    || self.host_has(path, base.as_ref()).await?
+                    || self.host_has(path, now.as_ref()).await?,
+            )
+        };
+        // The sandbox's own copy can be read even if the host's can't.
+        let stale = !unchanged.await.unwrap_or(false);
+        self.held_reads.insert(path.clone(), stale);
+        Ok(())
     }
 
     pub(crate) fn open_on_host(&mut self, path: GuestPath) -> Result<Source> {
@@ -132,7 +161,7 @@ impl Fs {
     }
 
     /// Copies a file into the sandbox's objects, unless it is there already.
-    pub(super) async fn import(&mut self, source: Source) -> Result<Content> {
+    pub(crate) async fn import(&mut self, source: Source) -> Result<Content> {
         if let Source::Own(content) = source {
             return Ok(content);
         }

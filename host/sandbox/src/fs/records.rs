@@ -97,9 +97,13 @@ impl Fs {
         }
         let mut above = path.parent();
         while !above.is_fixed() && self.record(&above).await?.is_none() {
-            let meta = self.host_stat(&above)?.ok_or_else(|| Error::NotFound(above.to_string()))?;
-            let dir = Some(Entry { mode: meta.mode, mtime: meta.mtime, body: Body::Dir });
-            self.replace(&above, Some(Record { base: dir.clone(), now: dir })).await?;
+            let meta = self.host_stat(&above)?.filter(|meta| meta.file_type == FileType::Directory);
+            let dir = meta.map_or(Entry::DIR, |Metadata { mode, mtime, .. }| Entry {
+                mode,
+                mtime,
+                body: Body::Dir,
+            });
+            self.replace(&above, Some(Record::passage(dir))).await?;
             above = above.parent();
         }
         self.replace(path, Some(record)).await

@@ -155,6 +155,25 @@ impl Fs {
         Ok(None)
     }
 
+    /// The workspace, or the recorded path in it that `text` spells. No symlink is followed, and
+    /// the path need not exist any more.
+    pub(crate) async fn held_path(&mut self, text: &str) -> Result<Option<GuestPath>> {
+        check_text(text, self.limits())?;
+        let (mut path, rest) = self.anchor(text).await?;
+        for name in rest.split('/') {
+            path = match name {
+                "" | "." => path,
+                ".." => path.parent(),
+                _ => path.join(name, self.limits())?,
+            };
+        }
+        let is_held = match path.in_workspace() {
+            Some(relative) => relative.is_empty() || self.record(&path).await?.is_some(),
+            None => false,
+        };
+        Ok(is_held.then_some(path))
+    }
+
     /// The fixed directory at which `text` starts, and the rest of it.
     async fn anchor<'a>(&mut self, text: &'a str) -> Result<(GuestPath, &'a str)> {
         let Some(absolute) = text.strip_prefix('/') else {
@@ -172,12 +191,12 @@ impl Fs {
     }
 
     /// What follows the mounted directory's host path in `text`.
-    fn dealias<'a>(&self, text: &'a str) -> Option<&'a str> {
+    pub(crate) fn dealias<'a>(&self, text: &'a str) -> Option<&'a str> {
         self.mounted.as_ref()?.aliases.iter().find_map(|alias| below(text, alias))
     }
 
     /// What is at `path`, whose parent is a directory.
-    pub(super) async fn node(&mut self, path: &GuestPath) -> Result<Option<Node>> {
+    pub(crate) async fn node(&mut self, path: &GuestPath) -> Result<Option<Node>> {
         if !path.is_fixed()
             && let Some(record) = self.record(path).await?
         {
@@ -192,7 +211,7 @@ impl Fs {
         }
     }
 
-    pub(super) fn target(&mut self, path: &GuestPath, node: &Node) -> Result<String> {
+    pub(crate) fn target(&mut self, path: &GuestPath, node: &Node) -> Result<String> {
         match (node.own.as_ref().map(|entry| &entry.body), self.on_host(path)) {
             (Some(Body::Symlink(target)), _) => Ok(target.to_string()),
             (None, Some(relative)) if node.meta.file_type == FileType::Symlink => {
@@ -228,7 +247,7 @@ impl Fs {
 }
 
 fn fixed_dir() -> Node {
-    Entry { mode: 0o755, mtime: 0, body: Body::Dir }.into()
+    Entry::DIR.into()
 }
 
 fn leads_out(text: &str) -> Error {

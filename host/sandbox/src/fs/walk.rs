@@ -5,11 +5,11 @@ use std::vec;
 use super::{DirEntry, FileType, Fs, host_error, resolve::Follow};
 use crate::{Error, Result, path::GuestPath};
 
-pub(super) struct Listing {
+pub(crate) struct Listing {
     /// In name order.
-    pub(super) entries: Vec<DirEntry>,
+    pub(crate) entries: Vec<DirEntry>,
     /// Whether the host has more there, which the sandbox may not see.
-    pub(super) conceals: bool,
+    pub(crate) conceals: bool,
 }
 
 /// How far a walk has come. It lists each directory when it gets there.
@@ -76,7 +76,7 @@ impl Fs {
         }
     }
 
-    pub(super) async fn list(&mut self, dir: &GuestPath) -> Result<Listing> {
+    pub(crate) async fn list(&mut self, dir: &GuestPath) -> Result<Listing> {
         if dir.is_root() {
             let entry = |name: &str| DirEntry { name: name.into(), file_type: FileType::Directory };
             return Ok(Listing {

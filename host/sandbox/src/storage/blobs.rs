@@ -5,8 +5,9 @@ use std::{
     fs::{self, File},
     io::{self, BufWriter, Write},
     os::unix::fs::FileExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -55,6 +56,21 @@ impl Blobs {
         let mut writer = self.create(&draft)?;
         let written = writer.write(bytes).and_then(|()| writer.finish_as(Some(name)));
         written.inspect_err(|_| drop(self.remove(&draft)))
+    }
+
+    /// The names of the files that were written over `age` ago.
+    pub(crate) fn older_than(&self, age: Duration) -> impl Iterator<Item = String> + use<> {
+        let list = |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten();
+        let shards = match self {
+            Self::Disk(dir, _) => Some(list(dir)),
+            Self::Memory(_) => None,
+        };
+        shards.into_iter().flatten().flat_map(move |shard| list(&shard.path())).filter_map(
+            move |file| {
+                let old = file.metadata().ok()?.modified().ok()?.elapsed().ok()? > age;
+                file.file_name().into_string().ok().filter(|_| old)
+            },
+        )
     }
 
     pub(crate) fn remove(&self, name: &str) -> io::Result<()> {

@@ -154,6 +154,22 @@ impl Db {
         })
     }
 
+    /// Gives free pages back to the filesystem, if most are free and the rest are quick to copy.
+    pub(crate) fn shrink(&self) -> Result<()> {
+        const WORTHWHILE: u64 = 4 << 20;
+        const QUICK: u64 = 128 << 20;
+        let _turn = self.writer.lock();
+        self.read(|conn| {
+            let sql = "SELECT freelist_count * page_size, (page_count - freelist_count) * page_size
+                       FROM pragma_freelist_count, pragma_page_count, pragma_page_size";
+            let (free, used): (u64, u64) = conn.query_row(sql, [], |row| row.try_into())?;
+            if free > used.max(WORTHWHILE) && used < QUICK {
+                conn.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?;
+            }
+            Ok(())
+        })
+    }
+
     /// Empties the write-ahead log into the database, if it has grown long.
     pub(super) fn checkpoint(&self) -> Result<()> {
         let run = |mode: &str| {

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::Storage;
-use crate::{Error, Result, named, spill};
+use crate::{Error, Result, named, spill, tidy};
 
 /// One bounded step of a chore. Returns whether there is more to do at once.
 type Chore = fn(&Storage) -> Result<bool>;
@@ -48,7 +48,7 @@ impl Drop for Janitor {
     }
 }
 
-fn work(storage: &Storage, stop: &AtomicBool) {
+fn work(storage: &Arc<Storage>, stop: &AtomicBool) {
     let limits = &storage.settings.limits;
     let interval = limits.spill_ttl.min(limits.named_call_ttl);
     let interval = interval.clamp(Duration::from_millis(100), Duration::from_secs(60));
@@ -60,6 +60,9 @@ fn work(storage: &Storage, stop: &AtomicBool) {
                 more |= chore(storage)
                     .inspect_err(|error| tracing::warn!("can't {name}: {error}"))
                     .unwrap_or(false);
+            }
+            if let Err(error) = tidy_if_due(storage, stop) {
+                tracing::warn!("can't tidy the state: {error}");
             }
             due = Instant::now() + if more { Duration::from_millis(10) } else { interval };
         }
@@ -74,4 +77,28 @@ fn work(storage: &Storage, stop: &AtomicBool) {
             return;
         }
     }
+}
+
+/// Tidying can take long, so the log is checkpointed meanwhile, and it is given up soon after
+/// the process wants to end.
+fn tidy_if_due(storage: &Arc<Storage>, stop: &AtomicBool) -> Result<()> {
+    const GRACE: Duration = Duration::from_millis(250);
+    if !tidy::claim(storage)? {
+        return Ok(());
+    }
+    let meanwhile = async {
+        while !stop.load(Ordering::Acquire) {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            storage.db.checkpoint()?;
+        }
+        tokio::time::sleep(GRACE).await;
+        Ok(())
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+    runtime.map_err(Error::io("starting a runtime"))?.block_on(async {
+        tokio::select! {
+            tidied = tidy::run(storage) => tidied.map(drop),
+            given_up = meanwhile => given_up,
+        }
+    })
 }

@@ -3,6 +3,7 @@
 mod blobs;
 mod db;
 mod janitor;
+mod readers;
 
 use std::{
     fs::{self, File},
@@ -14,9 +15,10 @@ use std::{
 pub(crate) use blobs::{BlobReader, BlobWriter, Blobs};
 pub(crate) use db::{Db, Patience};
 pub(crate) use janitor::Janitor;
+pub(crate) use readers::{Lease, Readers};
 use rusqlite::Connection;
 
-use crate::{Error, Result, Settings, tree::NodeCache};
+use crate::{Error, Result, Settings, lock::Queues, tree::NodeCache};
 
 pub(crate) struct Storage {
     /// None if everything lives in memory.
@@ -26,6 +28,9 @@ pub(crate) struct Storage {
     pub(crate) chunks: Blobs,
     pub(crate) spills: Blobs,
     pub(crate) nodes: NodeCache,
+    pub(crate) readers: Readers,
+    /// By sandbox.
+    pub(crate) writers: Queues<i64>,
 }
 
 impl Storage {
@@ -34,7 +39,8 @@ impl Storage {
         let db = Db::open(dir.as_deref(), settings.durability)?;
         let blobs = |name| Blobs::new(dir.as_ref().map(|dir| dir.join(name)), settings.durability);
         let (chunks, spills) = (blobs("objects"), blobs("spills"));
-        Ok(Self { dir, settings, db, chunks, spills, nodes: NodeCache::default() })
+        let (readers, (nodes, writers)) = (Readers::new(dir.as_deref()), Default::default());
+        Ok(Self { dir, settings, db, chunks, spills, nodes, readers, writers })
     }
 
     /// Runs `write` in a transaction: inline if that means no waiting, else off the executor.
@@ -55,7 +61,14 @@ pub(crate) async fn off_executor<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<T> {
     let runtime = tokio::runtime::Handle::current();
-    match tokio::task::spawn_blocking(move || runtime.block_on(work)).await {
+    blocking(move || runtime.block_on(work)).await
+}
+
+/// Runs `work` on a thread that may block.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    match tokio::task::spawn_blocking(work).await {
         Ok(result) => result,
         Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
         Err(error) => Err(Error::io("shutting down")(error.into())),

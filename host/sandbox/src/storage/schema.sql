@@ -1,7 +1,9 @@
 -- Format 1. Times are milliseconds since 1970.
 
 -- Immutable, and named by the BLAKE3 hash of their bytes. `data` is NULL for one kept as a file.
+-- Writing one again gives it a new id, which tells the collector that it is in use.
 CREATE TABLE objects (
+    id   INTEGER PRIMARY KEY,
     hash BLOB NOT NULL UNIQUE,
     data BLOB
 ) STRICT;
@@ -16,6 +18,7 @@ CREATE TABLE sandboxes (
     mount_dir   TEXT,           -- with symlinks resolved
     mount_alias TEXT,           -- as it was given
     mount_mode  TEXT,           -- held | rw | ro
+    used_at     INTEGER NOT NULL, -- up to an hour behind
     UNIQUE (tenant, name)
 ) STRICT;
 
@@ -27,9 +30,18 @@ CREATE TABLE revisions (
     action    TEXT NOT NULL,    -- a tool's name, or what else made the revision
     arguments TEXT NOT NULL,    -- in brief
     head      BLOB NOT NULL,    -- the sandbox's own content
-    applied   BLOB,             -- what the revision replaced and wrote in the host's directory
+    journal   BLOB,             -- what the revision replaced and wrote in the host's directory
+    pinned    INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (sandbox, number)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX revisions_with_journal ON revisions (sandbox, number) WHERE journal IS NOT NULL;
+
+-- One row. `dropped` counts the revisions removed since objects were last collected.
+CREATE TABLE tidying (
+    due_at  INTEGER NOT NULL,
+    dropped INTEGER NOT NULL
+) STRICT;
+INSERT INTO tidying VALUES ((unixepoch() + 600) * 1000, 0);
 
 -- Every write takes a new rowid, so rowids give the order of writing.
 CREATE TABLE store (

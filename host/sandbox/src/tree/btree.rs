@@ -3,7 +3,7 @@
 //! Full nodes split and empty ones go, but sparse ones are not merged: the height stays within
 //! that of the largest the tree has been, and untouched nodes are always shared.
 
-use std::{marker::PhantomData, ops::Range, sync::Arc};
+use std::{collections::HashSet, marker::PhantomData, ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -108,6 +108,41 @@ impl<K: Data + Ord, V: Value> Tree<K, V> {
         }
         found.truncate(limit);
         Ok(found)
+    }
+
+    /// The keys of the leaves that two trees don't share. Every key at which they differ is one.
+    pub(super) async fn unshared(&self, other: &Self, objects: &mut Objects) -> Result<Vec<K>> {
+        let mut keys = Vec::new();
+        if self.root == other.root {
+            return Ok(keys);
+        }
+        let heights = [self.height(objects).await?, other.height(objects).await?];
+        let mut levels = [self.root, other.root].map(HashSet::<Hash>::from_iter);
+        for height in (1..=heights[0].max(heights[1])).rev() {
+            let shared = &levels[0] & &levels[1];
+            for (level, _) in levels.iter_mut().zip(heights).filter(|(_, own)| *own >= height) {
+                for hash in &std::mem::take(level) - &shared {
+                    match &*Self::load(objects, hash).await? {
+                        Node::Leaf(entries) => keys.extend(entries.iter().map(|(k, _)| k.clone())),
+                        Node::Branch(children) => level.extend(children.iter().map(|(_, h)| *h)),
+                    }
+                    objects.pace.step(0).await;
+                }
+            }
+        }
+        Ok(keys)
+    }
+
+    async fn height(&self, objects: &mut Objects) -> Result<usize> {
+        let (mut height, mut next) = (0, self.root);
+        while let Some(hash) = next {
+            height += 1;
+            next = match &*Self::load(objects, hash).await? {
+                Node::Leaf(_) => None,
+                Node::Branch(children) => children.first().map(|(_, hash)| *hash),
+            };
+        }
+        Ok(height)
     }
 
     /// Sets or removes keys. `changes` is sorted, with each key once.

@@ -12,6 +12,6 @@ mod staging;
 mod table;
 
 pub(crate) use content::{CHUNK, Content};
-pub(crate) use objects::{Batch, Hash, Link, NodeCache, Objects, decode, encode};
-pub(crate) use record::{Body, Entry, Record};
+pub(crate) use objects::{Hash, Link, NodeCache, Objects, decode, encode};
+pub(crate) use record::{Body, Entry, Record, same, same_body};
 pub(crate) use table::Table;

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Record, btree, content::Extent, staging::Staging, table::Key};
+use super::{Record, Table, btree, content::Extent, staging::Staging, table::Key};
 use crate::{Error, Exceeded, Limits, Result, pace::Pace, storage::Storage};
 
 /// Objects larger than this are kept as files, so the write-ahead log stays short.
@@ -193,8 +193,14 @@ impl Objects {
         Ok(())
     }
 
-    /// Picks the staged objects that `links` lead to, and writes out those that become files.
-    pub(crate) async fn batch(&mut self, mut links: Vec<Link>) -> Result<Batch> {
+    /// Readies tables to be stored in revisions. Picks the staged objects that they lead to, and
+    /// writes out those that become files.
+    pub(crate) async fn seal(&mut self, tables: Vec<&mut Table>) -> Result<Batch> {
+        let mut links = Vec::new();
+        for table in tables {
+            table.settle(self).await?;
+            links.extend(table.links());
+        }
         let (mut seen, mut batch) = (HashSet::new(), Vec::new());
         while let Some(link) = links.pop() {
             let hash = link.hash();
@@ -202,19 +208,28 @@ impl Objects {
                 continue;
             }
             self.links_of(link, &mut links).await?;
-            let large = self.staged(hash)?.filter(|bytes| bytes.len() > IN_DATABASE);
-            if let Some(bytes) = &large {
-                (self.storage.chunks.put(&hash.to_string(), bytes))
-                    .map_err(Error::io("writing to the state directory"))?;
+            let is_file = self.staging.len_of(&hash) > IN_DATABASE;
+            if is_file {
+                self.write_file(hash)?;
             }
-            batch.push((hash, large.is_some()));
+            batch.push((hash, is_file));
         }
         Ok(Batch(batch))
     }
 
+    fn write_file(&self, hash: Hash) -> Result<()> {
+        (self.storage.chunks.put(&hash.to_string(), &self.staged(hash)?.unwrap_or_default()))
+            .map_err(Error::io("writing to the state directory"))
+    }
+
     pub(crate) fn save(&self, conn: &Connection, batch: &Batch) -> Result<()> {
-        let mut insert = conn.prepare_cached("INSERT OR IGNORE INTO objects VALUES (?, ?)")?;
+        let mut insert = conn.prepare_cached("REPLACE INTO objects VALUES (NULL, ?, ?)")?;
         for &(hash, is_file) in &batch.0 {
+            // The collector may have removed an unused file of the same bytes since the batch was
+            // made. It can't do so now: it needs the database's write lock too.
+            if is_file && self.storage.chunks.open(&hash.to_string()).is_err() {
+                self.write_file(hash)?;
+            }
             let data = if is_file { None } else { self.staged(hash)? };
             insert.execute(params![hash.0, data.as_deref()])?;
         }

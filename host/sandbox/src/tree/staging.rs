@@ -30,6 +30,14 @@ impl Staging {
         self.objects.contains_key(hash)
     }
 
+    pub(super) fn len_of(&self, hash: &Hash) -> usize {
+        match self.objects.get(hash) {
+            Some(Place::Memory(bytes)) => bytes.len(),
+            Some(Place::File { len, .. }) => *len,
+            None => 0,
+        }
+    }
+
     /// Without a `dir` to overflow into, everything stays in memory.
     pub(super) fn put(&mut self, hash: Hash, bytes: Bytes, dir: Option<&Path>) -> io::Result<()> {
         if self.contains(&hash) {

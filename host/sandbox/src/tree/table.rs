@@ -60,10 +60,13 @@ impl Table {
         if self.is_empty() {
             return Ok(None);
         }
-        let key = Key::of(path);
-        match self.recent.get(&key) {
+        self.at(objects, &Key::of(path)).await
+    }
+
+    async fn at(&self, objects: &mut Objects, key: &Key) -> Result<Option<Record>> {
+        match self.recent.get(key) {
             Some(recent) => Ok(recent.clone()),
-            None => self.tree.get(objects, &key).await,
+            None => self.tree.get(objects, key).await,
         }
     }
 
@@ -99,10 +102,33 @@ impl Table {
         objects: &mut Objects,
         dir: &GuestPath,
     ) -> Result<bool> {
-        Ok(!self
-            .scan(objects, Key::bound(dir, "\0"), Key::bound(dir, "\u{1}"), 1)
-            .await?
-            .is_empty())
+        let (start, end) = (Key::bound(dir, "\0"), Key::bound(dir, "\u{1}"));
+        let first = self.tree.range(objects, &start..&end, 1).await?;
+        if first.iter().any(|(key, _)| !self.recent.contains_key(key))
+            || self.recent.range(&start..&end).any(|(_, record)| record.is_some())
+        {
+            return Ok(true);
+        }
+        Ok(!first.is_empty() && !self.scan(objects, start, end, 1).await?.is_empty())
+    }
+
+    /// The paths at which two tables differ, at a cost that follows their number.
+    pub(crate) async fn differences(
+        &self,
+        other: &Self,
+        objects: &mut Objects,
+    ) -> Result<Vec<GuestPath>> {
+        let mut keys = self.tree.unshared(&other.tree, objects).await?;
+        keys.extend(self.recent.keys().chain(other.recent.keys()).cloned());
+        keys.sort_unstable();
+        keys.dedup();
+        let mut paths = Vec::new();
+        for key in keys {
+            if self.at(objects, &key).await? != other.at(objects, &key).await? {
+                paths.push(key.path());
+            }
+        }
+        Ok(paths)
     }
 
     /// The records at any depth in `dir`, each directory before what is in it.
@@ -181,6 +207,7 @@ mod tests {
                 let (objects, dir) = (&mut objects(), GuestPath::workspace());
                 let (mut table, mut model) = (Table::default(), BTreeMap::new());
                 for (mtime, (insert, first, count, settle)) in (0..).zip(runs) {
+                    let (earlier, earlier_model) = (table.clone(), model.clone());
                     for number in first..first + count {
                         let path = GuestPath::from_parts(dir.as_str(), &format!("{number:04}"));
                         let record = Record { base: None, now: Some(Entry { mode: number, mtime, body: Body::Dir }) };
@@ -192,6 +219,11 @@ mod tests {
                         table.settle(objects).await.unwrap();
                     }
                     assert_eq!(table.has_children(objects, &dir).await.unwrap(), !model.is_empty());
+                    let mut differing = Vec::from_iter(model.keys().chain(earlier_model.keys()).cloned());
+                    differing.retain(|path| model.get(path) != earlier_model.get(path));
+                    differing.sort();
+                    differing.dedup();
+                    assert!(earlier.differences(&table, objects).await.unwrap() == differing);
                     assert!(table.descendants(objects, &dir).await.unwrap() == Vec::from_iter(model.clone()));
                 }
             });

@@ -1,0 +1,76 @@
+//! `toolcell sandbox log`, `snapshot`, `rewind` and `fork`.
+
+use anyhow::Result;
+use humantime::{format_rfc3339_millis, format_rfc3339_seconds};
+use serde_json::json;
+use toolcell::LogEntry;
+
+use super::which::{Which, revision};
+use crate::terminal;
+
+/// Revisions read at once.
+const PAGE: usize = 200;
+
+/// What a row shows of a revision's paths, and of its arguments.
+const PATHS: usize = 5;
+const ARGUMENTS: usize = 60;
+
+pub(super) async fn log(which: Which, limit: Option<usize>, json: bool) -> Result<()> {
+    let (sandbox, _) = which.find(0..=0, "log [NAME]").await?;
+    let (mut left, mut before, mut rows) = (limit.unwrap_or(usize::MAX), None, Vec::new());
+    loop {
+        let page = sandbox.log(before, left.min(PAGE)).await?;
+        let Some(last) = page.last() else { break };
+        (left, before) = (left - page.len(), Some(last.id));
+        for entry in page {
+            if json { terminal::line(object(entry))? } else { rows.push(row(entry)) }
+        }
+    }
+    Ok(terminal::table(["ID", "TIME", "ACTION", "ARGUMENTS", "CHANGED"], rows)?)
+}
+
+fn object(
+    LogEntry { id, time, action, arguments, is_snapshot, changed, .. }: LogEntry,
+) -> serde_json::Value {
+    let time = format_rfc3339_millis(time).to_string();
+    json!({ "id": id, "time": time, "action": action, "arguments": arguments, "snapshot": is_snapshot, "changed": changed })
+}
+
+fn row(
+    LogEntry { id, time, action, mut arguments, is_snapshot, mut changed, .. }: LogEntry,
+) -> [String; 5] {
+    if let Some((cut, _)) = arguments.char_indices().nth(ARGUMENTS) {
+        arguments.replace_range(cut.., "…");
+    }
+    if changed.len() > PATHS {
+        let more = changed.split_off(PATHS - 1).len();
+        changed.push(format!("and {more} more"));
+    }
+    let id = format!("{id}{}", if is_snapshot { " *" } else { "" });
+    [id, format_rfc3339_seconds(time).to_string(), action, arguments, changed.join(", ")]
+}
+
+pub(super) async fn snapshot(which: Which, unpin: Option<u64>) -> Result<()> {
+    let (sandbox, _) = which.find(0..=0, "snapshot [NAME]").await?;
+    match unpin {
+        Some(id) => Ok(sandbox.unpin(id).await?),
+        None => Ok(terminal::line(sandbox.snapshot().await?)?),
+    }
+}
+
+pub(super) async fn rewind(which: Which, force: bool) -> Result<()> {
+    let (sandbox, words) = which.find(1..=1, "rewind [NAME] ID").await?;
+    let (id, name) = (revision(&words[0])?, sandbox.name());
+    let undo = if force { sandbox.force_restore(id).await? } else { sandbox.restore(id).await? };
+    terminal::say(format_args!("Rewound to {id}. To undo: toolcell sandbox rewind {name} {undo}"));
+    Ok(terminal::say_held(&sandbox).await?)
+}
+
+pub(super) async fn fork(which: Which, at: Option<u64>) -> Result<()> {
+    let (sandbox, words) = which.find(1..=1, "fork [NAME] NEW").await?;
+    match at {
+        Some(id) => sandbox.fork_at(&words[0], id).await?,
+        None => sandbox.fork(&words[0]).await?,
+    };
+    Ok(())
+}

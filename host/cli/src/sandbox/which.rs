@@ -1,0 +1,115 @@
+//! Which sandbox a command is about, and what its other words mean.
+
+use std::{env, ops::RangeInclusive, path::Path};
+
+use anyhow::{Result, anyhow};
+use toolcell::{ErrorKind, Host, Sandbox};
+
+use crate::{
+    Usage,
+    options::{ConfigOption, SandboxOptions},
+    terminal,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Which {
+    /// As the usage shows. NAME may be left out inside a mounted directory
+    #[arg(value_name = "WORD")]
+    pub(super) words: Vec<String>,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+    #[command(flatten)]
+    config: ConfigOption,
+}
+
+impl Which {
+    /// The sandbox, and the words after its name: a `count` of them, as `usage` shows.
+    ///
+    /// The first word is the name if there is such a sandbox, or if it can be nothing else.
+    pub(super) async fn find(
+        self,
+        count: RangeInclusive<usize>,
+        usage: &str,
+    ) -> Result<(Sandbox, Vec<String>)> {
+        let Self { mut words, sandbox: options, config } = self;
+        let misused = || Usage(format!("usage: toolcell sandbox {usage}"));
+        let host = config.builder().build().await?;
+        if words.len() < *count.start() {
+            return Err(misused().into());
+        }
+        let sandbox = if let Some(sandbox) = options.existing(&host).await? {
+            sandbox
+        } else if words.len() == *count.start() {
+            here(&host).await?.ok_or_else(|| {
+                Usage(format!(
+                    "no sandbox has this directory mounted, so name one: toolcell sandbox {usage}"
+                ))
+            })?
+        } else {
+            match host.sandbox().name(&words[0]).get().await {
+                Ok(named) => {
+                    words.remove(0);
+                    named
+                }
+                Err(error)
+                    if error.kind() == ErrorKind::NotFound && count.contains(&words.len()) =>
+                {
+                    here(&host).await?.ok_or(error)?
+                }
+                Err(error) => return Err(error.into()),
+            }
+        };
+        if count.contains(&words.len()) { Ok((sandbox, words)) } else { Err(misused().into()) }
+    }
+}
+
+/// The sandbox of the nearest mounted directory that the working directory lies in.
+async fn here(host: &Host) -> Result<Option<Sandbox>> {
+    let (cwd, all) = (env::current_dir()?, host.sandboxes().await?);
+    let of = |dir: &Path| {
+        let mounts = |sandbox: &&Sandbox| sandbox.mount().is_some_and(|(own, _)| own == dir);
+        Vec::from_iter(all.iter().filter(mounts))
+    };
+    let Some((dir, found)) =
+        cwd.ancestors().map(|dir| (dir, of(dir))).find(|(_, found)| !found.is_empty())
+    else {
+        return Ok(None);
+    };
+    if let [only] = found.as_slice() {
+        return Ok(Some((*only).clone()));
+    }
+    let Ok(default) = host.sandbox().mount(dir, toolcell::MountMode::Held).get().await else {
+        let names = Vec::from_iter(found.iter().map(|sandbox| sandbox.name())).join(", ");
+        return Err(Usage(format!(
+            "several sandboxes have this directory mounted; name one of {names}"
+        ))
+        .into());
+    };
+    for other in found.into_iter().filter(|other| other.name() != default.name()) {
+        if other.held().await? > 0 {
+            let (default, other) = (default.name(), other.name());
+            terminal::say(format_args!(
+                "note: this is about `{default}`; `{other}` holds changes to this directory too"
+            ));
+        }
+    }
+    Ok(Some(default))
+}
+
+/// A revision's id. With the name left out, a word that is none may have been meant as that.
+pub(super) fn revision(word: &str) -> Result<u64> {
+    word.trim_end_matches('*').parse().map_err(|_| {
+        anyhow!(Usage(format!(
+            "`{word}` is neither a revision's number nor a sandbox's name; `toolcell sandbox log` and `list` show them"
+        )))
+    })
+}
+
+/// As in git, a path starts at the working directory if that lies in the mounted one.
+pub(super) fn in_workspace(sandbox: &Sandbox, path: String) -> String {
+    let cwd = env::current_dir().unwrap_or_default();
+    match sandbox.mount().and_then(|(dir, _)| cwd.strip_prefix(dir).ok()) {
+        Some(below) if !path.is_empty() => below.join(path).to_string_lossy().into_owned(),
+        _ => path,
+    }
+}

@@ -1,0 +1,146 @@
+//! Writing the tar.
+
+use std::{
+    any::Any,
+    fs::File,
+    io::{self, BufWriter, Write},
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    sync::Arc,
+};
+
+use tar::{Builder, EntryType, Header};
+
+use super::{CHECKSUMS, Everything, FORMAT, MANIFEST, Manifest, NANOS, checksum};
+use crate::{
+    Error, FileType, Fs, Metadata, Result, Sandbox,
+    fs::{BLOCK, Source},
+    path::{GuestPath, to_host},
+    storage::off_executor,
+    time::now_ns,
+};
+
+impl Sandbox {
+    /// Writes all the files in sight, the mounted directory's too, and the environment.
+    pub async fn export<W: Write + Send + 'static>(&self, out: W) -> Result<W> {
+        let mut transaction = self.begin_read(Arc::default()).await?;
+        let manifest = serde_json::json!(Manifest { format: FORMAT, env: self.env().clone() });
+        off_executor(async move {
+            let own_file = (&out as &dyn Any).downcast_ref().and_then(identity);
+            let mut archive =
+                Archive { tar: Builder::new(BufWriter::new(out)), sums: String::new() };
+            archive.add_own(MANIFEST, format!("{manifest:#}\n").as_bytes())?;
+            let (fs, mut all) = (&mut transaction.fs, Everything(vec![GuestPath::root()]));
+            while let Some((path, node)) = all.next(fs).await? {
+                let name = to_host(path.as_str().trim_start_matches('/'));
+                if node.meta.file_type == FileType::File {
+                    let source = match node.own.as_ref().and_then(|own| own.content()) {
+                        Some(content) => Source::Own(content.clone()),
+                        None => fs.open_on_host(path.clone())?,
+                    };
+                    // The archive may be on its way to the very directory that is exported.
+                    if !matches!(&source, Source::Host(_, file, _) if identity(file) == own_file) {
+                        archive.add_file(fs, &path, node.meta, &source).await?;
+                    }
+                } else {
+                    let target = if node.is_dir() {
+                        String::new()
+                    } else {
+                        fs.portable_target(&path, &node)?
+                    };
+                    let sum =
+                        archive.begin(name.as_bytes(), node.meta, to_host(&target).as_bytes())?;
+                    archive.end(&sum, 0)?;
+                }
+            }
+            let sums = std::mem::take(&mut archive.sums);
+            archive.add_own(CHECKSUMS, sums.as_bytes())?;
+            let out = archive.tar.into_inner().and_then(|out| Ok(out.into_inner()?));
+            out.and_then(|mut out| out.flush().map(|()| out)).map_err(failed)
+        })
+        .await
+    }
+}
+
+fn identity(file: &File) -> Option<(u64, u64)> {
+    file.metadata().ok().map(|meta| (meta.dev(), meta.ino()))
+}
+
+fn failed(cause: io::Error) -> Error {
+    Error::io("writing the archive")(cause)
+}
+
+struct Archive<W: Write> {
+    tar: Builder<W>,
+    sums: String,
+}
+
+impl<W: Write> Archive<W> {
+    fn add_own(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+        let size = bytes.len() as u64;
+        let meta = Metadata { file_type: FileType::File, size, mode: 0o600, mtime: now_ns() };
+        let mut sum = self.begin(name.as_bytes(), meta, b"")?;
+        self.tar.get_mut().write_all(bytes).map_err(failed)?;
+        self.end(sum.update(bytes), size)
+    }
+
+    async fn add_file(
+        &mut self,
+        fs: &mut Fs,
+        path: &GuestPath,
+        meta: Metadata,
+        source: &Source,
+    ) -> Result<()> {
+        let (name, size) = (to_host(path.as_str().trim_start_matches('/')), source.size());
+        let mut sum = self.begin(name.as_bytes(), Metadata { size, ..meta }, b"")?;
+        for offset in (0..size).step_by(BLOCK as usize) {
+            let block = fs.read_from(source, offset, BLOCK).await.map_err(Error::in_file(path))?;
+            if (block.len() as u64) < BLOCK.min(size - offset) {
+                return Err(Error::Conflict(format!(
+                    "`{path}` changed while it was exported; try again"
+                )));
+            }
+            sum.update(&block);
+            self.tar.get_mut().write_all(&block).map_err(failed)?;
+        }
+        self.end(&sum, size)
+    }
+
+    /// Writes a member's header. What the old header has no room for goes into a PAX one.
+    fn begin(&mut self, name: &[u8], meta: Metadata, target: &[u8]) -> Result<blake3::Hasher> {
+        let (kind, size) = match meta.file_type {
+            FileType::Directory => (EntryType::Directory, 0),
+            FileType::Symlink => (EntryType::Symlink, 0),
+            _ => (EntryType::Regular, meta.size),
+        };
+        let mut header = Header::new_ustar();
+        header.set_entry_type(kind);
+        header.set_size(size);
+        header.set_mode(meta.mode);
+        header.set_mtime((meta.mtime / NANOS).try_into().unwrap_or(0));
+        header.set_uid(0);
+        header.set_gid(0);
+
+        let (sign, nanos) = (if meta.mtime < 0 { "-" } else { "" }, meta.mtime.unsigned_abs());
+        let mtime = format!("{sign}{}.{:09}", nanos / NANOS as u64, nanos % NANOS as u64);
+        let mut extended = vec![("mtime", mtime.as_bytes())];
+        let old = header.as_old_mut();
+        for (key, field, text) in
+            [("path", &mut old.name, name), ("linkpath", &mut old.linkname, target)]
+        {
+            field.iter_mut().zip(text).for_each(|(slot, byte)| *slot = *byte);
+            extended.extend((text.len() > field.len()).then_some((key, text)));
+        }
+        header.set_cksum();
+        self.tar.append_pax_extensions(extended).map_err(failed)?;
+        self.tar.get_mut().write_all(header.as_bytes()).map_err(failed)?;
+        let mut sum = checksum(name, &meta);
+        sum.update(target);
+        Ok(sum)
+    }
+
+    fn end(&mut self, sum: &blake3::Hasher, size: u64) -> Result<()> {
+        self.sums.extend([sum.finalize().to_hex().as_str(), "\n"]);
+        let padding = vec![0; (size.next_multiple_of(512) - size) as usize];
+        self.tar.get_mut().write_all(&padding).map_err(failed)
+    }
+}

@@ -1,0 +1,153 @@
+//! Git's patch format.
+
+use std::os::unix::ffi::OsStrExt;
+
+use super::{Change, FileDiff, Lines, binary, read_text};
+use crate::{
+    Result,
+    path::to_host,
+    storage::blocking,
+    tree::{Body, Content, Entry, Objects, Record, same, same_body},
+};
+
+/// The unchanged lines shown around a change.
+const CONTEXT: usize = 3;
+
+/// Texts up to this size are compared where the caller runs.
+const INLINE: usize = 64 << 10;
+
+/// None if only the time changes.
+pub(super) async fn file_diff(
+    objects: &mut Objects,
+    change: Change,
+    record: Record,
+) -> Result<Option<FileDiff>> {
+    let (old, new) = (record.base.as_ref(), record.now.as_ref());
+    if same(objects, old, new).await? {
+        return Ok(None);
+    }
+    let alike =
+        old.zip(new).filter(|(old, new)| old.metadata().file_type == new.metadata().file_type);
+    let modes = alike.map(|(old, new)| (old.mode, new.mode)).filter(|(old, new)| old != new);
+    let mut file = FileDiff { change, patch: Vec::new(), lines: Some((0, 0)), modes };
+    // Git has no directories, and writes a change of type as a removal and an addition.
+    let [old, new] = [old, new].map(|entry| entry.filter(|entry| !entry.is_dir()));
+    let parts =
+        if alike.is_some() { [(old, new), (None, None)] } else { [(old, None), (None, new)] };
+    for (old, new) in parts.into_iter().filter(|part| *part != (None, None)) {
+        write_part(objects, &mut file, old, new).await?;
+    }
+    Ok(Some(file))
+}
+
+async fn write_part(
+    objects: &mut Objects,
+    file: &mut FileDiff,
+    old: Option<&Entry>,
+    new: Option<&Entry>,
+) -> Result<()> {
+    let (a, b) = (quoted("a/", &file.change.path), quoted("b/", &file.change.path));
+    let modes = match (old.map(git_mode), new.map(git_mode)) {
+        (None, Some(new)) => format!("new file mode {new}\n"),
+        (Some(old), None) => format!("deleted file mode {old}\n"),
+        (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),
+        _ => String::new(),
+    };
+    let same_bytes = match old.zip(new) {
+        Some((old, new)) => same_body(objects, old, new).await?,
+        None => false,
+    };
+    if !same_bytes || !modes.is_empty() {
+        file.patch.extend(format!("diff --git {a} {b}\n{modes}").bytes());
+    }
+    if same_bytes {
+        return Ok(());
+    }
+    let (Some(old_text), Some(new_text)) =
+        (text_of(objects, old).await?, text_of(objects, new).await?)
+    else {
+        file.lines = None;
+        let [old, new] = [old, new].map(|entry| entry.and_then(Entry::content));
+        return binary::write(objects, &mut file.patch, old, new).await;
+    };
+    if old_text == new_text {
+        // An empty file comes or goes, which the header says alone.
+        return Ok(());
+    }
+    for (mark, name, entry) in [("---", a, old), ("+++", b, new)] {
+        let name = entry.map_or("/dev/null", |_| &name);
+        let end = if name.contains(' ') { "\t" } else { "" };
+        file.patch.extend(format!("{mark} {name}{end}\n").bytes());
+    }
+    let is_small = old_text.len() + new_text.len() <= INLINE;
+    let compare = move || Ok(hunks(&Lines::compare(&old_text, &new_text)));
+    let (hunks, added, removed) = if is_small { compare() } else { blocking(compare).await }?;
+    file.patch.extend(hunks);
+    file.lines = file.lines.map(|lines| (lines.0 + added, lines.1 + removed));
+    Ok(())
+}
+
+fn git_mode(entry: &Entry) -> &'static str {
+    match entry.body {
+        Body::Symlink(_) => "120000",
+        _ if entry.mode & 0o100 != 0 => "100755",
+        _ => "100644",
+    }
+}
+
+async fn text_of(objects: &mut Objects, entry: Option<&Entry>) -> Result<Option<Vec<u8>>> {
+    match entry.map_or(&Body::File(Content::default()), |entry| &entry.body) {
+        Body::File(content) => read_text(objects, content).await,
+        Body::Symlink(target) => Ok(Some(to_host(target).as_bytes().to_vec())),
+        Body::Dir => Ok(Some(Vec::new())),
+    }
+}
+
+/// A name as git writes it: if it is not plain, in quotes and with octal for its odd bytes.
+fn quoted(prefix: &str, path: &str) -> String {
+    let on_host = to_host(path);
+    if *on_host == *path && !path.contains(|c: char| c.is_control() || c == '"' || c == '\\') {
+        return [prefix, path].concat();
+    }
+    let escape = |&byte: &u8| match byte {
+        b'"' | b'\\' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{prefix}{}\"", String::from_iter(on_host.as_bytes().iter().map(escape)))
+}
+
+/// The hunks as text, and the lines that they add and remove.
+fn hunks(Lines { old, new, hunks }: &Lines<'_>) -> (Vec<u8>, u64, u64) {
+    let (mut text, mut added, mut removed) = (Vec::new(), 0, 0);
+    let write = |text: &mut Vec<u8>, mark: u8, lines: &[&[u8]]| {
+        for line in lines {
+            text.push(mark);
+            text.extend_from_slice(line);
+            if !line.ends_with(b"\n") {
+                text.extend(b"\n\\ No newline at end of file\n");
+            }
+        }
+        lines.len() as u64
+    };
+    for group in hunks.chunk_by(|(one, _), (next, _)| next.start - one.end <= 2 * CONTEXT) {
+        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let (before, after) = (first.0.start.min(CONTEXT), (old.len() - last.0.end).min(CONTEXT));
+        let span = |start: usize, end: usize| match end + after - (start - before) {
+            0 => format!("{start},0"),
+            1 => format!("{}", start - before + 1),
+            count => format!("{},{count}", start - before + 1),
+        };
+        let (from, to) = (span(first.0.start, last.0.end), span(first.1.start, last.1.end));
+        text.extend(format!("@@ -{from} +{to} @@\n").bytes());
+        let mut shown = first.0.start - before;
+        for (gone, come) in group {
+            write(&mut text, b' ', &old[shown..gone.start]);
+            removed += write(&mut text, b'-', &old[gone.clone()]);
+            added += write(&mut text, b'+', &new[come.clone()]);
+            shown = gone.end;
+        }
+        write(&mut text, b' ', &old[shown..shown + after]);
+    }
+    (text, added, removed)
+}

@@ -1,0 +1,111 @@
+//! Giving space back: idle sandboxes, old revisions, and the objects that nothing reaches.
+
+mod collect;
+mod prune;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use rusqlite::Connection;
+
+use crate::{
+    Result, State,
+    lock::WriteLock,
+    storage::{Storage, off_executor},
+    time::{millis, now_ms},
+};
+
+/// The least time between two rounds of the janitor's.
+const INTERVAL: Duration = Duration::from_mins(10);
+
+/// What a round of tidying removed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tidied {
+    /// Sandboxes that had been idle for too long.
+    pub sandboxes: u64,
+    /// Revisions past their retention.
+    pub revisions: u64,
+    /// The bytes of content that nothing needed any more.
+    pub bytes: u64,
+}
+
+impl State {
+    /// Does now what the janitor does from time to time.
+    pub async fn tidy(&self) -> Result<Tidied> {
+        let storage = Arc::clone(&self.0.storage);
+        off_executor(async move { run(&storage).await }).await
+    }
+}
+
+/// Whether a round is due. If so, no other process will find it to be.
+pub(crate) fn claim(storage: &Storage) -> Result<bool> {
+    let now = now_ms();
+    let is_due = |conn: &Connection| {
+        Ok(conn.prepare_cached("SELECT 1 FROM tidying WHERE due_at <= ?")?.exists([now])?)
+    };
+    let postpone = |conn: &Connection| {
+        let sql = "UPDATE tidying SET due_at = ? WHERE due_at <= ?";
+        Ok(conn.execute(sql, [now + millis(INTERVAL), now])? > 0)
+    };
+    Ok(storage.db.read(is_due)? && storage.db.write(postpone)?)
+}
+
+/// One round. It blocks, and may be dropped at any await.
+pub(crate) async fn run(storage: &Arc<Storage>) -> Result<Tidied> {
+    let (start, mut tidied) = (Instant::now(), Tidied::default());
+    let sandboxes: Vec<i64> = storage.db.read(|conn| {
+        let mut select = conn.prepare("SELECT id FROM sandboxes")?;
+        Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    })?;
+    for sandbox in sandboxes {
+        if is_idle(storage, sandbox)? || !prune::expired(storage, sandbox)?.is_empty() {
+            // So that no rewind or fork is under way, which would build on what is removed here.
+            let _alone = WriteLock::acquire(storage, sandbox).await?;
+            if is_idle(storage, sandbox)? {
+                remove(storage, sandbox)?;
+                tidied.sandboxes += 1;
+            } else {
+                tidied.revisions += prune::prune(storage, sandbox).await?;
+            }
+        }
+        tokio::task::yield_now().await;
+    }
+    tidied.bytes = collect::collect(storage).await?;
+
+    // A round reads all that is kept, so a large state gets fewer of them.
+    let due_at = now_ms().saturating_add(millis(INTERVAL.max(start.elapsed() * 100)));
+    storage.db.write(|conn| Ok(conn.execute("UPDATE tidying SET due_at = ?", [due_at])?))?;
+    Ok(tidied)
+}
+
+/// How many milliseconds a sandbox's `used_at` may be behind.
+pub(crate) fn use_lag(storage: &Storage) -> i64 {
+    let expire_after = storage.settings.retention.expire_after.unwrap_or(Duration::MAX);
+    millis(Duration::from_hours(1).min(expire_after / 10))
+}
+
+fn is_idle(storage: &Storage, sandbox: i64) -> Result<bool> {
+    let Some(expire_after) = storage.settings.retention.expire_after else { return Ok(false) };
+    let cutoff = (now_ms() - use_lag(storage)).saturating_sub(millis(expire_after));
+    let sql = "SELECT 1 FROM sandboxes WHERE id = ? AND used_at < ?";
+    storage.db.read(|conn| Ok(conn.prepare_cached(sql)?.exists([sandbox, cutoff])?))
+}
+
+/// Removes a sandbox, whose lock the caller holds.
+pub(crate) fn remove(storage: &Storage, sandbox: i64) -> Result<()> {
+    storage.db.write(|conn| {
+        conn.execute("DELETE FROM sandboxes WHERE id = ?", [sandbox])?;
+        count_dropped(conn, conn.execute("DELETE FROM revisions WHERE sandbox = ?", [sandbox])?)
+    })?;
+    // Whoever still waits on this file finds the sandbox gone.
+    drop(WriteLock::path(storage, sandbox).map(std::fs::remove_file));
+    Ok(())
+}
+
+fn count_dropped(conn: &Connection, revisions: usize) -> Result<()> {
+    conn.prepare_cached("UPDATE tidying SET dropped = dropped + ?")?.execute([revisions])?;
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! Dropping the revisions that retention no longer covers.
+
+use std::{ops::Range, sync::Arc};
+
+use rusqlite::params;
+
+use super::count_dropped;
+use crate::{
+    Result,
+    history::Journal,
+    storage::Storage,
+    time::{millis, now_ms},
+    tree::{Objects, encode},
+};
+
+/// Revisions to drop, up to the one that is kept after them.
+pub(super) struct Run {
+    numbers: Range<u64>,
+    /// Whether a revision is kept before them too, which a rewind could go back to.
+    follows_kept: bool,
+}
+
+pub(super) fn expired(storage: &Storage, sandbox: i64) -> Result<Vec<Run>> {
+    let revisions: Vec<(u64, i64, bool)> = storage.db.read(|conn| {
+        let sql = "SELECT number, at, pinned FROM revisions WHERE sandbox = ? ORDER BY number";
+        let mut select = conn.prepare_cached(sql)?;
+        Ok(select.query_map([sandbox], |row| row.try_into())?.collect::<Result<_, _>>()?)
+    })?;
+    let retention = &storage.settings.retention;
+    let cutoff = now_ms().saturating_sub(millis(retention.keep_for));
+    let surplus = (revisions.len() as u64).saturating_sub(retention.keep_revisions);
+    let mut runs: Vec<Run> = Vec::new();
+    for (index, &[(number, _, pinned), (next, replaced_at, _)]) in
+        (0..).zip(revisions.array_windows())
+    {
+        if pinned || (index >= surplus && replaced_at > cutoff) {
+            continue;
+        }
+        match runs.last_mut().filter(|run| run.numbers.end == number) {
+            Some(run) => run.numbers.end = next,
+            None => runs.push(Run { numbers: number..next, follows_kept: index > 0 }),
+        }
+    }
+    Ok(runs)
+}
+
+/// The caller holds the sandbox's lock. Returns how many revisions went.
+pub(super) async fn prune(storage: &Arc<Storage>, sandbox: i64) -> Result<u64> {
+    let mut count = 0;
+    for Run { numbers: Range { start, end }, follows_kept } in expired(storage, sandbox)? {
+        // What they wrote to the host is handed on to the next revision's journal.
+        let mut objects = Objects::new(Arc::clone(storage));
+        let first = if follows_kept { start } else { end };
+        let mut journal = Journal::of_revisions(&mut objects, sandbox, first..=end).await?;
+        let batch = objects.seal(journal.tables_mut().into()).await?;
+        count += storage.db.write(|conn| {
+            objects.save(conn, &batch)?;
+            let sql = "UPDATE revisions SET journal = ? WHERE sandbox = ? AND number = ?";
+            let journal = Some(&journal).filter(|journal| !journal.is_empty()).map(encode);
+            conn.execute(sql, params![journal, sandbox, end])?;
+            let sql = "DELETE FROM revisions WHERE sandbox = ? AND number >= ? AND number < ?";
+            let dropped = conn.execute(sql, params![sandbox, start, end])?;
+            count_dropped(conn, dropped).map(|()| dropped as u64)
+        })?;
+    }
+    Ok(count)
+}
