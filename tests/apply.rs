@@ -71,7 +71,7 @@ fn an_overlap_writes_nothing_and_force_keeps_the_user_s_bytes_in_history() {
         ("new", json!(["write", "new", "agent"]), |world| world.write("new/deep/user", "user")),
         ("new", json!(["mkdir", "new/deep", true]), |world| world.write("new", "user")),
         ("binary", json!(["write", "binary", "\0A\n2\n3\n"]), |world| {
-            world.write("binary", "\01\n2\nU\n")
+            world.write("binary", "\x001\n2\nU\n")
         }),
         ("d/f", json!(["write", "d/f", "agent"]), |world| world.remove("d")),
         ("d", json!(["write", "d/secret", "agent"]), |world| {
@@ -82,7 +82,7 @@ fn an_overlap_writes_nothing_and_force_keeps_the_user_s_bytes_in_history() {
     for (named, step, edit) in cases {
         let cell = World::new()
             .file("f", "base\n")
-            .file("binary", "\01\n2\n3\n")
+            .file("binary", "\x001\n2\n3\n")
             .file("d/f", "")
             .mount(Held);
         cell.all(json!([step, ["write", "harmless", ""]]));

@@ -47,8 +47,11 @@ fn a_killed_writer_loses_no_acknowledged_call_and_leaves_none_half_done() {
     cells.iter().for_each(|cell| drop(cell.ok("run", call(0))));
     let (mut calls, mut unacknowledged, mut mid_apply) = (0, 0, 0);
     for (moment, cell) in moments(60_000).zip(cells.iter().cycle()) {
-        let mut mcp =
-            Mcp::start(cell.command(&["mcp", "--sandbox", cell.sandbox.name()]).args(PROBING));
+        let mut mcp = Mcp::start(
+            cell.command(&["mcp", "--sandbox", cell.sandbox.name()])
+                .args(PROBING)
+                .stderr(Stdio::null()),
+        );
         let mut acknowledged = last_call(cell) + 1;
         assert_eq!(mcp.call("run", call(acknowledged))["isError"], false);
         let mut input = mcp.child.stdin.take().unwrap();
@@ -129,7 +132,7 @@ fn a_full_disk_fails_the_call_and_loses_nothing() {
     for (mode, blocks, pieces, piece) in [
         (Held, 400, 1, 250_000),
         (Held, 1000, 40, 30_000),
-        (Held, 4000, 40, 250_000),
+        (Held, 2000, 40, 250_000),
         (ReadWrite, 1000, 4, 250_000),
     ] {
         let cell = World::new().mount(mode);

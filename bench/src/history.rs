@@ -28,7 +28,8 @@ type Operation = fn(&Filled, usize) -> Result<f64>;
 impl Filled {
     fn new(files: usize, per_dir: usize) -> Result<Self> {
         let setup = Setup::new()?;
-        let add = |new: toolcell::SandboxBuilder, file| new.file(path(file, per_dir), file.to_string());
+        let add =
+            |new: toolcell::SandboxBuilder, file| new.file(path(file, per_dir), file.to_string());
         let sandbox = setup.wait((0..files).fold(setup.host.sandbox(), add).create())?;
         Ok(Self { setup, sandbox, files, per_dir })
     }
@@ -36,7 +37,13 @@ impl Filled {
     /// Each write goes to another file, far from the one before.
     fn write(&self, number: usize) -> Result<f64> {
         let (path, content) = (path(number * 7919 % self.files, self.per_dir), text(fresh()));
-        time(|| self.setup.call(&self.sandbox, "write_file", json!({ "path": path, "content": content })))
+        time(|| {
+            self.setup.call(
+                &self.sandbox,
+                "write_file",
+                json!({ "path": path, "content": content }),
+            )
+        })
     }
 
     /// Returns the revision before the write.
@@ -63,7 +70,9 @@ impl Filled {
         let before = self.change(number)?;
         time(|| {
             let mut diff = self.setup.wait(self.sandbox.diff_between(before, None))?;
-            ensure!(self.setup.wait(diff.next())?.is_some() && self.setup.wait(diff.next())?.is_none());
+            ensure!(
+                self.setup.wait(diff.next())?.is_some() && self.setup.wait(diff.next())?.is_none()
+            );
             Ok(())
         })
     }
@@ -87,9 +96,11 @@ pub(crate) fn scaling(_: &Setup) -> Result<()> {
         ("one write", Filled::write),
         ("diff of one change", Filled::diff),
     ];
-    let sizes = [Filled::new(1000, 100)?, Filled::new(100_000, 100)?, Filled::new(100_000, 10_000)?];
+    let sizes =
+        [Filled::new(1000, 100)?, Filled::new(100_000, 100)?, Filled::new(100_000, 10_000)?];
     for (name, operation) in operations {
-        let [mut small, mut large, mut wide] = sizes.each_ref().map(|size| move |number| operation(size, number));
+        let [mut small, mut large, mut wide] =
+            sizes.each_ref().map(|size| move |number| operation(size, number));
         let [small, large, wide] = alternate(1000, [&mut small, &mut large, &mut wide])?;
         row(&format!("{name}, 100,000 files"), &large, "1,000 files", &small, Target::AtMost(2.0));
         row("the same, 10,000 to a directory", &wide, "1,000 files", &small, Target::AtMost(2.0));
@@ -111,7 +122,13 @@ pub(crate) fn fork(setup: &Setup) -> Result<()> {
     };
     let mut fork = |number| time(|| setup.wait(sandbox.fork(format!("fork-{number}"))));
     let [ours, theirs] = alternate(20, [&mut fork, &mut copy])?;
-    row("durable fork, 10,000 files of 4 KiB", &ours, "`cp -r`", &theirs, Target::TimesFaster(500.0));
+    row(
+        "durable fork, 10,000 files of 4 KiB",
+        &ours,
+        "`cp -r`",
+        &theirs,
+        Target::TimesFaster(500.0),
+    );
     Ok(())
 }
 
@@ -120,9 +137,11 @@ pub(crate) fn appends(setup: &Setup) -> Result<()> {
     let run = |count: usize| {
         let state = setup.dir()?;
         let host = Host::builder().state_dir(&state).cache_dir(setup.target.join("code-cache"));
-        let host = setup.wait(host.plugin_bytes("probe", PROBE).grant("probe.files=write").build())?;
+        let host =
+            setup.wait(host.plugin_bytes("probe", PROBE).grant("probe.files=write").build())?;
         let sandbox = setup.wait(host.sandbox().create())?;
-        let steps = |steps| setup.wait(host.call(&sandbox, Call::new("run", json!({ "steps": steps }))));
+        let steps =
+            |steps| setup.wait(host.call(&sandbox, Call::new("run", json!({ "steps": steps }))));
         let append = |line| steps(json!([["append", "log", format!("{line:.<99}\n")]])).map(drop);
         steps(json!([]))?;
         let seconds = time(|| (0..count).try_for_each(append))?;
@@ -134,11 +153,21 @@ pub(crate) fn appends(setup: &Setup) -> Result<()> {
     let [mut many, mut few] = [(); 2].map(|()| [Samples::default(), Samples::default()]);
     for _ in 0..5 {
         for (samples, count) in [(&mut many, 10_000), (&mut few, 1000)] {
-            samples.iter_mut().zip(run(count)?).for_each(|(samples, figure)| samples.0.push(figure));
+            samples
+                .iter_mut()
+                .zip(run(count)?)
+                .for_each(|(samples, figure)| samples.0.push(figure));
         }
     }
     row("10,000 appends of 100 bytes", &many[0], "1,000 appends", &few[0], Target::AtMost(12.0));
-    row_in(Unit::Bytes, "the disk that they take", &many[1], "1,000 appends", &few[1], Target::AtMost(12.0));
+    row_in(
+        Unit::Bytes,
+        "the disk that they take",
+        &many[1],
+        "1,000 appends",
+        &few[1],
+        Target::AtMost(12.0),
+    );
     Ok(())
 }
 
@@ -161,13 +190,16 @@ pub(crate) fn idle(setup: &Setup) -> Result<()> {
     let dir = setup.dir()?;
     let used = |number| {
         let sandbox = setup.mount(&dir, MountMode::Held)?;
-        setup.call(&sandbox, "write_file", json!({ "path": "f", "content": text(number) })).map(|_| sandbox)
+        setup
+            .call(&sandbox, "write_file", json!({ "path": "f", "content": text(number) }))
+            .map(|_| sandbox)
     };
     used(0)?;
     let before = resident(std::process::id())?;
     let _open = (0..SANDBOXES).map(used).collect::<Result<Vec<_>>>()?;
     let each = Samples(vec![(resident(std::process::id())? - before) / SANDBOXES as f64]);
-    let (work, budget) = ("memory for each of 10,000 open idle sandboxes", Samples(vec![20.0 * 1024.0]));
+    let (work, budget) =
+        ("memory for each of 10,000 open idle sandboxes", Samples(vec![20.0 * 1024.0]));
     row_in(Unit::Bytes, work, &each, "the budget", &budget, Target::AtMost(1.0));
     Ok(())
 }

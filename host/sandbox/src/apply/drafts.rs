@@ -106,7 +106,8 @@ impl Drafts {
         }
         for (index, step) in plan.pending() {
             if let (Some(draft), Some(entry)) = (drafts.paths.get(&index), &step.change.now) {
-                write_draft(fs, &mut drafts.host, draft, &step.path, entry, time, drafts.sync).await?;
+                write_draft(fs, &mut drafts.host, draft, &step.path, entry, time, drafts.sync)
+                    .await?;
             }
         }
         plan.check_still_valid(fs)?;

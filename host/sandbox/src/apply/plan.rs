@@ -62,8 +62,9 @@ pub(crate) struct Plan {
 impl Plan {
     /// Plans to apply what is held at or beneath the paths in `only`, or all of it without any.
     pub(crate) async fn new(fs: &mut Fs, only: &[GuestPath], on_change: OnChange) -> Result<Self> {
-        let (mut steps, mut removed) = (BTreeMap::new(), BTreeSet::new());
-        // From the bottom up, since whether a directory can go depends on what leaves it.
+        let (mut steps, mut removed, mut filled) =
+            (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
+        // From the bottom up, since what becomes of a directory depends on what is in it.
         for (path, held) in select(fs, only).await?.into_iter().rev() {
             let mut step = judge(fs, path, held, on_change).await?;
             let is_dir = step.seen.is_some_and(|meta| meta.file_type == FileType::Directory);
@@ -79,6 +80,13 @@ impl Plan {
                         }
                     }
                 }
+            }
+            if step.state == State::Passage && step.seen.is_none() && filled.contains(&step.path) {
+                // The user has removed a directory that is needed again.
+                (step.state, step.change.base) = (State::Clean, None);
+            }
+            if step.change.now.is_some() && step.writes() {
+                filled.insert(step.path.parent());
             }
             if step.change.now.is_none() && step.state != State::Stays {
                 removed.insert(step.path.clone());
