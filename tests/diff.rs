@@ -23,7 +23,8 @@ fn every_kind_of_change_goes_through_git_apply() {
             .collect()
     };
     let noise = |seed: u32, len: u32| Vec::from_iter((0..len).map(|at| ((at * seed) >> 3) as u8));
-    let files: [(&str, Option<Vec<u8>>, Vec<u8>); 16] = [
+    type Bytes = Vec<u8>;
+    let files: [(_, Option<Bytes>, Bytes); _] = [
         ("hunks", Some(lines(&[]).into()), lines(&[0, 7, 15, 39]).into()),
         ("gains an ending", Some("a\nb".into()), "a\nb\n".into()),
         ("loses its ending", Some("a\nb\n".into()), "a\nc".into()),

@@ -22,7 +22,7 @@ fn call(number: u64) -> Value {
     let text = format!("{number},");
     json!({ "steps": [
         ["write", "small", text], ["append", "log", text], ["rm", "d", true, true], ["mkdir", "d"],
-        ["write", format!("d/{number}"), ""], ["write", "large", text.repeat(if number % 3 == 0 { 50_000 } else { 1 })],
+        ["write", format!("d/{number}"), ""], ["write", "large", text.repeat(if number.is_multiple_of(3) { 50_000 } else { 1 })],
         ["put", "notes", "k", number.to_string()],
     ] })
 }

@@ -118,7 +118,10 @@ pub(crate) fn fork(setup: &Setup) -> Result<()> {
     let sandbox = setup.wait(setup.host.sandbox().import_dir(&dir))?;
     let mut copy = |_| {
         let to = setup.dir()?.join("copy");
-        time(|| Ok(ensure!(Command::new("cp").arg("-r").args([&dir, &to]).status()?.success())))
+        time(|| {
+            ensure!(Command::new("cp").arg("-r").args([&dir, &to]).status()?.success());
+            Ok(())
+        })
     };
     let mut fork = |number| time(|| setup.wait(sandbox.fork(format!("fork-{number}"))));
     let [ours, theirs] = alternate(20, [&mut fork, &mut copy])?;

@@ -30,7 +30,12 @@ async def main(calls, command, *arguments):
             for name, given in json.loads(calls)
         ]
         version = client.protocol_version
-    seen = dict(version=version, tools=tools, results=results, progress=progress)
+    seen = {
+        "version": version,
+        "tools": tools,
+        "results": results,
+        "progress": progress,
+    }
     print(json.dumps(seen))
 
 

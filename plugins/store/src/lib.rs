@@ -56,6 +56,7 @@ fn store_get(
 /// and is shared by everyone working on this project, so use it for notes, decisions and progress
 /// that should not become files.
 #[tool(stores = ["*"])]
+#[expect(clippy::boxed_local, reason = "a `RawValue` has no size")]
 fn store_put(
     /// The store's name. Use "memory" unless you were told of another.
     store: String,

@@ -206,7 +206,7 @@ impl<K: Data + Ord, V: Value> Tree<K, V> {
     async fn pack<T>(
         objects: &mut Objects,
         items: Vec<(K, T)>,
-        node: fn(Vec<(K, T)>) -> Node<K, V>,
+        node: impl Fn(Vec<(K, T)>) -> Node<K, V> + Send,
     ) -> Result<Level<K>> {
         let size = items.len().div_ceil(items.len().div_ceil(FAN_OUT).max(1));
         let (mut items, mut nodes) = (items.into_iter().peekable(), Vec::new());

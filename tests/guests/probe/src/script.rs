@@ -44,6 +44,11 @@ fn report<T: Into<Value>>(result: Result<T, impl Debug>) -> Value {
     result.map_or_else(|error| json!({ "error": format!("{error:?}") }), Into::into)
 }
 
+fn done(step: impl FnOnce()) -> Value {
+    step();
+    Value::Null
+}
+
 fn perform(step: &[Value]) -> Result<Value> {
     let at = |index: usize| step.get(index).unwrap_or(&Value::Null);
     let (text, number, flag) = (
@@ -117,8 +122,8 @@ fn perform(step: &[Value]) -> Result<Value> {
 
         "ids" => json!([context::call_id(), context::task_id(), context::session_id()]),
         "config" => serde_json::from_str(&context::config())?,
-        "progress" => context::progress(number(1) as f64, at(2).as_f64(), at(3).as_str()).into(),
-        "log" => context::log(context::Level::Warn, text(1)).into(),
+        "progress" => done(|| context::progress(number(1) as f64, at(2).as_f64(), at(3).as_str())),
+        "log" => done(|| context::log(context::Level::Warn, text(1))),
 
         "env" => std::env::vars().map(|(name, value)| format!("{name}={value}")).collect(),
         "print" => report(
@@ -128,7 +133,7 @@ fn perform(step: &[Value]) -> Result<Value> {
         ),
         "std_read" => report(std::fs::read_to_string(text(1))),
         "allocate" => std::hint::black_box(vec![1u8; number(1) as usize]).len().into(),
-        "sleep" => std::thread::sleep(Duration::from_millis(number(1))).into(),
+        "sleep" => done(|| std::thread::sleep(Duration::from_millis(number(1)))),
         "spin" => loop {
             std::hint::spin_loop();
         },
