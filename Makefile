@@ -1,7 +1,7 @@
 # Every target does its own set-up. All that is built or installed goes under CARGO_TARGET_DIR.
 
 export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
-GUESTS := -p toolcell-files -p toolcell-store -p hello -p probe -p raw -p floor
+GUESTS := -p toolcell-bash -p toolcell-files -p toolcell-store -p hello -p probe -p raw -p floor
 
 .PHONY: build install demo test lint bench descriptions wasm-target
 

@@ -4,5 +4,5 @@
 mod guests;
 
 fn main() {
-    guests::build(&["floor", "probe"], &["floor", "../tests/guests/probe"], "..");
+    guests::build("guest", &["floor", "probe"], &["floor", "../tests/guests/probe"], "..");
 }

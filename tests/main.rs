@@ -26,6 +26,7 @@ mod read;
 mod retention;
 mod review_cli;
 mod search;
+mod shell;
 mod spill;
 mod store;
 mod transactions;

@@ -44,3 +44,28 @@ pub enum StoreError {
     NotSupported(String),
     Other(String),
 }
+
+/// Why a command of [`exec`](crate::exec) did not run to its end, with a sentence that says so.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+#[expect(missing_docs, reason = "wit/exec.wit explains the cases")]
+pub enum ExecError {
+    NotFound(String),
+    Denied(String),
+    Invalid(String),
+    TimedOut(String),
+    Failed(String),
+    Other(String),
+}
+
+/// Why a call through [`tools`](crate::tools) failed, with a sentence that says so.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+#[expect(missing_docs, reason = "wit/tools.wit explains the cases")]
+pub enum ToolsError {
+    NotFound(String),
+    Denied(String),
+    InvalidArguments(String),
+    Failed(String),
+    Other(String),
+}

@@ -34,6 +34,7 @@ pub use output::{IntoOutput, Json, Output};
 /// | `files = "read"` or `"write"` | It requests [`fs`]. |
 /// | `stores = ["notes"]` | It requests these stores; `"*"` is whichever the operator allows. |
 /// | `hosts = ["127.0.0.1:6379"]` | It requests TCP connections; `"*"` as for stores. |
+/// | `tools = ["grep"]`, `commands = ["bash"]` | It requests these [`tools`], and these commands of [`exec`]. |
 /// | `name = "…"` | Its name, if not the function's. |
 ///
 /// A tool gets what it requests and the operator allows, and nothing else.
@@ -68,6 +69,8 @@ mod bindings {
             "toolcell:plugin/fs@0.1.0/error": crate::errors::FsError,
             "toolcell:plugin/spill@0.1.0/error": crate::errors::SpillError,
             "toolcell:plugin/store@0.1.0/error": crate::errors::StoreError,
+            "toolcell:plugin/exec@0.1.0/error": crate::errors::ExecError,
+            "toolcell:plugin/tools@0.1.0/error": crate::errors::ToolsError,
         },
     });
 
@@ -91,6 +94,34 @@ pub mod spill {
 /// JSON values by store name and key, shared by a project's sandboxes.
 pub mod store {
     pub use crate::{bindings::toolcell::plugin::store::*, errors::StoreError as Error};
+}
+
+/// The shell, Python and other commands, run with this call's rights and in its transaction.
+///
+/// ```no_run
+/// use toolcell_sdk::exec::{self, Command};
+///
+/// let output = exec::run(&Command::new(["bash", "-c", "ls | wc -l"]))?;
+/// # Ok::<(), exec::Error>(())
+/// ```
+pub mod exec {
+    pub use crate::{bindings::toolcell::plugin::exec::*, errors::ExecError as Error};
+
+    impl Command {
+        /// A command's name and arguments, with no input and no time limit of its own.
+        pub fn new(argv: impl IntoIterator<Item: Into<String>>) -> Self {
+            let argv = argv.into_iter().map(Into::into).collect();
+            Self { argv, cwd: None, env: None, stdin: Vec::new(), timeout_ms: None }
+        }
+    }
+}
+
+/// Other tools, called in this call's transaction.
+pub mod tools {
+    pub use crate::{
+        bindings::toolcell::plugin::{tools::*, types::File},
+        errors::ToolsError as Error,
+    };
 }
 
 /// The call in progress: its ids, the plugin's config, the log and progress.

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     Error, Result,
-    bindings::exports::toolcell::plugin::handler::{Content, File},
+    bindings::toolcell::plugin::types::{Content, File},
 };
 
 /// A result of several blocks.

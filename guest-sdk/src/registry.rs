@@ -18,6 +18,8 @@ pub struct Tool {
     pub files: &'static str,
     pub stores: &'static [&'static str],
     pub hosts: &'static [&'static str],
+    pub tools: &'static [&'static str],
+    pub commands: &'static [&'static str],
     /// Tools are listed in the order of the source, which the linker does not keep.
     pub position: (&'static str, u32),
     pub schema: fn() -> Schema,
@@ -44,7 +46,13 @@ impl Guest for Plugin {
                 "description": tool.description,
                 "input_schema": (tool.schema)(),
                 "read_only": tool.read_only,
-                "requests": { "files": tool.files, "stores": tool.stores, "hosts": tool.hosts },
+                "requests": {
+                    "files": tool.files,
+                    "stores": tool.stores,
+                    "hosts": tool.hosts,
+                    "tools": tool.tools,
+                    "commands": tool.commands,
+                },
             })
         };
         json!({ "tools": Vec::from_iter(tools.into_iter().map(describe)) }).to_string()

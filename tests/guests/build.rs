@@ -4,5 +4,10 @@
 mod guests;
 
 fn main() {
-    guests::build(&["hello", "probe", "raw"], &["../../examples/hello", "probe", "raw"], "../..");
+    guests::build(
+        "guest",
+        &["hello", "probe", "raw"],
+        &["../../examples/hello", "probe", "raw"],
+        "../..",
+    );
 }

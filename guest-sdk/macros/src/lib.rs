@@ -27,6 +27,8 @@ struct Options {
     files: Option<LitStr>,
     stores: Vec<Expr>,
     hosts: Vec<Expr>,
+    tools: Vec<Expr>,
+    commands: Vec<Expr>,
 }
 
 impl Options {
@@ -39,9 +41,11 @@ impl Options {
             "files" => self.files = Some(option.value()?.parse()?),
             "stores" => self.stores = list()?,
             "hosts" => self.hosts = list()?,
+            "tools" => self.tools = list()?,
+            "commands" => self.commands = list()?,
             _ => {
                 return Err(
-                    option.error("expected `read_only`, `files`, `stores`, `hosts` or `name`")
+                    option.error("expected `read_only`, `files`, `stores`, `hosts`, `tools`, `commands` or `name`")
                 );
             }
         }
@@ -77,7 +81,7 @@ fn expand(options: Options, mut function: ItemFn) -> Result<TokenStream> {
     let ident = &signature.ident;
     let name = options.name.as_ref().map_or_else(|| ident.unraw().to_string(), LitStr::value);
     let files = options.files()?;
-    let Options { read_only, stores, hosts, .. } = options;
+    let Options { read_only, stores, hosts, tools, commands, .. } = options;
     let run = quote_spanned!(signature.output.span()=>
         ::toolcell_sdk::IntoOutput::into_output(#ident(#(arguments.#names),*))
     );
@@ -100,6 +104,8 @@ fn expand(options: Options, mut function: ItemFn) -> Result<TokenStream> {
                 files: #files,
                 stores: &[#(#stores),*],
                 hosts: &[#(#hosts),*],
+                tools: &[#(#tools),*],
+                commands: &[#(#commands),*],
                 position: (file!(), line!()),
                 schema: __toolcell::schema::<__Arguments>,
                 run: |json| __toolcell::run(json, |#arguments: __Arguments| #run),

@@ -73,8 +73,12 @@ fn print(output: &Output) -> io::Result<()> {
 
 pub(crate) async fn list(options: &Options, json: bool) -> Result<()> {
     let host = options.host().await?;
+    let tools = match options.named_sandbox(&host).await? {
+        Some(sandbox) => sandbox.tools().await?,
+        None => host.tools().collect(),
+    };
     if json {
-        return Ok(terminal::line(format_args!("{:#}", mcp::tools_json(&host)))?);
+        return Ok(terminal::line(format_args!("{:#}", mcp::tools_json(tools)))?);
     }
     let row = |tool: Tool| {
         let kind = if tool.is_read_only() { "reads" } else { "writes" };
@@ -82,7 +86,10 @@ pub(crate) async fn list(options: &Options, json: bool) -> Result<()> {
         let sentence = paragraph.split_inclusive(". ").next().unwrap_or_default();
         [tool.name(), tool.plugin(), kind, sentence].map(Into::into)
     };
-    Ok(terminal::table(["TOOL", "PLUGIN", "KIND", "DESCRIPTION"], host.tools().map(row).collect())?)
+    Ok(terminal::table(
+        ["TOOL", "PLUGIN", "KIND", "DESCRIPTION"],
+        tools.into_iter().map(row).collect(),
+    )?)
 }
 
 pub(crate) async fn serve(options: &Options) -> Result<()> {

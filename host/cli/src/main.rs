@@ -1,9 +1,12 @@
 //! The `toolcell` command. It parses, wires and prints; the work is the library's.
 
 mod call;
+mod exec;
 mod input;
 mod options;
+mod plugin;
 mod sandbox;
+mod skill;
 mod store;
 mod terminal;
 
@@ -22,6 +25,8 @@ use crate::options::Options;
 enum Command {
     /// Call one tool, and print its result
     Call(call::Arguments),
+    /// Run a command line in the sandboxed shell, passing on its output and exit code
+    Exec(exec::Arguments),
     /// List the tools
     Tools {
         /// Print MCP's tool list, with descriptions and schemas
@@ -38,6 +43,12 @@ enum Command {
     /// Read and write stored values
     #[command(subcommand)]
     Store(store::Command),
+    /// List and check skills
+    #[command(subcommand)]
+    Skill(skill::Command),
+    /// Install what is too large to come with toolcell
+    #[command(subcommand)]
+    Plugin(plugin::Command),
 }
 
 const ENVIRONMENT: &str = "\
@@ -71,7 +82,10 @@ fn main() -> ExitCode {
         let runtime = runtime.enable_all().build()?;
         runtime.block_on(runtime.spawn(run(command)))?
     });
-    let Err(error) = result else { return ExitCode::SUCCESS };
+    let error = match result {
+        Ok(code) => return code,
+        Err(error) => error,
+    };
     if error
         .downcast_ref::<io::Error>()
         .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
@@ -85,14 +99,18 @@ fn main() -> ExitCode {
     ExitCode::from(if misused { 2 } else { 1 })
 }
 
-async fn run(command: Command) -> Result<()> {
-    match command {
+async fn run(command: Command) -> Result<ExitCode> {
+    let done = match command {
+        Command::Exec(arguments) => return exec::run(arguments).await,
         Command::Call(arguments) => call::run(arguments).await,
         Command::Tools { json, options } => call::list(&options, json).await,
         Command::Mcp(options) => call::serve(&options).await,
         Command::Sandbox(command) => sandbox::run(command).await,
         Command::Store(command) => store::run(command).await,
-    }
+        Command::Skill(command) => skill::run(command).await,
+        Command::Plugin(command) => plugin::run(command).await,
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
 fn start_log() -> Result<()> {

@@ -50,9 +50,13 @@ impl SandboxOptions {
         self.project.iter().fold(builder, SandboxBuilder::project)
     }
 
+    fn is_given(&self) -> bool {
+        self.mount.is_some() || self.sandbox.is_some() || self.project.is_some()
+    }
+
     /// The sandbox that the flags name, if any is given. Its mode changes only if one is spelled.
     pub(crate) async fn existing(&self, host: &Host) -> Result<Option<Sandbox>> {
-        if self.mount.is_none() && self.sandbox.is_none() && self.project.is_none() {
+        if !self.is_given() {
             return Ok(None);
         }
         let found = self.builder(host).get().await?;
@@ -72,10 +76,16 @@ pub(crate) struct Options {
     /// Add a plugin, named after its file. It may only read files until it is granted more
     #[arg(long, value_name = "FILE.wasm", help_heading = "Host")]
     plugin: Vec<PathBuf>,
+    /// Add a WASI program as a command of the shell
+    #[arg(long, value_name = "NAME=FILE.wasm", value_parser = parse_pair, help_heading = "Host")]
+    command: Vec<(String, String)>,
+    /// Add the skills in a directory, or with sandbox:PATH in one inside the sandbox
+    #[arg(long, value_name = "DIR", value_parser = parse_skills, help_heading = "Host")]
+    skills: Vec<PathBuf>,
     /// Set a key of [plugins.PLUGIN], such as report.files=write or report.stores=notes
     #[arg(long, value_name = "PLUGIN.KEY=VALUE", help_heading = "Host")]
     grant: Vec<String>,
-    /// How long a call may run [default: 30]
+    /// How long a call may run [default: 30; for the shell, 120]
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, help_heading = "Host")]
     pub(crate) timeout: Option<Duration>,
 }
@@ -86,16 +96,37 @@ impl Options {
             .plugin
             .iter()
             .fold(self.config.builder(), |builder, file| builder.plugin(expand_home(file)));
+        let builder = self.command.iter().fold(builder, |builder, (name, file)| {
+            builder.command(name, expand_home(file.as_ref()))
+        });
+        let builder = self.skills.iter().fold(builder, HostBuilder::skills);
         let host = self.grant.iter().fold(builder, HostBuilder::grant).build().await?;
         host.load_errors().iter().for_each(|error| terminal::say(format_args!("warning: {error}")));
+        host.skills()
+            .warnings()
+            .iter()
+            .for_each(|warning| terminal::say(format_args!("warning: {warning}")));
         Ok(host)
     }
 
+    /// The sandbox, if the flags say which.
+    pub(crate) async fn named_sandbox(&self, host: &Host) -> Result<Option<Sandbox>> {
+        match self.sandbox.is_given() {
+            true => self.sandbox(host).await.map(Some),
+            false => Ok(None),
+        }
+    }
+
     pub(crate) async fn sandbox(&self, host: &Host) -> Result<Sandbox> {
-        self.sandbox.builder(host).open().await.map_err(|error| match error.kind() {
-            ErrorKind::Invalid | ErrorKind::Conflict => Usage(error.to_string()).into(),
-            _ => error.into(),
-        })
+        let sandbox =
+            self.sandbox.builder(host).open().await.map_err(|error| match error.kind() {
+                ErrorKind::Invalid | ErrorKind::Conflict => Usage(error.to_string()).into(),
+                _ => anyhow::Error::from(error),
+            })?;
+        let skills = sandbox.skills().await?;
+        let own = skills.warnings().iter().skip(host.skills().warnings().len());
+        own.for_each(|warning| terminal::say(format_args!("warning: {warning}")));
+        Ok(sandbox)
     }
 }
 
@@ -108,6 +139,21 @@ fn parse_mount(text: &str) -> Result<(PathBuf, MountMode), String> {
     match expand_home(dir.as_ref()) {
         dir if dir.is_dir() => Ok((dir, mode)),
         dir => Err(format!("{} is not a directory; give DIR, DIR:rw or DIR:ro", dir.display())),
+    }
+}
+
+pub(crate) fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    pair.map(|(name, value)| (name.into(), value.into())).ok_or("give a name, `=` and its value")
+}
+
+fn parse_skills(text: &str) -> Result<PathBuf, String> {
+    match expand_home(text.as_ref()) {
+        dir if dir.is_dir() || text.starts_with("sandbox:") => Ok(dir),
+        dir => Err(format!(
+            "{} is not a directory; give one with skills in it, or sandbox:PATH",
+            dir.display()
+        )),
     }
 }
 

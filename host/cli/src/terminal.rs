@@ -91,13 +91,17 @@ pub(crate) fn compile_progress() -> impl Fn(Compilation<'_>) + Send + Sync {
     move |event| {
         let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
         shown.take().inspect(ProgressBar::finish_and_clear);
-        if let Compilation::Started(plugin) = event
-            && let Ok(style) = ProgressStyle::with_template("{spinner} {msg} {elapsed}")
-        {
-            let message = format!("Compiling the plugin `{plugin}`, this once");
-            shown
-                .insert(ProgressBar::new_spinner().with_style(style).with_message(message))
-                .enable_steady_tick(Duration::from_millis(80));
+        if let Compilation::Started(plugin) = event {
+            *shown = Some(spinner(format!("Compiling `{plugin}`, this once")));
         }
     }
+}
+
+/// Turns until it is dropped, if stderr is a terminal.
+pub(crate) fn spinner(message: String) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}");
+    let spinner = ProgressBar::new_spinner()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+    spinner.enable_steady_tick(Duration::from_millis(80));
+    spinner.with_message(message)
 }

@@ -7,7 +7,7 @@ const FLAGS: &str = "-Ctarget-feature=+simd128\x1f-Clink-arg=--initial-heap=2097
 
 /// Puts `NAME.wasm` in `OUT_DIR` for each package, with `_` for `-`.
 /// `sources` and the workspace's `root` are relative to the crate being built.
-pub(crate) fn build(packages: &[&str], sources: &[&str], root: &str) {
+pub(crate) fn build(profile: &str, packages: &[&str], sources: &[&str], root: &str) {
     let shared =
         ["wit", "guest-sdk", "Cargo.toml", "Cargo.lock"].map(|path| format!("{root}/{path}"));
     for path in sources.iter().copied().chain(shared.iter().map(String::as_str)) {
@@ -22,7 +22,8 @@ pub(crate) fn build(packages: &[&str], sources: &[&str], root: &str) {
     cargo.current_dir(root).args([
         "build",
         "--locked",
-        "--profile=guest",
+        "--profile",
+        profile,
         "--target=wasm32-wasip2",
         "--target-dir",
     ]);
@@ -40,7 +41,7 @@ pub(crate) fn build(packages: &[&str], sources: &[&str], root: &str) {
 
     for package in packages {
         let file = format!("{}.wasm", package.replace('-', "_"));
-        fs::copy(target_dir.join("wasm32-wasip2/guest").join(&file), out.join(&file))
+        fs::copy(target_dir.join("wasm32-wasip2").join(profile).join(&file), out.join(&file))
             .expect("the guest was built");
     }
 }

@@ -7,14 +7,17 @@ use std::{
     sync::Arc,
 };
 
-use toolcell_sandbox::{State, Tenant};
+use toolcell_sandbox::{Shelves, State, Tenant};
 
 use crate::{
-    Access, Compilation, Error, ErrorKind, Host, Result,
-    config::Config,
+    Access, Compilation, Error, Host, Result, Skills,
+    config::{CommandConfig, Config},
     engine::{Cache, Engine, OnCompile},
     host::{Shared, Tools},
-    plugin::{self, BUNDLED, Plugin},
+    load::Loader,
+    plugin::{BUNDLED, SHELL},
+    python::{self, PYTHON},
+    skill::{Found, Tree},
     tool::is_plain,
 };
 
@@ -34,6 +37,8 @@ pub struct HostBuilder {
     config: Option<ConfigSource>,
     files: Vec<PathBuf>,
     components: BTreeMap<String, Vec<u8>>,
+    commands: BTreeMap<String, CommandConfig>,
+    skill_dirs: Vec<PathBuf>,
     grants: Vec<String>,
     on_compile: Option<OnCompile>,
 }
@@ -76,6 +81,19 @@ impl HostBuilder {
     /// As [`HostBuilder::plugin`], from a component's bytes.
     pub fn plugin_bytes(mut self, name: impl Into<String>, wasm: impl Into<Vec<u8>>) -> Self {
         self.components.insert(name.into(), wasm.into());
+        self
+    }
+
+    /// Makes a WASI program a command of the shell: a 0.2 component, or a preview 1 module.
+    pub fn command(mut self, name: impl Into<String>, path: impl Into<PathBuf>) -> Self {
+        self.commands.insert(name.into(), CommandConfig { source: path.into() });
+        self
+    }
+
+    /// Adds the skills at and beneath a directory of the host. As in the config, `sandbox:PATH`
+    /// names a directory inside each sandbox instead, which is searched anew for every call.
+    pub fn skills(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.skill_dirs.push(dir.into());
         self
     }
 
@@ -125,22 +143,76 @@ impl HostBuilder {
                 Some(ConfigSource::Text(text)) => (Config::parse(&text, "the config")?, None),
                 None => (Config::default(), None),
             };
-        let added = self.configure_plugins(&mut config)?;
+        self.configure_commands(&mut config, state_dir)?;
+        config.skill_dirs.splice(..0, self.skill_dirs.drain(..));
+        let (sandbox_skill_dirs, mut found) = (config.take_sandbox_skill_dirs(), Found::default());
+        for dir in &config.skill_dirs {
+            found.search(&mut Tree::Host, dir).await;
+        }
+        let added = self.configure_plugins(&mut config, &found)?;
 
+        let of_skills = found
+            .skills
+            .iter()
+            .flat_map(|skill| skill.components().iter().cloned().chain([skill.dir().into()]));
+        let protected = config.host_paths().map(|path| path.clone()).chain(of_skills).collect();
         let private = [home.clone(), cache.clone(), file].into_iter().flatten().collect();
+        let misconfigured = |error| match error {
+            toolcell_sandbox::Error::Invalid(why) => Error::config(why),
+            error => error.into(),
+        };
         let state =
-            State::open(state_dir, config.settings(private)).map_err(|error| match error {
-                toolcell_sandbox::Error::Invalid(why) => Error::config(why),
-                error => error.into(),
-            })?;
+            State::open(state_dir, config.settings(protected, private)).map_err(misconfigured)?;
+        let mut shelves = Shelves::default();
+        if let Some(dir) = &config.python.packages {
+            shelves
+                .add_dir(&state, "packages", dir)
+                .map_err(|error| misconfigured(error).about("python.packages"))?;
+        }
+        let skills = Skills::on_host(found, &state, shelves);
+
         let engine = Engine::new(config.limits.clone(), Cache::new(cache), self.on_compile.take());
-        let tools = self.load(&config, &added, &engine).await?;
-        Ok(Host { shared: Arc::new(Shared { state, engine, tools }), tenant: Tenant::default() })
+        let mut loader = Loader {
+            config: &config,
+            engine: &engine,
+            tools: Tools::default(),
+            commands: BTreeMap::new(),
+        };
+        loader.commands();
+        loader.bundled()?;
+        for name in added {
+            loader
+                .plugin(&name, config.plugins[&name].source.as_ref(), self.components.remove(&name))
+                .await;
+        }
+        loader.skills(&skills).await;
+        let (Loader { tools, commands, .. }, state_dir) = (loader, state_dir.map(Path::to_owned));
+        let shared =
+            Shared { state, state_dir, engine, tools, commands, skills, sandbox_skill_dirs };
+        Ok(Host { shared: Arc::new(shared), tenant: Tenant::default() })
+    }
+
+    fn configure_commands(&mut self, config: &mut Config, state_dir: Option<&Path>) -> Result<()> {
+        config.commands.append(&mut self.commands);
+        if let Some(source) = state_dir.map(python::installed_at).filter(|file| file.exists()) {
+            config.commands.entry(PYTHON.into()).or_insert(CommandConfig { source });
+        }
+        let is_fit = |name: &str| {
+            name.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && name.chars().all(|c| is_plain(c) || ".+".contains(c))
+                && ![SHELL, "sh", "tool"].contains(&name)
+        };
+        match config.commands.keys().find(|name| !is_fit(name)) {
+            Some(name) => Err(Error::config(format!(
+                "`{name}` can't name a command: use letters and digits, then also `_`, `-`, `.` and `+`, and not bash, sh or tool"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Gives every plugin its place in `config`, with its defaults and grants.
-    /// Returns the names of those that are not bundled.
-    fn configure_plugins(&self, config: &mut Config) -> Result<Vec<String>> {
+    /// Returns the names of those that are neither bundled nor a skill's.
+    fn configure_plugins(&self, config: &mut Config, skills: &Found) -> Result<Vec<String>> {
         let mut named: BTreeMap<_, _> =
             self.components.keys().map(|name| (name.clone(), None)).collect();
         for file in &self.files {
@@ -174,64 +246,27 @@ impl HostBuilder {
             }
         }
         for bundled in &BUNDLED {
-            let plugin = config.plugins.entry(bundled.name.into()).or_default();
-            plugin.files.get_or_insert(bundled.files);
-            plugin
-                .stores
-                .get_or_insert_with(|| bundled.stores.iter().map(|&store| store.into()).collect());
+            config.plugins.entry(bundled.name.into()).or_default().fill_in(bundled.defaults)?;
         }
-        let loaded: Vec<_> =
+        let mut loaded: Vec<_> =
             BUNDLED.iter().map(|bundled| bundled.name.into()).chain(added.clone()).collect();
+        for skill in skills.skills.iter().filter(|skill| !skill.components().is_empty()) {
+            config.plugins.entry(skill.plugin_name()).or_default();
+            loaded.push(skill.plugin_name());
+        }
         for name in config.plugins.keys().filter(|name| !loaded.contains(name)) {
             let nearest = crate::error::suggestion(name, loaded.iter().map(String::as_str));
-            tracing::warn!(
-                "[plugins.{name}] has no effect without a `source` or a --plugin of that name{nearest}"
-            );
+            match name.starts_with("skills.") {
+                true => tracing::warn!(
+                    "[{name}] has no effect without a skill of that name that has components{nearest}"
+                ),
+                false => tracing::warn!(
+                    "[plugins.{name}] has no effect without a `source` or a --plugin of that name{nearest}"
+                ),
+            }
         }
         self.grants.iter().try_for_each(|grant| config.grant(grant, &loaded))?;
         Ok(added)
-    }
-
-    async fn load(mut self, config: &Config, added: &[String], engine: &Engine) -> Result<Tools> {
-        let mut tools = Tools::default();
-        for bundled in &BUNDLED {
-            let plugin = Plugin::new(
-                bundled.name,
-                bundled.wasm.into(),
-                &config.plugins[bundled.name],
-                &config.limits,
-            );
-            plugin
-                .tools(bundled.description.as_bytes())?
-                .into_iter()
-                .for_each(|tool| tools.add(tool));
-        }
-        for name in added {
-            let own = &config.plugins[name];
-            let wasm = match &own.source {
-                Some(file) => plugin::read(file, &config.limits),
-                None => Ok(self.components.remove(name).unwrap_or_default()),
-            };
-            match async {
-                Plugin::new(name, wasm?.into(), own, &config.limits).describe(engine).await
-            }
-            .await
-            {
-                Ok(described) => described.into_iter().for_each(|tool| tools.add(tool)),
-                Err(error) => {
-                    let file = own
-                        .source
-                        .as_ref()
-                        .map(|file| format!(" ({})", file.display()))
-                        .unwrap_or_default();
-                    tools.errors.push(Error::new(
-                        ErrorKind::Plugin,
-                        format!("the plugin `{name}`{file} is not loaded: {error}"),
-                    ));
-                }
-            }
-        }
-        Ok(tools)
     }
 }
 

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use crate::{Member, schema::Arguments};
+use crate::{Member, engine::Clock, schema::Arguments};
 
 type OnProgress = Box<dyn Fn(Progress) + Send + Sync>;
 
@@ -38,6 +38,20 @@ pub(crate) struct Origin {
     pub(crate) task: Arc<str>,
     pub(crate) session: Option<String>,
     pub(crate) on_progress: Option<OnProgress>,
+    pub(crate) clock: Clock,
+}
+
+impl Origin {
+    pub(crate) fn new() -> Self {
+        let id = new_id();
+        Self {
+            task: Arc::clone(&id),
+            id,
+            session: None,
+            on_progress: None,
+            clock: Clock::default(),
+        }
+    }
 }
 
 pub(crate) fn new_id() -> Arc<str> {
@@ -57,8 +71,7 @@ impl Call {
     }
 
     fn with(tool: String, arguments: Arguments) -> Self {
-        let id = new_id();
-        let origin = Origin { task: Arc::clone(&id), id, session: None, on_progress: None };
+        let origin = Origin::new();
         Self { tool, arguments, name: None, member: None, timeout: None, for_model: false, origin }
     }
 

@@ -21,7 +21,7 @@ pub struct Error {
 pub enum ErrorKind {
     /// The configuration can't be used.
     Config,
-    /// A plugin can't be loaded.
+    /// A plugin, a command or a skill can't be loaded.
     Plugin,
     /// No tool has that name.
     UnknownTool,
@@ -43,7 +43,7 @@ pub enum ErrorKind {
     Interrupted,
     /// The operation is not allowed.
     Denied,
-    /// There is no such sandbox, revision or file.
+    /// There is no such sandbox, revision, file or skill.
     NotFound,
     /// This kind of sandbox can't do that.
     NotSupported,

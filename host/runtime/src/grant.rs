@@ -4,7 +4,7 @@ use std::{net::SocketAddr, sync::Arc};
 
 use serde::{Deserialize, Deserializer, de};
 
-use crate::Tool;
+use crate::{Error, Tool, lent::denied};
 
 /// How much of a sandbox's files may be used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +39,8 @@ pub(crate) struct Rights {
     pub(crate) files: Access,
     pub(crate) stores: Vec<String>,
     pub(crate) hosts: Vec<String>,
+    pub(crate) tools: Vec<String>,
+    pub(crate) commands: Vec<String>,
 }
 
 fn includes(list: &[String], name: &str) -> bool {
@@ -61,19 +63,20 @@ fn names(names: impl IntoIterator<Item: Into<String>>) -> Vec<String> {
 #[must_use]
 pub struct Member {
     name: String,
-    tools: Vec<String>,
     rights: Rights,
 }
 
 impl Member {
     /// `name` appears in refusals.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), tools: Vec::new(), rights: Rights::default() }
+        // A command has no more rights than the call that runs it.
+        Self { name: name.into(), rights: Rights { commands: names(["*"]), ..Rights::default() } }
     }
 
-    /// The tools that they may call.
-    pub fn tools(self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { tools: names(tools), ..self }
+    /// The tools that they may call, directly or from inside another.
+    pub fn tools(mut self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.rights.tools = names(tools);
+        self
     }
 
     /// What their calls may do with files.
@@ -102,6 +105,8 @@ pub(crate) enum Need<'a> {
     ReadStore(&'a str),
     WriteStore(&'a str),
     Connect(SocketAddr),
+    Call(&'a str),
+    Run(&'a str),
 }
 
 impl Need<'_> {
@@ -110,6 +115,17 @@ impl Need<'_> {
             Self::Files(access) => rights.files >= access,
             Self::ReadStore(store) | Self::WriteStore(store) => includes(&rights.stores, store),
             Self::Connect(address) => includes(&rights.hosts, &address.to_string()),
+            Self::Call(tool) => includes(&rights.tools, tool),
+            Self::Run(command) => includes(&rights.commands, command),
+        }
+    }
+
+    /// Whether `rights` meet this by a `*` that stands for what the caller may.
+    fn is_left_to_caller(self, rights: &Rights) -> bool {
+        match self {
+            Self::Call(tool) => !rights.tools.iter().any(|listed| listed == tool),
+            Self::Run(command) => !rights.commands.iter().any(|listed| listed == command),
+            _ => false,
         }
     }
 
@@ -128,6 +144,8 @@ impl Need<'_> {
             Self::Connect(address) => {
                 (format!("connect to {address}"), "hosts", address.to_string())
             }
+            Self::Call(tool) => (format!("call `{tool}`"), "tools", tool.into()),
+            Self::Run(command) => (format!("run `{command}`"), "commands", command.into()),
         }
     }
 }
@@ -136,17 +154,29 @@ impl Need<'_> {
 #[derive(Clone)]
 pub(crate) struct Grant {
     pub(crate) tool: Tool,
-    pub(crate) member: Option<Arc<Member>>,
+    member: Option<Arc<Member>>,
+    /// That of the call that this one is inside.
+    caller: Option<Arc<Self>>,
 }
 
 impl Grant {
-    pub(crate) fn check_tool(&self) -> Result<(), String> {
-        match &self.member {
-            Some(member) if !includes(&member.tools, self.tool.name()) => {
-                Err(format!("the member `{}` may not call `{}`", member.name, self.tool.name()))
+    pub(crate) fn new(tool: Tool, member: Option<Arc<Member>>) -> Result<Self, Error> {
+        match &member {
+            Some(member) if !Need::Call(tool.name()).is_met_by(&member.rights) => {
+                Err(denied(format!("the member `{}` may not call `{}`", member.name, tool.name())))
             }
-            _ => Ok(()),
+            _ => Ok(Self { tool, member, caller: None }),
         }
+    }
+
+    pub(crate) fn for_callee(&self, tool: Tool) -> Self {
+        Self { tool, member: self.member.clone(), caller: Some(self.clone().into()) }
+    }
+
+    /// This tool or the nearest of its callers, if one is read-only.
+    fn read_only_tool(&self) -> Option<&Tool> {
+        let own = Some(&self.tool).filter(|tool| tool.is_read_only());
+        own.or_else(|| self.caller.as_ref()?.read_only_tool())
     }
 
     /// A refusal says whose it is, and what would lift it.
@@ -156,8 +186,11 @@ impl Grant {
         let refusing_member = self.member.as_ref().filter(|member| !need.is_met_by(&member.rights));
         let (requested, allowed) =
             (need.is_met_by(&tool.requests), need.is_met_by(&tool.plugin.allowed));
-        if requested && allowed && refusing_member.is_none() && !(writes && tool.read_only) {
-            return Ok(());
+        let read_only = self.read_only_tool().filter(|_| writes);
+        if requested && allowed && refusing_member.is_none() && read_only.is_none() {
+            let caller =
+                self.caller.as_ref().filter(|_| need.is_left_to_caller(&tool.plugin.allowed));
+            return caller.map_or(Ok(()), |caller| caller.check(need));
         }
         let (plugin, (operation, key, value)) = (&tool.plugin.name, need.describe());
         let line = if key == "files" {
@@ -167,8 +200,8 @@ impl Grant {
         };
         let why = match refusing_member {
             Some(member) => format!("the member `{}` may not", member.name),
-            None if writes && tool.read_only => {
-                format!("its tool `{}` is declared read-only", tool.name)
+            None if let Some(tool) = read_only => {
+                format!("the tool `{}` is declared read-only", tool.name())
             }
             None if !requested => format!("its tool `{}` does not request `{line}`", tool.name),
             None => {
@@ -179,7 +212,8 @@ impl Grant {
                     String::new()
                 };
                 format!(
-                    "{has}the operator can allow it with `{line}` under [plugins.{plugin}] in the config, or --grant {plugin}.{key}={value}"
+                    "{has}the operator can allow it with `{line}` under [{}] in the config, or --grant {plugin}.{key}={value}",
+                    tool.plugin.table()
                 )
             }
         };

@@ -14,17 +14,17 @@ use crate::{Result, Sandbox};
 impl Sandbox {
     /// Up to `limit` revisions, newest first: the newest of all, or those `before` an id.
     pub async fn log(&self, before: Option<u64>, limit: usize) -> Result<Vec<LogEntry>> {
-        Ok(Box::pin(self.0.log(before, limit)).await?)
+        Ok(Box::pin(self.inner.log(before, limit)).await?)
     }
 
     /// Pins the newest revision, so that retention spares it, and returns its id.
     pub async fn snapshot(&self) -> Result<u64> {
-        Ok(self.0.snapshot().await?)
+        Ok(self.inner.snapshot().await?)
     }
 
     /// Makes a snapshot an ordinary revision again.
     pub async fn unpin(&self, id: u64) -> Result<()> {
-        Ok(self.0.unpin(id).await?)
+        Ok(self.inner.unpin(id).await?)
     }
 
     /// Brings back the files of any revision, with their modes and times, as a new revision.
@@ -36,34 +36,34 @@ impl Sandbox {
     /// the user's. Files written to the directory get the time of writing, so that builds notice.
     #[doc(alias = "rewind")]
     pub async fn restore(&self, id: u64) -> Result<u64> {
-        Ok(Box::pin(self.0.rewind(id, false)).await?)
+        Ok(Box::pin(self.inner.rewind(id, false)).await?)
     }
 
     /// As [`restore`](Self::restore), but over the user's edits. Undoing it brings them back.
     pub async fn force_restore(&self, id: u64) -> Result<u64> {
-        Ok(Box::pin(self.0.rewind(id, true)).await?)
+        Ok(Box::pin(self.inner.rewind(id, true)).await?)
     }
 
     /// Makes an independent sandbox with these files, this environment and this project, at a cost
     /// that does not depend on their size. A fork of an `:rw` sandbox holds its writes.
     pub async fn fork(&self, name: impl Into<String>) -> Result<Self> {
-        Ok(Self(Box::pin(self.0.fork(name.into(), None)).await?))
+        Ok(Self::new(&self.host, Box::pin(self.inner.fork(name.into(), None)).await?))
     }
 
     /// As [`fork`](Self::fork), from an earlier revision.
     pub async fn fork_at(&self, name: impl Into<String>, id: u64) -> Result<Self> {
-        Ok(Self(Box::pin(self.0.fork(name.into(), Some(id))).await?))
+        Ok(Self::new(&self.host, Box::pin(self.inner.fork(name.into(), Some(id))).await?))
     }
 
     /// What [`apply`](Self::apply) would do to the mounted directory as it is now; where changes
     /// conflict, what it would do if forced. Without a mount, every file is an addition.
     pub async fn diff(&self) -> Result<Diff> {
-        Ok(Diff(self.0.diff().await?))
+        Ok(Diff(self.inner.diff().await?))
     }
 
     /// What leads from one revision to another, by default the newest.
     pub async fn diff_between(&self, from: u64, to: Option<u64>) -> Result<Diff> {
-        Ok(Diff(Box::pin(self.0.diff_between(from, to)).await?))
+        Ok(Diff(Box::pin(self.inner.diff_between(from, to)).await?))
     }
 
     /// Writes held changes to the mounted directory, each file atomically, as a new revision.
@@ -72,20 +72,20 @@ impl Sandbox {
     /// written and the error is a [`Conflict`](crate::ErrorKind::Conflict) that names the files.
     /// An apply that was interrupted finishes when it is made again.
     pub async fn apply(&self, how: Apply) -> Result<Applied> {
-        Ok(Box::pin(self.0.apply(how)).await?)
+        Ok(Box::pin(self.inner.apply(how)).await?)
     }
 
     /// Drops what is held at or beneath some paths. Returns the id to restore to undo that.
     pub async fn discard(&self, paths: impl IntoIterator<Item: Into<String>>) -> Result<u64> {
         let paths = Vec::from_iter(paths.into_iter().map(Into::into));
-        Ok(Box::pin(self.0.discard(&paths)).await?)
+        Ok(Box::pin(self.inner.discard(&paths)).await?)
     }
 
     /// Writes one checksummed tar, for [`import`](crate::SandboxBuilder::import), with the
     /// environment and every file in sight: the mounted directory's too, but no history.
     /// `out` is used on a thread that may block, and handed back.
     pub async fn export<W: Write + Send + 'static>(&self, out: W) -> Result<W> {
-        Ok(Box::pin(self.0.export(out)).await?)
+        Ok(Box::pin(self.inner.export(out)).await?)
     }
 }
 

@@ -1,12 +1,12 @@
 //! The host: its tools, its state, and the tenant that a handle speaks for.
 
-use std::{collections::HashMap, fmt, sync::Arc};
+use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
 
 use toolcell_sandbox::{State, Tenant, Tidied};
 
 use crate::{
-    Error, ErrorKind, HostBuilder, Result, Sandbox, SandboxBuilder, Tool, engine::Engine,
-    error::suggestion,
+    Error, ErrorKind, HostBuilder, Result, Sandbox, SandboxBuilder, Skills, Tool, engine::Engine,
+    error::suggestion, load::Commands, plugin::Plugin, python::PYTHON, skill::READ_SKILL,
 };
 
 /// Runs tools in sandboxes, for one tenant. Cheap to clone.
@@ -18,14 +18,20 @@ pub struct Host {
 
 pub(crate) struct Shared {
     pub(crate) state: State,
+    /// None if the state lives in memory.
+    pub(crate) state_dir: Option<PathBuf>,
     pub(crate) engine: Engine,
     pub(crate) tools: Tools,
+    pub(crate) commands: Commands,
+    /// Those of the host's directories.
+    pub(crate) skills: Skills,
+    pub(crate) sandbox_skill_dirs: Vec<String>,
 }
 
 /// The tools in the order of their plugins, and why some are missing.
 #[derive(Default)]
 pub(crate) struct Tools {
-    listed: Vec<Tool>,
+    pub(crate) listed: Vec<Tool>,
     by_name: HashMap<String, Tool>,
     pub(crate) errors: Vec<Error>,
 }
@@ -58,12 +64,19 @@ impl Host {
         Ok(Self { shared: Arc::clone(&self.shared), tenant: Tenant::new(name)? })
     }
 
-    /// The tools that can be called.
+    /// The tools that can be called. `read_skill` is one only if there are skills.
     pub fn tools(&self) -> impl Iterator<Item = Tool> + use<> {
-        self.shared.tools.listed.clone().into_iter()
+        let skills = self.skills();
+        self.shared.tools.listed.clone().into_iter().filter_map(move |tool| skills.describe(tool))
     }
 
-    /// Why each plugin or tool that is missing was left out. One failure does not stop the others.
+    /// The skills of the host's directories, as they were when it was built. [`Sandbox::skills`]
+    /// adds those inside a sandbox.
+    pub fn skills(&self) -> Skills {
+        self.shared.skills.clone()
+    }
+
+    /// Why each plugin, command or tool that is missing was left out. One failure does not stop the others.
     pub fn load_errors(&self) -> Vec<Error> {
         self.shared.tools.errors.clone()
     }
@@ -75,7 +88,7 @@ impl Host {
 
     /// Starts to load, or compile, every plugin in the background, so that first calls need not.
     pub fn warm(&self) {
-        self.tools().for_each(|tool| self.shared.engine.prepare(&tool.0.plugin));
+        self.shared.tools.listed.iter().for_each(|tool| self.shared.engine.prepare(&tool.0.plugin));
     }
 
     /// Starts to describe a sandbox, to make or to find.
@@ -85,7 +98,13 @@ impl Host {
 
     /// The tenant's sandboxes, in name order.
     pub async fn sandboxes(&self) -> Result<Vec<Sandbox>> {
-        Ok(self.shared.state.list(&self.tenant)?.into_iter().map(Sandbox).collect())
+        Ok(self
+            .shared
+            .state
+            .list(&self.tenant)?
+            .into_iter()
+            .map(|inner| Sandbox::new(self, inner))
+            .collect())
     }
 
     /// Removes, for all tenants, the revisions and sandboxes that retention no longer covers, and
@@ -96,11 +115,24 @@ impl Host {
         Ok(self.shared.state.tidy().await?)
     }
 
+    pub(crate) fn command(&self, name: &str) -> Result<&Arc<Plugin>> {
+        self.shared.commands.get(name).ok_or_else(|| {
+            let why = match name.strip_prefix(PYTHON) {
+                Some("" | "3") => "Python is not installed; the user can add it with `toolcell plugin add python`".into(),
+                _ => format!("there is no command named `{name:.100}`; those of the shell run as [\"bash\", \"-c\", …]"),
+            };
+            Error::new(ErrorKind::NotFound, why)
+        })
+    }
+
     pub(crate) fn find(&self, name: &str) -> Result<Tool> {
         let Tools { listed, by_name, .. } = &self.shared.tools;
         let found =
             by_name.get(name).or_else(|| listed.iter().find(|tool| tool.0.declared_name == name));
-        found.cloned().ok_or_else(|| {
+        let may_have_skills =
+            || self.shared.skills.iter().len() + self.shared.sandbox_skill_dirs.len() > 0;
+        found.filter(|_| name != READ_SKILL || may_have_skills()).cloned().ok_or_else(|| {
+            let listed = Vec::from_iter(self.tools());
             let mut hint = suggestion(name, listed.iter().map(Tool::name));
             if hint.is_empty() {
                 hint = format!(

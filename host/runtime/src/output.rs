@@ -3,8 +3,7 @@
 use toolcell_sandbox::Exceeded;
 
 use crate::{
-    Error, ErrorKind, Result, capability::bindings::exports::toolcell::plugin::handler,
-    config::Limits,
+    Error, ErrorKind, Result, capability::bindings::toolcell::plugin::types, config::Limits,
 };
 
 /// One block of a result.
@@ -71,15 +70,27 @@ impl Output {
         Self { content, spill: None }
     }
 
+    /// For a guest that has called another tool.
+    pub(crate) fn into_guest(self) -> Vec<types::Content> {
+        Vec::from_iter(self.content.into_iter().map(|block| match block {
+            Content::Text(text) => types::Content::Text(text),
+            Content::Json(json) => types::Content::Json(json),
+            Content::File { name, media_type, bytes } => {
+                types::Content::File(types::File { name, media_type, bytes })
+            }
+            Content::Note(note) => types::Content::Note(note),
+        }))
+    }
+
     /// Takes a guest's result, if it keeps to the contract.
-    pub(crate) fn from_guest(blocks: Vec<handler::Content>, limits: &Limits) -> Result<Self> {
+    pub(crate) fn from_guest(blocks: Vec<types::Content>, limits: &Limits) -> Result<Self> {
         let content = Vec::from_iter(blocks.into_iter().map(|block| match block {
-            handler::Content::Text(text) => Content::Text(text),
-            handler::Content::Json(json) => Content::Json(json),
-            handler::Content::File(handler::File { name, media_type, bytes }) => {
+            types::Content::Text(text) => Content::Text(text),
+            types::Content::Json(json) => Content::Json(json),
+            types::Content::File(types::File { name, media_type, bytes }) => {
                 Content::File { name, media_type, bytes }
             }
-            handler::Content::Note(note) => Content::Note(note),
+            types::Content::Note(note) => Content::Note(note),
         }));
         check_size(content.iter().map(Content::size).sum(), limits)?;
         let broken = |why: String| Err(Error::new(ErrorKind::Trap, why));

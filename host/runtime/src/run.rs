@@ -5,8 +5,13 @@ use std::sync::Arc;
 use toolcell_sandbox::{CallName, Label, Recorded};
 
 use crate::{
-    Call, Content, Error, ErrorKind, Host, Output, Result, Sandbox, capability::Lent, grant::Grant,
-    outcome, output, plugin::Keyed, preview,
+    Call, Content, Error, ErrorKind, Host, Output, Result, Sandbox,
+    engine::Limiter,
+    grant::Grant,
+    lent::{Lent, SharedTransaction},
+    outcome,
+    plugin::Keyed,
+    preview,
 };
 
 impl Host {
@@ -27,59 +32,47 @@ impl Host {
         Box::pin(preview::fit(result, || self.shared.state.spills(&self.tenant), threshold)).await
     }
 
-    async fn run(&self, Sandbox(sandbox): &Sandbox, call: Call) -> Result<Output> {
+    async fn run(&self, sandbox: &Sandbox, call: Call) -> Result<Output> {
         let Call { tool, arguments, name, member, timeout, origin, .. } = call;
-        if !sandbox.belongs_to(&self.shared.state) || *sandbox.tenant() != self.tenant {
+        if !Arc::ptr_eq(&sandbox.host.shared, &self.shared) || sandbox.host.tenant != self.tenant {
             return Err(toolcell_sandbox::Error::NoSandbox(sandbox.name().into()).into());
         }
         let (engine, tool) = (&self.shared.engine, self.find(&tool)?);
-        let (plugin, limits) = (&tool.0.plugin, engine.limits());
-        let grant = Grant { tool: tool.clone(), member };
-        grant.check_tool().map_err(|why| Error::new(ErrorKind::Denied, why))?;
-        let bad_arguments =
-            |error: Error| error.about(format_args!("bad arguments for `{}`", tool.name()));
-        let checker = tool.checker().map_err(|why| Error::new(ErrorKind::Plugin, why))?;
-        let arguments = checker.check(arguments, limits).map_err(bad_arguments)?;
+        let (plugin, grant) = (&tool.0.plugin, Grant::new(tool.clone(), member)?);
+        let arguments = tool.check(arguments, engine.limits())?;
 
         // Before the transaction, so that a compilation keeps nobody else waiting.
-        engine
-            .linked(plugin)
-            .await
-            .map_err(|error| error.about(format_args!("the plugin `{}`", plugin.name)))?;
+        engine.ready(plugin).await?;
         let name = match name {
-            Some(name) => Some(sandbox.name_call(&name, tool.name(), &arguments).await?),
+            Some(name) => Some(sandbox.inner.name_call(&name, tool.name(), &arguments).await?),
             None => None,
         };
-        let transaction = match tool.is_read_only() {
-            true => sandbox.begin_read(Arc::clone(&origin.task)).await?,
-            false => sandbox.begin_write(Arc::clone(&origin.task)).await?,
-        };
+        let transaction = SharedTransaction::new(
+            sandbox.begin(tool.is_read_only(), Arc::clone(&origin.task)).await?,
+        );
         if let Some(recorded) = replay(name.as_ref())? {
             return Ok(recorded);
         }
 
-        let timeout = timeout.map_or_else(
-            || plugin.timeout.clone(),
-            |limit| Keyed { limit, key: "--timeout".into() },
-        );
-        let lent =
-            Lent { grant, sandbox: sandbox.clone(), transaction, origin, name: name.clone() };
-        let refused = |error: Error| error.about(format_args!("`{}` changed nothing", tool.name()));
-        let (blocks, transaction) = match engine.call(lent, &arguments, &timeout).await {
-            Ok(done) => done,
-            Err(error) if error.kind() == ErrorKind::InvalidArguments => {
-                return Err(bad_arguments(error));
-            }
-            Err(error) if error.kind() == ErrorKind::Tool => {
-                output::check_size(error.to_string().len(), limits).map_err(refused)?;
-                if let Some(name) = &name {
-                    name.record(Some(outcome::encode(Err(&error)))).await?;
-                }
+        let lent = Lent {
+            grant,
+            sandbox: sandbox.clone(),
+            transaction: transaction.clone(),
+            origin: origin.into(),
+            name: name.clone(),
+            depth: 0,
+            process: None,
+        };
+        let (timeout, limiter) =
+            (Keyed::timeout(timeout, plugin), Limiter::new(plugin.memory.clone()));
+        let mut output = match (engine.call(lent, &arguments, &timeout, limiter).await, &name) {
+            (Err(error), Some(name)) if error.kind() == ErrorKind::Tool => {
+                name.record(Some(outcome::encode(Err(&error)))).await?;
                 return Err(error);
             }
-            Err(error) => return Err(error),
+            (result, _) => result?,
         };
-        let mut output = Output::from_guest(blocks, limits).map_err(refused)?;
+        let transaction = transaction.take_back()?;
         if let Some(paths) = transaction.fs.stale_reads() {
             output.content.push(Content::Note(format!(
                 "The host's copy of {paths} has changed since the sandbox changed it. You are seeing the sandbox's; \
@@ -109,7 +102,9 @@ impl Host {
                 Ok(output)
             }
             // Another process may have finished a call of the same name first.
-            Err(error) => replay(name.as_ref())?.ok_or_else(|| refused(error.into())),
+            Err(error) => replay(name.as_ref())?.ok_or_else(|| {
+                Error::from(error).about(format_args!("`{}` changed nothing", tool.name()))
+            }),
         }
     }
 }

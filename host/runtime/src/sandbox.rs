@@ -4,9 +4,12 @@ use std::{
     fmt,
     io::Read,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use toolcell_sandbox::{self as sandbox, IfExists, Import, Label, Mount, MountMode, SandboxSpec};
+use toolcell_sandbox::{
+    self as sandbox, IfExists, Import, Label, Mount, MountMode, SandboxSpec, Transaction,
+};
 
 use crate::{Host, Result, Store, call::new_id};
 
@@ -70,7 +73,7 @@ impl SandboxBuilder {
     /// [`NotFound`](crate::ErrorKind::NotFound).
     pub async fn get(self) -> Result<Sandbox> {
         let (host, spec) = self.finish()?;
-        Ok(Sandbox(host.shared.state.get(&host.tenant, &spec.name())?))
+        Ok(Sandbox::new(&host, host.shared.state.get(&host.tenant, &spec.name())?))
     }
 
     /// As [`create`](Self::create), with the files of an [export](Sandbox::export) or of any other
@@ -87,7 +90,7 @@ impl SandboxBuilder {
 
     async fn fill(self, from: Import) -> Result<Sandbox> {
         let (host, spec) = self.finish()?;
-        Ok(Sandbox(Box::pin(host.shared.state.import(&host.tenant, spec, from)).await?))
+        Ok(Sandbox::new(&host, Box::pin(host.shared.state.import(&host.tenant, spec, from)).await?))
     }
 
     /// A store of the sandbox's project. Unless it is named, the sandbox need not exist.
@@ -102,7 +105,10 @@ impl SandboxBuilder {
 
     async fn make(self, if_exists: IfExists) -> Result<Sandbox> {
         let (host, spec) = self.finish()?;
-        Ok(Sandbox(Box::pin(host.shared.state.create(&host.tenant, spec, if_exists)).await?))
+        Ok(Sandbox::new(
+            &host,
+            Box::pin(host.shared.state.create(&host.tenant, spec, if_exists)).await?,
+        ))
     }
 
     fn finish(self) -> Result<(Host, SandboxSpec)> {
@@ -117,7 +123,7 @@ impl SandboxBuilder {
 pub struct Capabilities {
     /// It has files.
     pub filesystem: bool,
-    /// It can run shell commands.
+    /// It can [run](Sandbox::exec) shell commands.
     pub execution: bool,
     /// It outlasts the process.
     pub persistence: bool,
@@ -128,45 +134,63 @@ pub struct Capabilities {
 
 /// A filesystem that tools work in. The handle is cheap to clone, and holds no file open.
 #[derive(Clone)]
-pub struct Sandbox(pub(crate) sandbox::Sandbox);
+pub struct Sandbox {
+    pub(crate) inner: sandbox::Sandbox,
+    pub(crate) host: Host,
+}
 
 impl Sandbox {
+    pub(crate) fn new(host: &Host, inner: sandbox::Sandbox) -> Self {
+        Self { inner, host: host.clone() }
+    }
+
+    /// Begins a transaction that has the skills and packages in sight.
+    pub(crate) async fn begin(&self, read_only: bool, task: Arc<str>) -> Result<Transaction> {
+        let shelves = self.skills().await?.shelves;
+        let mut transaction = match read_only {
+            true => self.inner.begin_read(task).await?,
+            false => self.inner.begin_write(task).await?,
+        };
+        transaction.fs.show(shelves);
+        Ok(transaction)
+    }
+
     /// Unique within its tenant.
     pub fn name(&self) -> &str {
-        self.0.name()
+        self.inner.name()
     }
 
     /// Whose stores it shares.
     pub fn project(&self) -> &str {
-        self.0.project()
+        self.inner.project()
     }
 
     /// The directory at its `/workspace`, with symlinks resolved, and what becomes of writes.
     pub fn mount(&self) -> Option<(&Path, MountMode)> {
-        self.0.mount().map(|mount| (mount.dir.as_path(), mount.mode))
+        self.inner.mount().map(|mount| (mount.dir.as_path(), mount.mode))
     }
 
     /// What it can do.
     pub fn capabilities(&self) -> Capabilities {
-        let (persistence, mount) = (self.0.is_persistent(), self.mount().is_some());
-        Capabilities { filesystem: true, execution: false, persistence, mount }
+        let (persistence, mount) = (self.inner.is_persistent(), self.mount().is_some());
+        Capabilities { filesystem: true, execution: true, persistence, mount }
     }
 
     /// The number of paths at which it differs from its mounted directory.
     pub async fn held(&self) -> Result<u64> {
-        Ok(self.0.held()?)
+        Ok(self.inner.held()?)
     }
 
     /// Reads a file, or a spill, as a tool would.
     pub async fn read(&self, path: &str) -> Result<Vec<u8>> {
-        let range = self.0.begin_read(new_id()).await?.fs.read(path, 0, u64::MAX, u64::MAX).await?;
+        let range = self.begin(true, new_id()).await?.fs.read(path, 0, u64::MAX, u64::MAX).await?;
         Ok(range.map(|range| range.bytes).unwrap_or_default())
     }
 
     /// Writes a file and makes its directories, as one transaction under a tool's rules.
     pub async fn write(&self, path: &str, content: impl Into<Vec<u8>>) -> Result<()> {
         let content = content.into().into();
-        let mut transaction = self.0.begin_write(new_id()).await?;
+        let mut transaction = self.begin(false, new_id()).await?;
         transaction.fs.write_with_parents(path, content).await?;
         let committed = transaction.commit(Label::new("write", path), None).await?;
         committed.unapplied.inspect(|why| {
@@ -177,12 +201,17 @@ impl Sandbox {
 
     /// A store of its project.
     pub fn store(&self, name: impl Into<String>) -> Store {
-        Store::new(self.0.state().clone(), self.0.tenant().clone(), self.project(), name.into())
+        Store::new(
+            self.inner.state().clone(),
+            self.inner.tenant().clone(),
+            self.project(),
+            name.into(),
+        )
     }
 
     /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.
     pub async fn destroy(self) -> Result<()> {
-        Ok(self.0.destroy().await?)
+        Ok(self.inner.destroy().await?)
     }
 }
 

@@ -8,9 +8,11 @@ use std::{
 use serde_json::{Map, Value};
 
 use crate::{
+    Error, ErrorKind, Result,
+    config::Limits,
     grant::Rights,
     plugin::{Declared, Plugin},
-    schema::{self, Checker},
+    schema::{self, Arguments, Checker},
 };
 
 /// Clients put their own name for the server in front, and model APIs take 64 characters in all.
@@ -83,8 +85,31 @@ impl Tool {
         &self.0.plugin.name
     }
 
-    pub(crate) fn checker(&self) -> Result<&Checker, &String> {
-        self.0.checker.get_or_init(|| Checker::new(&self.0.schema)).as_ref()
+    /// The arguments as its guest gets them.
+    pub(crate) fn check(&self, arguments: Arguments, limits: &Limits) -> Result<String> {
+        let checker = self.0.checker.get_or_init(|| Checker::new(&self.0.schema)).as_ref();
+        let checker = checker.map_err(|why| Error::new(ErrorKind::Plugin, why))?;
+        checker.check(arguments, limits).map_err(|error| self.bad_arguments(error))
+    }
+
+    pub(crate) fn bad_arguments(&self, error: Error) -> Error {
+        error.about(format_args!("bad arguments for `{}`", self.name()))
+    }
+
+    /// The same tool, with more in its description.
+    pub(crate) fn also_described(&self, more: &str) -> Self {
+        let Inner { plugin, declared_name, read_only, requests, description, schema, .. } =
+            &*self.0;
+        Self::new(
+            Arc::clone(plugin),
+            Declared {
+                name: declared_name.clone(),
+                description: [description, more].concat(),
+                input_schema: schema.clone(),
+                read_only: *read_only,
+                requests: requests.clone(),
+            },
+        )
     }
 }
 

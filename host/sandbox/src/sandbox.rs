@@ -126,11 +126,6 @@ impl Sandbox {
         &self.0.state
     }
 
-    /// Whether it was opened from `state`.
-    pub fn belongs_to(&self, state: &State) -> bool {
-        Arc::ptr_eq(&self.0.state.0, &state.0)
-    }
-
     /// The number of paths at which it differs from its mounted directory.
     pub fn held(&self) -> Result<u64> {
         Ok(self.latest()?.head.usage.held)

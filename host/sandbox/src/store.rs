@@ -86,6 +86,13 @@ struct Write {
     order: u64,
 }
 
+/// What it takes to go back to a savepoint.
+struct Mark {
+    bytes: u64,
+    /// By store and key, what the first write since has replaced.
+    replaced: BTreeMap<(String, String), Option<Write>>,
+}
+
 /// A project's stores as one call sees them: committed values under its own writes.
 /// Each method is the WIT function of the same name, where its contract is written.
 pub struct Stores {
@@ -97,6 +104,7 @@ pub struct Stores {
     /// Counts every write, also those that a later one replaced.
     order: u64,
     bytes: u64,
+    marks: Vec<Mark>,
 }
 
 impl Stores {
@@ -106,7 +114,16 @@ impl Stores {
         project: Arc<str>,
         task: Arc<str>,
     ) -> Self {
-        Self { storage, tenant, project, task, writes: BTreeMap::new(), order: 0, bytes: 0 }
+        Self {
+            storage,
+            tenant,
+            project,
+            task,
+            writes: BTreeMap::new(),
+            order: 0,
+            bytes: 0,
+            marks: Vec::new(),
+        }
     }
 
     /// The value under a key.
@@ -261,7 +278,7 @@ impl Stores {
                     pruned: true,
                     order: 0,
                 };
-                self.writes.entry(store.into()).or_default().insert(key, write);
+                self.set(store, &key, write);
             }
         }
         Ok(count)
@@ -356,8 +373,44 @@ impl Stores {
         };
         (self.bytes, self.order) = (bytes, self.order + 1);
         let write = Write { entry, condition, pruned: false, order: self.order };
-        self.writes.entry(store.into()).or_default().insert(key.into(), write);
+        self.set(store, key, write);
         Ok(())
+    }
+
+    fn set(&mut self, store: &str, key: &str, write: Write) {
+        let replaced = self.writes.entry(store.into()).or_default().insert(key.into(), write);
+        if let Some(mark) = self.marks.last_mut() {
+            mark.replaced.entry((store.into(), key.into())).or_insert(replaced);
+        }
+    }
+
+    pub(crate) fn mark(&mut self) -> usize {
+        self.marks.push(Mark { bytes: self.bytes, replaced: BTreeMap::new() });
+        self.marks.len() - 1
+    }
+
+    /// Drops the marks from this one on, and keeps what was written since.
+    pub(crate) fn keep(&mut self, mark: usize) {
+        let inner = self.marks.split_off(mark);
+        if let Some(outer) = self.marks.last_mut() {
+            for (key, replaced) in inner.into_iter().flat_map(|mark| mark.replaced) {
+                outer.replaced.entry(key).or_insert(replaced);
+            }
+        }
+    }
+
+    pub(crate) fn undo(&mut self, mark: usize) {
+        self.keep(mark + 1);
+        let Some(Mark { bytes, replaced }) = self.marks.pop() else { return };
+        for ((store, key), earlier) in replaced {
+            let writes = self.writes.entry(store).or_default();
+            match earlier {
+                Some(write) => writes.insert(key, write),
+                None => writes.remove(&key),
+            };
+        }
+        self.writes.retain(|_, writes| !writes.is_empty());
+        self.bytes = bytes;
     }
 
     fn check_key(&self, key: &str) -> Result<()> {

@@ -18,6 +18,7 @@ use toolcell_sdk::{
 use crate::{
     glob,
     lines::{self, End},
+    literals::Literals,
     paths,
     text::Encoding,
     walk::{Item, Walk},
@@ -70,6 +71,7 @@ fn grep(
     let limit = limit.unwrap_or(200);
     let mut search = Search {
         matcher,
+        literals: Literals::required_by(&pattern, ignore_case == Some(true)),
         context: context.unwrap_or(0) as usize,
         room: limit,
         text: String::new(),
@@ -130,6 +132,7 @@ fn filter<'a>(glob: Option<&str>, top: &'a Item) -> Result<impl Fn(&Item) -> boo
 
 struct Search {
     matcher: RegexMatcher,
+    literals: Option<Literals>,
     context: usize,
     /// How many more matches may be shown.
     room: u64,
@@ -164,8 +167,11 @@ impl Search {
     fn next_line(&self, text: &str, mut from: usize) -> Option<(Range<usize>, usize)> {
         let bytes = text.as_bytes();
         while from < bytes.len() {
-            let (LineMatchKind::Confirmed(at) | LineMatchKind::Candidate(at)) =
-                self.matcher.find_candidate_line(&bytes[from..]).ok()??;
+            let (LineMatchKind::Confirmed(at) | LineMatchKind::Candidate(at)) = match &self.literals
+            {
+                Some(literals) => LineMatchKind::Candidate(literals.find(&bytes[from..])?),
+                None => self.matcher.find_candidate_line(&bytes[from..]).ok()??,
+            };
             let start = memchr::memrchr(b'\n', &bytes[from..from + at])
                 .map_or(from, |newline| from + newline + 1);
             let end = memchr::memchr(b'\n', &bytes[from + at..])

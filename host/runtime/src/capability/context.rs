@@ -6,7 +6,7 @@ use super::{
     Guest,
     bindings::toolcell::plugin::context::{Host, Level},
 };
-use crate::Progress;
+use crate::{Error, ErrorKind, Progress};
 
 /// What a log line is charged on top of its text.
 const LINE_OVERHEAD: usize = 64;
@@ -64,5 +64,10 @@ impl Host for Guest {
             report(Progress { done, total: total.filter(|total| total.is_finite()), message });
         }
         Ok(())
+    }
+
+    fn fail(&mut self, why: String) -> Result<()> {
+        self.lent()?;
+        Err(Error::new(ErrorKind::Tool, why).into())
     }
 }

@@ -1,6 +1,6 @@
 //! `toolcell:plugin/fs`.
 
-use toolcell_sandbox::{self as sandbox, Fs, Walker};
+use toolcell_sandbox::{self as sandbox, Walker};
 use wasmtime::component::Resource;
 
 use super::{
@@ -10,7 +10,7 @@ use super::{
     },
     check_open, outside_a_call,
 };
-use crate::{Access, grant::Need};
+use crate::Access::{Read, Write};
 
 const WALK_PAGE: u32 = 4096;
 
@@ -20,14 +20,6 @@ const BATCH_OVERHEAD: u64 = 256;
 type Result<T> = std::result::Result<T, Fault>;
 
 impl Guest {
-    fn reading(&mut self) -> Result<&mut Fs> {
-        Ok(&mut self.granted(Need::Files(Access::Read))?.fs)
-    }
-
-    fn writing(&mut self) -> Result<&mut Fs> {
-        Ok(&mut self.granted(Need::Files(Access::Write))?.fs)
-    }
-
     async fn read_within(
         &mut self,
         path: &str,
@@ -35,7 +27,8 @@ impl Guest {
         length: u64,
         most: u64,
     ) -> Result<Range> {
-        match self.reading()?.read(path, offset, length, most).await? {
+        let range = self.files(Read)?.read(path, offset, length, most).await?;
+        match range {
             Some(sandbox::Range { bytes, size }) => Ok(Range { bytes, size }),
             None => Err(self.too_large(&format!("reading this much of `{path}` at once"))),
         }
@@ -73,43 +66,43 @@ impl Host for Guest {
     }
 
     async fn write(&mut self, path: String, bytes: Vec<u8>) -> Result<()> {
-        Ok(self.writing()?.write(&path, bytes.into()).await?)
+        Ok(self.files(Write)?.write(&path, bytes.into()).await?)
     }
 
     async fn write_at(&mut self, path: String, offset: u64, bytes: Vec<u8>) -> Result<()> {
-        Ok(self.writing()?.write_at(&path, Some(offset), bytes.into()).await?)
+        Ok(self.files(Write)?.write_at(&path, Some(offset), bytes.into()).await?)
     }
 
     async fn append(&mut self, path: String, bytes: Vec<u8>) -> Result<()> {
-        Ok(self.writing()?.write_at(&path, None, bytes.into()).await?)
+        Ok(self.files(Write)?.write_at(&path, None, bytes.into()).await?)
     }
 
     async fn truncate(&mut self, path: String, size: u64) -> Result<()> {
-        Ok(self.writing()?.truncate(&path, size).await?)
+        Ok(self.files(Write)?.truncate(&path, size).await?)
     }
 
     async fn exists(&mut self, path: String) -> Result<bool> {
-        Ok(self.reading()?.exists(&path).await?)
+        Ok(self.files(Read)?.exists(&path).await?)
     }
 
     async fn stat(&mut self, path: String) -> Result<Metadata> {
-        Ok(metadata(self.reading()?.stat(&path).await?))
+        Ok(metadata(self.files(Read)?.stat(&path).await?))
     }
 
     async fn lstat(&mut self, path: String) -> Result<Metadata> {
-        Ok(metadata(self.reading()?.lstat(&path).await?))
+        Ok(metadata(self.files(Read)?.lstat(&path).await?))
     }
 
     async fn mkdir(&mut self, path: String, recursive: bool) -> Result<()> {
-        Ok(self.writing()?.mkdir(&path, recursive).await?)
+        Ok(self.files(Write)?.mkdir(&path, recursive).await?)
     }
 
     async fn cp(&mut self, from: String, to: String, recursive: bool) -> Result<()> {
-        Ok(self.writing()?.cp(&from, &to, recursive).await?)
+        Ok(self.files(Write)?.cp(&from, &to, recursive).await?)
     }
 
     async fn readdir(&mut self, path: String) -> Result<Vec<DirEntry>> {
-        let entries = self.reading()?.readdir(&path).await?.into_iter();
+        let entries = self.files(Read)?.readdir(&path).await?.into_iter();
         Ok(entries
             .map(|entry| DirEntry { name: entry.name, file_type: file_type(entry.file_type) })
             .collect())
@@ -118,37 +111,37 @@ impl Host for Guest {
     async fn walk(&mut self, path: String, depth: Option<u32>) -> Result<Resource<Walker>> {
         check_open(self.walkers, "walkers")?;
         let walker =
-            self.reading()?.walk(&path, depth.map_or(usize::MAX, |depth| depth as usize)).await?;
+            self.files(Read)?.walk(&path, depth.map_or(usize::MAX, |depth| depth as usize)).await?;
         self.walkers += 1;
         Ok(self.table.push(walker)?)
     }
 
     async fn rm(&mut self, path: String, recursive: bool, force: bool) -> Result<()> {
-        Ok(self.writing()?.rm(&path, recursive, force).await?)
+        Ok(self.files(Write)?.rm(&path, recursive, force).await?)
     }
 
     async fn mv(&mut self, from: String, to: String) -> Result<()> {
-        Ok(self.writing()?.mv(&from, &to).await?)
+        Ok(self.files(Write)?.mv(&from, &to).await?)
     }
 
     async fn symlink(&mut self, target: String, path: String) -> Result<()> {
-        Ok(self.writing()?.symlink(&target, &path).await?)
+        Ok(self.files(Write)?.symlink(&target, &path).await?)
     }
 
     async fn readlink(&mut self, path: String) -> Result<String> {
-        Ok(self.reading()?.readlink(&path).await?)
+        Ok(self.files(Read)?.readlink(&path).await?)
     }
 
     async fn chmod(&mut self, path: String, mode: u32) -> Result<()> {
-        Ok(self.writing()?.chmod(&path, mode).await?)
+        Ok(self.files(Write)?.chmod(&path, mode).await?)
     }
 
     async fn set_times(&mut self, path: String, mtime: i64) -> Result<()> {
-        Ok(self.writing()?.set_mtime(&path, mtime).await?)
+        Ok(self.files(Write)?.set_mtime(&path, mtime).await?)
     }
 
     async fn resolve(&mut self, path: String) -> Result<String> {
-        Ok(self.reading()?.resolve(&path).await?)
+        Ok(self.files(Read)?.resolve(&path).await?)
     }
 
     fn convert_error(&mut self, fault: Fault) -> wasmtime::Result<Error> {
@@ -179,7 +172,7 @@ impl Host for Guest {
 
 impl HostWalker for Guest {
     async fn next(&mut self, walker: Resource<Walker>, limit: u32) -> Result<Vec<WalkEntry>> {
-        let fs = &mut self.lent.as_mut().ok_or_else(outside_a_call)?.transaction.fs;
+        let fs = &mut self.lent.as_ref().ok_or_else(outside_a_call)?.transaction.borrow()?.fs;
         let entries = fs
             .walk_on(self.table.get_mut(&walker)?, limit.clamp(1, WALK_PAGE) as usize)
             .await?

@@ -5,26 +5,23 @@
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing)]
 
-mod capture;
 mod context;
+mod exec;
 mod fs;
 mod spill;
 mod store;
+mod tools;
 mod wasi;
 
 use std::sync::Arc;
 
-use toolcell_sandbox::{self as sandbox, CallName, Transaction};
+use tokio::sync::{MappedMutexGuard, MutexGuard};
+use toolcell_sandbox::{self as sandbox, Fs, Transaction};
 use wasmtime::component::{HasSelf, Linker, ResourceTable, ResourceTableError};
-use wasmtime_wasi::WasiCtx;
 
-use self::capture::Capture;
+use self::wasi::Wasi;
 use crate::{
-    Error, ErrorKind,
-    call::Origin,
-    config::Limits,
-    engine::Limiter,
-    grant::{Grant, Need},
+    Access, Error, ErrorKind, config::Limits, engine::Limiter, grant::Need, lent::Lent,
     plugin::Plugin,
 };
 
@@ -48,21 +45,12 @@ pub(crate) mod bindings {
 }
 
 pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    wasmtime_wasi::p2::add_to_linker_async(linker)?;
+    wasi::add_to_linker(linker)?;
     bindings::Tool::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)
 }
 
 /// The most walkers, and the most spill writers, open at once. Each holds memory or a file.
 const MAX_OPEN: usize = 16;
-
-/// What one call is lent.
-pub(crate) struct Lent {
-    pub(crate) grant: Grant,
-    pub(crate) sandbox: sandbox::Sandbox,
-    pub(crate) transaction: Transaction,
-    pub(crate) origin: Origin,
-    pub(crate) name: Option<CallName>,
-}
 
 /// The host's side of one instance.
 pub(crate) struct Guest {
@@ -74,42 +62,35 @@ pub(crate) struct Guest {
     table: ResourceTable,
     walkers: usize,
     writers: usize,
-    /// These two are made on first use, which most calls never get to.
-    wasi: Option<Box<WasiCtx>>,
-    capture: Option<Capture>,
+    wasi: Wasi,
 }
 
 impl Guest {
-    pub(crate) fn new(plugin: Arc<Plugin>, limits: Arc<Limits>, lent: Option<Lent>) -> Self {
+    pub(crate) fn new(
+        plugin: Arc<Plugin>,
+        limits: Arc<Limits>,
+        limiter: Limiter,
+        lent: Option<Lent>,
+    ) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits.handles as usize);
-        let limiter = Limiter::new(plugin.memory.clone());
-        Self {
-            plugin,
-            limiter,
-            limits,
-            lent,
-            table,
-            walkers: 0,
-            writers: 0,
-            wasi: None,
-            capture: None,
-        }
+
+        Self { plugin, limiter, limits, lent, table, walkers: 0, writers: 0, wasi: Wasi::default() }
     }
 
-    pub(crate) fn into_transaction(self) -> Option<Transaction> {
-        self.lent.map(|lent| lent.transaction)
-    }
-
-    fn lent(&mut self) -> Result<&mut Lent, Error> {
-        self.lent.as_mut().ok_or_else(outside_a_call)
+    fn lent(&self) -> Result<&Lent, Error> {
+        self.lent.as_ref().ok_or_else(outside_a_call)
     }
 
     /// The transaction, if the call's grant covers `need`.
-    fn granted(&mut self, need: Need<'_>) -> Result<&mut Transaction, Fault> {
+    fn granted(&mut self, need: Need<'_>) -> Result<MutexGuard<'_, Transaction>, Fault> {
         let lent = self.lent()?;
         lent.grant.check(need).map_err(Fault::Denied)?;
-        Ok(&mut lent.transaction)
+        Ok(lent.transaction.borrow()?)
+    }
+
+    fn files(&mut self, access: Access) -> Result<MappedMutexGuard<'_, Fs>, Fault> {
+        Ok(MutexGuard::map(self.granted(Need::Files(access))?, |transaction| &mut transaction.fs))
     }
 
     /// For an answer that could not fit the guest.

@@ -1,5 +1,6 @@
 //! `toolcell:plugin/spill`.
 
+use tokio::sync::{MappedMutexGuard, MutexGuard};
 use toolcell_sandbox::{self as sandbox, SpillFormat, SpillWriter, Spills};
 use wasmtime::component::Resource;
 
@@ -12,8 +13,10 @@ use super::{
 type Result<T> = std::result::Result<T, Fault>;
 
 impl Guest {
-    fn spills(&mut self) -> Result<&mut Spills> {
-        Ok(self.lent()?.transaction.fs.spills())
+    fn spills(&mut self) -> Result<MappedMutexGuard<'_, Spills>> {
+        Ok(MutexGuard::map(self.lent()?.transaction.borrow()?, |transaction| {
+            transaction.fs.spills()
+        }))
     }
 
     fn take_writer(&mut self, writer: Resource<SpillWriter>) -> wasmtime::Result<SpillWriter> {
@@ -34,7 +37,8 @@ impl Host for Guest {
 
     async fn read(&mut self, spill: String, offset: i64, limit: i64) -> Result<Window> {
         let most = self.limiter.capacity();
-        match self.spills()?.read(&spill.parse()?, offset, limit, most)? {
+        let window = self.spills()?.read(&spill.parse()?, offset, limit, most)?;
+        match window {
             Some(sandbox::Window { text, offset, size }) => Ok(Window { text, offset, size }),
             None => Err(self.too_large("reading this much of a spill at once")),
         }
@@ -58,8 +62,9 @@ impl Host for Guest {
 
 impl HostWriter for Guest {
     async fn write(&mut self, writer: Resource<SpillWriter>, text: String) -> Result<()> {
-        let spills = self.lent.as_mut().ok_or_else(outside_a_call)?.transaction.fs.spills();
-        Ok(spills.write(self.table.get_mut(&writer)?, &text).await?)
+        let mut transaction =
+            self.lent.as_ref().ok_or_else(outside_a_call)?.transaction.borrow()?;
+        Ok(transaction.fs.spills().write(self.table.get_mut(&writer)?, &text).await?)
     }
 
     async fn finish(&mut self, writer: Resource<SpillWriter>) -> Result<Spilled> {

@@ -27,6 +27,26 @@ pub(crate) struct Config {
     pub(crate) limits: Limits,
     sandbox: SandboxConfig,
     pub(crate) plugins: BTreeMap<String, PluginConfig>,
+    pub(crate) commands: BTreeMap<String, CommandConfig>,
+    pub(crate) python: PythonConfig,
+    pub(crate) skill_dirs: Vec<PathBuf>,
+    /// Moved into `plugins` once it is parsed, as `skills.NAME`.
+    skills: BTreeMap<String, PluginConfig>,
+}
+
+/// What a directory of skills that lies inside the sandbox is marked with.
+const IN_SANDBOX: &str = "sandbox:";
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CommandConfig {
+    pub(crate) source: PathBuf,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct PythonConfig {
+    pub(crate) packages: Option<PathBuf>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -46,7 +66,7 @@ impl Config {
             Error::config(format!("can't read the config {}: {error}", path.display()))
         })?;
         let mut config = Self::parse(&decode(&bytes), &path.display().to_string())?;
-        for source in config.plugins.values_mut().filter_map(|plugin| plugin.source.as_mut()) {
+        for source in config.host_paths() {
             *source = path.parent().unwrap_or(Path::new("")).join(&source);
         }
         Ok(config)
@@ -63,7 +83,15 @@ impl Config {
             ))
         })?;
         config.limits.check().map_err(|why| Error::config(format!("{origin}: {why}")))?;
-        for source in config.plugins.values_mut().filter_map(|plugin| plugin.source.as_mut()) {
+        for (name, skill) in std::mem::take(&mut config.skills) {
+            if skill.source.is_some() {
+                return Err(Error::config(format!(
+                    "{origin}: [skills.{name}] takes no `source`; list its directory in `skill_dirs`"
+                )));
+            }
+            config.plugins.insert(format!("skills.{name}"), skill);
+        }
+        for source in config.host_paths() {
             if let (Ok(rest), Some(home)) = (source.strip_prefix("~"), dirs::home_dir()) {
                 *source = home.join(rest);
             }
@@ -71,8 +99,28 @@ impl Config {
         Ok(config)
     }
 
-    /// What the state is opened with. `private` are the paths that no sandbox may see.
-    pub(crate) fn settings(&self, private: Vec<PathBuf>) -> Settings {
+    /// Takes out the directories of skills that lie inside sandboxes.
+    pub(crate) fn take_sandbox_skill_dirs(&mut self) -> Vec<String> {
+        let inside = |dir: &Path| Some(dir.to_str()?.strip_prefix(IN_SANDBOX)?.to_owned());
+        let dirs = self.skill_dirs.extract_if(.., |dir| inside(dir).is_some());
+        dirs.filter_map(|dir| inside(&dir)).collect()
+    }
+
+    /// The files and directories that code is loaded from.
+    pub(crate) fn host_paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let plugins = self.plugins.values_mut().filter_map(|plugin| plugin.source.as_mut());
+        let commands = self.commands.values_mut().map(|command| &mut command.source);
+        let skills =
+            self.skill_dirs.iter_mut().filter(|dir| !dir.to_string_lossy().starts_with(IN_SANDBOX));
+        plugins.chain(commands).chain(skills).chain(&mut self.python.packages)
+    }
+
+    /// What the state is opened with, given the paths that no sandbox may change, and may see.
+    pub(crate) fn settings(
+        &self,
+        protected_paths: Vec<PathBuf>,
+        hidden_paths: Vec<PathBuf>,
+    ) -> Settings {
         let (defaults, own) = (Settings::default(), &self.sandbox);
         Settings {
             limits: self.limits.of_state(),
@@ -86,19 +134,15 @@ impl Config {
             },
             protected: own.protected.clone().unwrap_or(defaults.protected),
             hidden: own.hidden.clone().unwrap_or(defaults.hidden),
-            protected_paths: self
-                .plugins
-                .values()
-                .filter_map(|plugin| plugin.source.clone())
-                .collect(),
-            hidden_paths: private,
+            protected_paths,
+            hidden_paths,
         }
     }
 }
 
 /// Takes the file as an editor may have saved it: with a byte order mark, as UTF-16, or in the
 /// Windows code page.
-fn decode(bytes: &[u8]) -> String {
+pub(crate) fn decode(bytes: &[u8]) -> String {
     let fallback =
         if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
     fallback.decode(bytes).0.into_owned()

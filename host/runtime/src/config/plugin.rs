@@ -16,7 +16,9 @@ use crate::{Access, Error, Result, error::suggestion, grant::Rights};
 pub(crate) struct PluginConfig {
     pub(crate) source: Option<PathBuf>,
     pub(crate) files: Option<Access>,
-    pub(crate) stores: Option<Vec<String>>,
+    stores: Option<Vec<String>>,
+    tools: Option<Vec<String>>,
+    commands: Option<Vec<String>>,
     hosts: Vec<Endpoint>,
     config: Table,
     pub(crate) timeout: Option<Time>,
@@ -28,6 +30,8 @@ impl PluginConfig {
         Rights {
             files: self.files.unwrap_or_default(),
             stores: self.stores.clone().unwrap_or_default(),
+            tools: self.tools.clone().unwrap_or_default(),
+            commands: self.commands.clone().unwrap_or_default(),
             hosts: self
                 .hosts
                 .iter()
@@ -42,10 +46,24 @@ impl PluginConfig {
         to_json(&Value::Table(self.config.clone())).to_string()
     }
 
+    /// Takes from `defaults` the keys that are not set.
+    pub(crate) fn fill_in(&mut self, defaults: &str) -> Result<()> {
+        let defaults: Self =
+            toml::from_str(defaults).map_err(|error| Error::config(explain(&error)))?;
+        self.files = self.files.or(defaults.files);
+        self.stores = self.stores.take().or(defaults.stores);
+        self.tools = self.tools.take().or(defaults.tools);
+        self.commands = self.commands.take().or(defaults.commands);
+        self.timeout = self.timeout.or(defaults.timeout);
+        Ok(())
+    }
+
     /// Lists and the `config` table are added to; other keys are replaced.
     fn merge(&mut self, more: Self) {
         self.files = more.files.or(self.files);
         self.stores.get_or_insert_default().extend(more.stores.into_iter().flatten());
+        self.tools.get_or_insert_default().extend(more.tools.into_iter().flatten());
+        self.commands.get_or_insert_default().extend(more.commands.into_iter().flatten());
         self.hosts.extend(more.hosts);
         self.config.extend(more.config);
         self.timeout = more.timeout.or(self.timeout);
@@ -68,9 +86,13 @@ impl Config {
     /// Applies `PLUGIN.KEY=VALUE` to one of the plugins in `loaded`.
     pub(crate) fn grant(&mut self, grant: &str, loaded: &[String]) -> Result<()> {
         let invalid = |why: String| Error::config(format!("the grant `{grant}`: {why}"));
-        let parts = grant
-            .split_once('=')
-            .and_then(|(path, value)| Some((path.trim().split_once('.')?, value.trim())));
+        let parts = grant.split_once('=').and_then(|(path, value)| {
+            // A skill's components go by `skills.NAME`.
+            let known = loaded.iter().find_map(|name| {
+                Some((name.as_str(), path.trim().strip_prefix(name)?.strip_prefix('.')?))
+            });
+            Some((known.or(path.trim().split_once('.'))?, value.trim()))
+        });
         let ((plugin, key), value) = parts.ok_or_else(|| {
             invalid("write it as PLUGIN.KEY=VALUE, such as report.files=write".into())
         })?;
@@ -84,8 +106,8 @@ impl Config {
         // A shell has taken the quotes off, so what is not TOML is text.
         let value = match (key, value.parse::<Value>()) {
             ("source", _) => return Err(invalid("name a plugin's file with --plugin".into())),
-            ("stores" | "hosts", Ok(list @ Value::Array(_))) => list,
-            ("stores" | "hosts", _) => {
+            ("stores" | "hosts" | "tools" | "commands", Ok(list @ Value::Array(_))) => list,
+            ("stores" | "hosts" | "tools" | "commands", _) => {
                 let bare = value
                     .strip_prefix('[')
                     .and_then(|list| list.strip_suffix(']'))

@@ -8,14 +8,24 @@ use std::{
 
 use tokio::sync::SetOnce;
 use toolcell_sandbox::Exceeded;
-use wasmtime::component::Component;
+use wasmtime::{
+    Store,
+    component::{Component, Instance, InstancePre},
+};
+use wasmtime_wasi::p2::bindings::{Command, CommandIndices};
 
 use super::Engine;
 use crate::{
     Error, ErrorKind, Result,
-    capability::{Guest, bindings::ToolPre},
-    plugin::Plugin,
+    capability::{
+        Guest,
+        bindings::{Tool, ToolIndices},
+    },
+    plugin::{Plugin, Role},
 };
+
+/// A component of this size takes seconds to compile, and makes way for all other work meanwhile.
+const LARGE: usize = 4 << 20;
 
 /// What the compiler is doing. It runs once for each build of a plugin, and takes seconds.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +41,37 @@ pub enum Compilation<'a> {
 #[derive(Default)]
 pub(crate) struct Code {
     started: OnceLock<()>,
-    linked: SetOnce<Result<ToolPre<Guest>>>,
+    linked: SetOnce<Result<Linked>>,
+}
+
+pub(super) struct Linked {
+    pub(super) pre: InstancePre<Guest>,
+    tool: Option<ToolIndices>,
+    command: Option<CommandIndices>,
+}
+
+impl Linked {
+    pub(super) fn tool(
+        &self,
+        store: &mut Store<Guest>,
+        instance: &Instance,
+    ) -> wasmtime::Result<Tool> {
+        self.tool
+            .as_ref()
+            .ok_or_else(|| wasmtime::format_err!("it has no tools"))?
+            .load(store, instance)
+    }
+
+    pub(super) fn command(
+        &self,
+        store: &mut Store<Guest>,
+        instance: &Instance,
+    ) -> wasmtime::Result<Command> {
+        self.command
+            .as_ref()
+            .ok_or_else(|| wasmtime::format_err!("it is no command"))?
+            .load(store, instance)
+    }
 }
 
 impl Engine {
@@ -60,7 +100,12 @@ impl Engine {
         });
     }
 
-    pub(crate) async fn linked<'a>(&self, plugin: &'a Arc<Plugin>) -> Result<&'a ToolPre<Guest>> {
+    /// Waits until a plugin can run.
+    pub(crate) async fn ready(&self, plugin: &Arc<Plugin>) -> Result<()> {
+        self.linked(plugin).await.map(drop).map_err(|error| error.about(plugin))
+    }
+
+    pub(super) async fn linked<'a>(&self, plugin: &'a Arc<Plugin>) -> Result<&'a Linked> {
         let linked = match plugin.code.linked.get() {
             Some(linked) => linked,
             None => {
@@ -79,32 +124,49 @@ impl Engine {
         linked.as_ref().map_err(Clone::clone)
     }
 
-    fn link(&self, plugin: &Plugin) -> Result<ToolPre<Guest>> {
+    fn link(&self, plugin: &Plugin) -> Result<Linked> {
         let runtime = self.runtime()?;
-        let link = || {
-            ToolPre::new(runtime.linker.instantiate_pre(&self.component(&runtime.engine, plugin)?)?)
-        };
-        link().map_err(|error| Error::new(ErrorKind::Plugin, format!("{error:#}")))
+        let pre = runtime
+            .linker
+            .instantiate_pre(&self.component(&runtime.engine, plugin)?)
+            .map_err(unusable)?;
+        let (tool, command) = (ToolIndices::new(&pre), CommandIndices::new(&pre));
+        match (plugin.role, tool, command) {
+            (Role::Tools, Err(error), _) | (Role::Command, _, Err(error)) => Err(unusable(error)),
+            (_, tool, command) => Ok(Linked { pre, tool: tool.ok(), command: command.ok() }),
+        }
     }
 
-    fn component(&self, engine: &wasmtime::Engine, plugin: &Plugin) -> wasmtime::Result<Component> {
+    fn component(&self, engine: &wasmtime::Engine, plugin: &Plugin) -> Result<Component> {
         let mut compatibility = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut compatibility);
-        let entry = format!("{}-{:016x}.cwasm", plugin.digest(), compatibility.finish());
+        let (wasm, digest) = plugin.source.read(self.limits())?;
+        let entry = format!("{digest}-{:016x}.cwasm", compatibility.finish());
         if let Some(component) = self.cached(engine, &entry) {
             return Ok(component);
         }
-        let (_alone, _among_processes) = (self.0.compiler.lock(), self.cache().lock(&entry));
+        let is_large = wasm.len() > LARGE;
+        let _alone = (self.0.compilers[usize::from(is_large)].lock(), self.cache().lock(&entry));
         if let Some(component) = self.cached(engine, &entry) {
             return Ok(component);
         }
+        let wasm = plugin.as_component(wasm)?;
+        // Its own threads, which end with it.
+        let threads =
+            rayon::ThreadPoolBuilder::new().stack_size(8 << 20).start_handler(move |_| {
+                if is_large {
+                    make_way();
+                }
+            });
+        let threads = threads.build().map_err(|error| unusable(error.into()))?;
         let report = |event| self.0.on_compile.iter().for_each(|report| report(event));
         report(Compilation::Started(&plugin.name));
-        let compiled = Component::from_binary(engine, plugin.wasm());
+        let compiled = threads.install(|| Component::from_binary(engine, &wasm));
         report(Compilation::Finished(&plugin.name));
-        let compiled = compiled?;
-        self.cache().write(&entry, &compiled.serialize()?);
-        Ok(compiled)
+        let compiled = compiled.map_err(unusable)?;
+        self.cache().write(&entry, &compiled.serialize().map_err(unusable)?);
+        // From the file, its code is shared with other processes and read only where it runs.
+        Ok(self.cached(engine, &entry).unwrap_or(compiled))
     }
 
     #[expect(unsafe_code, reason = "loading cached code")]
@@ -114,4 +176,14 @@ impl Engine {
         // shows the file to be what `serialize` made, and entries are replaced, never rewritten.
         unsafe { Component::deserialize_file(engine, path) }.ok()
     }
+}
+
+fn unusable(error: wasmtime::Error) -> Error {
+    Error::new(ErrorKind::Plugin, format!("{error:#}"))
+}
+
+/// Lowers this thread's priority. Elsewhere than on Linux, that would lower the whole process's.
+fn make_way() {
+    #[cfg(target_os = "linux")]
+    let _unchanged = rustix::process::nice(5);
 }

@@ -2,61 +2,90 @@
 
 use std::{sync::Arc, time::Duration};
 
-use toolcell_sandbox::{Exceeded, Transaction};
-use wasmtime::{Store, Trap, UpdateDeadline, component::ResourceTableError};
+use toolcell_sandbox::Exceeded;
+use wasmtime::{
+    Store, Trap, UpdateDeadline,
+    component::{Instance, ResourceTableError},
+};
+use wasmtime_wasi::I32Exit;
 
-use super::Engine;
+use super::{Engine, Limiter, compile::Linked};
 use crate::{
-    Error, ErrorKind, Result,
-    capability::{
-        Guest, Lent,
-        bindings::{
-            Tool,
-            exports::toolcell::plugin::handler::{Content, Failure},
-        },
-    },
+    Error, ErrorKind, ExecOutput, Output, Result,
+    call::Origin,
+    capability::{Guest, bindings::exports::toolcell::plugin::handler::Failure},
+    lent::Lent,
+    output,
     plugin::{Keyed, Plugin},
 };
 
 impl Engine {
     /// Runs `describe`, lending nothing.
     pub(crate) async fn describe(&self, plugin: &Arc<Plugin>) -> Result<String> {
-        let describe = async |tool: Tool, store: &mut Store<Guest>| {
-            tool.toolcell_plugin_handler().call_describe(store).await
+        let describe = async |linked: &Linked, instance: Instance, store: &mut Store<Guest>| {
+            linked.tool(store, &instance)?.toolcell_plugin_handler().call_describe(store).await
         };
-        Ok(self
-            .run(plugin, None, &plugin.timeout, describe)
-            .await
-            .map_err(|error| error.about("`describe` failed"))?
-            .0)
+        let limiter = Limiter::new(plugin.memory.clone());
+        let described = self.run(plugin, None, &plugin.timeout, limiter, describe).await;
+        Ok(described.map_err(|error| error.about("`describe` failed"))?.0)
     }
 
-    /// Runs a tool. The transaction comes back only with a result.
+    /// Runs a tool.
     pub(crate) async fn call(
         &self,
         lent: Lent,
         arguments: &str,
         timeout: &Keyed<Duration>,
-    ) -> Result<(Vec<Content>, Transaction)> {
-        let declared = lent.grant.tool.clone();
-        let name = &declared.0.declared_name;
-        let call = async |tool: Tool, store: &mut Store<Guest>| {
-            tool.toolcell_plugin_handler().call_call(store, name, arguments).await
+        limiter: Limiter,
+    ) -> Result<Output> {
+        let tool = lent.grant.tool.clone();
+        let call = async |linked: &Linked, instance: Instance, store: &mut Store<Guest>| {
+            let exports = linked.tool(store, &instance)?;
+            exports
+                .toolcell_plugin_handler()
+                .call_call(store, &tool.0.declared_name, arguments)
+                .await
         };
-        let stopped = |error: Error| {
-            error.about(format_args!("`{}` was stopped, and changed nothing", declared.name()))
-        };
-        let (result, guest) =
-            self.run(&declared.0.plugin, Some(lent), timeout, call).await.map_err(stopped)?;
-        let refusal = guest.refusal();
-        match (result, guest.into_transaction()) {
-            (Ok(content), Some(transaction)) => Ok((content, transaction)),
-            (Ok(_), None) => unreachable!("a guest keeps what it was lent"),
-            (Err(Failure::InvalidArguments(why)), _) => {
-                Err(Error::new(ErrorKind::InvalidArguments, why))
+        let refused = |error: Error| error.about(format_args!("`{}` changed nothing", tool.name()));
+        let ran = self.run(&tool.0.plugin, Some(lent), timeout, limiter, call).await;
+        let (result, guest) = ran.map_err(|error| stopped(tool.name(), error))?;
+        guest.log_output();
+        match result {
+            Ok(blocks) => Output::from_guest(blocks, self.limits()).map_err(refused),
+            Err(Failure::InvalidArguments(why)) => {
+                Err(tool.bad_arguments(Error::new(ErrorKind::InvalidArguments, why)))
             }
-            (Err(Failure::Other(why)), _) => Err(Error::new(ErrorKind::Tool, why + &refusal)),
+            Err(Failure::Other(why)) => {
+                output::check_size(why.len(), self.limits()).map_err(refused)?;
+                Err(Error::new(ErrorKind::Tool, why + &guest.refusal()))
+            }
         }
+    }
+
+    /// Runs a command.
+    pub(crate) async fn exec(
+        &self,
+        command: &Arc<Plugin>,
+        lent: Lent,
+        timeout: &Keyed<Duration>,
+        limiter: Limiter,
+    ) -> Result<ExecOutput> {
+        let run = async |linked: &Linked, instance: Instance, store: &mut Store<Guest>| match linked
+            .command(store, &instance)?
+            .wasi_cli_run()
+            .call_run(store)
+            .await
+        {
+            Ok(status) => Ok(u8::from(status.is_err())),
+            Err(trap) => trap.downcast().map(|I32Exit(code)| code as u8),
+        };
+        let ran = self.run(command, Some(lent), timeout, limiter, run).await;
+        let (exit_code, mut guest) = ran.map_err(|error| stopped(&command.name, error))?;
+        let (refusal, (stdout, mut stderr)) = (guest.refusal(), guest.take_output());
+        if exit_code != 0 && !refusal.is_empty() {
+            stderr.extend(format!("{}\n", refusal.trim_start()).bytes());
+        }
+        Ok(ExecOutput { exit_code, stdout, stderr })
     }
 
     async fn run<T>(
@@ -64,31 +93,37 @@ impl Engine {
         plugin: &Arc<Plugin>,
         lent: Option<Lent>,
         timeout: &Keyed<Duration>,
-        enter: impl AsyncFnOnce(Tool, &mut Store<Guest>) -> wasmtime::Result<T>,
+        limiter: Limiter,
+        enter: impl AsyncFnOnce(&Linked, Instance, &mut Store<Guest>) -> wasmtime::Result<T>,
     ) -> Result<(T, Guest)> {
         let (linked, limits) = (self.linked(plugin).await?, &self.0.limits);
         let busy = |_| {
-            Error::new(
-                ErrorKind::Busy,
-                Exceeded::time(
-                    "the wait for other calls to end",
-                    limits.queue_wait.0,
-                    "limits.queue_wait",
-                )
-                .to_string(),
-            )
+            let wait = Exceeded::time(
+                "the wait for other calls to end",
+                limits.queue_wait.0,
+                "limits.queue_wait",
+            );
+            Error::new(ErrorKind::Busy, wait.to_string())
         };
         // Declared before the store, so that its slots are free before the next call takes them.
-        let _permit = tokio::time::timeout(limits.queue_wait.0, self.0.permits.acquire())
-            .await
-            .map_err(busy)?;
+        let _permit = match &lent {
+            Some(Lent { depth: 1.., .. }) => None,
+            _ => Some(
+                tokio::time::timeout(limits.queue_wait.0, self.0.permits.acquire())
+                    .await
+                    .map_err(busy)?,
+            ),
+        };
         let _running = self.runtime()?.ticker.run();
+        let origin =
+            lent.as_ref().map_or_else(|| Origin::new().into(), |lent| Arc::clone(&lent.origin));
 
-        let mut store =
-            Store::new(linked.engine(), Guest::new(Arc::clone(plugin), Arc::clone(limits), lent));
-        store.limiter(|guest| &mut guest.limiter);
         // An honest guest can't pass more than its memory holds; lists that alias could.
-        store.set_hostcall_fuel(plugin.memory.limit.try_into().unwrap_or(usize::MAX));
+        let fuel = limiter.capacity().try_into().unwrap_or(usize::MAX);
+        let guest = Guest::new(Arc::clone(plugin), Arc::clone(limits), limiter, lent);
+        let mut store = Store::new(linked.pre.engine(), guest);
+        store.limiter(|guest| &mut guest.limiter);
+        store.set_hostcall_fuel(fuel);
         store.set_max_component_handles(limits.handles as usize);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|_| {
@@ -96,18 +131,21 @@ impl Engine {
         });
 
         // Epochs only make the guest yield. This is what ends it, and its sleeps and host calls.
-        let work = async { enter(linked.instantiate_async(&mut store).await?, &mut store).await };
-        let outcome = tokio::time::timeout(timeout.limit, work).await;
+        let work = async {
+            enter(linked, linked.pre.instantiate_async(&mut store).await?, &mut store).await
+        };
+        let outcome = origin.clock.within(timeout.limit, work).await;
         let guest = store.into_data();
-        guest.log_output();
-        match outcome {
-            Ok(Ok(value)) => Ok((value, guest)),
-            Ok(Err(trap)) => Err(self.explain(&trap, &guest)),
-            Err(_) => Err(Error::new(
+        let error = match outcome {
+            Some(Ok(value)) => return Ok((value, guest)),
+            Some(Err(trap)) => self.explain(&trap, &guest),
+            None => Error::new(
                 ErrorKind::Timeout,
                 Exceeded::time("its running time", timeout.limit, &timeout.key).to_string(),
-            )),
-        }
+            ),
+        };
+        guest.log_output();
+        Err(error)
     }
 
     fn explain(&self, trap: &wasmtime::Error, guest: &Guest) -> Error {
@@ -135,7 +173,11 @@ impl Engine {
         let last_words = guest.last_words().unwrap_or(cause);
         Error::new(
             ErrorKind::Trap,
-            format!("the plugin `{}` crashed: {last_words}{}", guest.plugin.name, guest.refusal()),
+            format!("{} crashed: {last_words}{}", guest.plugin, guest.refusal()),
         )
     }
+}
+
+fn stopped(name: &str, error: Error) -> Error {
+    error.about(format_args!("`{name}` was stopped, and changed nothing"))
 }

@@ -11,11 +11,20 @@ use crate::{Error, plugin::Keyed};
 pub(crate) struct Limiter {
     memory: Keyed<u64>,
     used: u64,
+    /// For a call inside another: the outermost's limit, and what the calls around this one use.
+    outer: Option<(Keyed<u64>, u64)>,
 }
 
 impl Limiter {
     pub(crate) fn new(memory: Keyed<u64>) -> Self {
-        Self { memory, used: 0 }
+        Self { memory, used: 0, outer: None }
+    }
+
+    /// For a call inside this one: a tool, with its `own` limit too, or a command.
+    pub(crate) fn nested(&self, own: Option<&Keyed<u64>>) -> Self {
+        let (limit, used) = self.outer.clone().unwrap_or_else(|| (self.memory.clone(), 0));
+        let memory = own.unwrap_or(&self.memory).clone();
+        Self { memory, used: 0, outer: Some((limit, used + self.used)) }
     }
 
     pub(crate) fn exceeded(&self, what: impl Into<String>) -> Exceeded {
@@ -38,6 +47,16 @@ impl ResourceLimiter for Limiter {
         let used = self.used.saturating_add(desired.saturating_sub(current) as u64);
         if used > self.memory.limit {
             return Err(Error::limit(self.exceeded("its memory")).into());
+        }
+        if let Some((Keyed { limit, key }, around)) = &self.outer
+            && used + around > *limit
+        {
+            return Err(Error::limit(Exceeded::bytes(
+                "its memory, with its callers',",
+                *limit,
+                key,
+            ))
+            .into());
         }
         let allowed = maximum.is_none_or(|maximum| desired <= maximum);
         if allowed {

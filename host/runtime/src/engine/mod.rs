@@ -1,6 +1,7 @@
 //! Wasmtime: compiling plugins, and running them in fresh instances.
 
 mod cache;
+mod clock;
 mod compile;
 mod instance;
 mod limiter;
@@ -10,10 +11,12 @@ mod ticker;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use cache::Cache;
+pub(crate) use clock::Clock;
 pub(crate) use compile::Code;
 pub use compile::Compilation;
 pub(crate) use limiter::Limiter;
 use parking_lot::Mutex;
+pub(crate) use setup::DEPTH;
 use tokio::sync::Semaphore;
 
 use crate::{Result, config::Limits};
@@ -28,10 +31,11 @@ struct Shared {
     limits: Arc<Limits>,
     cache: Cache,
     on_compile: Option<OnCompile>,
-    /// One for each instance that the pool has room for.
+    /// One for each call that the pool has room for, with the calls inside it.
     permits: Semaphore,
-    /// One compilation at a time: each uses every core.
-    compiler: Mutex<()>,
+    /// Each compilation uses every core, so there is one of a small component at a time, and one
+    /// of a large.
+    compilers: [Mutex<()>; 2],
     runtime: OnceLock<Result<setup::Runtime>>,
 }
 
@@ -43,7 +47,7 @@ impl Engine {
             cache,
             on_compile,
             permits,
-            compiler: Mutex::default(),
+            compilers: Default::default(),
             runtime: OnceLock::new(),
         }))
     }

@@ -9,8 +9,11 @@ use crate::{
     config::Limits,
 };
 
-/// The most that one component may have of each. The pool holds this much for every permit, so
-/// it is never full.
+/// How many instances one call may have at once: its own, and those of the calls inside it.
+pub(crate) const DEPTH: u32 = 4;
+
+/// The most that one component may have of each. The pool holds this much for every level of
+/// every permit, so it is never full.
 pub(super) const CORE_INSTANCES: u32 = 64;
 pub(super) const MEMORIES: u32 = 4;
 pub(super) const TABLES: u32 = 8;
@@ -22,6 +25,9 @@ pub(super) const TABLE_ELEMENTS: usize = 100_000;
 /// its page faults. The rest goes back to the kernel.
 const KEEP_RESIDENT: usize = 1 << 20;
 
+/// For a guest's own frames. Interpreters recurse deeply.
+const STACK: usize = 2 << 20;
+
 pub(super) struct Runtime {
     pub(super) engine: Engine,
     pub(super) linker: Linker<Guest>,
@@ -31,12 +37,13 @@ pub(super) struct Runtime {
 impl Runtime {
     pub(super) fn new(limits: &Limits) -> Result<Self> {
         let set_up = || {
-            let engine = Engine::new(&pooled(limits.concurrent_calls)).or_else(|error| {
-                tracing::info!(
-                    "no room for the instance pool, so calls will start more slowly: {error:#}"
-                );
-                Engine::new(&on_demand())
-            })?;
+            let engine =
+                Engine::new(&pooled(limits.concurrent_calls * DEPTH)).or_else(|error| {
+                    tracing::info!(
+                        "no room for the instance pool, so calls will start more slowly: {error:#}"
+                    );
+                    Engine::new(&on_demand())
+                })?;
             let mut linker = Linker::new(&engine);
             capability::add_to_linker(&mut linker)?;
             wasmtime::Result::Ok(Self { ticker: Ticker::start(engine.clone())?, engine, linker })
@@ -52,19 +59,21 @@ fn common() -> Config {
     // Threads, GC and component async are not even compiled in.
     config
         .epoch_interruption(true)
+        .max_wasm_stack(STACK)
+        .async_stack_size(STACK + (2 << 20))
         .wasm_memory64(false)
         .native_unwind_info(false)
         .generate_address_map(false);
     config
 }
 
-fn pooled(permits: u32) -> Config {
+fn pooled(instances: u32) -> Config {
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(permits)
-        .total_stacks(permits)
-        .total_core_instances(permits * CORE_INSTANCES)
-        .total_memories(permits * MEMORIES)
-        .total_tables(permits * TABLES)
+    pool.total_component_instances(instances)
+        .total_stacks(instances)
+        .total_core_instances(instances * CORE_INSTANCES)
+        .total_memories(instances * MEMORIES)
+        .total_tables(instances * TABLES)
         .max_core_instances_per_component(CORE_INSTANCES)
         .max_memories_per_component(MEMORIES)
         .max_memories_per_module(MEMORIES)

@@ -2,17 +2,21 @@
 
 use wasmparser::{Encoding, Parser, Payload};
 
+use super::Role;
+
 /// The version of `toolcell:plugin` in wit/.
 const VERSION: (u32, u32, u32) = (0, 1, 0);
-const INTERFACES: [&str; 5] = ["fs", "spill", "store", "context", "handler"];
+const INTERFACES: [&str; 8] =
+    ["fs", "spill", "store", "context", "exec", "tools", "types", "handler"];
 const WASI: [&str; 6] = ["cli", "clocks", "filesystem", "io", "random", "sockets"];
 
-pub(super) fn check(wasm: &[u8]) -> Result<(), String> {
+pub(super) fn check(wasm: &[u8], role: Role) -> Result<(), String> {
     if !wasm.starts_with(b"\0asm") {
         return Err("it is not WebAssembly; give the .wasm file that the build makes".into());
     }
     let malformed = |error| format!("it is truncated or malformed: {error}");
-    let (mut depth, mut has_handler) = (0, false);
+    let entry = if role == Role::Command { "wasi:cli/run" } else { "toolcell:plugin/handler" };
+    let (mut depth, mut has_entry) = (0, false);
     for payload in Parser::new(0).parse_all(wasm) {
         match payload.map_err(malformed)? {
             Payload::Version { encoding: Encoding::Module, .. } if depth == 0 => {
@@ -34,17 +38,19 @@ pub(super) fn check(wasm: &[u8]) -> Result<(), String> {
             Payload::ComponentExportSection(exports) if depth == 1 => {
                 for export in exports {
                     let name = export.map_err(malformed)?.name.name;
-                    if name.starts_with("toolcell:plugin/handler") {
+                    if name.starts_with(entry) {
                         check_name("exports", name)?;
-                        has_handler = true;
+                        has_entry = true;
                     }
                 }
             }
             _ => {}
         }
     }
-    if has_handler {
+    if has_entry {
         Ok(())
+    } else if role == Role::Command {
+        Err("it does not export wasi:cli/run; build it as a program, with a `main`".into())
     } else {
         Err(format!(
             "it does not export toolcell:plugin/handler@{}; build it with toolcell-sdk, or against the `tool` world",

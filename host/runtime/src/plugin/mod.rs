@@ -2,20 +2,20 @@
 
 mod bundled;
 mod inspect;
+mod source;
 
-use std::{
-    borrow::Cow,
-    fs::File,
-    io::Read,
-    path::Path,
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::{borrow::Cow, fmt, sync::Arc, time::Duration};
 
-pub(crate) use bundled::BUNDLED;
+pub(crate) use bundled::{BUNDLED, SHELL};
 use serde::Deserialize;
 use serde_json::Value;
+pub(crate) use source::Source;
 use toolcell_sandbox::Exceeded;
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as ADAPTER_NAME,
+    WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as ADAPTER,
+};
+use wit_component::ComponentEncoder;
 
 use crate::{
     Error, ErrorKind, Result, Tool,
@@ -54,30 +54,47 @@ pub(crate) struct Keyed<T> {
     pub(crate) key: Arc<str>,
 }
 
+impl Keyed<Duration> {
+    /// The time that a caller has set, or else the plugin's.
+    pub(crate) fn timeout(set: Option<Duration>, plugin: &Plugin) -> Self {
+        set.map_or_else(|| plugin.timeout.clone(), |limit| Self { limit, key: "--timeout".into() })
+    }
+}
+
+/// What a component is loaded as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Tools,
+    /// A WASI program. It runs under its caller's grant and limits, and uses none of its own.
+    Command,
+}
+
 pub(crate) struct Plugin {
     pub(crate) name: String,
+    pub(crate) role: Role,
     pub(crate) allowed: Rights,
     /// Its `config` table, as JSON.
     pub(crate) config: String,
     pub(crate) timeout: Keyed<Duration>,
     pub(crate) memory: Keyed<u64>,
     pub(crate) code: Code,
-    wasm: Cow<'static, [u8]>,
-    digest: OnceLock<blake3::Hash>,
+    pub(crate) source: Source,
 }
 
 impl Plugin {
     pub(crate) fn new(
         name: &str,
-        wasm: Cow<'static, [u8]>,
+        role: Role,
+        source: Source,
         config: &PluginConfig,
         limits: &Limits,
     ) -> Arc<Self> {
         let key = |own: bool, key| {
-            if own { format!("plugins.{name}.{key}") } else { format!("limits.{key}") }.into()
+            if own { format!("{}.{key}", table(name)) } else { format!("limits.{key}") }.into()
         };
         Arc::new(Self {
             name: name.into(),
+            role,
             allowed: config.rights(),
             config: config.config_json(),
             timeout: Keyed {
@@ -89,17 +106,30 @@ impl Plugin {
                 key: key(config.memory.is_some(), "memory"),
             },
             code: Code::default(),
-            wasm,
-            digest: OnceLock::new(),
+            source,
         })
     }
 
-    pub(crate) fn wasm(&self) -> &[u8] {
-        &self.wasm
+    /// Its table in the config.
+    pub(crate) fn table(&self) -> String {
+        table(&self.name)
     }
 
-    pub(crate) fn digest(&self) -> blake3::Hash {
-        *self.digest.get_or_init(|| blake3::hash(&self.wasm))
+    /// Its bytes, ready to compile. A command may be a module for WASI preview 1.
+    pub(crate) fn as_component<'a>(&self, mut wasm: Cow<'a, [u8]>) -> Result<Cow<'a, [u8]>> {
+        if self.role == Role::Command {
+            if wasmparser::Parser::is_core_wasm(&wasm) {
+                let why = |error| fault(format!("it is a module, but no WASI program: {error:#}"));
+                let encoder = ComponentEncoder::default().module(&wasm).map_err(why)?;
+                wasm = encoder
+                    .adapter(ADAPTER_NAME, ADAPTER)
+                    .and_then(|mut encoder| encoder.encode())
+                    .map_err(why)?
+                    .into();
+            }
+            inspect::check(&wasm, Role::Command).map_err(fault)?;
+        }
+        Ok(wasm)
     }
 
     /// The tools of a description that is known to be sound.
@@ -113,9 +143,9 @@ impl Plugin {
 
     /// Checks a stranger's plugin and asks it for its tools, unless this build was asked before.
     pub(crate) async fn describe(self: &Arc<Self>, engine: &Engine) -> Result<Vec<Tool>> {
-        check_size(self.wasm.len() as u64, engine.limits())?;
-        inspect::check(&self.wasm).map_err(fault)?;
-        let entry = format!("{}.json", self.digest());
+        let (wasm, digest) = self.source.read(engine.limits())?;
+        inspect::check(&wasm, Role::Tools).map_err(fault)?;
+        let entry = format!("{digest}.json");
         if let Some(description) = engine.cache().read(&entry) {
             return self.tools(&description);
         }
@@ -147,30 +177,16 @@ fn parse(description: &[u8]) -> Result<Description> {
         .map_err(|error| fault(format!("`describe` did not return a list of tools: {error}")))
 }
 
-/// Reads a plugin's file, unless its size alone rules it out.
-pub(crate) fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
-    let unreadable = |error| fault(format!("can't read it: {error}"));
-    let meta = path.metadata().map_err(unreadable)?;
-    if !meta.is_file() {
-        return Err(fault("it is not a file"));
+impl fmt::Display for Plugin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = if self.role == Role::Command { "command" } else { "plugin" };
+        write!(f, "the {what} `{}`", self.name)
     }
-    check_size(meta.len(), limits)?;
-    let mut wasm = Vec::with_capacity(meta.len() as usize);
-    File::open(path)
-        .and_then(|file| file.take(meta.len()).read_to_end(&mut wasm))
-        .map_err(unreadable)?;
-    Ok(wasm)
 }
 
-fn check_size(size: u64, limits: &Limits) -> Result<()> {
-    if size > limits.component.0 {
-        return Err(Error::limit(Exceeded::bytes(
-            "its size",
-            limits.component.0,
-            "limits.component",
-        )));
-    }
-    Ok(())
+/// A skill's components have the name of their table already.
+fn table(name: &str) -> String {
+    if name.contains('.') { name.into() } else { format!("plugins.{name}") }
 }
 
 fn fault(why: impl Into<String>) -> Error {

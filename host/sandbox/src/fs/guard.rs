@@ -12,7 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::Fs;
 use crate::{
     Error, MountMode, Result, Settings, apply,
-    path::{GuestPath, below, from_host},
+    path::{GuestPath, TMP, below, from_host},
     spill::SPILL_DIR,
 };
 
@@ -80,7 +80,9 @@ impl Guard {
         let relative = |path: PathBuf| {
             Some(fold(&from_host(path.strip_prefix(dir).ok()?.as_os_str())).into_owned())
         };
-        let protected = settings.protected_paths.iter().flat_map(|path| locations(path));
+        // A mount that lies in a protected directory is protected whole.
+        let protected = (settings.protected_paths.iter().flat_map(|path| locations(path)))
+            .map(|path| if dir.starts_with(&path) { dir.to_owned() } else { path });
         Ok(Self {
             names,
             hidden_paths: hidden.into_iter().filter_map(relative).collect(),
@@ -114,8 +116,8 @@ impl Guard {
     /// Why the path is read-only, if it is.
     fn protects(&self, path: &str) -> Option<&'static str> {
         let path = fold(path);
-        if self.protected_paths.iter().any(|protected| below(&path, protected).is_some()) {
-            return Some("toolcell loads it as a plugin");
+        if self.protected_paths.iter().any(|top| top.is_empty() || below(&path, top).is_some()) {
+            return Some("toolcell loads it as a plugin, a command, a skill or a package");
         }
         let protected = path
             .split('/')
@@ -138,8 +140,9 @@ fn locations(path: &Path) -> Vec<PathBuf> {
 }
 
 impl Fs {
-    fn guarded<'a>(&self, path: &'a GuestPath) -> Option<(&Guard, &'a str)> {
-        Some((&self.mounted.as_ref()?.guard, path.in_workspace()?))
+    pub(super) fn guarded<'a>(&self, path: &'a GuestPath) -> Option<(&Guard, &'a str)> {
+        let mounted = self.mounted.as_ref().zip(path.in_workspace());
+        mounted.or_else(|| self.shelves.find(path)).map(|(mounted, rest)| (&mounted.guard, rest))
     }
 
     pub(crate) fn check_visible(&self, path: &GuestPath) -> Result<()> {
@@ -150,7 +153,11 @@ impl Fs {
     }
 
     pub(crate) fn check_unprotected(&self, path: &GuestPath) -> Result<()> {
-        match self.guarded(path).and_then(|(guard, relative)| guard.protects(relative)) {
+        let protected = match path.in_workspace().or(path.below(TMP)) {
+            Some(_) => self.guarded(path).and_then(|(guard, relative)| guard.protects(relative)),
+            None => Some("only /workspace and /tmp can be written to"),
+        };
+        match protected {
             Some(why) => Err(Error::ReadOnly { path: path.to_string(), why }),
             None => Ok(()),
         }

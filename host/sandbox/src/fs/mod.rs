@@ -4,10 +4,12 @@
 //! (`resolve`), then asks the `guard` about that path, and only then reads or writes.
 
 mod guard;
+mod handle;
 mod host_dir;
 mod read;
 mod records;
 mod resolve;
+mod shelves;
 mod subtree;
 mod walk;
 mod write;
@@ -15,8 +17,10 @@ mod write;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub(crate) use guard::NameRules;
+pub use handle::Opening;
 pub(crate) use host_dir::{HostDir, Mounted, host_error};
 pub(crate) use read::{BLOCK, Source};
+pub use shelves::Shelves;
 pub use walk::Walker;
 
 use crate::{
@@ -97,6 +101,11 @@ pub struct Fs {
     pub(crate) mounted: Option<Arc<Mounted>>,
     /// Opened on first use and closed with the transaction, so an idle sandbox holds no handle.
     host: Option<HostDir>,
+    shelves: Arc<Shelves>,
+    /// The shelf that was used last.
+    open_shelf: Option<(Arc<Mounted>, HostDir)>,
+    pub(crate) open_file: Option<(Opening, Source)>,
+    openings: u64,
     spills: Spills,
     writable: bool,
     pub(crate) changed_workspace: bool,
@@ -112,8 +121,20 @@ impl Fs {
         writable: bool,
     ) -> Self {
         let objects = Objects::new(Arc::clone(&spills.storage));
-        let (host, changed_workspace, held_reads) = Default::default();
-        Self { objects, head, mounted, host, spills, writable, changed_workspace, held_reads }
+        Self {
+            objects,
+            head,
+            mounted,
+            host: None,
+            shelves: Arc::default(),
+            open_shelf: None,
+            open_file: None,
+            openings: 0,
+            spills,
+            writable,
+            changed_workspace: false,
+            held_reads: BTreeMap::new(),
+        }
     }
 
     /// The tenant's spills, which are outside the transaction.

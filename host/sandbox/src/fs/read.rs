@@ -17,7 +17,7 @@ pub(crate) const BLOCK: u64 = 8 * CHUNK as u64;
 /// An open file.
 pub(crate) enum Source {
     Own(Content),
-    Host(GuestPath, File, u64),
+    Host(GuestPath, File, Metadata),
     Spill(OpenSpill),
 }
 
@@ -25,7 +25,7 @@ impl Source {
     pub(crate) fn size(&self) -> u64 {
         match self {
             Self::Own(content) => content.size(),
-            Self::Host(_, _, size) => *size,
+            Self::Host(_, _, meta) => meta.size,
             Self::Spill(spill) => spill.size,
         }
     }
@@ -137,9 +137,10 @@ impl Fs {
     }
 
     pub(crate) fn open_on_host(&mut self, path: GuestPath) -> Result<Source> {
-        let opened = self.host()?.open(path.in_workspace().unwrap_or_default());
-        let (file, meta) = opened.map_err(host_error(&path))?;
-        Ok(Source::Host(path, file, meta.size))
+        let (host, relative) =
+            self.host_at(&path)?.ok_or_else(|| Error::NotFound(path.to_string()))?;
+        let (file, meta) = host.open(relative).map_err(host_error(&path))?;
+        Ok(Source::Host(path, file, meta))
     }
 
     pub(crate) async fn read_from(

@@ -22,8 +22,8 @@ impl Fs {
     }
 
     pub(crate) fn host_stat(&mut self, path: &GuestPath) -> Result<Option<Metadata>> {
-        let Some(relative) = self.on_host(path) else { return Ok(None) };
-        self.host()?.stat(relative).map_err(host_error(path))
+        let Some((host, relative)) = self.host_at(path)? else { return Ok(None) };
+        host.stat(relative).map_err(host_error(path))
     }
 
     /// A copy of what the host has at `path`.
@@ -42,8 +42,10 @@ impl Fs {
         Ok(Some(Entry { mode: meta.mode, mtime: meta.mtime, body }))
     }
 
-    fn host_target(&mut self, path: &GuestPath) -> Result<String> {
-        self.host()?.read_link(path.in_workspace().unwrap_or_default()).map_err(host_error(path))
+    pub(super) fn host_target(&mut self, path: &GuestPath) -> Result<String> {
+        let (host, relative) =
+            self.host_at(path)?.ok_or_else(|| Error::NotFound(path.to_string()))?;
+        host.read_link(relative).map_err(host_error(path))
     }
 
     /// Whether the host has `entry` at `path`. Times don't count, nor does a directory's mode.
@@ -125,6 +127,7 @@ impl Fs {
     /// The one place where the table changes, so that the usage always matches it.
     pub(crate) async fn replace(&mut self, path: &GuestPath, new: Option<Record>) -> Result<()> {
         self.objects.pace.step(0).await;
+        self.open_file = None;
         let on_host = self.on_host(path).is_some();
         let weigh = |record: &Option<Record>| match record {
             Some(record) if !record.is_passage() => (record.size(), 1),

@@ -87,7 +87,10 @@ impl Fs {
                 _ => has_parent = node.is_some(),
             }
             let next = path.join(&name, self.limits())?;
-            if path.is_root() && ![WORKSPACE, TMP].contains(&next.as_str()) {
+            if path.is_root()
+                && ![WORKSPACE, TMP].contains(&next.as_str())
+                && !self.shelves.has(&next)
+            {
                 return Err(Error::Outside(text.into()));
             }
             self.check_visible(&next)?;
@@ -191,7 +194,7 @@ impl Fs {
     }
 
     /// What follows the mounted directory's host path in `text`.
-    pub(crate) fn dealias<'a>(&self, text: &'a str) -> Option<&'a str> {
+    pub fn dealias<'a>(&self, text: &'a str) -> Option<&'a str> {
         self.mounted.as_ref()?.aliases.iter().find_map(|alias| below(text, alias))
     }
 
@@ -202,21 +205,20 @@ impl Fs {
         {
             return Ok(record.now.map(Node::from));
         }
-        match self.on_host(path) {
-            Some(relative) => {
-                let meta = self.host()?.stat(relative).map_err(host_error(path))?;
+        match self.host_at(path)? {
+            Some((host, relative)) => {
+                let meta = host.stat(relative).map_err(host_error(path))?;
                 Ok(meta.map(|meta| Node { meta, own: None }))
             }
-            None => Ok(path.is_fixed().then(fixed_dir)),
+            None if path.is_fixed() => Ok(Some(fixed_dir())),
+            None => Ok(self.shelves.entry(path).map(Node::from)),
         }
     }
 
     pub(crate) fn target(&mut self, path: &GuestPath, node: &Node) -> Result<String> {
-        match (node.own.as_ref().map(|entry| &entry.body), self.on_host(path)) {
-            (Some(Body::Symlink(target)), _) => Ok(target.to_string()),
-            (None, Some(relative)) if node.meta.file_type == FileType::Symlink => {
-                self.host()?.read_link(relative).map_err(host_error(path))
-            }
+        match node.own.as_ref().map(|entry| &entry.body) {
+            Some(Body::Symlink(target)) => Ok(target.to_string()),
+            None if node.meta.file_type == FileType::Symlink => self.host_target(path),
             _ => Err(Error::Invalid(format!("`{path}` is not a symlink"))),
         }
     }

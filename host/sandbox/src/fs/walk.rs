@@ -79,15 +79,13 @@ impl Fs {
     pub(crate) async fn list(&mut self, dir: &GuestPath) -> Result<Listing> {
         if dir.is_root() {
             let entry = |name: &str| DirEntry { name: name.into(), file_type: FileType::Directory };
-            return Ok(Listing {
-                entries: ["tmp", "workspace"].map(entry).into(),
-                conceals: false,
-            });
+            let entries = self.shelves.children(dir).chain(["tmp", "workspace"].map(entry));
+            return Ok(Listing { entries: entries.collect(), conceals: false });
         }
         let records = self.head.table.children(&mut self.objects, dir).await?;
-        let mut entries = Vec::with_capacity(records.len());
-        if let Some(relative) = self.on_host(dir) {
-            for entry in self.host()?.list(relative).map_err(host_error(dir))? {
+        let mut entries = Vec::from_iter(self.shelves.children(dir));
+        if let Some((host, relative)) = self.host_at(dir)? {
+            for entry in host.list(relative).map_err(host_error(dir))? {
                 let entry = entry.map_err(host_error(dir))?;
                 if records.binary_search_by(|(path, _)| path.split().1.cmp(&entry.name)).is_err() {
                     entries.push(entry);
@@ -102,8 +100,8 @@ impl Fs {
             })
         }));
         let all = entries.len();
-        if let (Some(mounted), Some(relative)) = (&self.mounted, dir.in_workspace()) {
-            entries.retain(|entry| !mounted.guard.conceals(relative, &entry.name));
+        if let Some((guard, relative)) = self.guarded(dir) {
+            entries.retain(|entry| !guard.conceals(relative, &entry.name));
         }
         entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
         Ok(Listing { conceals: entries.len() < all, entries })

@@ -127,19 +127,29 @@ impl Fs {
         self.check_writable(&place.path)
     }
 
-    pub(super) async fn edit(&mut self, text: &str) -> Result<Edit> {
+    /// Fails if a write to the file would.
+    pub async fn check_file_writable(&mut self, path: &str) -> Result<()> {
+        self.locate_file(path).await.map(drop)
+    }
+
+    async fn locate_file(&mut self, text: &str) -> Result<Place> {
         let place = self.locate(text, Follow::Yes).await?;
         if place.node.as_ref().map_or(text.ends_with('/'), super::Node::is_dir) {
             return Err(Error::IsADirectory(place.path.to_string()));
         }
         self.check_place(&place)?;
         check_parent(&place)?;
-        if place.node.is_some_and(|node| node.meta.mode & 0o200 == 0) {
+        if place.node.as_ref().is_some_and(|node| node.meta.mode & 0o200 == 0) {
             return Err(Error::ReadOnly {
                 path: place.path.to_string(),
                 why: "its mode has no write permission",
             });
         }
+        Ok(place)
+    }
+
+    pub(super) async fn edit(&mut self, text: &str) -> Result<Edit> {
+        let place = self.locate_file(text).await?;
         let record = self.draft(&place.path).await?;
         let (mode, content) = match &record.now {
             Some(Entry { mode, body: Body::File(content), .. }) => (*mode, content.clone()),

@@ -4,12 +4,16 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, Tool, ToolAnnotations};
 use serde_json::{Map, Value};
-use toolcell::{Content, Host, Output};
+use toolcell::{Content, Output};
 
 /// Model APIs refuse an image of any other type, and the whole request with it.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-pub(super) fn tools(host: &Host) -> Vec<Tool> {
+/// What a name in a URI can't have.
+pub(super) const ESCAPED: &percent_encoding::AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+
+pub(super) fn tools(tools: impl IntoIterator<Item = toolcell::Tool>) -> Vec<Tool> {
     let tool = |tool: toolcell::Tool| {
         let annotations = ToolAnnotations::new()
             .read_only(tool.is_read_only())
@@ -22,7 +26,7 @@ pub(super) fn tools(host: &Host) -> Vec<Tool> {
         )
         .with_annotations(annotations)
     };
-    host.tools().map(tool).collect()
+    tools.into_iter().map(tool).collect()
 }
 
 pub(super) fn result(result: toolcell::Result<Output>) -> CallToolResult {
@@ -61,8 +65,6 @@ fn block(content: Content) -> Option<ContentBlock> {
             data if IMAGES.contains(&media_type.as_str()) => ContentBlock::image(data, media_type),
             data if media_type.starts_with("audio/") => ContentBlock::audio(data, media_type),
             data => {
-                const ESCAPED: &percent_encoding::AsciiSet =
-                    &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
                 let uri = format!("toolcell:///{}", utf8_percent_encode(&name, ESCAPED));
                 ContentBlock::resource(ResourceContents::blob(data, uri).with_mime_type(media_type))
             }

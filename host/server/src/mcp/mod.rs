@@ -2,6 +2,7 @@
 
 mod convert;
 mod progress;
+mod skills;
 mod stdio;
 
 use std::{io, time::Duration};
@@ -9,23 +10,25 @@ use std::{io, time::Duration};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        CallToolRequestParams, CallToolResponse, GetSkillRequestParams, GetSkillResult,
+        Implementation, ListResourcesResult, ListSkillsResult, ListToolsResult,
+        PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+        ServerCapabilities, ServerConfig,
     },
     service::{RequestContext, ServerInitializeError},
     transport::async_rw::AsyncRwTransport,
 };
 use serde_json::Value;
-use toolcell::{Call, ErrorKind, Host, MountMode, Output, Sandbox};
+use toolcell::{Call, ErrorKind, Host, MountMode, Output, Sandbox, Tool};
 
 /// A call's result as MCP's `CallToolResult`.
 pub fn result_json(result: toolcell::Result<Output>) -> Value {
     serde_json::json!(convert::result(result))
 }
 
-/// A host's tools as MCP's `ListToolsResult`.
-pub fn tools_json(host: &Host) -> Value {
-    serde_json::json!({ "tools": convert::tools(host) })
+/// Tools as MCP's `ListToolsResult`.
+pub fn tools_json(tools: impl IntoIterator<Item = Tool>) -> Value {
+    serde_json::json!({ "tools": convert::tools(tools) })
 }
 
 /// An MCP server whose calls all go to one sandbox.
@@ -84,9 +87,15 @@ impl Server {
     }
 }
 
+fn failed(error: toolcell::Error) -> ErrorData {
+    ErrorData::internal_error(error.to_string(), None)
+}
+
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
+        let mut info = ServerConfig::new(
+            ServerCapabilities::builder().enable_resources().enable_skills().enable_tools().build(),
+        );
         info.server_info = Implementation::new("toolcell", env!("CARGO_PKG_VERSION"));
         info.instructions = Some(self.instructions());
         info
@@ -97,7 +106,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = convert::tools(&self.host);
+        let tools = convert::tools(self.sandbox.tools().await.map_err(failed)?);
         // The model needs a moment to think, which is enough to get ready for its first call.
         let host = self.host.clone();
         tokio::spawn(async move {
@@ -105,6 +114,38 @@ impl ServerHandler for Server {
             host.warm();
         });
         Ok(ListToolsResult::with_all_items(tools))
+    }
+
+    async fn list_skills(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListSkillsResult, ErrorData> {
+        skills::list(&self.sandbox).await.map(ListSkillsResult::with_all_items)
+    }
+
+    async fn get_skill(
+        &self,
+        request: GetSkillRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetSkillResult, ErrorData> {
+        skills::get(&self.sandbox, &request.uri).await.map(GetSkillResult::new)
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        skills::resources(&self.sandbox).await.map(ListResourcesResult::with_all_items)
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        skills::read(&self.sandbox, request.uri).await.map(Into::into)
     }
 
     async fn call_tool(

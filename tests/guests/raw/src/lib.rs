@@ -2,7 +2,8 @@
 
 #![allow(unsafe_code, missing_docs, reason = "generated bindings")]
 
-use exports::toolcell::plugin::handler::{Content, Failure, File, Guest};
+use exports::toolcell::plugin::handler::{Content, Failure, Guest};
+use toolcell::plugin::types::File;
 
 wit_bindgen::generate!({ path: "../../../wit", world: "tool" });
 

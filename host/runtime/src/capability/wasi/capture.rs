@@ -1,7 +1,7 @@
-//! A guest's stdout and stderr. They go to the log, and never to the host's own.
+//! A guest's stdout and stderr. A command's are its result, and a tool's go to the log.
 
 use std::{
-    io,
+    io, mem,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
@@ -32,9 +32,10 @@ struct Captured {
 }
 
 #[derive(Clone)]
-pub(super) struct Capture {
+pub(crate) struct Capture {
     captured: Arc<Mutex<Captured>>,
     limit: u64,
+    key: &'static str,
     is_stderr: bool,
 }
 
@@ -43,14 +44,14 @@ impl Capture {
         Self { is_stderr: true, ..self.clone() }
     }
 
-    pub(super) fn charge(&self, bytes: usize) -> Result<()> {
+    pub(crate) fn charge(&self, bytes: usize) -> Result<()> {
         let mut captured = self.captured.lock();
         captured.charged = captured.charged.saturating_add(bytes as u64);
         if captured.charged > self.limit {
             return Err(Error::limit(Exceeded::bytes(
                 "what it printed and logged",
                 self.limit,
-                "limits.output",
+                self.key,
             )));
         }
         Ok(())
@@ -69,16 +70,23 @@ impl Capture {
 }
 
 impl Guest {
-    pub(super) fn capture(&mut self) -> &Capture {
-        self.capture.get_or_insert_with(|| Capture {
-            captured: Arc::default(),
-            limit: self.limits.output.0,
-            is_stderr: false,
-        })
+    pub(crate) fn capture(&mut self) -> &Capture {
+        let (limit, key) = match self.lent.as_ref().and_then(|lent| lent.process.as_ref()) {
+            Some(_) => (self.limits.result.0, "limits.result"),
+            None => (self.limits.output.0, "limits.output"),
+        };
+        let new = || Capture { captured: Arc::default(), limit, key, is_stderr: false };
+        self.wasi.capture.get_or_insert_with(new)
+    }
+
+    /// Stdout and stderr.
+    pub(crate) fn take_output(&mut self) -> (Vec<u8>, Vec<u8>) {
+        let Captured { stdout, stderr, .. } = mem::take(&mut *self.capture().captured.lock());
+        (stdout, stderr)
     }
 
     pub(crate) fn log_output(&self) {
-        let Some(capture) = &self.capture else { return };
+        let Some(capture) = &self.wasi.capture else { return };
         let captured = capture.captured.lock();
         for (stream, bytes) in [("stdout", &captured.stdout), ("stderr", &captured.stderr)] {
             if !bytes.is_empty() {
@@ -94,7 +102,7 @@ impl Guest {
 
     /// The end of stderr, where a panic leaves its message.
     pub(crate) fn last_words(&self) -> Option<String> {
-        let captured = self.capture.as_ref()?.captured.lock();
+        let captured = self.wasi.capture.as_ref()?.captured.lock();
         let stderr = String::from_utf8_lossy(&captured.stderr);
         let lines = stderr.lines().filter(|line| {
             !line.trim().is_empty() && !line.starts_with("note: run with `RUST_BACKTRACE")
@@ -107,7 +115,7 @@ impl Guest {
     /// A line to add to the guest's own error, or nothing.
     pub(crate) fn refusal(&self) -> String {
         let refusal =
-            self.capture.as_ref().and_then(|capture| capture.captured.lock().refusal.clone());
+            self.wasi.capture.as_ref().and_then(|capture| capture.captured.lock().refusal.clone());
         refusal.map(|why| format!("\n({why})")).unwrap_or_default()
     }
 }

@@ -1,0 +1,72 @@
+//! `toolcell skill`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde_json::json;
+use toolcell::Skill;
+
+use crate::{options::Options, terminal};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// List the skills that load, and warn of their flaws
+    List {
+        /// Print one JSON object a line, with all the front matter
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Hold skills to the letter of the specification, as its reference validator does
+    Check {
+        /// A skill's directory, or its SKILL.md
+        #[arg(value_name = "DIR", default_value = ".")]
+        dirs: Vec<PathBuf>,
+    },
+}
+
+pub(crate) async fn run(command: Command) -> Result<()> {
+    match command {
+        Command::List { json, options } => list(&options, json).await,
+        Command::Check { dirs } => check(&dirs),
+    }
+}
+
+async fn list(options: &Options, json: bool) -> Result<()> {
+    let skills = options.sandbox(&options.host().await?).await?.skills().await?;
+    if skills.iter().len() == 0 {
+        terminal::say(
+            "There are no skills. Give a directory of them to --skills, or to `skill_dirs` in the config.",
+        );
+    }
+    if json {
+        for skill in skills.iter() {
+            let (name, description, source) =
+                (skill.name(), skill.description(), skill.source().to_string_lossy());
+            terminal::line(
+                json!({ "name": name, "description": description, "source": source, "front_matter": skill.front_matter() }),
+            )?;
+        }
+        return Ok(());
+    }
+    let row = |skill: &Skill| [skill.name(), skill.description()].map(Into::into);
+    Ok(terminal::table(["SKILL", "DESCRIPTION"], skills.iter().map(row).collect())?)
+}
+
+fn check(paths: &[PathBuf]) -> Result<()> {
+    let mut invalid = 0;
+    for path in paths {
+        let is_file = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"));
+        let dir = if is_file { &Path::new(".").join(path).with_file_name("") } else { path };
+        let faults = Skill::check(dir);
+        invalid += u64::from(!faults.is_empty());
+        for line in if faults.is_empty() { vec!["valid".into()] } else { faults } {
+            terminal::line(format_args!("{}: {line}", path.display()))?;
+        }
+    }
+    if invalid > 0 {
+        bail!("{} not valid", terminal::count(invalid, "skill is", "skills are"));
+    }
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! `toolcell:plugin/tools`.
+
+use wasmtime::Result;
+
+use super::{
+    Guest,
+    bindings::toolcell::plugin::{
+        tools::{Error, Host, Tool},
+        types::{self, Content},
+    },
+};
+use crate::ErrorKind;
+
+impl types::Host for Guest {}
+
+impl Host for Guest {
+    async fn list(&mut self) -> Result<Vec<Tool>> {
+        let describe = |tool: crate::Tool| Tool {
+            name: tool.name().into(),
+            description: tool.description().into(),
+            input_schema: serde_json::json!(tool.input_schema()).to_string(),
+            read_only: tool.is_read_only(),
+        };
+        Ok(self.lent()?.tools().map(describe).collect())
+    }
+
+    async fn call(
+        &mut self,
+        name: String,
+        arguments: String,
+    ) -> Result<Result<Vec<Content>, Error>> {
+        let error = match self.lent()?.clone().call_tool(&name, arguments, &self.limiter).await {
+            Ok(output) => return Ok(Ok(output.into_guest())),
+            Err(error) => error,
+        };
+        let case = match error.kind() {
+            ErrorKind::UnknownTool => Error::NotFound,
+            ErrorKind::Denied => Error::Denied,
+            ErrorKind::InvalidArguments => Error::InvalidArguments,
+            ErrorKind::Tool | ErrorKind::Trap | ErrorKind::Plugin => Error::Failed,
+            _ => return Err(error.into()),
+        };
+        Ok(Err(case(error.to_string())))
+    }
+}

@@ -1,0 +1,87 @@
+//! WASI 0.2, so that stock toolchains work: clocks, randomness, captured output, the sandbox's
+//! files and environment, and TCP to granted addresses.
+
+mod capture;
+mod descriptor;
+mod filesystem;
+mod sockets;
+mod streams;
+
+use std::sync::Weak;
+
+use wasmtime::component::{HasSelf, Linker};
+use wasmtime_wasi::{
+    WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView,
+    p2::{
+        bindings::{
+            cli::environment,
+            filesystem::{preopens, types},
+        },
+        pipe::MemoryInputPipe,
+    },
+};
+
+use self::{capture::Capture, descriptor::Open};
+use super::Guest;
+
+/// The most random bytes in one request.
+const MAX_RANDOM: u64 = 1 << 20;
+
+/// Each part is made on first use, which most calls never get to.
+#[derive(Default)]
+pub(super) struct Wasi {
+    context: Option<Box<WasiCtx>>,
+    capture: Option<Capture>,
+    open: Vec<Weak<Open>>,
+    /// Whether the guest has asked for its working directory, and so makes its paths absolute.
+    knows_cwd: bool,
+}
+
+pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    wasmtime_wasi::p2::add_to_linker_async(linker)?;
+    linker.allow_shadowing(true);
+    environment::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    preopens::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    types::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    linker.allow_shadowing(false);
+    Ok(())
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        let context = self.wasi.context.take().unwrap_or_else(|| Box::new(self.build_wasi()));
+        WasiCtxView { ctx: self.wasi.context.insert(context), table: &mut self.table }
+    }
+}
+
+impl Guest {
+    fn build_wasi(&mut self) -> WasiCtx {
+        let capture = self.capture().clone();
+        let mut wasi = WasiCtxBuilder::new();
+        wasi.stdout(capture.clone()).stderr(capture.stderr()).max_random_size(MAX_RANDOM);
+        wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        if let Some(lent) = &self.lent {
+            if let Some(process) = &lent.process {
+                wasi.stdin(MemoryInputPipe::new(process.stdin.clone()));
+            }
+            sockets::allow(&mut wasi, lent, capture);
+        }
+        wasi.build()
+    }
+}
+
+impl environment::Host for Guest {
+    fn get_environment(&mut self) -> wasmtime::Result<Vec<(String, String)>> {
+        Ok(self.lent.as_ref().map(|lent| lent.env()).unwrap_or_default())
+    }
+
+    fn get_arguments(&mut self) -> wasmtime::Result<Vec<String>> {
+        let process = self.lent.as_ref().and_then(|lent| lent.process.as_ref());
+        Ok(process.map(|process| process.argv.clone()).unwrap_or_default())
+    }
+
+    fn initial_cwd(&mut self) -> wasmtime::Result<Option<String>> {
+        self.wasi.knows_cwd = true;
+        Ok(self.lent.as_ref().map(|lent| lent.cwd().into()))
+    }
+}

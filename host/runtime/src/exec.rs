@@ -1,0 +1,131 @@
+//! Running a shell command, as an embedder does.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use toolcell_sandbox::Label;
+
+use crate::{
+    Error, Member, Result, Sandbox,
+    call::Origin,
+    engine::Limiter,
+    grant::Grant,
+    lent::{Lent, Process, SharedTransaction},
+    plugin::{Keyed, SHELL},
+};
+
+/// A command line for [`Sandbox::exec`]. Text converts into one.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Exec {
+    command: String,
+    cwd: String,
+    env: BTreeMap<String, String>,
+    stdin: Vec<u8>,
+    timeout: Option<Duration>,
+    member: Option<Arc<Member>>,
+}
+
+impl Exec {
+    /// A script for the shell, as `bash -c` takes it.
+    pub fn new(command: impl Into<String>) -> Self {
+        Self { command: command.into(), ..Self::default() }
+    }
+
+    /// Where it starts: absolute, or relative to `/workspace`, which is the default.
+    pub fn cwd(self, dir: impl Into<String>) -> Self {
+        Self { cwd: dir.into(), ..self }
+    }
+
+    /// Sets a variable, on top of the sandbox's environment.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Its input. By default it has none.
+    pub fn stdin(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { stdin: bytes.into(), ..self }
+    }
+
+    /// How long it may run, in place of what is configured for the plugin `bash`.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Runs it on someone's behalf, with no more than their rights. They need the tool `bash`.
+    pub fn member(self, member: impl Into<Arc<Member>>) -> Self {
+        Self { member: Some(member.into()), ..self }
+    }
+}
+
+impl From<&str> for Exec {
+    fn from(command: &str) -> Self {
+        Self::new(command)
+    }
+}
+
+impl From<String> for Exec {
+    fn from(command: String) -> Self {
+        Self::new(command)
+    }
+}
+
+/// What a command left when it had run to its end.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExecOutput {
+    /// 0 for success.
+    pub exit_code: u8,
+    /// All of it, as it was written.
+    pub stdout: Vec<u8>,
+    /// The same.
+    pub stderr: Vec<u8>,
+}
+
+impl Sandbox {
+    /// Runs a command line in the sandboxed shell, as one transaction with the grants of the tool
+    /// `bash`.
+    ///
+    /// `Ok` means that its writes are committed, whatever its exit code. After a timeout, a crash
+    /// or a limit, the error says so and nothing has changed.
+    pub async fn exec(&self, exec: impl Into<Exec>) -> Result<ExecOutput> {
+        Box::pin(self.run_shell(exec.into())).await
+    }
+
+    async fn run_shell(&self, exec: Exec) -> Result<ExecOutput> {
+        let Exec { command, cwd, env, stdin, timeout, member } = exec;
+        let (engine, tool) = (&self.host.shared.engine, self.host.find(SHELL)?);
+        let (plugin, grant) = (&tool.0.plugin, Grant::new(tool.clone(), member)?);
+        engine.ready(plugin).await?;
+
+        let (origin, label) = (Arc::new(Origin::new()), Label::new("exec", &command));
+        let transaction =
+            SharedTransaction::new(self.begin(false, Arc::clone(&origin.task)).await?);
+        let lent = Lent {
+            grant,
+            sandbox: self.clone(),
+            transaction: transaction.clone(),
+            origin,
+            name: None,
+            depth: 0,
+            process: None,
+        };
+        let process = Process {
+            argv: vec![SHELL.into(), "-c".into(), command],
+            cwd,
+            env: BTreeMap::from_iter(lent.env().into_iter().chain(env)).into_iter().collect(),
+            stdin: stdin.into(),
+        };
+        let (timeout, limiter) =
+            (Keyed::timeout(timeout, plugin), Limiter::new(plugin.memory.clone()));
+        let output =
+            engine.exec(plugin, lent.with_process(process).await?, &timeout, limiter).await?;
+
+        let refused = |error| Error::from(error).about("the command changed nothing");
+        let committed = transaction.take_back()?.commit(label, None).await.map_err(refused)?;
+        committed.unapplied.inspect(|why| {
+            tracing::warn!("the changes have not all reached the host's directory yet: {why}")
+        });
+        Ok(output)
+    }
+}

@@ -1,0 +1,175 @@
+//! What a call is lent, and how it lends that on to the tools and commands that it calls.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use tokio::sync::{Mutex, MutexGuard};
+use toolcell_sandbox::{CallName, Exceeded, FileType, Transaction};
+
+use crate::{
+    Access, Error, ErrorKind, ExecOutput, Output, Result, Sandbox, Tool,
+    call::Origin,
+    engine::{DEPTH, Limiter},
+    grant::{Grant, Need},
+    plugin::{Keyed, Plugin},
+    schema::Arguments,
+};
+
+/// One transaction, for a call, the calls inside it and their open files. They take turns.
+#[derive(Clone)]
+pub(crate) struct SharedTransaction(Arc<Mutex<Transaction>>);
+
+impl SharedTransaction {
+    pub(crate) fn new(transaction: Transaction) -> Self {
+        Self(Arc::new(Mutex::new(transaction)))
+    }
+
+    pub(crate) fn borrow(&self) -> Result<MutexGuard<'_, Transaction>> {
+        self.0.try_lock().map_err(|_| still_lent())
+    }
+
+    pub(crate) fn take_back(self) -> Result<Transaction> {
+        Arc::into_inner(self.0).map(Mutex::into_inner).ok_or_else(still_lent)
+    }
+}
+
+fn still_lent() -> Error {
+    Error::new(ErrorKind::Busy, "the call's transaction is in use; this is a bug in toolcell")
+}
+
+/// What a command is started with.
+pub(crate) struct Process {
+    pub(crate) argv: Vec<String>,
+    /// Absolute, or relative to the caller's.
+    pub(crate) cwd: String,
+    pub(crate) env: Vec<(String, String)>,
+    pub(crate) stdin: Bytes,
+}
+
+#[derive(Clone)]
+pub(crate) struct Lent {
+    pub(crate) grant: Grant,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) transaction: SharedTransaction,
+    pub(crate) origin: Arc<Origin>,
+    pub(crate) name: Option<CallName>,
+    /// How many calls this one is inside.
+    pub(crate) depth: u32,
+    /// None for a tool.
+    pub(crate) process: Option<Arc<Process>>,
+}
+
+impl Lent {
+    pub(crate) fn cwd(&self) -> &str {
+        self.process.as_ref().map_or("/workspace", |process| &process.cwd)
+    }
+
+    pub(crate) fn env(&self) -> Vec<(String, String)> {
+        match &self.process {
+            Some(process) => process.env.clone(),
+            // The environment is part of the sandbox, as its files are.
+            None if self.grant.check(Need::Files(Access::Read)).is_err() => Vec::new(),
+            None => self.sandbox.inner.env().clone().into_iter().collect(),
+        }
+    }
+
+    pub(crate) fn tools(&self) -> impl Iterator<Item = Tool> {
+        self.sandbox.host.tools().filter(|tool| self.grant.check(Need::Call(tool.name())).is_ok())
+    }
+
+    pub(crate) fn commands(&self) -> Vec<String> {
+        let commands = self.sandbox.host.shared.commands.iter();
+        let granted =
+            commands.filter(|(_, command)| self.grant.check(Need::Run(&command.name)).is_ok());
+        granted.map(|(name, _)| name.clone()).collect()
+    }
+
+    pub(crate) async fn call_tool(
+        self,
+        name: &str,
+        arguments: String,
+        memory: &Limiter,
+    ) -> Result<Output> {
+        let tool = self.sandbox.host.find(name)?;
+        self.grant.check(Need::Call(tool.name())).map_err(denied)?;
+        let (engine, plugin) = (&self.sandbox.host.shared.engine, &tool.0.plugin);
+        let arguments = tool.check(Arguments::Text(arguments), engine.limits())?;
+        let inner = Self {
+            grant: self.grant.for_callee(tool.clone()),
+            process: None,
+            ..self.nested(plugin).await?
+        };
+        let limiter = memory.nested(Some(&plugin.memory));
+        let done = self
+            .in_savepoint(Box::pin(engine.call(inner, &arguments, &plugin.timeout, limiter)))
+            .await;
+        // To a guest, a timeout is one that it has set itself, and may carry on after.
+        done.map_err(|error| match error.kind() {
+            ErrorKind::Timeout => Error::new(ErrorKind::Limit, error.to_string()),
+            _ => error,
+        })
+    }
+
+    pub(crate) async fn run_command(
+        self,
+        process: Process,
+        timeout: Option<Duration>,
+        limiter: Limiter,
+    ) -> Result<ExecOutput> {
+        let no_name = || {
+            Error::new(ErrorKind::Invalid, "argv is empty, and must start with the command's name")
+        };
+        let command = self.sandbox.host.command(process.argv.first().ok_or_else(no_name)?)?;
+        self.grant.check(Need::Run(&command.name)).map_err(denied)?;
+        let inner = self.nested(command).await?.with_process(process).await?;
+        let timeout =
+            Keyed { limit: timeout.unwrap_or(Duration::MAX), key: "its caller's timeout".into() };
+        let engine = &self.sandbox.host.shared.engine;
+        self.in_savepoint(Box::pin(engine.exec(command, inner, &timeout, limiter))).await
+    }
+
+    /// Makes the working directory absolute, and checks it if the call may know whether it is there.
+    pub(crate) async fn with_process(self, mut process: Process) -> Result<Self> {
+        if !process.cwd.starts_with('/') {
+            process.cwd = [self.cwd(), &process.cwd].join("/").trim_end_matches('/').into();
+        }
+        if self.grant.check(Need::Files(Access::Read)).is_ok() {
+            let found = self.transaction.borrow()?.fs.stat(&process.cwd).await;
+            if !found.is_ok_and(|meta| meta.file_type == FileType::Directory) {
+                let why = format!("`{:.200}` is not a directory to work in", process.cwd);
+                return Err(Error::new(ErrorKind::Invalid, why));
+            }
+        }
+        Ok(Self { process: Some(process.into()), ..self })
+    }
+
+    /// The same, one level down, once `plugin` is ready to run there.
+    async fn nested(&self, plugin: &Arc<Plugin>) -> Result<Self> {
+        if self.depth + 1 >= DEPTH {
+            return Err(Error::limit(Exceeded::count(
+                "the nesting of tools and commands",
+                DEPTH,
+                "fixed",
+            )));
+        }
+        let _compiling = self.origin.clock.pause();
+        self.sandbox.host.shared.engine.ready(plugin).await?;
+        Ok(Self { depth: self.depth + 1, ..self.clone() })
+    }
+
+    async fn in_savepoint<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let savepoint = self.transaction.borrow()?.savepoint();
+        let done = work.await;
+        let mut transaction = self.transaction.borrow()?;
+        if done.is_ok() {
+            transaction.release(savepoint)
+        } else {
+            transaction.roll_back(savepoint)
+        }
+        done
+    }
+}
+
+pub(crate) fn denied(why: String) -> Error {
+    Error::new(ErrorKind::Denied, why)
+}
