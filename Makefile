@@ -1,7 +1,7 @@
 # Every target does its own set-up. All that is built or installed goes under CARGO_TARGET_DIR.
 
 export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
-GUESTS := -p toolcell-bash -p toolcell-files -p toolcell-store -p hello -p probe -p raw -p floor
+GUESTS := -p toolcell-bash -p toolcell-files -p toolcell-store -p hello -p probe -p program -p raw -p floor
 
 .PHONY: build install demo test lint bench descriptions wasm-target
 
@@ -27,7 +27,8 @@ lint: wasm-target
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 	scripts/install-clients
 	$(CARGO_TARGET_DIR)/clients/python/bin/ruff check --no-cache .
-	$(CARGO_TARGET_DIR)/clients/python/bin/ruff format --no-cache --check tests
+	$(CARGO_TARGET_DIR)/clients/python/bin/ruff format --no-cache --check .
+	$(CARGO_TARGET_DIR)/clients/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy plugins/python examples
 
 # ONLY=word runs just the benchmarks with that word in their name.
 bench: export PATH := $(PATH):$(CARGO_TARGET_DIR)/bin

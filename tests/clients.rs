@@ -34,11 +34,23 @@ fn calls_every_tool(client: impl FnOnce(&World) -> Command, version: &str) {
         ("store_get", json!({ "store": "memory", "key": "k" }), r#""value":{"n":[1]}"#),
         ("store_list", json!({ "store": "memory" }), r#""key":"k""#),
         ("store_delete", json!({ "store": "memory", "key": "k" }), "Deleted"),
+        ("bash", json!({ "command": "rev src/a.txt" }), "owt"),
+        ("read_skill", json!({ "skill_name": "csv-profile" }), "Profile a table"),
         ("look", steps, "[null,null]"),
         ("read_file", json!({ "path": "nope" }), r#""isError":true"#),
     ];
     let plan: Value = calls.iter().map(|(tool, arguments, _)| json!([tool, arguments])).collect();
-    let server = [World::BINARY, "mcp", "--mount", ".:rw", "--plugin", PROBE];
+    let skills = repository().join("examples/skills");
+    let server = [
+        World::BINARY,
+        "mcp",
+        "--mount",
+        ".:rw",
+        "--plugin",
+        PROBE,
+        "--skills",
+        skills.to_str().unwrap(),
+    ];
     let seen: Value =
         serde_json::from_str(&Ran::of(client(&world).arg(plan.to_string()).args(server), b"").ok())
             .unwrap();
@@ -53,7 +65,7 @@ fn calls_every_tool(client: impl FnOnce(&World) -> Command, version: &str) {
         .iter()
         .map(|tool| tool["name"].as_str().unwrap())
         .collect();
-    let probe_s_others = ["bare", "emit", "misbehave", "run", "snoop"];
+    let probe_s_others = ["bare", "emit", "misbehave", "read_many", "run", "snoop"];
     assert_eq!(listed, calls.iter().map(|(tool, ..)| *tool).chain(probe_s_others).collect());
     assert_eq!(
         (seen["progress"][0][1].as_f64(), &seen["progress"][0][2]),

@@ -29,7 +29,7 @@ fn the_first_ever_listing_waits_for_no_compilation() {
     };
     assert_eq!(
         (tools.as_array().unwrap().len(), read_only("grep"), read_only("edit_file")),
-        (10, &json!(true), &json!(false))
+        (11, &json!(true), &json!(false))
     );
     assert!(
         !["$ref", "$defs", "anyOf", "\"null\""]

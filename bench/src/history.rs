@@ -9,10 +9,8 @@ use toolcell::{Call, Host, MountMode, Sandbox};
 use crate::{
     measure::{Samples, alternate, resident, time},
     report::{Target, Unit, row, row_in},
-    setup::{Setup, text},
+    setup::{PROBE, Setup, text},
 };
-
-const PROBE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/probe.wasm"));
 
 /// A sandbox with files of its own, in a state directory of its own.
 struct Filled {

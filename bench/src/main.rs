@@ -11,6 +11,7 @@ mod mcp;
 mod measure;
 mod report;
 mod setup;
+mod shell;
 
 use anyhow::{Result, ensure};
 
@@ -18,7 +19,7 @@ use crate::setup::Setup;
 
 type Group = fn(&Setup) -> Result<()>;
 
-const GROUPS: [(&str, Group); 10] = [
+const GROUPS: [(&str, Group); 14] = [
     ("read", calls::read),
     ("write", calls::write),
     ("mcp", mcp::read),
@@ -29,6 +30,10 @@ const GROUPS: [(&str, Group); 10] = [
     ("fork", history::fork),
     ("append", history::appends),
     ("idle", history::idle),
+    ("shell", shell::pipeline),
+    ("shell-grep", shell::grep),
+    ("python", shell::python),
+    ("wasi", shell::wasi_files),
 ];
 
 fn main() -> Result<()> {

@@ -29,7 +29,10 @@ pub(crate) fn read(setup: &Setup) -> Result<()> {
 pub(crate) fn start(setup: &Setup) -> Result<()> {
     let (dir, home) = (setup.dir_with_file()?, setup.dir()?);
     let (usual, npm) = (|| Server::toolcell(setup, &dir, &home), || Server::npm(setup, &dir));
+    // Everything is compiled, as it is after the first use.
     usual()?.read(&dir)?;
+    usual()?
+        .request("tools/call", json!({ "name": "bash", "arguments": { "command": "true" } }))?;
     let mut first_ever = |_| {
         let empty = setup.dir()?;
         time(|| Server::toolcell(setup, &dir, &empty))
@@ -39,8 +42,12 @@ pub(crate) fn start(setup: &Setup) -> Result<()> {
     row("process start to `tools/list`", &ours, PEER, &theirs, Target::TimesFaster(10.0));
     row("the same on the first ever start", &first, PEER, &theirs, Target::TimesFaster(1.0));
 
-    // After a call, so that the engine and the plugin's code count too.
-    let resident = |mut server: Server| server.read(&dir).and_then(|_| server.resident());
+    // After a call and a pause, so that the engine and all the plugins' code count too.
+    let resident = |mut server: Server| {
+        server.read(&dir)?;
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        server.resident()
+    };
     let [ours, theirs] = alternate(10, [&mut |_| resident(usual()?), &mut |_| resident(npm()?)])?;
     row_in(
         Unit::Bytes,

@@ -55,6 +55,8 @@ impl Setup {
     }
 }
 
+pub(crate) const PROBE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/probe.wasm"));
+
 pub(crate) const FILE: &str = "notes.txt";
 
 /// 4 KiB in lines of 64 bytes, different for each `number`.

@@ -16,6 +16,7 @@ import sys
 import traceback
 from types import ModuleType
 
+import toolcell_modes
 import toolcell_stdlib
 from wit_world import exports  # type: ignore[import-not-found]
 from wit_world.imports import environment, exit  # type: ignore[import-not-found]
@@ -150,8 +151,14 @@ def flush_files() -> None:
 for preloaded in PRELOADED.split():
     importlib.import_module(preloaded)
 toolcell_stdlib.embed()
+toolcell_modes.install()
 sys.dont_write_bytecode = True
-STREAMS = sys.stdout, sys.stderr
+# Those that componentize-py leaves are unbuffered, and cut a large write short.
+STREAMS = [
+    open(fd, "w", errors=errors, closefd=False)  # noqa: SIM115
+    for fd, errors in ((1, "surrogateescape"), (2, "backslashreplace"))
+]
+sys.stdout, sys.stderr = vars(sys)["__stdout__"], vars(sys)["__stderr__"] = STREAMS
 # No collection then touches the snapshot's pages, which a run would have to copy.
 gc.collect()
 gc.freeze()

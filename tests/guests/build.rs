@@ -6,8 +6,8 @@ mod guests;
 fn main() {
     guests::build(
         "guest",
-        &["hello", "probe", "raw"],
-        &["../../examples/hello", "probe", "raw"],
+        &["hello", "probe", "program", "raw"],
+        &["../../examples/hello", "probe", "program", "raw"],
         "../..",
     );
 }

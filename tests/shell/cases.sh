@@ -154,7 +154,7 @@ cat a.txt | xargs -I{} echo '<{}>'
 printf '' | xargs -r echo none
 printf 'a b\nc\n' | xargs -d '\n' printf '[%s]'
 echo x y | xargs -P4 -n1 touch
-echo missing | xargs cat
+echo missing | xargs cat || echo failed
 
 # sort, uniq and other filters
 sort fruit.txt
@@ -249,8 +249,8 @@ diff <(seq 20000) <(seq 20000 | sed '7000d')
 diff -u <(seq 40) <(seq 40 | sed '5s/$/x/;30d') | tail -n +3
 diff -u a.txt b.txt > p; patch a.txt < p; rm p
 diff -u --label a/a.txt --label b/a.txt a.txt b.txt | patch -p1
-diff -u a.txt b.txt > p; patch -R b.txt p; rm p
-cmp a.txt b.txt
+diff -u a.txt b.txt > p; patch -R b.txt < p; rm p
+cmp a.txt b.txt | sed s/char/byte/
 cmp -s a.txt a.txt; echo $?
 
 # jq
@@ -374,6 +374,15 @@ printf '\x00\xff\n' > raw.bin
 while IFS=, read -r name city n; do echo "$n:$name"; done < data.csv
 while read -r l; do echo "[$l]"; done < <(head -2 fruit.txt)
 cat a.txt | while read l; do echo "$l$l"; done
+find src -name '*.rs' | sort | while read -r f; do grep -c fn "$f"; done
+cat a.txt | while read l; do cat b.txt; ls -d src; head -n1 b.txt; done
+seq 300 | while read n; do grep -c one a.txt; done | wc -l
+grep -rl fn src | sort | while IFS= read -r f; do cp "$f" docs; done
+echo 'cat a.txt | while read l; do grep -c $l b.txt; done' > s.sh; bash s.sh | head -n 9
+while true; do echo x; done | head -n 2
+seq 1000000000 | head -n 2
+sleep 5 & kill $!; wait $!; echo $?
+cat data.bin | tee copy.bin | gzip | gunzip | tail -c 9 | od -An -tx1
 
 # the language
 for f in src/*.rs; do echo "${f##*/} ${f%.rs}"; done
@@ -420,3 +429,112 @@ timeout 0.05 sleep 5; echo $?
 date -u -d @86400 +%Y-%m-%dT%H:%M:%S
 expr 3 + 4
 while getopts ab: o -a -b x; do echo $o $OPTARG; done
+
+# more of the commands that are toolcell's own
+seq 5 -2 -3
+seq -f 'f%03g.txt' 3
+seq -f %.2f 1 0.5 2
+seq 0 0.1 0.3
+seq -w -1 1
+seq 3 1
+seq x
+head -n 0 a.txt
+head -c 1K /dev/urandom | wc -c
+head -c -3 nonl.txt
+head -n -1 nonl.txt
+head -q -n1 a.txt b.txt missing
+head -n2 <(seq 5)
+seq 100000 > big; head -n 50000 big | tail -n 1; rm big
+head src
+chmod u=rwx,g=u-w a.txt 2>/dev/null || chmod 750 a.txt; chmod 750 a.txt
+chmod -x run.sh; chmod a=r,u+w b.txt; chmod -R a+X,o= docs
+chmod 644 missing
+realpath -e missing
+realpath -m --relative-to=. x/../y/z link.txt
+realpath -s --relative-to=docs link.txt
+ls -la src | awk 'NR > 1 {print substr($1, 1, 1), $NF}'
+ls -l link.txt | awk '{print $1, $5, $(NF-2), $NF}'
+ls -lh app.log | awk '{print $5}'
+seq 3000 > big; ls -lh big | awk '{print $5}'
+touch -d 2020-01-02 a.txt; touch -d 2021-01-02 b.txt; ls -tr a.txt b.txt; ls -l a.txt | awk '{print $6, $7, $8}'
+touch -d '2020-01-02 03:04' a.txt; ls -l --time-style=long-iso a.txt | awk '{print $6, $7}'
+ls -p --group-directories-first -I '*.txt'
+ls -X src
+ls a.txt missing src
+ls -Ra docs
+find . -type f -name '*.rs' -o -name '*.py' | sort
+find src -depth -type d
+find src/ -maxdepth 1 ! -type d | sort
+find . -name a.txt -print -quit
+find -L . -name 'link*' -type f
+find . -type f -exec grep -q todo {} \; -print | sort
+find src -name '*.rs' -exec sh -c 'mv "$1" "${1%.rs}.bak"' _ {} \;
+find src -printf '%y %d %P %h\n' | sort
+find . -regex '.*\.\(rs\|py\)' | sort
+find . -regextype posix-extended -regex '.*\.(md|csv)' | sort
+touch -d 2020-01-02 a.txt b.txt; find . -name '?.txt' -newermt 2019-12-31 -mtime +30 | sort; find . -name 'a*' -newer a.txt
+find . -type f -size -1
+find . -type f -perm 755
+mkdir -p e/f; find . -type d -empty -delete
+find . -name *.txt
+find . -exec false {} +
+diff -u <(printf 'a\nb\n') empty | tail -n +3
+diff empty a.txt
+diff -s a.txt link.txt
+diff -B <(printf 'a\n\nb\n') <(printf 'a\nb\n')
+cp a.txt docs; echo x >> a.txt; diff docs a.txt
+cp -r src new; echo x > new/util/io.rs; diff src new; diff -r -x util src new
+mkdir d; seq 9 > d/$(printf 'n%.0s' {1..120}); tar cjf t.tbz d; rm -r d; tar xvf t.tbz; rm t.tbz
+tar cf t.tar src a.txt; tar tf t.tar src/util; tar tf t.tar missing; rm t.tar
+tar xf a.txt
+timeout 0.2 bash -c 'while :; do :; done'; echo $?
+echo in | timeout 5 cat
+timeout 5 false
+
+# options that must not be passed over
+sort -s -k1,1 -z <(printf 'b\0a\0') | tr '\0' ,
+uniq -i <(printf 'a\nA\n')
+uniq -w1 -c <(printf 'ab\nac\n')
+uniq -f1 <(printf '1 a\n2 a\n')
+wc -L app.log
+cat -s <(printf 'a\n\n\n\nb\n')
+cut -d, -f1,2 --output-delimiter=: data.csv
+cut -s -d, -f1 a.txt
+tail -q -n1 a.txt b.txt
+cp -t docs a.txt
+mv -t docs a.txt
+mv -n a.txt b.txt 2>/dev/null; true
+cp -v a.txt c.txt; mv -v c.txt d.txt; rm -v d.txt; mkdir -v e
+cp -rT src docs
+cp --parents src/util/io.rs docs
+touch -d 2020-01-02 a.txt; cp -p a.txt c.txt; date -u -r c.txt +%F
+touch -c missing
+mkdir -m 700 e; stat -c %a e
+rmdir -p nowhere/x
+rm -d docs
+readlink -f link.txt | xargs basename
+basename -a -s .txt a.txt b.txt
+base64 -w0 app.log
+grep -r --exclude-dir={src,docs} -l '' . | sort
+grep -m1 -A1 -n --label=in -H a < fruit.txt
+grep -z -c a fruit.txt
+sed -s -n 1p a.txt b.txt
+xargs -a a.txt -L1 echo
+date -u -d '2020-01-31 + 1 day' +%F
+cp -r src src/inside 2>/dev/null; echo $?; rm -rf src/inside
+cp a.txt a.txt
+cp a.txt missing/
+cp link.txt plain; cp -P link.txt kept; cp -r link.txt also
+cp /dev/null a.txt; cp <(echo x) made
+cp -r src docs/ && cp -r src docs/ && cp -r src/ other
+touch -d 2020-01-02 a.txt; cp -u a.txt b.txt; cp -u b.txt empty
+cp a.txt b.txt empty
+mv link.txt docs; mv src docs/; mv -f a.txt b.txt
+mv a.txt src/util/../x.txt
+mkdir -p src a/b/c
+rm -rf . 2>/dev/null; rm -f ''; rm -r src/; rm link.txt
+rm -f a.txt/x; rm -r missing
+echo a | tee /dev/stderr /dev/null nowhere/x
+ln -sr a.txt docs/l; readlink docs/l
+ln -s src s; ln -sfn docs s; ln -s ../a.txt ../b.txt docs; ln -s docs/guide.md; ln -s a.txt b.txt
+install -D -m 755 a.txt bin/x

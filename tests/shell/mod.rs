@@ -1,3 +1,4 @@
 //! The shell.
 
 mod differential;
+mod exec;

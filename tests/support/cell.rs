@@ -52,7 +52,16 @@ impl World {
     }
 
     pub(crate) fn configured(self, config: &str, mode: MountMode) -> Cell {
-        let (builder, dir) = (self.granted().config(config), self.dir.clone());
+        self.hosted(mode, |host| host.config(config))
+    }
+
+    /// With the directory mounted, and a host that is set up further.
+    pub(crate) fn hosted(
+        self,
+        mode: MountMode,
+        more: impl FnOnce(HostBuilder) -> HostBuilder,
+    ) -> Cell {
+        let (builder, dir) = (more(self.granted()), self.dir.clone());
         self.cell(builder, |sandbox| sandbox.mount(dir, mode))
     }
 
@@ -122,6 +131,22 @@ impl Cell {
     #[track_caller]
     pub(crate) fn read(&self, path: &str) -> String {
         self.ok("read_file", json!({ "path": path }))
+    }
+
+    /// Runs a command line, and returns its exit code, stdout and stderr.
+    #[track_caller]
+    pub(crate) fn exec(&self, exec: impl Into<toolcell::Exec>) -> (u8, String, String) {
+        let ran = Self::wait(self.sandbox.exec(exec)).unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        (ran.exit_code, text(ran.stdout), text(ran.stderr))
+    }
+
+    /// The stdout of a command line that must succeed.
+    #[track_caller]
+    pub(crate) fn sh(&self, exec: impl Into<toolcell::Exec>) -> String {
+        let (code, stdout, stderr) = self.exec(exec);
+        assert_eq!(code, 0, "{stdout}{stderr}");
+        stdout
     }
 
     /// The same host and directory, with another sandbox.

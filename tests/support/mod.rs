@@ -6,8 +6,10 @@ mod cell;
 use std::{
     collections::BTreeMap,
     env, fs,
+    hash::{DefaultHasher, Hash, Hasher},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
@@ -17,7 +19,7 @@ use proptest::test_runner::{Config, RngSeed};
 pub(crate) use serde_json::{Value, json};
 use tempfile::TempDir;
 pub(crate) use toolcell::{Apply, Call, ErrorKind, MountMode::*};
-pub(crate) use toolcell_test_guests::{HELLO, PROBE};
+pub(crate) use toolcell_test_guests::{HELLO, PROBE, PROGRAM};
 
 /// A directory to mount (`dir`), a state directory (`home`), and a file that is in neither.
 pub(crate) struct World {
@@ -115,6 +117,22 @@ pub(crate) fn target_dir() -> &'static Path {
 /// Tests run in host/cli.
 pub(crate) fn repository() -> PathBuf {
     env::current_dir().unwrap().join("../..")
+}
+
+/// CPython as a component, built once for each version of its sources.
+pub(crate) fn python() -> &'static Path {
+    static FILE: LazyLock<PathBuf> = LazyLock::new(|| {
+        let mut sources = DefaultHasher::new();
+        snapshot(&repository().join("plugins/python")).hash(&mut sources);
+        let home = target_dir().join(format!("python/{:x}", sources.finish()));
+        let file = home.join("commands/python.wasm");
+        if !file.exists() {
+            let mut add = World::new().command(&["plugin", "add", "python"]);
+            Ran::of(add.current_dir("/").env("TOOLCELL_HOME", home), b"").ok();
+        }
+        file
+    });
+    &FILE
 }
 
 /// All tests share their compiled code.

@@ -120,7 +120,10 @@ impl Lent {
             Error::new(ErrorKind::Invalid, "argv is empty, and must start with the command's name")
         };
         let command = self.sandbox.host.command(process.argv.first().ok_or_else(no_name)?)?;
-        self.grant.check(Need::Run(&command.name)).map_err(denied)?;
+        // A plugin that runs itself gains nothing.
+        if !Arc::ptr_eq(command, &self.grant.tool.0.plugin) {
+            self.grant.check(Need::Run(&command.name)).map_err(denied)?;
+        }
         let inner = self.nested(command).await?.with_process(process).await?;
         let timeout =
             Keyed { limit: timeout.unwrap_or(Duration::MAX), key: "its caller's timeout".into() };

@@ -17,7 +17,9 @@ pub(crate) const PYTHON: &str = "python";
 
 const BUILDER: &str = "componentize-py==0.25.1";
 
-const SOURCES: [(&str, &str); 3] = [
+const SOURCES: [(&str, &str); 5] = [
+    ("fs.wit", concat!("package toolcell:plugin@0.1.0;\n", include_str!("../../../wit/fs.wit"))),
+    ("toolcell_modes.py", include_str!("../../../plugins/python/toolcell_modes.py")),
     ("python.wit", include_str!("../../../plugins/python/python.wit")),
     ("toolcell_python.py", include_str!("../../../plugins/python/toolcell_python.py")),
     ("toolcell_stdlib.py", include_str!("../../../plugins/python/toolcell_stdlib.py")),
@@ -87,7 +89,7 @@ fn build(dir: &Path) -> io::Result<PathBuf> {
     )?;
     fs::create_dir(dir.join("app"))?;
     SOURCES.iter().try_for_each(|(name, text)| fs::write(dir.join("app").join(name), text))?;
-    let componentize = "-d app/python.wit -w toolcell:python/python componentize toolcell_python -p app -o python.wasm";
+    let componentize = "-d app/fs.wit -d app/python.wit -w toolcell:python/python componentize toolcell_python -p app -o python.wasm";
     run(&dir.join("venv/bin/componentize-py"), componentize, "componentize-py failed")?;
     Ok(dir.join("python.wasm"))
 }

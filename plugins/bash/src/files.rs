@@ -50,7 +50,12 @@ impl FileSystemExt for Files {}
 #[async_trait]
 impl FileSystem for Files {
     async fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
-        fs::read(&text(path)).map_err(failed)
+        match &*text(path) {
+            "/dev/random" | "/dev/urandom" => {
+                Ok(wasip2::random::random::get_random_bytes(64 << 10))
+            }
+            path => fs::read(path).map_err(failed),
+        }
     }
 
     async fn write_file(&self, path: &Path, content: &[u8]) -> Result<()> {

@@ -34,7 +34,7 @@ fn run() -> Result<u8> {
     io::stdin().read_to_end(&mut stdin)?;
     let (cwd, env) =
         (environment::initial_cwd().unwrap_or_default(), environment::get_environment());
-    let ran = Script { text, arguments, cwd, env, stdin, timeout: None }.run()?;
+    let ran = Script { text, arguments, cwd, env, stdin }.run()?;
     io::stdout().write_all(&ran.stdout)?;
     io::stdout().flush()?;
     io::stderr().write_all(&ran.stderr)?;

@@ -1,11 +1,8 @@
 //! Setting bashkit up, and running one script in it.
 
-use std::{mem, sync::Arc, time::Duration};
+use std::{fmt::Display, mem, sync::Arc, time::Duration};
 
-use bashkit::{
-    Bash, Error, ExecOptions, ExecutionBudgetExceeded, ExecutionLimits, LimitExceeded,
-    MemoryLimits, SessionLimits,
-};
+use bashkit::{Bash, Error, ExecOptions, ExecutionLimits, MemoryLimits, SessionLimits};
 use toolcell_sdk::{Result, exec::Output};
 
 use crate::{commands, files::Files};
@@ -20,23 +17,23 @@ pub(crate) struct Script {
     pub(crate) cwd: String,
     pub(crate) env: Vec<(String, String)>,
     pub(crate) stdin: Vec<u8>,
-    pub(crate) timeout: Option<Duration>,
 }
 
 impl Script {
     /// An error means that it was stopped, and that its writes must not stay.
     pub(crate) fn run(self) -> Result<Output> {
-        let Self { text, arguments, cwd, env, stdin, timeout } = self;
+        let Self { text, arguments, cwd, env, stdin } = self;
         let builder = Bash::builder()
             .fs(Arc::new(Files))
             .cwd(cwd)
+            .concurrent_jobs(side_by_side(&text))
             .env("HOME", "/tmp")
-            .limits(limits(timeout.unwrap_or(FOREVER)))
+            .limits(limits())
             .session_limits(SessionLimits::unlimited())
             .memory_limits(MemoryLimits::unlimited());
         let builder =
             env.into_iter().fold(builder, |builder, (name, value)| builder.env(name, value));
-        let mut shell = commands::add(builder, timeout).build();
+        let mut shell = commands::add(builder).build();
         let mut options = ExecOptions::new().stdin(stdin);
         if let [name, positional @ ..] = arguments.as_slice() {
             options = options.arg0(name).positional(positional);
@@ -47,6 +44,10 @@ impl Script {
         mem::forget((shell, runtime));
 
         match ran {
+            Ok(ref ran) if let Some(limit) = limit_in_subshell(&ran.stderr) => {
+                Err(fixed(limit).into())
+            }
+            Err(Error::ResourceLimit(limit)) => Err(fixed(limit).into()),
             Ok(ran) => Ok(Output {
                 exit_code: ran.exit_code as u8,
                 stdout: ran.stdout.into_bytes(),
@@ -56,16 +57,29 @@ impl Script {
                 Some(report) => {
                     Ok(Output { exit_code: 2, stdout: Vec::new(), stderr: report.into() })
                 }
-                None => Err(explain(error).into()),
+                None => Err(error.into()),
             },
         }
     }
 }
 
+/// Whether a script's pipelines and jobs run side by side, rather than each stage to its end.
+///
+/// Side by side, bashkit gives the rest of a loop's input to the first `cat` or `grep` inside, so
+/// that `cat list | while read f; do grep x $f; done` silently ends after one round. So that mode
+/// is only for scripts that may need it, and that neither `read` nor run a script that might.
+fn side_by_side(script: &str) -> bool {
+    let has = |words: &[&str]| {
+        script.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| words.contains(&word))
+    };
+    has(&["yes", "seq", "while", "until", "kill", "wait", "coproc"])
+        && !has(&["read", "mapfile", "eval", "source", "bash", "sh"])
+}
+
 /// The host's limits govern. What remains bounds the depth of recursion, and so the stack.
-fn limits(timeout: Duration) -> ExecutionLimits {
+fn limits() -> ExecutionLimits {
     ExecutionLimits {
-        timeout,
+        timeout: FOREVER,
         parser_timeout: FOREVER,
         max_work_units: u64::MAX,
         max_aggregate_input_bytes: u64::MAX,
@@ -84,14 +98,13 @@ fn limits(timeout: Duration) -> ExecutionLimits {
     }
 }
 
-fn explain(error: Error) -> String {
-    let why = match error {
-        Error::ResourceLimit(
-            LimitExceeded::Timeout(limit)
-            | LimitExceeded::ExecutionBudget(ExecutionBudgetExceeded::Deadline { limit }),
-        ) => format!("its running time exceeds the limit of {limit:?} (the argument `timeout`)"),
-        Error::ResourceLimit(limit) => format!("{limit}, which is a fixed limit of the shell"),
-        other => other.to_string(),
-    };
-    format!("the command line was stopped, and changed nothing: {why}")
+/// bashkit only prints a limit that a background job passes, and carries on.
+fn limit_in_subshell(stderr: &str) -> Option<&str> {
+    let mut own =
+        stderr.lines().filter_map(|line| line.strip_prefix("bash: line ")?.split_once(": "));
+    own.find_map(|(_, message)| message.strip_prefix("resource limit exceeded: "))
+}
+
+fn fixed(limit: impl Display) -> String {
+    format!("{limit}, which is a fixed limit of the shell")
 }

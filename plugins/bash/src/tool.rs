@@ -1,8 +1,8 @@
 //! The shell as a tool.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
-use toolcell_sdk::{Output, Result, fs, tool};
+use toolcell_sdk::{Output, Result, exec, fs, tool};
 
 use crate::shell::Script;
 
@@ -15,7 +15,7 @@ use crate::shell::Script;
 /// the host can be run.
 ///
 /// `tool NAME 'JSON'` calls another of your tools and prints its whole result, so that a pipeline
-/// can filter a large one: `tool store_list '{"store": "memory"}' | jq length`. A
+/// can filter a large one: `tool store_list '{"store": "memory"}' | jq .entries[].key`. A
 /// `__tool_chain_spill__/…` ref can be read like any file.
 ///
 /// Writes stay whatever the exit code. After a timeout or a limit, none does.
@@ -35,17 +35,31 @@ fn bash(
     if fs::stat(&cwd)?.file_type != fs::FileType::Directory {
         return Err(format!("`{cwd}` is not a directory to work in").into());
     }
-    let ran = Script {
-        text: command,
-        arguments: Vec::new(),
-        cwd,
-        env: std::env::vars().chain(env.into_iter().flatten()).collect(),
-        stdin: Vec::new(),
-        timeout: timeout
-            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-            .filter(|time| !time.is_zero()),
-    }
-    .run()?;
+    let env = BTreeMap::from_iter(std::env::vars().chain(env.into_iter().flatten()))
+        .into_iter()
+        .collect();
+    let ran = match timeout.filter(|seconds| *seconds > 0.0) {
+        None => Script { text: command, arguments: Vec::new(), cwd, env, stdin: Vec::new() }.run(),
+        // Only the host can stop a script wherever it is.
+        Some(seconds) => {
+            let (argv, timeout_ms) =
+                (["bash", "-c", &command], Some((seconds * 1000.0).ceil() as u64));
+            let inner = exec::Command {
+                cwd: Some(cwd),
+                env: Some(env),
+                timeout_ms,
+                ..exec::Command::new(argv)
+            };
+            exec::run(&inner).map_err(|error| match error {
+                exec::Error::TimedOut(_) => format!(
+                    "its running time exceeds the limit of {seconds}s (the argument `timeout`)"
+                )
+                .into(),
+                other => other.into(),
+            })
+        }
+    };
+    let ran = ran.map_err(|why| format!("`bash` was stopped, and changed nothing: {why}"))?;
 
     let mut output = Output::new();
     let mut note = format!("Exit code {}.", ran.exit_code);

@@ -8,3 +8,6 @@ pub const PROBE: &str = concat!(env!("OUT_DIR"), "/probe.wasm");
 
 /// A guest whose description the tests patch in.
 pub const RAW: &str = concat!(env!("OUT_DIR"), "/raw.wasm");
+
+/// An ordinary WASI program, which knows nothing of toolcell.
+pub const PROGRAM: &str = concat!(env!("OUT_DIR"), "/program.wasm");

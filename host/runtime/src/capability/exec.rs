@@ -17,7 +17,6 @@ impl Host for Guest {
 
     async fn run(&mut self, command: Command) -> Result<Result<Output, Error>> {
         let (lent, Command { argv, cwd, env, stdin, timeout_ms }) = (self.lent()?.clone(), command);
-
         let process = Process {
             argv,
             cwd: cwd.unwrap_or_default(),

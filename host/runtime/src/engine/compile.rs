@@ -132,7 +132,10 @@ impl Engine {
             .map_err(unusable)?;
         let (tool, command) = (ToolIndices::new(&pre), CommandIndices::new(&pre));
         match (plugin.role, tool, command) {
-            (Role::Tools, Err(error), _) | (Role::Command, _, Err(error)) => Err(unusable(error)),
+            (Role::Tools, Err(error), _) => Err(unusable(error)),
+            (Role::Command, _, Err(error)) => {
+                Err(unusable(error.context("it does not export wasi:cli/run")))
+            }
             (_, tool, command) => Ok(Linked { pre, tool: tool.ok(), command: command.ok() }),
         }
     }

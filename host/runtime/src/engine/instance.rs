@@ -38,7 +38,7 @@ impl Engine {
         timeout: &Keyed<Duration>,
         limiter: Limiter,
     ) -> Result<Output> {
-        let tool = lent.grant.tool.clone();
+        let (tool, depth) = (lent.grant.tool.clone(), lent.depth);
         let call = async |linked: &Linked, instance: Instance, store: &mut Store<Guest>| {
             let exports = linked.tool(store, &instance)?;
             exports
@@ -48,7 +48,7 @@ impl Engine {
         };
         let refused = |error: Error| error.about(format_args!("`{}` changed nothing", tool.name()));
         let ran = self.run(&tool.0.plugin, Some(lent), timeout, limiter, call).await;
-        let (result, guest) = ran.map_err(|error| stopped(tool.name(), error))?;
+        let (result, guest) = ran.map_err(|error| stopped(tool.name(), depth, error))?;
         guest.log_output();
         match result {
             Ok(blocks) => Output::from_guest(blocks, self.limits()).map_err(refused),
@@ -79,8 +79,9 @@ impl Engine {
             Ok(status) => Ok(u8::from(status.is_err())),
             Err(trap) => trap.downcast().map(|I32Exit(code)| code as u8),
         };
+        let depth = lent.depth;
         let ran = self.run(command, Some(lent), timeout, limiter, run).await;
-        let (exit_code, mut guest) = ran.map_err(|error| stopped(&command.name, error))?;
+        let (exit_code, mut guest) = ran.map_err(|error| stopped(&command.name, depth, error))?;
         let (refusal, (stdout, mut stderr)) = (guest.refusal(), guest.take_output());
         if exit_code != 0 && !refusal.is_empty() {
             stderr.extend(format!("{}\n", refusal.trim_start()).bytes());
@@ -178,6 +179,9 @@ impl Engine {
     }
 }
 
-fn stopped(name: &str, error: Error) -> Error {
-    error.about(format_args!("`{name}` was stopped, and changed nothing"))
+fn stopped(name: &str, depth: u32, error: Error) -> Error {
+    match depth {
+        0 => error.about(format_args!("`{name}` was stopped, and changed nothing")),
+        _ => error.about(format_args!("in `{name}`")),
+    }
 }

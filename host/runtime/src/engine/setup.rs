@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// How many instances one call may have at once: its own, and those of the calls inside it.
-pub(crate) const DEPTH: u32 = 4;
+pub(crate) const DEPTH: u32 = 6;
 
 /// The most that one component may have of each. The pool holds this much for every level of
 /// every permit, so it is never full.

@@ -2,6 +2,7 @@
 
 mod bundled;
 mod inspect;
+mod preview1;
 mod source;
 
 use std::{borrow::Cow, fmt, sync::Arc, time::Duration};
@@ -11,11 +12,6 @@ use serde::Deserialize;
 use serde_json::Value;
 pub(crate) use source::Source;
 use toolcell_sandbox::Exceeded;
-use wasi_preview1_component_adapter_provider::{
-    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as ADAPTER_NAME,
-    WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as ADAPTER,
-};
-use wit_component::ComponentEncoder;
 
 use crate::{
     Error, ErrorKind, Result, Tool,
@@ -120,12 +116,7 @@ impl Plugin {
         if self.role == Role::Command {
             if wasmparser::Parser::is_core_wasm(&wasm) {
                 let why = |error| fault(format!("it is a module, but no WASI program: {error:#}"));
-                let encoder = ComponentEncoder::default().module(&wasm).map_err(why)?;
-                wasm = encoder
-                    .adapter(ADAPTER_NAME, ADAPTER)
-                    .and_then(|mut encoder| encoder.encode())
-                    .map_err(why)?
-                    .into();
+                wasm = preview1::adapt(&wasm).map_err(why)?.into();
             }
             inspect::check(&wasm, Role::Command).map_err(fault)?;
         }

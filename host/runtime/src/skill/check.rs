@@ -99,7 +99,10 @@ fn fields(front: &str) -> Result<BTreeMap<String, Option<String>>, String> {
         };
         let (text, inner) = match event {
             Event::Scalar { value, anchor_id: 0, tag: None, .. } => {
-                (Some(value.into_owned()), None)
+                {
+                    // The parser spells a missing value `~`.
+                    (Some(if span.is_empty() { String::new() } else { value.into_owned() }), None)
+                }
             }
             Event::MappingStart { style: StructureStyle::Flow, .. }
             | Event::SequenceStart { style: StructureStyle::Flow, .. } => {

@@ -1,44 +1,97 @@
-//! The commands that toolcell adds to bashkit's, and those that it replaces.
+//! The commands that toolcell adds to bashkit's, and those that it replaces because they have a
+//! small fixed cap, pass over options in silence, or lack what agents use daily.
 
+mod chmod;
+mod copy;
+mod diff;
 mod external;
+mod files;
+mod find;
+mod generate;
+mod head;
+mod io;
+mod ls;
 mod missing;
-mod timeout;
+mod realpath;
+mod tar;
 mod tool;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use bashkit::{BashBuilder, CommandContext, CommandStatus, Result};
+use bashkit::{
+    BashBuilder, Command, CommandContext, CommandStatus, async_trait,
+    hooks::{HookAction, ToolEvent},
+};
 use toolcell_sdk::exec;
 
-use self::{external::External, missing::Missing, timeout::Timeout, tool::Tool};
+use self::{
+    io::{Failure, Io},
+    missing::Missing,
+};
+
+const OWN: &str =
+    "chmod cp diff find head ln ls mkdir mv realpath rm seq tar tee timeout tool yes zcat";
 
 /// These would only say that they are switched off.
 const USELESS: [&str; 4] = ["curl", "wget", "http", "git"];
 
-pub(crate) fn add(builder: BashBuilder, timeout: Option<Duration>) -> BashBuilder {
-    let deadline = timeout.map(timeout::after);
+pub(crate) fn add(builder: BashBuilder) -> BashBuilder {
     let builder = builder
         .builtin_filter(|name| !USELESS.contains(&name))
         .command_resolver(Arc::new(Missing))
-        .builtin("timeout", Box::new(Timeout))
-        .command("tool", Tool);
+        .before_tool(Box::new(keep_nul));
+    let builder = OWN.split(' ').fold(builder, |builder, name| builder.command(name, Kind::Own));
     let added = exec::commands().into_iter().filter(|name| name != "bash" && name != "sh");
-    added.fold(builder, |builder, name| builder.command(name, External { deadline }))
+    added.fold(builder, |builder, name| builder.command(name, Kind::External))
 }
 
-async fn all_input(context: &CommandContext<'_>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = context.stdin.read_chunk().await? {
-        bytes.extend(chunk);
+enum Kind {
+    Own,
+    External,
+}
+
+#[async_trait]
+impl Command for Kind {
+    async fn execute(&self, context: CommandContext<'_>) -> bashkit::Result<CommandStatus> {
+        let io = Io(&context);
+        let outcome = match (self, context.name) {
+            (Self::Own, "chmod") => chmod::run(io).await,
+            (Self::Own, "cp" | "mv") => copy::run(io).await,
+            (Self::Own, "diff") => diff::run(io).await,
+            (Self::Own, "find") => find::run(io).await,
+            (Self::Own, "head") => head::run(io).await,
+            (Self::Own, "ln") => files::ln(io).await,
+            (Self::Own, "ls") => ls::run(io).await,
+            (Self::Own, "mkdir") => files::mkdir(io).await,
+            (Self::Own, "realpath") => realpath::run(io).await,
+            (Self::Own, "rm") => files::rm(io).await,
+            (Self::Own, "seq") => generate::seq(io).await,
+            (Self::Own, "tar") => tar::run(io).await,
+            (Self::Own, "tee") => files::tee(io).await,
+            (Self::Own, "timeout") => external::timeout(io).await,
+            (Self::Own, "tool") => tool::run(io).await,
+            (Self::Own, "yes") => generate::yes(io).await,
+            (Self::Own, "zcat") => tar::zcat(io).await,
+            _ => external::run(io).await,
+        };
+        let code = match outcome {
+            Ok(code) => code,
+            Err(Failure::Shell(error)) => return Err(error),
+            Err(Failure::Message(why)) => io.warn(why).await.map(|()| match context.name {
+                "diff" | "ls" | "tar" | "tool" => 2,
+                "timeout" => 125,
+                _ => 1,
+            })?,
+        };
+        Ok(CommandStatus::with_code(code))
     }
-    Ok(bytes)
 }
 
-async fn fail(
-    context: &CommandContext<'_>,
-    code: i32,
-    why: impl ToString,
-) -> Result<CommandStatus> {
-    let line = format!("{}: {}\n", context.name, why.to_string().trim_end());
-    context.stderr.write_all(line.as_bytes()).await.map(|()| CommandStatus::with_code(code))
+/// bashkit's `printf` drops `\x00`, and keeps the same byte in octal.
+fn keep_nul(mut event: ToolEvent) -> HookAction<ToolEvent> {
+    if let ("printf", Some(format)) = (event.name.as_str(), event.args.first_mut()) {
+        *format = Vec::from_iter(format.split(r"\\").map(|part| part.replace(r"\x00", r"\000")))
+            .join(r"\\");
+    }
+    HookAction::Continue(event)
 }

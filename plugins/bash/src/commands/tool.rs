@@ -1,68 +1,62 @@
 //! `tool`, which calls the agent's other tools.
 
-use bashkit::{Command, CommandContext, CommandStatus, Result, async_trait};
 use toolcell_sdk::tools::{self, Content};
 
-use super::{all_input, fail};
+use super::io::{Io, Outcome};
 
 const USAGE: &str =
     "usage: tool NAME [JSON | -]   call a tool; with -, its arguments come from stdin
        tool NAME --help       print its description and schema";
 
-pub(super) struct Tool;
-
-#[async_trait]
-impl Command for Tool {
-    async fn execute(&self, context: CommandContext<'_>) -> Result<CommandStatus> {
-        let words = Vec::from_iter(context.args.iter().map(String::as_str));
-        let (name, arguments) = match words[..] {
-            [] | ["--help" | "-h"] => {
-                let names = Vec::from_iter(tools::list().into_iter().map(|tool| tool.name));
-                return print(&context, format!("{USAGE}\nThe tools: {}\n", names.join(" "))).await;
-            }
-            [name, "--help" | "-h"]
-                if let Some(tool) = tools::list().iter().find(|tool| tool.name == name) =>
-            {
-                return print(&context, format!("{}\n\n{}\n", tool.description, tool.input_schema))
-                    .await;
-            }
-            [name] => (name, "{}".into()),
-            [name, "-"] => {
-                (name, String::from_utf8_lossy(&all_input(&context).await?).into_owned())
-            }
-            [name, json] => (name, json.into()),
-            _ => {
-                return fail(&context, 2, format!("put the JSON in single quotes\n{USAGE}")).await;
-            }
-        };
-        let blocks = match tools::call(name, &arguments) {
-            Ok(blocks) => blocks,
-            Err(error @ tools::Error::NotFound(_)) => return fail(&context, 127, error).await,
-            Err(error @ tools::Error::Denied(_)) => return fail(&context, 126, error).await,
-            Err(error @ tools::Error::InvalidArguments(_)) => {
-                return fail(&context, 2, error).await;
-            }
-            Err(error) => return fail(&context, 1, error).await,
-        };
-        let mut in_line = false;
-        for block in blocks {
-            let bytes = match block {
-                Content::Text(text) => text.into_bytes(),
-                Content::Json(json) => (json + "\n").into_bytes(),
-                Content::File(file) => file.bytes,
-                Content::Note(note) => {
-                    context.stderr.write_all(format!("note: {note}\n").as_bytes()).await?;
-                    continue;
-                }
-            };
-            context.stdout.write_all(if in_line { b"\n" } else { b"" }).await?;
-            context.stdout.write_all(&bytes).await?;
-            in_line = bytes.last().is_some_and(|last| *last != b'\n');
+pub(super) async fn run(io: Io<'_>) -> Outcome {
+    let words = Vec::from_iter(io.args.iter().map(String::as_str));
+    let (name, arguments) = match words[..] {
+        [] | ["--help" | "-h"] => {
+            let names = Vec::from_iter(tools::list().into_iter().map(|tool| tool.name));
+            return Ok(io
+                .print(format!("{USAGE}\nThe tools: {}\n", names.join(" ")))
+                .await
+                .map(|()| 0)?);
         }
-        Ok(CommandStatus::success())
-    }
+        [name, "--help" | "-h"] => {
+            let tool = tools::list().into_iter().find(|tool| tool.name == name);
+            let tool = tool.ok_or(format!("there is no tool named `{name}`; `tool` lists them"))?;
+            return Ok(io
+                .print(format!("{}\n\n{}\n", tool.description, tool.input_schema))
+                .await
+                .map(|()| 0)?);
+        }
+        [name] => (name, "{}".into()),
+        [name, "-"] => (name, String::from_utf8_lossy(&io.read("-").await?).into_owned()),
+        [name, json] => (name, json.into()),
+        _ => return Err(format!("put the JSON in single quotes\n{USAGE}").into()),
+    };
+    let (code, why) = match tools::call(name, &arguments) {
+        Ok(blocks) => return print(io, blocks).await,
+        Err(tools::Error::NotFound(why)) => (127, why),
+        Err(tools::Error::Denied(why)) => (126, why),
+        Err(tools::Error::InvalidArguments(why)) => (2, why),
+        Err(tools::Error::Failed(why) | tools::Error::Other(why)) => (1, why),
+    };
+    Ok(io.warn(why).await.map(|()| code)?)
 }
 
-async fn print(context: &CommandContext<'_>, text: String) -> Result<CommandStatus> {
-    context.stdout.write_all(text.as_bytes()).await.map(|()| CommandStatus::success())
+/// The data goes to stdout, each block starting a line, and the notes to stderr.
+async fn print(io: Io<'_>, blocks: Vec<Content>) -> Outcome {
+    let mut in_line = false;
+    for block in blocks {
+        let bytes = match block {
+            Content::Text(text) => text.into_bytes(),
+            Content::Json(json) => (json + "\n").into_bytes(),
+            Content::File(file) => file.bytes,
+            Content::Note(note) => {
+                io.warn(note).await?;
+                continue;
+            }
+        };
+        io.print(if in_line { "\n" } else { "" }).await?;
+        io.print(&bytes).await?;
+        in_line = bytes.last().is_some_and(|last| *last != b'\n');
+    }
+    Ok(0)
 }

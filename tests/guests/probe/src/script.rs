@@ -8,16 +8,16 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use toolcell_sdk::{Json, Output, Result, context, fs, spill, store, tool};
+use toolcell_sdk::{Json, Output, Result, context, exec, fs, spill, store, tool, tools};
 
 /// Run steps such as `["write", "a.txt", "text"]`. An error is reported as `{"error": "…"}`.
-#[tool(files = "write", stores = ["*"], hosts = ["*"])]
+#[tool(files = "write", stores = ["*"], hosts = ["*"], tools = ["*"], commands = ["*"])]
 fn run(steps: Vec<Vec<Value>>) -> Result<Json<Vec<Value>>> {
     steps.iter().map(|step| perform(step)).collect::<Result<_>>().map(Json)
 }
 
 /// As `run`, in a read-only tool.
-#[tool(read_only, files = "read", stores = ["*"], hosts = ["*"])]
+#[tool(read_only, files = "read", stores = ["*"], hosts = ["*"], tools = ["*"], commands = ["*"])]
 fn look(steps: Vec<Vec<Value>>) -> Result<Json<Vec<Value>>> {
     run(steps)
 }
@@ -38,6 +38,14 @@ fn emit(kind: String, text: String, times: usize) -> Result<Output> {
         "file" => Ok(Output::new().file("a b.bin", text, vec![7; times])),
         _ => Err(text.repeat(times).into()),
     }
+}
+
+/// Read the files `0` to `count - 1`, through `fs` or the standard library, and count their bytes.
+#[tool(read_only, files = "read")]
+fn read_many(count: usize, with_std: bool) -> Result<Json<usize>> {
+    let read =
+        |path: String| Ok(if with_std { std::fs::read(path)? } else { fs::read(&path)? }.len());
+    (0..count).map(|file| read(format!("dir-{}/{file}", file / 100))).sum::<Result<_>>().map(Json)
 }
 
 fn report<T: Into<Value>>(result: Result<T, impl Debug>) -> Value {
@@ -120,6 +128,25 @@ fn perform(step: &[Value]) -> Result<Value> {
             report(store::prune(text(1), at(2).as_u64(), at(3).as_u64().map(|days| days as u32)))
         }
 
+        "commands" => exec::commands().into(),
+        "exec" => {
+            let mut command =
+                exec::Command::new(serde_json::from_value::<Vec<String>>(at(1).clone())?);
+            (command.stdin, command.timeout_ms) = (text(2).into(), at(3).as_u64());
+            report(
+                exec::run(&command)
+                    .map(|ran| json!([ran.exit_code, lossy(ran.stdout), lossy(ran.stderr)])),
+            )
+        }
+        "tools" => tools::list().into_iter().map(|tool| tool.name).collect(),
+        "call" => {
+            report(tools::call(text(1), &at(2).to_string()).map(|blocks| match blocks.first() {
+                Some(tools::Content::Json(json)) => serde_json::from_str(json).unwrap(),
+                Some(tools::Content::Text(text)) => json!(text),
+                _ => Value::Null,
+            }))
+        }
+
         "ids" => json!([context::call_id(), context::task_id(), context::session_id()]),
         "config" => serde_json::from_str(&context::config())?,
         "progress" => done(|| context::progress(number(1) as f64, at(2).as_f64(), at(3).as_str())),
@@ -132,6 +159,8 @@ fn perform(step: &[Value]) -> Result<Value> {
                 .and_then(|()| std::io::stdout().flush()),
         ),
         "std_read" => report(std::fs::read_to_string(text(1))),
+        "std_write" => report(std::fs::write(text(1), text(2))),
+        "hold" => done(|| std::mem::forget(std::hint::black_box(vec![1u8; number(1) as usize]))),
         "allocate" => std::hint::black_box(vec![1u8; number(1) as usize]).len().into(),
         "sleep" => done(|| std::thread::sleep(Duration::from_millis(number(1)))),
         "spin" => loop {

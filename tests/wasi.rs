@@ -1,0 +1,144 @@
+//! Stock WASI programs as commands, and `wasi:filesystem`.
+
+use crate::support::*;
+
+/// Prints its arguments and the file `f`, by WASI preview 1, and exits with 42.
+const PREVIEW_1: &str = r#"(module
+    (import "wasi_snapshot_preview1" "args_sizes_get" (func $sizes (param i32 i32) (result i32)))
+    (import "wasi_snapshot_preview1" "args_get" (func $args (param i32 i32) (result i32)))
+    (import "wasi_snapshot_preview1" "path_open" (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+    (import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))
+    (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+    (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+    (memory (export "memory") 1)
+    (data (i32.const 0) "\00\02\00\00")
+    (data (i32.const 32) "f")
+    (func $print (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8))))
+    (func (export "_start")
+        (drop (call $sizes (i32.const 8) (i32.const 4)))
+        (drop (call $args (i32.const 64) (i32.const 512)))
+        (call $print)
+        (drop (call $open (i32.const 3) (i32.const 1) (i32.const 32) (i32.const 1) (i32.const 0) (i64.const 2) (i64.const 0) (i32.const 0) (i32.const 12)))
+        (drop (call $read (i32.load (i32.const 12)) (i32.const 0) (i32.const 1) (i32.const 4)))
+        (call $print)
+        (call $exit (i32.const 42))))"#;
+
+fn with_program(world: World, config: &str) -> Cell {
+    world.hosted(ReadWrite, |host| host.command("prog", PROGRAM).config(config))
+}
+
+#[test]
+fn a_component_gets_arguments_environment_and_pipes() {
+    let cell = with_program(World::new(), "");
+    let line = "prog args 'a b' ''; X=1 prog env X; echo abc | prog upper | rev; prog nonsense 2>/dev/null || echo failed";
+    assert_eq!(cell.sh(line), "prog|args|a b|\n1\nCBA\nfailed\n");
+    assert_eq!(
+        cell.sh("seq 3 | while read n; do prog args $n; done"),
+        "prog|args|1\nprog|args|2\nprog|args|3\n"
+    );
+    assert_has!(
+        cell.host.tools().find(|tool| tool.name() == "bash").unwrap().description(),
+        "Also installed: prog."
+    );
+}
+
+#[test]
+fn a_preview_1_module_runs_through_the_adapter() {
+    let world = World::new().file("f", "top").file("d/f", "in d");
+    std::fs::write(world.beside("old.wasm"), wat::parse_str(PREVIEW_1).unwrap()).unwrap();
+    let ran = world.cli(&["exec", "cd d; old x", "--command", "old=../old.wasm", "--mount", "."]);
+    assert_eq!((ran.code, &*ran.stdout, &*ran.stderr), (42, "old\0x\0in d", ""));
+}
+
+#[test]
+fn relative_and_absolute_paths_reach_the_same_files_as_the_shell() {
+    let cell = with_program(World::new().file("d/a", "A").file("tmp/b", "B").file("up", "U"), "");
+    let line = format!(
+        "cd d; echo -n T > /tmp/t; for p in a ./a ../up /workspace/up /tmp/t {}/up; do prog cat $p; done; prog write new text; cat new; prog ls .; cd ..; prog cat tmp/b; prog cat /tmp/t",
+        cell.dir.display()
+    );
+    assert_eq!(cell.sh(line), "AAUUTUtexta 1\nnew 4\nBT");
+    assert_eq!(cell.text("d/new"), "text");
+}
+
+#[test]
+fn an_open_file_outlives_its_name() {
+    let cell = with_program(World::new(), "");
+    assert_eq!(
+        cell.sh("prog handles; ls -A . /tmp"),
+        "hello there\nhello there false\n.:\n\n/tmp:\n"
+    );
+}
+
+#[test]
+fn std_fs_shares_the_transaction_the_grants_and_the_guards() {
+    let cell = with_program(
+        World::new().file(".env", "secret").link("out", "../secret"),
+        "limits.sandbox_size = '1MiB'",
+    );
+    let seen = cell.run(json!([
+        ["write", "a", "by fs"],
+        ["std_read", "a"],
+        ["std_write", "/workspace/b", "by std"],
+        ["read", "b"]
+    ]));
+    assert_eq!(seen, json!([null, "by fs", null, "by std"]));
+    cell.err("run", json!({ "steps": [["std_write", "c", ""], ["fail", "no"]] }));
+    for step in [
+        json!(["std_read", ".env"]),
+        json!(["std_read", "out"]),
+        json!(["std_read", "../secret"]),
+        json!(["std_write", ".git", ""]),
+    ] {
+        cell.refused(step, "Os");
+    }
+    for tool in ["look", "bare"] {
+        assert_has!(
+            cell.ok(tool, json!({ "steps": [["std_write", "c", ""]] })),
+            "PermissionDenied"
+        );
+    }
+    assert_has!(cell.ok("bare", json!({ "steps": [["std_read", "a"]] })), "PermissionDenied");
+    assert_has!(
+        cell.err("run", json!({ "steps": [["std_write", "c", "x".repeat(2 << 20)]] })),
+        "limits.sandbox_size"
+    );
+    assert_has!(cell.exec("prog write .git x").2, "`protected`");
+    assert_eq!(cell.listing(), ".env a b out");
+}
+
+#[test]
+fn a_crash_is_taken_back_and_a_flood_ends_the_call() {
+    let cell = with_program(World::new(), "limits.result = '1MiB'");
+    let (_, stdout, stderr) = cell.exec("echo > kept; prog crash lost; echo $?");
+    assert_eq!((stdout.as_str(), cell.listing().as_str()), ("134\n", "kept"));
+    assert_has!(stderr, "the reason");
+    assert_has!(cell.err("bash", json!({ "command": "echo > lost; prog flood" })), "limits.result");
+    assert_eq!(cell.listing(), "kept");
+}
+
+#[test]
+fn a_bad_command_is_named_and_stops_no_other() {
+    let world =
+        World::new().file("text.wasm", "text").file("c.toml", "commands.text.source = 'text.wasm'");
+    let commands = [
+        "--config",
+        "c.toml",
+        "--command",
+        &format!("tools={HELLO}"),
+        "--command",
+        "gone=gone.wasm",
+    ];
+    let ran = world.cli(&[&["exec", "text; tools; echo on"], &commands[..]].concat());
+    assert_eq!(ran.stdout, "on\n");
+    assert_has!(
+        ran.stderr,
+        "`gone` (gone.wasm) is not loaded",
+        "not WebAssembly",
+        "does not export wasi:cli/run"
+    );
+    assert_has!(
+        world.cli(&["exec", "true", "--command", "a/b=x"]).fails(2),
+        "can't name a command"
+    );
+}
