@@ -184,3 +184,33 @@ fn searches_see_held_changes() {
         "added:1:new\nedited:1:new\nkept:1:old\n"
     );
 }
+
+#[test]
+fn alternatives_and_any_case_find_what_gnu_grep_finds() {
+    use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
+    let words =
+        ["foo", "Foo", "FOOD", "bar", "barn", "baz(", "fo", "ba", "x1", " ", " ", "é", "\n"];
+    let texts = prop::collection::vec(prop::sample::select(words.to_vec()), 0..3000);
+    let (cell, mut runner) = (World::new().mount(Held), TestRunner::new(seeded(1)));
+    for _ in 0..8 {
+        cell.write("f", texts.new_tree(&mut runner).unwrap().current().concat());
+        for pattern in [
+            r"foo|bar",
+            r"(foo|bar)x1|baz\(é",
+            r"[a-z]+(FOOD|barn) ",
+            r"^(foo|barn)$",
+            r"food",
+            r"(foo|bar).*x1 é",
+        ] {
+            for ignore_case in [false, true] {
+                let flags = if ignore_case { "-HnEi" } else { "-HnE" };
+                let theirs = Ran::of(cell.program("grep").args([flags, pattern, "f"]), b"").stdout;
+                let ours = cell.ok(
+                    "grep",
+                    json!({ "pattern": pattern, "ignore_case": ignore_case, "limit": 9999 }),
+                );
+                assert_eq!(ours, theirs, "{pattern} {flags}");
+            }
+        }
+    }
+}

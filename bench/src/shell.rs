@@ -135,7 +135,8 @@ pub(crate) fn python(setup: &Setup) -> Result<()> {
     setup.wait(build()?.install_python())?;
     let host = build()?;
     let sandbox = setup.wait(host.sandbox().open())?;
-    // The interpreter itself, and not a version manager's script in front of it.
+    // The interpreter itself, and not a version manager's script in front of it. It gets `-IS`, so
+    // that what is installed on the machine does not slow its start.
     let native = Command::new("python3")
         .args(["-c", "import sys; print(sys.executable, end='')"])
         .output()?;
@@ -149,20 +150,20 @@ pub(crate) fn python(setup: &Setup) -> Result<()> {
         [
             &mut |_| time_tool(setup, &host, &sandbox, line, "1"),
             &mut |_| time_process(&mut cli, "1"),
-            &mut |_| time_process(Command::new(&native).args(["-c", "print(1)"]), "1"),
+            &mut |_| time_process(Command::new(&native).args(["-IS", "-c", "print(1)"]), "1"),
         ],
     )?;
     row(
         "`python -c 'print(1)'` in the shell",
         &ours,
-        "native `python3`",
+        "native `python3 -IS`",
         &theirs,
         Target::TimesFaster(1.0),
     );
     row(
         "the same as a whole `toolcell exec` process",
         &whole,
-        "native `python3`",
+        "native `python3 -IS`",
         &theirs,
         Target::None,
     );

@@ -5,8 +5,13 @@
 //! is in one of eight buckets, and each half of each of its first bytes has a table of the buckets
 //! in which it occurs.
 
-use std::slice;
+use std::{cell::RefCell, slice};
 
+use regex_automata::{
+    Anchored, Input,
+    hybrid::dfa::{Cache, DFA},
+    nfa::thompson,
+};
 use regex_syntax::{
     ParserBuilder,
     hir::{Hir, HirKind, literal::Extractor},
@@ -20,6 +25,7 @@ pub(crate) struct Literals {
     /// For each of the first bytes, a table for its low half and one for its high half.
     tables: [[[u8; 16]; 2]; START],
     buckets: [Vec<Vec<u8>>; 8],
+    rest: RefCell<Rest>,
 }
 
 impl Literals {
@@ -32,13 +38,21 @@ impl Literals {
             _ => slice::from_ref(&whole),
         };
         let starts = |from| {
-            let found = Extractor::new().extract(&Hir::concat(parts[from..].to_vec()));
-            Some(found).filter(|found| found.min_literal_len() >= Some(START))
+            let rest = Hir::concat(parts[from..].to_vec());
+            let found = Extractor::new().extract(&rest);
+            (found.min_literal_len() >= Some(START)).then_some((found, rest))
         };
-        let found =
-            (0..parts.len().min(8)).find_map(starts).filter(|found| found.len() > Some(1))?;
+        let (found, rest) =
+            (0..parts.len().min(8)).find_map(starts).filter(|(found, _)| found.len() > Some(1))?;
 
-        let (mut literals, mut starts) = (Self::default(), Vec::new());
+        // An assertion such as `$` means something else in a whole text than in one line.
+        let rest = if rest.properties().look_set().is_empty() {
+            Rest::Waiting(rest, 0)
+        } else {
+            Rest::Unknown
+        };
+        let (mut literals, mut starts) =
+            (Self { rest: rest.into(), ..Self::default() }, Vec::new());
         for bytes in found.literals()?.iter().map(|literal| literal.as_bytes()) {
             // The same letters in another case share a bucket, where they add no false alarm.
             let start = bytes[..START].to_ascii_lowercase();
@@ -54,14 +68,17 @@ impl Literals {
         Some(literals)
     }
 
-    /// Where the first of them starts.
+    /// Where the first of them starts that may be part of a match.
     pub(crate) fn find(&self, text: &[u8]) -> Option<usize> {
         let mut from = 0;
         while from < text.len() {
             let (at, mut suspects) = self.suspects(text, from);
             while suspects != 0 {
                 let start = at + suspects.trailing_zeros() as usize;
-                if text.get(start..).is_some_and(|rest| self.starts(rest)) {
+                if text
+                    .get(start..)
+                    .is_some_and(|rest| self.starts(rest) && self.rest.borrow_mut().may_start(rest))
+                {
                     return Some(start);
                 }
                 suspects &= suspects - 1;
@@ -117,5 +134,52 @@ impl Literals {
     #[cfg(not(target_feature = "simd128"))]
     fn suspects(&self, _: &[u8], at: usize) -> (usize, u16) {
         (at, u16::MAX)
+    }
+}
+
+/// The pattern from its literals on. It rules most of them out in a few bytes, where the search
+/// would go through the whole line, which in a minified file is very long.
+#[derive(Default)]
+enum Rest {
+    #[default]
+    Unknown,
+    /// With the number of literals met so far. A few are not worth building an automaton for.
+    Waiting(Hir, u32),
+    Built(Box<(DFA, Cache)>),
+}
+
+impl Rest {
+    const WORTHWHILE: u32 = 100;
+    const LOOK_AHEAD: usize = 200;
+
+    fn may_start(&mut self, text: &[u8]) -> bool {
+        match self {
+            Self::Unknown => {}
+            Self::Waiting(_, met @ ..Self::WORTHWHILE) => *met += 1,
+            Self::Waiting(pattern, _) => *self = Self::build(pattern).unwrap_or_default(),
+            Self::Built(built) => return Self::dies(built, text) != Some(true),
+        }
+        true
+    }
+
+    fn build(pattern: &Hir) -> Option<Self> {
+        let config =
+            thompson::Config::new().utf8(false).which_captures(thompson::WhichCaptures::None);
+        let nfa = thompson::Compiler::new().configure(config).build_from_hir(pattern).ok()?;
+        let dfa = DFA::builder().build_from_nfa(nfa).ok()?;
+        let cache = dfa.create_cache();
+        Some(Self::Built(Box::new((dfa, cache))))
+    }
+
+    fn dies((dfa, cache): &mut (DFA, Cache), text: &[u8]) -> Option<bool> {
+        let mut state =
+            dfa.start_state_forward(cache, &Input::new(text).anchored(Anchored::Yes)).ok()?;
+        for byte in text.iter().take(Self::LOOK_AHEAD) {
+            state = dfa.next_state(cache, state, *byte).ok()?;
+            if state.is_match() || state.is_dead() {
+                break;
+            }
+        }
+        Some(state.is_dead())
     }
 }
