@@ -155,3 +155,20 @@ fn a_hog_ends_with_a_named_limit_and_rolls_back() {
         ("124\n", "")
     );
 }
+
+#[test]
+fn what_scripts_take_for_granted_is_there() {
+    let script = r#"
+import asyncio, getpass, os, random, time
+async def twice():
+    return await asyncio.gather(asyncio.sleep(0.01, 1), asyncio.sleep(0, 2))
+print("lost", file=open(os.devnull, "w"))
+print(asyncio.run(twice()), random.OWN, open("/dev/stdin").read(), os.access("random.py", os.X_OK))
+print(getpass.getuser(), 0 <= time.process_time() < 60, file=open("/dev/stdout", "w"))
+"#;
+    let cell = with_python(World::new().file("s.py", script).file("random.py", "OWN = 'own'"), "");
+    assert_eq!(
+        cell.sh("echo -n in | python -W ignore s.py"),
+        "[1, 2] own in False\nsandbox True\n"
+    );
+}

@@ -47,6 +47,13 @@ def _chmod(path: Any, mode: int, **options: Any) -> None:
             raise PermissionError(error.value.value) from None
 
 
+def _access(path: Any, wanted: int, **options: Any) -> bool:
+    try:
+        return os.stat(path).st_mode >> 6 & wanted == wanted
+    except OSError:
+        return False
+
+
 def install() -> None:
     """Run once, when the build has done with the filesystem."""
     copystat = shutil.copystat
@@ -55,6 +62,7 @@ def install() -> None:
             (os, name, _with_mode(getattr(os, name)))
             for name in ("stat", "lstat", "fstat")
         ),
+        (os, "access", _access),
         (os, "chmod", _chmod),
         (
             shutil,

@@ -5,6 +5,7 @@ All that is at the top level runs once, when the component is built.
 
 import atexit
 import builtins
+import contextlib
 import gc
 import importlib
 import io
@@ -14,17 +15,19 @@ import random
 import runpy
 import sys
 import traceback
+import warnings
 from types import ModuleType
 
 import toolcell_modes
 import toolcell_stdlib
+import toolcell_system
 from wit_world import exports  # type: ignore[import-not-found]
 from wit_world.imports import environment, exit  # type: ignore[import-not-found]
 
 # What scripts import most is in the snapshot, and costs a run nothing.
 PRELOADED = """
     argparse base64 collections csv dataclasses datetime decimal functools glob hashlib
-    itertools json logging math pathlib pkgutil re shutil statistics string tempfile
+    itertools json logging math pathlib pkgutil random re shutil statistics string tempfile
     textwrap typing
 """
 
@@ -37,6 +40,7 @@ class Run(exports.Run):  # type: ignore[misc]
         os.environ.clear()
         os.environ.update(environment.get_environment())
         random.seed()
+        toolcell_system.start_clock()
         try:
             main(environment.get_arguments()[1:])
             code = 0
@@ -60,6 +64,7 @@ def main(words: list[str]) -> None:
     if not flags & {"I", "P"}:
         first = os.path.dirname(os.path.realpath(subject)) if mode == "script" else ""
         sys.path.insert(0, os.getcwd() if mode == "-m" else first)
+        forget_shadowed(first or ".")
     sys.argv = [subject if mode == "script" else mode, *arguments]
     module = sys.modules["__main__"] = ModuleType("__main__")
     vars(module)["__builtins__"] = builtins
@@ -76,6 +81,14 @@ def main(words: list[str]) -> None:
         exec(compile(source, name, "exec", dont_inherit=True), vars(module))  # noqa: S102
 
 
+def forget_shadowed(directory: str) -> None:
+    """A script's own `random.py` comes before the one in the snapshot."""
+    with contextlib.suppress(OSError):
+        for name in os.listdir(directory):
+            if name.endswith(".py") and name[:-3] in PRELOADED.split():
+                sys.modules.pop(name[:-3], None)
+
+
 def parse(words: list[str]) -> tuple[set[str], str, str, list[str]]:
     """The flags, what kind of thing to run, that thing, and its arguments."""
     flags: set[str] = set()
@@ -89,6 +102,9 @@ def parse(words: list[str]) -> tuple[set[str], str, str, list[str]]:
         for at, flag in enumerate(word[1:], start=2):
             if flag in "cm" and (word[at:] or words):
                 return flags, f"-{flag}", word[at:] or words.pop(0), words
+            if flag == "W" and (word[at:] or words):
+                warnings._setoption(word[at:] or words.pop(0))  # type: ignore[attr-defined]
+                break
             # The others ask for what is so anyway.
             if flag not in "BEIPbqsu":
                 misused(f"the option {word} is incomplete, or not supported\n{USAGE}")
@@ -152,6 +168,7 @@ for preloaded in PRELOADED.split():
     importlib.import_module(preloaded)
 toolcell_stdlib.embed()
 toolcell_modes.install()
+toolcell_system.install()
 sys.dont_write_bytecode = True
 # Those that componentize-py leaves are unbuffered, and cut a large write short.
 STREAMS = [

@@ -16,6 +16,15 @@ from types import CodeType, ModuleType
 ROOT = "/python"
 LEFT_OUT = {"__pycache__", "ensurepip", "idlelib", "test", "tkinter", "turtledemo"}
 
+# What is added to a module's source. The loop's socket pair is only for threads and
+# signals to wake it, and here are neither these nor socket pairs.
+ADDED = {
+    f"{ROOT}/asyncio/selector_events.py": b"""
+for _name in ("_make_self_pipe", "_close_self_pipe", "_write_to_self"):
+    setattr(BaseSelectorEventLoop, _name, lambda self: None)
+"""
+}
+
 # By path: the source, for tracebacks, and the code. Both are compressed.
 _modules: dict[str, tuple[bytes, bytes]] = {}
 
@@ -63,7 +72,7 @@ def embed() -> None:
     """Run once, after the last import that is to be in the snapshot."""
     for path in _sources():
         with open(path, "rb") as file:
-            source = file.read()
+            source = file.read() + ADDED.get(path, b"")
         code = marshal.dumps(compile(source, path, "exec", dont_inherit=True))
         _modules[path] = zlib.compress(source), zlib.compress(code)
     for module in list(sys.modules.values()):

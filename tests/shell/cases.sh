@@ -249,7 +249,7 @@ diff <(seq 20000) <(seq 20000 | sed '7000d')
 diff -u <(seq 40) <(seq 40 | sed '5s/$/x/;30d') | tail -n +3
 diff -u a.txt b.txt > p; patch a.txt < p; rm p
 diff -u --label a/a.txt --label b/a.txt a.txt b.txt | patch -p1
-diff -u a.txt b.txt > p; patch -R b.txt < p; rm p
+diff -u a.txt b.txt > p; patch -R b.txt p; rm p
 cmp a.txt b.txt | sed s/char/byte/
 cmp -s a.txt a.txt; echo $?
 
@@ -425,7 +425,7 @@ echo -e 'a\tb'; echo -n x; echo 'a\nb'
 echo "$(echo "$(echo nested)")" `echo old`
 eval 'x=$((1+2))'; echo $x
 echo a & wait; echo b
-timeout 0.05 sleep 5; echo $?
+timeout 0.05 sleep 5 2>/dev/null; echo $?
 date -u -d @86400 +%Y-%m-%dT%H:%M:%S
 expr 3 + 4
 while getopts ab: o -a -b x; do echo $o $OPTARG; done
@@ -487,7 +487,7 @@ cp -r src new; echo x > new/util/io.rs; diff src new; diff -r -x util src new
 mkdir d; seq 9 > d/$(printf 'n%.0s' {1..120}); tar cjf t.tbz d; rm -r d; tar xvf t.tbz; rm t.tbz
 tar cf t.tar src a.txt; tar tf t.tar src/util; tar tf t.tar missing; rm t.tar
 tar xf a.txt
-timeout 0.2 bash -c 'while :; do :; done'; echo $?
+timeout 0.2 bash -c 'while :; do :; done' 2>/dev/null; echo $?
 echo in | timeout 5 cat
 timeout 5 false
 
@@ -525,7 +525,7 @@ cp -r src src/inside 2>/dev/null; echo $?; rm -rf src/inside
 cp a.txt a.txt
 cp a.txt missing/
 cp link.txt plain; cp -P link.txt kept; cp -r link.txt also
-cp /dev/null a.txt; cp <(echo x) made
+cp /dev/null a.txt; cp <(echo x) made; chmod 644 made
 cp -r src docs/ && cp -r src docs/ && cp -r src/ other
 touch -d 2020-01-02 a.txt; cp -u a.txt b.txt; cp -u b.txt empty
 cp a.txt b.txt empty
@@ -538,3 +538,20 @@ echo a | tee /dev/stderr /dev/null nowhere/x
 ln -sr a.txt docs/l; readlink docs/l
 ln -s src s; ln -sfn docs s; ln -s ../a.txt ../b.txt docs; ln -s docs/guide.md; ln -s a.txt b.txt
 install -D -m 755 a.txt bin/x
+
+# slips that must not cost a file
+D=; [ -d "$D" ] && cd "$D" && rm -rf ./*
+test -e "" || test ! -r "" && [ -z "" -a "" = "" ] && echo none
+ls ""; mkdir -p ""; cp a.txt ""; rm -r ""; chmod 600 ""; find "" -delete; realpath ""
+echo x > docs/lib.rs; mkdir e; mv src/lib.rs docs/lib.rs e
+echo x > docs/lib.rs; mkdir e; cp src/lib.rs docs/lib.rs e
+mv link.txt a.txt; cp -a link.txt a.txt; cp link.txt a.txt; cp a.txt link.txt
+ln -s src/util s; rm s/../a.txt; rm s/../lib.rs; ls s/..
+rm -rf a.txt/; rm a.txt/; ls a.txt/
+mkdir e; mv src/. e
+ln -s src s; cp -r src s/util 2>/dev/null || echo refused; rm -rf src/util/src
+cp a.txt a.new; echo z >> a.new; diff -u a.txt a.new > p; patch < p; rm p
+cp -r src changed; echo z >> changed/lib.rs; rm changed/main.rs; mkdir changed/n; echo n > changed/n/f; diff -ruN src changed > p; patch -d src -p1 -i ../p; rm p
+seq 30 > f; sed '4d;25s/$/x/' f | diff -u f - > p; sed -i '1i top' f; patch -s --no-backup-if-mismatch f p; rm p
+diff -u nonl.txt a.txt | patch nonl.txt; diff -u crlf.txt empty | patch --dry-run b.txt > /dev/null 2>&1; echo $?
+printf -- '--- /dev/null\n+++ b/new/f\n@@ -0,0 +1 @@\n+x\n' | patch -p1

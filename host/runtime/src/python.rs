@@ -17,7 +17,8 @@ pub(crate) const PYTHON: &str = "python";
 
 const BUILDER: &str = "componentize-py==0.25.1";
 
-const SOURCES: [(&str, &str); 5] = [
+const SOURCES: [(&str, &str); 6] = [
+    ("toolcell_system.py", include_str!("../../../plugins/python/toolcell_system.py")),
     ("fs.wit", concat!("package toolcell:plugin@0.1.0;\n", include_str!("../../../wit/fs.wit"))),
     ("toolcell_modes.py", include_str!("../../../plugins/python/toolcell_modes.py")),
     ("python.wit", include_str!("../../../plugins/python/python.wit")),

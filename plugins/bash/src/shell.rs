@@ -28,6 +28,7 @@ impl Script {
             .cwd(cwd)
             .concurrent_jobs(side_by_side(&text))
             .env("HOME", "/tmp")
+            .env("USER", "sandbox")
             .limits(limits())
             .session_limits(SessionLimits::unlimited())
             .memory_limits(MemoryLimits::unlimited());

@@ -18,6 +18,7 @@ use crate::shell::Script;
 /// can filter a large one: `tool store_list '{"store": "memory"}' | jq .entries[].key`. A
 /// `__tool_chain_spill__/…` ref can be read like any file.
 ///
+/// Test paths with `[ … ]` rather than `[[ … ]]`, and don't `cd` inside a `{ … } > file`.
 /// Writes stay whatever the exit code. After a timeout or a limit, none does.
 #[tool(files = "write", tools = ["*"], commands = ["*"], hosts = ["*"])]
 fn bash(

@@ -29,7 +29,10 @@ impl Skill {
 fn faults(dir: &Path) -> Result<Vec<String>, String> {
     let file =
         ["SKILL.md", "skill.md"].map(|name| dir.join(name)).into_iter().find(|file| file.exists());
-    let bytes = read_on_host(&file.ok_or("it is not a directory with a SKILL.md")?)?;
+    let bytes =
+        read_on_host(&file.ok_or(
+            "it is not a directory with a SKILL.md; for a directory of skills, give DIR/*",
+        )?)?;
     let text =
         String::from_utf8(bytes).map_err(|_| "SKILL.md is not UTF-8; convert it with iconv")?;
     if text.starts_with('\u{FEFF}') {

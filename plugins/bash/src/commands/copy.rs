@@ -1,5 +1,7 @@
 //! `cp` and `mv`.
 
+use std::{collections::HashSet, path::Path};
+
 use bashkit::FileType;
 use lexopt::prelude::*;
 
@@ -65,9 +67,21 @@ pub(super) async fn run(io: Io<'_>) -> Outcome {
     };
     let (mut pending, mut code) =
         (Vec::from_iter(options.names.iter().rev().map(|name| (name.clone(), target(name)))), 0);
+    let mut made = HashSet::new();
     while let Some((from, to)) = pending.pop() {
+        let merges = async || {
+            !options.moves && io.stat(&from, true).await.is_ok_and(|meta| meta.file_type.is_dir())
+        };
+        if made.contains(&io.path(&to)) && !options.no_clobber && !merges().await {
+            code = io
+                .warn(format!("will not overwrite just-created '{to}' with '{from}'"))
+                .await
+                .map(|()| 1)?;
+            continue;
+        }
         match options.one(io, &from, &to).await {
             Ok(Some(inside)) => {
+                made.insert(io.path(&to));
                 pending
                     .extend(inside.iter().rev().map(|name| (join(&from, name), join(&to, name))));
                 if options.verbose {
@@ -99,7 +113,14 @@ impl Options {
         let is_kept = |there: &bashkit::Metadata| {
             self.no_clobber || (self.only_newer && there.modified >= source.modified)
         };
-        if to_path.starts_with(&from_path) {
+        let (real_from, real_to) = (io.real(&from_path), io.real(&to_path));
+        let is_self = match there.as_ref().map(|there| there.file_type) {
+            _ if !source.file_type.is_symlink() => Path::new(&real_to).starts_with(&real_from),
+            Some(FileType::Symlink) => from_path == to_path,
+            // A symlink that replaced what it leads to would leave nothing.
+            there => there.is_some() && real_from == real_to,
+        };
+        if is_self || (self.moves && from.trim_end_matches('/').ends_with("/.")) {
             return Err(format!("cannot put '{from}' in or over itself, '{to}'"));
         } else if is_dir && !self.moves && !self.recursive {
             return Err(format!("-r not specified; omitting directory '{from}'"));

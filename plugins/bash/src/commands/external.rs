@@ -34,7 +34,9 @@ pub(super) async fn pass_on(io: Io<'_>, ran: Result<exec::Output, exec::Error>) 
             io.stderr.write_all(&stderr).await?;
             return Ok(printed.map(|()| exit_code.into())?);
         }
-        Err(exec::Error::TimedOut(_)) => return Ok(124),
+        Err(exec::Error::TimedOut(_)) => {
+            (124, "the command was stopped, and its output and writes are dropped".into())
+        }
         // As after `abort`.
         Err(exec::Error::Failed(why)) => (134, why),
         Err(other) => (126, other.to_string()),

@@ -117,6 +117,10 @@ pub(super) async fn rm(io: Io<'_>) -> Outcome {
             {
                 continue;
             }
+            Ok(meta) if name.ends_with('/') && !meta.file_type.is_dir() => match force {
+                true => continue,
+                false => Err(format!("cannot remove '{name}': Not a directory")),
+            },
             Ok(meta) if meta.file_type.is_dir() && !(recursive || dirs) => {
                 Err(format!("cannot remove '{name}': Is a directory"))
             }

@@ -7,6 +7,10 @@ use std::{
 
 use bashkit::{CommandContext, DirEntry, Metadata, normalize_path};
 use globset::{GlobBuilder, GlobMatcher};
+use toolcell_sdk::fs;
+
+/// A path at which nothing is or can be made, which an empty one stands for.
+pub(super) const NOWHERE: &str = "/nowhere/at/all";
 
 /// What ends a command early.
 pub(super) enum Failure {
@@ -90,8 +94,24 @@ impl Io<'_> {
         lexopt::Parser::from_args(self.args)
     }
 
+    /// Absolute. As in a kernel, and unlike in bashkit, `..` after a symlink leaves its target.
     pub(super) fn path(self, name: impl AsRef<Path>) -> PathBuf {
-        normalize_path(&self.cwd.join(name))
+        let name = name.as_ref().to_string_lossy();
+        let climbed = name.rfind("..").map(|at| name.split_at(at + 2)).filter(|(dir, rest)| {
+            (*dir == ".." || dir.ends_with("/..")) && (rest.is_empty() || rest.starts_with('/'))
+        });
+        match climbed {
+            _ if name.is_empty() => NOWHERE.into(),
+            Some((dir, rest)) => normalize_path((self.real(dir) + rest).as_ref()),
+            None => normalize_path(&self.cwd.join(&*name)),
+        }
+    }
+
+    /// Absolute, with every symlink followed.
+    pub(super) fn real(self, name: impl AsRef<Path>) -> String {
+        let path = self.cwd.join(name);
+        fs::resolve(&path.to_string_lossy())
+            .unwrap_or_else(|_| normalize_path(&path).to_string_lossy().into())
     }
 
     pub(super) async fn print(self, bytes: impl AsRef<[u8]>) -> bashkit::Result<()> {
@@ -116,12 +136,15 @@ impl Io<'_> {
 
     pub(super) async fn stat(self, name: &str, follow: bool) -> Result<Metadata, String> {
         let path = self.path(name);
-        if follow || name.ends_with('/') {
+        let wants_dir = name.ends_with('/');
+        let found = if follow || wants_dir {
             self.fs.stat(&path).await
         } else {
             self.fs.lstat(&path).await
-        }
-        .map_err(about(name))
+        };
+        Some(found.map_err(about(name))?)
+            .filter(|meta| !wants_dir || meta.file_type.is_dir())
+            .ok_or_else(|| format!("{name}: Not a directory"))
     }
 
     /// In name order.

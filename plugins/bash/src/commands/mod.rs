@@ -11,17 +11,16 @@ mod generate;
 mod head;
 mod io;
 mod ls;
+mod mend;
 mod missing;
+mod patch;
 mod realpath;
 mod tar;
 mod tool;
 
 use std::sync::Arc;
 
-use bashkit::{
-    BashBuilder, Command, CommandContext, CommandStatus, async_trait,
-    hooks::{HookAction, ToolEvent},
-};
+use bashkit::{BashBuilder, Command, CommandContext, CommandStatus, async_trait};
 use toolcell_sdk::exec;
 
 use self::{
@@ -30,7 +29,7 @@ use self::{
 };
 
 const OWN: &str =
-    "chmod cp diff find head ln ls mkdir mv realpath rm seq tar tee timeout tool yes zcat";
+    "chmod cp diff find head ln ls mkdir mv patch realpath rm seq tar tee timeout tool yes zcat";
 
 /// These would only say that they are switched off.
 const USELESS: [&str; 4] = ["curl", "wget", "http", "git"];
@@ -39,7 +38,7 @@ pub(crate) fn add(builder: BashBuilder) -> BashBuilder {
     let builder = builder
         .builtin_filter(|name| !USELESS.contains(&name))
         .command_resolver(Arc::new(Missing))
-        .before_tool(Box::new(keep_nul));
+        .before_tool(Box::new(mend::arguments));
     let builder = OWN.split(' ').fold(builder, |builder, name| builder.command(name, Kind::Own));
     let added = exec::commands().into_iter().filter(|name| name != "bash" && name != "sh");
     added.fold(builder, |builder, name| builder.command(name, Kind::External))
@@ -63,6 +62,7 @@ impl Command for Kind {
             (Self::Own, "ln") => files::ln(io).await,
             (Self::Own, "ls") => ls::run(io).await,
             (Self::Own, "mkdir") => files::mkdir(io).await,
+            (Self::Own, "patch") => patch::run(io).await,
             (Self::Own, "realpath") => realpath::run(io).await,
             (Self::Own, "rm") => files::rm(io).await,
             (Self::Own, "seq") => generate::seq(io).await,
@@ -78,20 +78,11 @@ impl Command for Kind {
             Ok(code) => code,
             Err(Failure::Shell(error)) => return Err(error),
             Err(Failure::Message(why)) => io.warn(why).await.map(|()| match context.name {
-                "diff" | "ls" | "tar" | "tool" => 2,
+                "diff" | "ls" | "patch" | "tar" | "tool" => 2,
                 "timeout" => 125,
                 _ => 1,
             })?,
         };
         Ok(CommandStatus::with_code(code))
     }
-}
-
-/// bashkit's `printf` drops `\x00`, and keeps the same byte in octal.
-fn keep_nul(mut event: ToolEvent) -> HookAction<ToolEvent> {
-    if let ("printf", Some(format)) = (event.name.as_str(), event.args.first_mut()) {
-        *format = Vec::from_iter(format.split(r"\\").map(|part| part.replace(r"\x00", r"\000")))
-            .join(r"\\");
-    }
-    HookAction::Continue(event)
 }

@@ -1,7 +1,6 @@
 //! `realpath`.
 
 use lexopt::prelude::*;
-use toolcell_sdk::fs;
 
 use super::io::{Io, Outcome};
 
@@ -23,10 +22,8 @@ pub(super) async fn run(io: Io<'_>) -> Outcome {
     if names.is_empty() {
         return Err("missing operand".into());
     }
-    let resolve = |name: &str| {
-        let followed = fs::resolve(&io.cwd.join(name).to_string_lossy()).ok().filter(|_| follow);
-        followed.unwrap_or_else(|| io.path(name).to_string_lossy().into_owned())
-    };
+    let resolve =
+        |name: &str| if follow { io.real(name) } else { io.path(name).to_string_lossy().into() };
     let mut code = 0;
     for name in names {
         let path = resolve(&name);
@@ -37,7 +34,7 @@ pub(super) async fn run(io: Io<'_>) -> Outcome {
         } else {
             format!("{path}/..")
         };
-        if io.stat(&needed, true).await.is_ok() {
+        if !name.is_empty() && io.stat(&needed, true).await.is_ok() {
             io.print(
                 base.as_ref().map_or(path.clone(), |base| relative(&resolve(base), &path)) + "\n",
             )

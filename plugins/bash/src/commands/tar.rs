@@ -54,7 +54,10 @@ fn parse(io: Io<'_>) -> Result<Options, Failure> {
             Short('j') | Long("bzip2") => options.compression = Some('j'),
             Short('f') | Long("file") => options.file = parser.value()?.string()?,
             Short('C') | Long("directory") => {
-                options.dir = io.path(&options.dir).join(parser.value()?).to_string_lossy().into()
+                options.dir = match parser.value()? {
+                    dir if dir.is_empty() => return Err("-C needs a directory".into()),
+                    dir => io.path(&options.dir).join(dir).to_string_lossy().into(),
+                }
             }
             Short('v') | Long("verbose") => options.verbose = true,
             Short('h') | Long("dereference") => options.follow = true,
