@@ -142,3 +142,14 @@ fn a_bad_command_is_named_and_stops_no_other() {
         "can't name a command"
     );
 }
+
+#[test]
+fn listings_that_are_left_open_count_as_memory() {
+    let world = (0..1000).fold(World::new(), |world, file| world.file(&format!("{file:0200}"), ""));
+    let cell = world.configured("limits.memory = '16MiB'", Held);
+    assert_has!(
+        cell.err("misbehave", json!({ "how": "leak_listings" })),
+        "open listings",
+        "limits.memory"
+    );
+}

@@ -9,6 +9,9 @@ use crate::{
     error::suggestion, load::Commands, plugin::Plugin, python::PYTHON, skill::READ_SKILL,
 };
 
+const NO_PYTHON: &str =
+    "Python is not installed; the user can add it with `toolcell plugin add python`";
+
 /// Runs tools in sandboxes, for one tenant. Cheap to clone.
 #[derive(Clone)]
 pub struct Host {
@@ -118,8 +121,10 @@ impl Host {
     pub(crate) fn command(&self, name: &str) -> Result<&Arc<Plugin>> {
         self.shared.commands.get(name).ok_or_else(|| {
             let why = match name.strip_prefix(PYTHON) {
-                Some("" | "3") => "Python is not installed; the user can add it with `toolcell plugin add python`".into(),
-                _ => format!("there is no command named `{name:.100}`; those of the shell run as [\"bash\", \"-c\", …]"),
+                Some("" | "3") => NO_PYTHON.into(),
+                _ => format!(
+                    "there is no command `{name:.100}`; the shell's own run through `bash -c`"
+                ),
             };
             Error::new(ErrorKind::NotFound, why)
         })

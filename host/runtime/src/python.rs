@@ -90,7 +90,8 @@ fn build(dir: &Path) -> io::Result<PathBuf> {
     )?;
     fs::create_dir(dir.join("app"))?;
     SOURCES.iter().try_for_each(|(name, text)| fs::write(dir.join("app").join(name), text))?;
-    let componentize = "-d app/fs.wit -d app/python.wit -w toolcell:python/python componentize toolcell_python -p app -o python.wasm";
+    let componentize = "-d app/fs.wit -d app/python.wit -w toolcell:python/python \
+                        componentize toolcell_python -p app -o python.wasm";
     run(&dir.join("venv/bin/componentize-py"), componentize, "componentize-py failed")?;
     Ok(dir.join("python.wasm"))
 }

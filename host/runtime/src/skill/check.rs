@@ -36,7 +36,7 @@ fn faults(dir: &Path) -> Result<Vec<String>, String> {
     let text =
         String::from_utf8(bytes).map_err(|_| "SKILL.md is not UTF-8; convert it with iconv")?;
     if text.starts_with('\u{FEFF}') {
-        return Err("SKILL.md starts with a byte order mark, which other agents refuse; save it without one".into());
+        return Err("SKILL.md starts with a byte order mark, which other agents refuse".into());
     }
     let rest = text.strip_prefix("---").ok_or("SKILL.md does not start with `---`")?;
     // The reference validator ends the front matter at any `---`, also within a line.
@@ -70,10 +70,13 @@ pub(super) fn name(name: &str, dir_name: &str) -> Vec<String> {
     let name: String = name.nfkc().collect();
     let is_word = |word: &str| !word.is_empty() && word.chars().all(char::is_alphanumeric);
     let well_formed = name.split('-').all(is_word) && name == name.to_lowercase();
+    let differs = dir_name.nfkc().ne(name.chars());
     let faults = [
         length("name", &name, NAME),
-        (!well_formed).then(|| format!("the name `{name}` must be lower-case letters and digits, with single hyphens between")),
-        dir_name.nfkc().ne(name.chars()).then(|| format!("the name `{name}` differs from its directory's, `{dir_name}`")),
+        (!well_formed).then(|| {
+            format!("the name `{name}` must be lower-case words, joined by single hyphens")
+        }),
+        differs.then(|| format!("the name `{name}` differs from its directory's, `{dir_name}`")),
     ];
     faults.into_iter().flatten().collect()
 }

@@ -114,10 +114,10 @@ impl Found {
             return;
         }
         let (mut pending, mut budget) = (VecDeque::from([(top.to_owned(), 0)]), DIRECTORIES);
-
         while let Some((dir, level)) = pending.pop_front() {
             if budget == 0 {
-                return self.warn(top, format_args!("only its first {DIRECTORIES} directories were searched; name one nearer to the skills"));
+                let why = format!("the search ended after {DIRECTORIES} directories; start nearer");
+                return self.warn(top, why);
             }
             budget -= 1;
             let (real, entries) = match tree.list(&dir).await {
@@ -180,7 +180,9 @@ impl Found {
         skill.components = components.map(|(name, _)| tools.join(name)).collect();
         if matches!(tree, Tree::Sandbox(_)) {
             for file in std::mem::take(&mut skill.components) {
-                self.warn(&file, "it is not loaded, since the agent could have written it; give its skill's directory on the host to --skills");
+                let why = "it is not loaded, since the agent could have written it; \
+                           give its skill's directory on the host to --skills";
+                self.warn(&file, why);
             }
         }
         self.skills.push(skill);

@@ -24,7 +24,8 @@ impl Builtin for NotFound {
             Err(exec::Error::NotFound(why)) if name == "python" || name == "python3" => why,
             _ => format!(
                 "This sandbox has no git, compiler, package manager or network. It has the usual text and file \
-                 commands (grep, rg, sed, awk, jq, find, diff, patch, tar), `tool` and {}; `ls /usr/bin` lists them all.",
+                 commands (grep, rg, sed, awk, jq, find, diff, patch, tar), `tool` and {}; \
+                 `ls /usr/bin` lists them all.",
                 exec::commands().join(", ")
             ),
         };

@@ -25,7 +25,11 @@ fn misbehave(how: String) -> Result<String> {
         "leak_writers" => forever(|| {
             spill::create(spill::Format::Text).map_err(|error| error.to_string()).unwrap()
         }),
-        "leak_streams" => forever(leak_stream),
+        "leak_streams" => forever(wasip2::cli::stdout::get_stdout),
+        "leak_listings" => {
+            let (dir, _) = wasip2::filesystem::preopens::get_directories().remove(0);
+            forever(|| dir.read_directory())
+        }
         "flood_stdout" => forever(|| std::io::stdout().write_all(&[b'\n'; 4096])),
         "flood_log" => forever(|| context::log(context::Level::Debug, "")),
         "flood_files" => forever(|| fs::append("big", &[1; 1 << 16])),
@@ -44,22 +48,6 @@ fn forever<T>(mut step: impl FnMut() -> T) {
 
 fn recurse(depth: u64) -> u64 {
     if black_box(true) { black_box(recurse(depth + 1)) + depth } else { 0 }
-}
-
-#[cfg(target_arch = "wasm32")]
-#[expect(unsafe_code, reason = "std keeps one handle, so the import is called directly")]
-fn leak_stream() -> u32 {
-    #[link(wasm_import_module = "wasi:cli/stdout@0.2.0")]
-    unsafe extern "C" {
-        #[link_name = "get-stdout"]
-        safe fn get_stdout() -> u32;
-    }
-    get_stdout()
-}
-
-#[cfg(not(target_arch = "wasm32"))]
-fn leak_stream() -> u32 {
-    0
 }
 
 /// Count the cells of a large buffer, straight from the allocator, that hold `mark`; then fill it.

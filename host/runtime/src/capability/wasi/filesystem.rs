@@ -23,11 +23,14 @@ use super::{
 };
 use crate::{
     Access::{Read, Write},
+    Error,
     capability::Fault,
 };
 
 type Fd = Resource<Descriptor>;
-type Listing = vec::IntoIter<DirEntry>;
+
+/// What is left of a directory's entries, and the bytes that it is charged.
+struct Listing(vec::IntoIter<DirEntry>, u64);
 
 const NANOSECONDS: i64 = 1_000_000_000;
 
@@ -260,7 +263,13 @@ impl HostDescriptor for Guest {
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         let path = self.opened(&fd)?.path();
         let entries = self.files(Read).map_err(errno)?.readdir(&path).await.map_err(errno)?;
-        Ok(Resource::new_own(self.table.push::<Listing>(entries.into_iter())?.rep()))
+        let bytes =
+            entries.iter().map(|entry| (size_of::<DirEntry>() + entry.name.len()) as u64).sum();
+        self.wasi.listed += bytes;
+        if self.wasi.listed > self.limiter.capacity() {
+            return Err(errno(Error::limit(self.limiter.exceeded("what its open listings hold"))));
+        }
+        Ok(Resource::new_own(self.table.push(Listing(entries.into_iter(), bytes))?.rep()))
     }
 
     async fn create_directory_at(&mut self, dir: Fd, path: String) -> FsResult<()> {
@@ -322,7 +331,7 @@ impl HostDirectoryEntryStream for Guest {
         &mut self,
         stream: Resource<DirectoryEntryStream>,
     ) -> FsResult<Option<DirectoryEntry>> {
-        let next = self.table.get_mut(&Resource::<Listing>::new_borrow(stream.rep()))?.next();
+        let next = self.table.get_mut(&Resource::<Listing>::new_borrow(stream.rep()))?.0.next();
         Ok(next.map(|entry| DirectoryEntry {
             type_: descriptor_type(entry.file_type),
             name: entry.name,
@@ -330,7 +339,8 @@ impl HostDirectoryEntryStream for Guest {
     }
 
     fn drop(&mut self, stream: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {
-        Ok(self.table.delete(Resource::<Listing>::new_own(stream.rep())).map(drop)?)
+        self.wasi.listed -= self.table.delete(Resource::<Listing>::new_own(stream.rep()))?.1;
+        Ok(())
     }
 }
 

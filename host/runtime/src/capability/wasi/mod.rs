@@ -33,6 +33,8 @@ pub(super) struct Wasi {
     context: Option<Box<WasiCtx>>,
     capture: Option<Capture>,
     open: Vec<Weak<Open>>,
+    /// The bytes of the directory listings that the host keeps for the guest.
+    listed: u64,
     /// Whether the guest has asked for its working directory, and so makes its paths absolute.
     knows_cwd: bool,
 }
