@@ -1,7 +1,7 @@
 # Every target does its own set-up. All that is built or installed goes under CARGO_TARGET_DIR.
 
 export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
-GUESTS := -p toolcell-bash -p toolcell-files -p toolcell-store -p hello -p probe -p program -p raw -p floor
+GUESTS := -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p faulty -p hello -p probe -p program -p raw -p floor
 
 .PHONY: build install demo test lint bench descriptions wasm-target
 
@@ -16,6 +16,7 @@ demo: wasm-target
 	scripts/demo
 
 test: export TOOLCELL_CACHE := $(CARGO_TARGET_DIR)/code-cache
+test: export PATH := $(PATH):$(CARGO_TARGET_DIR)/clients/conda/bin
 test: wasm-target
 	scripts/install-clients
 	cargo test --locked --workspace
@@ -31,8 +32,9 @@ lint: wasm-target
 	$(CARGO_TARGET_DIR)/clients/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy plugins/python examples
 
 # ONLY=word runs just the benchmarks with that word in their name.
-bench: export PATH := $(PATH):$(CARGO_TARGET_DIR)/bin
+bench: export PATH := $(PATH):$(CARGO_TARGET_DIR)/bin:$(CARGO_TARGET_DIR)/clients/conda/bin
 bench: build
+	scripts/install-clients
 	scripts/install-peers
 	$(CARGO_TARGET_DIR)/release/toolcell-bench $(ONLY)
 

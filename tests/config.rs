@@ -20,7 +20,7 @@ fn mistakes_are_named_with_their_line_and_the_fix() {
         ("durability = 'some'", r#""normal" or "full""#),
         ("sandbox.hidden = ['a/b']", "give a name"),
         ("plugins.files.source = 'x.wasm'", "bundled plugin"),
-        ("plugins.files.hosts = ['no port']", "IP address and a port"),
+        ("plugins.files.hosts = ['no port']", "a host and a port"),
         ("[plugins", "line 1"),
     ] {
         fs::write(world.beside("config.toml"), config).unwrap();

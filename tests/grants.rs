@@ -94,7 +94,7 @@ fn only_the_granted_port_sees_a_connection() {
     let [granted, other] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let [address, other_address] = [&granted, &other].map(|server| server.local_addr().unwrap());
     let cell = with_grants(&[&format!("probe.hosts=localhost:{}", address.port())]);
-    let receive = |address| steps(json!([["progress", 1], ["receive", address]]));
+    let receive = |address| steps(json!([["progress", 1], ["exchange", address]]));
 
     let call = cell.start(receive(address));
     granted.accept().unwrap().0.write_all(b"reply").unwrap();
@@ -109,7 +109,7 @@ fn only_the_granted_port_sees_a_connection() {
         cell.send(receive(address).member(member)).unwrap_err(),
         "the member `offline` may not"
     );
-    cell.err("bare", json!({ "steps": [["receive", address]] }));
+    cell.err("bare", json!({ "steps": [["exchange", address]] }));
     assert_has!(cell.step(json!(["listen", "127.0.0.1:0"])), "error");
     for server in [&granted, &other] {
         server.set_nonblocking(true).unwrap();

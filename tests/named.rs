@@ -58,7 +58,7 @@ fn a_call_that_reached_the_network_is_never_repeated() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = server.local_addr().unwrap();
     let cell = World::new().configured(&format!("plugins.probe.hosts = ['{address}']"), Held);
-    let call = |name| steps(json!([["progress", 1], ["receive", address]])).named(name);
+    let call = |name| steps(json!([["progress", 1], ["exchange", address]])).named(name);
 
     let finishes = cell.start(call("finishes"));
     server.accept().unwrap().0.write_all(b"reply").unwrap();

@@ -68,9 +68,7 @@ pub(crate) fn spill_window(setup: &Setup) -> Result<()> {
     let window_of = |size: usize| {
         // A spill is what a model gets of a large result, so the limits have to admit one.
         let config = "limits = { result = '1GB', memory = '2GB' }";
-        let state = setup.dir()?;
-        let host = toolcell::Host::builder().state_dir(state).config(config);
-        let host = setup.wait(host.cache_dir(setup.target.join("code-cache")).build())?;
+        let host = setup.wait(setup.builder()?.config(config).build())?;
         let lines = format!("{:.<399}\n", "").repeat(size / 400);
         let sandbox = setup.wait(host.sandbox().file("f", lines).create())?;
         let grep = Call::new("grep", json!({ "pattern": "^", "limit": size })).for_model();

@@ -4,6 +4,7 @@
 //! their name.
 
 mod calls;
+mod download;
 mod floor;
 mod grep;
 mod history;
@@ -12,6 +13,7 @@ mod measure;
 mod report;
 mod setup;
 mod shell;
+mod stores;
 
 use anyhow::{Result, ensure};
 
@@ -19,7 +21,7 @@ use crate::setup::Setup;
 
 type Group = fn(&Setup) -> Result<()>;
 
-const GROUPS: [(&str, Group); 14] = [
+const GROUPS: [(&str, Group); 17] = [
     ("read", calls::read),
     ("write", calls::write),
     ("mcp", mcp::read),
@@ -34,6 +36,9 @@ const GROUPS: [(&str, Group); 14] = [
     ("shell-grep", shell::grep),
     ("python", shell::python),
     ("wasi", shell::wasi_files),
+    ("store-redis", stores::redis),
+    ("store-list", stores::listing),
+    ("download", download::memory),
 ];
 
 fn main() -> Result<()> {

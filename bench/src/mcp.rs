@@ -61,8 +61,8 @@ pub(crate) fn start(setup: &Setup) -> Result<()> {
 }
 
 /// A server that has listed its tools.
-struct Server {
-    child: Child,
+pub(crate) struct Server {
+    pub(crate) child: Child,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
     read_tool: &'static str,
@@ -82,7 +82,7 @@ impl Server {
         Self::start(Command::new("node").arg(setup.target.join(script)).arg(dir), "read_text_file")
     }
 
-    fn start(command: &mut Command, read_tool: &'static str) -> Result<Self> {
+    pub(crate) fn start(command: &mut Command, read_tool: &'static str) -> Result<Self> {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
@@ -99,7 +99,7 @@ impl Server {
     }
 
     /// The result, and the seconds from sending the request's line to having the answer's.
-    fn request(&mut self, method: &str, params: Value) -> Result<(Value, f64)> {
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Result<(Value, f64)> {
         self.last_id += 1;
         let request =
             json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params });

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::runtime::{Builder, Runtime};
-use toolcell::{Call, Host, MountMode, Output, Sandbox};
+use toolcell::{Call, Host, HostBuilder, MountMode, Output, Sandbox};
 
 /// A host with the default configuration and a new state directory, on the build's disk.
 pub(crate) struct Setup {
@@ -32,6 +32,11 @@ impl Setup {
 
     pub(crate) fn wait<T>(&self, work: impl Future<Output = toolcell::Result<T>>) -> Result<T> {
         Ok(self.runtime.block_on(work)?)
+    }
+
+    /// For another host, with a state directory of its own.
+    pub(crate) fn builder(&self) -> Result<HostBuilder> {
+        Ok(Host::builder().state_dir(self.dir()?).cache_dir(self.target.join("code-cache")))
     }
 
     /// A new, empty directory.

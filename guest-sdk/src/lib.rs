@@ -16,7 +16,9 @@
 //! Every call runs in a fresh instance, so a `static` keeps nothing from one call to the next.
 //! What should last goes to [`fs`] or [`store`], and is committed if the tool returns `Ok`.
 
+pub mod backend;
 mod errors;
+pub mod http;
 mod output;
 #[expect(missing_docs, reason = "public only for the macro")]
 mod registry;
@@ -33,7 +35,8 @@ pub use output::{IntoOutput, Json, Output};
 /// | `read_only` | The tool changes nothing. It runs beside other calls, and its writes are refused. |
 /// | `files = "read"` or `"write"` | It requests [`fs`]. |
 /// | `stores = ["notes"]` | It requests these stores; `"*"` is whichever the operator allows. |
-/// | `hosts = ["127.0.0.1:6379"]` | It requests TCP connections; `"*"` as for stores. |
+/// | `hosts = ["api.example.com:443"]` | It requests [`http`] and TCP to these; `"*"` as for stores. |
+/// | `connections = ["issues"]` | It requests these connections, whose credentials the host adds. |
 /// | `tools = ["grep"]`, `commands = ["bash"]` | It requests these [`tools`], and these commands of [`exec`]. |
 /// | `name = "…"` | Its name, if not the function's. |
 ///

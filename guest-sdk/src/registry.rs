@@ -18,6 +18,7 @@ pub struct Tool {
     pub files: &'static str,
     pub stores: &'static [&'static str],
     pub hosts: &'static [&'static str],
+    pub connections: &'static [&'static str],
     pub tools: &'static [&'static str],
     pub commands: &'static [&'static str],
     /// Tools are listed in the order of the source, which the linker does not keep.
@@ -50,6 +51,7 @@ impl Guest for Plugin {
                     "files": tool.files,
                     "stores": tool.stores,
                     "hosts": tool.hosts,
+                    "connections": tool.connections,
                     "tools": tool.tools,
                     "commands": tool.commands,
                 },

@@ -6,8 +6,8 @@ mod guests;
 fn main() {
     guests::build(
         "guest",
-        &["hello", "probe", "program", "raw"],
-        &["../../examples/hello", "probe", "program", "raw"],
+        &["faulty", "hello", "probe", "program", "raw"],
+        &["../../examples/hello", "faulty", "probe", "program", "raw"],
         "../..",
     );
 }

@@ -47,8 +47,7 @@ fn command_lines_do_what_they_do_in_bash() {
         include_str!("cases.sh").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let (lines, mut differences) =
         (Vec::from_iter(lines.map(|line| line.replace('⏎', "\n"))), Vec::new());
-    let path =
-        format!("{}:{}/clients/conda/bin", std::env::var("PATH").unwrap(), target_dir().display());
+    let path = std::env::var("PATH").unwrap();
     for line in &lines {
         [&*cell, &real].into_iter().for_each(fill);
         let mut bash = real.program("bash");

@@ -59,6 +59,9 @@ impl World {
             .env("TOOLCELL_HOME", &self.home)
             .env("TOOLCELL_CACHE", cache_dir())
             .env_remove("TOOLCELL_LOG");
+        for proxy in ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"] {
+            command.env_remove(proxy).env_remove(proxy.to_lowercase());
+        }
         command
     }
 

@@ -2,6 +2,8 @@
 
 mod binary;
 mod cell;
+mod server;
+mod web;
 
 use std::{
     collections::BTreeMap,
@@ -17,9 +19,11 @@ pub(crate) use binary::{Mcp, Ran};
 pub(crate) use cell::{Cell, steps};
 use proptest::test_runner::{Config, RngSeed};
 pub(crate) use serde_json::{Value, json};
+pub(crate) use server::Server;
 use tempfile::TempDir;
 pub(crate) use toolcell::{Apply, Call, ErrorKind, MountMode::*};
 pub(crate) use toolcell_test_guests::{HELLO, PROBE, PROGRAM};
+pub(crate) use web::{Request, Web, Wire, echo};
 
 /// A directory to mount (`dir`), a state directory (`home`), and a file that is in neither.
 pub(crate) struct World {

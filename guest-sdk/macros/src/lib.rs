@@ -27,6 +27,7 @@ struct Options {
     files: Option<LitStr>,
     stores: Vec<Expr>,
     hosts: Vec<Expr>,
+    connections: Vec<Expr>,
     tools: Vec<Expr>,
     commands: Vec<Expr>,
 }
@@ -41,11 +42,12 @@ impl Options {
             "files" => self.files = Some(option.value()?.parse()?),
             "stores" => self.stores = list()?,
             "hosts" => self.hosts = list()?,
+            "connections" => self.connections = list()?,
             "tools" => self.tools = list()?,
             "commands" => self.commands = list()?,
             _ => {
                 return Err(
-                    option.error("expected `read_only`, `files`, `stores`, `hosts`, `tools`, `commands` or `name`")
+                    option.error("expected `read_only`, `files`, `stores`, `hosts`, `connections`, `tools`, `commands` or `name`")
                 );
             }
         }
@@ -81,7 +83,7 @@ fn expand(options: Options, mut function: ItemFn) -> Result<TokenStream> {
     let ident = &signature.ident;
     let name = options.name.as_ref().map_or_else(|| ident.unraw().to_string(), LitStr::value);
     let files = options.files()?;
-    let Options { read_only, stores, hosts, tools, commands, .. } = options;
+    let Options { read_only, stores, hosts, connections, tools, commands, .. } = options;
     let run = quote_spanned!(signature.output.span()=>
         ::toolcell_sdk::IntoOutput::into_output(#ident(#(arguments.#names),*))
     );
@@ -104,6 +106,7 @@ fn expand(options: Options, mut function: ItemFn) -> Result<TokenStream> {
                 files: #files,
                 stores: &[#(#stores),*],
                 hosts: &[#(#hosts),*],
+                connections: &[#(#connections),*],
                 tools: &[#(#tools),*],
                 commands: &[#(#commands),*],
                 position: (file!(), line!()),

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::{ArgGroup, Args};
 use serde_json::json;
-use toolcell::{Condition, Store, StoreEntry};
+use toolcell::{Check, Condition, Store, StoreEntry, Verdict};
 
 use crate::{
     input,
@@ -87,6 +87,13 @@ pub(crate) enum Command {
         #[command(flatten)]
         which: Which,
     },
+    /// Test a store's backend against the contract, in scratch projects
+    Check {
+        /// The store's name, such as memory
+        store: String,
+        #[command(flatten)]
+        config: ConfigOption,
+    },
 }
 
 impl Which {
@@ -134,7 +141,29 @@ pub(crate) async fn run(command: Command) -> Result<()> {
         Command::Prune { which, max_entries, days } => {
             terminal::line(which.open().await?.prune(max_entries, days).await?)?
         }
+        Command::Check { store, config } => {
+            let host = config.builder().build().await?;
+            check(&host.sandbox().store(&store).await?, &store).await?;
+        }
     }
+    Ok(())
+}
+
+async fn check(store: &Store, name: &str) -> Result<()> {
+    terminal::say(format_args!(
+        "Checking the store `{name}`, whose backend is {}.",
+        store.backend()
+    ));
+    let mut failed = 0;
+    for Check { rule, verdict, .. } in store.check().await {
+        failed += usize::from(matches!(verdict, Verdict::Failed(_)));
+        terminal::line(match verdict {
+            Verdict::NotSupported(why) => format!("n/a     {rule}: {why}"),
+            Verdict::Failed(why) => format!("FAILED  {rule}: {why}"),
+            _ => format!("ok      {rule}"),
+        })?;
+    }
+    ensure!(failed == 0, "the store `{name}` breaks {failed} rule(s)");
     Ok(())
 }
 
@@ -142,9 +171,10 @@ pub(crate) async fn run(command: Command) -> Result<()> {
 fn entry_json(entry: &StoreEntry) -> String {
     let time =
         humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(entry.updated_at));
+    let time = json!((entry.updated_at > 0).then(|| time.to_string()));
     let (key, value) = (json!(entry.key), entry.value.replace(['\n', '\r'], " "));
     let (version, task) = (json!(entry.version), json!(entry.task_id));
     format!(
-        r#"{{"key":{key},"value":{value},"version":{version},"task_id":{task},"updated_at":"{time}"}}"#
+        r#"{{"key":{key},"value":{value},"version":{version},"task_id":{task},"updated_at":{time}}}"#
     )
 }

@@ -4,13 +4,22 @@ mod guests;
 
 use std::{env, fs, path::Path};
 
+const SMALL: [&str; 6] = [
+    "toolcell-backend-command",
+    "toolcell-backend-files",
+    "toolcell-backend-redis",
+    "toolcell-fetch",
+    "toolcell-files",
+    "toolcell-store",
+];
+
 fn main() {
-    guests::build("guest", &["toolcell-files", "toolcell-store"], &["../../plugins"], "../..");
+    guests::build("guest", &SMALL, &["../../plugins"], "../..");
     guests::build("large-guest", &["toolcell-bash"], &[], "../..");
 
     let out = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
-    for name in ["toolcell_files", "toolcell_store", "toolcell_bash"] {
-        let path = Path::new(&out).join(name);
+    for package in SMALL.into_iter().chain(["toolcell-bash"]) {
+        let path = Path::new(&out).join(package.replace('-', "_"));
         let wasm = fs::read(path.with_extension("wasm")).expect("the guest was built");
         fs::write(path.with_extension("digest"), blake3::hash(&wasm).as_bytes())
             .expect("OUT_DIR is writable");

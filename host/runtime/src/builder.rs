@@ -10,11 +10,12 @@ use std::{
 use toolcell_sandbox::{Shelves, State, Tenant};
 
 use crate::{
-    Access, Compilation, Error, Host, Result, Skills,
+    Access, Compilation, Error, Host, Result, SecretRequest, Skills,
     config::{CommandConfig, Config},
     engine::{Cache, Engine, OnCompile},
     host::{Shared, Tools},
     load::Loader,
+    net::{Network, SecretCallback},
     plugin::{BUNDLED, SHELL},
     python::{self, PYTHON},
     skill::{Found, Tree},
@@ -40,6 +41,7 @@ pub struct HostBuilder {
     commands: BTreeMap<String, CommandConfig>,
     skill_dirs: Vec<PathBuf>,
     grants: Vec<String>,
+    secrets: Option<SecretCallback>,
     on_compile: Option<OnCompile>,
 }
 
@@ -105,6 +107,22 @@ impl HostBuilder {
         self
     }
 
+    /// Answers `${callback:NAME}` in the config, for each request that needs it. None fails that
+    /// request.
+    ///
+    /// ```
+    /// # async fn vault(_: &str, _: Option<&str>, _: &str) -> Option<String> { None }
+    /// let builder = toolcell::Host::builder().secrets(|wanted| async move {
+    ///     vault(&wanted.tenant, wanted.member.as_deref(), &wanted.name).await
+    /// });
+    /// ```
+    pub fn secrets<F>(self, find: impl Fn(SecretRequest) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Option<String>> + Send + 'static,
+    {
+        Self { secrets: Some(Arc::new(move |request| Box::pin(find(request)))), ..self }
+    }
+
     /// Hears when a plugin is being compiled. `report` runs on the compiler's thread.
     pub fn on_compile(self, report: impl Fn(Compilation<'_>) + Send + Sync + 'static) -> Self {
         Self { on_compile: Some(Arc::new(report)), ..self }
@@ -149,14 +167,17 @@ impl HostBuilder {
         for dir in &config.skill_dirs {
             found.search(&mut Tree::Host, dir).await;
         }
-        let added = self.configure_plugins(&mut config, &found)?;
+        let added = self.configure_plugins(&mut config, &found, state_dir)?;
+        config.check_connections()?;
+        let network = Arc::new(Network::new(&config, self.secrets.take())?);
 
         let of_skills = found
             .skills
             .iter()
             .flat_map(|skill| skill.components().iter().cloned().chain([skill.dir().into()]));
         let protected = config.host_paths().map(|path| path.clone()).chain(of_skills).collect();
-        let private = [home.clone(), cache.clone(), file].into_iter().flatten().collect();
+        let private = [home.clone(), cache.clone(), file].into_iter().flatten();
+        let private = private.chain(config.secret_files().map(|path| path.clone())).collect();
         let misconfigured = |error| match error {
             toolcell_sandbox::Error::Invalid(why) => Error::config(why),
             error => error.into(),
@@ -175,20 +196,34 @@ impl HostBuilder {
         let mut loader = Loader {
             config: &config,
             engine: &engine,
+            network: &network,
             tools: Tools::default(),
             commands: BTreeMap::new(),
         };
         loader.commands();
         loader.bundled()?;
-        for name in added {
+        let backends = loader.backends(&self.components).await;
+        for name in added
+            .into_iter()
+            .filter(|name| config.stores.values().all(|store| store.backend() != name))
+        {
             loader
                 .plugin(&name, config.plugins[&name].source.as_ref(), self.components.remove(&name))
                 .await;
         }
         loader.skills(&skills).await;
         let (Loader { tools, commands, .. }, state_dir) = (loader, state_dir.map(Path::to_owned));
-        let shared =
-            Shared { state, state_dir, engine, tools, commands, skills, sandbox_skill_dirs };
+        let shared = Shared {
+            state,
+            state_dir,
+            engine,
+            network,
+            backends,
+            tools,
+            commands,
+            skills,
+            sandbox_skill_dirs,
+        };
         Ok(Host { shared: Arc::new(shared), tenant: Tenant::default() })
     }
 
@@ -212,7 +247,12 @@ impl HostBuilder {
 
     /// Gives every plugin its place in `config`, with its defaults and grants.
     /// Returns the names of those that are neither bundled nor a skill's.
-    fn configure_plugins(&self, config: &mut Config, skills: &Found) -> Result<Vec<String>> {
+    fn configure_plugins(
+        &self,
+        config: &mut Config,
+        skills: &Found,
+        state_dir: Option<&Path>,
+    ) -> Result<Vec<String>> {
         let mut named: BTreeMap<_, _> =
             self.components.keys().map(|name| (name.clone(), None)).collect();
         for file in &self.files {
@@ -265,7 +305,13 @@ impl HostBuilder {
                 ),
             }
         }
-        self.grants.iter().try_for_each(|grant| config.grant(grant, &loaded))?;
+        // A backend starts from what its plugin is granted.
+        let (of_stores, others): (Vec<_>, Vec<_>) =
+            self.grants.iter().partition(|grant| grant.starts_with("stores."));
+        others.into_iter().try_for_each(|grant| config.grant(grant, &loaded))?;
+        config.configure_stores(&added, state_dir)?;
+        loaded.extend(config.plugins.keys().filter(|name| name.starts_with("stores.")).cloned());
+        of_stores.into_iter().try_for_each(|grant| config.grant(grant, &loaded))?;
         Ok(added)
     }
 }

@@ -7,7 +7,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in a sentence that names the cause and, where there is one, the fix.
 ///
-/// A call that returns one has changed no file and no store.
+/// A call that returns one has changed no file and no store, unless it is
+/// [`OutcomeUnknown`](ErrorKind::OutcomeUnknown).
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -41,11 +42,15 @@ pub enum ErrorKind {
     Conflict,
     /// A named call had begun to use the network, and its outcome is unknown.
     Interrupted,
+    /// A store's backend failed, or can't be loaded.
+    Backend,
+    /// A store's backend has, or may have, the writes of a call whose files were rolled back.
+    OutcomeUnknown,
     /// The operation is not allowed.
     Denied,
     /// There is no such sandbox, revision, file or skill.
     NotFound,
-    /// This kind of sandbox can't do that.
+    /// This kind of sandbox or store can't do that.
     NotSupported,
     /// There is such a sandbox or file already.
     AlreadyExists,
@@ -73,6 +78,14 @@ impl Error {
         Self::new(ErrorKind::Config, message)
     }
 
+    /// Says that what failed to commit has changed nothing, if that is certain.
+    pub(crate) fn uncommitted(self, what: impl std::fmt::Display) -> Self {
+        match self.kind {
+            ErrorKind::OutcomeUnknown => self.about(format_args!("{what} did not commit")),
+            _ => self.about(format_args!("{what} changed nothing")),
+        }
+    }
+
     /// Puts what the error is about in front of it.
     pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
         Self::new(self.kind, format!("{subject}: {}", self.message))
@@ -87,13 +100,15 @@ impl From<sandbox::Error> for Error {
             NotFound(_) | Outside(_) | ExpiredRef(_) | NoSandbox(_) | NoRevision(..) => {
                 ErrorKind::NotFound
             }
-            NoMount(_) => ErrorKind::NotSupported,
+            NoMount(_) | NotSupported(_) => ErrorKind::NotSupported,
+            Backend(_) => ErrorKind::Backend,
+            OutcomeUnknown(_) => ErrorKind::OutcomeUnknown,
             AlreadyExists(_) => ErrorKind::AlreadyExists,
             ReadOnly { .. } | Denied { .. } => ErrorKind::Denied,
             NotADirectory(_) | IsADirectory(_) | NotEmpty(_) | SymlinkLoop(_) | MalformedRef(_)
             | Invalid(_) => ErrorKind::Invalid,
             Conflict(_) => ErrorKind::Conflict,
-            TooLarge(_) | Quota(_) => ErrorKind::Limit,
+            TooLarge(_) | Quota(_) | BackendLimit(_) => ErrorKind::Limit,
             Busy(_) => ErrorKind::Busy,
             Damaged(_)
             | DamagedArchive(_)

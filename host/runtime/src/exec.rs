@@ -99,17 +99,8 @@ impl Sandbox {
         engine.ready(plugin).await?;
 
         let (origin, label) = (Arc::new(Origin::new()), Label::new("exec", &command));
-        let transaction =
-            SharedTransaction::new(self.begin(false, Arc::clone(&origin.task)).await?);
-        let lent = Lent {
-            grant,
-            sandbox: self.clone(),
-            transaction: transaction.clone(),
-            origin,
-            name: None,
-            depth: 0,
-            process: None,
-        };
+        let transaction = SharedTransaction::new(self.begin(false, &origin).await?);
+        let lent = Lent::new(grant, self, &transaction, &origin);
         let process = Process {
             argv: vec![SHELL.into(), "-c".into(), command],
             cwd,
@@ -121,7 +112,7 @@ impl Sandbox {
         let output =
             engine.exec(plugin, lent.with_process(process).await?, &timeout, limiter).await?;
 
-        let refused = |error| Error::from(error).about("the command changed nothing");
+        let refused = |error| Error::from(error).uncommitted("the command");
         let committed = transaction.take_back()?.commit(label, None).await.map_err(refused)?;
         committed.unapplied.inspect(|why| {
             tracing::warn!("the changes have not all reached the host's directory yet: {why}")

@@ -1,10 +1,14 @@
 //! What a call may reach: what its tool requests, the operator allows, and its member may have.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, de};
 
-use crate::{Error, Tool, lent::denied};
+use crate::{
+    Error, Tool,
+    lent::denied,
+    net::{Connection, Destination, HostPattern, Reach, reach},
+};
 
 /// How much of a sandbox's files may be used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,12 +42,19 @@ impl<'de> Deserialize<'de> for Access {
 pub(crate) struct Rights {
     pub(crate) files: Access,
     pub(crate) stores: Vec<String>,
-    pub(crate) hosts: Vec<String>,
+    pub(crate) hosts: Vec<HostPattern>,
+    pub(crate) connections: Vec<String>,
     pub(crate) tools: Vec<String>,
     pub(crate) commands: Vec<String>,
 }
 
-fn includes(list: &[String], name: &str) -> bool {
+impl Rights {
+    pub(crate) fn has_network(&self) -> bool {
+        !self.hosts.is_empty() || !self.connections.is_empty()
+    }
+}
+
+pub(crate) fn includes(list: &[String], name: &str) -> bool {
     list.iter().any(|listed| listed == "*" || listed == name)
 }
 
@@ -91,9 +102,17 @@ impl Member {
         self
     }
 
-    /// The addresses, as `IP:PORT`, that their calls may connect to.
+    /// The hosts that their calls may reach, written as in the config. One that is malformed
+    /// allows nothing, and is logged.
     pub fn hosts(mut self, hosts: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.rights.hosts = names(hosts);
+        let parse = |host: String| host.parse().inspect_err(|why| tracing::warn!("{why}")).ok();
+        self.rights.hosts = names(hosts).into_iter().filter_map(parse).collect();
+        self
+    }
+
+    /// The connections whose credentials their calls may use.
+    pub fn connections(mut self, connections: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.rights.connections = names(connections);
         self
     }
 }
@@ -104,7 +123,8 @@ pub(crate) enum Need<'a> {
     Files(Access),
     ReadStore(&'a str),
     WriteStore(&'a str),
-    Connect(SocketAddr),
+    Connect(Destination<'a>),
+    Connection(&'a Connection),
     Call(&'a str),
     Run(&'a str),
 }
@@ -114,9 +134,24 @@ impl Need<'_> {
         match self {
             Self::Files(access) => rights.files >= access,
             Self::ReadStore(store) | Self::WriteStore(store) => includes(&rights.stores, store),
-            Self::Connect(address) => includes(&rights.hosts, &address.to_string()),
+            Self::Connect(to) => rights.hosts.iter().any(|pattern| pattern.covers(to)),
+            Self::Connection(connection) => includes(&rights.connections, &connection.name),
             Self::Call(tool) => includes(&rights.tools, tool),
             Self::Run(command) => includes(&rights.commands, command),
+        }
+    }
+
+    /// A tool that asks for a host has asked for the connections to it.
+    fn is_requested_by(self, rights: &Rights) -> bool {
+        self.is_met_by(rights)
+            || matches!(self, Self::Connection(connection) if connection.is_covered_by(&rights.hosts))
+    }
+
+    /// Only the operator says which private addresses may be reached.
+    fn is_allowed_by(self, rights: &Rights) -> bool {
+        match self {
+            Self::Connect(to) => rights.hosts.iter().any(|pattern| pattern.admits(to)),
+            _ => self.is_met_by(rights),
         }
     }
 
@@ -141,8 +176,19 @@ impl Need<'_> {
             Self::WriteStore(store) => {
                 (format!("write to the store `{}`", brief(store)), "stores", brief(store))
             }
-            Self::Connect(address) => {
-                (format!("connect to {address}"), "hosts", address.to_string())
+            Self::Connect(to @ Destination { name: Some(_), ip: Some(ip), .. })
+                if reach(ip) != Reach::Public =>
+            {
+                let address = Destination { name: None, ..to };
+                (
+                    format!("connect to {to}, whose address {ip} is not public"),
+                    "hosts",
+                    address.to_string(),
+                )
+            }
+            Self::Connect(to) => (format!("connect to {to}"), "hosts", to.to_string()),
+            Self::Connection(Connection { name, .. }) => {
+                (format!("use the connection `{name}`"), "connections", name.clone())
             }
             Self::Call(tool) => (format!("call `{tool}`"), "tools", tool.into()),
             Self::Run(command) => (format!("run `{command}`"), "commands", command.into()),
@@ -173,6 +219,10 @@ impl Grant {
         Self { tool, member: self.member.clone(), caller: Some(self.clone().into()) }
     }
 
+    pub(crate) fn member(&self) -> Option<&str> {
+        self.member.as_ref().map(|member| member.name.as_str())
+    }
+
     /// This tool or the nearest of its callers, if one is read-only.
     fn read_only_tool(&self) -> Option<&Tool> {
         let own = Some(&self.tool).filter(|tool| tool.is_read_only());
@@ -185,7 +235,7 @@ impl Grant {
         let writes = matches!(need, Need::Files(Access::Write) | Need::WriteStore(_));
         let refusing_member = self.member.as_ref().filter(|member| !need.is_met_by(&member.rights));
         let (requested, allowed) =
-            (need.is_met_by(&tool.requests), need.is_met_by(&tool.plugin.allowed));
+            (need.is_requested_by(&tool.requests), need.is_allowed_by(&tool.plugin.allowed));
         let read_only = self.read_only_tool().filter(|_| writes);
         if requested && allowed && refusing_member.is_none() && read_only.is_none() {
             let caller =

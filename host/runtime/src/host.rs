@@ -2,11 +2,19 @@
 
 use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
 
-use toolcell_sandbox::{State, Tenant, Tidied};
+use toolcell_sandbox::{State, Stores, Tenant, Tidied};
 
 use crate::{
-    Error, ErrorKind, HostBuilder, Result, Sandbox, SandboxBuilder, Skills, Tool, engine::Engine,
-    error::suggestion, load::Commands, plugin::Plugin, python::PYTHON, skill::READ_SKILL,
+    Error, ErrorKind, HostBuilder, Result, Sandbox, SandboxBuilder, Skills, Tool,
+    backend::{Backends, Reach},
+    call::Origin,
+    engine::Engine,
+    error::suggestion,
+    load::Commands,
+    net::Network,
+    plugin::Plugin,
+    python::PYTHON,
+    skill::READ_SKILL,
 };
 
 const NO_PYTHON: &str =
@@ -24,6 +32,8 @@ pub(crate) struct Shared {
     /// None if the state lives in memory.
     pub(crate) state_dir: Option<PathBuf>,
     pub(crate) engine: Engine,
+    pub(crate) network: Arc<Network>,
+    pub(crate) backends: Backends,
     pub(crate) tools: Tools,
     pub(crate) commands: Commands,
     /// Those of the host's directories.
@@ -36,6 +46,8 @@ pub(crate) struct Shared {
 pub(crate) struct Tools {
     pub(crate) listed: Vec<Tool>,
     by_name: HashMap<String, Tool>,
+    /// Why each bundled tool that is missing is.
+    pub(crate) unlisted: HashMap<String, String>,
     pub(crate) errors: Vec<Error>,
 }
 
@@ -79,7 +91,7 @@ impl Host {
         self.shared.skills.clone()
     }
 
-    /// Why each plugin, command or tool that is missing was left out. One failure does not stop the others.
+    /// Why each plugin, command, backend or tool that is missing was left out. One failure does not stop the others.
     pub fn load_errors(&self) -> Vec<Error> {
         self.shared.tools.errors.clone()
     }
@@ -118,6 +130,13 @@ impl Host {
         Ok(self.shared.state.tidy().await?)
     }
 
+    /// Lets a call's stores reach their backends, which then run on that call's clock.
+    pub(crate) fn connect(&self, stores: &mut Stores, origin: &Arc<Origin>) {
+        if !self.shared.backends.by_store.is_empty() {
+            stores.connect(Box::new(Reach { host: self.clone(), origin: Arc::clone(origin) }));
+        }
+    }
+
     pub(crate) fn command(&self, name: &str) -> Result<&Arc<Plugin>> {
         self.shared.commands.get(name).ok_or_else(|| {
             let why = match name.strip_prefix(PYTHON) {
@@ -138,7 +157,10 @@ impl Host {
             || self.shared.skills.iter().len() + self.shared.sandbox_skill_dirs.len() > 0;
         found.filter(|_| name != READ_SKILL || may_have_skills()).cloned().ok_or_else(|| {
             let listed = Vec::from_iter(self.tools());
-            let mut hint = suggestion(name, listed.iter().map(Tool::name));
+            let mut hint = match self.shared.tools.unlisted.get(name) {
+                Some(why) => format!(": {why}"),
+                None => suggestion(name, listed.iter().map(Tool::name)),
+            };
             if hint.is_empty() {
                 hint = format!(
                     "; the tools are {}",

@@ -8,6 +8,7 @@ use toolcell_sandbox::{CallName, Exceeded, FileType, Transaction};
 
 use crate::{
     Access, Error, ErrorKind, ExecOutput, Output, Result, Sandbox, Tool,
+    backend::{self, Loan},
     call::Origin,
     engine::{DEPTH, Limiter},
     grant::{Grant, Need},
@@ -57,9 +58,31 @@ pub(crate) struct Lent {
     pub(crate) depth: u32,
     /// None for a tool.
     pub(crate) process: Option<Arc<Process>>,
+    /// Set for a store's backend, and not for what that runs.
+    pub(crate) backend: Option<Arc<Loan>>,
 }
 
 impl Lent {
+    pub(crate) fn new(
+        grant: Grant,
+        sandbox: &Sandbox,
+        transaction: &SharedTransaction,
+        origin: &Arc<Origin>,
+    ) -> Self {
+        let (sandbox, transaction, origin) =
+            (sandbox.clone(), transaction.clone(), Arc::clone(origin));
+        Self {
+            grant,
+            sandbox,
+            transaction,
+            origin,
+            name: None,
+            depth: 0,
+            process: None,
+            backend: None,
+        }
+    }
+
     pub(crate) fn cwd(&self) -> &str {
         self.process.as_ref().map_or("/workspace", |process| &process.cwd)
     }
@@ -116,6 +139,10 @@ impl Lent {
         timeout: Option<Duration>,
         limiter: Limiter,
     ) -> Result<ExecOutput> {
+        if let Some(dir) = self.backend.as_ref().and_then(|loan| loan.native_dir.as_ref()) {
+            let limit = self.sandbox.host.shared.engine.limits().result.0;
+            return Box::pin(backend::run_natively(process, dir, limit)).await;
+        }
         let no_name = || {
             Error::new(ErrorKind::Invalid, "argv is empty, and must start with the command's name")
         };
@@ -157,7 +184,7 @@ impl Lent {
         }
         let _compiling = self.origin.clock.pause();
         self.sandbox.host.shared.engine.ready(plugin).await?;
-        Ok(Self { depth: self.depth + 1, ..self.clone() })
+        Ok(Self { depth: self.depth + 1, backend: None, ..self.clone() })
     }
 
     async fn in_savepoint<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {

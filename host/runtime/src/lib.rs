@@ -13,6 +13,7 @@
 //! Everything here needs a tokio runtime with its time and I/O drivers enabled. Guests run on that
 //! runtime's threads, and yield to it every few milliseconds.
 
+mod backend;
 mod builder;
 mod call;
 mod capability;
@@ -25,6 +26,7 @@ mod history;
 mod host;
 mod lent;
 mod load;
+mod net;
 mod outcome;
 mod output;
 mod plugin;
@@ -37,6 +39,7 @@ mod skill;
 mod store;
 mod tool;
 
+pub use backend::{Check, Verdict};
 pub use builder::HostBuilder;
 pub use call::{Call, Progress};
 pub use engine::Compilation;
@@ -45,6 +48,7 @@ pub use exec::{Exec, ExecOutput};
 pub use grant::{Access, Member};
 pub use history::Diff;
 pub use host::Host;
+pub use net::SecretRequest;
 pub use output::{Content, Output};
 pub use sandbox::{Capabilities, Sandbox, SandboxBuilder};
 pub use skill::{Skill, Skills};

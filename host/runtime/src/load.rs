@@ -7,11 +7,13 @@ use std::{
 };
 
 use crate::{
-    Error, ErrorKind, Result, Skills, Tool,
+    Error, ErrorKind, Result, Skills,
+    backend::{Backend, Backends},
     config::{Config, PluginConfig},
     engine::Engine,
     host::Tools,
-    plugin::{BUNDLED, Plugin, Role, SHELL, Source},
+    net::{Connection, HostPattern, Network, SCHEME},
+    plugin::{BUNDLED, FETCH, Plugin, Role, SHELL, Source, bundled_backend},
     python::PYTHON,
 };
 
@@ -20,9 +22,13 @@ pub(crate) type Commands = BTreeMap<String, Arc<Plugin>>;
 /// Second names of commands.
 const ALIASES: [(&str, &str); 2] = [("sh", SHELL), ("python3", PYTHON)];
 
+const NO_FETCH: &str = "it has nowhere to go. The operator can give it `hosts` or `connections` under \
+                        [plugins.fetch] in the config, or --grant fetch.hosts=example.com:443";
+
 pub(crate) struct Loader<'a> {
     pub(crate) config: &'a Config,
     pub(crate) engine: &'a Engine,
+    pub(crate) network: &'a Network,
     pub(crate) tools: Tools,
     pub(crate) commands: Commands,
 }
@@ -38,7 +44,7 @@ impl Loader<'_> {
                     self.commands.insert(name.clone(), command);
                 }
                 Err(error) => {
-                    self.failed(&format!("the command `{name}`"), Some(&command.source), &error)
+                    self.failed(&format!("the command `{name}`"), Some(&command.source), &error);
                 }
             }
         }
@@ -48,25 +54,34 @@ impl Loader<'_> {
     pub(crate) fn bundled(&mut self) -> Result<()> {
         let added = Vec::from_iter(self.commands.keys().map(String::as_str)).join(", ");
         for bundled in &BUNDLED {
-            let config = &self.config.plugins[bundled.name];
-            let plugin = Plugin::new(
-                bundled.name,
-                Role::Tools,
-                bundled.source(),
-                config,
-                self.engine.limits(),
-            );
-            let describe = |tool: Tool| match tool.name() {
-                SHELL if !added.is_empty() => {
-                    tool.also_described(&format!("\n\nAlso installed: {added}."))
+            let (name, config) = (bundled.name, &self.config.plugins[bundled.name]);
+            let plugin =
+                Plugin::new(name, Role::Tools, (bundled.source)(), config, self.engine.limits());
+            let tools = plugin.tools(bundled.description.as_bytes())?;
+            let unlisted = match self.network.check(&config.connections) {
+                Err(error) => {
+                    self.failed(&format!("the plugin `{name}`"), None, &error);
+                    Some(error.to_string())
                 }
-                _ => tool,
+                Ok(()) => (name == FETCH && !plugin.allowed.has_network()).then(|| NO_FETCH.into()),
             };
-            plugin
-                .tools(bundled.description.as_bytes())?
-                .into_iter()
-                .for_each(|tool| self.tools.add(describe(tool)));
-            if bundled.name == SHELL {
+            if let Some(why) = unlisted {
+                self.tools
+                    .unlisted
+                    .extend(tools.iter().map(|tool| (tool.name().into(), why.clone())));
+                continue;
+            }
+            for tool in tools {
+                let tool = match name {
+                    SHELL if !added.is_empty() => {
+                        tool.also_described(&format!("\n\nAlso installed: {added}."))
+                    }
+                    FETCH => tool.also_described(&self.destinations(config)),
+                    _ => tool,
+                };
+                self.tools.add(tool);
+            }
+            if name == SHELL {
                 self.commands.insert(SHELL.into(), plugin);
             }
         }
@@ -78,6 +93,22 @@ impl Loader<'_> {
         Ok(())
     }
 
+    /// Where a plugin may go, for a model.
+    fn destinations(&self, config: &PluginConfig) -> String {
+        let hosts = config.hosts.iter().map(|host| match host {
+            &HostPattern::ANY => "\n- any public host".into(),
+            host => format!("\n- {host}"),
+        });
+        let connections = self.network.connections(&config.connections).map(
+            |Connection { name, url, .. }| {
+                format!(
+                    "\n- {url}, also written {SCHEME}://{name}. Its credentials are added for you."
+                )
+            },
+        );
+        format!("\n\nIt can reach only:{}", String::from_iter(connections.chain(hosts)))
+    }
+
     pub(crate) async fn plugin(
         &mut self,
         name: &str,
@@ -86,10 +117,8 @@ impl Loader<'_> {
     ) {
         let limits = self.engine.limits();
         let describe = async {
-            let source = match file {
-                Some(file) => Source::read_now(file, limits)?,
-                None => Source::bytes(bytes.unwrap_or_default(), limits)?,
-            };
+            self.network.check(&self.config.plugins[name].connections)?;
+            let source = Source::of(file, bytes, limits)?;
             Plugin::new(name, Role::Tools, source, &self.config.plugins[name], limits)
                 .describe(self.engine)
                 .await
@@ -97,9 +126,42 @@ impl Loader<'_> {
         match describe.await {
             Ok(tools) => tools.into_iter().for_each(|tool| self.tools.add(tool)),
             Err(error) => {
-                self.failed(&format!("the plugin `{name}`"), file.map(PathBuf::as_path), &error)
+                self.failed(&format!("the plugin `{name}`"), file.map(PathBuf::as_path), &error);
             }
         }
+    }
+
+    /// `components` are the plugins that were given as bytes.
+    pub(crate) async fn backends(&mut self, components: &BTreeMap<String, Vec<u8>>) -> Backends {
+        let (mut backends, limits) = (Backends::default(), self.engine.limits());
+        for (name, store) in &self.config.stores {
+            let Some(granted) = self.config.plugins.get(&format!("stores.{name}")) else {
+                continue;
+            };
+            let load = async {
+                let source = match bundled_backend(store.backend()) {
+                    Some(source) => source,
+                    None => {
+                        let source = Source::of(
+                            granted.source.as_ref(),
+                            components.get(store.backend()).cloned(),
+                            limits,
+                        )?;
+                        source.check(Role::Backend, limits).map(|()| source)?
+                    }
+                };
+                Backend::load(name, store, granted.clone(), source, (limits, self.network)).await
+            };
+            let loaded = load.await.map_err(|error| {
+                self.failed(
+                    &format!("the backend of the store `{name}`"),
+                    granted.source.as_deref(),
+                    &error,
+                )
+            });
+            backends.by_store.insert(name.clone(), (store.backend().into(), loaded));
+        }
+        backends
     }
 
     pub(crate) async fn skills(&mut self, skills: &Skills) {
@@ -110,10 +172,10 @@ impl Loader<'_> {
         }
     }
 
-    fn failed(&mut self, what: &str, file: Option<&Path>, error: &Error) {
+    fn failed(&mut self, what: &str, file: Option<&Path>, error: &Error) -> Error {
         let file = file.map(|file| format!(" ({})", file.display())).unwrap_or_default();
-        self.tools
-            .errors
-            .push(Error::new(ErrorKind::Plugin, format!("{what}{file} is not loaded: {error}")));
+        let error = Error::new(ErrorKind::Plugin, format!("{what}{file} is not loaded: {error}"));
+        self.tools.errors.push(error.clone());
+        error
     }
 }

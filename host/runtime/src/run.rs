@@ -47,27 +47,19 @@ impl Host {
             Some(name) => Some(sandbox.inner.name_call(&name, tool.name(), &arguments).await?),
             None => None,
         };
-        let transaction = SharedTransaction::new(
-            sandbox.begin(tool.is_read_only(), Arc::clone(&origin.task)).await?,
-        );
+        let origin = Arc::new(origin);
+        let transaction =
+            SharedTransaction::new(sandbox.begin(tool.is_read_only(), &origin).await?);
         if let Some(recorded) = replay(name.as_ref())? {
             return Ok(recorded);
         }
 
-        let lent = Lent {
-            grant,
-            sandbox: sandbox.clone(),
-            transaction: transaction.clone(),
-            origin: origin.into(),
-            name: name.clone(),
-            depth: 0,
-            process: None,
-        };
+        let lent = Lent { name: name.clone(), ..Lent::new(grant, sandbox, &transaction, &origin) };
         let (timeout, limiter) =
             (Keyed::timeout(timeout, plugin), Limiter::new(plugin.memory.clone()));
         let mut output = match (engine.call(lent, &arguments, &timeout, limiter).await, &name) {
             (Err(error), Some(name)) if error.kind() == ErrorKind::Tool => {
-                name.record(Some(outcome::encode(Err(&error)))).await?;
+                name.finish(outcome::encode(Err(&error))).await?;
                 return Err(error);
             }
             (result, _) => result?,
@@ -102,9 +94,8 @@ impl Host {
                 Ok(output)
             }
             // Another process may have finished a call of the same name first.
-            Err(error) => replay(name.as_ref())?.ok_or_else(|| {
-                Error::from(error).about(format_args!("`{}` changed nothing", tool.name()))
-            }),
+            Err(error) => replay(name.as_ref())?
+                .ok_or_else(|| Error::from(error).uncommitted(format_args!("`{}`", tool.name()))),
         }
     }
 }
@@ -116,8 +107,8 @@ fn replay(name: Option<&CallName>) -> Result<Option<Output>> {
         Some(Recorded::Finished(outcome)) => outcome::decode(&outcome).map(Some),
         Some(Recorded::Started) => Err(Error::new(
             ErrorKind::Interrupted,
-            "this call was interrupted after it had begun to use the network, so it is not run again; \
-             its files and stores are unchanged, but check what it may have done elsewhere",
+            "this call was interrupted after it had begun to use the network or write to a store's backend, \
+             so it is not run again; its files are unchanged, but check what it may have done elsewhere",
         )),
     }
 }

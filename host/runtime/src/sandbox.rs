@@ -11,7 +11,7 @@ use toolcell_sandbox::{
     self as sandbox, IfExists, Import, Label, Mount, MountMode, SandboxSpec, Transaction,
 };
 
-use crate::{Host, Result, Store, call::new_id};
+use crate::{Host, Result, Store, call::Origin};
 
 /// Describes a sandbox, to make or to find. It comes from [`Host::sandbox`].
 #[derive(Debug)]
@@ -100,7 +100,7 @@ impl SandboxBuilder {
             (Some(name), None) => host.shared.state.get(&host.tenant, name)?.project().into(),
             _ => spec.project(),
         };
-        Ok(Store::new(host.shared.state.clone(), host.tenant, &project, name.into()))
+        Ok(Store { host, project: project.into(), name: name.into() })
     }
 
     async fn make(self, if_exists: IfExists) -> Result<Sandbox> {
@@ -145,13 +145,14 @@ impl Sandbox {
     }
 
     /// Begins a transaction that has the skills and packages in sight.
-    pub(crate) async fn begin(&self, read_only: bool, task: Arc<str>) -> Result<Transaction> {
-        let shelves = self.skills().await?.shelves;
+    pub(crate) async fn begin(&self, read_only: bool, origin: &Arc<Origin>) -> Result<Transaction> {
+        let (shelves, task) = (self.skills().await?.shelves, Arc::clone(&origin.task));
         let mut transaction = match read_only {
             true => self.inner.begin_read(task).await?,
             false => self.inner.begin_write(task).await?,
         };
         transaction.fs.show(shelves);
+        self.host.connect(&mut transaction.stores, origin);
         Ok(transaction)
     }
 
@@ -183,14 +184,19 @@ impl Sandbox {
 
     /// Reads a file, or a spill, as a tool would.
     pub async fn read(&self, path: &str) -> Result<Vec<u8>> {
-        let range = self.begin(true, new_id()).await?.fs.read(path, 0, u64::MAX, u64::MAX).await?;
+        let range = self
+            .begin(true, &Origin::new().into())
+            .await?
+            .fs
+            .read(path, 0, u64::MAX, u64::MAX)
+            .await?;
         Ok(range.map(|range| range.bytes).unwrap_or_default())
     }
 
     /// Writes a file and makes its directories, as one transaction under a tool's rules.
     pub async fn write(&self, path: &str, content: impl Into<Vec<u8>>) -> Result<()> {
         let content = content.into().into();
-        let mut transaction = self.begin(false, new_id()).await?;
+        let mut transaction = self.begin(false, &Origin::new().into()).await?;
         transaction.fs.write_with_parents(path, content).await?;
         let committed = transaction.commit(Label::new("write", path), None).await?;
         committed.unapplied.inspect(|why| {
@@ -201,12 +207,7 @@ impl Sandbox {
 
     /// A store of its project.
     pub fn store(&self, name: impl Into<String>) -> Store {
-        Store::new(
-            self.inner.state().clone(),
-            self.inner.tenant().clone(),
-            self.project(),
-            name.into(),
-        )
+        Store { host: self.host.clone(), project: self.project().into(), name: name.into() }
     }
 
     /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.

@@ -2,33 +2,33 @@
 
 use std::{fmt, sync::Arc};
 
-use toolcell_sandbox::{Condition, State, StoreEntry, StorePage, Stores, Tenant};
+use toolcell_sandbox::{Condition, StoreEntry, StorePage, Stores};
 
-use crate::{Result, call::new_id};
+use crate::{Host, Result, call::Origin, config::SQLITE};
 
 /// One store of one project: JSON text by key. Each write is a transaction of its own, and needs
 /// no grant.
 #[derive(Clone)]
 pub struct Store {
-    state: State,
-    tenant: Tenant,
-    project: Arc<str>,
-    name: String,
+    pub(crate) host: Host,
+    pub(crate) project: Arc<str>,
+    pub(crate) name: String,
 }
 
 impl Store {
-    pub(crate) fn new(state: State, tenant: Tenant, project: &str, name: String) -> Self {
-        Self { state, tenant, project: project.into(), name }
-    }
-
     /// The project that it belongs to.
     pub fn project(&self) -> &str {
         &self.project
     }
 
+    /// What keeps it: `sqlite`, or the `backend` that the config gives it.
+    pub fn backend(&self) -> &str {
+        self.host.shared.backends.by_store.get(&self.name).map_or(SQLITE, |(backend, _)| backend)
+    }
+
     /// The value under a key. A stored `null` is a value like any other.
     pub async fn get(&self, key: &str) -> Result<Option<StoreEntry>> {
-        Ok(self.begin().get(&self.name, key)?)
+        Ok(self.begin().get(&self.name, key).await?)
     }
 
     /// Stores JSON text verbatim, and returns its version. A `condition` that does not hold is a
@@ -40,7 +40,7 @@ impl Store {
         condition: Condition,
     ) -> Result<String> {
         let mut stores = self.begin();
-        let version = stores.put(&self.name, key, json.into(), condition)?;
+        let version = stores.put(&self.name, key, json.into(), condition).await?;
         stores.commit().await?;
         Ok(version)
     }
@@ -48,7 +48,7 @@ impl Store {
     /// Deletes a key, and returns whether it was there.
     pub async fn delete(&self, key: &str) -> Result<bool> {
         let mut stores = self.begin();
-        let found = stores.delete(&self.name, key)?;
+        let found = stores.delete(&self.name, key).await?;
         stores.commit().await?;
         Ok(found)
     }
@@ -61,20 +61,21 @@ impl Store {
         cursor: Option<&str>,
         limit: usize,
     ) -> Result<StorePage> {
-        Ok(self.begin().list(&self.name, prefix, cursor, limit)?)
+        Ok(self.begin().list(&self.name, prefix, cursor, limit).await?)
     }
 
     /// Deletes what was written over `days` ago, then all but the newest `max_entries`.
     /// Returns how many went.
     pub async fn prune(&self, max_entries: Option<u64>, days: Option<u32>) -> Result<u64> {
-        let mut stores = self.begin();
-        let count = stores.prune(&self.name, max_entries, days).await?;
-        stores.commit().await?;
-        Ok(count)
+        Ok(self.begin().prune_now(&self.name, max_entries, days).await?)
     }
 
-    fn begin(&self) -> Stores {
-        self.state.stores(&self.tenant, Arc::clone(&self.project), new_id())
+    pub(crate) fn begin(&self) -> Stores {
+        let (Host { shared, tenant }, origin) = (&self.host, Arc::new(Origin::new()));
+        let mut stores =
+            shared.state.stores(tenant, Arc::clone(&self.project), Arc::clone(&origin.task));
+        self.host.connect(&mut stores, &origin);
+        stores
     }
 }
 

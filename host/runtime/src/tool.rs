@@ -77,7 +77,7 @@ impl Tool {
 
     /// Whether it may reach anything beyond the sandbox and the stores.
     pub fn uses_network(&self) -> bool {
-        !self.0.requests.hosts.is_empty() && !self.0.plugin.allowed.hosts.is_empty()
+        self.0.requests.has_network() && self.0.plugin.allowed.has_network()
     }
 
     /// The name of its plugin.

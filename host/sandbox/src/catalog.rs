@@ -7,7 +7,7 @@ use rusqlite::{Connection, Row, params};
 
 use crate::{
     Error, Fs, Label, Mount, MountMode, Result, Sandbox, State, Tenant,
-    fs::Mounted,
+    fs::{Guard, Mounted},
     path::{from_host, to_host},
     revision::{Head, Revision},
     sandbox::{Inner, mode_is_fixed},
@@ -195,7 +195,7 @@ impl State {
 
     /// The files of a sandbox that is yet to be made.
     pub(crate) fn blank(&self, tenant: &Tenant, mount: Option<Mount>) -> Result<Fs> {
-        Ok(Fs::new(self.spills(tenant), self.mounted(mount)?, Head::default(), true))
+        Ok(Fs::new(self.spills(tenant), self.mounted(tenant, mount)?, Head::default(), true))
     }
 
     /// Fails early, before the work of filling a sandbox, if its name can't be had.
@@ -287,9 +287,15 @@ impl State {
         Ok(Listed { mount: Some(new), ..listed })
     }
 
-    fn mounted(&self, mount: Option<Mount>) -> Result<Option<Arc<Mounted>>> {
-        let mounted =
-            |mount| Mounted::new(mount, Arc::clone(&self.0.names), &self.0.storage.settings);
+    fn mounted(&self, tenant: &Tenant, mount: Option<Mount>) -> Result<Option<Arc<Mounted>>> {
+        let (names, settings) = (&self.0.names, &self.0.storage.settings);
+        let mounted = |mount: Mount| {
+            let guard = match tenant.is_of_backends() {
+                true => Guard::for_backend(&mount.dir, Arc::clone(names), settings),
+                false => Guard::new(&mount.dir, Arc::clone(names), settings),
+            };
+            guard.map(|guard| Mounted::new(mount, guard))
+        };
         Ok(mount.map(mounted).transpose()?.map(Arc::new))
     }
 
@@ -302,7 +308,7 @@ impl State {
             name,
             project: project.into(),
             env,
-            mounted: self.mounted(mount)?,
+            mounted: self.mounted(tenant, mount)?,
             used_at: used_at.into(),
         })))
     }

@@ -49,6 +49,18 @@ pub enum Error {
     /// Someone else changed what the request depends on.
     #[error("{0}")]
     Conflict(String),
+    /// A store's backend has failed, and taken no write.
+    #[error("{0}")]
+    Backend(String),
+    /// A key or a value is more than a store's backend can hold.
+    #[error("{0}")]
+    BackendLimit(String),
+    /// A store's backend does not offer the operation.
+    #[error("{0}")]
+    NotSupported(String),
+    /// A store's backend has, or may have, writes of a call that did not commit.
+    #[error("{0}")]
+    OutcomeUnknown(String),
     /// One request was too large. A smaller one may follow.
     #[error(transparent)]
     TooLarge(Exceeded),

@@ -42,9 +42,11 @@ pub use history::LogEntry;
 pub use named::{CallName, Recorded};
 pub use sandbox::{Mount, MountMode, Sandbox};
 pub use savepoint::Savepoint;
-pub use settings::{Durability, Limits, Retention, Settings};
+pub use settings::{Durability, Limits, Retention, Settings, StoreSettings};
 pub use spill::{SpillFormat, SpillRef, SpillWriter, Spills, Window};
-pub use state::{State, Tenant};
-pub use store::{Condition, StoreEntry, StorePage, Stores};
+pub use state::{State, Tenant, check_name};
+pub use store::{
+    Answer, Backends, Condition, Expected, Scope, StoreEntry, StorePage, Stores, Write,
+};
 pub use tidy::Tidied;
 pub use transaction::{Committed, Label, Transaction};

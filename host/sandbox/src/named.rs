@@ -1,6 +1,9 @@
 //! Calls that happen once, however often they are made.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::SeqCst},
+};
 
 use rusqlite::{Connection, OptionalExtension, params};
 use tokio::sync::OwnedMutexGuard;
@@ -34,6 +37,7 @@ struct Attempt {
     name: String,
     request: Hash,
     id: i64,
+    started: AtomicBool,
     _turn: OwnedMutexGuard<()>,
 }
 
@@ -60,6 +64,7 @@ impl Sandbox {
             name: name.to_owned(),
             request: Hash::of(&encode(&(self.0.id, tool, arguments))),
             id: rand::random(),
+            started: AtomicBool::new(false),
         })))
     }
 }
@@ -82,11 +87,31 @@ impl CallName {
         }
     }
 
-    /// Records that the call is about to do what can't be rolled back, or its `outcome` when it
-    /// has nothing to commit with that.
-    pub async fn record(&self, outcome: Option<Vec<u8>>) -> Result<()> {
+    /// Records that the call is about to do what can't be rolled back. Returns whether that is news.
+    pub async fn start(&self) -> Result<bool> {
+        if self.0.started.load(SeqCst) {
+            return Ok(false);
+        }
         let name = self.clone();
-        self.0.storage.write(move |conn| name.save(conn, outcome.as_deref())).await
+        self.0.storage.write(move |conn| name.save(conn, None)).await?;
+        Ok(!self.0.started.swap(true, SeqCst))
+    }
+
+    /// Takes back [`Self::start`], once it is certain that nothing was done.
+    pub(crate) async fn withdraw(&self) -> Result<()> {
+        let name = self.clone();
+        let delete = move |conn: &Connection| {
+            let Attempt { tenant, name, id, .. } = &*name.0;
+            let sql = "DELETE FROM named_calls WHERE tenant = ? AND name = ? AND attempt = ?";
+            Ok(conn.execute(sql, params![tenant.as_str(), name, id])?)
+        };
+        self.0.storage.write(delete).await.map(drop)
+    }
+
+    /// Records the outcome of a call that has nothing to commit with it.
+    pub async fn finish(&self, outcome: Vec<u8>) -> Result<()> {
+        let name = self.clone();
+        self.0.storage.write(move |conn| name.save(conn, Some(&outcome))).await
     }
 
     /// Fails as a conflict if another attempt got there first.

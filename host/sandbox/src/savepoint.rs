@@ -14,7 +14,7 @@ impl Transaction {
     /// Marks the files and stores as they are now.
     pub fn savepoint(&mut self) -> Savepoint {
         Savepoint {
-            mark: self.stores.mark(),
+            mark: self.stores.buffer.mark(),
             head: self.fs.head.clone(),
             changed_workspace: self.fs.changed_workspace,
         }
@@ -22,12 +22,12 @@ impl Transaction {
 
     /// Keeps what was done since.
     pub fn release(&mut self, savepoint: Savepoint) {
-        self.stores.keep(savepoint.mark);
+        self.stores.buffer.keep(savepoint.mark);
     }
 
     /// Takes back what was done since.
     pub fn roll_back(&mut self, Savepoint { head, changed_workspace, mark }: Savepoint) {
-        self.stores.undo(mark);
+        self.stores.buffer.undo(mark);
         (self.fs.head, self.fs.changed_workspace) = (head, changed_workspace);
         self.fs.open_file = None;
     }

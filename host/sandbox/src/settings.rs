@@ -1,6 +1,6 @@
 //! What the operator decides about a state directory.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 /// How a [`State`](crate::State) behaves.
 #[derive(Clone, Debug)]
@@ -19,6 +19,28 @@ pub struct Settings {
     pub protected_paths: Vec<PathBuf>,
     /// Host paths that are out of sight wherever a mount includes them, as the state directory is.
     pub hidden_paths: Vec<PathBuf>,
+    /// Backends' directories, which are out of sight as well, but to the backends.
+    pub store_dirs: Vec<PathBuf>,
+    /// The stores that the config says something of.
+    pub stores: BTreeMap<String, StoreSettings>,
+}
+
+/// Where a store is kept, and how much of it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StoreSettings {
+    /// Whether [`Backends`](crate::Backends) keep it rather than SQLite.
+    pub has_backend: bool,
+    /// How many of a project's newest entries are kept.
+    pub max_entries: Option<u64>,
+    /// How long an entry is kept after it was written.
+    pub ttl_days: Option<u32>,
+}
+
+impl StoreSettings {
+    /// Whether entries go by themselves.
+    pub fn has_retention(&self) -> bool {
+        self.max_entries.is_some() || self.ttl_days.is_some()
+    }
 }
 
 impl Default for Settings {
@@ -31,6 +53,8 @@ impl Default for Settings {
             hidden: [".env", ".env.local"].map(Into::into).into(),
             protected_paths: Vec::new(),
             hidden_paths: Vec::new(),
+            store_dirs: Vec::new(),
+            stores: BTreeMap::new(),
         }
     }
 }

@@ -9,6 +9,8 @@ use crate::{
     storage::{Janitor, Storage},
 };
 
+pub(crate) const BACKENDS: &str = "/backends";
+
 /// Who a sandbox, spill, store or named call belongs to. No tenant sees another's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Tenant(Arc<str>);
@@ -17,6 +19,15 @@ impl Tenant {
     /// Checks the name, which follows the rules of a sandbox's.
     pub fn new(name: &str) -> Result<Self> {
         check_name("tenant", name).map(|()| Self(name.into()))
+    }
+
+    /// Who the sandboxes of its stores' backends belong to. No name that passes the check is this.
+    pub fn backends(&self) -> Self {
+        Self(format!("{self}{BACKENDS}").into())
+    }
+
+    pub(crate) fn is_of_backends(&self) -> bool {
+        self.0.ends_with(BACKENDS)
     }
 
     /// The name.
@@ -38,7 +49,7 @@ impl fmt::Display for Tenant {
 }
 
 /// Names must be safe in a URL, a file name and a command line.
-pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
+pub fn check_name(what: &str, name: &str) -> Result<()> {
     let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
     if plain && (1..=128).contains(&name.len()) && !name.starts_with(['.', '-']) {
         return Ok(());

@@ -75,7 +75,7 @@ impl Transaction {
     }
 
     fn has_changes(&self) -> bool {
-        self.lock.is_some() && (!self.stores.is_clean() || self.fs.head != self.start.head)
+        self.lock.is_some() && (!self.stores.buffer.is_empty() || self.fs.head != self.start.head)
     }
 
     pub(crate) fn must_apply(&self) -> bool {
@@ -84,7 +84,8 @@ impl Transaction {
             && self.fs.head.usage.held > 0
     }
 
-    /// Commits the files, the stores and a named call's outcome together.
+    /// Commits the files, the stores and a named call's outcome together, once a store's
+    /// backend has taken its batch.
     ///
     /// If the future is dropped, the commit either has not begun or goes on to its end.
     pub async fn commit(mut self, label: Label, outcome: Outcome) -> Result<Committed> {
@@ -92,29 +93,39 @@ impl Transaction {
             return Ok(Committed::default());
         }
         let bytes = self.fs.objects.staged_bytes()
-            + self.stores.bytes()
+            + self.stores.buffer.bytes()
             + outcome.as_ref().map_or(0, |(_, bytes)| bytes.len() as u64);
         if bytes <= INLINE
             && !self.must_apply()
+            && self.stores.to_send().is_none()
             && self.save(&label, &outcome, None, Patience::None).await?
         {
             return Ok(Committed::default());
         }
         off_executor(async move {
-            if !self.must_apply() {
-                self.save(&label, &outcome, None, Patience::Wait).await?;
-                return Ok(Committed::default());
-            }
-            let plan = Plan::new(&mut self.fs, &[], OnChange::Refuse).await?;
-            plan.check(|paths| {
-                format!("{paths} changed on the host meanwhile; read it again and retry")
-            })?;
-            self.fs.head.unapplied = true;
-            let drafts =
-                Drafts::write(&mut self.fs, &plan, self.lock.as_ref(), Time::Recorded).await?;
-            self.save_and_apply(&plan, drafts, &label, &outcome).await
+            let drafted = if self.must_apply() { Some(self.draft().await?) } else { None };
+            self.stores.send(outcome.as_ref().map(|(name, _)| name)).await?;
+            let committed = match drafted {
+                Some((plan, drafts)) => self.save_and_apply(&plan, drafts, &label, &outcome).await,
+                None => self
+                    .save(&label, &outcome, None, Patience::Wait)
+                    .await
+                    .map(|_| Committed::default()),
+            };
+            self.stores.settle(committed).await
         })
         .await
+    }
+
+    /// Writes a `:rw` directory's new files beside their places.
+    async fn draft(&mut self) -> Result<(Plan, Drafts)> {
+        let plan = Plan::new(&mut self.fs, &[], OnChange::Refuse).await?;
+        plan.check(|paths| {
+            format!("{paths} changed on the host meanwhile; read it again and retry")
+        })?;
+        self.fs.head.unapplied = true;
+        let drafts = Drafts::write(&mut self.fs, &plan, self.lock.as_ref(), Time::Recorded).await?;
+        Ok((plan, drafts))
     }
 
     /// The one database transaction of a call. Without patience, returns whether it was made.

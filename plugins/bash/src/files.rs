@@ -76,6 +76,8 @@ impl FileSystem for Files {
 
     /// bashkit follows a last symlink itself.
     async fn stat(&self, path: &Path) -> Result<Metadata> {
+        // It asks about each directory on a path, and that of the spills can't be asked about.
+        let path = if path.ends_with("__tool_chain_spill__") { Path::new("/") } else { path };
         fs::lstat(&text(path)).map(metadata).map_err(failed)
     }
 

@@ -14,13 +14,15 @@ use toolcell_sdk::{
 struct Stored {
     key: String,
     value: Box<RawValue>,
-    updated_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    updated_at: Option<String>,
 }
 
 impl Stored {
     fn new(entry: Entry) -> Result<Self> {
         let time = UNIX_EPOCH + Duration::from_millis(entry.updated_at);
-        let updated_at = humantime::format_rfc3339_millis(time).to_string();
+        let updated_at =
+            (entry.updated_at > 0).then(|| humantime::format_rfc3339_millis(time).to_string());
         Ok(Self { key: entry.key, value: RawValue::from_string(entry.value)?, updated_at })
     }
 }

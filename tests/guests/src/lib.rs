@@ -1,5 +1,8 @@
 //! The paths of the built guests.
 
+/// A store's backend that misbehaves.
+pub const FAULTY: &str = concat!(env!("OUT_DIR"), "/faulty.wasm");
+
 /// examples/hello.
 pub const HELLO: &str = concat!(env!("OUT_DIR"), "/hello.wasm");
 

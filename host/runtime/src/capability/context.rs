@@ -27,8 +27,7 @@ impl Host for Guest {
     }
 
     fn config(&mut self) -> Result<String> {
-        self.lent()?;
-        Ok(self.plugin.config.clone())
+        Ok(self.lent()?.backend.as_ref().map_or(&self.plugin.config, |loan| &loan.config).clone())
     }
 
     fn spill_threshold(&mut self) -> Result<u64> {

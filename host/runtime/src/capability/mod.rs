@@ -44,6 +44,16 @@ pub(crate) mod bindings {
     });
 }
 
+#[allow(unsafe_code, unreachable_pub, clippy::all, clippy::restriction, reason = "generated")]
+pub(crate) mod backend_bindings {
+    // Its imports are among a tool's.
+    wasmtime::component::bindgen!({
+        path: "../../wit",
+        inline: "package toolcell:host; world store-backend { export toolcell:plugin/backend@0.1.0; }",
+        exports: { default: async },
+    });
+}
+
 pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     wasi::add_to_linker(linker)?;
     bindings::Tool::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)
@@ -57,7 +67,7 @@ pub(crate) struct Guest {
     pub(crate) plugin: Arc<Plugin>,
     pub(crate) limiter: Limiter,
     limits: Arc<Limits>,
-    /// None while the plugin describes itself.
+    /// None while the plugin describes itself, and while a backend is idle.
     lent: Option<Lent>,
     table: ResourceTable,
     walkers: usize,
@@ -76,6 +86,11 @@ impl Guest {
         table.set_max_capacity(limits.handles as usize);
 
         Self { plugin, limiter, limits, lent, table, walkers: 0, writers: 0, wasi: Wasi::default() }
+    }
+
+    /// For an instance that is kept between operations.
+    pub(crate) fn lend(&mut self, lent: Option<Lent>) {
+        self.lent = lent;
     }
 
     fn lent(&self) -> Result<&Lent, Error> {
@@ -122,10 +137,12 @@ pub enum Fault {
 
 impl From<sandbox::Error> for Fault {
     fn from(error: sandbox::Error) -> Self {
-        use sandbox::Error::{Damaged, Database, Io, Quota};
+        use sandbox::Error::{Backend, Damaged, Database, Io, Quota};
         match error {
             // The guest must not be able to carry on, and commit, after one of these.
-            Quota(_) | Damaged(_) | Database(_) | Io { .. } => Error::from(error).into(),
+            Quota(_) | Backend(_) | Damaged(_) | Database(_) | Io { .. } => {
+                Error::from(error).into()
+            }
             _ => Self::Failed(error),
         }
     }

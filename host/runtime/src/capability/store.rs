@@ -12,7 +12,7 @@ type Result<T> = std::result::Result<T, Fault>;
 
 impl Host for Guest {
     async fn get(&mut self, store: String, key: String) -> Result<Option<Entry>> {
-        Ok(self.granted(ReadStore(&store))?.stores.get(&store, &key)?.map(entry))
+        Ok(self.granted(ReadStore(&store))?.stores.get(&store, &key).await?.map(entry))
     }
 
     async fn put(
@@ -27,11 +27,11 @@ impl Host for Guest {
             Condition::Absent => sandbox::Condition::Absent,
             Condition::Version(version) => sandbox::Condition::Version(version),
         };
-        Ok(self.granted(WriteStore(&store))?.stores.put(&store, &key, value, condition)?)
+        Ok(self.granted(WriteStore(&store))?.stores.put(&store, &key, value, condition).await?)
     }
 
     async fn delete(&mut self, store: String, key: String) -> Result<bool> {
-        Ok(self.granted(WriteStore(&store))?.stores.delete(&store, &key)?)
+        Ok(self.granted(WriteStore(&store))?.stores.delete(&store, &key).await?)
     }
 
     async fn list(
@@ -41,12 +41,11 @@ impl Host for Guest {
         cursor: Option<String>,
         limit: u32,
     ) -> Result<Page> {
-        let page = self.granted(ReadStore(&store))?.stores.list(
-            &store,
-            &prefix,
-            cursor.as_deref(),
-            limit as usize,
-        )?;
+        let page = self
+            .granted(ReadStore(&store))?
+            .stores
+            .list(&store, &prefix, cursor.as_deref(), limit as usize)
+            .await?;
         Ok(Page { entries: page.entries.into_iter().map(entry).collect(), cursor: page.cursor })
     }
 
@@ -64,6 +63,8 @@ impl Host for Guest {
             Fault::Failed(sandbox::Error::Invalid(why)) => Error::Invalid(why),
             Fault::Failed(sandbox::Error::Conflict(why)) => Error::Conflict(why),
             Fault::Failed(sandbox::Error::TooLarge(exceeded)) => Error::Limit(exceeded.to_string()),
+            Fault::Failed(sandbox::Error::BackendLimit(why)) => Error::Limit(why),
+            Fault::Failed(sandbox::Error::NotSupported(why)) => Error::NotSupported(why),
             Fault::Failed(error) => Error::Other(error.to_string()),
             Fault::Denied(why) => Error::Denied(why),
             Fault::Trap(trap) => return Err(trap),

@@ -1,7 +1,9 @@
 //! The operator's configuration: the config file, and `--plugin` and `--grant` on top of it.
 
 mod limits;
+mod network;
 mod plugin;
+mod store;
 mod values;
 
 use std::{
@@ -12,12 +14,15 @@ use std::{
 };
 
 pub(crate) use limits::Limits;
+pub(crate) use network::ConnectionConfig;
 pub(crate) use plugin::PluginConfig;
 use serde::Deserialize;
+pub(crate) use store::{COMMAND, FILES, REDIS, SQLITE, StoreConfig};
 use toolcell_sandbox::{Durability, Retention, Settings};
+pub(crate) use values::Time;
 
-use self::values::Time;
-use crate::{Error, Result, error::suggestion};
+use self::network::NetworkConfig;
+use crate::{Error, Result, error::suggestion, net::Template};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -28,6 +33,9 @@ pub(crate) struct Config {
     sandbox: SandboxConfig,
     pub(crate) plugins: BTreeMap<String, PluginConfig>,
     pub(crate) commands: BTreeMap<String, CommandConfig>,
+    pub(crate) stores: BTreeMap<String, StoreConfig>,
+    pub(crate) connections: BTreeMap<String, ConnectionConfig>,
+    pub(crate) network: NetworkConfig,
     pub(crate) python: PythonConfig,
     pub(crate) skill_dirs: Vec<PathBuf>,
     /// Moved into `plugins` once it is parsed, as `skills.NAME`.
@@ -66,9 +74,7 @@ impl Config {
             Error::config(format!("can't read the config {}: {error}", path.display()))
         })?;
         let mut config = Self::parse(&decode(&bytes), &path.display().to_string())?;
-        for source in config.host_paths() {
-            *source = path.parent().unwrap_or(Path::new("")).join(&source);
-        }
+        config.change_paths(|own| *own = path.parent().unwrap_or(Path::new("")).join(&own));
         Ok(config)
     }
 
@@ -91,12 +97,79 @@ impl Config {
             }
             config.plugins.insert(format!("skills.{name}"), skill);
         }
-        for source in config.host_paths() {
-            if let (Ok(rest), Some(home)) = (source.strip_prefix("~"), dirs::home_dir()) {
-                *source = home.join(rest);
+        config.change_paths(|path| {
+            if let (Ok(rest), Some(home)) = (path.strip_prefix("~"), dirs::home_dir()) {
+                *path = home.join(rest);
+            }
+        });
+        Ok(config)
+    }
+
+    fn change_paths(&mut self, change: impl Fn(&mut PathBuf)) {
+        self.host_paths().for_each(&change);
+        self.secret_files().for_each(&change);
+        self.stores.values_mut().flat_map(|store| &mut store.dir).for_each(&change);
+    }
+
+    /// Gives each store's backend a table of its own among the plugins, named `stores.NAME`, and a
+    /// directory if it needs one. `plugins` are those that could be a backend.
+    pub(crate) fn configure_stores(
+        &mut self,
+        plugins: &[String],
+        state_dir: Option<&Path>,
+    ) -> Result<()> {
+        let mut dirs = BTreeMap::new();
+        for (name, store) in &mut self.stores {
+            let invalid = |why: String| Error::config(format!("[stores.{name}]: {why}"));
+            toolcell_sandbox::check_name("store", name)
+                .map_err(|error| invalid(error.to_string()))?;
+            store.check(plugins).map_err(invalid)?;
+            if store.dir.is_none() && (store.backend() == FILES || store.native) {
+                let dir = state_dir.ok_or_else(|| {
+                    invalid("in a host that lives in memory, it needs `dir`".into())
+                })?;
+                store.dir = Some(dir.join("stores").join(name));
+            }
+            if let Some(other) = store
+                .dir
+                .clone()
+                .filter(|_| store.backend() == FILES)
+                .and_then(|dir| dirs.insert(dir, name))
+            {
+                return Err(invalid(format!(
+                    "the store `{other}` has the same `dir`; give each its own"
+                )));
+            }
+            let plugin = match store.backend() {
+                SQLITE => continue,
+                FILES | REDIS | COMMAND => PluginConfig::default(),
+                plugin => self.plugins[plugin].clone(),
+            };
+            self.plugins.insert(format!("stores.{name}"), store.of_backend(plugin));
+        }
+        Ok(())
+    }
+
+    /// Refuses a grant of a connection that does not exist.
+    pub(crate) fn check_connections(&self) -> Result<()> {
+        for (plugin, own) in &self.plugins {
+            let is_unknown = |name: &&String| *name != "*" && !self.connections.contains_key(*name);
+            if let Some(name) = own.connections.iter().find(is_unknown) {
+                let nearest = suggestion(name, self.connections.keys().map(String::as_str));
+                return Err(Error::config(format!(
+                    "`{plugin}` is granted the connection `{name}`, and the config has no [connections.{name}]{nearest}"
+                )));
             }
         }
-        Ok(config)
+        Ok(())
+    }
+
+    /// The files that no sandbox may see.
+    pub(crate) fn secret_files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let headers = self.connections.values_mut().flat_map(|own| own.headers.values_mut());
+        let of_stores =
+            self.stores.values_mut().flat_map(|own| own.url.iter_mut().chain(&mut own.password));
+        headers.chain(of_stores).flat_map(Template::files)
     }
 
     /// Takes out the directories of skills that lie inside sandboxes.
@@ -106,22 +179,32 @@ impl Config {
         dirs.filter_map(|dir| inside(&dir)).collect()
     }
 
-    /// The files and directories that code is loaded from.
+    /// What code and trust are loaded from, which no sandbox may change.
     pub(crate) fn host_paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let plugins = self.plugins.values_mut().filter_map(|plugin| plugin.source.as_mut());
         let commands = self.commands.values_mut().map(|command| &mut command.source);
         let skills =
             self.skill_dirs.iter_mut().filter(|dir| !dir.to_string_lossy().starts_with(IN_SANDBOX));
-        plugins.chain(commands).chain(skills).chain(&mut self.python.packages)
+        let ca_files = self.connections.values_mut().flat_map(|own| &mut own.ca_file);
+        let ca_files = ca_files.chain(&mut self.network.ca_file);
+        plugins.chain(commands).chain(skills).chain(ca_files).chain(&mut self.python.packages)
     }
 
     /// What the state is opened with, given the paths that no sandbox may change, and may see.
     pub(crate) fn settings(
         &self,
-        protected_paths: Vec<PathBuf>,
+        mut protected_paths: Vec<PathBuf>,
         hidden_paths: Vec<PathBuf>,
     ) -> Settings {
         let (defaults, own) = (Settings::default(), &self.sandbox);
+        let dirs = |native| {
+            self.stores
+                .values()
+                .filter(move |store| store.native == native)
+                .flat_map(|store| store.dir.clone())
+        };
+        // The host runs what is in these.
+        protected_paths.extend(dirs(true));
         Settings {
             limits: self.limits.of_state(),
             durability: self.durability,
@@ -136,6 +219,12 @@ impl Config {
             hidden: own.hidden.clone().unwrap_or(defaults.hidden),
             protected_paths,
             hidden_paths,
+            store_dirs: dirs(false).collect(),
+            stores: self
+                .stores
+                .iter()
+                .map(|(name, store)| (name.clone(), store.settings()))
+                .collect(),
         }
     }
 }

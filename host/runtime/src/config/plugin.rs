@@ -7,9 +7,11 @@ use toml::{Table, Value};
 
 use super::{
     Config, explain,
-    values::{Endpoint, Size, Time},
+    values::{Size, Time},
 };
-use crate::{Access, Error, Result, error::suggestion, grant::Rights};
+use crate::{Access, Error, Result, error::suggestion, grant::Rights, net::HostPattern};
+
+const LISTS: [&str; 5] = ["stores", "hosts", "connections", "tools", "commands"];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -18,9 +20,10 @@ pub(crate) struct PluginConfig {
     pub(crate) files: Option<Access>,
     stores: Option<Vec<String>>,
     tools: Option<Vec<String>>,
-    commands: Option<Vec<String>>,
-    hosts: Vec<Endpoint>,
-    config: Table,
+    pub(super) commands: Option<Vec<String>>,
+    pub(crate) hosts: Vec<HostPattern>,
+    pub(crate) connections: Vec<String>,
+    pub(crate) config: Table,
     pub(crate) timeout: Option<Time>,
     pub(crate) memory: Option<Size>,
 }
@@ -32,12 +35,8 @@ impl PluginConfig {
             stores: self.stores.clone().unwrap_or_default(),
             tools: self.tools.clone().unwrap_or_default(),
             commands: self.commands.clone().unwrap_or_default(),
-            hosts: self
-                .hosts
-                .iter()
-                .flat_map(|endpoint| &endpoint.0)
-                .map(ToString::to_string)
-                .collect(),
+            hosts: self.hosts.clone(),
+            connections: self.connections.clone(),
         }
     }
 
@@ -59,12 +58,13 @@ impl PluginConfig {
     }
 
     /// Lists and the `config` table are added to; other keys are replaced.
-    fn merge(&mut self, more: Self) {
+    pub(super) fn merge(&mut self, more: Self) {
         self.files = more.files.or(self.files);
         self.stores.get_or_insert_default().extend(more.stores.into_iter().flatten());
         self.tools.get_or_insert_default().extend(more.tools.into_iter().flatten());
         self.commands.get_or_insert_default().extend(more.commands.into_iter().flatten());
         self.hosts.extend(more.hosts);
+        self.connections.extend(more.connections);
         self.config.extend(more.config);
         self.timeout = more.timeout.or(self.timeout);
         self.memory = more.memory.or(self.memory);
@@ -106,8 +106,8 @@ impl Config {
         // A shell has taken the quotes off, so what is not TOML is text.
         let value = match (key, value.parse::<Value>()) {
             ("source", _) => return Err(invalid("name a plugin's file with --plugin".into())),
-            ("stores" | "hosts" | "tools" | "commands", Ok(list @ Value::Array(_))) => list,
-            ("stores" | "hosts" | "tools" | "commands", _) => {
+            (_, Ok(list @ Value::Array(_))) if LISTS.contains(&key) => list,
+            _ if LISTS.contains(&key) => {
                 let bare = value
                     .strip_prefix('[')
                     .and_then(|list| list.strip_suffix(']'))

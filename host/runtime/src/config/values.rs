@@ -1,9 +1,6 @@
 //! The kinds of value that config keys take.
 
-use std::{
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    time::Duration,
-};
+use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de::Error};
 use toml::Value;
@@ -49,30 +46,6 @@ impl<'de> Deserialize<'de> for Time {
             ))
         };
         time.filter(|time| !time.is_zero()).map(Self).ok_or_else(why)
-    }
-}
-
-/// Where a TCP connection may go.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct Endpoint(pub(crate) Vec<SocketAddr>);
-
-impl TryFrom<String> for Endpoint {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let port =
-            text.to_lowercase().strip_prefix("localhost:").and_then(|port| port.parse().ok());
-        match (port, text.parse()) {
-            (Some(port), _) => Ok(Self(vec![
-                (Ipv4Addr::LOCALHOST, port).into(),
-                (Ipv6Addr::LOCALHOST, port).into(),
-            ])),
-            (None, Ok(address)) => Ok(Self(vec![address])),
-            (None, Err(_)) => Err(format!(
-                r#"`{text}` is not an IP address and a port, such as "127.0.0.1:6379"; guests can't look up names"#
-            )),
-        }
     }
 }
 

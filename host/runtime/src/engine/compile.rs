@@ -19,6 +19,7 @@ use crate::{
     Error, ErrorKind, Result,
     capability::{
         Guest,
+        backend_bindings::{StoreBackend, StoreBackendIndices},
         bindings::{Tool, ToolIndices},
     },
     plugin::{Plugin, Role},
@@ -48,6 +49,7 @@ pub(super) struct Linked {
     pub(super) pre: InstancePre<Guest>,
     tool: Option<ToolIndices>,
     command: Option<CommandIndices>,
+    backend: Option<StoreBackendIndices>,
 }
 
 impl Linked {
@@ -59,6 +61,17 @@ impl Linked {
         self.tool
             .as_ref()
             .ok_or_else(|| wasmtime::format_err!("it has no tools"))?
+            .load(store, instance)
+    }
+
+    pub(super) fn backend(
+        &self,
+        store: &mut Store<Guest>,
+        instance: &Instance,
+    ) -> wasmtime::Result<StoreBackend> {
+        self.backend
+            .as_ref()
+            .ok_or_else(|| wasmtime::format_err!("it is no backend"))?
             .load(store, instance)
     }
 
@@ -131,12 +144,14 @@ impl Engine {
             .instantiate_pre(&self.component(&runtime.engine, plugin)?)
             .map_err(unusable)?;
         let (tool, command) = (ToolIndices::new(&pre), CommandIndices::new(&pre));
-        match (plugin.role, tool, command) {
-            (Role::Tools, Err(error), _) => Err(unusable(error)),
-            (Role::Command, _, Err(error)) => {
+        match (plugin.role, tool, command, StoreBackendIndices::new(&pre)) {
+            (Role::Tools, Err(error), ..) | (Role::Backend, .., Err(error)) => Err(unusable(error)),
+            (Role::Command, _, Err(error), _) => {
                 Err(unusable(error.context("it does not export wasi:cli/run")))
             }
-            (_, tool, command) => Ok(Linked { pre, tool: tool.ok(), command: command.ok() }),
+            (_, tool, command, backend) => {
+                Ok(Linked { pre, tool: tool.ok(), command: command.ok(), backend: backend.ok() })
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use tokio::sync::{Semaphore, SemaphorePermit};
 use toolcell_sandbox::Exceeded;
 use wasmtime::{
     Store, Trap, UpdateDeadline,
@@ -57,7 +58,8 @@ impl Engine {
             }
             Err(Failure::Other(why)) => {
                 output::check_size(why.len(), self.limits()).map_err(refused)?;
-                Err(Error::new(ErrorKind::Tool, why + &guest.refusal()))
+                let refusal = guest.refusal(&why);
+                Err(Error::new(ErrorKind::Tool, why + &refusal))
             }
         }
     }
@@ -82,7 +84,7 @@ impl Engine {
         let depth = lent.depth;
         let ran = self.run(command, Some(lent), timeout, limiter, run).await;
         let (exit_code, mut guest) = ran.map_err(|error| stopped(&command.name, depth, error))?;
-        let (refusal, (stdout, mut stderr)) = (guest.refusal(), guest.take_output());
+        let (refusal, (stdout, mut stderr)) = (guest.refusal(""), guest.take_output());
         if exit_code != 0 && !refusal.is_empty() {
             stderr.extend(format!("{}\n", refusal.trim_start()).bytes());
         }
@@ -97,28 +99,44 @@ impl Engine {
         limiter: Limiter,
         enter: impl AsyncFnOnce(&Linked, Instance, &mut Store<Guest>) -> wasmtime::Result<T>,
     ) -> Result<(T, Guest)> {
-        let (linked, limits) = (self.linked(plugin).await?, &self.0.limits);
-        let busy = |_| {
-            let wait = Exceeded::time(
-                "the wait for other calls to end",
-                limits.queue_wait.0,
-                "limits.queue_wait",
-            );
-            Error::new(ErrorKind::Busy, wait.to_string())
-        };
+        let linked = self.linked(plugin).await?;
         // Declared before the store, so that its slots are free before the next call takes them.
         let _permit = match &lent {
             Some(Lent { depth: 1.., .. }) => None,
-            _ => Some(
-                tokio::time::timeout(limits.queue_wait.0, self.0.permits.acquire())
-                    .await
-                    .map_err(busy)?,
-            ),
+            _ => Some(self.admit(&self.0.permits).await?),
         };
         let _running = self.runtime()?.ticker.run();
         let origin =
             lent.as_ref().map_or_else(|| Origin::new().into(), |lent| Arc::clone(&lent.origin));
+        let mut store = self.store(linked, plugin, limiter, lent);
 
+        // Epochs only make the guest yield. This is what ends it, and its sleeps and host calls.
+        let work = async {
+            enter(linked, linked.pre.instantiate_async(&mut store).await?, &mut store).await
+        };
+        let outcome = origin.clock.within(timeout.limit, work).await;
+        let guest = store.into_data();
+        Ok((self.conclude(outcome, timeout, &guest)?, guest))
+    }
+
+    pub(crate) async fn admit<'a>(&self, permits: &'a Semaphore) -> Result<SemaphorePermit<'a>> {
+        let patience = self.limits().queue_wait.0;
+        let permit = tokio::time::timeout(patience, permits.acquire()).await;
+        permit.ok().and_then(Result::ok).ok_or_else(|| {
+            let wait =
+                Exceeded::time("the wait for other calls to end", patience, "limits.queue_wait");
+            Error::new(ErrorKind::Busy, wait.to_string())
+        })
+    }
+
+    pub(super) fn store(
+        &self,
+        linked: &Linked,
+        plugin: &Arc<Plugin>,
+        limiter: Limiter,
+        lent: Option<Lent>,
+    ) -> Store<Guest> {
+        let limits = &self.0.limits;
         // An honest guest can't pass more than its memory holds; lists that alias could.
         let fuel = limiter.capacity().try_into().unwrap_or(usize::MAX);
         let guest = Guest::new(Arc::clone(plugin), Arc::clone(limits), limiter, lent);
@@ -130,16 +148,19 @@ impl Engine {
         store.epoch_deadline_callback(|_| {
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
+        store
+    }
 
-        // Epochs only make the guest yield. This is what ends it, and its sleeps and host calls.
-        let work = async {
-            enter(linked, linked.pre.instantiate_async(&mut store).await?, &mut store).await
-        };
-        let outcome = origin.clock.within(timeout.limit, work).await;
-        let guest = store.into_data();
+    /// An `outcome` of none is a timeout.
+    pub(super) fn conclude<T>(
+        &self,
+        outcome: Option<wasmtime::Result<T>>,
+        timeout: &Keyed<Duration>,
+        guest: &Guest,
+    ) -> Result<T> {
         let error = match outcome {
-            Some(Ok(value)) => return Ok((value, guest)),
-            Some(Err(trap)) => self.explain(&trap, &guest),
+            Some(Ok(value)) => return Ok(value),
+            Some(Err(trap)) => self.explain(&trap, guest),
             None => Error::new(
                 ErrorKind::Timeout,
                 Exceeded::time("its running time", timeout.limit, &timeout.key).to_string(),
@@ -174,7 +195,7 @@ impl Engine {
         let last_words = guest.last_words().unwrap_or(cause);
         Error::new(
             ErrorKind::Trap,
-            format!("{} crashed: {last_words}{}", guest.plugin, guest.refusal()),
+            format!("{} crashed: {last_words}{}", guest.plugin, guest.refusal(&last_words)),
         )
     }
 }

@@ -1,5 +1,6 @@
 //! Wasmtime: compiling plugins, and running them in fresh instances.
 
+mod backend;
 mod cache;
 mod clock;
 mod compile;
@@ -10,6 +11,7 @@ mod ticker;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use backend::{BackendInstance, Operation};
 pub(crate) use cache::Cache;
 pub(crate) use clock::Clock;
 pub(crate) use compile::Code;

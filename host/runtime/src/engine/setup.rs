@@ -4,7 +4,7 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, component::Link
 
 use super::ticker::Ticker;
 use crate::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, Result, backend,
     capability::{self, Guest},
     config::Limits,
 };
@@ -13,7 +13,7 @@ use crate::{
 pub(crate) const DEPTH: u32 = 6;
 
 /// The most that one component may have of each. The pool holds this much for every level of
-/// every permit, so it is never full.
+/// every permit, and for the backends' instances, so it is never full.
 pub(super) const CORE_INSTANCES: u32 = 64;
 pub(super) const MEMORIES: u32 = 4;
 pub(super) const TABLES: u32 = 8;
@@ -37,13 +37,13 @@ pub(super) struct Runtime {
 impl Runtime {
     pub(super) fn new(limits: &Limits) -> Result<Self> {
         let set_up = || {
-            let engine =
-                Engine::new(&pooled(limits.concurrent_calls * DEPTH)).or_else(|error| {
-                    tracing::info!(
-                        "no room for the instance pool, so calls will start more slowly: {error:#}"
-                    );
-                    Engine::new(&on_demand())
-                })?;
+            let instances = (limits.concurrent_calls + backend::RUNNING) * DEPTH + backend::KEPT;
+            let engine = Engine::new(&pooled(instances)).or_else(|error| {
+                tracing::info!(
+                    "no room for the instance pool, so calls will start more slowly: {error:#}"
+                );
+                Engine::new(&on_demand())
+            })?;
             let mut linker = Linker::new(&engine);
             capability::add_to_linker(&mut linker)?;
             wasmtime::Result::Ok(Self { ticker: Ticker::start(engine.clone())?, engine, linker })

@@ -1,43 +1,60 @@
 //! The plugins inside the binary. They differ from a stranger's only in their default grants.
 
+use std::borrow::Cow;
+
 use super::Source;
+use crate::config::{COMMAND, FILES, REDIS};
 
 /// The name of the shell, as a plugin, a tool and a command.
 pub(crate) const SHELL: &str = "bash";
 
+/// The name of a plugin and its tool, which is listed only if it is granted somewhere to go.
+pub(crate) const FETCH: &str = "fetch";
+
+/// The digest is taken at build time, so that finding the compiled code reads none of the component.
+macro_rules! embedded {
+    ($name:literal) => {
+        Source::Bytes(
+            Cow::Borrowed(include_bytes!(concat!(env!("OUT_DIR"), "/toolcell_", $name, ".wasm"))),
+            (*include_bytes!(concat!(env!("OUT_DIR"), "/toolcell_", $name, ".digest"))).into(),
+        )
+    };
+}
+
 pub(crate) struct Bundled {
     pub(crate) name: &'static str,
-    wasm: &'static [u8],
-    /// Taken at build time, so that finding the compiled code reads none of `wasm`.
-    digest: [u8; 32],
+    pub(crate) source: fn() -> Source,
     /// What its `describe` returns, committed so that listing the tools compiles nothing.
     pub(crate) description: &'static str,
     /// Its keys under `[plugins.NAME]`, unless the operator sets them.
     pub(crate) defaults: &'static str,
 }
 
-impl Bundled {
-    pub(crate) fn source(&self) -> Source {
-        Source::Bytes(self.wasm.into(), self.digest.into())
-    }
-}
-
 macro_rules! bundled {
     ($name:literal, $defaults:literal) => {
         Bundled {
             name: $name,
-            wasm: include_bytes!(concat!(env!("OUT_DIR"), "/toolcell_", $name, ".wasm")),
-            digest: *include_bytes!(concat!(env!("OUT_DIR"), "/toolcell_", $name, ".digest")),
+            source: || embedded!($name),
             description: include_str!(concat!("../../../../plugins/", $name, "/tools.json")),
             defaults: $defaults,
         }
     };
 }
 
-pub(crate) static BUNDLED: [Bundled; 3] = [
+pub(crate) fn backend(name: &str) -> Option<Source> {
+    match name {
+        FILES => Some(embedded!("backend_files")),
+        REDIS => Some(embedded!("backend_redis")),
+        COMMAND => Some(embedded!("backend_command")),
+        _ => None,
+    }
+}
+
+pub(crate) static BUNDLED: [Bundled; 4] = [
     bundled!("files", "files = 'write'"),
     bundled!("store", "stores = ['memory']"),
     bundled!("bash", "files = 'write' \n tools = ['*'] \n commands = ['*'] \n timeout = 120"),
+    bundled!("fetch", "files = 'write' \n timeout = 120"),
 ];
 
 #[cfg(test)]
@@ -65,7 +82,7 @@ mod tests {
             let plugin = Plugin::new(
                 bundled.name,
                 Role::Tools,
-                bundled.source(),
+                (bundled.source)(),
                 &PluginConfig::default(),
                 &limits,
             );

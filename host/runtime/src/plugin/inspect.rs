@@ -6,16 +6,25 @@ use super::Role;
 
 /// The version of `toolcell:plugin` in wit/.
 const VERSION: (u32, u32, u32) = (0, 1, 0);
-const INTERFACES: [&str; 8] =
-    ["fs", "spill", "store", "context", "exec", "tools", "types", "handler"];
-const WASI: [&str; 6] = ["cli", "clocks", "filesystem", "io", "random", "sockets"];
+const INTERFACES: [&str; 9] =
+    ["fs", "spill", "store", "context", "exec", "tools", "types", "handler", "backend"];
+const WASI: [&str; 7] = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets"];
 
 pub(super) fn check(wasm: &[u8], role: Role) -> Result<(), String> {
     if !wasm.starts_with(b"\0asm") {
         return Err("it is not WebAssembly; give the .wasm file that the build makes".into());
     }
     let malformed = |error| format!("it is truncated or malformed: {error}");
-    let entry = if role == Role::Command { "wasi:cli/run" } else { "toolcell:plugin/handler" };
+    let (entry, advice) = match role {
+        Role::Tools => {
+            ("toolcell:plugin/handler", "build it with toolcell-sdk, or against the `tool` world")
+        }
+        Role::Command => ("wasi:cli/run", "build it as a program, with a `main`"),
+        Role::Backend => (
+            "toolcell:plugin/backend",
+            "use toolcell-sdk's `export_backend!`, or the `store-backend` world",
+        ),
+    };
     let (mut depth, mut has_entry) = (0, false);
     for payload in Parser::new(0).parse_all(wasm) {
         match payload.map_err(malformed)? {
@@ -47,16 +56,7 @@ pub(super) fn check(wasm: &[u8], role: Role) -> Result<(), String> {
             _ => {}
         }
     }
-    if has_entry {
-        Ok(())
-    } else if role == Role::Command {
-        Err("it does not export wasi:cli/run; build it as a program, with a `main`".into())
-    } else {
-        Err(format!(
-            "it does not export toolcell:plugin/handler@{}; build it with toolcell-sdk, or against the `tool` world",
-            version()
-        ))
-    }
+    if has_entry { Ok(()) } else { Err(format!("it does not export {entry}; {advice}")) }
 }
 
 fn version() -> String {

@@ -7,7 +7,7 @@ mod source;
 
 use std::{borrow::Cow, fmt, sync::Arc, time::Duration};
 
-pub(crate) use bundled::{BUNDLED, SHELL};
+pub(crate) use bundled::{BUNDLED, FETCH, SHELL, backend as bundled_backend};
 use serde::Deserialize;
 use serde_json::Value;
 pub(crate) use source::Source;
@@ -63,6 +63,7 @@ pub(crate) enum Role {
     Tools,
     /// A WASI program. It runs under its caller's grant and limits, and uses none of its own.
     Command,
+    Backend,
 }
 
 pub(crate) struct Plugin {
@@ -170,12 +171,15 @@ fn parse(description: &[u8]) -> Result<Description> {
 
 impl fmt::Display for Plugin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = if self.role == Role::Command { "command" } else { "plugin" };
-        write!(f, "the {what} `{}`", self.name)
+        match self.role {
+            Role::Tools => write!(f, "the plugin `{}`", self.name),
+            Role::Command => write!(f, "the command `{}`", self.name),
+            Role::Backend => f.write_str("its backend"),
+        }
     }
 }
 
-/// A skill's components have the name of their table already.
+/// A skill's components and a store's backend have the name of their table already.
 fn table(name: &str) -> String {
     if name.contains('.') { name.into() } else { format!("plugins.{name}") }
 }

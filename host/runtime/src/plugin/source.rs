@@ -10,7 +10,7 @@ use std::{
 use blake3::Hash;
 use toolcell_sandbox::Exceeded;
 
-use super::fault;
+use super::{Role, fault, inspect};
 use crate::{Error, Result, config::Limits};
 
 pub(crate) enum Source {
@@ -21,14 +21,21 @@ pub(crate) enum Source {
 }
 
 impl Source {
-    pub(crate) fn bytes(wasm: Vec<u8>, limits: &Limits) -> Result<Self> {
+    /// A plugin's file, which is read now, or else its bytes.
+    pub(crate) fn of(
+        file: Option<&PathBuf>,
+        bytes: Option<Vec<u8>>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let wasm = file.map_or(Ok(bytes.unwrap_or_default()), |file| read(file, limits))?;
         check_size(wasm.len() as u64, limits)?;
         let digest = blake3::hash(&wasm);
         Ok(Self::Bytes(wasm.into(), digest))
     }
 
-    pub(crate) fn read_now(path: &Path, limits: &Limits) -> Result<Self> {
-        Self::bytes(read(path, limits)?, limits)
+    /// Whether it can run here in that role, as far as shows without compiling it.
+    pub(crate) fn check(&self, role: Role, limits: &Limits) -> Result<()> {
+        inspect::check(&self.read(limits)?.0, role).map_err(fault)
     }
 
     pub(crate) fn read_later(path: &Path, limits: &Limits) -> Result<Self> {

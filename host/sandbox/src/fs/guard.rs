@@ -60,7 +60,7 @@ fn fold(name: &str) -> Cow<'_, str> {
 }
 
 /// The rules for one mounted directory. Its methods take paths relative to that directory.
-pub(super) struct Guard {
+pub(crate) struct Guard {
     names: Arc<NameRules>,
     hidden_paths: Vec<String>,
     protected_paths: Vec<String>,
@@ -68,9 +68,27 @@ pub(super) struct Guard {
 
 impl Guard {
     /// `dir` has no symlinks in it.
-    pub(super) fn new(dir: &Path, names: Arc<NameRules>, settings: &Settings) -> Result<Self> {
-        let hidden: Vec<_> =
-            settings.hidden_paths.iter().flat_map(|path| locations(path)).collect();
+    pub(crate) fn new(dir: &Path, names: Arc<NameRules>, settings: &Settings) -> Result<Self> {
+        let hidden = settings.hidden_paths.iter().chain(&settings.store_dirs);
+        Self::hiding(hidden.flat_map(|path| locations(path)).collect(), dir, names, settings)
+    }
+
+    /// A store's directory may lie inside the state directory.
+    pub(crate) fn for_backend(
+        dir: &Path,
+        names: Arc<NameRules>,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let hidden = settings.hidden_paths.iter().flat_map(|path| locations(path));
+        Self::hiding(hidden.filter(|path| path.starts_with(dir)).collect(), dir, names, settings)
+    }
+
+    fn hiding(
+        hidden: Vec<PathBuf>,
+        dir: &Path,
+        names: Arc<NameRules>,
+        settings: &Settings,
+    ) -> Result<Self> {
         if let Some(path) = hidden.iter().find(|path| dir.starts_with(path)) {
             let (dir, path) = (dir.display(), path.display());
             return Err(Error::Invalid(format!(

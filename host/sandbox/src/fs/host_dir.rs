@@ -10,7 +10,7 @@ use std::{
     io,
     os::unix::fs::PermissionsExt as _,
     sync::{
-        Arc, LazyLock,
+        LazyLock,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -19,9 +19,9 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 use rustix::io::Errno;
 
-use super::{DirEntry, FileType, Metadata, NameRules, guard::Guard};
+use super::{DirEntry, FileType, Metadata, guard::Guard};
 use crate::{
-    Error, Mount, Result, Settings,
+    Error, Mount, Result,
     path::{GuestPath, below, from_host, to_host},
 };
 
@@ -36,13 +36,12 @@ pub(crate) struct Mounted {
 }
 
 impl Mounted {
-    pub(crate) fn new(mount: Mount, names: Arc<NameRules>, settings: &Settings) -> Result<Self> {
-        let guard = Guard::new(&mount.dir, names, settings)?;
+    pub(crate) fn new(mount: Mount, guard: Guard) -> Self {
         let mut aliases =
             [&mount.dir, &mount.alias].map(|path| from_host(path.as_os_str())).to_vec();
         aliases.dedup();
         aliases.retain(|alias| alias != "/");
-        Ok(Self { mount, aliases, guard, checked: AtomicU64::new(0) })
+        Self { mount, aliases, guard, checked: AtomicU64::new(0) }
     }
 
     pub(super) fn open(&self) -> Result<HostDir> {

@@ -16,7 +16,7 @@ mod write;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-pub(crate) use guard::NameRules;
+pub(crate) use guard::{Guard, NameRules};
 pub use handle::Opening;
 pub(crate) use host_dir::{HostDir, Mounted, host_error};
 pub(crate) use read::{BLOCK, Source};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
-use super::{DirEntry, FileType, Fs, HostDir, Mounted};
+use super::{DirEntry, FileType, Fs, Guard, HostDir, Mounted};
 use crate::{
     Limits, Mount, MountMode, Result, State,
     path::GuestPath,
@@ -25,7 +25,8 @@ impl Shelves {
     /// Shows a directory of the host at `at`, which is given from the root: `skills/pdf`.
     pub fn add_dir(&mut self, state: &State, at: &str, dir: &Path) -> Result<()> {
         let (mount, names) = (Mount::new(dir, MountMode::ReadOnly)?, Arc::clone(&state.0.names));
-        self.add(at, Shelf::Host(Mounted::new(mount, names, &state.0.storage.settings)?.into()))
+        let guard = Guard::new(&mount.dir, names, &state.0.storage.settings)?;
+        self.add(at, Shelf::Host(Mounted::new(mount, guard).into()))
     }
 
     /// Shows at `at` a symlink to a path of the sandbox, through which nothing can be changed.

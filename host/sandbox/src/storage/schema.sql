@@ -55,6 +55,16 @@ CREATE TABLE store (
     value      TEXT NOT NULL,
     UNIQUE (tenant, project, store, key)
 ) STRICT;
+CREATE INDEX store_by_age ON store (tenant, project, store, updated_at);
+
+-- So that keeping a store within `max_entries` need not count it.
+CREATE TABLE store_sizes (
+    tenant  TEXT NOT NULL,
+    project TEXT NOT NULL,
+    store   TEXT NOT NULL,
+    entries INTEGER NOT NULL,
+    PRIMARY KEY (tenant, project, store)
+) STRICT, WITHOUT ROWID;
 
 -- A row is there before its file and goes after it. `bytes` is NULL unless the file is whole.
 CREATE TABLE spills (

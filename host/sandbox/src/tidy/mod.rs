@@ -13,6 +13,7 @@ use rusqlite::Connection;
 use crate::{
     Result, State,
     lock::WriteLock,
+    state::BACKENDS,
     storage::{Storage, off_executor},
     time::{millis, now_ms},
 };
@@ -90,8 +91,11 @@ pub(crate) fn use_lag(storage: &Storage) -> i64 {
 fn is_idle(storage: &Storage, sandbox: i64) -> Result<bool> {
     let Some(expire_after) = storage.settings.retention.expire_after else { return Ok(false) };
     let cutoff = (now_ms() - use_lag(storage)).saturating_sub(millis(expire_after));
-    let sql = "SELECT 1 FROM sandboxes WHERE id = ? AND used_at < ?";
-    storage.db.read(|conn| Ok(conn.prepare_cached(sql)?.exists([sandbox, cutoff])?))
+    // A backend's sandbox may be all that there is of its store.
+    let sql = format!(
+        "SELECT 1 FROM sandboxes WHERE id = ? AND used_at < ? AND tenant NOT LIKE '%{BACKENDS}'"
+    );
+    storage.db.read(|conn| Ok(conn.prepare_cached(&sql)?.exists([sandbox, cutoff])?))
 }
 
 /// Removes a sandbox, whose lock the caller holds.

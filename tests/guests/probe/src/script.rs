@@ -8,16 +8,16 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use toolcell_sdk::{Json, Output, Result, context, exec, fs, spill, store, tool, tools};
+use toolcell_sdk::{Json, Output, Result, context, exec, fs, http, spill, store, tool, tools};
 
 /// Run steps such as `["write", "a.txt", "text"]`. An error is reported as `{"error": "…"}`.
-#[tool(files = "write", stores = ["*"], hosts = ["*"], tools = ["*"], commands = ["*"])]
+#[tool(files = "write", stores = ["*"], hosts = ["*"], connections = ["*"], tools = ["*"], commands = ["*"])]
 fn run(steps: Vec<Vec<Value>>) -> Result<Json<Vec<Value>>> {
     steps.iter().map(|step| perform(step)).collect::<Result<_>>().map(Json)
 }
 
 /// As `run`, in a read-only tool.
-#[tool(read_only, files = "read", stores = ["*"], hosts = ["*"], tools = ["*"], commands = ["*"])]
+#[tool(read_only, files = "read", stores = ["*"], hosts = ["*"], connections = ["*"], tools = ["*"], commands = ["*"])]
 fn look(steps: Vec<Vec<Value>>) -> Result<Json<Vec<Value>>> {
     run(steps)
 }
@@ -173,11 +173,18 @@ fn perform(step: &[Value]) -> Result<Value> {
             Value::Null
         }
         "listen" => report(TcpListener::bind(text(1)).map(drop)),
-        "receive" => {
-            let mut reply = String::new();
-            TcpStream::connect(text(1).parse::<std::net::SocketAddr>()?)?
-                .read_to_string(&mut reply)?;
+        "exchange" => {
+            let (mut socket, mut reply) = (TcpStream::connect(text(1))?, String::new());
+            socket.write_all(text(2).as_bytes())?;
+            socket.read_to_string(&mut reply)?;
             reply.into()
+        }
+        "http" => {
+            let request = at(2)
+                .as_str()
+                .into_iter()
+                .fold(http::get(text(1)), |request, q| request.query("q", q));
+            request.send()?.check()?.text()?.into()
         }
         "fail" => return Err(text(1).into()),
         other => panic!("no such step: {other}"),

@@ -85,6 +85,13 @@ impl Guest {
         (stdout, stderr)
     }
 
+    /// Starts the output, and its limit, anew.
+    pub(crate) fn forget_output(&mut self) {
+        if self.wasi.capture.is_some() {
+            self.take_output();
+        }
+    }
+
     pub(crate) fn log_output(&self) {
         let Some(capture) = &self.wasi.capture else { return };
         let captured = capture.captured.lock();
@@ -112,11 +119,14 @@ impl Guest {
         Some(tail.to_owned()).filter(|tail| !tail.is_empty())
     }
 
-    /// A line to add to the guest's own error, or nothing.
-    pub(crate) fn refusal(&self) -> String {
+    /// A line to add to what the guest has `said` of its failure, or nothing.
+    pub(crate) fn refusal(&self, said: &str) -> String {
         let refusal =
             self.wasi.capture.as_ref().and_then(|capture| capture.captured.lock().refusal.clone());
-        refusal.map(|why| format!("\n({why})")).unwrap_or_default()
+        refusal
+            .filter(|why| !said.contains(why))
+            .map(|why| format!("\n({why})"))
+            .unwrap_or_default()
     }
 }
 

@@ -1,13 +1,14 @@
 //! WASI 0.2, so that stock toolchains work: clocks, randomness, captured output, the sandbox's
-//! files and environment, and TCP to granted addresses.
+//! files and environment, and HTTP and TCP to granted hosts.
 
 mod capture;
 mod descriptor;
 mod filesystem;
+mod http;
 mod sockets;
 mod streams;
 
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime_wasi::{
@@ -16,13 +17,15 @@ use wasmtime_wasi::{
         bindings::{
             cli::environment,
             filesystem::{preopens, types},
+            sockets::ip_name_lookup,
         },
         pipe::MemoryInputPipe,
     },
 };
 
-use self::{capture::Capture, descriptor::Open};
+use self::{capture::Capture, descriptor::Open, http::Http};
 use super::Guest;
+use crate::net::Gate;
 
 /// The most random bytes in one request.
 const MAX_RANDOM: u64 = 1 << 20;
@@ -31,6 +34,8 @@ const MAX_RANDOM: u64 = 1 << 20;
 #[derive(Default)]
 pub(super) struct Wasi {
     context: Option<Box<WasiCtx>>,
+    http: Option<Box<Http>>,
+    gate: Option<Arc<Gate>>,
     capture: Option<Capture>,
     open: Vec<Weak<Open>>,
     /// The bytes of the directory listings that the host keeps for the guest.
@@ -41,7 +46,9 @@ pub(super) struct Wasi {
 
 pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
     linker.allow_shadowing(true);
+    ip_name_lookup::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     environment::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     preopens::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     types::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
@@ -62,13 +69,20 @@ impl Guest {
         let mut wasi = WasiCtxBuilder::new();
         wasi.stdout(capture.clone()).stderr(capture.stderr()).max_random_size(MAX_RANDOM);
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
-        if let Some(lent) = &self.lent {
-            if let Some(process) = &lent.process {
-                wasi.stdin(MemoryInputPipe::new(process.stdin.clone()));
-            }
-            sockets::allow(&mut wasi, lent, capture);
+        if let Some(process) = self.lent.as_ref().and_then(|lent| lent.process.as_ref()) {
+            wasi.stdin(MemoryInputPipe::new(process.stdin.clone()));
+        }
+        if let Some(gate) = self.gate() {
+            sockets::allow(&mut wasi, gate, capture);
         }
         wasi.build()
+    }
+
+    /// None outside a call.
+    fn gate(&mut self) -> Option<Arc<Gate>> {
+        let lent = self.lent.as_ref()?;
+        let new = || Gate::new(lent, Arc::clone(&self.limits)).into();
+        Some(Arc::clone(self.wasi.gate.get_or_insert_with(new)))
     }
 }
 

@@ -1,0 +1,195 @@
+//! Stores that a component keeps: loading their backends, and running their operations.
+
+mod check;
+mod native;
+mod pool;
+mod reach;
+mod setup;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    sync::Arc,
+};
+
+pub use check::{Check, Verdict};
+pub(crate) use native::run as run_natively;
+use parking_lot::Mutex;
+pub(crate) use pool::{KEPT, RUNNING};
+pub(crate) use reach::Reach;
+use tokio::sync::{OnceCell, Semaphore};
+use toolcell_sandbox::{self as sandbox, IfExists, Label, Mount, MountMode, SandboxSpec, Tenant};
+
+use self::pool::{PER_STORE, Pool};
+use crate::{
+    Access, Error, ErrorKind, Host, Result, Sandbox, Tool,
+    call::Origin,
+    capability::backend_bindings::exports::toolcell::plugin::backend::Error as Refusal,
+    engine::Operation,
+    grant::Grant,
+    lent::{Lent, SharedTransaction},
+    net::{Mask, Template},
+};
+
+/// The backends of a host's stores.
+#[derive(Default)]
+pub(crate) struct Backends {
+    /// With their names. One that can't be loaded is here as its error.
+    pub(crate) by_store: BTreeMap<String, (String, Result<Backend>)>,
+    pool: Pool,
+}
+
+pub(crate) struct Backend {
+    store: String,
+    /// Stands for the backend in its grant.
+    tool: Tool,
+    url: Option<Template>,
+    password: Option<Template>,
+    dir: Option<PathBuf>,
+    native: bool,
+    homes: Mutex<HashMap<Tenant, Arc<OnceCell<Home>>>>,
+    keeps_versions: OnceCell<bool>,
+    prunes: OnceCell<()>,
+}
+
+/// What a backend has for one tenant.
+struct Home {
+    sandbox: sandbox::Sandbox,
+    dir: Option<PathBuf>,
+    turns: Semaphore,
+}
+
+/// What a backend's instance is lent beyond what a tool is.
+pub(crate) struct Loan {
+    /// Its config, with the secrets filled in.
+    pub(crate) config: String,
+    secrets: Vec<String>,
+    /// Where the host runs its commands, if it is the host that does.
+    pub(crate) native_dir: Option<PathBuf>,
+}
+
+/// Why an operation gave no answer.
+enum Failure {
+    /// It was never begun.
+    Unable(Error),
+    /// It crashed or ran out of time, who knows where.
+    Stopped(Error),
+    Refused(Refusal),
+}
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Unable(error.into())
+    }
+}
+
+impl Backend {
+    /// Whether what it does outlasts a failure.
+    fn reaches_out(&self) -> bool {
+        self.native || self.tool.uses_network()
+    }
+
+    async fn run<T>(
+        &self,
+        host: &Host,
+        origin: &Arc<Origin>,
+        writes: bool,
+        operation: impl Operation<Result<T, Refusal>>,
+    ) -> Result<T, Failure> {
+        let (shared, plugin) = (&host.shared, &self.tool.0.plugin);
+        let (engine, pool) = (&shared.engine, &shared.backends.pool);
+        {
+            let _compiling = origin.clock.pause();
+            engine.ready(plugin).await?;
+        }
+        let home = Arc::clone(self.homes.lock().entry(host.tenant.clone()).or_default());
+        let home = home.get_or_try_init(|| Box::pin(self.settle_in(host))).await?;
+        let _turn = engine.admit(&home.turns).await?;
+        let has_files = plugin.allowed.files == Access::Write;
+        // Nobody can tell whether a shell line only reads.
+        let transaction = match has_files && (writes || !plugin.allowed.commands.is_empty()) {
+            true => home.sandbox.begin_write(Arc::clone(&origin.task)).await?,
+            false => home.sandbox.begin_read(Arc::clone(&origin.task)).await?,
+        };
+        let _slot = engine.admit(&pool.running).await?;
+        let (kept, loan) = match pool.take(&host.tenant, &self.store) {
+            Some((instance, loan)) => (Some(instance), loan),
+            None => (None, Arc::new(self.loan(host, home).await?)),
+        };
+        let transaction = SharedTransaction::new(transaction);
+        let lent = Lent {
+            backend: Some(Arc::clone(&loan)),
+            ..Lent::new(
+                Grant::new(self.tool.clone(), None)?,
+                &Sandbox::new(host, home.sandbox.clone()),
+                &transaction,
+                origin,
+            )
+        };
+        let mask = |text: String| {
+            Mask::new(shared.network.known_secrets().chain(loan.secrets.clone())).text(&text)
+        };
+        let (answer, refusal, instance) = match engine.operate(plugin, lent, kept, operation).await
+        {
+            Ok(ran) => ran,
+            Err(error) => {
+                pool.drop_all(&host.tenant, &self.store);
+                return Err(Failure::Stopped(Error::new(error.kind(), mask(error.to_string()))));
+            }
+        };
+        match &answer {
+            _ if has_files => drop(instance),
+            Ok(_) | Err(Refusal::Conflict(_) | Refusal::NotSupported(_)) => {
+                pool.keep(&host.tenant, &self.store, instance, Arc::clone(&loan));
+            }
+            // The others' connections are likely to be as dead.
+            Err(_) => pool.drop_all(&host.tenant, &self.store),
+        }
+        let answer = answer.map_err(|mut error| {
+            let (Refusal::NotSupported(why)
+            | Refusal::Conflict(why)
+            | Refusal::Limit(why)
+            | Refusal::OutcomeUnknown(why)
+            | Refusal::Other(why)) = &mut error;
+            let refusal = Some(refusal)
+                .filter(|refusal| !why.contains(refusal.trim_matches(['\n', '(', ')'])));
+            *why = format!("{:.4000}{}", mask(std::mem::take(why)), refusal.unwrap_or_default());
+            Failure::Refused(error)
+        })?;
+        if has_files {
+            let committed =
+                Box::pin(transaction.take_back()?.commit(Label::new("store", ""), None)).await;
+            if let Some(why) = committed.map_err(|error| Failure::Stopped(error.into()))?.unapplied
+            {
+                tracing::warn!(
+                    "the store `{}` has not all reached its directory yet: {why}",
+                    self.store
+                );
+            }
+        }
+        Ok(answer)
+    }
+
+    /// Opens its sandbox. Each tenant but `local` has a directory of its own inside `dir`.
+    async fn settle_in(&self, host: &Host) -> Result<Home> {
+        let dir = self.dir.as_ref().map(|dir| match host.tenant == Tenant::default() {
+            true => dir.clone(),
+            false => dir.join(format!("@{}", host.tenant)),
+        });
+        if let Some(dir) = &dir {
+            std::fs::create_dir_all(dir).map_err(|error| {
+                Error::new(ErrorKind::Storage, format!("can't make {}: {error}", dir.display()))
+            })?;
+        }
+        let mount =
+            dir.as_ref().filter(|_| !self.native).map(|dir| Mount::new(dir, MountMode::ReadWrite));
+        let spec = SandboxSpec {
+            mount: mount.transpose()?,
+            project: Some(self.store.clone()),
+            ..SandboxSpec::default()
+        };
+        let sandbox =
+            host.shared.state.create(&host.tenant.backends(), spec, IfExists::Open).await?;
+        Ok(Home { sandbox, dir, turns: Semaphore::new(PER_STORE) })
+    }
+}

@@ -1,0 +1,155 @@
+//! A URL, and the credentials that the host adds to the requests beneath it.
+
+use std::collections::BTreeMap;
+
+use http::{HeaderMap, HeaderName, HeaderValue};
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use super::{Asker, Destination, HostPattern, Template, client::Trust};
+use crate::{Error, Result, config::ConnectionConfig, tool::is_plain};
+
+/// Guests address a connection as `connection://NAME/path`.
+pub(crate) const SCHEME: &str = "connection";
+
+pub(crate) struct Connection {
+    pub(crate) name: String,
+    pub(crate) url: Url,
+    pub(super) server: HostPattern,
+    pub(super) trust: Option<Trust>,
+    headers: Vec<(HeaderName, Template)>,
+}
+
+impl Connection {
+    pub(super) fn new(name: &str, config: &ConnectionConfig, roots: &Trust) -> Result<Self> {
+        let invalid = |why: &str| Error::config(format!("[connections.{name}]: {why}"));
+        if name.is_empty() || !name.chars().all(is_plain) {
+            return Err(invalid("name it with letters, digits, `_` and `-`"));
+        }
+        let url = Url::parse(config.url.trim()).ok().filter(|url| {
+            let is_bare =
+                url.username().is_empty() && url.password().is_none() && url.query().is_none();
+            is_bare && matches!(url.scheme(), "http" | "https") && !config.url.contains("${")
+        });
+        let server = |url: &Url| {
+            Some(HostPattern::server(url.host()?.to_owned(), url.port_or_known_default()?))
+        };
+        let (server, url) = url.and_then(|url| Some((server(&url)?, url))).ok_or_else(|| {
+            invalid(r#"`url` must be like "https://api.example.com/v1"; guests see it, so secrets go in `headers`"#)
+        })?;
+        let trust = config.ca_file.as_deref().map(|file| roots.with(file)).transpose();
+        let trust = trust.map_err(|why| invalid(&why))?;
+        let headers = parse_names(&config.headers).map_err(|why| invalid(&why))?;
+        Ok(Self { name: name.into(), url, server, trust, headers })
+    }
+
+    pub(crate) fn is_covered_by(&self, hosts: &[HostPattern]) -> bool {
+        let ip = self.url.host_str().and_then(|host| host.trim_matches(['[', ']']).parse().ok());
+        let to =
+            Destination { name: self.url.domain(), ip, port: self.url.port_or_known_default() };
+        hosts.iter().any(|pattern| pattern.covers(to))
+    }
+
+    /// Says which of its secrets is missing.
+    pub(super) fn check(&self, has_callback: bool) -> Result<(), String> {
+        let checked = self.headers.iter().try_for_each(|(_, value)| value.check(has_callback));
+        checked.map_err(|why| self.lacks(&why))
+    }
+
+    fn lacks(&self, why: &str) -> String {
+        format!("the connection `{}` lacks a secret: {why}", self.name)
+    }
+
+    /// What `connection://NAME` and then `rest` stands for.
+    pub(super) fn join(&self, rest: &str) -> Option<Url> {
+        let base = self.url[..url::Position::AfterPath].trim_end_matches('/');
+        Url::parse(&[base, rest].concat()).ok().filter(|url| self.contains(url))
+    }
+
+    /// Whether a URL lies beneath this one, however a server may read its path.
+    pub(super) fn contains(&self, url: &Url) -> bool {
+        let decoded = |segment| percent_decode_str(segment).collect::<Vec<u8>>();
+        let mut own = self.url.path().trim_end_matches('/').split('/');
+        let mut other = url.path().split('/');
+        url.origin() == self.url.origin()
+            && own
+                .all(|segment| other.next().is_some_and(|other| decoded(other) == decoded(segment)))
+            && (self.url.path() == "/" || !other.any(may_climb))
+    }
+
+    /// Sets its headers, in place of the guest's. Returns the secrets in them.
+    pub(super) async fn authorize(
+        &self,
+        headers: &mut HeaderMap,
+        asker: Asker<'_>,
+    ) -> Result<Vec<String>, String> {
+        let mut secrets = Vec::new();
+        for (name, template) in &self.headers {
+            let filled = template.fill(asker).await.map_err(|why| self.lacks(&why))?;
+            let mut value = HeaderValue::from_str(&filled.text).map_err(|_| {
+                format!(
+                    "the header {name} of the connection `{}` has a control character",
+                    self.name
+                )
+            })?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+            // A credential that was written into the config as it is.
+            let telling = ["auth", "cookie", "key", "token", "secret", "password"];
+            if filled.secrets.is_empty() && telling.iter().any(|word| name.as_str().contains(word))
+            {
+                secrets.extend(filled.text.rsplit(' ').next().map(String::from));
+            }
+            secrets.extend(filled.secrets);
+        }
+        Ok(secrets)
+    }
+
+    pub(super) fn known_secrets(&self) -> impl Iterator<Item = String> {
+        self.headers.iter().flat_map(|(_, template)| template.known_secrets())
+    }
+}
+
+fn parse_names(
+    headers: &BTreeMap<String, Template>,
+) -> Result<Vec<(HeaderName, Template)>, String> {
+    let parse = |(name, value): (&String, &Template)| {
+        Ok((name.parse().map_err(|_| format!("`{name}` can't name a header"))?, value.clone()))
+    };
+    headers.iter().map(parse).collect()
+}
+
+/// Parsing has resolved every plain `..`. Some servers find more, by decoding slashes, decoding
+/// twice, or dropping what follows a `;`.
+fn may_climb(segment: &str) -> bool {
+    let decode = |text: String, _| percent_decode_str(&text).decode_utf8_lossy().into_owned();
+    let decoded = (0..3).fold(segment.to_owned(), decode);
+    decoded.split(['/', '\\', ';', '\0']).any(|piece| piece.trim() == "..")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn connection(url: &str) -> Connection {
+        let config = toml::from_str(&format!("url = '{url}'")).unwrap();
+        Connection::new("api", &config, &Trust::default()).unwrap()
+    }
+
+    #[test]
+    fn only_whole_segments_beneath_the_url_count() {
+        let inside = "https://API.example.com:443/v1 /v1/ /v1?q=../x /v1/a/../b /v%31/x /v1/group%2Fproject /x/../v1/y";
+        let outside = "/ /v10 /V1/x /v1/.. /v1/../admin /v1/%2e%2e/admin /v1/..%2fadmin /v1/%252e%252e/admin \
+                       /v1/..;/admin /v1\\..\\admin /v1%2fx http://api.example.com/v1 https://api.example.com:444/v1 \
+                       https://api.example.com.example.org/v1 https://api.example.com@example.org/v1";
+        for api in ["https://api.example.com/v1", "https://api.example.com/v1/"].map(connection) {
+            for (urls, expected) in [(inside, true), (outside, false)] {
+                for url in urls.split_whitespace() {
+                    assert_eq!(api.contains(&api.url.join(url).unwrap()), expected, "{url}");
+                }
+            }
+            assert_eq!(api.join("/a?b").unwrap().as_str(), "https://api.example.com/v1/a?b");
+            assert_eq!(api.join("/../admin"), None);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! One instance's way out. Every lookup, socket and request passes here.
+
+use std::{
+    collections::{HashMap, HashSet},
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use toolcell_sandbox::{CallName, Tenant};
+use url::Url;
+
+use super::{Destination, Network, pattern::LOCALHOST};
+use crate::{
+    config::Limits,
+    grant::{Grant, Need},
+    lent::Lent,
+};
+
+/// How many lookups and redirects are remembered. Forgetting the first denies more, and the second
+/// only what the guest could have asked for outright.
+pub(super) const REMEMBERED: usize = 1024;
+
+pub(crate) struct Gate {
+    pub(super) network: Arc<Network>,
+    pub(super) limits: Arc<Limits>,
+    pub(super) grant: Grant,
+    pub(super) tenant: Tenant,
+    name: Option<CallName>,
+    /// The addresses that the guest has been told of, with their names.
+    looked_up: Mutex<HashMap<IpAddr, HashSet<String>>>,
+    /// Where the redirects that it has been given lead.
+    pub(super) hops: Mutex<HashSet<Url>>,
+    /// A permit for each KiB of request bodies that the host may hold for it.
+    pub(super) uploads: Semaphore,
+}
+
+impl Gate {
+    pub(crate) fn new(lent: &Lent, limits: Arc<Limits>) -> Self {
+        let host = &lent.sandbox.host;
+        Self {
+            network: Arc::clone(&host.shared.network),
+            uploads: Semaphore::new(
+                limits.http_request.0.div_ceil(1024).min(u32::MAX.into()) as usize
+            ),
+            limits,
+            grant: lent.grant.clone(),
+            tenant: host.tenant.clone(),
+            name: lent.name.clone(),
+            looked_up: Mutex::default(),
+            hops: Mutex::default(),
+        }
+    }
+
+    /// Whether a name may be looked up. `localhost` is answered without asking anyone.
+    pub(crate) fn check_name(&self, name: &str, port: Option<u16>) -> Result<(), String> {
+        match name {
+            LOCALHOST => Ok(()),
+            _ => self.grant.check(Need::Connect(Destination { name: Some(name), ip: None, port })),
+        }
+    }
+
+    /// The addresses of a name that has passed [`Self::check_name`].
+    pub(crate) async fn look_up(&self, name: &str) -> Result<Vec<IpAddr>, String> {
+        let addresses = self.network.resolve(name).await?;
+        let mut looked_up = self.looked_up.lock();
+        if looked_up.values().map(HashSet::len).sum::<usize>() > REMEMBERED {
+            looked_up.clear();
+        }
+        for ip in &addresses {
+            looked_up.entry(*ip).or_default().insert(name.into());
+        }
+        Ok(addresses)
+    }
+
+    /// Whether a socket may connect: to a granted address, or to one of a granted name.
+    pub(crate) async fn open(&self, address: SocketAddr) -> Result<(), String> {
+        let (ip, port) = (address.ip().to_canonical(), Some(address.port()));
+        let names = self.looked_up.lock().get(&ip).cloned().unwrap_or_default();
+        let check =
+            |name| self.grant.check(Need::Connect(Destination { name, ip: Some(ip), port }));
+        names.iter().fold(check(None), |so_far, name| so_far.or_else(|_| check(Some(name))))?;
+        self.leave().await
+    }
+
+    /// The network can't be rolled back, so a named call must never get here twice.
+    pub(super) async fn leave(&self) -> Result<(), String> {
+        let Some(name) = self.name.clone() else { return Ok(()) };
+        // A task, because sockets need this future to be `Sync`.
+        match tokio::spawn(async move { name.start().await }).await {
+            Ok(started) => started.map(drop).map_err(|error| error.to_string()),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+}

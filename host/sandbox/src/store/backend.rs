@@ -1,0 +1,115 @@
+//! The stores that something else keeps, and how a call's writes get there.
+
+use std::pin::Pin;
+
+use super::{StoreEntry, Stores, Write};
+use crate::{CallName, Error, Result};
+
+/// What a backend will answer.
+pub type Answer<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
+
+/// One store of one project.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Scope<'a> {
+    pub store: &'a str,
+    pub project: &'a str,
+}
+
+/// A tenant's stores outside SQLite. Each method is the function of that name in wit/backend.wit,
+/// with its answer checked.
+#[expect(missing_docs, reason = "the WIT has the contract")]
+pub trait Backends: Send + Sync {
+    fn keeps_versions<'a>(&'a self, scope: Scope<'a>) -> Answer<'a, bool>;
+
+    fn get<'a>(&'a self, scope: Scope<'a>, key: &'a str) -> Answer<'a, Option<StoreEntry>>;
+
+    fn list<'a>(
+        &'a self,
+        scope: Scope<'a>,
+        prefix: &'a str,
+        after: Option<&'a str>,
+        limit: usize,
+    ) -> Answer<'a, (Vec<StoreEntry>, bool)>;
+
+    fn apply<'a>(&'a self, scope: Scope<'a>, batch: Vec<(&'a str, &'a Write)>) -> Answer<'a, ()>;
+
+    fn prune<'a>(
+        &'a self,
+        scope: Scope<'a>,
+        max_entries: Option<u64>,
+        days: Option<u32>,
+    ) -> Answer<'a, ()>;
+}
+
+impl Stores {
+    /// None for a store in SQLite.
+    pub(super) fn backend<'a>(
+        &'a self,
+        store: &'a str,
+    ) -> Result<Option<(&'a dyn Backends, Scope<'a>)>> {
+        match (self.settings(store).has_backend, &self.backends) {
+            (false, _) => Ok(None),
+            (true, Some(backends)) => {
+                Ok(Some((&**backends, Scope { store, project: &self.project })))
+            }
+            (true, None) => {
+                Err(Error::Backend(format!("the store `{store}` can't be reached from here")))
+            }
+        }
+    }
+
+    /// The one store with a backend that has been written to.
+    pub(crate) fn to_send(&self) -> Option<&str> {
+        self.buffer.stores().find(|store| self.settings(store).has_backend)
+    }
+
+    /// Sends a backend its batch, just before the local commit. What is likely to
+    /// stop that is checked first, since the batch can't be taken back.
+    pub(crate) async fn send(&self, name: Option<&CallName>) -> Result<()> {
+        let Some((backend, scope)) =
+            self.to_send().map_or(Ok(None), |store| self.backend(store))?
+        else {
+            return Ok(());
+        };
+        self.storage.db.read(|conn| self.check(conn))?;
+        if self.settings(scope.store).has_retention() {
+            backend.prune(scope, None, None).await.map_err(|error| match error {
+                Error::NotSupported(why) => {
+                    Error::Backend(format!("{why}, so it can't have `max_entries` or `ttl_days`"))
+                }
+                error => error,
+            })?;
+        }
+        let only_for_this = match name {
+            Some(name) if name.start().await? => Some(name),
+            _ => None,
+        };
+        match (backend.apply(scope, self.buffer.batch(scope.store)).await, only_for_this) {
+            (Err(refused), Some(name)) if !matches!(refused, Error::OutcomeUnknown(_)) => {
+                name.withdraw().await.and(Err(refused))
+            }
+            (applied, _) => applied,
+        }
+    }
+
+    /// Takes the result of the local commit that followed [`Self::send`].
+    pub(crate) async fn settle<T>(&self, committed: Result<T>) -> Result<T> {
+        let Some((backend, scope)) =
+            self.to_send().map_or(Ok(None), |store| self.backend(store))?
+        else {
+            return committed;
+        };
+        let (store, settings) = (scope.store, self.settings(scope.store));
+        if settings.has_retention()
+            && let Err(error) = backend.prune(scope, settings.max_entries, settings.ttl_days).await
+        {
+            tracing::warn!("old entries stay until the next write: {error}");
+        }
+        committed.map_err(|error| {
+            Error::OutcomeUnknown(format!(
+                "the store `{store}` has taken the call's writes, but its files and other stores are unchanged: {error}"
+            ))
+        })
+    }
+}
