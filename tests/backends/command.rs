@@ -135,7 +135,7 @@ fn a_failing_line_undoes_the_batch_in_the_sandbox_and_says_what_stays_on_the_hos
     let native = with_lines(true, &put);
     let error = native.send(batch()).unwrap_err();
     assert_eq!((error.kind(), log(&native)), (ErrorKind::OutcomeUnknown, "a\n".into()));
-    assert_has!(error, "The 1 write(s) before it stay");
+    assert_has!(error, "the 1 write(s) before it");
 
     let of_size = |size: usize| json!("x".repeat(size - 2)).to_string();
     native.store("fits", &of_size(131_065)).unwrap();
@@ -144,6 +144,18 @@ fn a_failing_line_undoes_the_batch_in_the_sandbox_and_says_what_stays_on_the_hos
         .unwrap_err();
     assert_eq!((error.kind(), log(&native)), (ErrorKind::Limit, "a\nfits\n".into()));
     assert_has!(error, "too large for an environment variable");
+}
+
+#[test]
+fn a_native_line_may_leave_a_child_behind_and_cannot_tell_a_store_s_secret() {
+    let cell = with_lines(true, &[("put", "sleep 5 &"), ("timeout", "4s")]);
+    cell.store("k", "1").unwrap();
+
+    let config = "stores.cache = { backend = 'redis', url = 'redis://localhost', password = '${CACHE_PASSWORD}' }\n\
+                  stores.notes = { backend = 'command', native = true, get = 'echo $CACHE_PASSWORD >&2; false', put = '', delete = '', list = '' }";
+    let world = World::new().file("config.toml", config);
+    let mut get = world.command(&["store", "get", "notes", "k", "--config", "config.toml"]);
+    assert_has!(Ran::of(get.env("CACHE_PASSWORD", "hunter2!"), b"").fails(1), "code 1: ********");
 }
 
 #[test]

@@ -18,10 +18,13 @@ fn files_are_readable_and_editable_but_not_by_tools() {
     assert_has!(text, "\n  \"key\": \"plans/Q1\",\n", "\n  \"value\": {\"done\": false}\n");
     assert_has!(cell.err("read_file", json!({ "path": path })), "off limits");
 
+    let version = cell.step(json!(["get", "notes", "plans/Q1"]))["version"].take();
+    cell.write("kept/shop/copy.json", &text);
     cell.write(path, format!("\u{feff}{}", text.replace("false", "true").replace('\n', "\r\n")));
     cell.write("kept/shop/README.md", "not an entry");
     assert_eq!(cell.stored("plans/Q1").unwrap().unwrap(), r#"{"done": true}"#);
-    assert_eq!(cell.keys(), json!(["nul\0", "plans/Q1", long]));
+    assert_eq!(cell.keys(), json!(["copy", "nul\0", "plans/Q1", long]));
+    cell.refused(json!(["put", "notes", "plans/Q1", "1", version]), "Conflict");
 
     for (content, why) in [
         (text.replace("\"format\": 1", "\"format\": 2"), "upgrade toolcell"),
@@ -79,6 +82,32 @@ fn redis_takes_a_password_and_a_database_and_keeps_its_connection() {
     redis_cli(&redis, &["-n", "4", "HSET", &entries, "k", "2 from the future"]);
     assert_has!(cell.store("k", "1").unwrap_err(), "a newer toolcell");
     assert_eq!(redis_cli(&redis, &["-n", "4", "HGET", &entries, "k"]), "2 from the future\n");
+}
+
+#[test]
+fn a_forbidden_command_writes_nothing_and_a_new_password_is_used_at_once() {
+    let (redis, world) = (Server::redis(PASSWORD), World::new().file("password", "first"));
+    let user = |rules: &str| {
+        redis_cli(
+            &redis,
+            &Vec::from_iter(["ACL", "SETUSER", "app"].into_iter().chain(rules.split(' '))),
+        )
+    };
+    user("on >first ~* +@all -zadd");
+    let secret = format!("${{file:{}/password}}", world.dir.display());
+    let cell = with_store(&format!(
+        "backend = 'redis'\nurl = 'redis://app@127.0.0.1:{}'\npassword = '{secret}'",
+        redis.port
+    ));
+    assert_eq!(
+        (cell.store("k", "1").unwrap_err().kind(), cell.stored("k").unwrap()),
+        (ErrorKind::Backend, None)
+    );
+
+    user("resetpass >second +zadd");
+    redis_cli(&redis, &["CLIENT", "KILL", "USER", "app"]);
+    world.write("password", "second");
+    cell.store("k", "1").unwrap();
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! Credentials, which the host adds and no guest sees.
 
-use std::io::Write;
-
 use toolcell::{Access, Member};
 
 use super::*;
@@ -58,11 +56,7 @@ fn an_echoed_secret_is_masked_however_it_comes_back() {
             wire.reply(200, &format!("x-seen: {SECRET}\r\nset-cookie: session=abcdef\r\n"), b"")
         }
         "/json" => wire.reply(200, "", SECRET.replace('/', "\\/").as_bytes()),
-        "/gzip" => {
-            let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-            gzip.write_all(SECRET.as_bytes())?;
-            wire.reply(200, "content-encoding: gzip\r\n", &gzip.finish()?)
-        }
+        "/gzip" => wire.reply(200, "content-encoding: gzip\r\n", &gzip(SECRET.as_bytes())),
         "/brotli" => wire.reply(200, "content-encoding: br\r\n", b"whatever"),
         _ => {
             wire.start(200, "")?;

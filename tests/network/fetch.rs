@@ -1,6 +1,6 @@
 //! The tool `fetch`, and the limits on responses.
 
-use std::{io::Write, thread::sleep, time::Duration};
+use std::{thread::sleep, time::Duration};
 
 use toolcell::Content;
 
@@ -34,6 +34,8 @@ fn a_request_goes_out_as_it_was_written() {
     let large = "x".repeat(3 << 20);
     cell.ok("fetch", json!({ "url": web.url("/"), "method": "put", "body": large }));
     assert!(web.last().method == "PUT" && web.last().body == large.as_bytes());
+    cell.ok("fetch", json!({ "url": web.url("/"), "method": "POST" }));
+    assert_has!(web.last().headers, "content-length: 0");
     cell.ok("fetch", json!({ "url": web.url("/see"), "body": "once" }));
     assert!(web.last().method == "GET" && web.last().body.is_empty());
     assert_has!(cell.get(&web.url("/loop")).unwrap_err(), "more than 10 redirects");
@@ -61,6 +63,11 @@ fn a_body_is_text_an_image_a_spill_or_a_file() {
         "/utf16" => wire.reply(200, "", b"\xff\xfeo\0k\0"),
         "/pic.png" => wire.reply(200, "content-type: image/png\r\n", b"\x89PNG\0"),
         "/binary" => wire.reply(200, "", b"\0\xff"),
+        "/same" => wire.reply(304, "", b""),
+        "/two.gz" => {
+            wire.reply(200, "content-encoding: gzip\r\n", &[gzip(b"one "), gzip(b"two")].concat())
+        }
+        "/cut.gz" => wire.reply(200, "content-encoding: gzip\r\n", &gzip(b"one two")[..16]),
         "/missing" => wire.reply(404, "", b"no such page"),
         size => wire.reply(200, "", "€".repeat(size[1..].parse().unwrap()).as_bytes()),
     });
@@ -85,6 +92,15 @@ fn a_body_is_text_an_image_a_spill_or_a_file() {
         "404",
         "no such page"
     );
+    assert_has!(
+        cell.err("fetch", json!({ "url": web.url("/same"), "save_to": "new/dir/file" })),
+        "304",
+        "is unchanged"
+    );
+    cell.ok("fetch", json!({ "url": web.url("/two.gz"), "save_to": "two.gz" }));
+    assert_eq!(cell.bytes("two.gz"), [gzip(b"one "), gzip(b"two")].concat());
+    assert_eq!(cell.get(&web.url("/two.gz")).unwrap(), "one two");
+    assert_has!(cell.get(&web.url("/cut.gz")).unwrap_err(), "gzip is damaged");
     assert!(cell.text("new/dir/file") == "€".repeat(1_000_000));
     assert_eq!(
         cell.sh(format!(r#"tool fetch '{{"url": "{}"}}' | wc -c"#, web.url("/5"))).trim(),
@@ -129,12 +145,7 @@ fn large_and_broken_responses_end_and_save_nothing() {
             "/cut" => {
                 wire.start(200, "content-length: 10\r\n").and_then(|()| wire.write_all(b"half"))
             }
-            "/bomb" => {
-                let mut gzip =
-                    flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-                gzip.write_all(&vec![b'x'; 2 << 20])?;
-                wire.reply(200, "content-encoding: gzip\r\n", &gzip.finish()?)
-            }
+            "/bomb" => wire.reply(200, "content-encoding: gzip\r\n", &gzip(&vec![b'x'; 2 << 20])),
             _ => wire
                 .start(200, "")
                 .and_then(|()| (0..).try_for_each(|_| wire.write_all(&[b'x'; 4096]))),
@@ -142,10 +153,11 @@ fn large_and_broken_responses_end_and_save_nothing() {
     let download =
         |path| cell.err("fetch", json!({ "url": web.url(path), "save_to": "f" })).to_string();
     assert_eq!(cell.get(&web.url("/fits")).unwrap().len(), 1 << 20);
-    for path in ["/declared", "/endless", "/bomb"] {
+    for path in ["/declared", "/endless"] {
         assert_has!(download(path), "1 MiB (limits.http_response)");
     }
-    assert_has!(download("/cut"), "broke off");
+    assert_has!(cell.get(&web.url("/bomb")).unwrap_err(), "1 MiB (limits.http_response)");
+    assert!(download("/cut").starts_with("the response from"), "{}", download("/cut"));
     assert_eq!(cell.listing(), "");
 
     cell.ok("fetch", json!({ "url": web.url("/fits"), "body": "x".repeat(1 << 20) }));

@@ -17,6 +17,11 @@ fn with_names(config: &str) -> String {
     )
 }
 
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut gzip, bytes).and_then(|()| gzip.finish()).unwrap()
+}
+
 impl Cell {
     fn get(&self, url: &str) -> Result<String, String> {
         let fetched = self.send(Call::new("fetch", json!({ "url": url })));

@@ -32,8 +32,17 @@ impl Body {
                 }
                 Err(StreamError::Closed) => break,
                 Err(StreamError::LastOperationFailed(error)) => {
-                    return Err(http_error_code(&error)
-                        .map_or_else(|| Error(error.to_debug_string()), explain));
+                    return Err(http_error_code(&error).map_or_else(
+                        || {
+                            Error(
+                                error
+                                    .to_debug_string()
+                                    .trim_start_matches("internal error: ")
+                                    .into(),
+                            )
+                        },
+                        explain,
+                    ));
                 }
             }
         }

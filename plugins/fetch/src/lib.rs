@@ -63,6 +63,13 @@ fn fetch(
         _ if response.status() >= 400 => {
             return Err(format!("{summary}\n{}", body::quote(response)).into());
         }
+        // As an error, so that the file is as it was.
+        Some(path) if response.status() >= 300 || method.eq_ignore_ascii_case("HEAD") => {
+            return Err(format!(
+                "{summary}\nThere is no content to save, so `{path}` is unchanged."
+            )
+            .into());
+        }
         Some(path) => {
             let size = body::save(&mut response, &path)?;
             Output::new().text(format!("Saved {size} bytes to {path}.\n"))

@@ -83,7 +83,20 @@ impl<E: Into<Error>> From<E> for Failure {
     }
 }
 
+impl Host {
+    /// Those of all connections and stores, but for what a callback gives.
+    pub(crate) fn known_secrets(&self) -> impl Iterator<Item = String> {
+        let backends = self.shared.backends.by_store.values().flat_map(|(_, backend)| backend);
+        let of_stores = backends.flat_map(Backend::templates).flat_map(Template::known_secrets);
+        self.shared.network.known_secrets().chain(of_stores)
+    }
+}
+
 impl Backend {
+    fn templates(&self) -> impl Iterator<Item = &Template> {
+        self.url.iter().chain(&self.password)
+    }
+
     /// Whether what it does outlasts a failure.
     fn reaches_out(&self) -> bool {
         self.native || self.tool.uses_network()
@@ -113,8 +126,16 @@ impl Backend {
         };
         let _slot = engine.admit(&pool.running).await?;
         let (kept, loan) = match pool.take(&host.tenant, &self.store) {
-            Some((instance, loan)) => (Some(instance), loan),
-            None => (None, Arc::new(self.loan(host, home).await?)),
+            Some((instance, loan)) if !self.templates().any(Template::may_change) => {
+                (Some(instance), loan)
+            }
+            kept => {
+                let loan = Arc::new(self.loan(host, home).await?);
+                (
+                    kept.filter(|(_, old)| old.config == loan.config).map(|(instance, _)| instance),
+                    loan,
+                )
+            }
         };
         let transaction = SharedTransaction::new(transaction);
         let lent = Lent {
@@ -126,9 +147,8 @@ impl Backend {
                 origin,
             )
         };
-        let mask = |text: String| {
-            Mask::new(shared.network.known_secrets().chain(loan.secrets.clone())).text(&text)
-        };
+        let mask =
+            |text: String| Mask::new(host.known_secrets().chain(loan.secrets.clone())).text(&text);
         let (answer, refusal, instance) = match engine.operate(plugin, lent, kept, operation).await
         {
             Ok(ran) => ran,

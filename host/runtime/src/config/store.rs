@@ -149,6 +149,7 @@ impl StoreConfig {
                 Some((key.into(), line.as_ref()?.replace("\r\n", "\n").into()))
             }));
             own.config.insert("native".into(), self.native.into());
+            own.config.insert("rolls_back".into(), (!self.native && self.hosts.is_empty()).into());
             own.commands = Some(vec!["*".into()]);
         }
         plugin.merge(own);

@@ -95,10 +95,14 @@ impl Connection {
             value.set_sensitive(true);
             headers.insert(name, value);
             // A credential that was written into the config as it is.
-            let telling = ["auth", "cookie", "key", "token", "secret", "password"];
-            if filled.secrets.is_empty() && telling.iter().any(|word| name.as_str().contains(word))
+            let telling =
+                ["authorization", "cookie", "key", "apikey", "token", "secret", "password"];
+            if filled.secrets.is_empty()
+                && name.as_str().split(['-', '_']).any(|word| telling.contains(&word))
             {
-                secrets.extend(filled.text.rsplit(' ').next().map(String::from));
+                secrets.extend(
+                    filled.text.rsplit(' ').next().filter(|last| last.len() >= 8).map(String::from),
+                );
             }
             secrets.extend(filled.secrets);
         }

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use bytes::Bytes;
-use http::{Method, Request, Response, Uri, header};
+use http::{HeaderValue, Method, Request, Response, Uri, header};
 use http_body_util::BodyExt;
 use tokio::sync::SemaphorePermit;
 use toolcell_sandbox::Exceeded;
@@ -36,10 +36,14 @@ impl Gate {
             let route = self.route(&url, connection).await?;
             let (body, _held) = self.collect(body).await?;
             let mut request = reqwest::Request::new(head.method, url.clone());
-            *request.body_mut() = Some(body.into());
             *request.headers_mut() = head.headers;
-            // The client asks for what it can decode, since a compressed secret can't be masked.
-            request.headers_mut().remove(header::ACCEPT_ENCODING);
+            if [Method::POST, Method::PUT, Method::PATCH].contains(request.method()) {
+                request.headers_mut().insert(header::CONTENT_LENGTH, body.len().into());
+            }
+            *request.body_mut() = Some(body.into());
+            // Only what the host can decode, since a compressed secret can't be masked.
+            let coding = if bounds.is_download { "identity" } else { "gzip" };
+            request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static(coding));
 
             let of_server =
                 self.network.connections.iter().filter(|any| any.url.host() == url.host());
@@ -47,6 +51,12 @@ impl Gate {
             if let Some(connection) = connection.filter(|_| !self.hops.lock().remove(&url)) {
                 let asker = self.network.asker(self.tenant.as_str(), self.grant.member());
                 secrets.extend(connection.authorize(request.headers_mut(), asker).await?);
+            }
+            if let Route::Proxy(proxy) = &route {
+                let basic = proxy
+                    .basic_auth()
+                    .and_then(|value| value.to_str().ok()?.strip_prefix("Basic "));
+                secrets.extend(basic.map(String::from));
             }
             let trust = connection.and_then(|connection| connection.trust.as_ref());
             let client =
@@ -178,9 +188,14 @@ impl Gate {
 fn failed(url: &Url, error: reqwest::Error) -> String {
     let (server, error) = (url.origin().ascii_serialization(), error.without_url());
     let why = causes(std::error::Error::source(&error).unwrap_or(&error));
-    let advice = match why.contains("UnknownIssuer") {
-        true => "; the operator can trust its authority with `ca_file`",
-        false => "",
+    let advice = match () {
+        _ if why.contains("UnknownIssuer") => {
+            "; the operator can trust its authority with `ca_file`"
+        }
+        _ if why.contains("CaUsedAsEndEntity") => {
+            "; a server's certificate can't be an authority's, so make it with CA:FALSE"
+        }
+        _ => "",
     };
     format!(
         "the request to {server} failed: {}{advice}",

@@ -1,8 +1,9 @@
 //! A response on its way to a guest: bounded in size and time, and with secrets masked.
 
-use std::time::Duration;
+use std::{io::Write, time::Duration};
 
 use bytes::Bytes;
+use flate2::write::MultiGzDecoder;
 use http::{HeaderValue, Response, header};
 use http_body::Body;
 use http_body_util::BodyExt;
@@ -26,6 +27,7 @@ pub(super) struct Bounds {
     pause: Wait,
     whole: Wait,
     size: u64,
+    pub(super) is_download: bool,
 }
 
 impl Bounds {
@@ -45,6 +47,7 @@ impl Bounds {
             pause: shorter(options.between_bytes_timeout),
             whole: if options.between_bytes_timeout.is_some() { download } else { usual },
             size: limits.http_response.0,
+            is_download: options.between_bytes_timeout.is_some(),
         }
     }
 
@@ -90,6 +93,8 @@ impl Bounds {
 pub(crate) struct Incoming {
     /// None after its end.
     body: Option<reqwest::Body>,
+    /// With what it has yet to be given.
+    gunzip: Option<(Box<MultiGzDecoder<Vec<u8>>>, Bytes)>,
     mask: Mask,
     bounds: Bounds,
     received: u64,
@@ -103,14 +108,24 @@ impl Incoming {
     ) -> Result<Response<Self>, String> {
         let (mut head, body) = Response::from(response).into_parts();
         bounds.check_size(body.size_hint().lower())?;
-        if !mask.is_empty() {
-            let coding = head.headers.get(header::CONTENT_ENCODING);
-            if coding.is_some_and(|coding| coding != "identity") && !body.is_end_stream() {
+        let coding = head.headers.get(header::CONTENT_ENCODING).filter(|_| !body.is_end_stream());
+        // A download keeps its bytes, since servers label a `.gz` file so too.
+        let is_wanted = !mask.is_empty() || !bounds.is_download;
+        let gunzip = match coding.map(|coding| coding.as_bytes().to_ascii_lowercase()).as_deref() {
+            Some(b"gzip" | b"x-gzip") if is_wanted => {
+                head.headers.remove(header::CONTENT_ENCODING);
+                head.headers.remove(header::CONTENT_LENGTH);
+                Some((Box::new(MultiGzDecoder::new(Vec::new())), Bytes::new()))
+            }
+            Some(other) if other != b"identity" && !mask.is_empty() => {
                 return Err(format!(
                     "{} compressed its response in a way that was not asked for, and that could hide a secret",
                     bounds.server
                 ));
             }
+            _ => None,
+        };
+        if !mask.is_empty() {
             // A session is as good as the credentials that opened it.
             head.headers.remove(header::SET_COOKIE);
             for value in head.headers.values_mut() {
@@ -118,33 +133,50 @@ impl Incoming {
                     .map_err(|error| error.to_string())?;
             }
         }
-        Ok(Response::from_parts(head, Self { body: Some(body), mask, bounds, received: 0 }))
+        Ok(Response::from_parts(head, Self { body: Some(body), gunzip, mask, bounds, received: 0 }))
     }
 
     /// The next bytes, or none at the end. Trailers are dropped.
     pub(crate) async fn next(&mut self) -> Result<Option<Bytes>, String> {
-        let Self { mask, bounds, received, .. } = self;
-        while let Some(body) = &mut self.body {
-            let bytes = match bounds.within(Instant::now(), bounds.pause, body.frame()).await? {
-                Some(Ok(frame)) => {
-                    let data = frame.into_data().unwrap_or_default();
-                    *received += data.len() as u64;
-                    bounds.check_size(*received)?;
-                    mask.push(data)
-                }
-                Some(Err(error)) => {
-                    let why = causes(&error.without_url());
-                    return Err(format!("the response from {} broke off: {why}", bounds.server));
-                }
-                None => {
-                    self.body = None;
-                    mask.finish()
-                }
-            };
+        while self.body.is_some() {
+            let decoded = self.decoded().await?;
+            self.received += decoded.len() as u64;
+            self.bounds.check_size(self.received)?;
+            let mut bytes = self.mask.push(decoded);
+            if self.body.is_none() {
+                bytes = [bytes, self.mask.finish()].concat().into();
+            }
             if !bytes.is_empty() {
                 return Ok(Some(bytes));
             }
         }
         Ok(None)
+    }
+
+    async fn decoded(&mut self) -> Result<Bytes, String> {
+        /// This much can inflate to a megabyte.
+        const STEP: usize = 1 << 10;
+        let broken =
+            |why: String| format!("the response from {} broke off: {why}", self.bounds.server);
+        let mut data =
+            self.gunzip.as_mut().map(|(_, pending)| std::mem::take(pending)).unwrap_or_default();
+        if let Some(body) = self.body.as_mut().filter(|_| data.is_empty()) {
+            match self.bounds.within(Instant::now(), self.bounds.pause, body.frame()).await? {
+                Some(frame) => {
+                    data = frame
+                        .map_err(|error| broken(causes(&error.without_url())))?
+                        .into_data()
+                        .unwrap_or_default()
+                }
+                None => self.body = None,
+            }
+        }
+        let Some((decoder, pending)) = &mut self.gunzip else { return Ok(data) };
+        *pending = data.split_off(data.len().min(STEP));
+        let fed = decoder.write_all(&data).and_then(|()| {
+            if self.body.is_none() { decoder.try_finish() } else { decoder.flush() }
+        });
+        fed.map_err(|error| broken(format!("its gzip is damaged: {error}")))?;
+        Ok(std::mem::take(decoder.get_mut()).into())
     }
 }

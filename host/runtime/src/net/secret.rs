@@ -64,6 +64,11 @@ impl Template {
         checked.map(Part::read).try_for_each(|read| read.map(drop))
     }
 
+    /// Whether [`Self::fill`] may give other text later.
+    pub(crate) fn may_change(&self) -> bool {
+        self.0.iter().any(|part| matches!(part, Part::File(_) | Part::Callback(_)))
+    }
+
     /// The secrets that need no callback, as far as they are there.
     pub(crate) fn known_secrets(&self) -> impl Iterator<Item = String> {
         self.0

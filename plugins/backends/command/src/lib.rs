@@ -26,6 +26,8 @@ struct Lines {
     list: String,
     prune: Option<String>,
     native: bool,
+    /// Whether a failure undoes all that the lines have done.
+    rolls_back: bool,
 }
 
 export_backend!(Lines);
@@ -101,10 +103,9 @@ impl Backend for Lines {
             let (name, line) =
                 if write.entry.is_some() { ("put", &self.put) } else { ("delete", &self.delete) };
             self.run(name, line, scope, &variables(write)).map_err(|error| match error {
-                // Only the sandboxed shell's work is rolled back.
-                Error::Other(why) if self.native && done > 0 => {
-                    Error::OutcomeUnknown(format!("{why}. The {done} write(s) before it stay"))
-                }
+                Error::Other(why) if !self.rolls_back => Error::OutcomeUnknown(format!(
+                    "{why}. What it did stays, as do the {done} write(s) before it"
+                )),
                 error => error,
             })?;
         }
@@ -140,7 +141,12 @@ impl Lines {
         self.check_variables(&variables)?;
         let env =
             Some(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect());
-        let ran = exec::run(&exec::Command { env, ..exec::Command::new(["sh", "-c", line]) });
+        let quiet =
+            if self.native && !["get", "list"].contains(&name) { "exec >/dev/null; " } else { "" };
+        let ran = exec::run(&exec::Command {
+            env,
+            ..exec::Command::new(["sh", "-c", &[quiet, line].concat()])
+        });
         match ran.map_err(|error| format!("`{name}`: {error}"))? {
             exec::Output { exit_code: 0, stdout, .. } => Ok(stdout),
             exec::Output { exit_code, stderr, .. } => {

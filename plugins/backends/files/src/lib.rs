@@ -21,6 +21,8 @@ struct File<'a> {
     format: u32,
     key: String,
     version: String,
+    /// Of the value as it was put. Editing the file then changes its version too.
+    checksum: String,
     task_id: String,
     updated_at: String,
     #[serde(borrow)]
@@ -37,7 +39,8 @@ impl Backend for Files {
     }
 
     fn get(&mut self, scope: &Scope, key: &str) -> Result<Option<Entry>> {
-        read(&path(scope, key))
+        // A file that someone has copied or renamed goes by its name.
+        Ok(read(&path(scope, key))?.map(|entry| Entry { key: key.into(), ..entry }))
     }
 
     fn list(
@@ -70,6 +73,7 @@ impl Backend for Files {
                     .to_string();
             let file = File {
                 format: FORMAT,
+                checksum: checksum(&value),
                 key,
                 version,
                 task_id,
@@ -145,10 +149,11 @@ fn read(path: &str) -> Result<Option<Entry>> {
         )
         .into());
     }
-    let File { key, version, task_id, updated_at, value, .. } =
+    let File { key, mut version, checksum: as_put, task_id, updated_at, value, .. } =
         serde_json::from_str(&text).map_err(|error| damaged(&error))?;
     let updated_at =
         millis(humantime::parse_rfc3339_weak(&updated_at).map_err(|error| damaged(&error))?)?;
+    version.extend(Some(checksum(value.get())).filter(|now| *now != as_put));
     Ok(Some(Entry { key, value: value.get().into(), version, task_id, updated_at }))
 }
 
@@ -158,6 +163,10 @@ fn tidy(scope: &Scope) -> Result<()> {
         Err(fs::Error::NotEmpty(_)) => Ok(()),
         removed => Ok(removed?),
     }
+}
+
+fn checksum(value: &str) -> String {
+    format!("{:.16}", blake3::hash(value.trim().as_bytes()).to_hex().as_str())
 }
 
 fn millis(time: SystemTime) -> Result<u64> {

@@ -1,6 +1,7 @@
 -- ARGV has four words a write: the key, how the stored entry must start ("" for any way, "-" for
 -- absent), the new entry ("" to delete), and its time.
 -- Returns 0, or the number of the write that is refused: negative if it meets a newer format.
+-- Text says why it stopped amid the writes.
 local entries, by_key, by_time = KEYS[1], KEYS[2], KEYS[3]
 
 for at = 1, #ARGV, 4 do
@@ -12,20 +13,24 @@ for at = 1, #ARGV, 4 do
   end
 end
 
--- These fail on a key of another type, which must not happen between two writes.
-redis.call('ZCARD', by_key)
-redis.call('ZCARD', by_time)
+-- Redis rolls nothing back. These change nothing, as no key is empty, and fail where a write would:
+-- on a key of another type, or a server that is full, read-only or forbids the command.
+redis.call('ZADD', by_key, 'XX', 0, '')
+redis.call('ZREM', by_time, '')
+redis.call('HDEL', entries, '')
 
-for at = 1, #ARGV, 4 do
-  local key, entry = ARGV[at], ARGV[at + 2]
-  if entry == '' then
-    redis.call('HDEL', entries, key)
-    redis.call('ZREM', by_key, key)
-    redis.call('ZREM', by_time, key)
-  else
-    redis.call('HSET', entries, key, entry)
-    redis.call('ZADD', by_key, 0, key)
-    redis.call('ZADD', by_time, ARGV[at + 3], key)
+local is_done, why = pcall(function()
+  for at = 1, #ARGV, 4 do
+    local key, entry = ARGV[at], ARGV[at + 2]
+    if entry == '' then
+      redis.call('HDEL', entries, key)
+      redis.call('ZREM', by_key, key)
+      redis.call('ZREM', by_time, key)
+    else
+      redis.call('HSET', entries, key, entry)
+      redis.call('ZADD', by_key, 0, key)
+      redis.call('ZADD', by_time, ARGV[at + 3], key)
+    end
   end
-end
-return 0
+end)
+return is_done and 0 or tostring(type(why) == 'table' and why.err or why)

@@ -92,10 +92,12 @@ impl Backend for Redis {
         // A batch can't be sent twice, so a connection that has died must be found out before.
         self.repeatable(&[b"PING"])?;
         let lost = |error| Error::OutcomeUnknown(format!("Redis's reply was lost: {error}"));
-        let Reply::Number(refused) =
-            accept(self.connection.call(&borrow(&command)).map_err(lost)?)?
-        else {
-            return Err(Error::OutcomeUnknown(UNEXPECTED.into()));
+        let refused = match accept(self.connection.call(&borrow(&command)).map_err(lost)?)? {
+            Reply::Number(refused) => refused,
+            Reply::Text(why) => {
+                return Err(Error::OutcomeUnknown(String::from_utf8_lossy(&why).into()));
+            }
+            _ => return Err(Error::OutcomeUnknown(UNEXPECTED.into())),
         };
         match refused.unsigned_abs().checked_sub(1).and_then(|at| writes.get(at as usize)) {
             Some(write) if refused < 0 => Err(newer(&write.key)),
