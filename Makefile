@@ -1,7 +1,8 @@
 # Every target does its own set-up. All that is built or installed goes under CARGO_TARGET_DIR.
 
 export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
-GUESTS := -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p faulty -p hello -p probe -p program -p raw -p floor
+CLIENTS := $(CARGO_TARGET_DIR)/clients
+GUESTS := -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p faulty -p hello -p probe -p program -p raw -p stock -p floor
 
 .PHONY: build install demo test lint bench descriptions wasm-target
 
@@ -16,7 +17,7 @@ demo: wasm-target
 	scripts/demo
 
 test: export TOOLCELL_CACHE := $(CARGO_TARGET_DIR)/code-cache
-test: export PATH := $(PATH):$(CARGO_TARGET_DIR)/clients/conda/bin
+test: export PATH := $(PATH):$(CLIENTS)/conda/bin:$(CLIENTS)/python/bin:$(CLIENTS)/node/node_modules/.bin
 test: wasm-target
 	scripts/install-clients
 	cargo test --locked --workspace
@@ -27,12 +28,13 @@ lint: wasm-target
 	cargo clippy --locked --target wasm32-wasip2 $(GUESTS) -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 	scripts/install-clients
-	$(CARGO_TARGET_DIR)/clients/python/bin/ruff check --no-cache .
-	$(CARGO_TARGET_DIR)/clients/python/bin/ruff format --no-cache --check .
-	$(CARGO_TARGET_DIR)/clients/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy plugins/python examples
+	$(CLIENTS)/python/bin/ruff check --no-cache .
+	$(CLIENTS)/python/bin/ruff format --no-cache --check .
+	$(CLIENTS)/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy plugins/python examples bench
+	MYPYPATH=guest-sdk/python $(CLIENTS)/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy guest-sdk/python host/project/templates/python
 
 # ONLY=word runs just the benchmarks with that word in their name.
-bench: export PATH := $(PATH):$(CARGO_TARGET_DIR)/bin:$(CARGO_TARGET_DIR)/clients/conda/bin
+bench: export PATH := $(PATH):$(CARGO_TARGET_DIR)/bin:$(CLIENTS)/conda/bin
 bench: build
 	scripts/install-clients
 	scripts/install-peers

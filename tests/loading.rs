@@ -30,7 +30,8 @@ fn a_plugin_that_cannot_load_is_named_and_the_others_work() {
         raw_guest(&json!({ "tools": [{ "name": "t", "input_schema": schema }] }).to_string())
     };
     let importing = |name: &str| {
-        wat::parse_str(format!(r#"(component (import "{name}" (instance)))"#)).unwrap()
+        wat::parse_str(format!(r#"(component (import "{name}" (instance (export "f" (func)))))"#))
+            .unwrap()
     };
     let cases = [
         ("a_core", wat::parse_str("(module)").unwrap(), "core module"),

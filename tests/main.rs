@@ -25,6 +25,7 @@ mod mounts;
 mod named;
 mod nested;
 mod network;
+mod plugins;
 mod python;
 mod read;
 mod retention;

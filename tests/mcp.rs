@@ -52,7 +52,7 @@ fn stdout_carries_only_json_rpc() {
     assert_eq!(mcp.receive(), None);
     assert!(mcp.child.wait().unwrap().success());
     let log = fs::read_to_string(world.beside("log")).unwrap();
-    assert_has!(log, r#""stray\n" plugin="probe""#, "logged");
+    assert_has!(log, r#""stray" plugin="probe""#, "logged");
     assert!(!log.contains('\u{1b}'));
 }
 

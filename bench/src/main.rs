@@ -10,6 +10,7 @@ mod grep;
 mod history;
 mod mcp;
 mod measure;
+mod plugins;
 mod report;
 mod setup;
 mod shell;
@@ -21,7 +22,7 @@ use crate::setup::Setup;
 
 type Group = fn(&Setup) -> Result<()>;
 
-const GROUPS: [(&str, Group); 17] = [
+const GROUPS: [(&str, Group); 19] = [
     ("read", calls::read),
     ("write", calls::write),
     ("mcp", mcp::read),
@@ -39,6 +40,8 @@ const GROUPS: [(&str, Group); 17] = [
     ("store-redis", stores::redis),
     ("store-list", stores::listing),
     ("download", download::memory),
+    ("plugin-call", plugins::trivial),
+    ("plugin-many", plugins::hundred),
 ];
 
 fn main() -> Result<()> {

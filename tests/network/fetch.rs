@@ -115,9 +115,11 @@ fn slow_and_endless_responses_end_at_their_limit() {
         if request.target != "/silent" {
             wire.start(200, "")?;
         }
-        while request.target == "/drip" {
-            wire.write_all(b".")?;
-            sleep(Duration::from_millis(10));
+        if request.target == "/drip" {
+            loop {
+                wire.write_all(b".")?;
+                sleep(Duration::from_millis(10));
+            }
         }
         wire.read(&mut [0]).map(drop)
     });

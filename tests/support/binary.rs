@@ -99,10 +99,15 @@ pub(crate) struct Mcp {
 }
 
 impl Mcp {
-    pub(crate) fn start(command: &mut Command) -> Self {
+    /// One that has heard nothing yet.
+    pub(crate) fn spawn(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
-        let mut mcp = Self { child, info: Value::Null, output, last_id: 0 };
+        Self { child, info: Value::Null, output, last_id: 0 }
+    }
+
+    pub(crate) fn start(command: &mut Command) -> Self {
+        let mut mcp = Self::spawn(command);
         let client = json!({ "name": "test", "version": "1" });
         let hello =
             json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });

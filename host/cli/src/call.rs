@@ -1,10 +1,14 @@
 //! `toolcell call`, `tools` and `mcp`.
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    fs,
+    io::{self, IsTerminal, Write},
+    path::{Path, PathBuf},
+};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::value::RawValue;
-use toolcell::{Call, Content, Output, Tool};
+use toolcell::{Call, Case, Content, Host, Output, Tool};
 use toolcell_server::mcp;
 
 use crate::{Usage, input, options::Options, terminal};
@@ -19,11 +23,16 @@ pub(crate) struct Arguments {
     /// Print MCP's result object, with a large result spilled as it is for a model
     #[arg(long)]
     json: bool,
+    /// Also write the call to a file, as a case for `toolcell plugin test`
+    #[arg(long, value_name = "FILE.toml")]
+    record: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
 }
 
-pub(crate) async fn run(Arguments { tool, arguments, json, options }: Arguments) -> Result<()> {
+pub(crate) async fn run(
+    Arguments { tool, arguments, json, record, options }: Arguments,
+) -> Result<()> {
     let host = options.host().await?;
     let arguments = input::json(arguments, host.max_arguments())?;
     if arguments.len() as u64 <= host.max_arguments()
@@ -37,13 +46,43 @@ pub(crate) async fn run(Arguments { tool, arguments, json, options }: Arguments)
     }
     let sandbox = options.sandbox(&host).await?;
     let call = options.timeout.into_iter().fold(Call::from_json(tool, arguments), Call::timeout);
-    if !json {
-        return Ok(print(&host.call(&sandbox, call).await?)?);
-    }
-    let result = host.call(&sandbox, call.for_model()).await;
+    let call = if json { call.for_model() } else { call };
+    let (result, recorded) = match &record {
+        None => (host.call(&sandbox, call).await, Ok(())),
+        Some(file) => {
+            // Before the call, which can't be made again just to have somewhere to put it.
+            let dir =
+                file.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            fs::create_dir_all(dir)
+                .and_then(|()| tempfile::tempfile_in(dir))
+                .with_context(|| format!("can't write {}", file.display()))?;
+            let (result, case) = host.record(&sandbox, call).await;
+            (result, save(&host, case, file).await.context("the call is not recorded"))
+        }
+    };
     let failure = result.as_ref().err().cloned();
-    terminal::line(mcp::result_json(result))?;
-    failure.map_or(Ok(()), |error| Err(error.into()))
+    match result {
+        result if json => terminal::line(mcp::result_json(result))?,
+        result => result.iter().try_for_each(print)?,
+    }
+    let Some(failure) = failure else { return recorded };
+    recorded
+        .inspect_err(|error| terminal::say(format_args!("warning: {error:#}")))
+        .unwrap_or_default();
+    Err(failure.into())
+}
+
+async fn save(host: &Host, case: toolcell::Result<Case>, file: &Path) -> Result<()> {
+    let case = case?;
+    fs::write(file, case.to_string())?;
+    terminal::say(format_args!(
+        "Recorded {}. Read it before you share it: it has what the call read.",
+        file.display()
+    ));
+    for difference in host.replay(&case).await?.0 {
+        terminal::say(format_args!("warning: a replay differs in {difference}"));
+    }
+    Ok(())
 }
 
 fn print(output: &Output) -> io::Result<()> {

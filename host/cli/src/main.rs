@@ -46,7 +46,7 @@ enum Command {
     /// List and check skills
     #[command(subcommand)]
     Skill(skill::Command),
-    /// Install what is too large to come with toolcell
+    /// Write, test, install and publish plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
 }
@@ -55,7 +55,7 @@ const ENVIRONMENT: &str = "\
 Environment:
   TOOLCELL_HOME   The state directory, and where config.toml is looked for
   TOOLCELL_CACHE  Where compiled code is kept, if not there
-  TOOLCELL_LOG    What to log to stderr: error, warn (default), info or debug
+  TOOLCELL_LOG    What to log to stderr: error, warn, info or debug [default: warn, and what plugins print]
 
 Exit codes: 0 success, 1 the tool or operation failed, 2 usage or configuration";
 
@@ -115,7 +115,7 @@ async fn run(command: Command) -> Result<ExitCode> {
 
 fn start_log() -> Result<()> {
     let wanted = env::var("TOOLCELL_LOG").ok().filter(|wanted| !wanted.is_empty());
-    let filter: Targets = (wanted.as_deref().unwrap_or("warn,rmcp=error").parse())
+    let filter: Targets = (wanted.as_deref().unwrap_or("warn,rmcp=error,guest=info").parse())
         .map_err(|error| Usage(format!("TOOLCELL_LOG: {error}")))?;
     let layer = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)

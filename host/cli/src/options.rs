@@ -76,6 +76,9 @@ pub(crate) struct Options {
     /// Add a plugin, named after its file. It may only read files until it is granted more
     #[arg(long, value_name = "FILE.wasm", help_heading = "Host")]
     plugin: Vec<PathBuf>,
+    /// Give that plugin a Wassette policy
+    #[arg(long, value_name = "FILE", requires = "plugin", help_heading = "Host")]
+    policy: Option<PathBuf>,
     /// Add a WASI program as a command of the shell
     #[arg(long, value_name = "NAME=FILE.wasm", value_parser = parse_pair, help_heading = "Host")]
     command: Vec<(String, String)>,
@@ -99,6 +102,8 @@ impl Options {
         let builder = self.command.iter().fold(builder, |builder, (name, file)| {
             builder.command(name, expand_home(file.as_ref()))
         });
+        let builder =
+            self.policy.iter().fold(builder, |builder, file| builder.policy(expand_home(file)));
         let builder = self.skills.iter().fold(builder, HostBuilder::skills);
         let host = self.grant.iter().fold(builder, HostBuilder::grant).build().await?;
         host.load_errors().iter().for_each(|error| terminal::say(format_args!("warning: {error}")));
@@ -125,7 +130,8 @@ impl Options {
             })?;
         let skills = sandbox.skills().await?;
         let own = skills.warnings().iter().skip(host.skills().warnings().len());
-        own.for_each(|warning| terminal::say(format_args!("warning: {warning}")));
+        own.chain(&sandbox.idle_rules())
+            .for_each(|warning| terminal::say(format_args!("warning: {warning}")));
         Ok(sandbox)
     }
 }
@@ -165,7 +171,7 @@ fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// An MCP client starts its servers without a shell, so nobody else has expanded `~`.
-fn expand_home(path: &Path) -> PathBuf {
+pub(crate) fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), dirs::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),

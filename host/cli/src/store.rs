@@ -149,7 +149,7 @@ pub(crate) async fn run(command: Command) -> Result<()> {
     Ok(())
 }
 
-async fn check(store: &Store, name: &str) -> Result<()> {
+pub(crate) async fn check(store: &Store, name: &str) -> Result<()> {
     terminal::say(format_args!(
         "Checking the store `{name}`, whose backend is {}.",
         store.backend()

@@ -4,12 +4,12 @@ use std::{
     borrow::Cow,
     fmt::Display,
     io::{self, IsTerminal, Write},
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, OnceLock, PoisonError},
     time::Duration,
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
-use toolcell::{Compilation, Sandbox};
+use toolcell::{Compilation, Sandbox, Transfer};
 
 /// Text with its control characters written out, but for tabs and line endings.
 pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
@@ -94,6 +94,19 @@ pub(crate) fn compile_progress() -> impl Fn(Compilation<'_>) + Send + Sync {
         if let Compilation::Started(plugin) = event {
             *shown = Some(spinner(format!("Compiling `{plugin}`, this once")));
         }
+    }
+}
+
+/// Shows a pull or a push once it has begun, if stderr is a terminal.
+pub(crate) fn transfer_progress() -> impl Fn(Transfer) + Send + Sync + 'static {
+    let bar = OnceLock::new();
+    move |Transfer { done, total, .. }| {
+        let bar = bar.get_or_init(|| {
+            let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}");
+            ProgressBar::new(total)
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        });
+        if done < total { bar.set_position(done) } else { bar.finish_and_clear() }
     }
 }
 

@@ -10,14 +10,17 @@ use std::{
 use toolcell_sandbox::{Shelves, State, Tenant};
 
 use crate::{
-    Access, Compilation, Error, Host, Result, SecretRequest, Skills,
+    Compilation, Error, Host, Result, SecretRequest, Skills,
     config::{CommandConfig, Config},
     engine::{Cache, Engine, OnCompile},
-    host::{Shared, Tools},
+    host::Shared,
     load::Loader,
     net::{Network, SecretCallback},
-    plugin::{BUNDLED, SHELL},
+    package::{Shelf, pull_pinned},
+    plugin::SHELL,
     python::{self, PYTHON},
+    registry::{Configured, Plugins, Registry, Tools},
+    roster::Roster,
     skill::{Found, Tree},
     tool::is_plain,
 };
@@ -36,11 +39,9 @@ pub struct HostBuilder {
     cache_dir: Option<PathBuf>,
     in_memory: bool,
     config: Option<ConfigSource>,
-    files: Vec<PathBuf>,
-    components: BTreeMap<String, Vec<u8>>,
+    roster: Roster,
     commands: BTreeMap<String, CommandConfig>,
     skill_dirs: Vec<PathBuf>,
-    grants: Vec<String>,
     secrets: Option<SecretCallback>,
     on_compile: Option<OnCompile>,
 }
@@ -76,13 +77,19 @@ impl HostBuilder {
 
     /// Adds a plugin, named after its file. Until it is granted more, it may only read files.
     pub fn plugin(mut self, path: impl Into<PathBuf>) -> Self {
-        self.files.push(path.into());
+        self.roster.files.push(path.into());
         self
     }
 
     /// As [`HostBuilder::plugin`], from a component's bytes.
     pub fn plugin_bytes(mut self, name: impl Into<String>, wasm: impl Into<Vec<u8>>) -> Self {
-        self.components.insert(name.into(), wasm.into());
+        self.roster.components.insert(name.into(), Ok(wasm.into()));
+        self
+    }
+
+    /// Gives the one plugin that was added here a Wassette policy.
+    pub fn policy(mut self, file: impl Into<PathBuf>) -> Self {
+        self.roster.policy = Some(file.into());
         self
     }
 
@@ -103,7 +110,7 @@ impl HostBuilder {
     /// `report.files=write`, `report.stores=notes,drafts`, `report.config.region=eu`.
     /// Lists are added to.
     pub fn grant(mut self, grant: impl Into<String>) -> Self {
-        self.grants.push(grant.into());
+        self.roster.grants.push(grant.into());
         self
     }
 
@@ -167,8 +174,7 @@ impl HostBuilder {
         for dir in &config.skill_dirs {
             found.search(&mut Tree::Host, dir).await;
         }
-        let added = self.configure_plugins(&mut config, &found, state_dir)?;
-        config.check_connections()?;
+        let (added, installed) = self.roster.configure(&mut config, &found, state_dir)?;
         let network = Arc::new(Network::new(&config, self.secrets.take())?);
 
         let of_skills = found
@@ -193,6 +199,13 @@ impl HostBuilder {
         let skills = Skills::on_host(found, &state, shelves);
 
         let engine = Engine::new(config.limits.clone(), Cache::new(cache), self.on_compile.take());
+        for (name, reference) in
+            added.iter().filter_map(|name| Some((name, config.plugins[name].reference()?)))
+        {
+            let pulled =
+                pull_pinned(reference, state_dir.map(Shelf::new).as_ref(), engine.limits()).await;
+            self.roster.components.insert(name.clone(), pulled);
+        }
         let mut loader = Loader {
             config: &config,
             engine: &engine,
@@ -202,24 +215,31 @@ impl HostBuilder {
         };
         loader.commands();
         loader.bundled()?;
-        let backends = loader.backends(&self.components).await;
-        for name in added
-            .into_iter()
-            .filter(|name| config.stores.values().all(|store| store.backend() != name))
-        {
-            loader
-                .plugin(&name, config.plugins[&name].source.as_ref(), self.components.remove(&name))
-                .await;
-        }
-        loader.skills(&skills).await;
+        let backends = loader.backends(&self.roster.components).await;
+        let is_backend =
+            |name: &String| config.stores.values().any(|store| store.backend() == name);
+        let configured = added.into_iter().filter(|name| !is_backend(name)).map(|name| {
+            let (own, bytes) =
+                (config.plugins[&name].clone(), self.roster.components.remove(&name));
+            Configured::new(name, own, bytes)
+        });
+        let of_skills = skills.iter().flat_map(|skill| {
+            skill.components().iter().map(|file| {
+                let mut own = config.plugins[&skill.plugin_name()].clone();
+                own.source = Some(file.clone());
+                Configured::new(skill.plugin_name(), own, None)
+            })
+        });
+        let plugins = Plugins { configured: configured.chain(of_skills).collect(), installed };
         let (Loader { tools, commands, .. }, state_dir) = (loader, state_dir.map(Path::to_owned));
+        let registry = Arc::new(Box::pin(Registry::new(tools, plugins, &engine, &network)).await);
         let shared = Shared {
             state,
             state_dir,
             engine,
             network,
             backends,
-            tools,
+            registry,
             commands,
             skills,
             sandbox_skill_dirs,
@@ -244,76 +264,6 @@ impl HostBuilder {
             None => Ok(()),
         }
     }
-
-    /// Gives every plugin its place in `config`, with its defaults and grants.
-    /// Returns the names of those that are neither bundled nor a skill's.
-    fn configure_plugins(
-        &self,
-        config: &mut Config,
-        skills: &Found,
-        state_dir: Option<&Path>,
-    ) -> Result<Vec<String>> {
-        let mut named: BTreeMap<_, _> =
-            self.components.keys().map(|name| (name.clone(), None)).collect();
-        for file in &self.files {
-            let name = name_of(file);
-            if named.insert(name.clone(), Some(file)).is_some_and(|other| other != Some(file)) {
-                return Err(Error::config(format!(
-                    "two plugins would be named `{name}`; rename {}",
-                    file.display()
-                )));
-            }
-        }
-        for (name, file) in named {
-            let plugin = config.plugins.entry(name).or_default();
-            plugin.source = file.cloned();
-            plugin.files.get_or_insert(Access::Read);
-        }
-        let is_added = |name: &&String| {
-            config.plugins[*name].source.is_some() || self.components.contains_key(*name)
-        };
-        let added: Vec<_> = config.plugins.keys().filter(is_added).cloned().collect();
-        for name in &added {
-            if BUNDLED.iter().any(|bundled| bundled.name == name) {
-                return Err(Error::config(format!(
-                    "`{name}` is the name of a bundled plugin; give yours another"
-                )));
-            }
-            if name.is_empty() || !name.chars().all(is_plain) {
-                return Err(Error::config(format!(
-                    "`{name}` can't name a plugin: use letters, digits, `_` and `-`"
-                )));
-            }
-        }
-        for bundled in &BUNDLED {
-            config.plugins.entry(bundled.name.into()).or_default().fill_in(bundled.defaults)?;
-        }
-        let mut loaded: Vec<_> =
-            BUNDLED.iter().map(|bundled| bundled.name.into()).chain(added.clone()).collect();
-        for skill in skills.skills.iter().filter(|skill| !skill.components().is_empty()) {
-            config.plugins.entry(skill.plugin_name()).or_default();
-            loaded.push(skill.plugin_name());
-        }
-        for name in config.plugins.keys().filter(|name| !loaded.contains(name)) {
-            let nearest = crate::error::suggestion(name, loaded.iter().map(String::as_str));
-            match name.starts_with("skills.") {
-                true => tracing::warn!(
-                    "[{name}] has no effect without a skill of that name that has components{nearest}"
-                ),
-                false => tracing::warn!(
-                    "[plugins.{name}] has no effect without a `source` or a --plugin of that name{nearest}"
-                ),
-            }
-        }
-        // A backend starts from what its plugin is granted.
-        let (of_stores, others): (Vec<_>, Vec<_>) =
-            self.grants.iter().partition(|grant| grant.starts_with("stores."));
-        others.into_iter().try_for_each(|grant| config.grant(grant, &loaded))?;
-        config.configure_stores(&added, state_dir)?;
-        loaded.extend(config.plugins.keys().filter(|name| name.starts_with("stores.")).cloned());
-        of_stores.into_iter().try_for_each(|grant| config.grant(grant, &loaded))?;
-        Ok(added)
-    }
 }
 
 impl fmt::Debug for HostBuilder {
@@ -324,8 +274,4 @@ impl fmt::Debug for HostBuilder {
 
 fn env_path(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
-fn name_of(file: &Path) -> String {
-    file.file_stem().unwrap_or_default().to_string_lossy().replace(|c| !is_plain(c), "_")
 }

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use crate::{Member, engine::Clock, schema::Arguments};
+use crate::{Member, case::Tape, engine::Clock, schema::Arguments};
 
 type OnProgress = Box<dyn Fn(Progress) + Send + Sync>;
 
@@ -39,6 +39,7 @@ pub(crate) struct Origin {
     pub(crate) session: Option<String>,
     pub(crate) on_progress: Option<OnProgress>,
     pub(crate) clock: Clock,
+    pub(crate) tape: Option<Arc<Tape>>,
 }
 
 impl Origin {
@@ -50,6 +51,7 @@ impl Origin {
             session: None,
             on_progress: None,
             clock: Clock::default(),
+            tape: None,
         }
     }
 }

@@ -94,7 +94,10 @@ impl Sandbox {
 
     async fn run_shell(&self, exec: Exec) -> Result<ExecOutput> {
         let Exec { command, cwd, env, stdin, timeout, member } = exec;
-        let (engine, tool) = (&self.host.shared.engine, self.host.find(SHELL)?);
+        // The bundled shell, whichever plugin has the tool of that name.
+        let bundled = self.host.shared.registry.bundled.by_name.get(SHELL).cloned();
+        let (engine, tool) =
+            (&self.host.shared.engine, bundled.map_or_else(|| self.host.find(SHELL), Ok)?);
         let (plugin, grant) = (&tool.0.plugin, Grant::new(tool.clone(), member)?);
         engine.ready(plugin).await?;
 

@@ -1,8 +1,9 @@
 //! What a call may reach: what its tool requests, the operator allows, and its member may have.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use toolcell_sandbox::PathRules;
 
 use crate::{
     Error, Tool,
@@ -36,8 +37,25 @@ impl<'de> Deserialize<'de> for Access {
     }
 }
 
+/// As the config writes it.
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::None => "none",
+            Self::Read => "read",
+            Self::Write => "write",
+        })
+    }
+}
+
+impl Serialize for Access {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
 /// One party's say. In a list, `*` stands for everything.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub(crate) struct Rights {
     pub(crate) files: Access,
@@ -46,9 +64,29 @@ pub(crate) struct Rights {
     pub(crate) connections: Vec<String>,
     pub(crate) tools: Vec<String>,
     pub(crate) commands: Vec<String>,
+    /// These two narrow the others, and are only ever the operator's.
+    #[serde(skip)]
+    pub(crate) denied_hosts: Vec<HostPattern>,
+    #[serde(skip)]
+    pub(crate) paths: Option<Arc<PathRules>>,
 }
 
 impl Rights {
+    /// Each item of its lists, with that list's key.
+    pub(crate) fn lists(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let Self { stores, connections, tools, commands, .. } = self;
+        let named = [
+            ("stores", stores),
+            ("connections", connections),
+            ("tools", tools),
+            ("commands", commands),
+        ];
+        let named = named
+            .into_iter()
+            .flat_map(|(key, list)| list.iter().map(move |item| (key, item.clone())));
+        named.chain(self.hosts.iter().map(|host| ("hosts", host.to_string())))
+    }
+
     pub(crate) fn has_network(&self) -> bool {
         !self.hosts.is_empty() || !self.connections.is_empty()
     }
@@ -147,10 +185,16 @@ impl Need<'_> {
             || matches!(self, Self::Connection(connection) if connection.is_covered_by(&rights.hosts))
     }
 
+    fn is_denied_by(self, rights: &Rights) -> bool {
+        matches!(self, Self::Connect(to) if rights.denied_hosts.iter().any(|pattern| pattern.covers(to)))
+    }
+
     /// Only the operator says which private addresses may be reached.
     fn is_allowed_by(self, rights: &Rights) -> bool {
         match self {
-            Self::Connect(to) => rights.hosts.iter().any(|pattern| pattern.admits(to)),
+            Self::Connect(to) => {
+                rights.hosts.iter().any(|pattern| pattern.admits(to)) && !self.is_denied_by(rights)
+            }
             _ => self.is_met_by(rights),
         }
     }
@@ -203,6 +247,8 @@ pub(crate) struct Grant {
     member: Option<Arc<Member>>,
     /// That of the call that this one is inside.
     caller: Option<Arc<Self>>,
+    /// A replay can reach nothing real, so the operator has no say in it.
+    pub(crate) is_replay: bool,
 }
 
 impl Grant {
@@ -211,12 +257,21 @@ impl Grant {
             Some(member) if !Need::Call(tool.name()).is_met_by(&member.rights) => {
                 Err(denied(format!("the member `{}` may not call `{}`", member.name, tool.name())))
             }
-            _ => Ok(Self { tool, member, caller: None }),
+            _ => Ok(Self { tool, member, caller: None, is_replay: false }),
         }
     }
 
     pub(crate) fn for_callee(&self, tool: Tool) -> Self {
-        Self { tool, member: self.member.clone(), caller: Some(self.clone().into()) }
+        Self {
+            tool,
+            member: self.member.clone(),
+            caller: Some(self.clone().into()),
+            is_replay: self.is_replay,
+        }
+    }
+
+    pub(crate) fn paths(&self) -> Option<&Arc<PathRules>> {
+        self.tool.0.plugin.allowed.paths.as_ref().filter(|_| !self.is_replay)
     }
 
     pub(crate) fn member(&self) -> Option<&str> {
@@ -234,8 +289,10 @@ impl Grant {
         let tool = &self.tool.0;
         let writes = matches!(need, Need::Files(Access::Write) | Need::WriteStore(_));
         let refusing_member = self.member.as_ref().filter(|member| !need.is_met_by(&member.rights));
-        let (requested, allowed) =
-            (need.is_requested_by(&tool.requests), need.is_allowed_by(&tool.plugin.allowed));
+        let (requested, allowed) = (
+            need.is_requested_by(&tool.requests),
+            self.is_replay || need.is_allowed_by(&tool.plugin.allowed),
+        );
         let read_only = self.read_only_tool().filter(|_| writes);
         if requested && allowed && refusing_member.is_none() && read_only.is_none() {
             let caller =
@@ -254,6 +311,7 @@ impl Grant {
                 format!("the tool `{}` is declared read-only", tool.name())
             }
             None if !requested => format!("its tool `{}` does not request `{line}`", tool.name),
+            None if need.is_denied_by(&tool.plugin.allowed) => "its policy denies that".into(),
             None => {
                 let stores = &tool.plugin.allowed.stores;
                 let has = if key == "stores" && !stores.is_empty() {

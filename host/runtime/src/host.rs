@@ -1,6 +1,6 @@
 //! The host: its tools, its state, and the tenant that a handle speaks for.
 
-use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
+use std::{fmt, path::PathBuf, sync::Arc};
 
 use toolcell_sandbox::{State, Stores, Tenant, Tidied};
 
@@ -12,8 +12,9 @@ use crate::{
     error::suggestion,
     load::Commands,
     net::Network,
-    plugin::Plugin,
+    plugin::{Plugin, Source},
     python::PYTHON,
+    registry::{Registry, Tools},
     skill::READ_SKILL,
 };
 
@@ -34,36 +35,11 @@ pub(crate) struct Shared {
     pub(crate) engine: Engine,
     pub(crate) network: Arc<Network>,
     pub(crate) backends: Backends,
-    pub(crate) tools: Tools,
+    pub(crate) registry: Arc<Registry>,
     pub(crate) commands: Commands,
     /// Those of the host's directories.
     pub(crate) skills: Skills,
     pub(crate) sandbox_skill_dirs: Vec<String>,
-}
-
-/// The tools in the order of their plugins, and why some are missing.
-#[derive(Default)]
-pub(crate) struct Tools {
-    pub(crate) listed: Vec<Tool>,
-    by_name: HashMap<String, Tool>,
-    /// Why each bundled tool that is missing is.
-    pub(crate) unlisted: HashMap<String, String>,
-    pub(crate) errors: Vec<Error>,
-}
-
-impl Tools {
-    /// The first tool of a name keeps it.
-    pub(crate) fn add(&mut self, tool: Tool) {
-        if let Some(first) = self.by_name.get(tool.name()) {
-            let (name, plugin, first) = (tool.name(), tool.plugin(), first.plugin());
-            let why = format!(
-                "the tool `{name}` of the plugin `{plugin}` is left out: the plugin `{first}` has one of that name"
-            );
-            return self.errors.push(Error::new(ErrorKind::Plugin, why));
-        }
-        self.by_name.insert(tool.name().into(), tool.clone());
-        self.listed.push(tool);
-    }
 }
 
 impl Host {
@@ -82,7 +58,13 @@ impl Host {
     /// The tools that can be called. `read_skill` is one only if there are skills.
     pub fn tools(&self) -> impl Iterator<Item = Tool> + use<> {
         let skills = self.skills();
-        self.shared.tools.listed.clone().into_iter().filter_map(move |tool| skills.describe(tool))
+        self.shared
+            .registry
+            .current()
+            .listed
+            .clone()
+            .into_iter()
+            .filter_map(move |tool| skills.describe(tool))
     }
 
     /// The skills of the host's directories, as they were when it was built. [`Sandbox::skills`]
@@ -93,7 +75,7 @@ impl Host {
 
     /// Why each plugin, command, backend or tool that is missing was left out. One failure does not stop the others.
     pub fn load_errors(&self) -> Vec<Error> {
-        self.shared.tools.errors.clone()
+        self.shared.registry.current().errors.clone()
     }
 
     /// The most bytes that a call's arguments may have, for a transport that has to bound them.
@@ -101,9 +83,14 @@ impl Host {
         self.shared.engine.limits().arguments.0
     }
 
-    /// Starts to load, or compile, every plugin in the background, so that first calls need not.
+    /// Starts to load, or compile, the plugins in the background, so that first calls need not.
+    /// Installed ones are compiled already, and wait for their first call.
     pub fn warm(&self) {
-        self.shared.tools.listed.iter().for_each(|tool| self.shared.engine.prepare(&tool.0.plugin));
+        let tools = self.shared.registry.current();
+        let plugins = tools.listed.iter().map(|tool| &tool.0.plugin);
+        plugins
+            .filter(|plugin| !matches!(plugin.source, Source::Installed(..)))
+            .for_each(|plugin| self.shared.engine.prepare(plugin));
     }
 
     /// Starts to describe a sandbox, to make or to find.
@@ -150,14 +137,14 @@ impl Host {
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<Tool> {
-        let Tools { listed, by_name, .. } = &self.shared.tools;
+        let Tools { listed, by_name, unlisted, .. } = &*self.shared.registry.current();
         let found =
             by_name.get(name).or_else(|| listed.iter().find(|tool| tool.0.declared_name == name));
         let may_have_skills =
             || self.shared.skills.iter().len() + self.shared.sandbox_skill_dirs.len() > 0;
         found.filter(|_| name != READ_SKILL || may_have_skills()).cloned().ok_or_else(|| {
             let listed = Vec::from_iter(self.tools());
-            let mut hint = match self.shared.tools.unlisted.get(name) {
+            let mut hint = match unlisted.get(name) {
                 Some(why) => format!(": {why}"),
                 None => suggestion(name, listed.iter().map(Tool::name)),
             };

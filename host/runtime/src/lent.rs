@@ -30,7 +30,9 @@ impl SharedTransaction {
     }
 
     pub(crate) fn take_back(self) -> Result<Transaction> {
-        Arc::into_inner(self.0).map(Mutex::into_inner).ok_or_else(still_lent)
+        let mut transaction = Arc::into_inner(self.0).ok_or_else(still_lent)?.into_inner();
+        transaction.fs.confine(None);
+        Ok(transaction)
     }
 }
 
@@ -91,9 +93,28 @@ impl Lent {
         match &self.process {
             Some(process) => process.env.clone(),
             // The environment is part of the sandbox, as its files are.
-            None if self.grant.check(Need::Files(Access::Read)).is_err() => Vec::new(),
-            None => self.sandbox.inner.env().clone().into_iter().collect(),
+            None if self.grant.check(Need::Files(Access::Read)).is_err() => {
+                self.granted_variables()
+            }
+            None => {
+                let mut env = self.sandbox.inner.env().clone();
+                env.extend(self.granted_variables());
+                env.into_iter().collect()
+            }
         }
+    }
+
+    /// Those of the host's environment that the plugin may have.
+    pub(crate) fn granted_variables(&self) -> Vec<(String, String)> {
+        let of_case = self.origin.tape.as_ref().and_then(|tape| tape.env());
+        of_case.unwrap_or_else(|| self.grant.tool.0.plugin.variables.clone())
+    }
+
+    /// The config of the plugin that runs, as JSON.
+    pub(crate) fn config<'a>(&'a self, plugin: &'a Plugin) -> &'a str {
+        let of_case =
+            self.origin.tape.as_ref().filter(|_| self.depth == 0).and_then(|tape| tape.config());
+        self.backend.as_ref().map(|loan| loan.config.as_str()).or(of_case).unwrap_or(&plugin.config)
     }
 
     pub(crate) fn tools(&self) -> impl Iterator<Item = Tool> {

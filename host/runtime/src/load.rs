@@ -1,20 +1,17 @@
-//! Loading a host's plugins and commands. One that fails is left out, and stops no other.
+//! Loading what a host keeps for good: its commands, bundled plugins and stores' backends.
+//! One that fails is left out, and stops no other.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use crate::{
-    Error, ErrorKind, Result, Skills,
+    Error, ErrorKind, Result,
     backend::{Backend, Backends},
     config::{Config, PluginConfig},
     engine::Engine,
-    host::Tools,
     net::{Connection, HostPattern, Network, SCHEME},
-    plugin::{BUNDLED, FETCH, Plugin, Role, SHELL, Source, bundled_backend},
+    plugin::{BUNDLED, Description, FETCH, Plugin, Role, SHELL, Source, bundled_backend},
     python::PYTHON,
+    registry::Tools,
 };
 
 pub(crate) type Commands = BTreeMap<String, Arc<Plugin>>;
@@ -57,7 +54,7 @@ impl Loader<'_> {
             let (name, config) = (bundled.name, &self.config.plugins[bundled.name]);
             let plugin =
                 Plugin::new(name, Role::Tools, (bundled.source)(), config, self.engine.limits());
-            let tools = plugin.tools(bundled.description.as_bytes())?;
+            let tools = plugin.tools(Description::parse(bundled.description.as_bytes())?);
             let unlisted = match self.network.check(&config.connections) {
                 Err(error) => {
                     self.failed(&format!("the plugin `{name}`"), None, &error);
@@ -109,30 +106,11 @@ impl Loader<'_> {
         format!("\n\nIt can reach only:{}", String::from_iter(connections.chain(hosts)))
     }
 
-    pub(crate) async fn plugin(
-        &mut self,
-        name: &str,
-        file: Option<&PathBuf>,
-        bytes: Option<Vec<u8>>,
-    ) {
-        let limits = self.engine.limits();
-        let describe = async {
-            self.network.check(&self.config.plugins[name].connections)?;
-            let source = Source::of(file, bytes, limits)?;
-            Plugin::new(name, Role::Tools, source, &self.config.plugins[name], limits)
-                .describe(self.engine)
-                .await
-        };
-        match describe.await {
-            Ok(tools) => tools.into_iter().for_each(|tool| self.tools.add(tool)),
-            Err(error) => {
-                self.failed(&format!("the plugin `{name}`"), file.map(PathBuf::as_path), &error);
-            }
-        }
-    }
-
     /// `components` are the plugins that were given as bytes.
-    pub(crate) async fn backends(&mut self, components: &BTreeMap<String, Vec<u8>>) -> Backends {
+    pub(crate) async fn backends(
+        &mut self,
+        components: &BTreeMap<String, Result<Vec<u8>>>,
+    ) -> Backends {
         let (mut backends, limits) = (Backends::default(), self.engine.limits());
         for (name, store) in &self.config.stores {
             let Some(granted) = self.config.plugins.get(&format!("stores.{name}")) else {
@@ -142,11 +120,8 @@ impl Loader<'_> {
                 let source = match bundled_backend(store.backend()) {
                     Some(source) => source,
                     None => {
-                        let source = Source::of(
-                            granted.source.as_ref(),
-                            components.get(store.backend()).cloned(),
-                            limits,
-                        )?;
+                        let source =
+                            Source::of(granted, components.get(store.backend()).cloned(), limits)?;
                         source.check(Role::Backend, limits).map(|()| source)?
                     }
                 };
@@ -164,18 +139,14 @@ impl Loader<'_> {
         backends
     }
 
-    pub(crate) async fn skills(&mut self, skills: &Skills) {
-        for skill in skills.iter() {
-            for file in skill.components() {
-                self.plugin(&skill.plugin_name(), Some(file), None).await;
-            }
-        }
-    }
-
     fn failed(&mut self, what: &str, file: Option<&Path>, error: &Error) -> Error {
-        let file = file.map(|file| format!(" ({})", file.display())).unwrap_or_default();
-        let error = Error::new(ErrorKind::Plugin, format!("{what}{file} is not loaded: {error}"));
+        let error = not_loaded(what, file, error);
         self.tools.errors.push(error.clone());
         error
     }
+}
+
+pub(crate) fn not_loaded(what: &str, file: Option<&Path>, error: &Error) -> Error {
+    let file = file.map(|file| format!(" ({})", file.display())).unwrap_or_default();
+    Error::new(ErrorKind::Plugin, format!("{what}{file} is not loaded: {error}"))
 }

@@ -25,9 +25,10 @@ impl Host {
     pub async fn call(&self, sandbox: &Sandbox, call: Call) -> Result<Output> {
         let for_model = call.for_model;
         let result = self.run(sandbox, call).await;
-        if !for_model {
-            return result;
-        }
+        if for_model { self.fit_for_model(result).await } else { result }
+    }
+
+    pub(crate) async fn fit_for_model(&self, result: Result<Output>) -> Result<Output> {
         let threshold = self.shared.engine.limits().spill_threshold.0 as usize;
         Box::pin(preview::fit(result, || self.shared.state.spills(&self.tenant), threshold)).await
     }
@@ -38,7 +39,8 @@ impl Host {
             return Err(toolcell_sandbox::Error::NoSandbox(sandbox.name().into()).into());
         }
         let (engine, tool) = (&self.shared.engine, self.find(&tool)?);
-        let (plugin, grant) = (&tool.0.plugin, Grant::new(tool.clone(), member)?);
+        let (plugin, mut grant) = (&tool.0.plugin, Grant::new(tool.clone(), member)?);
+        grant.is_replay = origin.tape.as_ref().is_some_and(|tape| tape.is_replay);
         let arguments = tool.check(arguments, engine.limits())?;
 
         // Before the transaction, so that a compilation keeps nobody else waiting.
@@ -57,7 +59,14 @@ impl Host {
         let lent = Lent { name: name.clone(), ..Lent::new(grant, sandbox, &transaction, &origin) };
         let (timeout, limiter) =
             (Keyed::timeout(timeout, plugin), Limiter::new(plugin.memory.clone()));
-        let mut output = match (engine.call(lent, &arguments, &timeout, limiter).await, &name) {
+        if let Some(tape) = &origin.tape {
+            tape.begin(&mut *transaction.borrow()?, &arguments);
+        }
+        let result = engine.call(lent, &arguments, &timeout, limiter).await;
+        if let Some(tape) = &origin.tape {
+            Box::pin(tape.end(&mut *transaction.borrow()?, result.as_ref().ok())).await;
+        }
+        let mut output = match (result, &name) {
             (Err(error), Some(name)) if error.kind() == ErrorKind::Tool => {
                 name.finish(outcome::encode(Err(&error))).await?;
                 return Err(error);

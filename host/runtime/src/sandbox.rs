@@ -1,6 +1,7 @@
 //! Sandboxes, as an embedder holds them.
 
 use std::{
+    collections::BTreeMap,
     fmt,
     io::Read,
     path::{Path, PathBuf},
@@ -175,6 +176,22 @@ impl Sandbox {
     pub fn capabilities(&self) -> Capabilities {
         let (persistence, mount) = (self.inner.is_persistent(), self.mount().is_some());
         Capabilities { filesystem: true, execution: true, persistence, mount }
+    }
+
+    /// The rules of plugins' policies that allow a path which this sandbox does not show, and so
+    /// have no effect in it, each in a sentence.
+    pub fn idle_rules(&self) -> Vec<String> {
+        let tools = self.host.shared.registry.current();
+        let rules = tools
+            .listed
+            .iter()
+            .filter_map(|tool| Some((tool.plugin(), tool.0.plugin.allowed.paths.as_ref()?)));
+        let idle = BTreeMap::from_iter(rules).into_iter().flat_map(|(plugin, paths)| {
+            paths.out_of_reach(self.inner.mount()).map(move |path| {
+                format!("`{plugin}` does not get permissions.storage.allow `fs://{path}`: it is outside the sandbox. --mount {path} would show it")
+            })
+        });
+        idle.collect()
     }
 
     /// The number of paths at which it differs from its mounted directory.

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use crate::{
     Error, ErrorKind, Result,
     config::Limits,
+    export::Export,
     grant::Rights,
     plugin::{Declared, Plugin},
     schema::{self, Arguments, Checker},
@@ -29,6 +30,7 @@ pub(crate) struct Inner {
     pub(crate) declared_name: String,
     pub(crate) read_only: bool,
     pub(crate) requests: Rights,
+    pub(crate) export: Option<Export>,
     description: String,
     schema: Value,
     published: OnceLock<Map<String, Value>>,
@@ -37,10 +39,12 @@ pub(crate) struct Inner {
 
 impl Tool {
     pub(crate) fn new(plugin: Arc<Plugin>, declared: Declared) -> Self {
-        let Declared { name, description, input_schema, read_only, requests } = declared;
+        let Declared { name, description, input_schema, read_only, requests, export } = declared;
+        let short = export.as_ref().filter(|_| name.len() > MAX_NAME).map(Export::short_name);
         Self(Arc::new(Inner {
             plugin,
-            name: publishable(&name),
+            name: publishable(short.as_ref().unwrap_or(&name)),
+            export,
             declared_name: name,
             read_only,
             requests,
@@ -108,6 +112,7 @@ impl Tool {
                 input_schema: schema.clone(),
                 read_only: *read_only,
                 requests: requests.clone(),
+                export: self.0.export.clone(),
             },
         )
     }

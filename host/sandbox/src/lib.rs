@@ -29,6 +29,7 @@ mod store;
 mod testing;
 mod tidy;
 mod time;
+mod trace;
 mod transaction;
 mod tree;
 
@@ -37,7 +38,7 @@ pub use archive::Import;
 pub use catalog::{IfExists, SandboxSpec};
 pub use diff::{Change, ChangeKind, Diff, FileDiff};
 pub use error::{Error, Exceeded, Result};
-pub use fs::{DirEntry, FileType, Fs, Metadata, Opening, Range, Shelves, Walker};
+pub use fs::{DirEntry, FileType, Fs, Metadata, Opening, PathRules, Range, Shelves, Walker};
 pub use history::LogEntry;
 pub use named::{CallName, Recorded};
 pub use sandbox::{Mount, MountMode, Sandbox};
@@ -49,4 +50,5 @@ pub use store::{
     Answer, Backends, Condition, Expected, Scope, StoreEntry, StorePage, Stores, Write,
 };
 pub use tidy::Tidied;
+pub use trace::{Entries, Item, Trace};
 pub use transaction::{Committed, Label, Transaction};

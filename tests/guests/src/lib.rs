@@ -14,3 +14,6 @@ pub const RAW: &str = concat!(env!("OUT_DIR"), "/raw.wasm");
 
 /// An ordinary WASI program, which knows nothing of toolcell.
 pub const PROGRAM: &str = concat!(env!("OUT_DIR"), "/program.wasm");
+
+/// A component with functions of its own, which knows nothing of toolcell.
+pub const STOCK: &str = concat!(env!("OUT_DIR"), "/stock.wasm");

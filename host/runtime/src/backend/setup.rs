@@ -53,13 +53,7 @@ impl Backend {
             commands: all(),
             ..Rights::default()
         };
-        let declared = Declared {
-            name: config.backend().into(),
-            description: String::new(),
-            input_schema: Value::Null,
-            read_only: false,
-            requests,
-        };
+        let declared = Declared { name: config.backend().into(), requests, ..Declared::default() };
         Ok(Self {
             store: store.into(),
             tool: Tool::new(plugin, declared),

@@ -27,7 +27,7 @@ impl Host for Guest {
     }
 
     fn config(&mut self) -> Result<String> {
-        Ok(self.lent()?.backend.as_ref().map_or(&self.plugin.config, |loan| &loan.config).clone())
+        Ok(self.lent()?.config(&self.plugin).into())
     }
 
     fn spill_threshold(&mut self) -> Result<u64> {
@@ -41,10 +41,10 @@ impl Host for Guest {
         // Quoted, so that it can't pass for a line of the host's or drive a terminal.
         let plugin = &self.plugin.name;
         match level {
-            Level::Debug => tracing::debug!(plugin, "{message:?}"),
-            Level::Info => tracing::info!(plugin, "{message:?}"),
-            Level::Warn => tracing::warn!(plugin, "{message:?}"),
-            Level::Error => tracing::error!(plugin, "{message:?}"),
+            Level::Debug => tracing::debug!(target: "guest", plugin, "{message:?}"),
+            Level::Info => tracing::info!(target: "guest", plugin, "{message:?}"),
+            Level::Warn => tracing::warn!(target: "guest", plugin, "{message:?}"),
+            Level::Error => tracing::error!(target: "guest", plugin, "{message:?}"),
         }
         Ok(())
     }

@@ -8,6 +8,7 @@
 mod context;
 mod exec;
 mod fs;
+mod http;
 mod spill;
 mod store;
 mod tools;
@@ -19,6 +20,7 @@ use tokio::sync::{MappedMutexGuard, MutexGuard};
 use toolcell_sandbox::{self as sandbox, Fs, Transaction};
 use wasmtime::component::{HasSelf, Linker, ResourceTable, ResourceTableError};
 
+pub(crate) use self::wasi::CONFIG_INTERFACES;
 use self::wasi::Wasi;
 use crate::{
     Access, Error, ErrorKind, config::Limits, engine::Limiter, grant::Need, lent::Lent,
@@ -101,7 +103,9 @@ impl Guest {
     fn granted(&mut self, need: Need<'_>) -> Result<MutexGuard<'_, Transaction>, Fault> {
         let lent = self.lent()?;
         lent.grant.check(need).map_err(Fault::Denied)?;
-        Ok(lent.transaction.borrow()?)
+        let mut transaction = lent.transaction.borrow()?;
+        transaction.fs.confine(lent.grant.paths());
+        Ok(transaction)
     }
 
     fn files(&mut self, access: Access) -> Result<MappedMutexGuard<'_, Fs>, Fault> {

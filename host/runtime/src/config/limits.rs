@@ -94,7 +94,7 @@ impl Limits {
         }
     }
 
-    pub(super) fn of_state(&self) -> toolcell_sandbox::Limits {
+    pub(crate) fn of_state(&self) -> toolcell_sandbox::Limits {
         toolcell_sandbox::Limits {
             sandbox_size: self.sandbox_size.0,
             sandbox_entries: self.sandbox_entries,

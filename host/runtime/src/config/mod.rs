@@ -3,6 +3,7 @@
 mod limits;
 mod network;
 mod plugin;
+mod policy;
 mod store;
 mod values;
 
@@ -15,8 +16,9 @@ use std::{
 
 pub(crate) use limits::Limits;
 pub(crate) use network::ConnectionConfig;
-pub(crate) use plugin::PluginConfig;
-use serde::Deserialize;
+pub(crate) use plugin::{PluginConfig, to_json};
+pub(crate) use policy::read_policy;
+use serde::{Deserialize, de::DeserializeOwned};
 pub(crate) use store::{COMMAND, FILES, REDIS, SQLITE, StoreConfig};
 use toolcell_sandbox::{Durability, Retention, Settings};
 pub(crate) use values::Time;
@@ -80,14 +82,7 @@ impl Config {
 
     /// `origin` is what errors call the text.
     pub(crate) fn parse(text: &str, origin: &str) -> Result<Self> {
-        let mut config: Self = toml::from_str(text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            Error::config(format!(
-                "{origin}, line {}: {}",
-                before.matches('\n').count() + 1,
-                explain(&error)
-            ))
-        })?;
+        let mut config: Self = parse_toml(text, origin)?;
         config.limits.check().map_err(|why| Error::config(format!("{origin}: {why}")))?;
         for (name, skill) in std::mem::take(&mut config.skills) {
             if skill.source.is_some() {
@@ -151,8 +146,11 @@ impl Config {
     }
 
     /// Refuses a grant of a connection that does not exist.
-    pub(crate) fn check_connections(&self) -> Result<()> {
-        for (plugin, own) in &self.plugins {
+    pub(crate) fn check_connections<'a>(
+        &'a self,
+        more: impl Iterator<Item = (&'a String, &'a PluginConfig)>,
+    ) -> Result<()> {
+        for (plugin, own) in self.plugins.iter().chain(more) {
             let is_unknown = |name: &&String| *name != "*" && !self.connections.contains_key(*name);
             if let Some(name) = own.connections.iter().find(is_unknown) {
                 let nearest = suggestion(name, self.connections.keys().map(String::as_str));
@@ -181,7 +179,10 @@ impl Config {
 
     /// What code and trust are loaded from, which no sandbox may change.
     pub(crate) fn host_paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let plugins = self.plugins.values_mut().filter_map(|plugin| plugin.source.as_mut());
+        let plugins = self.plugins.values_mut().flat_map(|plugin| {
+            let is_file = plugin.file().is_some();
+            plugin.source.iter_mut().filter(move |_| is_file).chain(&mut plugin.policy)
+        });
         let commands = self.commands.values_mut().map(|command| &mut command.source);
         let skills =
             self.skill_dirs.iter_mut().filter(|dir| !dir.to_string_lossy().starts_with(IN_SANDBOX));
@@ -235,6 +236,18 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
     let fallback =
         if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
     fallback.decode(bytes).0.into_owned()
+}
+
+/// `origin` is what errors call the text.
+pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str, origin: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        Error::config(format!(
+            "{origin}, line {}: {}",
+            before.matches('\n').count() + 1,
+            explain(&error)
+        ))
+    })
 }
 
 /// The parser's message, with an unknown key answered by the nearest known one.

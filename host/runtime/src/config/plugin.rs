@@ -1,34 +1,64 @@
 //! `[plugins.NAME]`, and grants given one at a time.
 
-use std::path::PathBuf;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use serde::Deserialize;
 use toml::{Table, Value};
+use toolcell_sandbox::PathRules;
 
 use super::{
-    Config, explain,
+    explain,
     values::{Size, Time},
 };
-use crate::{Access, Error, Result, error::suggestion, grant::Rights, net::HostPattern};
+use crate::{
+    Access, Error, Result, error::suggestion, grant::Rights, net::HostPattern, package::OCI,
+};
 
-const LISTS: [&str; 5] = ["stores", "hosts", "connections", "tools", "commands"];
+const LISTS: [&str; 7] = ["stores", "hosts", "connections", "tools", "commands", "env", "replaces"];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PluginConfig {
+    /// A file, or a place in a registry.
     pub(crate) source: Option<PathBuf>,
+    pub(crate) digest: Option<String>,
+    pub(crate) policy: Option<PathBuf>,
     pub(crate) files: Option<Access>,
     stores: Option<Vec<String>>,
     tools: Option<Vec<String>>,
     pub(super) commands: Option<Vec<String>>,
     pub(crate) hosts: Vec<HostPattern>,
     pub(crate) connections: Vec<String>,
+    pub(crate) env: Vec<String>,
+    pub(crate) replaces: Vec<String>,
     pub(crate) config: Table,
     pub(crate) timeout: Option<Time>,
     pub(crate) memory: Option<Size>,
+    /// These two come only from a policy.
+    #[serde(skip)]
+    pub(super) denied_hosts: Vec<HostPattern>,
+    #[serde(skip)]
+    pub(super) paths: Option<Arc<PathRules>>,
 }
 
 impl PluginConfig {
+    pub(crate) fn parse(toml: &str) -> Result<Self> {
+        toml::from_str(toml).map_err(|error| Error::config(explain(&error)))
+    }
+
+    /// Its `source`, if that is in a registry.
+    pub(crate) fn reference(&self) -> Option<&str> {
+        self.source.as_deref().and_then(Path::to_str).filter(|source| source.starts_with(OCI))
+    }
+
+    /// Its `source`, if that is a file.
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.source.as_deref().filter(|_| self.reference().is_none())
+    }
+
     pub(crate) fn rights(&self) -> Rights {
         Rights {
             files: self.files.unwrap_or_default(),
@@ -37,6 +67,8 @@ impl PluginConfig {
             commands: self.commands.clone().unwrap_or_default(),
             hosts: self.hosts.clone(),
             connections: self.connections.clone(),
+            denied_hosts: self.denied_hosts.clone(),
+            paths: self.paths.clone(),
         }
     }
 
@@ -46,66 +78,77 @@ impl PluginConfig {
     }
 
     /// Takes from `defaults` the keys that are not set.
-    pub(crate) fn fill_in(&mut self, defaults: &str) -> Result<()> {
-        let defaults: Self =
-            toml::from_str(defaults).map_err(|error| Error::config(explain(&error)))?;
+    pub(crate) fn fill_in(&mut self, defaults: Self) {
+        fn or<T>(own: &mut Vec<T>, default: Vec<T>) {
+            *own = if own.is_empty() { default } else { std::mem::take(own) };
+        }
         self.files = self.files.or(defaults.files);
         self.stores = self.stores.take().or(defaults.stores);
         self.tools = self.tools.take().or(defaults.tools);
         self.commands = self.commands.take().or(defaults.commands);
-        self.timeout = self.timeout.or(defaults.timeout);
-        Ok(())
+        or(&mut self.hosts, defaults.hosts);
+        or(&mut self.connections, defaults.connections);
+        or(&mut self.env, defaults.env);
+        or(&mut self.replaces, defaults.replaces);
+        self.config = defaults.config.into_iter().chain(std::mem::take(&mut self.config)).collect();
+        (self.timeout, self.memory) =
+            (self.timeout.or(defaults.timeout), self.memory.or(defaults.memory));
+        (self.denied_hosts, self.paths) = (defaults.denied_hosts, defaults.paths);
     }
 
     /// Lists and the `config` table are added to; other keys are replaced.
-    pub(super) fn merge(&mut self, more: Self) {
+    pub(crate) fn merge(&mut self, more: Self) {
         self.files = more.files.or(self.files);
         self.stores.get_or_insert_default().extend(more.stores.into_iter().flatten());
         self.tools.get_or_insert_default().extend(more.tools.into_iter().flatten());
         self.commands.get_or_insert_default().extend(more.commands.into_iter().flatten());
         self.hosts.extend(more.hosts);
         self.connections.extend(more.connections);
+        self.env.extend(more.env);
+        self.replaces.extend(more.replaces);
         self.config.extend(more.config);
-        self.timeout = more.timeout.or(self.timeout);
-        self.memory = more.memory.or(self.memory);
+        (self.timeout, self.memory) = (more.timeout.or(self.timeout), more.memory.or(self.memory));
+        (self.digest, self.policy) =
+            (more.digest.or(self.digest.take()), more.policy.or(self.policy.take()));
     }
-}
 
-fn to_json(value: &Value) -> serde_json::Value {
-    match value {
-        Value::Table(table) => {
-            table.iter().map(|(key, value)| (key.as_str(), to_json(value))).collect()
+    /// Reads `PLUGIN.KEY=VALUE`, where the plugin is one of those `known`.
+    pub(crate) fn for_one_of(grant: &str, known: &[String]) -> Result<(String, Self)> {
+        let invalid = |why: &str| Error::config(format!("the grant `{grant}`: {why}"));
+        // A skill's components go by `skills.NAME`, and a store's backend by `stores.NAME`.
+        let rest = |name: &String| {
+            Some((name.clone(), grant.trim().strip_prefix(name)?.strip_prefix('.')?))
+        };
+        match (
+            known.iter().find_map(rest),
+            grant.split_once('=').and_then(|(path, _)| path.trim().split_once('.')),
+        ) {
+            (Some((plugin, rest)), Some(_)) => {
+                Ok((plugin, Self::of_pair(rest).map_err(|why| invalid(&why))?))
+            }
+            (None, Some((plugin, _))) => {
+                let nearest = suggestion(plugin, known.iter().map(String::as_str));
+                Err(invalid(&format!(
+                    "the plugins are {:.1000}, and not `{plugin}`{nearest}",
+                    known.join(", ")
+                )))
+            }
+            (_, None) => Err(invalid("write it as PLUGIN.KEY=VALUE, such as report.files=write")),
         }
-        Value::Array(items) => items.iter().map(to_json).collect(),
-        Value::Datetime(time) => time.to_string().into(),
-        scalar => serde_json::json!(scalar),
     }
-}
 
-impl Config {
-    /// Applies `PLUGIN.KEY=VALUE` to one of the plugins in `loaded`.
-    pub(crate) fn grant(&mut self, grant: &str, loaded: &[String]) -> Result<()> {
-        let invalid = |why: String| Error::config(format!("the grant `{grant}`: {why}"));
-        let parts = grant.split_once('=').and_then(|(path, value)| {
-            // A skill's components go by `skills.NAME`.
-            let known = loaded.iter().find_map(|name| {
-                Some((name.as_str(), path.trim().strip_prefix(name)?.strip_prefix('.')?))
-            });
-            Some((known.or(path.trim().split_once('.'))?, value.trim()))
-        });
-        let ((plugin, key), value) = parts.ok_or_else(|| {
-            invalid("write it as PLUGIN.KEY=VALUE, such as report.files=write".into())
-        })?;
-        if !loaded.iter().any(|name| name == plugin) {
-            let nearest = suggestion(plugin, loaded.iter().map(String::as_str));
-            return Err(invalid(format!(
-                "the plugins are {}, and not `{plugin}`{nearest}",
-                loaded.join(", ")
-            )));
-        }
+    /// Reads `KEY=VALUE`.
+    pub(crate) fn of_grant(grant: &str) -> Result<Self> {
+        Self::of_pair(grant).map_err(|why| Error::config(format!("the grant `{grant}`: {why}")))
+    }
+
+    fn of_pair(pair: &str) -> Result<Self, String> {
+        let (key, value) =
+            pair.split_once('=').ok_or("write it as KEY=VALUE, such as files=write")?;
+        let (key, value) = (key.trim(), value.trim());
         // A shell has taken the quotes off, so what is not TOML is text.
         let value = match (key, value.parse::<Value>()) {
-            ("source", _) => return Err(invalid("name a plugin's file with --plugin".into())),
+            ("source", _) => return Err("name a plugin's file with --plugin".into()),
             (_, Ok(list @ Value::Array(_))) if LISTS.contains(&key) => list,
             _ if LISTS.contains(&key) => {
                 let bare = value
@@ -121,8 +164,17 @@ impl Config {
             Some((key, inner)) => single(key, single(inner, value)),
             None => single(key, value),
         };
-        let more = table.try_into().map_err(|error| invalid(explain(&error)))?;
-        self.plugins.entry(plugin.into()).or_default().merge(more);
-        Ok(())
+        table.try_into().map_err(|error| explain(&error))
+    }
+}
+
+pub(crate) fn to_json(value: &Value) -> serde_json::Value {
+    match value {
+        Value::Table(table) => {
+            table.iter().map(|(key, value)| (key.as_str(), to_json(value))).collect()
+        }
+        Value::Array(items) => items.iter().map(to_json).collect(),
+        Value::Datetime(time) => time.to_string().into(),
+        scalar => serde_json::json!(scalar),
     }
 }

@@ -22,7 +22,7 @@ use crate::{
         backend_bindings::{StoreBackend, StoreBackendIndices},
         bindings::{Tool, ToolIndices},
     },
-    plugin::{Plugin, Role},
+    plugin::{Plugin, Role, check_imports, fault},
 };
 
 /// A component of this size takes seconds to compile, and makes way for all other work meanwhile.
@@ -118,6 +118,10 @@ impl Engine {
         self.linked(plugin).await.map(drop).map_err(|error| error.about(plugin))
     }
 
+    pub(crate) async fn component_of<'a>(&self, plugin: &'a Arc<Plugin>) -> Result<&'a Component> {
+        Ok(self.linked(plugin).await?.pre.component())
+    }
+
     pub(super) async fn linked<'a>(&self, plugin: &'a Arc<Plugin>) -> Result<&'a Linked> {
         let linked = match plugin.code.linked.get() {
             Some(linked) => linked,
@@ -139,13 +143,21 @@ impl Engine {
 
     fn link(&self, plugin: &Plugin) -> Result<Linked> {
         let runtime = self.runtime()?;
-        let pre = runtime
-            .linker
-            .instantiate_pre(&self.component(&runtime.engine, plugin)?)
-            .map_err(unusable)?;
+        let component = self.component(&runtime.engine, plugin)?;
+        check_imports(&component).map_err(fault)?;
+        let pre = runtime.linker.instantiate_pre(&component).map_err(unusable)?;
+        let exports = |name| {
+            component
+                .component_type()
+                .exports(&runtime.engine)
+                .any(|(own, _)| own.starts_with(name))
+        };
         let (tool, command) = (ToolIndices::new(&pre), CommandIndices::new(&pre));
         match (plugin.role, tool, command, StoreBackendIndices::new(&pre)) {
-            (Role::Tools, Err(error), ..) | (Role::Backend, .., Err(error)) => Err(unusable(error)),
+            (Role::Tools, Err(error), ..) if exports("toolcell:plugin/handler") => {
+                Err(unusable(error))
+            }
+            (Role::Backend, .., Err(error)) => Err(unusable(error)),
             (Role::Command, _, Err(error), _) => {
                 Err(unusable(error.context("it does not export wasi:cli/run")))
             }

@@ -10,7 +10,7 @@ use wasmtime::{
 };
 use wasmtime_wasi::I32Exit;
 
-use super::{Engine, Limiter, compile::Linked};
+use super::{Engine, Limiter, backtrace, compile::Linked};
 use crate::{
     Error, ErrorKind, ExecOutput, Output, Result,
     call::Origin,
@@ -41,6 +41,9 @@ impl Engine {
     ) -> Result<Output> {
         let (tool, depth) = (lent.grant.tool.clone(), lent.depth);
         let call = async |linked: &Linked, instance: Instance, store: &mut Store<Guest>| {
+            if let Some(export) = &tool.0.export {
+                return Box::pin(export.call(store, instance, arguments)).await;
+            }
             let exports = linked.tool(store, &instance)?;
             exports
                 .toolcell_plugin_handler()
@@ -189,13 +192,18 @@ impl Engine {
         if cause.contains("fuel allocated for hostcalls") {
             return Error::limit(guest.limiter.exceeded("what it passed to the host at once"));
         }
+        let backtrace = backtrace::describe(trap);
         if trap.downcast_ref() == Some(&Trap::StackOverflow) {
-            return Error::new(ErrorKind::Trap, "it overflowed its stack");
+            return Error::new(ErrorKind::Trap, format!("it overflowed its stack{backtrace}"));
         }
         let last_words = guest.last_words().unwrap_or(cause);
         Error::new(
             ErrorKind::Trap,
-            format!("{} crashed: {last_words}{}", guest.plugin, guest.refusal(&last_words)),
+            format!(
+                "{} crashed: {last_words}{}{backtrace}",
+                guest.plugin,
+                guest.refusal(&last_words)
+            ),
         )
     }
 }

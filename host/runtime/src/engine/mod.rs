@@ -1,6 +1,7 @@
 //! Wasmtime: compiling plugins, and running them in fresh instances.
 
 mod backend;
+mod backtrace;
 mod cache;
 mod clock;
 mod compile;

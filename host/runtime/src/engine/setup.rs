@@ -1,5 +1,7 @@
 //! How wasmtime is configured.
 
+use std::num::NonZeroUsize;
+
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, component::Linker};
 
 use super::ticker::Ticker;
@@ -62,6 +64,7 @@ fn common() -> Config {
         .max_wasm_stack(STACK)
         .async_stack_size(STACK + (2 << 20))
         .wasm_memory64(false)
+        .wasm_backtrace_max_frames(NonZeroUsize::new(48))
         .native_unwind_info(false)
         .generate_address_map(false);
     config

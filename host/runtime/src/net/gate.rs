@@ -13,6 +13,7 @@ use url::Url;
 
 use super::{Destination, Network, pattern::LOCALHOST};
 use crate::{
+    case::Tape,
     config::Limits,
     grant::{Grant, Need},
     lent::Lent,
@@ -22,12 +23,15 @@ use crate::{
 /// only what the guest could have asked for outright.
 pub(super) const REMEMBERED: usize = 1024;
 
+const NO_SOCKETS: &str = "a case is replayed offline, and holds HTTP exchanges but no sockets";
+
 pub(crate) struct Gate {
     pub(super) network: Arc<Network>,
     pub(super) limits: Arc<Limits>,
     pub(super) grant: Grant,
     pub(super) tenant: Tenant,
     name: Option<CallName>,
+    pub(super) tape: Option<Arc<Tape>>,
     /// The addresses that the guest has been told of, with their names.
     looked_up: Mutex<HashMap<IpAddr, HashSet<String>>>,
     /// Where the redirects that it has been given lead.
@@ -48,6 +52,7 @@ impl Gate {
             grant: lent.grant.clone(),
             tenant: host.tenant.clone(),
             name: lent.name.clone(),
+            tape: lent.origin.tape.clone(),
             looked_up: Mutex::default(),
             hops: Mutex::default(),
         }
@@ -57,6 +62,7 @@ impl Gate {
     pub(crate) fn check_name(&self, name: &str, port: Option<u16>) -> Result<(), String> {
         match name {
             LOCALHOST => Ok(()),
+            _ if self.grant.is_replay => Err(NO_SOCKETS.into()),
             _ => self.grant.check(Need::Connect(Destination { name: Some(name), ip: None, port })),
         }
     }
@@ -76,6 +82,9 @@ impl Gate {
 
     /// Whether a socket may connect: to a granted address, or to one of a granted name.
     pub(crate) async fn open(&self, address: SocketAddr) -> Result<(), String> {
+        if self.grant.is_replay {
+            return Err(NO_SOCKETS.into());
+        }
         let (ip, port) = (address.ip().to_canonical(), Some(address.port()));
         let names = self.looked_up.lock().get(&ip).cloned().unwrap_or_default();
         let check =

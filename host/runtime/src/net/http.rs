@@ -26,15 +26,34 @@ impl Gate {
         request: Request<WasiBody>,
         options: RequestOptions,
     ) -> Result<Response<Incoming>, String> {
+        let bounds = Bounds::new(&self.limits, options, request.uri());
+        let (head, body) = request.into_parts();
+        let (body, _held) = bounds.head(self.collect(body)).await?;
+        let request = Request::from_parts(head, body);
+        let Some(tape) = &self.tape else { return self.exchange(request, bounds).await };
+        if tape.is_replay {
+            let (response, failure) = tape.answer(&request)?;
+            return Ok(Incoming::receive(response.into(), Mask::default(), bounds)?
+                .map(|body| body.ending_in(failure)));
+        }
+        let take = tape.take(&request);
+        let response = self.exchange(request, bounds).await.inspect_err(|why| take.failure(why))?;
+        take.head(response.status().as_u16(), response.headers());
+        Ok(response.map(|body| body.recorded_by(take)))
+    }
+
+    async fn exchange(
+        &self,
+        request: Request<Bytes>,
+        bounds: Bounds,
+    ) -> Result<Response<Incoming>, String> {
         let (head, body) = request.into_parts();
         if [Method::CONNECT, Method::TRACE].contains(&head.method) {
             return Err(format!("the method {} is not allowed", head.method));
         }
         let (url, connection) = self.locate(&head.uri)?;
-        let bounds = Bounds::new(&self.limits, options, &url);
         let exchange = async {
             let route = self.route(&url, connection).await?;
-            let (body, _held) = self.collect(body).await?;
             let mut request = reqwest::Request::new(head.method, url.clone());
             *request.headers_mut() = head.headers;
             if [Method::POST, Method::PUT, Method::PATCH].contains(request.method()) {

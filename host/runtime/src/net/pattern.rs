@@ -7,7 +7,7 @@ use std::{
 };
 
 use ipnet::IpNet;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 use url::Host;
 
 use super::address::{Reach, reach};
@@ -136,6 +136,12 @@ impl FromStr for HostPattern {
             _ => return Err(invalid()),
         };
         Ok(Self { hosts, port })
+    }
+}
+
+impl Serialize for HostPattern {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

@@ -4,16 +4,15 @@ use std::{io::Write, time::Duration};
 
 use bytes::Bytes;
 use flate2::write::MultiGzDecoder;
-use http::{HeaderValue, Response, header};
+use http::{HeaderValue, Response, Uri, header};
 use http_body::Body;
 use http_body_util::BodyExt;
 use tokio::time::{Instant, timeout_at};
 use toolcell_sandbox::Exceeded;
-use url::Url;
 use wasmtime_wasi_http::RequestOptions;
 
 use super::{Mask, causes};
-use crate::config::Limits;
+use crate::{case::Take, config::Limits};
 
 const HTTP_TIMEOUT: &str = "limits.http_timeout";
 
@@ -33,7 +32,7 @@ pub(super) struct Bounds {
 impl Bounds {
     /// A guest can shorten the waits. One that bounds the pauses in a body expects a long one,
     /// and that makes the request a download.
-    pub(super) fn new(limits: &Limits, options: RequestOptions, url: &Url) -> Self {
+    pub(super) fn new(limits: &Limits, options: RequestOptions, uri: &Uri) -> Self {
         let usual = (limits.http_timeout.0, HTTP_TIMEOUT);
         let shorter = |own: Option<Duration>| {
             own.filter(|own| *own < usual.0).map_or(usual, |own| (own, "set by the plugin"))
@@ -41,7 +40,11 @@ impl Bounds {
         let connect = options.connect_timeout.unwrap_or_default();
         let download = (limits.download_timeout.0, "limits.download_timeout");
         Self {
-            server: url.origin().ascii_serialization(),
+            server: format!(
+                "{}://{}",
+                uri.scheme_str().unwrap_or_default(),
+                uri.authority().map_or("", |all| all.as_str())
+            ),
             start: Instant::now(),
             head: shorter(options.first_byte_timeout.map(|wait| wait.saturating_add(connect))),
             pause: shorter(options.between_bytes_timeout),
@@ -98,6 +101,9 @@ pub(crate) struct Incoming {
     mask: Mask,
     bounds: Bounds,
     received: u64,
+    take: Option<Take>,
+    /// In a replay, what its end is instead.
+    failure: Option<String>,
 }
 
 impl Incoming {
@@ -133,11 +139,33 @@ impl Incoming {
                     .map_err(|error| error.to_string())?;
             }
         }
-        Ok(Response::from_parts(head, Self { body: Some(body), gunzip, mask, bounds, received: 0 }))
+        Ok(Response::from_parts(
+            head,
+            Self { body: Some(body), gunzip, mask, bounds, received: 0, take: None, failure: None },
+        ))
+    }
+
+    pub(super) fn recorded_by(self, take: Take) -> Self {
+        Self { take: Some(take), ..self }
+    }
+
+    pub(super) fn ending_in(self, failure: Option<String>) -> Self {
+        Self { failure, ..self }
     }
 
     /// The next bytes, or none at the end. Trailers are dropped.
     pub(crate) async fn next(&mut self) -> Result<Option<Bytes>, String> {
+        let next = self.masked().await;
+        match (&next, &self.take) {
+            (Ok(None), _) if let Some(why) = self.failure.take() => return Err(why),
+            (Ok(Some(bytes)), Some(take)) => take.body(bytes),
+            (Err(why), Some(take)) => take.failure(why),
+            _ => {}
+        }
+        next
+    }
+
+    async fn masked(&mut self) -> Result<Option<Bytes>, String> {
         while self.body.is_some() {
             let decoded = self.decoded().await?;
             self.received += decoded.len() as u64;

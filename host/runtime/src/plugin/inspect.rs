@@ -1,62 +1,106 @@
-//! Tells from a component's imports and exports, without compiling it, whether it can run here.
+//! A component's imports and exports, and whether this host has what they ask for.
 
 use wasmparser::{Encoding, Parser, Payload};
+use wasmtime::component::{Component, types::ComponentItem};
 
 use super::Role;
+use crate::capability::CONFIG_INTERFACES;
 
 /// The version of `toolcell:plugin` in wit/.
 const VERSION: (u32, u32, u32) = (0, 1, 0);
-const INTERFACES: [&str; 9] =
-    ["fs", "spill", "store", "context", "exec", "tools", "types", "handler", "backend"];
+const INTERFACES: [&str; 10] =
+    ["fs", "spill", "store", "context", "exec", "tools", "http", "types", "handler", "backend"];
 const WASI: [&str; 7] = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets"];
 
-pub(super) fn check(wasm: &[u8], role: Role) -> Result<(), String> {
-    if !wasm.starts_with(b"\0asm") {
-        return Err("it is not WebAssembly; give the .wasm file that the build makes".into());
-    }
-    let malformed = |error| format!("it is truncated or malformed: {error}");
-    let (entry, advice) = match role {
-        Role::Tools => {
-            ("toolcell:plugin/handler", "build it with toolcell-sdk, or against the `tool` world")
+/// The names of what it imports and exports.
+#[derive(Default)]
+pub(crate) struct Outline {
+    pub(crate) imports: Vec<String>,
+    pub(crate) exports: Vec<String>,
+}
+
+impl Outline {
+    /// Refuses what shows without compiling it.
+    pub(crate) fn read(wasm: &[u8]) -> Result<Self, String> {
+        if !wasm.starts_with(b"\0asm") {
+            return Err("it is not WebAssembly; give the .wasm file that the build makes".into());
         }
+        let malformed = |error| format!("it is truncated or malformed: {error}");
+        let (mut depth, mut outline) = (0, Self::default());
+        for payload in Parser::new(0).parse_all(wasm) {
+            match payload.map_err(malformed)? {
+                Payload::Version { encoding: Encoding::Module, .. } if depth == 0 => {
+                    return Err("it is a core module, not a component; build it for the target wasm32-wasip2".into());
+                }
+                Payload::Version { .. } => depth += 1,
+                Payload::End(_) => depth -= 1,
+                Payload::ComponentImportSection(imports) if depth == 1 => {
+                    for import in imports {
+                        let import = import.map_err(malformed)?;
+                        if !matches!(import.ty, wasmparser::ComponentTypeRef::Type(_)) {
+                            outline.imports.push(import.name.name.into());
+                        }
+                    }
+                }
+                Payload::ComponentExportSection(exports) if depth == 1 => {
+                    for export in exports {
+                        outline.exports.push(export.map_err(malformed)?.name.name.into());
+                    }
+                }
+                _ => {}
+            }
+        }
+        for (verb, names) in [("imports", &outline.imports), ("exports", &outline.exports)] {
+            names
+                .iter()
+                .filter(|name| name.starts_with("toolcell:"))
+                .try_for_each(|name| check_name(verb, name))?;
+        }
+        Ok(outline)
+    }
+
+    /// Whether it exports what a host calls in that role. Without `handler`, its own functions are its tools.
+    pub(crate) fn has_entry(&self, role: Role) -> bool {
+        self.exports.iter().any(|name| name.starts_with(entry(role).0))
+    }
+
+    pub(super) fn require(&self, role: Role) -> Result<(), String> {
+        let (entry, advice) = entry(role);
+        if self.has_entry(role) {
+            Ok(())
+        } else {
+            Err(format!("it does not export {entry}; {advice}"))
+        }
+    }
+}
+
+fn entry(role: Role) -> (&'static str, &'static str) {
+    match role {
+        Role::Tools => (
+            "toolcell:plugin/handler",
+            "build it with toolcell-sdk, or export functions of your own",
+        ),
         Role::Command => ("wasi:cli/run", "build it as a program, with a `main`"),
         Role::Backend => (
             "toolcell:plugin/backend",
             "use toolcell-sdk's `export_backend!`, or the `store-backend` world",
         ),
-    };
-    let (mut depth, mut has_entry) = (0, false);
-    for payload in Parser::new(0).parse_all(wasm) {
-        match payload.map_err(malformed)? {
-            Payload::Version { encoding: Encoding::Module, .. } if depth == 0 => {
-                return Err(
-                    "it is a core module, not a component; build it for the target wasm32-wasip2"
-                        .into(),
-                );
-            }
-            Payload::Version { .. } => depth += 1,
-            Payload::End(_) => depth -= 1,
-            Payload::ComponentImportSection(imports) if depth == 1 => {
-                for import in imports {
-                    let import = import.map_err(malformed)?;
-                    if !matches!(import.ty, wasmparser::ComponentTypeRef::Type(_)) {
-                        check_name("imports", import.name.name)?;
-                    }
-                }
-            }
-            Payload::ComponentExportSection(exports) if depth == 1 => {
-                for export in exports {
-                    let name = export.map_err(malformed)?.name.name;
-                    if name.starts_with(entry) {
-                        check_name("exports", name)?;
-                        has_entry = true;
-                    }
-                }
-            }
-            _ => {}
-        }
     }
-    if has_entry { Ok(()) } else { Err(format!("it does not export {entry}; {advice}")) }
+}
+
+/// Names the import that this host lacks. An interface of nothing but types needs no host.
+pub(crate) fn check_imports(component: &Component) -> Result<(), String> {
+    let (engine, is_type) =
+        (component.engine(), |item: &ComponentItem| matches!(item, ComponentItem::Type(_)));
+    component.component_type().imports(engine).try_for_each(|(name, import)| match &import.ty {
+        ComponentItem::ComponentInstance(all)
+            if all.exports(engine).all(|(_, export)| is_type(&export.ty)) =>
+        {
+            Ok(())
+        }
+        item if is_type(item) => Ok(()),
+        _ => check_name("imports", name),
+    })
 }
 
 fn version() -> String {
@@ -68,6 +112,7 @@ fn check_name(verb: &str, name: &str) -> Result<(), String> {
     let numbers: Option<Vec<u32>> = wanted.split('.').map(|number| number.parse().ok()).collect();
     let (package, interface) = path.split_once('/').unwrap_or((path, ""));
     let advice = match (package.split_once(':'), numbers.as_deref()) {
+        _ if CONFIG_INTERFACES.contains(&name) => return Ok(()),
         (Some(("wasi", package)), Some([0, 2, _])) if WASI.contains(&package) => return Ok(()),
         (Some(("toolcell", "plugin")), Some(&[major, minor, patch])) => match (major, minor, patch)
         {
@@ -80,7 +125,7 @@ fn check_name(verb: &str, name: &str) -> Result<(), String> {
         _ => "",
     };
     Err(format!(
-        "it {verb} {name}, and this host has toolcell:plugin@{} and WASI 0.2 ({}){advice}",
+        "it {verb} {name}, and this host has toolcell:plugin@{} and WASI 0.2 ({}, config){advice}",
         version(),
         WASI.join(", ")
     ))

@@ -1,47 +1,26 @@
 //! Plugins: finding out what they offer, and what they are allowed.
 
 mod bundled;
+mod describe;
 mod inspect;
 mod preview1;
 mod source;
 
-use std::{borrow::Cow, fmt, sync::Arc, time::Duration};
+use std::{borrow::Cow, env, fmt, path::Path, sync::Arc, time::Duration};
 
 pub(crate) use bundled::{BUNDLED, FETCH, SHELL, backend as bundled_backend};
-use serde::Deserialize;
-use serde_json::Value;
-pub(crate) use source::Source;
-use toolcell_sandbox::Exceeded;
+pub(crate) use describe::{Declared, Description};
+pub(crate) use inspect::{Outline, check_imports};
+pub(crate) use source::{Source, check_size};
 
 use crate::{
-    Error, ErrorKind, Result, Tool,
+    Error, ErrorKind, Result,
     config::{Limits, PluginConfig},
-    engine::{Code, Engine},
+    engine::Code,
     grant::Rights,
-    schema::Checker,
+    python::PYTHON,
+    tool::is_plain,
 };
-
-/// More than a model could be shown.
-const MAX_DESCRIPTION: usize = 4 << 20;
-
-/// What `describe` returns.
-#[derive(Deserialize)]
-struct Description {
-    tools: Vec<Declared>,
-}
-
-/// A tool, in its plugin's words.
-#[derive(Deserialize)]
-pub(crate) struct Declared {
-    pub(crate) name: String,
-    #[serde(default)]
-    pub(crate) description: String,
-    pub(crate) input_schema: Value,
-    #[serde(default)]
-    pub(crate) read_only: bool,
-    #[serde(default)]
-    pub(crate) requests: Rights,
-}
 
 /// A limit, with the key that set it.
 #[derive(Clone)]
@@ -72,6 +51,10 @@ pub(crate) struct Plugin {
     pub(crate) allowed: Rights,
     /// Its `config` table, as JSON.
     pub(crate) config: String,
+    /// Those of the host's environment that it is granted.
+    pub(crate) variables: Vec<(String, String)>,
+    /// The bundled tools whose names its own may take.
+    pub(crate) replaces: Vec<String>,
     pub(crate) timeout: Keyed<Duration>,
     pub(crate) memory: Keyed<u64>,
     pub(crate) code: Code,
@@ -89,11 +72,21 @@ impl Plugin {
         let key = |own: bool, key| {
             if own { format!("{}.{key}", table(name)) } else { format!("limits.{key}") }.into()
         };
+        let variable = |variable: &String| {
+            let unset = |_: &_| {
+                tracing::warn!(
+                    "the plugin `{name}` is granted the variable {variable}, which is not set"
+                )
+            };
+            Some((variable.clone(), env::var(variable).inspect_err(unset).ok()?))
+        };
         Arc::new(Self {
             name: name.into(),
             role,
             allowed: config.rights(),
             config: config.config_json(),
+            variables: config.env.iter().filter_map(variable).collect(),
+            replaces: config.replaces.clone(),
             timeout: Keyed {
                 limit: config.timeout.unwrap_or(limits.timeout).0,
                 key: key(config.timeout.is_some(), "timeout"),
@@ -119,54 +112,33 @@ impl Plugin {
                 let why = |error| fault(format!("it is a module, but no WASI program: {error:#}"));
                 wasm = preview1::adapt(&wasm).map_err(why)?.into();
             }
-            inspect::check(&wasm, Role::Command).map_err(fault)?;
+            Outline::read(&wasm)
+                .and_then(|outline| outline.require(Role::Command))
+                .map_err(fault)?;
         }
         Ok(wasm)
     }
-
-    /// The tools of a description that is known to be sound.
-    pub(crate) fn tools(self: &Arc<Self>, description: &[u8]) -> Result<Vec<Tool>> {
-        Ok(parse(description)?
-            .tools
-            .into_iter()
-            .map(|declared| Tool::new(Arc::clone(self), declared))
-            .collect())
-    }
-
-    /// Checks a stranger's plugin and asks it for its tools, unless this build was asked before.
-    pub(crate) async fn describe(self: &Arc<Self>, engine: &Engine) -> Result<Vec<Tool>> {
-        let (wasm, digest) = self.source.read(engine.limits())?;
-        inspect::check(&wasm, Role::Tools).map_err(fault)?;
-        let entry = format!("{digest}.json");
-        if let Some(description) = engine.cache().read(&entry) {
-            return self.tools(&description);
-        }
-        let description = engine.describe(self).await?;
-        if description.len() > MAX_DESCRIPTION {
-            return Err(Error::limit(Exceeded::bytes(
-                "its description",
-                MAX_DESCRIPTION as u64,
-                "fixed",
-            )));
-        }
-        for tool in parse(description.as_bytes())?.tools {
-            let takes_object = tool.input_schema.is_object()
-                && tool.input_schema.get("type").is_none_or(|kind| kind == "object");
-            let checked = if takes_object {
-                Checker::new(&tool.input_schema).map(drop)
-            } else {
-                Err("its input_schema is not that of an object".into())
-            };
-            checked.map_err(|why| fault(format!("the tool `{}`: {why}", tool.name)))?;
-        }
-        engine.cache().write(&entry, description.as_bytes());
-        self.tools(description.as_bytes())
-    }
 }
 
-fn parse(description: &[u8]) -> Result<Description> {
-    serde_json::from_slice(description)
-        .map_err(|error| fault(format!("`describe` did not return a list of tools: {error}")))
+/// A plugin is named after its file, or the end of its repository.
+pub(crate) fn name_of(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().replace(|c| !is_plain(c), "_")
+}
+
+pub(crate) fn check_plugin_name(name: &str) -> Result<()> {
+    if BUNDLED.iter().any(|bundled| bundled.name == name)
+        || [PYTHON, "stores", "skills"].contains(&name)
+    {
+        return Err(Error::config(format!(
+            "`{name}` is the name of a bundled plugin, or is reserved; give yours another"
+        )));
+    }
+    if name.is_empty() || !name.chars().all(is_plain) {
+        return Err(Error::config(format!(
+            "`{name}` can't name a plugin: use letters, digits, `_` and `-`"
+        )));
+    }
+    Ok(())
 }
 
 impl fmt::Display for Plugin {
@@ -184,6 +156,6 @@ fn table(name: &str) -> String {
     if name.contains('.') { name.into() } else { format!("plugins.{name}") }
 }
 
-fn fault(why: impl Into<String>) -> Error {
+pub(crate) fn fault(why: impl Into<String>) -> Error {
     Error::new(ErrorKind::Plugin, why)
 }

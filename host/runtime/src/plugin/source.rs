@@ -10,32 +10,42 @@ use std::{
 use blake3::Hash;
 use toolcell_sandbox::Exceeded;
 
-use super::{Role, fault, inspect};
-use crate::{Error, Result, config::Limits};
+use super::{Outline, Role, fault};
+use crate::{
+    Error, Result,
+    config::{Limits, PluginConfig},
+    package::verify,
+};
 
 pub(crate) enum Source {
     /// With their digest.
     Bytes(Cow<'static, [u8]>, Hash),
     /// Read when it is first run. A command has nothing to describe, so it need not slow the start.
     File(PathBuf),
+    /// The same, with the SHA-256 that it had when it was installed.
+    Installed(PathBuf, String),
 }
 
 impl Source {
     /// A plugin's file, which is read now, or else its bytes.
     pub(crate) fn of(
-        file: Option<&PathBuf>,
-        bytes: Option<Vec<u8>>,
+        config: &PluginConfig,
+        bytes: Option<Result<Vec<u8>>>,
         limits: &Limits,
     ) -> Result<Self> {
-        let wasm = file.map_or(Ok(bytes.unwrap_or_default()), |file| read(file, limits))?;
+        let wasm =
+            config.file().map(|file| read(file, limits)).or(bytes).unwrap_or(Ok(Vec::new()))?;
         check_size(wasm.len() as u64, limits)?;
+        config.digest.iter().try_for_each(|digest| verify("it", &wasm, &digest.to_lowercase()))?;
         let digest = blake3::hash(&wasm);
         Ok(Self::Bytes(wasm.into(), digest))
     }
 
     /// Whether it can run here in that role, as far as shows without compiling it.
     pub(crate) fn check(&self, role: Role, limits: &Limits) -> Result<()> {
-        inspect::check(&self.read(limits)?.0, role).map_err(fault)
+        Outline::read(&self.read(limits)?.0)
+            .and_then(|outline| outline.require(role))
+            .map_err(fault)
     }
 
     pub(crate) fn read_later(path: &Path, limits: &Limits) -> Result<Self> {
@@ -45,10 +55,14 @@ impl Source {
     pub(crate) fn read(&self, limits: &Limits) -> Result<(Cow<'_, [u8]>, Hash)> {
         match self {
             Self::Bytes(wasm, digest) => Ok((Cow::Borrowed(wasm), *digest)),
-            Self::File(path) => read(path, limits).map(|wasm| {
+            Self::File(path) | Self::Installed(path, _) => {
+                let wasm = read(path, limits)?;
+                if let Self::Installed(_, digest) = self {
+                    verify("its installed copy", &wasm, digest)?;
+                }
                 let digest = blake3::hash(&wasm);
-                (wasm.into(), digest)
-            }),
+                Ok((wasm.into(), digest))
+            }
         }
     }
 }
@@ -68,7 +82,7 @@ fn size_of(path: &Path, limits: &Limits) -> Result<u64> {
     check_size(meta.len(), limits).map(|()| meta.len())
 }
 
-fn check_size(size: u64, limits: &Limits) -> Result<()> {
+pub(crate) fn check_size(size: u64, limits: &Limits) -> Result<()> {
     if size > limits.component.0 {
         return Err(Error::limit(Exceeded::bytes(
             "its size",

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use jsonschema::{PatternOptions, ValidationError, Validator, paths::LocationSegment};
+use jsonschema::{
+    PatternOptions, ValidationError, Validator, error::ValidationErrorKind, paths::LocationSegment,
+};
 use serde_json::{Map, Value};
 use toolcell_sandbox::Exceeded;
 
@@ -117,6 +119,27 @@ fn too_deep(limits: &Limits) -> Error {
 
 /// Names the field as code would, and does not repeat its value, which may be huge.
 fn describe(error: &ValidationError<'_>) -> String {
+    if let ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } =
+        error.kind()
+    {
+        // If the value is of only one alternative's type and tag, that is the one that was meant.
+        let depth = error.instance_path().segments().count();
+        let rules_out = |inner: &ValidationError<'_>| match inner.kind() {
+            ValidationErrorKind::Type { .. } => inner.instance_path().segments().count() == depth,
+            ValidationErrorKind::Constant { .. } => true,
+            ValidationErrorKind::Enum { options } => {
+                inner.instance_path().segments().count() > depth
+                    && options.as_array().is_some_and(|all| all.len() == 1)
+            }
+            _ => false,
+        };
+        if let [[meant, ..]] = Vec::from_iter(
+            context.iter().filter(|faults| !faults.iter().any(rules_out)).map(Vec::as_slice),
+        )[..]
+        {
+            return describe(meant);
+        }
+    }
     let mut field = String::new();
     for segment in error.instance_path().segments() {
         // Writing to a string can't fail.

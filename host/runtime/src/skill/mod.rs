@@ -182,7 +182,8 @@ impl Sandbox {
         Ok(self
             .host
             .shared
-            .tools
+            .registry
+            .current()
             .listed
             .iter()
             .filter_map(|tool| skills.describe(tool.clone()))

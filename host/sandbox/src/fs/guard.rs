@@ -48,7 +48,7 @@ fn compile(patterns: &[String], key: &str) -> Result<GlobSet> {
 
 /// One spelling for all that some filesystem takes as the same name: any letter case, any
 /// Unicode form, and with the invisible characters that HFS+ ignores.
-fn fold(name: &str) -> Cow<'_, str> {
+pub(super) fn fold(name: &str) -> Cow<'_, str> {
     if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
         return name.into();
     }
@@ -166,12 +166,17 @@ impl Fs {
     pub(crate) fn check_visible(&self, path: &GuestPath) -> Result<()> {
         match self.guarded(path).and_then(|(guard, relative)| guard.hides(relative)) {
             Some(why) => Err(Error::Denied { path: path.to_string(), why }),
+            None if !self.may_see(path) => Err(Error::Denied {
+                path: path.to_string(),
+                why: "the plugin's policy does not let it be read",
+            }),
             None => Ok(()),
         }
     }
 
     pub(crate) fn check_unprotected(&self, path: &GuestPath) -> Result<()> {
         let protected = match path.in_workspace().or(path.below(TMP)) {
+            _ if !self.may_change(path) => Some("the plugin's policy does not let it be written"),
             Some(_) => self.guarded(path).and_then(|(guard, relative)| guard.protects(relative)),
             None => Some("only /workspace and /tmp can be written to"),
         };

@@ -3,6 +3,7 @@
 //! Every operation first turns the guest's text into a [`GuestPath`] without symlinks
 //! (`resolve`), then asks the `guard` about that path, and only then reads or writes.
 
+mod confine;
 mod guard;
 mod handle;
 mod host_dir;
@@ -16,6 +17,7 @@ mod write;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub use confine::PathRules;
 pub(crate) use guard::{Guard, NameRules};
 pub use handle::Opening;
 pub(crate) use host_dir::{HostDir, Mounted, host_error};
@@ -110,7 +112,10 @@ pub struct Fs {
     writable: bool,
     pub(crate) changed_workspace: bool,
     /// The held files that were read, each with whether the host's copy has changed.
-    held_reads: BTreeMap<GuestPath, bool>,
+    pub(crate) held_reads: BTreeMap<GuestPath, bool>,
+    confinement: Option<Box<confine::Confinement>>,
+    /// While it is traced: the paths that it has come across.
+    pub(crate) touched: Option<BTreeMap<GuestPath, bool>>,
 }
 
 impl Fs {
@@ -134,6 +139,8 @@ impl Fs {
             writable,
             changed_workspace: false,
             held_reads: BTreeMap::new(),
+            confinement: None,
+            touched: None,
         }
     }
 

@@ -74,6 +74,7 @@ impl Fs {
 
     /// Stores a changed record.
     pub(crate) async fn put(&mut self, path: &GuestPath, mut record: Record) -> Result<()> {
+        self.touch(path, true);
         self.changed_workspace |= path.in_workspace().is_some();
         let was_dir = self.record(path).await?.and_then(|old| old.now).filter(Entry::is_dir);
         if record.base.is_none()

@@ -135,7 +135,10 @@ impl Fs {
     /// mounted directory that the sandbox has not changed. Symlinks are not looked for, since
     /// [`HostDir`](super::HostDir) fails on them; the caller then takes the long way.
     pub(super) async fn shortcut(&mut self, text: &str) -> Result<Option<GuestPath>> {
-        if self.mounted.is_none() || check_text(text, self.limits()).is_err() {
+        if self.mounted.is_none()
+            || self.touched.is_some()
+            || check_text(text, self.limits()).is_err()
+        {
             return Ok(None);
         }
         let (start, rest) = self.anchor(text).await?;
@@ -200,6 +203,7 @@ impl Fs {
 
     /// What is at `path`, whose parent is a directory.
     pub(crate) async fn node(&mut self, path: &GuestPath) -> Result<Option<Node>> {
+        self.touch(path, true);
         if !path.is_fixed()
             && let Some(record) = self.record(path).await?
         {

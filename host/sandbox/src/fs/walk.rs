@@ -103,6 +103,11 @@ impl Fs {
         if let Some((guard, relative)) = self.guarded(dir) {
             entries.retain(|entry| !guard.conceals(relative, &entry.name));
         }
+        if self.confinement.is_some() || self.touched.is_some() {
+            let path = |entry: &DirEntry| GuestPath::from_parts(dir.as_str(), &entry.name);
+            entries.retain(|entry| self.may_see(&path(entry)));
+            entries.iter().for_each(|entry| self.touch(&path(entry), false));
+        }
         entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
         Ok(Listing { conceals: entries.len() < all, entries })
     }

@@ -5,6 +5,7 @@ mod buffer;
 mod entry;
 mod prune;
 mod table;
+mod trace;
 
 use std::{collections::VecDeque, ops::Bound, sync::Arc};
 
@@ -13,7 +14,7 @@ pub use buffer::Write;
 pub use entry::{Condition, Expected, StoreEntry, StorePage};
 use rusqlite::Connection;
 
-use self::{buffer::Buffer, table::Table};
+use self::{buffer::Buffer, table::Table, trace::Tracing};
 use crate::{
     Error, Exceeded, Result, StoreSettings, Tenant,
     state::check_name,
@@ -23,6 +24,7 @@ use crate::{
 };
 
 const PAGE_ENTRIES: usize = 1000;
+const DAY: u64 = 86_400_000;
 const PAGE_BYTES: usize = 4 << 20;
 
 /// A project's stores as one call sees them: committed values under its own writes.
@@ -34,6 +36,7 @@ pub struct Stores {
     project: Arc<str>,
     task: Arc<str>,
     retains: bool,
+    tracing: Option<Box<Tracing>>,
     pub(crate) buffer: Buffer,
 }
 
@@ -51,6 +54,7 @@ impl Stores {
             project,
             task,
             retains: true,
+            tracing: None,
             buffer: Buffer::default(),
         }
     }
@@ -86,23 +90,15 @@ impl Stores {
     ) -> Result<String> {
         self.check_key(store, key)?;
         self.check_sole_backend(store)?;
-        let limit = self.storage.settings.limits.store_value;
-        if value.len() as u64 > limit {
-            return Err(Error::TooLarge(Exceeded::bytes("the value", limit, "limits.store_value")));
-        }
-        if let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(&value) {
-            return Err(Error::Invalid(format!(
-                "the value is not JSON ({error}); put text in double quotes"
-            )));
-        }
+        self.check_value(&value)?;
         let keeps_versions = self.keeps_versions(store).await?;
         let expected = self.expect(store, key, &condition, keeps_versions).await?;
-        let version = if keeps_versions {
-            format!("{:016x}", rand::random::<u64>())
-        } else {
-            version_of(&value)
+        let (number, updated_at) = match &mut self.tracing {
+            Some(tracing) => (tracing.next_version(), tracing.now),
+            None => (rand::random(), now_ms().unsigned_abs()),
         };
-        let (task_id, updated_at) = (self.task.to_string(), now_ms().unsigned_abs());
+        let version = if keeps_versions { format!("{number:016x}") } else { version_of(&value) };
+        let task_id = self.task.to_string();
         let entry =
             StoreEntry { key: key.into(), value, version: version.clone(), task_id, updated_at };
         self.write(store, key, Some(entry), expected).map(|()| version)
@@ -227,11 +223,11 @@ impl Stores {
     }
 
     async fn committed(&self, store: &str, key: &str) -> Result<Option<StoreEntry>> {
-        let Some((backend, scope)) = self.backend(store)? else {
-            return self.storage.db.read(|conn| self.table(store).get(conn, key));
+        let mut found = match self.backend(store)? {
+            Some((backend, scope)) => backend.get(scope, key).await?,
+            None => self.storage.db.read(|conn| self.table(store).get(conn, key))?,
         };
-        let mut found = backend.get(scope, key).await?;
-        self.give_versions(store, found.as_mut_slice()).await.map(|()| found)
+        self.receive(store, found.as_mut_slice()).await.map(|()| found)
     }
 
     async fn committed_page(
@@ -241,17 +237,21 @@ impl Stores {
         after: Option<&str>,
         limit: usize,
     ) -> Result<(Vec<StoreEntry>, bool)> {
-        let Some((backend, scope)) = self.backend(store)? else {
-            return self.storage.db.read(|conn| self.table(store).list(conn, prefix, after, limit));
+        let (mut found, more) = match self.backend(store)? {
+            Some((backend, scope)) => backend.list(scope, prefix, after, limit).await?,
+            None => {
+                self.storage.db.read(|conn| self.table(store).list(conn, prefix, after, limit))?
+            }
         };
-        let (mut found, more) = backend.list(scope, prefix, after, limit).await?;
-        self.give_versions(store, &mut found).await.map(|()| (found, more))
+        self.receive(store, &mut found).await.map(|()| (found, more))
     }
 
-    async fn give_versions(&self, store: &str, entries: &mut [StoreEntry]) -> Result<()> {
+    /// All that is read passes here.
+    async fn receive(&self, store: &str, entries: &mut [StoreEntry]) -> Result<()> {
         if !self.keeps_versions(store).await? {
             entries.iter_mut().for_each(|entry| entry.version = version_of(&entry.value));
         }
+        self.saw(store, entries);
         Ok(())
     }
 
@@ -301,6 +301,17 @@ impl Stores {
         }
     }
 
+    fn check_value(&self, value: &str) -> Result<()> {
+        let limit = self.storage.settings.limits.store_value;
+        if value.len() as u64 > limit {
+            return Err(Error::TooLarge(Exceeded::bytes("the value", limit, "limits.store_value")));
+        }
+        let parsed = serde_json::from_str::<serde::de::IgnoredAny>(value).map(drop);
+        parsed.map_err(|error| {
+            Error::Invalid(format!("the value is not JSON ({error}); put text in double quotes"))
+        })
+    }
+
     fn check_key(&self, store: &str, key: &str) -> Result<()> {
         check_name("store", store)?;
         let limit = self.storage.settings.limits.store_key;
@@ -321,7 +332,7 @@ fn version_of(value: &str) -> String {
 
 /// The time at or before which an entry is `days` old.
 fn cutoff(days: u32) -> u64 {
-    now_ms().unsigned_abs().saturating_sub(u64::from(days) * 86_400_000)
+    now_ms().unsigned_abs().saturating_sub(u64::from(days) * DAY)
 }
 
 fn conflict(store: &str, key: &str) -> Error {

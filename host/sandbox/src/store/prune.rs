@@ -2,7 +2,7 @@
 
 use std::ops::Bound;
 
-use super::{Expected, PAGE_BYTES, PAGE_ENTRIES, Stores, cutoff, table::Age};
+use super::{DAY, Expected, PAGE_BYTES, PAGE_ENTRIES, Stores, cutoff, table::Age};
 use crate::{Result, pace::Pace, state::check_name};
 
 impl Stores {
@@ -32,7 +32,10 @@ impl Stores {
         );
         ages[committed..].sort_unstable_by_key(|(_, order, ..)| *order);
 
-        let cutoff = days.map(cutoff);
+        let cutoff = days.map(|days| match &self.tracing {
+            Some(tracing) => tracing.now.saturating_sub(u64::from(days) * DAY),
+            None => cutoff(days),
+        });
         let is_old = |(at, ..): &Age| cutoff.is_some_and(|cutoff| *at <= cutoff);
         let (mut pruned, kept): (Vec<_>, Vec<_>) = ages.into_iter().partition(is_old);
         let excess = max_entries.map_or(0, |most| (kept.len() as u64).saturating_sub(most));
@@ -73,9 +76,9 @@ impl Stores {
         while more {
             let after = ages.last().map(|(_, _, key, _)| key.as_str());
             let page;
-            (page, more) = match self.backend(store)? {
-                Some((backend, scope)) => {
-                    let (page, more) = backend.list(scope, "", after, PAGE_ENTRIES).await?;
+            (page, more) = match self.backend(store)?.is_some() || self.tracing.is_some() {
+                true => {
+                    let (page, more) = self.committed_page(store, "", after, PAGE_ENTRIES).await?;
                     (
                         Vec::from_iter(
                             page.into_iter()
@@ -84,7 +87,7 @@ impl Stores {
                         more,
                     )
                 }
-                None => {
+                false => {
                     let page = self
                         .storage
                         .db

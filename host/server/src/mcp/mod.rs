@@ -13,13 +13,16 @@ use rmcp::{
         CallToolRequestParams, CallToolResponse, GetSkillRequestParams, GetSkillResult,
         Implementation, ListResourcesResult, ListSkillsResult, ListToolsResult,
         PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
-        ServerCapabilities, ServerConfig,
+        ServerCapabilities, ServerConfig, SubscriptionFilter,
     },
-    service::{RequestContext, ServerInitializeError},
+    service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext},
     transport::async_rw::AsyncRwTransport,
 };
 use serde_json::Value;
+use tokio::sync::watch;
 use toolcell::{Call, ErrorKind, Host, MountMode, Output, Sandbox, Tool};
+
+const RELOAD_EVERY: Duration = Duration::from_millis(300);
 
 /// A call's result as MCP's `CallToolResult`.
 pub fn result_json(result: toolcell::Result<Output>) -> Value {
@@ -38,12 +41,14 @@ pub struct Server {
     host: Host,
     sandbox: Sandbox,
     timeout: Option<Duration>,
+    /// Signals that the tools are others than before.
+    changes: watch::Sender<()>,
 }
 
 impl Server {
     /// Offers all of the host's tools.
     pub fn new(host: Host, sandbox: Sandbox) -> Self {
-        Self { host, sandbox, timeout: None }
+        Self { host, sandbox, timeout: None, changes: watch::Sender::new(()) }
     }
 
     /// How long each call may run, in place of what is configured.
@@ -52,6 +57,7 @@ impl Server {
     }
 
     /// Serves on stdin and stdout until the client hangs up. Nothing else may write to stdout.
+    /// Meanwhile it [reloads](Host::reload) changed plugins, and tells the client.
     pub async fn serve_stdio(self) -> io::Result<()> {
         // Escapes can make arguments six times their size. Their own limit gives the better error.
         let longest =
@@ -59,10 +65,22 @@ impl Server {
         let (input, output) = stdio::open();
         let transport = AsyncRwTransport::new(input, output)
             .with_max_line_length(longest.unwrap_or(usize::MAX));
-        match self.serve(transport).await {
+        let reloading = tokio::spawn(self.clone().keep_reloading());
+        let served = match self.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(io::Error::other(error)),
+        };
+        reloading.abort();
+        served
+    }
+
+    async fn keep_reloading(self) {
+        loop {
+            tokio::time::sleep(RELOAD_EVERY).await;
+            if self.host.reload().await {
+                self.changes.send_replace(());
+            }
         }
     }
 
@@ -94,11 +112,41 @@ fn failed(error: toolcell::Error) -> ErrorData {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let mut info = ServerConfig::new(
-            ServerCapabilities::builder().enable_resources().enable_skills().enable_tools().build(),
+            ServerCapabilities::builder()
+                .enable_resources()
+                .enable_skills()
+                .enable_tools()
+                .enable_tool_list_changed()
+                .build(),
         );
         info.server_info = Implementation::new("toolcell", env!("CARGO_PKG_VERSION"));
         info.instructions = Some(self.instructions());
         info
+    }
+
+    /// A client of 2025-11-25 hears of changes unasked.
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let mut changes = self.changes.subscribe();
+        tokio::spawn(async move {
+            while changes.changed().await.is_ok()
+                && context.peer.notify_tool_list_changed().await.is_ok()
+            {}
+        });
+    }
+
+    /// One of 2026-07-28 subscribes to them.
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut changes = self.changes.subscribe();
+        loop {
+            tokio::select! {
+                () = context.cancelled() => return Ok(()),
+                Ok(()) = changes.changed() => drop(context.sink().notify_tool_list_changed().await),
+            }
+        }
     }
 
     async fn list_tools(

@@ -22,6 +22,13 @@ use crate::{Error, Result};
 /// How much of the end of stderr explains a crash.
 const LAST_WORDS: usize = 2 << 10;
 
+/// How many lines of each stream a call can add to the log.
+const LOGGED_LINES: usize = 1000;
+
+fn is_news(line: &str) -> bool {
+    !line.trim().is_empty() && !line.starts_with("note: run with `RUST_BACKTRACE")
+}
+
 #[derive(Default)]
 struct Captured {
     stdout: Vec<u8>,
@@ -93,16 +100,17 @@ impl Guest {
     }
 
     pub(crate) fn log_output(&self) {
-        let Some(capture) = &self.wasi.capture else { return };
+        // A command's output is its result, and no business of the log's.
+        let is_command = self.lent.as_ref().is_some_and(|lent| lent.process.is_some());
+        let Some(capture) = self.wasi.capture.as_ref().filter(|_| !is_command) else { return };
         let captured = capture.captured.lock();
         for (stream, bytes) in [("stdout", &captured.stdout), ("stderr", &captured.stderr)] {
-            if !bytes.is_empty() {
-                tracing::info!(
-                    plugin = self.plugin.name,
-                    stream,
-                    "{:?}",
-                    String::from_utf8_lossy(bytes)
-                );
+            for line in String::from_utf8_lossy(bytes)
+                .lines()
+                .filter(|line| is_news(line))
+                .take(LOGGED_LINES)
+            {
+                tracing::info!(target: "guest", plugin = self.plugin.name, stream, "{line:?}");
             }
         }
     }
@@ -111,9 +119,7 @@ impl Guest {
     pub(crate) fn last_words(&self) -> Option<String> {
         let captured = self.wasi.capture.as_ref()?.captured.lock();
         let stderr = String::from_utf8_lossy(&captured.stderr);
-        let lines = stderr.lines().filter(|line| {
-            !line.trim().is_empty() && !line.starts_with("note: run with `RUST_BACKTRACE")
-        });
+        let lines = stderr.lines().filter(|line| is_news(line));
         let text = Vec::from_iter(lines).join("\n");
         let tail = text.get(text.ceil_char_boundary(text.len().saturating_sub(LAST_WORDS))..)?;
         Some(tail.to_owned()).filter(|tail| !tail.is_empty())

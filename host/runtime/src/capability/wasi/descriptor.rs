@@ -108,7 +108,11 @@ impl Guest {
         let mut fs = self.files(Read)?;
         let may_be = ["workspace", "tmp", "skills", "packages"].contains(&first)
             || fs.dealias(&absolute).is_some();
-        Ok(may_be && (!fs.exists(&format!("{cwd}/{first}")).await? || fs.exists(&absolute).await?))
+        let mut exists = async |path: &str| match fs.exists(path).await {
+            Err(sandbox::Error::Denied { .. }) => Ok(false),
+            found => found,
+        };
+        Ok(may_be && (!exists(&format!("{cwd}/{first}")).await? || exists(&absolute).await?))
     }
 
     /// Renames, and takes along the descriptors at and beneath `from`.

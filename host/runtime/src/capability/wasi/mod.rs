@@ -2,6 +2,7 @@
 //! files and environment, and HTTP and TCP to granted hosts.
 
 mod capture;
+mod config;
 mod descriptor;
 mod filesystem;
 mod http;
@@ -23,6 +24,7 @@ use wasmtime_wasi::{
     },
 };
 
+pub(crate) use self::config::INTERFACES as CONFIG_INTERFACES;
 use self::{capture::Capture, descriptor::Open, http::Http};
 use super::Guest;
 use crate::net::Gate;
@@ -47,6 +49,7 @@ pub(super) struct Wasi {
 pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
+    config::add_to_linker(linker)?;
     linker.allow_shadowing(true);
     ip_name_lookup::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     environment::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
@@ -72,6 +75,9 @@ impl Guest {
         if let Some(process) = self.lent.as_ref().and_then(|lent| lent.process.as_ref()) {
             wasi.stdin(MemoryInputPipe::new(process.stdin.clone()));
         }
+        if let Some(tape) = self.lent.as_ref().and_then(|lent| lent.origin.tape.as_ref()) {
+            tape.steer(&mut wasi);
+        }
         if let Some(gate) = self.gate() {
             sockets::allow(&mut wasi, gate, capture);
         }
@@ -79,7 +85,7 @@ impl Guest {
     }
 
     /// None outside a call.
-    fn gate(&mut self) -> Option<Arc<Gate>> {
+    pub(super) fn gate(&mut self) -> Option<Arc<Gate>> {
         let lent = self.lent.as_ref()?;
         let new = || Gate::new(lent, Arc::clone(&self.limits)).into();
         Some(Arc::clone(self.wasi.gate.get_or_insert_with(new)))

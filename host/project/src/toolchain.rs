@@ -1,0 +1,125 @@
+//! Running cargo, componentize-py and jco.
+
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use serde_json::Value;
+
+use crate::{Error, Language, Project, Result, failed_at};
+
+const TARGET: &str = "wasm32-wasip2";
+
+impl Project {
+    /// Builds it, with the toolchain's messages on stderr, and returns the plugin's file.
+    /// That is replaced at once, so a server that reloads it never sees half.
+    pub fn build(&self) -> Result<PathBuf> {
+        let (file, scratch) =
+            (self.component(), tempfile::tempdir().map_err(failed_at(&env::temp_dir()))?);
+        let built = scratch.path().join("plugin.wasm");
+        let built = match self.language {
+            Language::Rust => self.cargo()?,
+            Language::Python => self.componentize_py(&built).map(|()| built)?,
+            Language::JavaScript => self.jco(&built).map(|()| built)?,
+        };
+        let wasm = fs::read(&built).map_err(failed_at(&built))?;
+        if fs::read(&file).is_ok_and(|old| old == wasm) && matches!(self.language, Language::Rust) {
+            return Ok(file);
+        }
+        let draft = self.dir.join(format!(".{}.{}.wasm", self.name, std::process::id()));
+        fs::write(&draft, wasm)
+            .and_then(|()| fs::rename(&draft, &file))
+            .map_err(failed_at(&file))?;
+        Ok(file)
+    }
+
+    /// The project's own copy of a program if it has one, else the one on `PATH`.
+    fn command(&self, program: &str, own_dir: &str) -> Command {
+        let own = self.dir.join(own_dir).join(program);
+        let mut command =
+            Command::new(if own.is_file() { own.as_os_str() } else { program.as_ref() });
+        command
+            .current_dir(&self.dir)
+            .stdin(Stdio::null())
+            .stdout(io::stderr())
+            .stderr(Stdio::inherit());
+        command
+    }
+
+    fn cargo(&self) -> Result<PathBuf> {
+        let mut rustc = self.command("rustc", ".cargo/bin");
+        rustc.args(["--print", "target-libdir", "--target", TARGET]).stdout(Stdio::piped());
+        const RUSTUP: &str =
+            "install Rust from https://rustup.rs, then run `rustup target add wasm32-wasip2`";
+        if !Path::new(run(&mut rustc, RUSTUP)?.trim()).is_dir() {
+            return Err(Error(format!(
+                "Rust lacks the target {TARGET}; run `rustup target add {TARGET}`"
+            )));
+        }
+        let mut cargo = self.command("cargo", ".cargo/bin");
+        cargo.args([
+            "build",
+            "--release",
+            "--target",
+            TARGET,
+            "--message-format=json-render-diagnostics",
+        ]);
+        let messages = run(cargo.stdout(Stdio::piped()), RUSTUP)?;
+        let messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let files = messages
+            .flat_map(|message| message["filenames"].as_array().cloned().unwrap_or_default());
+        let component = files
+            .filter_map(|file| {
+                file.as_str().filter(|file| file.ends_with(".wasm")).map(PathBuf::from)
+            })
+            .next_back();
+        component.ok_or_else(|| {
+            Error(
+                r#"cargo made no .wasm file; Cargo.toml needs crate-type = ["cdylib"] under [lib]"#
+                    .into(),
+            )
+        })
+    }
+
+    fn componentize_py(&self, out: &Path) -> Result<()> {
+        let mut command = self.command("componentize-py", ".venv/bin");
+        command
+            .args("-q -d wit -w tool componentize toolcell_entry -p . -p sdk -o".split(' '))
+            .arg(out);
+        // It finds the project's dependencies there.
+        command
+            .envs(Some(("VIRTUAL_ENV", self.dir.join(".venv"))).filter(|(_, venv)| venv.is_dir()));
+        let install = "in the project, run `python3 -m venv .venv && .venv/bin/pip install componentize-py==0.25.1`";
+        run(command.env_remove("RUST_BACKTRACE"), install).map(drop)
+    }
+
+    fn jco(&self, out: &Path) -> Result<()> {
+        let mut command = self.command("jco", "node_modules/.bin");
+        command.args("componentize sdk/entry.js --bundle --wit wit --world-name tool --disable fetch-event --out".split(' '));
+        run(
+            command.arg(out).stdout(Stdio::piped()),
+            "in the project, run `npm install`, which needs Node.js",
+        )
+        .map(drop)
+    }
+}
+
+/// Returns its stdout, if that is piped.
+fn run(command: &mut Command, install: &str) -> Result<String> {
+    let program =
+        Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
+    match command.output() {
+        Ok(output) if output.status.success() => {
+            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        }
+        Ok(output) => {
+            Err(Error(format!("the build failed: {program} ended with {}", output.status)))
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(Error(format!("{program} is not installed; {install}")))
+        }
+        Err(error) => Err(Error(format!("can't run {program}: {error}"))),
+    }
+}

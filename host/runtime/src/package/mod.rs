@@ -1,0 +1,279 @@
+//! A component before it is a host's plugin: looking at it, installing it and publishing it.
+
+mod oci;
+mod shelf;
+
+use std::{collections::BTreeSet, fmt, path::Path, sync::Arc};
+
+pub(crate) use oci::{OCI, pull_pinned};
+use sha2::{Digest, Sha256};
+pub use shelf::Installation;
+pub(crate) use shelf::{Entry, Shelf};
+
+use crate::{
+    Access, Error, ErrorKind, Host, Result, Tool,
+    config::{PluginConfig, read_policy},
+    plugin::{Description, Outline, Plugin, Role, Source, check_plugin_name, fault, name_of},
+    tool::is_plain,
+};
+
+/// How far a pull or a push has come, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transfer {
+    /// So far.
+    pub done: u64,
+    /// In all.
+    pub total: u64,
+}
+
+/// A component that has been checked, compiled and asked for its tools. It comes from
+/// [`Host::package`], and is granted nothing until it is [installed](Self::install).
+#[must_use]
+pub struct Package {
+    host: Host,
+    plugin: Arc<Plugin>,
+    name: String,
+    origin: String,
+    digest: String,
+    outline: Outline,
+    description: Description,
+    grants: Vec<String>,
+    policy: Option<String>,
+}
+
+/// As registries write it.
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().fold("sha256:".into(), |text, byte| format!("{text}{byte:02x}"))
+}
+
+pub(crate) fn verify(what: &str, bytes: &[u8], expected: &str) -> Result<()> {
+    match sha256(bytes) {
+        found if found == expected => Ok(()),
+        found => {
+            Err(fault(format!("digest mismatch: {what} should be {expected}, and is {found}")))
+        }
+    }
+}
+
+impl Host {
+    /// Reads a component from a file, or pulls it from `oci://REGISTRY/REPOSITORY:TAG` (or
+    /// `@sha256:…`) with Docker's stored credentials. Nothing of it runs but `describe`.
+    pub async fn package(
+        &self,
+        source: &str,
+        progress: impl Fn(Transfer) + Send + Sync,
+    ) -> Result<Package> {
+        let (engine, mut config) = (&self.shared.engine, PluginConfig::default());
+        let load = async {
+            let (name, origin, bytes) = if source.starts_with(OCI) {
+                let pulled = oci::pull(source, engine.limits(), &progress).await?;
+                (name_of(Path::new(&pulled.repository)), pulled.pinned, Some(Ok(pulled.wasm)))
+            } else {
+                let file: &Path =
+                    config.source.insert(std::path::absolute(source).unwrap_or(source.into()));
+                (name_of(file), file.display().to_string(), None)
+            };
+            let source = Source::of(&config, bytes, engine.limits())?;
+            let plugin = Plugin::new(&name, Role::Tools, source, &config, engine.limits());
+            let description = plugin.describe(engine).await?;
+            engine.ready(&plugin).await?;
+            let wasm = plugin.source.read(engine.limits())?.0;
+            let (digest, outline) = (sha256(&wasm), Outline::read(&wasm).map_err(fault)?);
+            let grants = requested(&description);
+            Result::Ok(Package {
+                host: self.clone(),
+                name,
+                origin,
+                digest,
+                outline,
+                description,
+                grants,
+                policy: None,
+                plugin,
+            })
+        };
+        Box::pin(load).await.map_err(|error: Error| error.about(source))
+    }
+}
+
+/// What its tools ask for by name. A `*` is the operator's to fill in, and a component that
+/// merely imports a filesystem has not asked to write.
+fn requested(description: &Description) -> Vec<String> {
+    let files = description.tools.iter().map(|tool| match tool.export {
+        Some(_) => tool.requests.files.min(Access::Read),
+        None => tool.requests.files,
+    });
+    let files =
+        files.max().filter(|files| *files > Access::None).map(|files| format!("files={files}"));
+    let lists = description.tools.iter().flat_map(|tool| tool.requests.lists());
+    // Only a plain name is read back as the one thing that was shown.
+    let is_plain_name =
+        |item: &str| !item.is_empty() && item.chars().all(|c| is_plain(c) || ".+".contains(c));
+    let is_named = |(key, item): &(&str, String)| {
+        if *key == "hosts" { item != "*" } else { is_plain_name(item) }
+    };
+    let named = lists.filter(is_named).map(|(key, item)| format!("{key}={item}"));
+    files.into_iter().chain(BTreeSet::from_iter(named)).collect()
+}
+
+impl Package {
+    /// Installs it under this name, rather than its file's or its repository's.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Grants it `KEY=VALUE` too, as [`HostBuilder::grant`](crate::HostBuilder::grant) would.
+    pub fn grant(mut self, grant: impl Into<String>) -> Result<Self> {
+        let grant = grant.into();
+        if PluginConfig::of_grant(&grant)?.policy.is_some() {
+            return Err(Error::config(
+                "a policy is installed with the plugin; give it with --policy",
+            ));
+        }
+        self.grants.retain(|old| {
+            *old != grant && !(old.starts_with("files=") && grant.starts_with("files="))
+        });
+        self.grants.push(grant);
+        Ok(self)
+    }
+
+    /// Gives it a Wassette policy, which says what files and hosts it gets.
+    pub fn policy(mut self, file: impl AsRef<Path>) -> Result<Self> {
+        let yaml = read_policy(file.as_ref())?;
+        PluginConfig::default()
+            .adopt_policy(&yaml)
+            .map_err(|error| error.about(file.as_ref().display()))?;
+        self.grants.retain(|grant| !grant.starts_with("files=") && !grant.starts_with("hosts="));
+        Ok(Self { policy: Some(yaml), ..self })
+    }
+
+    /// The name that it would be installed under.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its file, or its place in a registry by digest, which a config's `source` takes.
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    /// The component's SHA-256, which a config's `digest` takes.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// Its tools.
+    pub fn tools(&self) -> Vec<Tool> {
+        self.plugin.tools(self.description.clone())
+    }
+
+    /// Why some of its functions are not tools.
+    pub fn skipped(&self) -> &[String] {
+        &self.description.skipped
+    }
+
+    /// The interfaces that it imports.
+    pub fn imports(&self) -> &[String] {
+        &self.outline.imports
+    }
+
+    /// Whether it can keep a store.
+    pub fn is_backend(&self) -> bool {
+        self.outline.has_entry(Role::Backend)
+    }
+
+    /// What installing it grants, each as `KEY=VALUE`: at first, what its tools request by name.
+    pub fn grants(&self) -> &[String] {
+        &self.grants
+    }
+
+    /// The lines of a config that would load it with those grants. What it requests beyond them
+    /// is in comments.
+    pub fn config(&self) -> String {
+        let quoted = |text: &str| toml::Value::from(text).to_string();
+        let mut lines =
+            vec![format!("[plugins.{}]", self.name), format!("source = {}", quoted(&self.origin))];
+        let granted = |key: &str| {
+            Vec::from_iter(
+                self.grants.iter().filter_map(|grant| grant.strip_prefix(key)?.strip_prefix('=')),
+            )
+        };
+        let requests = || self.description.tools.iter().map(|tool| &tool.requests);
+        if let Some(files) = granted("files").pop() {
+            let may_write =
+                files != "write" && requests().any(|requests| requests.files == Access::Write);
+            lines.push(format!(
+                "files = {}{}",
+                quoted(files),
+                if may_write { r#"  # it can use "write""# } else { "" }
+            ));
+        }
+        for key in ["stores", "hosts", "connections", "tools", "commands"] {
+            let items = Vec::from_iter(granted(key).into_iter().map(quoted)).join(", ");
+            if !items.is_empty() {
+                lines.push(format!("{key} = [{items}]"));
+            } else if requests().flat_map(|requests| requests.lists()).any(|(own, _)| own == key) {
+                lines.push(format!("# {key} = []  # it can use whichever you list"));
+            }
+        }
+        lines.join("\n") + "\n"
+    }
+
+    /// Copies it into the state directory with its grants, in place of any of that name. Every
+    /// host of that directory has it from its next start or [reload](Host::reload).
+    pub async fn install(&self) -> Result<()> {
+        check_plugin_name(&self.name)?;
+        let description = serde_json::value::to_raw_value(&self.description)
+            .map_err(|error| fault(error.to_string()))?;
+        let (origin, digest, grants, policy) =
+            (self.origin.clone(), self.digest.clone(), self.grants.clone(), self.policy.clone());
+        let wasm = self.plugin.source.read(self.host.shared.engine.limits())?.0.into_owned();
+        let (shelf, name) = (self.host.shelf()?, self.name.clone());
+        shelf::blocking(move || {
+            shelf.put(name, Entry { origin, digest, grants, policy, description }, &wasm)
+        })
+        .await
+    }
+
+    /// Publishes it at `oci://REGISTRY/REPOSITORY:TAG` as a Wasm artifact, with Docker's stored
+    /// credentials. Returns that place by digest.
+    pub async fn push(
+        &self,
+        reference: &str,
+        progress: impl Fn(Transfer) + Send + Sync + 'static,
+    ) -> Result<String> {
+        let wasm = self.plugin.source.read(self.host.shared.engine.limits())?.0.into_owned();
+        Box::pin(oci::push(reference, wasm, &self.outline, progress))
+            .await
+            .map_err(|error| error.about(reference))
+    }
+}
+
+impl fmt::Debug for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Package")
+            .field("name", &self.name)
+            .field("origin", &self.origin)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Host {
+    fn shelf(&self) -> Result<Shelf> {
+        let in_memory =
+            || Error::new(ErrorKind::NotSupported, "a host in memory has no installed plugins");
+        self.shared.state_dir.as_deref().map(Shelf::new).ok_or_else(in_memory)
+    }
+
+    /// The plugins that are installed in the state directory, in name order.
+    pub async fn installed(&self) -> Result<Vec<Installation>> {
+        self.shelf()?.entries()?.into_iter().map(Installation::new).collect()
+    }
+
+    /// Removes an installed plugin, or Python. What it has stored stays.
+    pub async fn uninstall(&self, name: &str) -> Result<()> {
+        let (shelf, name) = (self.shelf()?, name.to_owned());
+        shelf::blocking(move || shelf.remove(&name)).await
+    }
+}

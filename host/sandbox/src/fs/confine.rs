@@ -1,0 +1,112 @@
+//! Narrowing a transaction's files to some directories, for one guest.
+
+use std::{path::Path, sync::Arc};
+
+use super::{Fs, guard::fold};
+use crate::{
+    Mount,
+    path::{GuestPath, TMP, WORKSPACE, below, from_host},
+};
+
+/// Each path stands for all that is beneath it. It is the host's, the sandbox's, or relative to
+/// the workspace. What is not listed as readable is out of sight.
+#[derive(Clone, Debug, Default)]
+pub struct PathRules {
+    /// What may be read.
+    pub readable: Vec<String>,
+    /// What of that may be written.
+    pub writable: Vec<String>,
+    /// Exceptions to `readable`.
+    pub hidden: Vec<String>,
+    /// Exceptions to `writable`.
+    pub read_only: Vec<String>,
+}
+
+impl PathRules {
+    /// The readable paths that name nothing of a sandbox with this mount.
+    pub fn out_of_reach(&self, mount: Option<&Mount>) -> impl Iterator<Item = &str> {
+        self.readable
+            .iter()
+            .map(String::as_str)
+            .filter(move |path| in_sandbox(path, mount).is_empty())
+    }
+}
+
+/// The sandbox's absolute paths that a rule's path means.
+fn in_sandbox(path: &str, mount: Option<&Mount>) -> Vec<String> {
+    let (is_relative, path) = (!path.starts_with('/'), path.trim_matches('/'));
+    let absolute = Some(path)
+        .filter(|path| !path.is_empty())
+        .map(|path| format!("/{path}"))
+        .unwrap_or_default();
+    let is_own = [WORKSPACE, TMP].iter().any(|top| below(&absolute, top).is_some());
+    if is_relative {
+        return vec![if is_own { absolute } else { [WORKSPACE, &absolute].concat() }];
+    }
+    let real = Path::new(&absolute).canonicalize().ok().map(|real| from_host(real.as_os_str()));
+    let dirs = mount.into_iter().flat_map(|mount| [&mount.dir, &mount.alias]);
+    let mut found = Vec::new();
+    for dir in dirs.map(|dir| from_host(dir.as_os_str())) {
+        for spelled in real.iter().chain([&absolute]) {
+            let inside = below(spelled, &dir).or(below(&dir, spelled).map(|_| ""));
+            found.extend(
+                inside.map(|rest| format!("{WORKSPACE}/{rest}").trim_end_matches('/').into()),
+            );
+        }
+    }
+    // A directory of the host's /tmp is none of the sandbox's.
+    if absolute.is_empty() || absolute == TMP || below(&absolute, WORKSPACE).is_some() {
+        found.push(absolute);
+    }
+    found
+}
+
+pub(super) struct Confinement {
+    given: Arc<PathRules>,
+    /// As paths of this sandbox. The exceptions are folded, so that no other spelling evades them.
+    own: PathRules,
+}
+
+impl Fs {
+    /// Puts these rules, or none, in force until the next time.
+    pub fn confine(&mut self, rules: Option<&Arc<PathRules>>) {
+        if rules.map(Arc::as_ptr) == self.confinement.as_ref().map(|now| Arc::as_ptr(&now.given)) {
+            return;
+        }
+        let mount = self.mounted.as_ref().map(|mounted| &mounted.mount);
+        let place = |paths: &[String]| {
+            Vec::from_iter(paths.iter().flat_map(|path| in_sandbox(path, mount)))
+        };
+        let folded = |paths| place(paths).iter().map(|path| fold(path).into_owned()).collect();
+        self.confinement = rules.map(|given| {
+            let (readable, writable) = (place(&given.readable), place(&given.writable));
+            let own = PathRules {
+                readable,
+                writable,
+                hidden: folded(&given.hidden),
+                read_only: folded(&given.read_only),
+            };
+            Box::new(Confinement { given: Arc::clone(given), own })
+        });
+    }
+
+    /// Whether the rules let it be seen: it is readable, or a directory on the way to what is.
+    pub(super) fn may_see(&self, path: &GuestPath) -> bool {
+        self.confinement.as_ref().is_none_or(|rules| {
+            let (PathRules { readable, hidden, .. }, path) = (&rules.own, path.as_str());
+            let is_on_the_way = readable.iter().any(|top| below(top, path).is_some());
+            (is_on_the_way || covers(readable, path)) && !covers(hidden, &fold(path))
+        })
+    }
+
+    pub(super) fn may_change(&self, path: &GuestPath) -> bool {
+        self.confinement.as_ref().is_none_or(|rules| {
+            covers(&rules.own.writable, path.as_str())
+                && !covers(&rules.own.read_only, &fold(path.as_str()))
+        })
+    }
+}
+
+fn covers(tops: &[String], path: &str) -> bool {
+    tops.iter().any(|top| below(path, top).is_some())
+}

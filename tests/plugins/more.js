@@ -1,0 +1,37 @@
+// Added to a new plugin.js, which has imported the rest.
+import { callTool, context, exec } from "./sdk/toolcell.js";
+
+tool({
+  name: "more",
+  description: "Uses everything.",
+  input: { url: t.string(), points: t.array(t.object({ x: t.integer(), color: t.optional(t.enum(["red"])) })) },
+  files: "write",
+  stores: ["*"],
+  hosts: ["*"],
+  tools: ["*"],
+  commands: ["*"],
+  async run({ url, points }) {
+    const { x } = points[0];
+    console.log("printed");
+    fs.mkdir("/tmp/dir");
+    fs.write("/tmp/dir/made", "hi\n");
+    let kind;
+    try {
+      fs.read("absent");
+    } catch (error) {
+      kind = error.kind;
+    }
+    const response = await fetch(url, { method: "POST", body: JSON.stringify({ é: 1 }) });
+    return {
+      x,
+      echo: await response.json(),
+      keys: [...store.entries("memory")].map(([key]) => key),
+      files: fs.list("/tmp/dir"),
+      shell: exec(["bash", "-c", "cat /tmp/dir/made"]).stdout,
+      tree: callTool("tree", { path: "/tmp" }).includes("made"),
+      unit: context.config().unit,
+      kind,
+      random: Math.random(),
+    };
+  },
+});

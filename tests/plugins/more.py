@@ -1,0 +1,46 @@
+# Added to a new plugin.py, which has imported the rest.
+import enum
+import random
+from dataclasses import dataclass
+
+import toolcell_sdk as sdk
+
+
+class Color(enum.Enum):
+    RED = "red"
+
+
+@dataclass
+class Point:
+    x: int
+    color: Color | None = None
+
+
+@sdk.tool
+def unused() -> None:
+    """Takes nothing."""
+
+
+@sdk.tool(files="write", stores=["*"], hosts=["*"], tools=["*"], commands=["*"])
+def more(url: str, points: list[Point]):
+    """Uses everything."""
+    assert points[0].color is Color.RED
+    print("printed")
+    sdk.fs.mkdir("/tmp/dir")
+    with open("/tmp/dir/made", "w") as file:
+        file.write("hi\n")
+    try:
+        sdk.fs.read("absent")
+    except sdk.ToolError as error:
+        kind = error.kind
+    return {
+        "x": points[0].x,
+        "echo": sdk.http.post(url, json={"é": 1}).check().json(),
+        "keys": [key for key, _ in sdk.store.items("memory")],
+        "files": sdk.fs.listdir("/tmp/dir"),
+        "shell": sdk.run(["bash", "-c", "cat /tmp/dir/made"]).stdout.decode(),
+        "tree": "made" in sdk.call_tool("tree", path="/tmp"),
+        "unit": sdk.context.config()["unit"],
+        "kind": kind,
+        "random": random.random(),
+    }
