@@ -115,7 +115,8 @@ def fits(schema: Schema, value: Any) -> bool:
         return set(schema["required"]) <= value.keys() <= fields.keys() and all(
             fits(fields[name], value[name]) for name in value if "enum" in fields[name]
         )
-    return schema.get("type") == {list: "array", dict: "object"}.get(type(value), "")
+    kinds: dict[type, str] = {list: "array", dict: "object"}
+    return bool(schema.get("type") == kinds.get(type(value), ""))
 
 
 def to_json(value: object) -> str:

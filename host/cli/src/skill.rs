@@ -16,7 +16,7 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        options: Options,
+        options: Box<Options>,
     },
     /// Hold skills to the letter of the specification, as its reference validator does
     Check {
