@@ -74,10 +74,46 @@ export function tool({ name, description, input = {}, readOnly = false, run, ...
   registered.set(name, { declared, run });
 }
 
-// The bindings give 64-bit numbers as BigInt, which JSON does not take.
-const toJson = (value) => JSON.stringify(value, (_, own) => (typeof own === "bigint" ? Number(own) : own));
-const toBytes = (data) => (typeof data === "string" ? new TextEncoder().encode(data) : data);
+/** What JSON would otherwise lose: a Map, a Set, and the bindings' 64-bit numbers. */
+function plain(_, value) {
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (value instanceof Map) return Object.fromEntries(value);
+  return value instanceof Set ? [...value] : value;
+}
+
+function toBytes(data) {
+  if (typeof data === "string") return new TextEncoder().encode(data);
+  if (data instanceof ArrayBuffer) return new Uint8Array(data);
+  if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  throw new TypeError(`data is text or bytes, and not of the type ${typeof data}; try JSON.stringify`);
+}
+
+const toJson = (value) => JSON.stringify(value, plain);
 const toText = (bytes) => new TextDecoder().decode(bytes);
+
+// The engine's own returns every redirect. A GET's are followed here, without its headers.
+const fetchOnce = globalThis.fetch;
+globalThis.fetch = async (input, options) => {
+  const { method = input.method ?? "GET", redirect } = options ?? {};
+  let [url, response] = [String(input.url ?? input), await fetchOnce(input, options)];
+  for (let hops = 0; method.toUpperCase() === "GET" && redirect !== "manual"; hops++) {
+    const location = [301, 302, 303, 307, 308].includes(response.status) && response.headers.get("location");
+    if (!location) break;
+    if (hops === 10 || redirect === "error") throw new Error(`the redirect to ${location} is not followed`);
+    url = new URL(location, url).href;
+    response = await fetchOnce(url);
+  }
+  return response;
+};
+
+/** A plain `Error` is a message. Any other is likely a bug, and says where it is. */
+function explain(error) {
+  if (!(error instanceof Error)) return typeof error === "string" ? error : String(error?.message ?? toJson(error));
+  if (error.constructor === Error) return error.message;
+  // The bundler adds functions of its own around each that is async.
+  const frames = error.stack.trim().split("\n").filter((frame) => !/^(asyncGeneratorStep|_next|_asyncToGenerator)/.test(frame));
+  return [error, ...frames].join("\n  at ");
+}
 
 export const handler = {
   describe: () => toJson({ tools: [...registered.values()].map(({ declared }) => declared) }),
@@ -88,10 +124,7 @@ export const handler = {
       if (result === undefined) return [];
       return [typeof result === "string" ? { tag: "text", val: result } : { tag: "json", val: toJson(result) }];
     } catch (error) {
-      // A plain `Error` is a message. Any other is likely a bug, and says where it is.
-      const isBug = error instanceof Error && error.constructor !== Error;
-      const frames = isBug ? error.stack.trim().split("\n").map((frame) => `\n  at ${frame}`) : [];
-      throw { tag: "other", val: isBug ? `${error}${frames.join("")}` : String(error?.message ?? error) };
+      throw { tag: "other", val: explain(error) };
     }
   },
 };

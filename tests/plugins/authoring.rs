@@ -64,7 +64,11 @@ impl Author {
 
     /// Calls the tool `more`, which uses the rest of the language's helper.
     fn use_the_rest(&self, bug: &[&str]) {
-        let web = Web::new(|request, wire| wire.reply(200, "", &request.body));
+        let web = Web::new(|request, wire| match &*request.target {
+            "/old" => wire.reply(302, "location: /new\r\n", b""),
+            "/new" => wire.reply(200, "", b"moved"),
+            _ => wire.reply(200, "", &request.body),
+        });
         let grants = [
             "files=write",
             "tools=tree",
@@ -87,7 +91,7 @@ impl Author {
         let [mut one, other] =
             [one, other].map(|ran| serde_json::from_str::<Value>(&ran.ok()).unwrap());
         assert_ne!(one["random"].take(), other["random"]);
-        let expected = json!({ "x": 1, "echo": { "é": 1 }, "keys": ["words_counted"], "files": ["made"], "shell": "hi\n", "tree": true, "unit": "cm", "kind": "not-found", "random": null });
+        let expected = json!({ "x": 1, "echo": { "é": 1 }, "followed": "moved", "keys": ["words_counted"], "files": ["made"], "shell": "hi\n", "tree": true, "unit": "cm", "kind": "not-found", "random": null });
         assert_eq!(one, expected);
         assert_has!(
             more(json!({ "url": "", "points": [{ "x": 1, "color": "pink" }] })).fails(1),

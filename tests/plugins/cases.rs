@@ -88,7 +88,10 @@ fn the_manual_s_case_passes() {
     let (world, page) =
         (World::new(), fs::read_to_string(repository().join("docs/testing.md")).unwrap());
     write_case(&world, "rates", page.split("```toml").nth(1).unwrap().split("```").next().unwrap());
-    assert_has!(test(&world, HELLO, &[]).ok(), "ok      ");
+    assert_has!(
+        world.cli(&["plugin", "test", world.beside("cases").to_str().unwrap()]).ok(),
+        "ok      "
+    );
 }
 
 #[test]
@@ -126,6 +129,7 @@ fn a_failure_becomes_a_case_that_is_updated_once_it_is_mended() {
     assert!(
         case(&world, "crash").contains("out of paint")
             && !case(&world, "crash").contains("give_up")
+            && !case(&world, "crash").contains("lib.rs")
     );
     test(&world, STOCK, &[]).ok();
 
@@ -206,4 +210,47 @@ fn a_call_too_large_to_record_still_happens() {
     assert!(result.is_ok() && cell.dir.join("done").exists());
     assert_has!(case.unwrap_err(), "16 MiB");
     assert!(record("fits").1.is_ok());
+}
+
+#[test]
+fn a_secret_is_left_out_wherever_the_call_found_it() {
+    let world = World::new()
+        .file("settings.json", r#"{"auth": {"api_key": "from-json"}, "db": "redis://u:from-url@h", "token_type": "kept"}"#)
+        .file("app.ini", "DB_PASSWORD='from-line'\n");
+    world
+        .cli(&["store", "put", "notes", "k", r#"{"tokens": ["from-store"]}"#, "--mount", "."])
+        .ok();
+    let script =
+        json!({ "steps": [["read", "settings.json"], ["read", "app.ini"], ["get", "notes", "k"]] })
+            .to_string();
+    let call = ["run", &script, "--plugin", PROBE, "--grant", "probe.stores=notes"];
+    assert_eq!(record(&world, "found", &call).ok().matches("from-").count(), 4);
+    let text = case(&world, "found");
+    assert!(!text.contains("from-") && text.contains("kept"), "{text}");
+
+    let file = world.beside("cases/found.toml");
+    assert_has!(
+        world.cli(&["call", "tree", "--record", file.to_str().unwrap()]).fails(1),
+        "exists"
+    );
+    assert_eq!(case(&world, "found"), text);
+}
+
+#[test]
+fn a_case_is_run_by_the_plugin_under_test() {
+    let world = World::new();
+    let tool = json!({ "tools": [{ "name": "tree", "input_schema": {} }] });
+    world.write("own.wasm", raw_guest(&tool.to_string()));
+    write_case(
+        &world,
+        "a",
+        "format = 1\ntool = 'tree'\nclock = 2026-01-01T02:00:00+02:00\nexpect.result = 'tree {}'",
+    );
+    assert_has!(test(&world, "own.wasm", &[]).ok(), "ok      ");
+    write_case(&world, "b", "format = 1\ntool = 'tree'\nexpect = { result = '', error = '' }");
+    assert_has!(
+        test(&world, HELLO, &[]).stdout,
+        "`tree` is a tool of the plugin `files`",
+        "keep one"
+    );
 }

@@ -150,12 +150,50 @@ fn a_bad_component_is_not_installed_and_a_damaged_one_stops_no_other() {
 fn an_installed_component_keeps_its_policy_and_an_installed_backend_a_store() {
     let policy = "version: '1.0'\npermissions: { storage: { allow: [{ uri: 'fs://open', access: [read] }] } }";
     let world = World::new().file("policy.yaml", policy).file("open/f", "open");
-    world.cli(&["plugin", "add", STOCK, "--policy", "policy.yaml", "--yes"]).ok();
+    let added = world.cli(&["plugin", "add", STOCK, "--policy", "policy.yaml", "--yes"]);
+    assert_has!(added.stderr, "gets: \"read fs://open\"");
     let read = |path| world.cli(&["call", "act", &act("read", path).to_string(), "--mount", "."]);
     assert_eq!(read("open/f").ok(), "open");
     assert_has!(read("policy.yaml").fails(1), "policy does not let it be read");
+    fs::write(world.home.join("other.yaml"), policy.replace("open", "policy.yaml")).unwrap();
+    fs::write(world.home.join("config.toml"), "plugins.stock.policy = 'other.yaml'").unwrap();
+    assert_eq!(read("policy.yaml").ok(), policy);
+    assert_has!(read("open/f").fails(1), "policy does not let it be read");
 
     world.cli(&["plugin", "add", toolcell_test_guests::FAULTY]).ok();
     fs::write(world.home.join("config.toml"), "stores.notes.backend = 'faulty'").unwrap();
     assert_eq!(world.cli(&["store", "get", "notes", "project"]).ok(), "\"default\"\n");
+}
+
+#[test]
+fn the_config_can_revoke_and_pin_what_is_installed() {
+    let world = World::new();
+    world.cli(&["plugin", "add", STOCK, "--yes", "--grant", "env=CARGO_PKG_NAME"]).ok();
+    let listed = world.cli(&["plugin", "list"]).ok();
+    let tools = world.cli(&["tools"]).ok();
+    for line in tools.lines().filter(|line| line.contains(" stock ")) {
+        assert_has!(listed, line.split(' ').next().unwrap());
+    }
+    let with = |config: &str| {
+        fs::write(world.home.join("config.toml"), config).unwrap();
+        world.cli(&["call", "act", &act("env", "CARGO_PKG_NAME").to_string()])
+    };
+    assert_eq!(with("").ok(), "toolcell-cli");
+    assert_ne!(with("plugins.stock.env = []").stdout, "toolcell-cli");
+    let other = format!("sha256:{}", "0".repeat(64));
+    assert_has!(with(&format!("plugins.stock.digest = '{other}'")).fails(2), "digest mismatch");
+    let pinned = ["plugin", "add", HELLO, "--grant", &format!("digest={other}")];
+    assert_has!(world.cli(&pinned).fails(1), "digest mismatch");
+}
+
+#[test]
+fn installing_takes_no_name_from_a_plugin_that_is_there() {
+    let world = World::new();
+    world.cli(&["plugin", "add", HELLO, "--name", "zebra"]).ok();
+    assert_has!(
+        world.cli(&["plugin", "add", HELLO, "--name", "aardvark"]).stderr,
+        "`hello` of the plugin `aardvark` is left out"
+    );
+    fs::write(world.home.join("config.toml"), format!("plugins.mine.source = '{PROBE}'")).unwrap();
+    assert_has!(world.cli(&["plugin", "add", HELLO, "--name", "mine"]).fails(2), "would hide");
 }

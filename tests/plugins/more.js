@@ -25,7 +25,8 @@ tool({
     return {
       x,
       echo: await response.json(),
-      keys: [...store.entries("memory")].map(([key]) => key),
+      followed: await (await fetch(`${url}old`)).text(),
+      keys: new Set([...store.entries("memory")].map(([key]) => key)),
       files: fs.list("/tmp/dir"),
       shell: exec(["bash", "-c", "cat /tmp/dir/made"]).stdout,
       tree: callTool("tree", { path: "/tmp" }).includes("made"),

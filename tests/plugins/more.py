@@ -36,6 +36,7 @@ def more(url: str, points: list[Point]):
     return {
         "x": points[0].x,
         "echo": sdk.http.post(url, json={"é": 1}).check().json(),
+        "followed": sdk.http.get(f"{url}old").body.decode("cp1252"),
         "keys": [key for key, _ in sdk.store.items("memory")],
         "files": sdk.fs.listdir("/tmp/dir"),
         "shell": sdk.run(["bash", "-c", "cat /tmp/dir/made"]).stdout.decode(),

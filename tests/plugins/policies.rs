@@ -122,3 +122,26 @@ permissions:
         "--mount /elsewhere"
     );
 }
+
+#[test]
+fn a_denial_holds_where_its_symlink_leads_and_beside_other_grants() {
+    let rules = "  storage:
+    allow: [{ uri: 'fs://DIR', access: [read] }]
+    deny: [{ uri: 'fs://keys', access: [read] }]";
+    let cell = with_policy(World::new().file("real/k", "k").link("keys", "real"), rules);
+    for path in ["keys/k", "real/k"] {
+        assert_has!(cell.err("act", act("read", path)), "policy does not let it be read");
+    }
+    let world = World::new()
+        .file("p.yaml", "version: '1.0'\npermissions: { network: { deny: [{ host: '*' }] } }");
+    let tools = [
+        "tools",
+        "--plugin",
+        STOCK,
+        "--policy",
+        "p.yaml",
+        "--grant",
+        "stock.hosts=example.com:443",
+    ];
+    assert_has!(world.cli(&tools).fails(2), "network.deny `*`", "grant more than the policy");
+}

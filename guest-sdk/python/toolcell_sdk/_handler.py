@@ -57,10 +57,14 @@ def tool(
             raise TypeError(
                 f"`{own}` is there twice, or is async, which a tool can't be"
             )
+        try:
+            schema = _schema.of_parameters(function)
+        except RecursionError:
+            raise TypeError(f"a type of `{own}` contains itself; use Any there") from None
         declared = {
             "name": own,
             "description": description,
-            "input_schema": _schema.of_parameters(function),
+            "input_schema": schema,
             "read_only": read_only,
             "requests": requests,
         }

@@ -32,12 +32,23 @@ def of_parameters(function: Callable[..., object]) -> Schema:
     """The schema of a function's or a dataclass's parameters."""
     properties, required, annotated = {}, [], hints(function)
     for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            raise TypeError(f"`{name}` of `{function.__name__}` can't have a star")
         if name not in annotated:
             raise TypeError(f"`{name}` of `{function.__name__}` needs a type")
         properties[name] = of(annotated[name])
         if parameter.default is parameter.empty:
             required.append(name)
     return closed(properties, required)
+
+
+def is_required(typed_dict: Any, name: str) -> bool:
+    """`__required_keys__` alone is wrong where annotations are postponed."""
+    hint = hints(typed_dict)[name]
+    marker = get_origin(get_args(hint)[0] if get_origin(hint) is Annotated else hint)
+    if marker in (typing.Required, typing.NotRequired):
+        return marker is typing.Required
+    return name in typed_dict.__required_keys__
 
 
 def closed(properties: Schema, required: list[str]) -> Schema:
@@ -67,11 +78,13 @@ def of(hint: Any) -> Schema:
     if origin is list:
         return {"type": "array", "items": of(inner[0] if inner else Any)}
     if origin is dict:
+        if inner and inner[0] is not str:
+            raise TypeError(f"{hint} has no JSON form: JSON's keys are str")
         values = of(inner[1] if inner else Any)
         return {"type": "object", "additionalProperties": values}
     if typing.is_typeddict(hint):
         fields = {name: of(field) for name, field in hints(hint).items()}
-        return closed(fields, sorted(hint.__required_keys__))
+        return closed(fields, [name for name in fields if is_required(hint, name)])
     if isinstance(hint, enum.EnumMeta):
         members: list[enum.Enum] = list(hint)
         return {"enum": [member.value for member in members]}
@@ -110,13 +123,19 @@ def fits(schema: Schema, value: Any) -> bool:
     """Whether a value looks like this one of a union's types."""
     if "enum" in schema:
         return value in schema["enum"]
-    if isinstance(value, dict) and "properties" in schema:
-        fields = schema["properties"]
-        return set(schema["required"]) <= value.keys() <= fields.keys() and all(
-            fits(fields[name], value[name]) for name in value if "enum" in fields[name]
+    if "anyOf" in schema:
+        return any(fits(one, value) for one in schema["anyOf"])
+    kind = schema.get("type")
+    if kind == "array":
+        return isinstance(value, list) and all(fits(schema["items"], v) for v in value)
+    if kind == "object" and isinstance(value, dict):
+        fields, others = schema.get("properties", {}), schema["additionalProperties"]
+        return set(schema.get("required", ())) <= value.keys() and all(
+            (own := fields.get(name, others)) is not False and fits(own, item)
+            for name, item in value.items()
         )
-    kinds: dict[type, str] = {list: "array", dict: "object"}
-    return bool(schema.get("type") == kinds.get(type(value), ""))
+    found = SCALARS.get(type(value))
+    return kind in (None, found) or (kind, found) == ("number", "integer")
 
 
 def to_json(value: object) -> str:

@@ -49,9 +49,14 @@ def request(
     fields = {name.lower(): value for name, value in (headers or {}).items()}
     if json is not None:
         body, fields = to_json(json), {"content-type": "application/json"} | fields
-    if query:
+    pairs = [
+        (name, str(value).lower() if isinstance(value, bool) else value)
+        for name, value in (query or {}).items()
+        if value is not None
+    ]
+    if pairs:
         url = url.split("#")[0]
-        url += ("&" if "?" in url else "?") + urlencode(query, doseq=True)
+        url += ("&" if "?" in url else "?") + urlencode(pairs, doseq=True)
     for _ in range(11):
         sent = _http.Request(method.upper(), url, list(fields.items()), to_bytes(body))
         got = host(_http.send, sent)

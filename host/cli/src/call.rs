@@ -51,6 +51,11 @@ pub(crate) async fn run(
         None => (host.call(&sandbox, call).await, Ok(())),
         Some(file) => {
             // Before the call, which can't be made again just to have somewhere to put it.
+            anyhow::ensure!(
+                !file.exists(),
+                "{} exists; remove it, or name another file",
+                file.display()
+            );
             let dir =
                 file.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
             fs::create_dir_all(dir)

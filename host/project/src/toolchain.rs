@@ -98,8 +98,9 @@ impl Project {
     fn jco(&self, out: &Path) -> Result<()> {
         let mut command = self.command("jco", "node_modules/.bin");
         command.args("componentize sdk/entry.js --bundle --wit wit --world-name tool --disable fetch-event --out".split(' '));
+        // Its bundler warns of every import that the host provides.
         run(
-            command.arg(out).stdout(Stdio::piped()),
+            command.arg(out).stdout(Stdio::piped()).stderr(Stdio::piped()),
             "in the project, run `npm install`, which needs Node.js",
         )
         .map(drop)
@@ -115,7 +116,9 @@ fn run(command: &mut Command, install: &str) -> Result<String> {
             Ok(String::from_utf8_lossy(&output.stdout).into_owned())
         }
         Ok(output) => {
-            Err(Error(format!("the build failed: {program} ended with {}", output.status)))
+            let said = String::from_utf8_lossy(&output.stderr);
+            let whole = format!("the build failed: {program} ended with {}\n{said}", output.status);
+            Err(Error(whole.trim_end().into()))
         }
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             Err(Error(format!("{program} is not installed; {install}")))

@@ -55,7 +55,7 @@ impl Loader<'_> {
             let plugin =
                 Plugin::new(name, Role::Tools, (bundled.source)(), config, self.engine.limits());
             let tools = plugin.tools(Description::parse(bundled.description.as_bytes())?);
-            let unlisted = match self.network.check(&config.connections) {
+            let unlisted = match self.network.check(config.connections()) {
                 Err(error) => {
                     self.failed(&format!("the plugin `{name}`"), None, &error);
                     Some(error.to_string())
@@ -92,11 +92,11 @@ impl Loader<'_> {
 
     /// Where a plugin may go, for a model.
     fn destinations(&self, config: &PluginConfig) -> String {
-        let hosts = config.hosts.iter().map(|host| match host {
+        let hosts = config.hosts.iter().flatten().map(|host| match host {
             &HostPattern::ANY => "\n- any public host".into(),
             host => format!("\n- {host}"),
         });
-        let connections = self.network.connections(&config.connections).map(
+        let connections = self.network.connections(config.connections()).map(
             |Connection { name, url, .. }| {
                 format!(
                     "\n- {url}, also written {SCHEME}://{name}. Its credentials are added for you."

@@ -116,7 +116,7 @@ impl Configured {
             return false;
         }
         let load = async {
-            network.check(&self.config.connections)?;
+            network.check(self.config.connections())?;
             let source = Source::of(&self.config, self.bytes.take(), engine.limits())?;
             let plugin =
                 Plugin::new(&self.name, Role::Tools, source, &self.config, engine.limits());
@@ -195,8 +195,9 @@ impl Installed {
                     .iter()
                     .filter(|(plugin, _)| *plugin == name)
                     .for_each(|(_, more)| config.merge(more.clone()));
-                config.adopt_policy_file()?;
-                network.check(&config.connections)?;
+                entry.check_digest(&config)?;
+                config.adopt_own_policy()?;
+                network.check(config.connections())?;
                 let source = Source::Installed(self.shelf.file(&entry), entry.digest.clone());
                 let plugin = Plugin::new(&name, Role::Tools, source, &config, engine.limits());
                 Ok(Loaded::new(&plugin, Description::parse(entry.description.get().as_bytes())?))
@@ -230,6 +231,18 @@ impl Registry {
         Arc::clone(&self.current.read())
     }
 
+    /// Whether a plugin that is not from the shelf has this name.
+    pub(crate) async fn is_configured(&self, name: &str, shelf: &Shelf) -> bool {
+        let is_own =
+            |plugin: &Configured| !plugin.config.file().is_some_and(|file| shelf.holds(file));
+        self.plugins
+            .lock()
+            .await
+            .configured
+            .iter()
+            .any(|plugin| plugin.name == name && is_own(plugin))
+    }
+
     async fn refresh(&self, engine: &Engine, network: &Network) {
         let mut plugins = self.plugins.lock().await;
         let Plugins { configured, installed } = &mut *plugins;
@@ -242,9 +255,10 @@ impl Registry {
             return;
         }
         let mut tools = self.bundled.clone();
-        let of_installed = installed
-            .iter()
-            .flat_map(|installed| installed.loaded.values().map(|(_, loaded)| loaded));
+        let mut of_installed =
+            Vec::from_iter(installed.iter().flat_map(|installed| installed.loaded.values()));
+        of_installed.sort_by_key(|(entry, _)| entry.order);
+        let of_installed = of_installed.into_iter().map(|(_, loaded)| loaded);
         for loaded in configured.iter().map(|plugin| &plugin.loaded).chain(of_installed) {
             tools.errors.extend(loaded.errors.iter().cloned());
             loaded.tools.iter().for_each(|tool| tools.add(tool.clone()));

@@ -86,7 +86,7 @@ impl Roster {
                 None => of_installed.push((plugin, more)),
             }
         }
-        config.plugins.values_mut().try_for_each(PluginConfig::adopt_policy_file)?;
+        config.plugins.values_mut().try_for_each(PluginConfig::adopt_own_policy)?;
         for name in named {
             config.plugins.entry(name).or_default().files.get_or_insert(Access::Read);
         }
@@ -142,6 +142,7 @@ fn adopt_backends(
         config.stores.values().filter_map(|store| entries.remove_entry(store.backend()))
     {
         let mut plugin = shelf.config(&entry, config.plugins.get(&name))?;
+        entry.check_digest(&plugin).map_err(|error| error.about(format!("[plugins.{name}]")))?;
         (plugin.source, plugin.digest) = (Some(shelf.file(&entry)), Some(entry.digest));
         config.plugins.insert(name.clone(), plugin);
         adopted.push(name);

@@ -39,11 +39,11 @@ pub(crate) struct Inner {
 
 impl Tool {
     pub(crate) fn new(plugin: Arc<Plugin>, declared: Declared) -> Self {
+        let published = declared.published_name();
         let Declared { name, description, input_schema, read_only, requests, export } = declared;
-        let short = export.as_ref().filter(|_| name.len() > MAX_NAME).map(Export::short_name);
         Self(Arc::new(Inner {
             plugin,
-            name: publishable(short.as_ref().unwrap_or(&name)),
+            name: published,
             export,
             declared_name: name,
             read_only,
@@ -124,6 +124,14 @@ impl fmt::Debug for Tool {
             .field("name", &self.name())
             .field("plugin", &self.plugin())
             .finish_non_exhaustive()
+    }
+}
+
+impl Declared {
+    pub(crate) fn published_name(&self) -> String {
+        let short =
+            self.export.as_ref().filter(|_| self.name.len() > MAX_NAME).map(Export::short_name);
+        publishable(short.as_ref().unwrap_or(&self.name))
     }
 }
 

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
 use toolcell::{Case, Host, HostBuilder, Package, Tool};
 use toolcell_project::{Project, Template};
 
@@ -83,8 +84,16 @@ pub(super) async fn test(Test { mut paths, mut plugin, update, config }: Test) -
     }
 
     // Nothing real is reached, and this lists the tool.
-    let builder = config.builder().in_memory().grant("fetch.hosts=*");
-    let host = plugin.iter().fold(builder, HostBuilder::plugin).build().await?;
+    let mut builder = config.builder().in_memory().grant("fetch.hosts=*");
+    let mut tested = Vec::new();
+    for file in &plugin {
+        let package = open(config.builder(), file).await?;
+        let tools = Vec::from_iter(package.tools().iter().map(|tool| tool.name().to_owned()));
+        builder =
+            builder.plugin(file).grant(format!("{}.replaces={}", package.name(), json!(tools)));
+        tested.push(package.name().to_owned());
+    }
+    let host = builder.build().await?;
     host.load_errors().iter().for_each(|error| terminal::say(format_args!("warning: {error}")));
     let mut files = Vec::new();
     paths.iter().try_for_each(|path| find_cases(path, &mut files))?;
@@ -95,8 +104,9 @@ pub(super) async fn test(Test { mut paths, mut plugin, update, config }: Test) -
     );
     let mut failed = 0;
     for file in &files {
-        let (verdict, details) =
-            run(&host, file, update).await.unwrap_or_else(|error| ("FAILED", format!("{error:#}")));
+        let (verdict, details) = run(&host, &tested, file, update)
+            .await
+            .unwrap_or_else(|error| ("FAILED", format!("{error:#}")));
         failed += u64::from(verdict == "FAILED");
         let shown = std::env::current_dir()
             .ok()
@@ -113,8 +123,22 @@ pub(super) async fn test(Test { mut paths, mut plugin, update, config }: Test) -
     Ok(())
 }
 
-async fn run(host: &Host, file: &Path, update: bool) -> Result<(&'static str, String)> {
-    let (differences, updated) = host.replay(&Case::load(file)?).await?;
+async fn run(
+    host: &Host,
+    tested: &[String],
+    file: &Path,
+    update: bool,
+) -> Result<(&'static str, String)> {
+    let case = Case::load(file)?;
+    let (differences, updated) = host.replay(&case).await?;
+    let tools = Vec::from_iter(host.tools());
+    let owner = tools.iter().find(|tool| tool.name() == case.tool()).map_or("", Tool::plugin);
+    ensure!(
+        tested.is_empty() || tested.iter().any(|name| name == owner),
+        "`{}` is a tool of the plugin `{owner}`, and not of {}",
+        case.tool(),
+        tested.join(" or ")
+    );
     let details = Vec::from_iter(differences.iter().map(ToString::to_string)).join("\n");
     // No expectation can make up for a request that the case has no answer to.
     let verdict = match differences.is_empty() {

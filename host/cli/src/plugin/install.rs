@@ -93,11 +93,9 @@ pub(super) async fn add(Add { source, name, grant, policy, yes, config }: Add) -
 
     let tools = Vec::from_iter(package.tools().iter().map(|tool| tool.name().to_owned()));
     terminal::say(format_args!("{name}, from {}\n  tools: {}", package.origin(), or_none(&tools)));
-    package.grants().iter().for_each(|grant| terminal::say(format_args!("  gets: {grant:?}")));
-    policy
-        .iter()
-        .for_each(|file| terminal::say(format_args!("  gets: what {} allows", file.display())));
-    if !package.grants().is_empty() || policy.is_some() {
+    let gets = [package.grants(), &package.allowed_by_policy()].concat();
+    gets.iter().for_each(|grant| terminal::say(format_args!("  gets: {grant:?}")));
+    if !gets.is_empty() {
         approve(yes)?;
     }
     let known = Vec::from_iter(host.load_errors().iter().map(ToString::to_string));

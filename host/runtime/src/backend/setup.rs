@@ -28,7 +28,7 @@ impl Backend {
         source: Source,
         (limits, network): (&Limits, &Network),
     ) -> Result<Self> {
-        network.check(&granted.connections)?;
+        network.check(granted.connections())?;
         if let Some(password) = &config.password {
             password.check(network.has_callback()).map_err(Error::config)?;
         }
@@ -40,7 +40,7 @@ impl Backend {
                     "`url` must start with redis://; for TLS, put a proxy such as stunnel in front",
                 ));
             }
-            granted.hosts.push(HostPattern::server(host, port));
+            granted.hosts.get_or_insert_default().push(HostPattern::server(host, port));
         }
         granted.timeout.get_or_insert(Time(TIMEOUT));
         let plugin =

@@ -33,8 +33,11 @@ impl TryFrom<Value> for Time {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        let time =
-            to_json(&value).as_str().and_then(|text| humantime::parse_rfc3339_weak(text).ok());
+        let with_offset = |text| chrono::DateTime::parse_from_rfc3339(text).ok().map(Into::into);
+        let text = to_json(&value);
+        let time = text.as_str().and_then(|text| {
+            humantime::parse_rfc3339_weak(text).ok().or_else(|| with_offset(text))
+        });
         let since = time.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         since
             .map(|since| Self(since.as_millis() as u64))

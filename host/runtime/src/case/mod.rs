@@ -98,6 +98,11 @@ struct Outcome {
 }
 
 impl Case {
+    /// The tool that it calls.
+    pub fn tool(&self) -> &str {
+        &self.0.tool
+    }
+
     /// Reads its file. One of a newer format is refused.
     pub fn load(file: impl AsRef<Path>) -> Result<Self> {
         #[derive(Deserialize)]
@@ -111,7 +116,12 @@ impl Case {
         // Whichever way git has checked it out. A `\r` that matters is written as an escape.
         let text = config::decode(&bytes).replace("\r\n", "\n");
         match config::parse_toml(&text, &what)? {
-            Versioned { format: ..=FORMAT } => config::parse_toml(&text, &what).map(Self),
+            Versioned { format: ..=FORMAT } => match config::parse_toml(&text, &what)? {
+                Script { expect: Outcome { result: Some(_), error: Some(_), .. }, .. } => Err(
+                    Error::config(format!("{what} expects a `result` and an `error`; keep one")),
+                ),
+                script => Ok(Self(script)),
+            },
             Versioned { format: found } => {
                 Err(toolcell_sandbox::Error::NewerFormat { what, found, supported: FORMAT }.into())
             }

@@ -90,12 +90,8 @@ impl Outcome {
     pub(super) fn of(result: &Result<Output>, notes: Vec<String>, trace: Trace) -> Self {
         let output = match result {
             Ok(output) => output,
-            // A backtrace changes with every build.
             Err(error) => {
-                return Self {
-                    error: error.to_string().split("\n  at ").next().map(Into::into),
-                    ..Self::default()
-                };
+                return Self { error: Some(lasting(&error.to_string()).into()), ..Self::default() };
             }
         };
         let attached = output.content.iter().filter_map(|content| match content {
@@ -113,6 +109,13 @@ impl Outcome {
             stores: stores(trace.stored),
         }
     }
+}
+
+/// An error without what changes from build to build: its backtrace, and where it panicked.
+fn lasting(error: &str) -> &str {
+    let error = error.split("\n  at ").next().unwrap_or(error);
+    let panic = error.split_once("panicked at ").and_then(|(_, rest)| rest.split_once('\n'));
+    panic.map_or(error, |(_, message)| message)
 }
 
 /// Leaves out the directories that what is in them implies.

@@ -8,52 +8,84 @@ use super::{Body, Files, Script, Stores};
 use crate::net::Mask;
 
 /// Words that mark the name of a header, variable, argument or parameter as a secret's.
-const TELLING: [&str; 9] = [
+const TELLING: [&str; 12] = [
     "apikey",
     "accesskey",
+    "authkey",
     "privatekey",
     "authorization",
     "cookie",
     "credential",
+    "passphrase",
+    "passwd",
     "password",
     "secret",
     "token",
 ];
 
+/// Endings of names that are only about a secret, or are a cursor's.
+const HARMLESS: [&str; 7] =
+    ["type", "url", "uri", "endpoint", "pagetoken", "nexttoken", "continuationtoken"];
+
+fn is_telling(name: &str) -> bool {
+    let name = name.to_lowercase().replace(['-', '_'], "");
+    TELLING.iter().any(|word| name.contains(word))
+        && !HARMLESS.iter().any(|end| name.ends_with(end))
+}
+
+fn bare(value: &str) -> String {
+    let schemes = ["Bearer ", "Basic ", "token "];
+    schemes.iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value).into()
+}
+
 /// The values whose names tell that they are secrets.
 pub(super) fn among<'a>(
     pairs: impl Iterator<Item = (&'a str, &'a str)>,
 ) -> impl Iterator<Item = String> {
-    let is_telling = |name: &str| {
-        let name = name.to_lowercase().replace(['-', '_'], "");
-        TELLING.iter().any(|word| name.contains(word))
-    };
-    let bare = |value: &'a str| {
-        ["Bearer ", "Basic ", "token "]
-            .iter()
-            .find_map(|scheme| value.strip_prefix(scheme))
-            .unwrap_or(value)
-    };
-    pairs.filter(move |(name, _)| is_telling(name)).map(move |(_, value)| bare(value).to_owned())
+    pairs.filter(|(name, _)| is_telling(name)).map(|(_, value)| bare(value))
 }
 
-fn in_json(value: &Value, found: &mut Vec<String>) {
+fn in_json(value: &Value, is_secret: bool, found: &mut Vec<String>) {
     match value {
         Value::Object(fields) => {
-            found.extend(among(
-                fields.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_str()?))),
-            ));
-            fields.values().for_each(|value| in_json(value, found));
+            fields
+                .iter()
+                .for_each(|(name, value)| in_json(value, is_secret || is_telling(name), found));
         }
-        Value::Array(items) => items.iter().for_each(|value| in_json(value, found)),
+        Value::Array(items) => items.iter().for_each(|value| in_json(value, is_secret, found)),
+        Value::String(text) if is_secret => found.push(bare(text)),
+        Value::String(text) => in_url(text, found),
         _ => {}
     }
 }
 
-fn in_form(text: &[u8], found: &mut Vec<String>) {
-    let pairs = Vec::from_iter(url::form_urlencoded::parse(text));
-    let named = pairs.iter().filter(|(name, _)| name.chars().all(crate::tool::is_plain));
-    found.extend(among(named.map(|(name, value)| (&**name, &**value))));
+fn in_url(text: &str, found: &mut Vec<String>) {
+    let Ok(url) = url::Url::parse(text) else { return };
+    found.extend(url.password().map(String::from));
+    let secrets = url.query_pairs().filter(|(name, _)| name == "key" || is_telling(name));
+    found.extend(secrets.map(|(_, value)| value.into_owned()));
+}
+
+/// JSON, a form, or lines of `NAME=value`.
+fn in_text(bytes: &[u8], found: &mut Vec<String>) {
+    let Ok(text) = str::from_utf8(bytes) else { return };
+    if let Ok(value) = serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+        return in_json(&value, false, found);
+    }
+    let pairs = text.lines().flat_map(|line| url::form_urlencoded::parse(line.as_bytes()));
+    let secrets =
+        pairs.filter(|(name, _)| name.chars().all(crate::tool::is_plain) && is_telling(name));
+    found.extend(secrets.map(|(_, value)| bare(value.trim_matches(['"', '\'']))));
+}
+
+/// The content of each file and each entry.
+fn contents<'a>(files: &'a Files, stores: &'a Stores) -> impl Iterator<Item = &'a [u8]> {
+    let of_files = files.values().filter_map(|file| match &file.0 {
+        Some(Item::File { bytes, .. }) => Some(&bytes[..]),
+        _ => None,
+    });
+    let entries = stores.values().flat_map(|entries| entries.values());
+    of_files.chain(entries.filter_map(|entry| Some(entry.0.value.as_ref()?.as_bytes())))
 }
 
 impl Script {
@@ -63,17 +95,19 @@ impl Script {
         );
         let bodies =
             self.http.iter().flat_map(|exchange| exchange.request.iter().chain(&exchange.response));
-        let texts = self.arguments.iter().chain(&self.config).map(String::as_bytes);
-        for bytes in texts.chain(bodies.map(|body| &body.0[..])) {
-            serde_json::from_slice(bytes).iter().for_each(|value| in_json(value, &mut secrets));
+        let texts = self
+            .arguments
+            .iter()
+            .chain(&self.config)
+            .chain(&self.expect.result)
+            .map(String::as_bytes);
+        let state = contents(&self.files, &self.stores)
+            .chain(contents(&self.expect.files, &self.expect.stores));
+        for bytes in texts.chain(bodies.map(|body| &body.0[..])).chain(state) {
+            in_text(bytes, &mut secrets);
         }
         for exchange in &self.http {
-            exchange
-                .url
-                .split_once('?')
-                .iter()
-                .for_each(|(_, query)| in_form(query.as_bytes(), &mut secrets));
-            exchange.request.iter().for_each(|body| in_form(&body.0, &mut secrets));
+            in_url(&exchange.url, &mut secrets);
             secrets.extend(among(exchange.headers.iter().map(|(name, value)| (&**name, &**value))));
         }
 

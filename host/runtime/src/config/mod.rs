@@ -152,7 +152,7 @@ impl Config {
     ) -> Result<()> {
         for (plugin, own) in self.plugins.iter().chain(more) {
             let is_unknown = |name: &&String| *name != "*" && !self.connections.contains_key(*name);
-            if let Some(name) = own.connections.iter().find(is_unknown) {
+            if let Some(name) = own.connections().iter().find(is_unknown) {
                 let nearest = suggestion(name, self.connections.keys().map(String::as_str));
                 return Err(Error::config(format!(
                     "`{plugin}` is granted the connection `{name}`, and the config has no [connections.{name}]{nearest}"

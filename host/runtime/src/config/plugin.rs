@@ -30,13 +30,16 @@ pub(crate) struct PluginConfig {
     stores: Option<Vec<String>>,
     tools: Option<Vec<String>>,
     pub(super) commands: Option<Vec<String>>,
-    pub(crate) hosts: Vec<HostPattern>,
-    pub(crate) connections: Vec<String>,
-    pub(crate) env: Vec<String>,
-    pub(crate) replaces: Vec<String>,
+    pub(crate) hosts: Option<Vec<HostPattern>>,
+    pub(super) connections: Option<Vec<String>>,
+    pub(crate) env: Option<Vec<String>>,
+    pub(crate) replaces: Option<Vec<String>>,
     pub(crate) config: Table,
     pub(crate) timeout: Option<Time>,
     pub(crate) memory: Option<Size>,
+    /// The text of the policy that it was installed with, which `policy` replaces.
+    #[serde(skip)]
+    pub(crate) installed_policy: Option<String>,
     /// These two come only from a policy.
     #[serde(skip)]
     pub(super) denied_hosts: Vec<HostPattern>,
@@ -59,14 +62,18 @@ impl PluginConfig {
         self.source.as_deref().filter(|_| self.reference().is_none())
     }
 
+    pub(crate) fn connections(&self) -> &[String] {
+        self.connections.as_deref().unwrap_or_default()
+    }
+
     pub(crate) fn rights(&self) -> Rights {
         Rights {
             files: self.files.unwrap_or_default(),
             stores: self.stores.clone().unwrap_or_default(),
             tools: self.tools.clone().unwrap_or_default(),
             commands: self.commands.clone().unwrap_or_default(),
-            hosts: self.hosts.clone(),
-            connections: self.connections.clone(),
+            hosts: self.hosts.clone().unwrap_or_default(),
+            connections: self.connections().into(),
             denied_hosts: self.denied_hosts.clone(),
             paths: self.paths.clone(),
         }
@@ -79,21 +86,17 @@ impl PluginConfig {
 
     /// Takes from `defaults` the keys that are not set.
     pub(crate) fn fill_in(&mut self, defaults: Self) {
-        fn or<T>(own: &mut Vec<T>, default: Vec<T>) {
-            *own = if own.is_empty() { default } else { std::mem::take(own) };
-        }
         self.files = self.files.or(defaults.files);
         self.stores = self.stores.take().or(defaults.stores);
         self.tools = self.tools.take().or(defaults.tools);
         self.commands = self.commands.take().or(defaults.commands);
-        or(&mut self.hosts, defaults.hosts);
-        or(&mut self.connections, defaults.connections);
-        or(&mut self.env, defaults.env);
-        or(&mut self.replaces, defaults.replaces);
+        self.hosts = self.hosts.take().or(defaults.hosts);
+        self.connections = self.connections.take().or(defaults.connections);
+        self.env = self.env.take().or(defaults.env);
+        self.replaces = self.replaces.take().or(defaults.replaces);
         self.config = defaults.config.into_iter().chain(std::mem::take(&mut self.config)).collect();
         (self.timeout, self.memory) =
             (self.timeout.or(defaults.timeout), self.memory.or(defaults.memory));
-        (self.denied_hosts, self.paths) = (defaults.denied_hosts, defaults.paths);
     }
 
     /// Lists and the `config` table are added to; other keys are replaced.
@@ -102,10 +105,10 @@ impl PluginConfig {
         self.stores.get_or_insert_default().extend(more.stores.into_iter().flatten());
         self.tools.get_or_insert_default().extend(more.tools.into_iter().flatten());
         self.commands.get_or_insert_default().extend(more.commands.into_iter().flatten());
-        self.hosts.extend(more.hosts);
-        self.connections.extend(more.connections);
-        self.env.extend(more.env);
-        self.replaces.extend(more.replaces);
+        self.hosts.get_or_insert_default().extend(more.hosts.into_iter().flatten());
+        self.connections.get_or_insert_default().extend(more.connections.into_iter().flatten());
+        self.env.get_or_insert_default().extend(more.env.into_iter().flatten());
+        self.replaces.get_or_insert_default().extend(more.replaces.into_iter().flatten());
         self.config.extend(more.config);
         (self.timeout, self.memory) = (more.timeout.or(self.timeout), more.memory.or(self.memory));
         (self.digest, self.policy) =

@@ -71,17 +71,32 @@ pub(crate) fn read_policy(file: &Path) -> Result<String> {
 }
 
 impl PluginConfig {
-    /// Adds what the file that its key `policy` names grants.
-    pub(crate) fn adopt_policy_file(&mut self) -> Result<()> {
-        let Some(file) = self.policy.clone() else { return Ok(()) };
+    /// Adds what its one policy grants, once all its other grants are known.
+    pub(crate) fn adopt_own_policy(&mut self) -> Result<()> {
+        let Some(file) = self.policy.clone() else {
+            return self.installed_policy.take().map_or(Ok(()), |yaml| self.adopt_policy(&yaml));
+        };
         self.adopt_policy(&read_policy(&file)?).map_err(|error| error.about(file.display()))
+    }
+
+    /// What a policy allows, for whoever is to approve it.
+    pub(crate) fn allowed_by(yaml: &str) -> Result<Vec<String>> {
+        let mut own = Self::default();
+        own.adopt_policy(yaml)?;
+        let paths = own.paths.unwrap_or_default();
+        let verb = |path| if paths.writable.contains(path) { "write" } else { "read" };
+        let files = paths.readable.iter().map(|path| format!("{} fs://{path}", verb(path)));
+        let hosts = own.hosts.iter().flatten().map(|host| format!("hosts={host}"));
+        let variables = own.env.iter().flatten().map(|name| format!("env={name}"));
+        let memory = own.memory.map(|size| format!("memory={} MiB", size.0.div_ceil(1 << 20)));
+        Ok(files.chain(hosts).chain(variables).chain(memory).collect())
     }
 
     pub(crate) fn adopt_policy(&mut self, yaml: &str) -> Result<()> {
         let malformed = |why: &dyn std::fmt::Display| {
             Error::config(format!(
                 "it is not a policy: {}",
-                why.to_string().lines().next().unwrap_or_default()
+                why.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")
             ))
         };
         let tree: Value = serde_saphyr::from_str(yaml).map_err(|error| malformed(&error))?;
@@ -103,9 +118,10 @@ impl PluginConfig {
         each(storage).for_each(|(allows, rule)| {
             note("storage", allows, &rule.uri, add_path(&mut paths, allows, &rule))
         });
+        let has_others = self.hosts.iter().flatten().next().is_some();
         for (allows, rule) in each(network) {
             let (Network::Host(text) | Network::Cidr(text)) = &rule;
-            note("network", allows, text, self.add_host(allows, &rule));
+            note("network", allows, text, self.add_host(allows, &rule, has_others));
         }
         for (allows, Variable { key }) in each(environment) {
             let is_plain = allows && !key.is_empty() && !key.contains(['*', '=']);
@@ -114,7 +130,7 @@ impl PluginConfig {
                 allows,
                 &key,
                 is_plain
-                    .then(|| self.env.push(key.clone()))
+                    .then(|| self.env.get_or_insert_default().push(key.clone()))
                     .ok_or("only single names can be allowed"),
             );
         }
@@ -142,13 +158,24 @@ impl PluginConfig {
         Ok(())
     }
 
-    fn add_host(&mut self, allows: bool, rule: &Network) -> Result<(), &'static str> {
+    /// `has_others` is whether hosts are granted outside the policy.
+    fn add_host(
+        &mut self,
+        allows: bool,
+        rule: &Network,
+        has_others: bool,
+    ) -> Result<(), &'static str> {
+        // To deny everything only says what holds anyway of all that is not allowed.
+        let deny_all = if has_others {
+            Err("the plugin's `hosts` grant more than the policy")
+        } else {
+            Ok(())
+        };
         let pattern = match rule {
-            // To deny everything only says what holds anyway of all that is not allowed.
-            Network::Host(all) if !allows && all == "*" => return Ok(()),
+            Network::Host(all) if !allows && all == "*" => return deny_all,
             Network::Cidr(range) => {
                 match range.parse::<IpNet>().map_err(|_| "it is not a range such as 10.0.0.0/8")? {
-                    all if !allows && all.prefix_len() == 0 => return Ok(()),
+                    all if !allows && all.prefix_len() == 0 => return deny_all,
                     _ => range.parse(),
                 }
             }
@@ -166,7 +193,7 @@ impl PluginConfig {
                 format!("{rest}:{port}").parse().or_else(|_| rest.parse::<HostPattern>())
             }
         };
-        if allows { &mut self.hosts } else { &mut self.denied_hosts }
+        if allows { self.hosts.get_or_insert_default() } else { &mut self.denied_hosts }
             .push(pattern.map_err(|_| "it is not a host")?);
         Ok(())
     }

@@ -137,7 +137,7 @@ impl StoreConfig {
     /// What its backend is granted and told, on top of what the backend's plugin is.
     pub(crate) fn of_backend(&self, mut plugin: PluginConfig) -> PluginConfig {
         let mut own = PluginConfig::default();
-        (own.hosts, own.connections) = (self.hosts.clone(), self.connections.clone());
+        (own.hosts, own.connections) = (Some(self.hosts.clone()), Some(self.connections.clone()));
         (own.timeout, own.memory, own.config) = (self.timeout, self.memory, self.config.clone());
         let has_files = self.dir.is_some() || [FILES, COMMAND].contains(&self.backend());
         own.files = self.files.or(has_files.then_some(Access::Write));

@@ -48,9 +48,13 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
 }
 
 pub(crate) fn verify(what: &str, bytes: &[u8], expected: &str) -> Result<()> {
-    match sha256(bytes) {
-        found if found == expected => Ok(()),
-        found => {
+    check_digest(what, &sha256(bytes), expected)
+}
+
+fn check_digest(what: &str, found: &str, expected: &str) -> Result<()> {
+    match found == expected {
+        true => Ok(()),
+        false => {
             Err(fault(format!("digest mismatch: {what} should be {expected}, and is {found}")))
         }
     }
@@ -68,7 +72,8 @@ impl Host {
         let load = async {
             let (name, origin, bytes) = if source.starts_with(OCI) {
                 let pulled = oci::pull(source, engine.limits(), &progress).await?;
-                (name_of(Path::new(&pulled.repository)), pulled.pinned, Some(Ok(pulled.wasm)))
+                let last = pulled.repository.rsplit('/').next().unwrap_or_default();
+                (last.replace(|c| !is_plain(c), "_"), pulled.pinned, Some(Ok(pulled.wasm)))
             } else {
                 let file: &Path =
                     config.source.insert(std::path::absolute(source).unwrap_or(source.into()));
@@ -126,7 +131,9 @@ impl Package {
     /// Grants it `KEY=VALUE` too, as [`HostBuilder::grant`](crate::HostBuilder::grant) would.
     pub fn grant(mut self, grant: impl Into<String>) -> Result<Self> {
         let grant = grant.into();
-        if PluginConfig::of_grant(&grant)?.policy.is_some() {
+        let PluginConfig { policy, digest, .. } = PluginConfig::of_grant(&grant)?;
+        digest.iter().try_for_each(|pinned| check_digest(&self.origin, &self.digest, pinned))?;
+        if policy.is_some() {
             return Err(Error::config(
                 "a policy is installed with the plugin; give it with --policy",
             ));
@@ -141,9 +148,7 @@ impl Package {
     /// Gives it a Wassette policy, which says what files and hosts it gets.
     pub fn policy(mut self, file: impl AsRef<Path>) -> Result<Self> {
         let yaml = read_policy(file.as_ref())?;
-        PluginConfig::default()
-            .adopt_policy(&yaml)
-            .map_err(|error| error.about(file.as_ref().display()))?;
+        PluginConfig::allowed_by(&yaml).map_err(|error| error.about(file.as_ref().display()))?;
         self.grants.retain(|grant| !grant.starts_with("files=") && !grant.starts_with("hosts="));
         Ok(Self { policy: Some(yaml), ..self })
     }
@@ -188,6 +193,11 @@ impl Package {
         &self.grants
     }
 
+    /// What its policy allows beyond those, in words.
+    pub fn allowed_by_policy(&self) -> Vec<String> {
+        self.policy.iter().flat_map(|yaml| PluginConfig::allowed_by(yaml)).flatten().collect()
+    }
+
     /// The lines of a config that would load it with those grants. What it requests beyond them
     /// is in comments.
     pub fn config(&self) -> String {
@@ -230,10 +240,14 @@ impl Package {
             (self.origin.clone(), self.digest.clone(), self.grants.clone(), self.policy.clone());
         let wasm = self.plugin.source.read(self.host.shared.engine.limits())?.0.into_owned();
         let (shelf, name) = (self.host.shelf()?, self.name.clone());
-        shelf::blocking(move || {
-            shelf.put(name, Entry { origin, digest, grants, policy, description }, &wasm)
-        })
-        .await
+        if self.host.shared.registry.is_configured(&name, &shelf).await {
+            return Err(Error::config(format!(
+                "the config has a plugin named `{name}`, which would hide this one; give it another name"
+            )));
+        }
+        let entry = Entry { origin, digest, grants, policy, description, order: 0 };
+        shelf.config(&entry, None)?.adopt_own_policy()?;
+        shelf::blocking(move || shelf.put(name, entry, &wasm)).await
     }
 
     /// Publishes it at `oci://REGISTRY/REPOSITORY:TAG` as a Wasm artifact, with Docker's stored

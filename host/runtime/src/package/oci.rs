@@ -110,12 +110,13 @@ fn credentials(server: &str) -> Result<RegistryAuth> {
         Ok(DockerCredential::IdentityToken(token)) => {
             Ok(RegistryAuth::Basic("00000000-0000-0000-0000-000000000000".into(), token))
         }
-        Err(
-            Lookup::ConfigNotFound
-            | Lookup::ConfigReadError
-            | Lookup::NoCredentialConfigured
-            | Lookup::HelperFailure { .. },
-        ) => Ok(RegistryAuth::Anonymous),
+        Err(Lookup::ConfigNotFound | Lookup::ConfigReadError | Lookup::NoCredentialConfigured) => {
+            Ok(RegistryAuth::Anonymous)
+        }
+        // How a helper says that it has none for this server.
+        Err(Lookup::HelperFailure { stdout, .. }) if stdout.contains("credentials not found") => {
+            Ok(RegistryAuth::Anonymous)
+        }
         Err(error) => {
             tracing::warn!("going on without Docker's credentials for {server}: {error}");
             Ok(RegistryAuth::Anonymous)

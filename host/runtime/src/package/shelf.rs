@@ -12,11 +12,12 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::check_digest;
 use crate::{
     Error, ErrorKind, Result,
     config::PluginConfig,
     error::suggestion,
-    plugin::Description,
+    plugin::{Declared, Description},
     python::{self, PYTHON},
 };
 
@@ -36,6 +37,18 @@ pub(crate) struct Entry {
     pub(crate) grants: Vec<String>,
     pub(crate) policy: Option<String>,
     pub(crate) description: Box<RawValue>,
+    /// The plugin that was installed first keeps the name of a tool.
+    pub(crate) order: u64,
+}
+
+impl Entry {
+    /// Refuses a config that pins another component than this one.
+    pub(crate) fn check_digest(&self, config: &PluginConfig) -> Result<()> {
+        config
+            .digest
+            .iter()
+            .try_for_each(|pinned| check_digest("the installed plugin", &self.digest, pinned))
+    }
 }
 
 /// The description follows from the digest.
@@ -53,7 +66,7 @@ pub struct Installation {
     pub name: String,
     /// The file that it was copied from, or its place in a registry by digest.
     pub origin: String,
-    /// Its tools, as it names them.
+    /// The names of its tools.
     pub tools: Vec<String>,
     /// What was approved for it, each as `KEY=VALUE`.
     pub grants: Vec<String>,
@@ -69,7 +82,7 @@ impl Installation {
         Ok(Self {
             name,
             origin,
-            tools: tools.into_iter().map(|tool| tool.name).collect(),
+            tools: tools.iter().map(Declared::published_name).collect(),
             grants,
             policy,
         })
@@ -96,6 +109,10 @@ impl Shelf {
             "{}.wasm",
             entry.digest.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
         ))
+    }
+
+    pub(crate) fn holds(&self, file: &Path) -> bool {
+        file.starts_with(&self.dir)
     }
 
     /// Where what a config's `source` names in a registry is kept, by digest.
@@ -140,13 +157,15 @@ impl Shelf {
         for grant in &entry.grants {
             approved.merge(PluginConfig::of_grant(grant)?);
         }
-        entry.policy.iter().try_for_each(|yaml| approved.adopt_policy(yaml))?;
         config.fill_in(approved);
+        config.installed_policy.clone_from(&entry.policy);
         Ok(config)
     }
 
-    pub(super) fn put(&self, name: String, entry: Entry, wasm: &[u8]) -> Result<()> {
+    pub(super) fn put(&self, name: String, mut entry: Entry, wasm: &[u8]) -> Result<()> {
         self.change(|entries| {
+            let next = entries.values().map(|other| other.order + 1).max().unwrap_or_default();
+            entry.order = entries.get(&name).map_or(next, |old| old.order);
             replace(&self.file(&entry), wasm)?;
             Ok(entries.insert(name, entry))
         })

@@ -85,8 +85,8 @@ impl Plugin {
             role,
             allowed: config.rights(),
             config: config.config_json(),
-            variables: config.env.iter().filter_map(variable).collect(),
-            replaces: config.replaces.clone(),
+            variables: config.env.iter().flatten().filter_map(variable).collect(),
+            replaces: config.replaces.clone().unwrap_or_default(),
             timeout: Keyed {
                 limit: config.timeout.unwrap_or(limits.timeout).0,
                 key: key(config.timeout.is_some(), "timeout"),

@@ -77,7 +77,18 @@ impl Fs {
         let place = |paths: &[String]| {
             Vec::from_iter(paths.iter().flat_map(|path| in_sandbox(path, mount)))
         };
-        let folded = |paths| place(paths).iter().map(|path| fold(path).into_owned()).collect();
+        // An exception that names a symlink holds for where that leads, too.
+        let target = |path: &String| {
+            Some(in_sandbox(
+                &format!("{}/{}", from_host(mount?.dir.as_os_str()), below(path, WORKSPACE)?),
+                mount,
+            ))
+        };
+        let folded = |paths| {
+            let placed = place(paths);
+            let targets = Vec::from_iter(placed.iter().filter_map(target).flatten());
+            placed.iter().chain(&targets).map(|path| fold(path).into_owned()).collect()
+        };
         self.confinement = rules.map(|given| {
             let (readable, writable) = (place(&given.readable), place(&given.writable));
             let own = PathRules {
