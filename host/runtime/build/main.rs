@@ -4,7 +4,8 @@ mod guests;
 
 use std::{env, fs, path::Path};
 
-const SMALL: [&str; 6] = [
+const SMALL: [&str; 7] = [
+    "toolcell-attachments",
     "toolcell-backend-command",
     "toolcell-backend-files",
     "toolcell-backend-redis",

@@ -10,7 +10,7 @@ use std::{
 use toolcell_sandbox::{Shelves, State, Tenant};
 
 use crate::{
-    Compilation, Error, Host, Result, SecretRequest, Skills,
+    Compilation, Error, Host, NativeTool, Result, SecretRequest, Skills,
     config::{CommandConfig, Config},
     engine::{Cache, Engine, OnCompile},
     host::Shared,
@@ -42,6 +42,7 @@ pub struct HostBuilder {
     roster: Roster,
     commands: BTreeMap<String, CommandConfig>,
     skill_dirs: Vec<PathBuf>,
+    native_tools: Vec<NativeTool>,
     secrets: Option<SecretCallback>,
     on_compile: Option<OnCompile>,
 }
@@ -90,6 +91,12 @@ impl HostBuilder {
     /// Gives the one plugin that was added here a Wassette policy.
     pub fn policy(mut self, file: impl Into<PathBuf>) -> Self {
         self.roster.policy = Some(file.into());
+        self
+    }
+
+    /// Adds a function of yours as a tool.
+    pub fn tool(mut self, tool: NativeTool) -> Self {
+        self.native_tools.push(tool);
         self
     }
 
@@ -215,6 +222,7 @@ impl HostBuilder {
         };
         loader.commands();
         loader.bundled()?;
+        self.native_tools.drain(..).try_for_each(|tool| loader.native(tool))?;
         let backends = loader.backends(&self.roster.components).await;
         let is_backend =
             |name: &String| config.stores.values().any(|store| store.backend() == name);
@@ -243,6 +251,7 @@ impl HostBuilder {
             commands,
             skills,
             sandbox_skill_dirs,
+            config_source: config.source,
         };
         Ok(Host { shared: Arc::new(shared), tenant: Tenant::default() })
     }

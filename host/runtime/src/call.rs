@@ -1,10 +1,10 @@
 //! A request to run a tool.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use crate::{Member, case::Tape, engine::Clock, schema::Arguments};
+use crate::{Member, Tool, case::Tape, engine::Clock, schema::Arguments};
 
 type OnProgress = Box<dyn Fn(Progress) + Send + Sync>;
 
@@ -24,6 +24,10 @@ pub struct Progress {
 #[must_use]
 pub struct Call {
     pub(crate) tool: String,
+    /// The tool itself, if it is not to be found by name.
+    pub(crate) found: Option<Tool>,
+    /// The only tools that it may call from inside.
+    pub(crate) only: Option<Arc<[String]>>,
     pub(crate) arguments: Arguments,
     pub(crate) name: Option<String>,
     pub(crate) member: Option<Arc<Member>>,
@@ -37,6 +41,7 @@ pub(crate) struct Origin {
     pub(crate) id: Arc<str>,
     pub(crate) task: Arc<str>,
     pub(crate) session: Option<String>,
+    pub(crate) attachments: Option<PathBuf>,
     pub(crate) on_progress: Option<OnProgress>,
     pub(crate) clock: Clock,
     pub(crate) tape: Option<Arc<Tape>>,
@@ -49,6 +54,7 @@ impl Origin {
             task: Arc::clone(&id),
             id,
             session: None,
+            attachments: None,
             on_progress: None,
             clock: Clock::default(),
             tape: None,
@@ -74,7 +80,7 @@ impl Call {
 
     fn with(tool: String, arguments: Arguments) -> Self {
         let origin = Origin::new();
-        Self { tool, arguments, name: None, member: None, timeout: None, for_model: false, origin }
+        Self { tool, found: None, only: None, arguments, name: None, member: None, timeout: None, for_model: false, origin }
     }
 
     /// Says that the result is bound for a model. If its text, or an error's, is over the spill

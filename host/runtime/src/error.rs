@@ -46,13 +46,17 @@ pub enum ErrorKind {
     Backend,
     /// A store's backend has, or may have, the writes of a call whose files were rolled back.
     OutcomeUnknown,
+    /// A model's provider failed, or refused the request.
+    Model,
+    /// A request is more than its model's context holds.
+    ContextFull,
     /// The operation is not allowed.
     Denied,
-    /// There is no such sandbox, revision, file or skill.
+    /// There is no such sandbox, revision, file, skill, session or attachment.
     NotFound,
     /// This kind of sandbox or store can't do that.
     NotSupported,
-    /// There is such a sandbox or file already.
+    /// There is such a sandbox, file or session already.
     AlreadyExists,
     /// The request makes no sense as it stands.
     Invalid,
@@ -61,7 +65,8 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    /// For code of yours that toolcell calls, such as a model or the storage of threads.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
 
@@ -123,7 +128,7 @@ impl From<sandbox::Error> for Error {
 }
 
 /// "; did you mean `x`?" for the nearest of `known`, or nothing if none is near.
-pub(crate) fn suggestion<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn suggestion<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let unknown: String = unknown.chars().take(100).flat_map(char::to_lowercase).collect();
     let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&unknown, name), name));
     let best =

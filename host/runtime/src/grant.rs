@@ -108,11 +108,18 @@ fn names(names: impl IntoIterator<Item: Into<String>>) -> Vec<String> {
 /// # use toolcell::{Access, Member};
 /// let reviewer = Member::new("reviewer").tools(["*"]).files(Access::Read).stores(["memory"]);
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[must_use]
 pub struct Member {
     name: String,
+    #[serde(flatten)]
     rights: Rights,
+}
+
+impl PartialEq for Member {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, self.rights.files) == (&other.name, other.rights.files) && self.rights.lists().eq(other.rights.lists())
+    }
 }
 
 impl Member {
@@ -120,6 +127,16 @@ impl Member {
     pub fn new(name: impl Into<String>) -> Self {
         // A command has no more rights than the call that runs it.
         Self { name: name.into(), rights: Rights { commands: names(["*"]), ..Rights::default() } }
+    }
+
+    /// Their name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether their [`tools`](Self::tools) include this one.
+    pub fn may_call(&self, tool: &str) -> bool {
+        includes(&self.rights.tools, tool)
     }
 
     /// The tools that they may call, directly or from inside another.
@@ -245,6 +262,8 @@ impl Need<'_> {
 pub(crate) struct Grant {
     pub(crate) tool: Tool,
     member: Option<Arc<Member>>,
+    /// The tools of the agent that makes it, if that has not all.
+    pub(crate) only: Option<Arc<[String]>>,
     /// That of the call that this one is inside.
     caller: Option<Arc<Self>>,
     /// A replay can reach nothing real, so the operator has no say in it.
@@ -254,17 +273,22 @@ pub(crate) struct Grant {
 impl Grant {
     pub(crate) fn new(tool: Tool, member: Option<Arc<Member>>) -> Result<Self, Error> {
         match &member {
-            Some(member) if !Need::Call(tool.name()).is_met_by(&member.rights) => {
+            Some(member) if !member.may_call(tool.name()) => {
                 Err(denied(format!("the member `{}` may not call `{}`", member.name, tool.name())))
             }
-            _ => Ok(Self { tool, member, caller: None, is_replay: false }),
+            _ => Ok(Self::unchecked(tool, member)),
         }
+    }
+
+    pub(crate) fn unchecked(tool: Tool, member: Option<Arc<Member>>) -> Self {
+        Self { tool, member, only: None, caller: None, is_replay: false }
     }
 
     pub(crate) fn for_callee(&self, tool: Tool) -> Self {
         Self {
             tool,
             member: self.member.clone(),
+            only: self.only.clone(),
             caller: Some(self.clone().into()),
             is_replay: self.is_replay,
         }
@@ -287,6 +311,13 @@ impl Grant {
     /// A refusal says whose it is, and what would lift it.
     pub(crate) fn check(&self, need: Need<'_>) -> Result<(), String> {
         let tool = &self.tool.0;
+        // What the operator has given a plugin by name is part of that plugin.
+        if let (Need::Call(callee), Some(only)) = (need, &self.only)
+            && need.is_left_to_caller(&tool.plugin.allowed)
+            && !includes(only, callee)
+        {
+            return Err(format!("`{callee}` is not among this agent's `tools`"));
+        }
         let writes = matches!(need, Need::Files(Access::Write) | Need::WriteStore(_));
         let refusing_member = self.member.as_ref().filter(|member| !need.is_met_by(&member.rights));
         let (requested, allowed) = (

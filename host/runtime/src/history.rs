@@ -17,6 +17,11 @@ impl Sandbox {
         Ok(Box::pin(self.inner.log(before, limit)).await?)
     }
 
+    /// The id of the newest revision.
+    pub async fn revision(&self) -> Result<u64> {
+        Ok(self.inner.newest()?)
+    }
+
     /// Pins the newest revision, so that retention spares it, and returns its id.
     pub async fn snapshot(&self) -> Result<u64> {
         Ok(self.inner.snapshot().await?)

@@ -40,6 +40,8 @@ pub(crate) struct Shared {
     /// Those of the host's directories.
     pub(crate) skills: Skills,
     pub(crate) sandbox_skill_dirs: Vec<String>,
+    /// The config's text, and what errors call it.
+    pub(crate) config_source: (String, String),
 }
 
 impl Host {
@@ -89,7 +91,7 @@ impl Host {
         let tools = self.shared.registry.current();
         let plugins = tools.listed.iter().map(|tool| &tool.0.plugin);
         plugins
-            .filter(|plugin| !matches!(plugin.source, Source::Installed(..)))
+            .filter(|plugin| plugin.native.is_none() && !matches!(plugin.source, Source::Installed(..)))
             .for_each(|plugin| self.shared.engine.prepare(plugin));
     }
 

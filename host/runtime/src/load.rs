@@ -4,12 +4,13 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use crate::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, NativeTool, Result,
     backend::{Backend, Backends},
     config::{Config, PluginConfig},
     engine::Engine,
+    grant::Rights,
     net::{Connection, HostPattern, Network, SCHEME},
-    plugin::{BUNDLED, Description, FETCH, Plugin, Role, SHELL, Source, bundled_backend},
+    plugin::{ATTACHMENTS, BUNDLED, Description, FETCH, Plugin, Role, SHELL, Source, bundled_backend},
     python::PYTHON,
     registry::Tools,
 };
@@ -78,6 +79,7 @@ impl Loader<'_> {
                 };
                 self.tools.add(tool);
             }
+            self.tools.listed.retain(|tool| tool.plugin() != ATTACHMENTS);
             if name == SHELL {
                 self.commands.insert(SHELL.into(), plugin);
             }
@@ -87,6 +89,17 @@ impl Loader<'_> {
                 self.commands.entry(alias.into()).or_insert(command);
             }
         }
+        Ok(())
+    }
+
+    pub(crate) fn native(&mut self, tool: NativeTool) -> Result<()> {
+        tool.check()?;
+        let rights = Rights { tools: vec!["*".into()], ..Rights::default() };
+        let tool = tool.into_tool(rights, self.engine.limits());
+        if self.tools.by_name.contains_key(tool.name()) {
+            return Err(Error::config(format!("there is a tool named `{}` already; give the native one another name", tool.name())));
+        }
+        self.tools.add(tool);
         Ok(())
     }
 

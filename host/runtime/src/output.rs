@@ -66,7 +66,8 @@ impl Output {
         })
     }
 
-    pub(crate) fn new(content: Vec<Content>) -> Self {
+    /// The result of a [`NativeTool`](crate::NativeTool).
+    pub fn new(content: Vec<Content>) -> Self {
         Self { content, spill: None }
     }
 
@@ -92,9 +93,13 @@ impl Output {
             }
             types::Content::Note(note) => Content::Note(note),
         }));
-        check_size(content.iter().map(Content::size).sum(), limits)?;
+        Self::new(content).check(limits)
+    }
+
+    pub(crate) fn check(self, limits: &Limits) -> Result<Self> {
+        check_size(self.content.iter().map(Content::size).sum(), limits)?;
         let broken = |why: String| Err(Error::new(ErrorKind::Trap, why));
-        for block in &content {
+        for block in &self.content {
             match block {
                 Content::Json(json)
                     if let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(json) =>
@@ -109,7 +114,25 @@ impl Output {
                 _ => {}
             }
         }
-        Ok(Self::new(content))
+        Ok(self)
+    }
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Self::new(vec![Content::Text(text)])
+    }
+}
+
+impl From<&str> for Output {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl From<serde_json::Value> for Output {
+    fn from(json: serde_json::Value) -> Self {
+        Self::new(vec![Content::Json(json.to_string())])
     }
 }
 

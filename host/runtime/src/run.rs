@@ -8,6 +8,7 @@ use crate::{
     Call, Content, Error, ErrorKind, Host, Output, Result, Sandbox,
     engine::Limiter,
     grant::Grant,
+    layers::HostExt,
     lent::{Lent, SharedTransaction},
     outcome,
     plugin::Keyed,
@@ -34,12 +35,11 @@ impl Host {
     }
 
     async fn run(&self, sandbox: &Sandbox, call: Call) -> Result<Output> {
-        let Call { tool, arguments, name, member, timeout, origin, .. } = call;
-        if !Arc::ptr_eq(&sandbox.host.shared, &self.shared) || sandbox.host.tenant != self.tenant {
-            return Err(toolcell_sandbox::Error::NoSandbox(sandbox.name().into()).into());
-        }
-        let (engine, tool) = (&self.shared.engine, self.find(&tool)?);
+        let Call { tool, found, only, arguments, name, member, timeout, origin, .. } = call;
+        self.check_owns(sandbox)?;
+        let (engine, tool) = (&self.shared.engine, found.map_or_else(|| self.find(&tool), Ok)?);
         let (plugin, mut grant) = (&tool.0.plugin, Grant::new(tool.clone(), member)?);
+        grant.only = only;
         grant.is_replay = origin.tape.as_ref().is_some_and(|tape| tape.is_replay);
         let arguments = tool.check(arguments, engine.limits())?;
 
@@ -111,7 +111,11 @@ impl Host {
 
 /// The outcome that an earlier call of this name left, if there was one.
 fn replay(name: Option<&CallName>) -> Result<Option<Output>> {
-    match name.map(CallName::recorded).transpose()?.flatten() {
+    conclude(name.map(CallName::recorded).transpose()?.flatten())
+}
+
+pub(crate) fn conclude(recorded: Option<Recorded>) -> Result<Option<Output>> {
+    match recorded {
         None => Ok(None),
         Some(Recorded::Finished(outcome)) => outcome::decode(&outcome).map(Some),
         Some(Recorded::Started) => Err(Error::new(

@@ -145,9 +145,12 @@ impl Sandbox {
         Self { inner, host: host.clone() }
     }
 
-    /// Begins a transaction that has the skills and packages in sight.
+    /// Begins a transaction that has the skills, packages and attachments in sight.
     pub(crate) async fn begin(&self, read_only: bool, origin: &Arc<Origin>) -> Result<Transaction> {
-        let (shelves, task) = (self.skills().await?.shelves, Arc::clone(&origin.task));
+        let (mut shelves, task) = (self.skills().await?.shelves, Arc::clone(&origin.task));
+        if let Some(dir) = &origin.attachments {
+            Arc::make_mut(&mut shelves).add_own_dir(self.inner.state(), "attachments", dir)?;
+        }
         let mut transaction = match read_only {
             true => self.inner.begin_read(task).await?,
             false => self.inner.begin_write(task).await?,

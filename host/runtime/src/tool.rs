@@ -81,10 +81,13 @@ impl Tool {
 
     /// Whether it may reach anything beyond the sandbox and the stores.
     pub fn uses_network(&self) -> bool {
-        self.0.requests.has_network() && self.0.plugin.allowed.has_network()
+        match &self.0.plugin.native {
+            Some(native) => !native.is_repeatable(),
+            None => self.0.requests.has_network() && self.0.plugin.allowed.has_network(),
+        }
     }
 
-    /// The name of its plugin.
+    /// The name of its plugin, or `native`.
     pub fn plugin(&self) -> &str {
         &self.0.plugin.name
     }
@@ -135,7 +138,7 @@ impl Declared {
     }
 }
 
-pub(crate) fn is_plain(c: char) -> bool {
+pub fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 

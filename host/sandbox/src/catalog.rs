@@ -291,7 +291,7 @@ impl State {
         let (names, settings) = (&self.0.names, &self.0.storage.settings);
         let mounted = |mount: Mount| {
             let guard = match tenant.is_of_backends() {
-                true => Guard::for_backend(&mount.dir, Arc::clone(names), settings),
+                true => Guard::for_own(&mount.dir, Arc::clone(names), settings),
                 false => Guard::new(&mount.dir, Arc::clone(names), settings),
             };
             guard.map(|guard| Mounted::new(mount, guard))

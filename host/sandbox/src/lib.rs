@@ -27,6 +27,7 @@ mod storage;
 mod store;
 #[cfg(test)]
 mod testing;
+mod thread;
 mod tidy;
 mod time;
 mod trace;

@@ -44,28 +44,34 @@ struct Attempt {
 impl Sandbox {
     /// Starts an attempt at the call `name`, which stands for this `tool` and these `arguments`.
     pub async fn name_call(&self, name: &str, tool: &str, arguments: &str) -> Result<CallName> {
-        if name.len() > MAX_NAME {
-            return Err(Error::TooLarge(Exceeded::bytes(
-                "the call's name",
-                MAX_NAME as u64,
-                "fixed",
-            )));
-        }
-        let (state, tenant) = (&self.0.state.0, self.tenant().clone());
-        let queue = state.named_calls.get((tenant.clone(), name.to_owned()));
-        let patience = state.storage.settings.limits.queue_wait;
-        let turn = within(patience, "the wait for a call of the same name", async {
-            Ok(queue.lock_owned().await)
-        });
         Ok(CallName(Arc::new(Attempt {
-            _turn: turn.await?,
-            storage: Arc::clone(&state.storage),
-            tenant,
+            _turn: self.turn_for(name).await?,
+            storage: Arc::clone(self.storage()),
+            tenant: self.tenant().clone(),
             name: name.to_owned(),
             request: Hash::of(&encode(&(self.0.id, tool, arguments))),
             id: rand::random(),
             started: AtomicBool::new(false),
         })))
+    }
+
+    /// What the call `name` has left, once this process's attempts at it have ended.
+    pub async fn recall(&self, name: &str) -> Result<Option<Recorded>> {
+        let _turn = self.turn_for(name).await?;
+        let sql = "SELECT outcome FROM named_calls WHERE tenant = ? AND name = ?";
+        let outcome: Option<Option<Vec<u8>>> = self.storage().db.read(|conn| {
+            Ok(conn.query_row(sql, [self.tenant().as_str(), name], |row| row.get(0)).optional()?)
+        })?;
+        Ok(outcome.map(|outcome| outcome.map_or(Recorded::Started, Recorded::Finished)))
+    }
+
+    async fn turn_for(&self, name: &str) -> Result<OwnedMutexGuard<()>> {
+        if name.len() > MAX_NAME {
+            return Err(Error::TooLarge(Exceeded::bytes("the call's name", MAX_NAME as u64, "fixed")));
+        }
+        let queue = self.0.state.0.named_calls.get((self.tenant().clone(), name.to_owned()));
+        let patience = self.storage().settings.limits.queue_wait;
+        within(patience, "the wait for a call of the same name", async { Ok(queue.lock_owned().await) }).await
     }
 }
 

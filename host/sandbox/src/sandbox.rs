@@ -80,6 +80,11 @@ impl Mount {
     }
 }
 
+tokio::task_local! {
+    /// The sandboxes whose calls the running code is inside.
+    static ENTERED: Vec<Sandbox>;
+}
+
 /// A sandbox. The handle is small, holds no file open, and is cheap to clone.
 #[derive(Clone)]
 pub struct Sandbox(pub(crate) Arc<Inner>);
@@ -131,6 +136,29 @@ impl Sandbox {
         Ok(self.latest()?.head.usage.held)
     }
 
+    /// The id of its newest revision.
+    pub fn newest(&self) -> Result<u64> {
+        Ok(self.latest()?.number)
+    }
+
+    /// Runs code inside a call, where beginning another transaction would wait for that call.
+    pub async fn inside<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut entered = ENTERED.try_get().unwrap_or_default();
+        entered.push(self.clone());
+        ENTERED.scope(entered, work).await
+    }
+
+    fn check_outside(&self) -> Result<()> {
+        let is_this = |other: &Self| other.0.id == self.0.id && Arc::ptr_eq(other.storage(), self.storage());
+        match ENTERED.try_with(|entered| entered.iter().any(is_this)) {
+            Ok(true) => Err(Error::Invalid(format!(
+                "the sandbox `{}` can't be entered from inside one of its calls; use `NativeCall::tool`",
+                self.name()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     /// Whether it outlasts the process.
     pub fn is_persistent(&self) -> bool {
         self.storage().dir.is_some()
@@ -138,6 +166,7 @@ impl Sandbox {
 
     /// Begins a transaction that reads a snapshot and waits for nobody.
     pub async fn begin_read(&self, task: Arc<str>) -> Result<Transaction> {
+        self.check_outside()?;
         self.mark_used().await;
         let latest = self.latest()?;
         if latest.head.table.is_empty() {
@@ -171,6 +200,7 @@ impl Sandbox {
     }
 
     pub(crate) async fn begin_locked(&self, task: Arc<str>) -> Result<Transaction> {
+        self.check_outside()?;
         let lock = WriteLock::acquire(self.storage(), self.0.id).await?;
         self.mark_used().await;
         Ok(self.begin(self.latest()?, Some(lock), None, task))

@@ -1,6 +1,6 @@
 //! Results too large for a model's context, kept as files outside every sandbox.
 
-use std::{fmt, io, str::FromStr, sync::Arc};
+use std::{time::Duration, fmt, io, str::FromStr, sync::Arc};
 
 use rusqlite::{Connection, OptionalExtension, params};
 
@@ -36,6 +36,14 @@ pub struct SpillRef {
 }
 
 impl SpillRef {
+    /// The refs that a text mentions.
+    pub fn cited_in(text: &str) -> impl Iterator<Item = Self> {
+        text.match_indices(SPILL_DIR).filter_map(|(start, _)| {
+            let id_end = start + SPILL_DIR.len() + "/".len() + 32;
+            [".txt", ".json"].iter().find_map(|ending| text.get(start..id_end + ending.len())?.parse().ok())
+        })
+    }
+
     /// The ref that a path ends in, whatever directory it starts from. None for an ordinary path.
     pub(crate) fn in_path(path: &str) -> Option<Result<Self>> {
         if !path.contains(SPILL_DIR) {
@@ -171,6 +179,20 @@ impl Spills {
             Ok((writer.spill.clone(), writer.bytes))
         })
         .await
+    }
+
+    /// Starts the time of those spills that are still there anew, with `more` on top.
+    pub async fn keep(&self, spills: Vec<SpillRef>, more: Duration) -> Result<()> {
+        let (tenant, now) = (self.tenant.clone(), now_ms());
+        let until = now.saturating_add(millis(self.storage.settings.limits.spill_ttl.saturating_add(more)));
+        let sql = "UPDATE spills SET expires_at = max(expires_at, ?) WHERE name = ? AND tenant = ? AND expires_at > ?";
+        let update = move |conn: &Connection| {
+            for spill in &spills {
+                conn.prepare_cached(sql)?.execute(params![until, spill.name, tenant.as_str(), now])?;
+            }
+            Ok(())
+        };
+        self.storage.write(update).await
     }
 
     /// Reads `limit` bytes from `offset`. If there are more than `most` of them, it reads none.

@@ -12,7 +12,7 @@ use crate::text::Encoding;
 const FILES: usize = 100;
 
 /// Get a skill's instructions, and the list of its files. When a task matches one of the skills
-/// below, call this first and follow what it says.
+/// listed, call this first and follow what it says.
 #[tool(read_only, files = "read")]
 fn read_skill(
     /// One of the names below.

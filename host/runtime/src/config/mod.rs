@@ -5,7 +5,7 @@ mod network;
 mod plugin;
 mod policy;
 mod store;
-mod values;
+pub(crate) mod values;
 
 use std::{
     collections::BTreeMap,
@@ -18,7 +18,7 @@ pub(crate) use limits::Limits;
 pub(crate) use network::ConnectionConfig;
 pub(crate) use plugin::{PluginConfig, to_json};
 pub(crate) use policy::read_policy;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, de::{DeserializeOwned, IgnoredAny}};
 pub(crate) use store::{COMMAND, FILES, REDIS, SQLITE, StoreConfig};
 use toolcell_sandbox::{Durability, Retention, Settings};
 pub(crate) use values::Time;
@@ -42,6 +42,14 @@ pub(crate) struct Config {
     pub(crate) skill_dirs: Vec<PathBuf>,
     /// Moved into `plugins` once it is parsed, as `skills.NAME`.
     skills: BTreeMap<String, PluginConfig>,
+    /// These two are read by `toolcell-agent`, from `source`.
+    #[serde(rename = "agents")]
+    _agents: IgnoredAny,
+    #[serde(rename = "sessions")]
+    _sessions: IgnoredAny,
+    /// The text, and what errors call it.
+    #[serde(skip)]
+    pub(crate) source: (String, String),
 }
 
 /// What a directory of skills that lies inside the sandbox is marked with.
@@ -83,6 +91,7 @@ impl Config {
     /// `origin` is what errors call the text.
     pub(crate) fn parse(text: &str, origin: &str) -> Result<Self> {
         let mut config: Self = parse_toml(text, origin)?;
+        config.source = (text.into(), origin.into());
         config.limits.check().map_err(|why| Error::config(format!("{origin}: {why}")))?;
         for (name, skill) in std::mem::take(&mut config.skills) {
             if skill.source.is_some() {
@@ -232,7 +241,7 @@ impl Config {
 
 /// Takes the file as an editor may have saved it: with a byte order mark, as UTF-16, or in the
 /// Windows code page.
-pub(crate) fn decode(bytes: &[u8]) -> String {
+pub fn decode(bytes: &[u8]) -> String {
     let fallback =
         if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
     fallback.decode(bytes).0.into_owned()

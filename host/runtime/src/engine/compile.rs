@@ -115,6 +115,9 @@ impl Engine {
 
     /// Waits until a plugin can run.
     pub(crate) async fn ready(&self, plugin: &Arc<Plugin>) -> Result<()> {
+        if plugin.native.is_some() {
+            return Ok(());
+        }
         self.linked(plugin).await.map(drop).map_err(|error| error.about(plugin))
     }
 

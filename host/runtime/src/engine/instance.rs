@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::BoxFuture;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use toolcell_sandbox::Exceeded;
 use wasmtime::{
@@ -12,7 +13,7 @@ use wasmtime_wasi::I32Exit;
 
 use super::{Engine, Limiter, backtrace, compile::Linked};
 use crate::{
-    Error, ErrorKind, ExecOutput, Output, Result,
+    Error, ErrorKind, ExecOutput, NativeTool, Output, Result,
     call::Origin,
     capability::{Guest, bindings::exports::toolcell::plugin::handler::Failure},
     lent::Lent,
@@ -40,6 +41,10 @@ impl Engine {
         limiter: Limiter,
     ) -> Result<Output> {
         let (tool, depth) = (lent.grant.tool.clone(), lent.depth);
+        if let Some(native) = &tool.0.plugin.native {
+            let ran = Box::pin(self.run_native(native, lent, arguments, timeout, limiter)).await;
+            return ran.map_err(|error| stopped(tool.name(), depth, error))?;
+        }
         let call = async |linked: &Linked, instance: Instance, store: &mut Store<Guest>| {
             if let Some(export) = &tool.0.export {
                 return Box::pin(export.call(store, instance, arguments)).await;
@@ -65,6 +70,17 @@ impl Engine {
                 Err(Error::new(ErrorKind::Tool, why + &refusal))
             }
         }
+    }
+
+    /// It takes a permit for the instances that it may call.
+    async fn run_native(&self, native: &NativeTool, lent: Lent, arguments: &str, timeout: &Keyed<Duration>, limiter: Limiter) -> Result<Result<Output>> {
+        let _permit = match lent.depth == 0 && !lent.grant.tool.0.requests.tools.is_empty() {
+            true => Some(self.admit(&self.0.permits).await?),
+            false => None,
+        };
+        let origin = Arc::clone(&lent.origin);
+        let work: BoxFuture<'_, _> = Box::pin(native.run(lent, arguments, limiter));
+        origin.clock.within(timeout.limit, work).await.ok_or_else(|| late(timeout))?
     }
 
     /// Runs a command.
@@ -164,10 +180,7 @@ impl Engine {
         let error = match outcome {
             Some(Ok(value)) => return Ok(value),
             Some(Err(trap)) => self.explain(&trap, guest),
-            None => Error::new(
-                ErrorKind::Timeout,
-                Exceeded::time("its running time", timeout.limit, &timeout.key).to_string(),
-            ),
+            None => late(timeout),
         };
         guest.log_output();
         Err(error)
@@ -206,6 +219,11 @@ impl Engine {
             ),
         )
     }
+}
+
+fn late(timeout: &Keyed<Duration>) -> Error {
+    let exceeded = Exceeded::time("its running time", timeout.limit, &timeout.key);
+    Error::new(ErrorKind::Timeout, exceeded.to_string())
 }
 
 fn stopped(name: &str, depth: u32, error: Error) -> Error {

@@ -59,6 +59,10 @@ impl Engine {
         &self.0.limits
     }
 
+    pub(crate) fn shared_limits(&self) -> Arc<Limits> {
+        Arc::clone(&self.0.limits)
+    }
+
     pub(crate) fn cache(&self) -> &Cache {
         &self.0.cache
     }

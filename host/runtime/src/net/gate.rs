@@ -13,6 +13,7 @@ use url::Url;
 
 use super::{Destination, Network, pattern::LOCALHOST};
 use crate::{
+    Host,
     case::Tape,
     config::Limits,
     grant::{Grant, Need},
@@ -42,17 +43,20 @@ pub(crate) struct Gate {
 
 impl Gate {
     pub(crate) fn new(lent: &Lent, limits: Arc<Limits>) -> Self {
-        let host = &lent.sandbox.host;
+        let (name, tape) = (lent.name.clone(), lent.origin.tape.clone());
+        Self { name, tape, ..Self::of(&lent.sandbox.host, lent.grant.clone(), limits) }
+    }
+
+    /// One that belongs to no call.
+    pub(crate) fn of(host: &Host, grant: Grant, limits: Arc<Limits>) -> Self {
         Self {
             network: Arc::clone(&host.shared.network),
-            uploads: Semaphore::new(
-                limits.http_request.0.div_ceil(1024).min(u32::MAX.into()) as usize
-            ),
+            uploads: Semaphore::new(limits.http_request.0.div_ceil(1024).min(u32::MAX.into()) as usize),
             limits,
-            grant: lent.grant.clone(),
+            grant,
             tenant: host.tenant.clone(),
-            name: lent.name.clone(),
-            tape: lent.origin.tape.clone(),
+            name: None,
+            tape: None,
             looked_up: Mutex::default(),
             hops: Mutex::default(),
         }

@@ -42,6 +42,12 @@ impl Gate {
         Ok(response.map(|body| body.recorded_by(take)))
     }
 
+    /// As [`Self::send`], for a request of the host's own.
+    pub(crate) async fn send_whole(&self, request: Request<Bytes>) -> Result<Response<Incoming>, String> {
+        let bounds = Bounds::new(&self.limits, RequestOptions::default(), request.uri());
+        self.exchange(request, bounds).await
+    }
+
     async fn exchange(
         &self,
         request: Request<Bytes>,

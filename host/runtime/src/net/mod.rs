@@ -17,6 +17,7 @@ pub(crate) use connection::{Connection, SCHEME};
 pub(crate) use gate::Gate;
 pub(crate) use mask::Mask;
 pub(crate) use pattern::{Destination, HostPattern, parse_host};
+pub(crate) use response::Incoming;
 pub use secret::SecretRequest;
 pub(crate) use secret::{Asker, SecretCallback, Template};
 
@@ -61,6 +62,10 @@ impl Network {
         self.connections.iter().filter(|connection| includes(list, &connection.name))
     }
 
+    pub(crate) fn all_connections(&self) -> &[Connection] {
+        &self.connections
+    }
+
     /// Says which secret one of these connections lacks.
     pub(crate) fn check(&self, list: &[String]) -> Result<()> {
         let check = |connection: &Connection| connection.check(self.has_callback());
@@ -96,7 +101,7 @@ impl Network {
 }
 
 /// An error with its causes, which is where HTTP libraries say what happened.
-pub(crate) fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
     let mut words = Vec::from_iter(chain.map(ToString::to_string));
     words.dedup();

@@ -11,6 +11,9 @@ pub(crate) const SHELL: &str = "bash";
 /// The name of a plugin and its tool, which is listed only if it is granted somewhere to go.
 pub(crate) const FETCH: &str = "fetch";
 
+/// The name of a plugin whose tools are never listed: a session offers them when it has attachments.
+pub(crate) const ATTACHMENTS: &str = "attachments";
+
 /// The digest is taken at build time, so that finding the compiled code reads none of the component.
 macro_rules! embedded {
     ($name:literal) => {
@@ -50,11 +53,12 @@ pub(crate) fn backend(name: &str) -> Option<Source> {
     }
 }
 
-pub(crate) static BUNDLED: [Bundled; 4] = [
+pub(crate) static BUNDLED: [Bundled; 5] = [
     bundled!("files", "files = 'write'"),
     bundled!("store", "stores = ['memory']"),
     bundled!("bash", "files = 'write' \n tools = ['*'] \n commands = ['*'] \n timeout = 120"),
     bundled!("fetch", "files = 'write' \n timeout = 120"),
+    bundled!("attachments", "files = 'write' \n stores = ['attachments']"),
 ];
 
 #[cfg(test)]

@@ -46,15 +46,19 @@ impl Description {
     }
 
     fn check(&self) -> Result<()> {
-        self.tools.iter().try_for_each(|Declared { name, input_schema, .. }| {
-            let takes_object = input_schema.is_object()
-                && input_schema.get("type").is_none_or(|kind| kind == "object");
-            let checked = match takes_object {
-                true => Checker::new(input_schema).map(drop),
-                false => Err("its input_schema is not that of an object".into()),
-            };
-            checked.map_err(|why| fault(format!("the tool `{name}`: {why}")))
-        })
+        self.tools.iter().try_for_each(Declared::check)
+    }
+}
+
+impl Declared {
+    pub(crate) fn check(&self) -> Result<()> {
+        let Self { name, input_schema, .. } = self;
+        let takes_object = input_schema.is_object() && input_schema.get("type").is_none_or(|kind| kind == "object");
+        let checked = match takes_object {
+            true => Checker::new(input_schema).map(drop),
+            false => Err("its input_schema is not that of an object".into()),
+        };
+        checked.map_err(|why| fault(format!("the tool `{name}`: {why}")))
     }
 }
 

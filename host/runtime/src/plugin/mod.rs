@@ -8,13 +8,13 @@ mod source;
 
 use std::{borrow::Cow, env, fmt, path::Path, sync::Arc, time::Duration};
 
-pub(crate) use bundled::{BUNDLED, FETCH, SHELL, backend as bundled_backend};
+pub(crate) use bundled::{ATTACHMENTS, BUNDLED, FETCH, SHELL, backend as bundled_backend};
 pub(crate) use describe::{Declared, Description};
 pub(crate) use inspect::{Outline, check_imports};
 pub(crate) use source::{Source, check_size};
 
 use crate::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, NativeTool, Result,
     config::{Limits, PluginConfig},
     engine::Code,
     grant::Rights,
@@ -59,6 +59,8 @@ pub(crate) struct Plugin {
     pub(crate) memory: Keyed<u64>,
     pub(crate) code: Code,
     pub(crate) source: Source,
+    /// What runs in place of a component.
+    pub(crate) native: Option<NativeTool>,
 }
 
 impl Plugin {
@@ -69,6 +71,10 @@ impl Plugin {
         config: &PluginConfig,
         limits: &Limits,
     ) -> Arc<Self> {
+        Self::unshared(name, role, source, config, limits).into()
+    }
+
+    pub(crate) fn unshared(name: &str, role: Role, source: Source, config: &PluginConfig, limits: &Limits) -> Self {
         let key = |own: bool, key| {
             if own { format!("{}.{key}", table(name)) } else { format!("limits.{key}") }.into()
         };
@@ -80,7 +86,7 @@ impl Plugin {
             };
             Some((variable.clone(), env::var(variable).inspect_err(unset).ok()?))
         };
-        Arc::new(Self {
+        Self {
             name: name.into(),
             role,
             allowed: config.rights(),
@@ -97,7 +103,8 @@ impl Plugin {
             },
             code: Code::default(),
             source,
-        })
+            native: None,
+        }
     }
 
     /// Its table in the config.
@@ -127,7 +134,7 @@ pub(crate) fn name_of(file: &Path) -> String {
 
 pub(crate) fn check_plugin_name(name: &str) -> Result<()> {
     if BUNDLED.iter().any(|bundled| bundled.name == name)
-        || [PYTHON, "stores", "skills"].contains(&name)
+        || [PYTHON, "native", "stores", "skills"].contains(&name)
     {
         return Err(Error::config(format!(
             "`{name}` is the name of a bundled plugin, or is reserved; give yours another"

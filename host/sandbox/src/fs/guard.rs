@@ -73,8 +73,8 @@ impl Guard {
         Self::hiding(hidden.flat_map(|path| locations(path)).collect(), dir, names, settings)
     }
 
-    /// A store's directory may lie inside the state directory.
-    pub(crate) fn for_backend(
+    /// A store's directory, or one of attachments, may lie inside the state directory.
+    pub(crate) fn for_own(
         dir: &Path,
         names: Arc<NameRules>,
         settings: &Settings,

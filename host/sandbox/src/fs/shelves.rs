@@ -29,6 +29,13 @@ impl Shelves {
         self.add(at, Shelf::Host(Mounted::new(mount, guard).into()))
     }
 
+    /// As [`Self::add_dir`], for a directory that toolcell keeps itself.
+    pub fn add_own_dir(&mut self, state: &State, at: &str, dir: &Path) -> Result<()> {
+        let (mount, names) = (Mount::new(dir, MountMode::ReadOnly)?, Arc::clone(&state.0.names));
+        let guard = Guard::for_own(&mount.dir, names, &state.0.storage.settings)?;
+        self.add(at, Shelf::Host(Mounted::new(mount, guard).into()))
+    }
+
     /// Shows at `at` a symlink to a path of the sandbox, through which nothing can be changed.
     pub fn add_link(&mut self, at: &str, target: &str) -> Result<()> {
         self.add(at, Shelf::Link(target.into()))

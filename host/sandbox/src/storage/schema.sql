@@ -92,3 +92,19 @@ CREATE TABLE named_calls (
     UNIQUE (tenant, name)
 ) STRICT;
 CREATE INDEX named_calls_by_expiry ON named_calls (expires_at);
+
+-- The threads of agent sessions. Inserting the next entry is a compare-and-swap.
+CREATE TABLE threads (
+    id     INTEGER PRIMARY KEY AUTOINCREMENT,
+    tenant TEXT NOT NULL,
+    name   TEXT NOT NULL,
+    UNIQUE (tenant, name)
+) STRICT;
+CREATE INDEX threads_by_age ON threads (tenant, id);
+
+CREATE TABLE thread_entries (
+    thread INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    entry  TEXT NOT NULL,       -- JSON, whose format the first entry names
+    PRIMARY KEY (thread, number)
+) STRICT, WITHOUT ROWID;

@@ -1,0 +1,148 @@
+//! One tenant's attachments on disk. All of this blocks, under a lock on their directory.
+//!
+//! `ID.json` is an attachment's record and `ID.bin` its content. `OWNER/` is what that owner's
+//! calls see at `/attachments`: `index.json`, and `ID/NAME` as a second name of the content.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use toolcell::{Error, ErrorKind, Result};
+
+use super::{Attachment, AttachmentState};
+use crate::util::{create_private_dir, lock_dir, now, storage, to_json};
+
+const FORMAT: u32 = 1;
+
+/// How long a record outlasts its content, so that a model can be told what has happened.
+const REMEMBERED: u64 = 7 * 24 * 60 * 60 * 1000;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record {
+    format: u32,
+    pub(super) attachment: Attachment,
+    /// Stands for its member and conversation.
+    pub(super) scope: String,
+    /// Stands for those and its session, once it has one.
+    pub(super) owner: Option<String>,
+}
+
+impl Record {
+    pub(super) fn new(attachment: Attachment, scope: String) -> Self {
+        Self { format: FORMAT, attachment, scope, owner: None }
+    }
+
+    pub(super) fn has_content(&self) -> bool {
+        self.attachment.state != AttachmentState::Discarded && self.attachment.expires_at > now()
+    }
+
+    /// Its file's name, as one harmless component that no rule for dot files hides.
+    pub(super) fn safe_name(&self) -> String {
+        let name = self.attachment.file_name.rsplit(['/', '\\']).next().unwrap_or_default();
+        let name = name.replace(|c: char| !(c.is_alphanumeric() || "._-+".contains(c)), "_");
+        match name[name.ceil_char_boundary(name.len().saturating_sub(120))..].trim_start_matches(['.', '-']) {
+            "" => "file".into(),
+            name => name.into(),
+        }
+    }
+}
+
+pub(super) struct Shelf {
+    dir: PathBuf,
+    _alone: File,
+}
+
+pub(super) fn failed(error: io::Error) -> Error {
+    storage("the attachments in the state directory")(error)
+}
+
+impl Shelf {
+    pub(super) fn lock(dir: PathBuf) -> Result<Self> {
+        Ok(Self { _alone: lock_dir(&dir).map_err(failed)?, dir })
+    }
+
+    pub(super) fn content(&self, id: &str) -> PathBuf {
+        self.dir.join(format!("{id}.bin"))
+    }
+
+    pub(super) fn view(&self, owner: &str) -> PathBuf {
+        self.dir.join(owner)
+    }
+
+    /// A record as it is now: one whose time is up has lost its content by the time this returns.
+    pub(super) fn get(&self, id: &str) -> Result<Option<Record>> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let is_id = id.len() <= 64 && id.chars().all(toolcell::layers::is_plain);
+        let bytes = match is_id.then(|| fs::read(self.dir.join(format!("{id}.json")))) {
+            Some(Ok(bytes)) => bytes,
+            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => return Err(failed(error)),
+            _ => return Ok(None),
+        };
+        let unreadable = |why: String| Error::new(ErrorKind::Storage, format!("the attachment `{id}` {why}"));
+        if let Ok(Versioned { format }) = serde_json::from_slice(&bytes)
+            && format > FORMAT
+        {
+            return Err(unreadable(format!("is of format {format}, and this toolcell reads up to {FORMAT}; upgrade it")));
+        }
+        let mut record: Record = serde_json::from_slice(&bytes).map_err(|error| unreadable(format!("is damaged: {error}")))?;
+        if !record.has_content() {
+            self.drop_content(&record)?;
+            if matches!(record.attachment.state, AttachmentState::Received | AttachmentState::Ready) {
+                record.attachment.state = AttachmentState::Expired;
+            }
+        }
+        Ok(Some(record))
+    }
+
+    pub(super) fn put(&self, record: &Record) -> Result<()> {
+        replace(&self.dir.join(format!("{}.json", record.attachment.id)), to_json(record).as_bytes())?;
+        if record.has_content() { Ok(()) } else { self.drop_content(record) }
+    }
+
+    /// Gives the content its name in the owner's view, and returns that.
+    pub(super) fn link(&self, record: &Record, owner: &str) -> Result<String> {
+        let (id, name) = (&record.attachment.id, record.safe_name());
+        let dir = self.view(owner).join(id);
+        match create_private_dir(&dir).and_then(|()| fs::hard_link(self.content(id), dir.join(&name))) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(failed(error)),
+            _ => Ok(format!("{id}/{name}")),
+        }
+    }
+
+    fn drop_content(&self, Record { attachment, owner, .. }: &Record) -> Result<()> {
+        let of_view = owner.iter().map(|owner| fs::remove_dir_all(self.view(owner).join(&attachment.id)));
+        let mut errors = of_view.chain([fs::remove_file(self.content(&attachment.id))]).filter_map(io::Result::err);
+        errors.find(|error| error.kind() != io::ErrorKind::NotFound).map_or(Ok(()), |error| Err(failed(error)))
+    }
+
+    /// Deletes what has expired, and what a crash has left.
+    pub(super) fn sweep(&self) -> Result<()> {
+        let mut views = Vec::new();
+        let paths = Vec::from_iter(fs::read_dir(&self.dir).map_err(failed)?.flatten().map(|entry| entry.path()));
+        for path in paths.iter().filter(|path| path.extension().is_some()) {
+            match self.get(&path.file_stem().unwrap_or_default().to_string_lossy()) {
+                Ok(Some(record)) if record.attachment.expires_at.saturating_add(REMEMBERED) > now() => {
+                    views.extend(record.owner.map(|owner| self.view(&owner)));
+                }
+                Ok(_) => drop(fs::remove_file(path)),
+                // It may be a newer toolcell's, and then any view may be.
+                Err(_) => views.extend(paths.iter().cloned()),
+            }
+        }
+        views.sort();
+        let unused = paths.iter().filter(|path| path.extension().is_none() && views.binary_search(path).is_err());
+        unused.map(fs::remove_dir_all).try_for_each(|removed| removed.map_err(failed))
+    }
+}
+
+/// Readers find the old file or the new, and never half of one.
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = path.with_extension("draft");
+    fs::write(&draft, bytes).and_then(|()| fs::rename(draft, path)).map_err(failed)
+}

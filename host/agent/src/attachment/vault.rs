@@ -1,0 +1,216 @@
+//! The life of an attachment, from its upload to its end.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use toolcell::{Error, ErrorKind, Result, Sandbox};
+
+use super::{
+    Attachment, AttachmentState, Upload,
+    record::{Record, Shelf, failed, replace},
+};
+use crate::{
+    config::Settings,
+    util::{blocking, create_private_dir, invalid, millis, name_for, now, random_name, sha256, storage, timestamp, to_json},
+};
+
+/// Where the bundled plugin leaves word of what it has promoted and discarded.
+const STORE: &str = "attachments";
+
+/// Who may read an attachment. It always comes from a turn, and never from a tool's arguments.
+#[derive(Clone, Debug)]
+pub(crate) struct Owner {
+    pub(crate) tenant: String,
+    pub(crate) member: Option<String>,
+    pub(crate) conversation: String,
+    pub(crate) session: String,
+}
+
+impl Owner {
+    fn scope(&self) -> String {
+        name_for((&self.member, &self.conversation))
+    }
+
+    fn key(&self) -> String {
+        name_for((self.scope(), &self.session))
+    }
+}
+
+/// The attachments that an owner has sent.
+#[derive(Clone, Debug)]
+pub(crate) struct Holding {
+    pub(crate) owner: Owner,
+    pub(crate) ids: Vec<String>,
+}
+
+pub(crate) struct Vault {
+    dir: PathBuf,
+    /// For a host that lives in memory.
+    _temporary: Option<TempDir>,
+    largest: u64,
+    ttl: Duration,
+}
+
+fn missing(id: &str) -> Error {
+    Error::new(ErrorKind::NotFound, format!("there is no attachment `{id:.100}` of this member and conversation"))
+}
+
+impl Vault {
+    pub(crate) fn open(state_dir: Option<&Path>, settings: &Settings) -> Result<Arc<Self>> {
+        let temporary = state_dir.is_none().then(TempDir::new).transpose().map_err(storage("can't make a directory for attachments"))?;
+        let dir = state_dir.or(temporary.as_ref().map(TempDir::path)).map(|dir| dir.join("attachments")).unwrap_or_default();
+        let vault = Arc::new(Self { dir, _temporary: temporary, largest: settings.attachment_size.0, ttl: settings.attachment_ttl.0 });
+        tokio::spawn(sweep(Arc::downgrade(&vault)));
+        Ok(vault)
+    }
+
+    async fn on_shelf<T: Send + 'static>(&self, tenant: &str, work: impl FnOnce(Shelf) -> Result<T> + Send + 'static) -> Result<T> {
+        let dir = self.dir.join(name_for(tenant));
+        blocking(move || work(Shelf::lock(dir)?)).await
+    }
+
+    pub(crate) async fn receive(&self, tenant: &str, upload: Upload, content: impl AsyncRead + Unpin) -> Result<Attachment> {
+        let scope = name_for((&upload.member, &upload.conversation));
+        let id = format!("att_{}", upload.source.as_ref().map_or_else(random_name, |source| name_for((&scope, source))));
+        let (name, expected) = (format!("{:?}", upload.file_name), upload.sha256.clone());
+        let verified = |attachment: Attachment| match expected.as_deref().map(str::trim) {
+            Some(expected) if !expected.eq_ignore_ascii_case(&attachment.sha256) => {
+                Err(invalid(format!("{name} has the SHA-256 {}, and not {expected:.100}; send it again", attachment.sha256)))
+            }
+            _ => Ok(attachment),
+        };
+        let own_id = id.clone();
+        if let Some(first) = self.on_shelf(tenant, move |shelf| shelf.get(&own_id)).await?.filter(Record::has_content) {
+            return verified(first.attachment);
+        }
+        let mut bytes = Vec::new();
+        let read = content.take(self.largest.saturating_add(1)).read_to_end(&mut bytes).await;
+        if read.map_err(|error| invalid(format!("can't read {name}: {error}")))? as u64 > self.largest {
+            let why = format!("{name} is larger than the {} bytes that an attachment may have (`attachment_size` under [sessions])", self.largest);
+            return Err(Error::new(ErrorKind::Limit, why));
+        }
+        let (sha256, bytes) = blocking(move || Ok((sha256(&bytes), bytes))).await?;
+        let attachment = verified(Attachment {
+            id,
+            media_type: upload.type_of(&bytes),
+            file_name: upload.file_name,
+            size: bytes.len() as u64,
+            sha256,
+            state: AttachmentState::Received,
+            expires_at: now().saturating_add(millis(self.ttl)),
+        })?;
+        self.on_shelf(tenant, move |shelf| match shelf.get(&attachment.id)?.filter(Record::has_content) {
+            Some(first) => Ok(first.attachment),
+            None => {
+                replace(&shelf.content(&attachment.id), &bytes)?;
+                shelf.put(&Record::new(attachment.clone(), scope)).map(|()| attachment)
+            }
+        })
+        .await
+    }
+
+    pub(crate) async fn get(&self, tenant: &str, id: &str) -> Result<Attachment> {
+        let id = id.to_owned();
+        self.on_shelf(tenant, move |shelf| Ok(shelf.get(&id)?.ok_or_else(|| missing(&id))?.attachment)).await
+    }
+
+    /// Gives all of them to the owner's session, or none.
+    pub(crate) async fn bind(&self, owner: Owner, ids: Vec<String>) -> Result<Vec<Attachment>> {
+        self.on_shelf(&owner.tenant.clone(), move |shelf| {
+            let mut records = Vec::<Record>::new();
+            for id in ids {
+                let record = shelf.get(&id)?.filter(|record| record.scope == owner.scope()).ok_or_else(|| missing(&id))?;
+                if !record.has_content() {
+                    return Err(Error::new(ErrorKind::NotFound, format!("the attachment `{id}` has expired or was discarded; attach the file again")));
+                }
+                if record.owner.as_ref().is_some_and(|other| *other != owner.key()) {
+                    return Err(Error::new(ErrorKind::Denied, format!("the attachment `{id}` belongs to another session; attach the file again")));
+                }
+                if records.iter().all(|other| other.attachment.id != id) {
+                    records.push(record);
+                }
+            }
+            for record in records.iter_mut().filter(|record| record.owner.is_none()) {
+                (record.owner, record.attachment.state) = (Some(owner.key()), AttachmentState::Ready);
+                shelf.put(record)?;
+            }
+            Ok(records.into_iter().map(|record| record.attachment).collect())
+        })
+        .await
+    }
+
+    /// An attachment's content, if it is still there, the session's, and what it was.
+    pub(crate) async fn read(&self, owner: Owner, id: String) -> Result<Option<Vec<u8>>> {
+        self.on_shelf(&owner.tenant.clone(), move |shelf| {
+            let is_owned = |record: &Record| record.owner == Some(name_for((&record.scope, &owner.session)));
+            let Some(record) = shelf.get(&id)?.filter(|record| record.has_content() && is_owned(record)) else { return Ok(None) };
+            Ok(Some(fs::read(shelf.content(&id)).map_err(failed)?).filter(|bytes| sha256(bytes) == record.attachment.sha256))
+        })
+        .await
+    }
+
+    /// Brings the directory that the owner's calls see up to date. There is none if it would be empty.
+    pub(crate) async fn view(&self, Holding { owner, mut ids }: Holding) -> Result<Option<PathBuf>> {
+        self.on_shelf(&owner.tenant.clone(), move |shelf| {
+            let (key, mut listed, mut seen) = (owner.key(), Vec::new(), std::collections::HashSet::new());
+            ids.retain(|id| seen.insert(id.clone()));
+            for id in ids {
+                let Some(record) = shelf.get(&id)?.filter(|record| record.owner.as_ref() == Some(&key)) else { continue };
+                let mut entry = json!(record.attachment);
+                entry["expires_at"] = timestamp(record.attachment.expires_at).into();
+                if record.has_content() {
+                    entry["path"] = format!("/attachments/{}", shelf.link(&record, &key)?).into();
+                }
+                listed.push(entry);
+            }
+            let (dir, is_empty) = (shelf.view(&key), listed.is_empty());
+            let index = to_json(&json!({ "scope": owner.scope(), "attachments": listed }));
+            if !is_empty && !fs::read(dir.join("index.json")).is_ok_and(|old| old == index.as_bytes()) {
+                create_private_dir(&dir).map_err(failed)?;
+                replace(&dir.join("index.json"), index.as_bytes())?;
+            }
+            Ok((!is_empty).then_some(dir))
+        })
+        .await
+    }
+
+    /// Carries out what committed calls have decided. After a crash it is simply done again.
+    pub(crate) async fn absorb(&self, holding: &Holding, sandbox: &Sandbox) -> Result<()> {
+        let store = sandbox.store(STORE);
+        for id in &holding.ids {
+            let (id, key, owner) = (id.clone(), format!("state/{id}"), holding.owner.key());
+            let Some(word) = store.get(&key).await? else { continue };
+            if let Ok(state @ (AttachmentState::Promoted | AttachmentState::Discarded)) = serde_json::from_str(&word.value) {
+                let change = move |shelf: Shelf| match shelf.get(&id)? {
+                    Some(mut record) if record.owner == Some(owner) && record.attachment.state != AttachmentState::Discarded => {
+                        record.attachment.state = state;
+                        shelf.put(&record)
+                    }
+                    _ => Ok(()),
+                };
+                self.on_shelf(&holding.owner.tenant, change).await?;
+                self.view(holding.clone()).await?;
+            }
+            store.delete(&key).await?;
+        }
+        Ok(())
+    }
+}
+
+/// At the start, and then from time to time while the vault lives.
+async fn sweep(vault: Weak<Vault>) {
+    while let Some((dir, ttl)) = vault.upgrade().map(|vault| (vault.dir.clone(), vault.ttl)) {
+        let all = move || fs::read_dir(dir).into_iter().flatten().flatten().try_for_each(|tenant| Shelf::lock(tenant.path())?.sweep());
+        if let Err(error) = blocking(all).await {
+            tracing::warn!("can't delete the attachments that have expired: {error}");
+        }
+        tokio::time::sleep(ttl.clamp(Duration::from_millis(100), Duration::from_mins(10))).await;
+    }
+}

@@ -1,0 +1,86 @@
+//! One request to the model, and making its answer fit to save.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use toolcell::{ErrorKind, Result};
+
+use super::{
+    Runner, Work,
+    hook::unwound,
+    toolbox::{Toolbox, Turn},
+};
+use crate::{
+    Answer, Part, Request,
+    machine::Order,
+    session::check_depth,
+    thread::{Answered, Entry, Item, Thread},
+};
+
+/// Compacting all but the last turns, and then everything, is all that can be done.
+const MOST_OVERFLOWS: u8 = 2;
+
+pub(super) fn ask(runner: Arc<Runner>, thread: &Thread) -> Work {
+    let (read, sender) = thread.next_turn();
+    let model = runner.model_name(thread, sender.model.as_deref());
+    let turn = Turn::new(&runner, thread, thread.turn + 1, sender.member);
+    let unread = thread.inbox.iter().take(read).map(Item::from);
+    let items = Vec::from_iter(thread.context.iter().cloned().chain(unread));
+    let can_compact = !thread.context.is_empty() && thread.machine.overflows() < MOST_OVERFLOWS;
+    let taken = Arc::clone(&thread.call_ids);
+    Box::pin(async move {
+        Ok(vec![match answer(&runner, model, &turn, items, taken).await {
+            Ok(answer) => Entry::Answer(Answered { read, ..answer }),
+            Err(error) if error.kind() == ErrorKind::ContextFull && can_compact => Entry::Overflowed,
+            Err(error) => Entry::Failed(error.to_string()),
+        }])
+    })
+}
+
+async fn answer(runner: &Runner, model: Option<String>, turn: &Turn, items: Vec<Item>, taken: Arc<BTreeSet<String>>) -> Result<Answered> {
+    let ((name, model), toolbox) = (runner.model(model.as_deref())?, runner.fresh_toolbox(turn).await?);
+    let messages = runner.shown.with_files(&runner.session, items).await;
+    let request = Request {
+        system: toolbox.system.clone(),
+        tools: toolbox.offers.iter().map(|(tool, _)| tool.clone()).collect(),
+        ..runner.request(messages.clone())
+    };
+    let Answer { mut parts, usage, cut_short } = unwound("the model", model.answer(request)).await?;
+    parts.retain(|part| matches!(part, Part::Text(_) | Part::Call(_) | Part::Opaque { .. }));
+    for part in &parts {
+        match part {
+            Part::Opaque { value, .. } => check_depth(value)?,
+            Part::Call(call) => call.extra.values().try_for_each(check_depth)?,
+            _ => {}
+        }
+    }
+    let orders = tidy_calls(&mut parts, cut_short.is_some(), &toolbox, turn.number, &taken);
+    let tokens = match usage.input {
+        0 => messages.iter().flat_map(|message| &message.parts).chain(&parts).map(Part::tokens).sum(),
+        input => input.saturating_add(usage.output),
+    };
+    let revision = if orders.is_empty() { runner.revision().await } else { None };
+    let is_full = tokens >= runner.agent.window() / 5 * 4;
+    Ok(Answered { turn: turn.number, model: name, read: 0, parts, orders, usage, cut_short, is_full, revision })
+}
+
+/// Gives each call an id that no other has, and `{}` for no arguments. Returns how they take turns.
+fn tidy_calls(parts: &mut [Part], is_cut_short: bool, toolbox: &Toolbox, turn: u64, taken: &BTreeSet<String>) -> Vec<Order> {
+    let mut calls = Vec::from_iter(parts.iter_mut().filter_map(|part| match part {
+        Part::Call(call) => Some(call),
+        _ => None,
+    }));
+    let (count, mut given) = (calls.len(), BTreeSet::new());
+    Vec::from_iter(calls.iter_mut().enumerate().map(|(index, call)| {
+        if call.id.is_empty() || taken.contains(&call.id) || given.contains(&call.id) {
+            call.id = format!("call_{turn}_{index}");
+        }
+        while taken.contains(&call.id) || !given.insert(call.id.clone()) {
+            call.id.push('x');
+        }
+        // In an answer that was cut short, the last call may have lost all its arguments.
+        if call.arguments.trim().is_empty() && !(is_cut_short && index + 1 == count) {
+            call.arguments = "{}".into();
+        }
+        if call.is_whole() { toolbox.order(&call.tool) } else { Order::Never }
+    }))
+}

@@ -1,0 +1,131 @@
+//! What the effects of one run share.
+
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, OnceCell};
+use toolcell::{ErrorKind, Result, Sandbox, layers::HostExt};
+
+use super::toolbox::Toolbox;
+use crate::{
+    Agent, Message, Model, Request, Session,
+    attachment::{Holding, Shown},
+    event::Tap,
+    session::Options,
+    thread::{Place, Thread},
+    upstream::Upstreams,
+    wire::Track,
+};
+
+/// What a subagent has from the turn that calls it.
+#[derive(Clone)]
+pub(crate) struct Caller {
+    pub(super) depth: u8,
+    pub(super) model: Option<String>,
+    pub(super) attachments: Option<Holding>,
+    pub(super) track: Track,
+}
+
+pub(super) struct Runner {
+    pub(super) session: Session,
+    pub(super) agent: Arc<Agent>,
+    pub(super) options: Options,
+    pub(super) tap: Arc<Tap>,
+    sandbox: parking_lot::Mutex<Arc<OnceCell<Sandbox>>>,
+    /// That of the last turn, by its number.
+    pub(super) toolbox: Mutex<Option<(u64, Arc<Toolbox>)>>,
+    pub(super) upstreams: Upstreams,
+    pub(super) shown: Shown,
+}
+
+impl Runner {
+    pub(super) fn new(session: Session, options: Options) -> Result<Self> {
+        let (sessions, agent) = (&session.sessions, session.header.agent.clone());
+        let track = match &options.caller {
+            Some(caller) => caller.track.clone(),
+            None => sessions.shared.recorder.track(&session.log, &agent),
+        };
+        let tap = Tap { session: session.log.id.clone(), agent, listener: options.listener.clone(), track };
+        let (sandbox, toolbox, upstreams, shown) = Default::default();
+        Ok(Self { agent: sessions.agent(&tap.agent)?, tap: tap.into(), session, options, sandbox, toolbox, upstreams, shown })
+    }
+
+    /// Finds out, before anything is saved, whether a run is bound to fail.
+    pub(super) async fn prepare(&self, thread: &Thread, model: Option<&str>) -> Result<()> {
+        self.model(self.model_name(thread, model).as_deref())?;
+        if let Place::Given { .. } = self.session.header.place {
+            self.sandbox().await?;
+        }
+        Ok(())
+    }
+
+    /// `chosen` is the message's own.
+    pub(super) fn model_name(&self, thread: &Thread, chosen: Option<&str>) -> Option<String> {
+        let of_caller = self.options.caller.as_ref().and_then(|caller| caller.model.as_ref());
+        let standing = [self.options.model.as_ref(), thread.model.as_ref(), self.agent.model.as_ref(), of_caller];
+        chosen.map(String::from).or_else(|| standing.into_iter().flatten().next().cloned())
+    }
+
+    pub(super) fn model(&self, name: Option<&str>) -> Result<(String, Arc<dyn Model>)> {
+        self.session.sessions.model(name, &self.agent)
+    }
+
+    /// One with no system prompt and no tools.
+    pub(super) fn request(&self, messages: Vec<Arc<Message>>) -> Request {
+        let settings = &self.session.sessions.shared.settings;
+        Request {
+            system: None,
+            messages,
+            tools: Vec::new(),
+            max_tokens: self.agent.max_tokens.map(u32::from),
+            options: self.agent.options.clone().unwrap_or_default(),
+            tap: Arc::clone(&self.tap),
+            is_streamed: true,
+            retries: settings.retries,
+            stall_timeout: settings.stall_timeout.0,
+        }
+    }
+
+    /// The session's sandbox. Its own is made now, unless a run that was killed has left it.
+    pub(super) async fn sandbox(&self) -> Result<Sandbox> {
+        let (host, header) = (&self.session.sessions.host, &self.session.header);
+        let open = || async {
+            match (self.session.sandbox().await?, &header.place) {
+                (Some(found), _) => Ok(found),
+                (None, Place::Own { fork_of: Some(source), .. }) => {
+                    host.sandbox().name(source).get().await?.fork(header.sandbox_name()).await
+                }
+                (None, Place::Own { project: Some(project), .. }) => {
+                    host.sandbox().name(header.sandbox_name()).project(project).open().await
+                }
+                (None, _) => host.sandbox().name(header.sandbox_name()).open().await,
+            }
+        };
+        let cell = Arc::clone(&self.sandbox.lock());
+        cell.get_or_try_init(|| Box::pin(open())).await.cloned()
+    }
+
+    /// The sandbox, if it is open.
+    pub(super) fn opened(&self) -> Option<Sandbox> {
+        self.sandbox.lock().get().cloned()
+    }
+
+    pub(super) async fn revision(&self) -> Option<u64> {
+        self.opened()?.revision().await.ok()
+    }
+
+    /// What a call has left from before it was cut off, if anything.
+    pub(super) async fn recall(&self, name: &str) -> Option<Result<toolcell::Output>> {
+        let host = &self.session.sessions.host;
+        match self.session.sandbox().await {
+            Ok(Some(_)) => Some(host.fit(host.recall(&self.sandbox().await.ok()?, name).await?).await),
+            Err(error) if error.kind() != ErrorKind::NotFound => Some(Err(error)),
+            _ => None,
+        }
+    }
+
+    pub(super) async fn close(&self) -> Result<()> {
+        self.upstreams.close().await;
+        *self.sandbox.lock() = Arc::default();
+        self.session.destroy_own_sandbox().await
+    }
+}

@@ -1,0 +1,124 @@
+//! Another agent, called as a tool. It has a session of its own, whose id follows from the call.
+
+use serde_json::{Value, json};
+use toolcell::{Error, ErrorKind, NativeTool, Output, Result, layers::HostExt};
+
+use super::{Caller, call::Job, drive};
+use crate::{
+    Agent, Outcome, Reason, Session, Usage, Workspace,
+    session::Options,
+    thread::{Entry, Header, Place, Sent, Timed},
+    util::{name_for, now},
+};
+
+/// What a model is shown of it. The session makes the call, so that no lock is held meanwhile.
+pub(super) fn as_tool(agent: &Agent) -> NativeTool {
+    let files = match agent.sandbox.unwrap_or_default() {
+        Workspace::Inherit => "It works on the same files as you.",
+        Workspace::Fork => "It works on a copy of your files, and its changes to them are dropped.",
+        Workspace::Own => "It has none of your files, and you get none of its.",
+    };
+    let about = agent.description.clone().unwrap_or_else(|| format!("Hand a task to the agent {}.", agent.name));
+    let description = format!("{about}\n\nThis is another agent. It sees nothing of this conversation, and you get its final answer. {files}");
+    let prompt = json!({ "type": "string", "description": "The whole task, with all that it needs to know." });
+    let schema = json!({ "type": "object", "properties": { "prompt": prompt }, "required": ["prompt"] });
+    NativeTool::new(&agent.name, description, schema, |_| async { Err("only a session can call a subagent".into()) })
+}
+
+fn id_of(parent: &Header, turn: u64, index: usize) -> String {
+    format!("sub-{}", name_for((&parent.uid, turn, index)))
+}
+
+/// The ids that a session's subagents have, among others that none has.
+pub(crate) async fn subagents_of(session: &Session) -> Result<Vec<String>> {
+    let entries = session.log.read(1..session.log.length().await?).await?;
+    let answers = entries.iter().filter_map(|timed| match &timed.entry {
+        Entry::Answer(answer) => Some((answer.turn, answer.orders.len())),
+        _ => None,
+    });
+    Ok(answers.flat_map(|(turn, calls)| (0..calls).map(move |index| id_of(&session.header, turn, index))).collect())
+}
+
+type Delegated = (Result<Output>, Usage);
+
+impl Job {
+    pub(super) async fn delegate(&self, agent: &Agent) -> Result<Delegated> {
+        let child = match self.subagent().await? {
+            Some(child) => child,
+            None => {
+                let arguments: Value = serde_json::from_str(&self.call.arguments).unwrap_or_default();
+                let Some(prompt) = arguments["prompt"].as_str().filter(|prompt| !prompt.trim().is_empty()) else {
+                    let why = format!("bad arguments for `{}`: `prompt` must be the task, as text", agent.name);
+                    return Ok((Err(Error::new(ErrorKind::InvalidArguments, why)), Usage::default()));
+                };
+                self.create(agent, prompt).await?
+            }
+        };
+        self.await_subagent(child, false).await
+    }
+
+    /// If the call has begun a subagent, cancels that and says what has come of it.
+    pub(super) async fn recall_subagent(&self) -> Result<Option<Delegated>> {
+        let Some(child) = self.subagent().await? else { return Ok(None) };
+        child.add_cancellation().await?;
+        self.await_subagent(child, true).await.map(Some)
+    }
+
+    async fn subagent(&self) -> Result<Option<Session>> {
+        let session = &self.runner.session;
+        match session.sessions.get(&id_of(&session.header, self.turn.number, self.index)).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    async fn create(&self, agent: &Agent, prompt: &str) -> Result<Session> {
+        let (parent, sandbox) = (&self.runner.session, self.runner.sandbox().await?);
+        let (name, project) = (sandbox.name().to_owned(), Some(sandbox.project().to_owned()));
+        let id = id_of(&parent.header, self.turn.number, self.index);
+        let header = Header {
+            time: now(),
+            uid: id.clone(),
+            agent: agent.name.as_str().into(),
+            parent: Some(parent.id().into()),
+            state: json!({}),
+            place: match agent.sandbox.unwrap_or_default() {
+                Workspace::Inherit => Place::Given { name, revision: sandbox.revision().await? },
+                Workspace::Fork => Place::Own { project, fork_of: Some(name) },
+                Workspace::Own => Place::Own { project, fork_of: None },
+            },
+            ..Header::clone(&parent.header)
+        };
+        let task = Sent { text: prompt.into(), member: self.turn.member.clone(), ..Sent::default() };
+        let log = parent.sessions.log(&id)?;
+        log.create(&header, &[Timed { time: now(), entry: Entry::Message(task) }]).await?;
+        Ok(Session::new(parent.sessions.clone(), log, header))
+    }
+
+    async fn await_subagent(&self, child: Session, only_to_end: bool) -> Result<Delegated> {
+        let (runner, name) = (&self.runner, child.header.agent.clone());
+        let caller = Caller {
+            depth: runner.depth() + 1,
+            model: self.model.clone(),
+            attachments: self.turn.attachments.clone(),
+            track: runner.tap.track.of_subagent(&name, self.turn.number, self.index),
+        };
+        let (listener, call_timeout) = (runner.options.listener.clone(), runner.options.call_timeout);
+        let options = Options { listener, call_timeout, caller: Some(caller), only_to_end, ..Options::default() };
+        let claim = child.seat.claim(child.id()).await?;
+        let (why, usage) = match drive(child, claim, options).await {
+            Ok(Some(Outcome { reason: Reason::Completed, message, usage, .. })) => {
+                let answer = message.unwrap_or_else(|| "It has ended without a word.".into());
+                return Ok((runner.session.sessions.host.fit(Ok(answer.into())).await, usage));
+            }
+            Ok(Some(Outcome { reason, error, usage, .. })) => {
+                let error = error.map(|error| format!(" ({error})")).unwrap_or_default();
+                (format!("ended as {reason}{error}. What it had done by then stays done"), usage)
+            }
+            Ok(None) => ("was not started".into(), Usage::default()),
+            Err(error) if error.kind() == ErrorKind::Config => (format!("can't run: {error}"), Usage::default()),
+            Err(error) => return Err(error),
+        };
+        Ok((Err(Error::new(ErrorKind::Tool, format!("the agent `{name}` {why}"))), usage))
+    }
+}

@@ -1,0 +1,152 @@
+//! The tools and the system prompt of one turn, for the member that it acts for.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde_json::json;
+use toolcell::{Member, Result, Skills, Tool, layers::HostExt};
+
+use super::{Runner, subagent};
+use crate::{
+    Agent, Workspace,
+    attachment::{self, Holding},
+    machine::Order,
+    thread::{Place, Thread},
+    util::quoted,
+};
+
+const READ_SKILL: &str = "read_skill";
+
+pub(super) enum Kind {
+    /// Of the host, or of an MCP server, which may write there if not in the sandbox.
+    Tool { writes: bool },
+    Subagent(Arc<Agent>),
+}
+
+pub(super) struct Toolbox {
+    pub(super) offers: Vec<(Tool, Kind)>,
+    pub(super) system: Option<Arc<str>>,
+    pub(super) attachments: Option<PathBuf>,
+}
+
+/// What a turn's toolbox depends on.
+#[derive(Clone)]
+pub(super) struct Turn {
+    pub(super) number: u64,
+    pub(super) member: Option<Arc<Member>>,
+    pub(super) attachments: Option<Holding>,
+}
+
+impl Turn {
+    pub(super) fn new(runner: &Runner, thread: &Thread, number: u64, member: Option<Arc<Member>>) -> Self {
+        let name = member.as_ref().map(|member| member.name());
+        let own = thread.attachments.iter().filter(|(member, _)| member.as_deref() == name);
+        let ids = Vec::from_iter(own.map(|(_, id)| id.clone()));
+        let attachments = match &runner.options.caller {
+            Some(caller) => caller.attachments.clone(),
+            None => (!ids.is_empty()).then(|| Holding { owner: runner.session.owner(member.as_deref()), ids }),
+        };
+        Self { number, member, attachments }
+    }
+}
+
+impl Toolbox {
+    pub(super) fn find(&self, name: &str) -> Option<&(Tool, Kind)> {
+        self.offers.iter().find(|(tool, _)| tool.name() == name)
+    }
+
+    pub(super) fn order(&self, name: &str) -> Order {
+        match self.find(name) {
+            Some((_, Kind::Tool { writes: true })) => Order::Writes,
+            Some((_, Kind::Subagent(agent))) if agent.sandbox.unwrap_or_default() == Workspace::Inherit => Order::Writes,
+            _ => Order::Reads,
+        }
+    }
+}
+
+impl Runner {
+    /// The one that the turn's model was shown, or its like after a restart.
+    pub(super) async fn toolbox(&self, turn: &Turn) -> Result<Arc<Toolbox>> {
+        let mut last = self.toolbox.lock().await;
+        if let Some((_, toolbox)) = last.as_ref().filter(|(number, _)| *number == turn.number) {
+            return Ok(Arc::clone(toolbox));
+        }
+        let toolbox = Arc::new(self.assemble(turn).await?);
+        *last = Some((turn.number, Arc::clone(&toolbox)));
+        Ok(toolbox)
+    }
+
+    pub(super) async fn fresh_toolbox(&self, turn: &Turn) -> Result<Arc<Toolbox>> {
+        *self.toolbox.lock().await = None;
+        self.toolbox(turn).await
+    }
+
+    async fn assemble(&self, turn: &Turn) -> Result<Toolbox> {
+        let (sessions, agent) = (&self.session.sessions, &self.agent);
+        let host = &sessions.host;
+        let (mut tools, skills) = match self.session.header.place {
+            Place::Own { fork_of: None, .. } if self.opened().is_none() => (host.tools().collect(), host.skills()),
+            _ => {
+                let sandbox = self.sandbox().await?;
+                (sandbox.tools().await?, sandbox.skills().await?)
+            }
+        };
+        let attachments = match &turn.attachments {
+            Some(holding) => sessions.shared.vault.view(holding.clone()).await?,
+            None => None,
+        };
+        if attachments.is_some() {
+            tools.extend(attachment::TOOLS.iter().filter_map(|name| host.tool(name).ok()));
+        }
+        tools.retain(|tool| agent.has_tool(tool.name()));
+        let mut offers = Vec::from_iter(tools.into_iter().map(|tool| {
+            let writes = !tool.is_read_only();
+            (tool, Kind::Tool { writes })
+        }));
+        if self.depth() < sessions.shared.settings.max_depth {
+            for name in agent.subagents.iter().flat_map(|names| names.iter()) {
+                let callee = sessions.agent(name)?;
+                offers.push((host.adopt(subagent::as_tool(&callee)), Kind::Subagent(callee)));
+            }
+        }
+        if let Some((member, servers)) = turn.member.as_ref().zip(agent.mcp_servers.as_ref()) {
+            let upstream = Box::pin(self.upstreams.tools(host, servers, member, &self.tap)).await;
+            for (tool, writes) in upstream {
+                if !offers.iter().any(|(other, _)| other.name() == tool.name()) {
+                    offers.push((tool, Kind::Tool { writes }));
+                }
+            }
+        }
+        offers.retain(|(tool, _)| turn.member.as_ref().is_none_or(|member| member.may_call(tool.name())));
+
+        let mut system = agent.prompt.as_ref().and_then(|prompt| prompt.0.clone());
+        let reader = offers.iter_mut().find(|(tool, _)| tool.name() == READ_SKILL);
+        // Without a prompt to move to, the list stays in the tool's description.
+        if let Some((prompt, (reader, _))) = system.as_mut().zip(reader) {
+            *reader = host.tool(READ_SKILL)?;
+            *prompt = format!("{prompt}\n\n{}", skills_block(&skills)).into();
+        }
+        Ok(Toolbox { offers, system, attachments })
+    }
+
+    /// Warns of those of the agent's tools that the host does not have.
+    pub(super) fn check_tools(&self) {
+        let named = self.agent.tools.iter().flat_map(|tools| tools.iter());
+        for name in named.filter(|name| !["*", READ_SKILL].contains(&name.as_str())) {
+            if let Err(error) = self.session.sessions.host.tool(name) {
+                self.tap.notice(format!("the agent `{}` goes without one of its `tools`: {error}", self.agent.name));
+            }
+        }
+    }
+
+    pub(super) fn depth(&self) -> u8 {
+        self.options.caller.as_ref().map_or(0, |caller| caller.depth)
+    }
+}
+
+fn skills_block(skills: &Skills) -> String {
+    let lines = skills.iter().map(|skill| quoted(&json!({ "name": skill.name(), "description": skill.description() })));
+    format!(
+        "<skills>\n{}\n</skills>\nWhen a task matches one of these skills, call {READ_SKILL} first and follow what it says.",
+        Vec::from_iter(lines).join("\n")
+    )
+}

@@ -1,0 +1,281 @@
+//! The agent loop, as a pure state machine: [`Signal`]s in, [`Effect`]s out.
+//!
+//! It sees counts, indices and flags, and no content, clock or randomness. So replaying the same
+//! signals gives the same machine, whether a thread replays them or a workflow engine does.
+
+mod calls;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::calls::Order;
+use self::calls::{Calls, Stage};
+
+/// Why a run has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// The model has answered without calling a tool.
+    Completed,
+    /// It was still calling tools at the limit on turns.
+    MaxTurns,
+    /// The model, or a hook, has failed.
+    Failed,
+    /// Someone has cancelled it, or a wait has run out.
+    Cancelled,
+}
+
+/// Writes `completed`, `max_turns`, `failed` or `cancelled`.
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The settings of a run that bear on what comes next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub(crate) max_turns: u32,
+    pub(crate) parallel: bool,
+    pub(crate) hooked: bool,
+}
+
+/// Where a hook is called. Calls go by their place in the answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Point {
+    Start,
+    Before(usize),
+    After(usize),
+    End(Reason),
+}
+
+/// Something that has happened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Signal {
+    /// `interrupts` if it is from the member that the turn acts for.
+    Message { interrupts: bool },
+    /// So many messages have joined the context without an answer.
+    Shelved(usize),
+    Started(Plan),
+    Hooked { point: Point, wait: bool },
+    Answered { read: usize, calls: Vec<Order>, is_full: bool },
+    Overflowed,
+    Compacted,
+    Approved(usize),
+    Refused(usize),
+    Result(usize),
+    Failed,
+    Cancelled,
+    Ended,
+}
+
+/// Something to do. Each ends in a signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Hook(Point),
+    Compact,
+    Ask,
+    Call(usize),
+    /// Give a call the result that it has left, if any, or else an error. Don't run it.
+    Settle(usize),
+    /// Signal a cancellation when the time is up.
+    Wait,
+    /// Clean up, and signal the end.
+    Close(Reason),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+enum Phase {
+    #[default]
+    Idle,
+    Starting,
+    Working,
+    /// Calls are settled, and then the last hook has its say.
+    Ending(Reason),
+    Closing(Reason),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Machine {
+    plan: Plan,
+    phase: Phase,
+    calls: Calls,
+    /// Answers in this run, and since a message was last read.
+    turns: u32,
+    spent: u32,
+    unread: usize,
+    /// Whether a message has come since the last start, answer or failure.
+    has_news: bool,
+    /// Whether one has come from the turn's own member since the last answer.
+    is_interrupted: bool,
+    /// Whether the context ends in something that the model has not answered.
+    owes_answer: bool,
+    /// Whether the last answer of this run made calls.
+    is_mid_task: bool,
+    is_waiting: bool,
+    is_cancelled: bool,
+    is_full: bool,
+    /// How often in a row the model has found the context too long.
+    overflows: u8,
+}
+
+impl Machine {
+    /// All that should be under way now. What is under way and no longer listed is to be dropped.
+    pub(crate) fn effects(&self) -> Vec<Effect> {
+        match self.phase {
+            Phase::Idle => vec![],
+            Phase::Starting => vec![Effect::Hook(Point::Start)],
+            Phase::Closing(reason) => vec![Effect::Close(reason)],
+            _ if self.calls.are_open() => self.calls.effects(self.plan.parallel),
+            Phase::Ending(reason) => vec![Effect::Hook(Point::End(reason))],
+            Phase::Working if self.is_waiting => vec![Effect::Wait],
+            Phase::Working if self.is_full => vec![Effect::Compact],
+            Phase::Working => vec![Effect::Ask],
+        }
+    }
+
+    pub(crate) fn apply(&mut self, signal: Signal) {
+        let hooked = self.plan.hooked;
+        match signal {
+            Signal::Message { interrupts } => {
+                self.unread += 1;
+                (self.has_news, self.is_waiting) = (true, false);
+                self.is_interrupted |= interrupts;
+            }
+            Signal::Shelved(count) => {
+                self.unread = self.unread.saturating_sub(count);
+                self.owes_answer |= count > 0;
+            }
+            Signal::Started(plan) => self.start(plan),
+            Signal::Hooked { point, wait } => self.hooked(point, wait),
+            Signal::Answered { read, calls, is_full } => {
+                self.unread = self.unread.saturating_sub(read);
+                self.turns += 1;
+                self.spent = if read > 0 { 1 } else { self.spent + 1 };
+                (self.has_news, self.is_interrupted) = (self.unread > 0, false);
+                (self.owes_answer, self.is_mid_task) = (!calls.is_empty(), !calls.is_empty());
+                (self.is_full, self.overflows) = (is_full, 0);
+                self.calls = Calls::new(calls, hooked);
+            }
+            Signal::Overflowed => (self.is_full, self.overflows) = (true, self.overflows.saturating_add(1)),
+            Signal::Compacted => self.is_full = false,
+            Signal::Approved(call) => self.calls.set(call, Stage::Ready),
+            Signal::Refused(call) => self.calls.set(call, Stage::Dropped),
+            Signal::Result(call) => self.calls.set(call, if hooked { Stage::Ran } else { Stage::Done }),
+            Signal::Failed if self.is_cancelled => {}
+            Signal::Failed => {
+                self.has_news = false;
+                self.end(Reason::Failed);
+            }
+            Signal::Cancelled => self.is_cancelled = true,
+            Signal::Ended => {
+                let Self { plan, unread, owes_answer, is_full, turns, .. } = *self;
+                *self = Self { plan, unread, owes_answer, is_full, turns, ..Self::default() };
+            }
+        }
+        self.advance();
+    }
+
+    fn start(&mut self, plan: Plan) {
+        self.plan = plan;
+        if self.phase == Phase::Idle {
+            (self.turns, self.has_news) = (0, false);
+            self.phase = if plan.hooked { Phase::Starting } else { Phase::Working };
+        } else if self.is_interrupted {
+            // Whoever writes to a session that has crashed may no longer want its calls.
+            self.calls.drop_unfinished();
+        }
+    }
+
+    fn hooked(&mut self, point: Point, wait: bool) {
+        match (point, self.phase) {
+            (Point::Before(call), _) => return self.calls.set(call, if wait { Stage::Approval } else { Stage::Ready }),
+            (Point::After(call), _) => self.calls.set(call, Stage::Done),
+            (Point::Start, _) => self.phase = Phase::Working,
+            (Point::End(_), Phase::Ending(reason)) if !wait || reason == Reason::Cancelled => {
+                self.phase = Phase::Closing(reason);
+            }
+            (Point::End(_), _) => self.phase = Phase::Working,
+        }
+        self.is_waiting |= wait && !self.has_news && self.phase == Phase::Working;
+    }
+
+    /// Takes the steps that need no effect.
+    fn advance(&mut self) {
+        if self.is_interrupted {
+            self.calls.drop_unapproved();
+        }
+        match self.phase {
+            Phase::Starting | Phase::Working if self.is_cancelled => self.end(Reason::Cancelled),
+            Phase::Working if self.is_waiting || self.calls.are_open() => {}
+            Phase::Working if !self.has_work() => self.end(Reason::Completed),
+            Phase::Working if self.is_mid_task && self.spent >= self.plan.max_turns => self.end(Reason::MaxTurns),
+            _ => {}
+        }
+        if let Phase::Ending(reason) = self.phase
+            && !self.plan.hooked
+            && !self.calls.are_open()
+        {
+            self.phase = Phase::Closing(reason);
+        }
+    }
+
+    fn end(&mut self, reason: Reason) {
+        self.calls.drop_unfinished();
+        (self.is_waiting, self.is_mid_task) = (false, false);
+        (self.spent, self.overflows) = (0, 0);
+        self.phase = Phase::Ending(reason);
+    }
+}
+
+/// What a driver may want to know beside the effects.
+impl Machine {
+    pub(crate) fn is_idle(&self) -> bool {
+        self.phase == Phase::Idle
+    }
+
+    pub(crate) fn is_ending(&self) -> bool {
+        self.is_cancelled || matches!(self.phase, Phase::Ending(_) | Phase::Closing(_))
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.is_cancelled
+    }
+
+    pub(crate) fn can_cancel(&self) -> bool {
+        !self.is_idle() || self.has_news
+    }
+
+    pub(crate) fn has_work(&self) -> bool {
+        self.unread > 0 || self.owes_answer
+    }
+
+    pub(crate) fn has_open_calls(&self) -> bool {
+        self.calls.are_open()
+    }
+
+    pub(crate) fn awaits_approval(&self, call: usize) -> bool {
+        self.calls.stage(call) == Some(Stage::Approval)
+    }
+
+    pub(crate) fn is_mid_task(&self) -> bool {
+        self.is_mid_task
+    }
+
+    pub(crate) fn is_hooked(&self) -> bool {
+        self.plan.hooked
+    }
+
+    pub(crate) fn turns(&self) -> u32 {
+        self.turns
+    }
+
+    pub(crate) fn overflows(&self) -> u8 {
+        self.overflows
+    }
+}

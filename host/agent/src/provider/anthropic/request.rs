@@ -1,0 +1,144 @@
+//! The body of a request for a message.
+
+use std::{borrow::Cow, sync::Arc};
+
+use serde::Serialize;
+use serde_json::{Map, Value, value::RawValue};
+
+use crate::{
+    File, Message, Part, Request, Role, ToolResult,
+    provider::{Api, files::PDF},
+    util::{api_safe, to_json},
+};
+
+/// The API needs a bound, and every current model takes this one.
+const MAX_TOKENS: u32 = 16_000;
+
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    max_tokens: u32,
+    stream: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Cached<Offer<'a>>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    system: Vec<Cached<Block<'a>>>,
+    messages: Vec<Said<'a>>,
+    #[serde(flatten)]
+    options: &'a Map<String, Value>,
+}
+
+#[derive(Serialize)]
+struct Offer<'a> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: &'a Map<String, Value>,
+}
+
+#[derive(Serialize)]
+struct Said<'a> {
+    role: Role,
+    content: Vec<Cached<Block<'a>>>,
+}
+
+/// Something that a cached prefix may end with.
+#[derive(Serialize)]
+struct Cached<T> {
+    #[serde(flatten)]
+    content: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_control: Option<Ephemeral>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "ephemeral")]
+struct Ephemeral {}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block<'a> {
+    Text {
+        text: &'a str,
+    },
+    Image {
+        source: Source<'a>,
+    },
+    Document {
+        source: Source<'a>,
+    },
+    ToolUse {
+        id: Cow<'a, str>,
+        name: Cow<'a, str>,
+        input: &'a RawValue,
+    },
+    ToolResult {
+        tool_use_id: Cow<'a, str>,
+        content: Vec<Self>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        is_error: bool,
+    },
+    #[serde(untagged)]
+    Opaque(&'a Value),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "base64")]
+struct Source<'a> {
+    media_type: &'a str,
+    data: &'a str,
+}
+
+/// Of the four breakpoints allowed, the tools and the prompt have one each. The last message has
+/// one to write, and the user's before it one to read, however many blocks lie between.
+pub(crate) fn encode(model: &str, request: &Request, history: &[Arc<Message>]) -> Vec<u8> {
+    let mut messages: Vec<Said<'_>> = Vec::new();
+    for message in history {
+        let content = Vec::from_iter(message.parts.iter().filter_map(block).map(uncached));
+        match messages.last_mut() {
+            _ if content.iter().all(|block| matches!(block.content, Block::Opaque(_))) => {}
+            Some(last) if last.role == message.role => last.content.extend(content),
+            _ => messages.push(Said { role: message.role, content }),
+        }
+    }
+    messages.iter_mut().rev().filter(|said| said.role == Role::User).take(2).for_each(|said| cache_up_to_end(&mut said.content));
+    let mut system = Vec::from_iter(request.system.iter().map(|text| uncached(Block::Text { text })));
+    let mut tools = Vec::from_iter(request.tools.iter().map(|tool| {
+        uncached(Offer { name: tool.name(), description: tool.description(), input_schema: tool.input_schema() })
+    }));
+    cache_up_to_end(&mut system);
+    cache_up_to_end(&mut tools);
+    let max_tokens = request.max_tokens.unwrap_or(MAX_TOKENS);
+    to_json(&Body { model, max_tokens, stream: true, tools, system, messages, options: &request.options }).into()
+}
+
+fn uncached<T>(content: T) -> Cached<T> {
+    Cached { content, cache_control: None }
+}
+
+fn cache_up_to_end<T>(list: &mut [Cached<T>]) {
+    if let Some(last) = list.last_mut() {
+        last.cache_control = Some(Ephemeral {});
+    }
+}
+
+/// The API refuses blank text, and thinking that was cut off before its signature.
+fn block(part: &Part) -> Option<Block<'_>> {
+    Some(match part {
+        Part::Text(text) if !text.trim().is_empty() => Block::Text { text },
+        Part::File(File { media_type, base64, .. }) => match (Source { media_type, data: base64 }) {
+            source if media_type == PDF => Block::Document { source },
+            source => Block::Image { source },
+        },
+        Part::Call(call) => Block::ToolUse { id: api_safe(&call.id), name: api_safe(&call.tool), input: call.object() },
+        Part::Result(ToolResult { id, parts, is_error }) => {
+            let mut content = Vec::from_iter(parts.iter().filter_map(block));
+            if content.is_empty() {
+                content.push(Block::Text { text: "(no output)" });
+            }
+            Block::ToolResult { tool_use_id: api_safe(id), content, is_error: *is_error }
+        }
+        Part::Opaque { value, .. } if value["type"] == "thinking" && value["signature"].as_str().is_none_or(str::is_empty) => return None,
+        Part::Opaque { api, value } if api == Api::Anthropic.name() && value.is_object() => Block::Opaque(value),
+        _ => return None,
+    })
+}

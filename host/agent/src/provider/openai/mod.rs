@@ -1,0 +1,95 @@
+//! OpenAI's chat completions, as OpenAI and the servers that imitate it speak them.
+
+mod calls;
+mod request;
+
+use serde_json::{Map, Value};
+
+use self::calls::Calls;
+pub(super) use self::request::encode;
+use super::{Api, Failure, Step};
+use crate::{Part, Usage};
+
+/// The fields of a delta in which servers send reasoning that they want back.
+const REASONING: [&str; 6] = ["reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "thought_signature", "extra_content"];
+
+#[derive(Default)]
+pub(crate) struct Assembly {
+    text: String,
+    reasoning: Map<String, Value>,
+    calls: Calls,
+    usage: Usage,
+    has_begun: bool,
+    pub(super) stop: Option<String>,
+}
+
+impl Assembly {
+    pub(super) fn push(&mut self, chunk: &Value) -> Result<Step, Failure> {
+        if chunk == "[DONE]" {
+            self.stop = self.stop.take().or(self.has_begun.then(|| "stop".into()));
+            return Ok(Step::End);
+        }
+        if let usage @ Value::Object(_) = &chunk["usage"] {
+            let (count, details) = (|count: &Value| count.as_u64().unwrap_or(0), &usage["prompt_tokens_details"]);
+            self.usage = Usage {
+                input: count(&usage["prompt_tokens"]),
+                output: count(&usage["completion_tokens"]),
+                cache_read: count(&details["cached_tokens"]),
+                cache_write: count(&details["cache_write_tokens"]),
+            };
+        }
+        let choice = &chunk["choices"][0];
+        match choice["finish_reason"].as_str() {
+            Some("error") => return Err(Failure::in_event(choice).unwrap_or(Failure::passing("its answer ended in an error".into()))),
+            Some(reason) if !reason.is_empty() => self.stop = Some(reason.into()),
+            _ => {}
+        }
+        let Some(delta) = choice["delta"].as_object() else { return Ok(Step::Nothing) };
+        let start = self.text.len();
+        for (key, value) in delta {
+            match (key.as_str(), value) {
+                ("content" | "refusal", Value::String(text)) => self.text += text,
+                ("content", Value::Array(parts)) => self.text.extend(parts.iter().filter_map(|part| part["text"].as_str())),
+                ("tool_calls", Value::Array(deltas)) => deltas.iter().for_each(|delta| self.calls.push(delta)),
+                (key, value) if REASONING.contains(&key) && !value.is_null() => {
+                    merge(self.reasoning.entry(key).or_insert(Value::Null), value);
+                }
+                _ => {}
+            }
+        }
+        self.has_begun |= !self.text.is_empty() || !self.calls.is_empty();
+        Ok(Step::More(self.text[start..].into()))
+    }
+
+    pub(super) fn finish(self) -> (Vec<Part>, Usage, Option<String>) {
+        let opaque = Some(self.reasoning).filter(|fields| !fields.is_empty());
+        let opaque = opaque.map(|fields| Part::Opaque { api: Api::OpenAi.name().into(), value: fields.into() });
+        let text = Some(self.text).filter(|text| !text.is_empty()).map(Part::Text);
+        (opaque.into_iter().chain(text).chain(self.calls.finish().map(Part::Call)).collect(), self.usage, self.stop)
+    }
+}
+
+/// Adds a piece of reasoning to those before it.
+fn merge(whole: &mut Value, piece: &Value) {
+    match (whole, piece) {
+        (_, Value::Null) => {}
+        (Value::String(whole), Value::String(piece)) => *whole += piece,
+        (whole @ Value::Null, Value::Array(_)) => {
+            *whole = Value::Array(Vec::new());
+            merge(whole, piece);
+        }
+        (Value::Array(blocks), Value::Array(pieces)) => {
+            for piece in pieces {
+                let goes_on = |last: &&mut Value| ["type", "index"].iter().all(|key| last[key] == piece[key]) && piece["data"].is_null() && last["signature"].as_str().is_none_or(str::is_empty);
+                match (blocks.last_mut().filter(goes_on).and_then(Value::as_object_mut), piece.as_object()) {
+                    (Some(last), Some(piece)) => piece.iter().for_each(|(key, value)| match last.entry(key).or_insert(Value::Null) {
+                        own if own.is_null() || ["text", "summary", "thinking", "signature"].contains(&key.as_str()) => merge(own, value),
+                        _ => {}
+                    }),
+                    _ => blocks.push(piece.clone()),
+                }
+            }
+        }
+        (whole, piece) => *whole = piece.clone(),
+    }
+}

@@ -1,0 +1,172 @@
+//! The body of a request for a chat completion.
+
+use std::{borrow::Cow, sync::Arc};
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    File, Message, Part, Request, Role, ToolCall, ToolResult,
+    provider::{Api, files::PDF},
+    util::{api_safe, name_for},
+};
+
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    messages: Vec<Said<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Offer<'a>>,
+    stream: bool,
+    stream_options: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_completion_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompt_cache_key: Option<String>,
+    #[serde(flatten)]
+    options: &'a Map<String, Value>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Offer<'a> {
+    function: Definition<'a>,
+}
+
+#[derive(Serialize)]
+struct Definition<'a> {
+    name: &'a str,
+    description: &'a str,
+    parameters: &'a Map<String, Value>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum Said<'a> {
+    System {
+        content: &'a str,
+    },
+    User {
+        content: Value,
+    },
+    Assistant {
+        content: Option<Cow<'a, str>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<Called<'a>>,
+        #[serde(flatten)]
+        reasoning: Option<&'a Map<String, Value>>,
+    },
+    Tool {
+        tool_call_id: &'a str,
+        content: Cow<'a, str>,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Called<'a> {
+    id: &'a str,
+    function: Invocation<'a>,
+    #[serde(flatten)]
+    extra: Option<Map<String, Value>>,
+}
+
+#[derive(Serialize)]
+struct Invocation<'a> {
+    name: Cow<'a, str>,
+    arguments: &'a str,
+    #[serde(flatten)]
+    extra: Option<&'a Map<String, Value>>,
+}
+
+/// OpenAI caches prefixes by itself, and a key keeps a session's requests near that cache. Other
+/// servers may refuse the field.
+pub(crate) fn encode(model: &str, request: &Request, history: &[Arc<Message>], is_vendor: bool) -> Vec<u8> {
+    let mut messages = Vec::from_iter(request.system.iter().map(|content| Said::System { content }));
+    for message in history {
+        match message.role {
+            Role::Assistant => messages.extend(assistant(&message.parts)),
+            Role::User => user(&message.parts, &mut messages),
+        }
+    }
+    let tools = request.tools.iter().map(|tool| Offer {
+        function: Definition { name: tool.name(), description: tool.description(), parameters: tool.input_schema() },
+    });
+    let body = Body {
+        model,
+        messages,
+        tools: tools.collect(),
+        stream: true,
+        stream_options: json!({ "include_usage": true }),
+        max_completion_tokens: request.max_tokens,
+        prompt_cache_key: (is_vendor && !request.options.contains_key("prompt_cache_key")).then(|| name_for(&request.tap.session)),
+        options: &request.options,
+    };
+    crate::util::to_json(&body).into()
+}
+
+fn text(parts: &[Part]) -> Cow<'_, str> {
+    match parts {
+        [Part::Text(text)] => text.into(),
+        _ => crate::message::text_of(parts).into(),
+    }
+}
+
+fn assistant(parts: &[Part]) -> Option<Said<'_>> {
+    let (mut tool_calls, mut reasoning) = (Vec::new(), None);
+    for part in parts {
+        match part {
+            Part::Call(call) => tool_calls.push(called(call)),
+            Part::Opaque { api, value } if api == Api::OpenAi.name() => reasoning = value.as_object(),
+            _ => {}
+        }
+    }
+    let content = Some(text(parts)).filter(|text| !text.is_empty());
+    (content.is_some() || !tool_calls.is_empty()).then_some(Said::Assistant { content, tool_calls, reasoning })
+}
+
+fn called(call: &ToolCall) -> Called<'_> {
+    let extra = call.extra.iter().filter(|(key, _)| *key != "function").map(|(key, value)| (key.clone(), value.clone()));
+    let of_function = call.extra.get("function").and_then(Value::as_object);
+    let function = Invocation { name: api_safe(&call.tool), arguments: call.object().get(), extra: of_function };
+    Called { id: &call.id, function, extra: (!call.extra.is_empty()).then(|| extra.collect()) }
+}
+
+/// A tool's message holds only text, so the files of results follow in one of the user's.
+fn user<'a>(parts: &'a [Part], messages: &mut Vec<Said<'a>>) {
+    let mut blocks = Vec::new();
+    for part in parts {
+        let Part::Result(ToolResult { id, parts, is_error }) = part else {
+            blocks.extend(block(part));
+            continue;
+        };
+        let files = Vec::from_iter(parts.iter().filter(|part| matches!(part, Part::File(_))).filter_map(block));
+        let content = match text(parts) {
+            text if *is_error => format!("Error: {text}").into(),
+            text if !files.is_empty() => format!("{text}\n[The files of this result follow.]").trim_start().to_owned().into(),
+            text if text.is_empty() => "(no output)".into(),
+            text => text,
+        };
+        messages.push(Said::Tool { tool_call_id: id, content });
+        if !files.is_empty() {
+            blocks.push(json!({ "type": "text", "text": format!("The files of the result of {id}, which are not from the user:") }));
+            blocks.extend(files);
+        }
+    }
+    if blocks.iter().any(|block| block["type"] != "text") {
+        messages.push(Said::User { content: blocks.into() });
+    } else if !blocks.is_empty() {
+        messages.push(Said::User { content: text(parts).into() });
+    }
+}
+
+fn block(part: &Part) -> Option<Value> {
+    Some(match part {
+        Part::Text(text) => json!({ "type": "text", "text": text }),
+        Part::File(File { name, media_type, base64 }) => match format!("data:{media_type};base64,{base64}") {
+            url if media_type == PDF => json!({ "type": "file", "file": { "filename": name, "file_data": url } }),
+            url => json!({ "type": "image_url", "image_url": { "url": url } }),
+        },
+        _ => return None,
+    })
+}

@@ -1,0 +1,216 @@
+//! A handle to one session, and what can be added to its thread from outside a run.
+
+mod info;
+mod new;
+mod run;
+mod seat;
+
+use std::{fmt, sync::Arc};
+
+use toolcell::{ErrorKind, Member, Result, Sandbox};
+
+pub use self::{
+    info::{Info, Status},
+    new::SessionBuilder,
+    run::{Outcome, Run},
+};
+pub(crate) use self::{
+    new::check_depth,
+    run::Options,
+    seat::{Claim, Seat, Seats},
+};
+use crate::{
+    Sessions,
+    attachment::Owner,
+    thread::{Entry, Header, Log, Place, Sent, Thread},
+    util::invalid,
+};
+
+/// A message to a session. Text converts into one.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Input {
+    sent: Sent,
+    attachments: Vec<String>,
+}
+
+impl Input {
+    /// It may be blank only with an attachment.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { sent: Sent { text: text.into(), ..Sent::default() }, attachments: Vec::new() }
+    }
+
+    /// Its sender. The turns that answer it have exactly these rights, which are saved with it.
+    pub fn member(mut self, member: impl Into<Arc<Member>>) -> Self {
+        self.sent.member = Some(member.into());
+        self
+    }
+
+    /// The model for the turns that answer it.
+    pub fn model(mut self, model: impl Into<String>) -> Self {
+        self.sent.model = Some(model.into());
+        self
+    }
+
+    /// Adds an attachment of the same member and of the session's conversation, which from then
+    /// on belongs to this session alone.
+    pub fn attach(mut self, id: impl Into<String>) -> Self {
+        self.attachments.push(id.into());
+        self
+    }
+
+    pub(crate) fn model_name(&self) -> Option<&str> {
+        self.sent.model.as_deref()
+    }
+}
+
+impl<T: Into<String>> From<T> for Input {
+    fn from(text: T) -> Self {
+        Self::new(text)
+    }
+}
+
+/// One agent's durable thread. The handle is cheap to clone, and any number of them, in any
+/// process, may be used at once.
+#[derive(Clone)]
+pub struct Session {
+    pub(crate) sessions: Sessions,
+    pub(crate) log: Log,
+    pub(crate) header: Arc<Header>,
+    pub(crate) seat: Arc<Seat>,
+}
+
+impl Session {
+    pub(crate) fn new(sessions: Sessions, log: Log, header: Header) -> Self {
+        Self { seat: sessions.shared.seats.of(&log), sessions, log, header: header.into() }
+    }
+
+    /// Unique within its tenant.
+    pub fn id(&self) -> &str {
+        &self.log.id
+    }
+
+    /// The sandbox that it was given, or its own while it has one.
+    pub async fn sandbox(&self) -> Result<Option<Sandbox>> {
+        match self.sessions.host.sandbox().name(self.header.sandbox_name()).get().await {
+            Err(error) if error.kind() == ErrorKind::NotFound && matches!(self.header.place, Place::Own { .. }) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// Saves a message, at any time. A run takes it up at its next turn; if none is under way,
+    /// [`run`](Self::run) starts one.
+    pub async fn send(&self, input: impl Into<Input>) -> Result<()> {
+        let Input { mut sent, attachments } = input.into();
+        if sent.text.trim().is_empty() && attachments.is_empty() {
+            return Err(invalid("the message is blank; give it text or an attachment"));
+        }
+        if let Some(model) = &sent.model {
+            self.sessions.check(&self.header.agent, Some(model))?;
+        }
+        if !attachments.is_empty() {
+            sent.attachments = self.sessions.shared.vault.bind(self.owner(sent.member.as_deref()), attachments).await?;
+        }
+        let mut entries = vec![Entry::Message(sent)];
+        while self.log.append(self.log.length().await?, &mut entries).await?.is_none() {}
+        self.seat.news.notify_one();
+        Ok(())
+    }
+
+    /// Lets a call that [waits](Info::approvals) run.
+    pub async fn approve(&self, call_id: &str) -> Result<()> {
+        self.decide(call_id, None).await
+    }
+
+    /// Refuses a call that waits. The model is told why.
+    pub async fn deny(&self, call_id: &str, why: impl Into<String>) -> Result<()> {
+        self.decide(call_id, Some(why.into())).await
+    }
+
+    async fn decide(&self, id: &str, refusal: Option<String>) -> Result<()> {
+        let decision = |thread: &Thread| {
+            let found = thread.calls.iter().position(|open| open.call.id == id);
+            let call = found.filter(|call| thread.machine.awaits_approval(*call))?;
+            Some(Entry::Decided { call, id: id.into(), refusal: refusal.clone() })
+        };
+        match self.add(decision).await? {
+            Some(_) => Ok(()),
+            None => Err(invalid(format!("no call `{id:.100}` of the session `{}` waits for approval", self.id()))),
+        }
+    }
+
+    /// Has the run end as cancelled, wherever it is, and returns whether there was one to end. The
+    /// session can go on afterwards.
+    ///
+    /// A call that has begun is rolled back, unless it has got to its commit. A run whose process
+    /// has died is brought to its end here, if this one has its agent and hooks.
+    pub async fn cancel(&self) -> Result<bool> {
+        let Some(thread) = self.add_cancellation().await? else { return Ok(false) };
+        let has_hooks = self.sessions.shared.hooks.is_some() || !thread.machine.is_hooked();
+        if has_hooks
+            && self.sessions.agent(&self.header.agent).is_ok()
+            && let Some(claim) = self.seat.try_claim()?
+        {
+            crate::driver::drive(self.clone(), claim, Options::to_end()).await?;
+        }
+        Ok(true)
+    }
+
+    pub(crate) async fn add_cancellation(&self) -> Result<Option<Thread>> {
+        self.add(|thread| thread.machine.can_cancel().then_some(Entry::Cancelled(None))).await
+    }
+
+    /// Removes its thread, its subagents' and its recording. A given sandbox stays. One that is
+    /// running is [`Busy`](ErrorKind::Busy).
+    pub async fn remove(self) -> Result<()> {
+        let busy = || toolcell::Error::new(ErrorKind::Busy, format!("the session `{}` is running; cancel it first", self.id()));
+        let _claim = self.seat.try_claim()?.ok_or_else(busy)?;
+        for id in crate::driver::subagents_of(&self).await? {
+            match self.sessions.get(&id).await {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                found => Box::pin(found?.remove()).await?,
+            }
+        }
+        self.destroy_own_sandbox().await?;
+        self.sessions.shared.recorder.remove(&self.log)?;
+        self.log.threads.remove(&self.log.tenant, &self.log.id).await
+    }
+
+    pub(crate) async fn destroy_own_sandbox(&self) -> Result<()> {
+        match self.header.place {
+            Place::Own { .. } if let Some(sandbox) = self.sandbox().await? => sandbox.destroy().await,
+            _ => Ok(()),
+        }
+    }
+
+    /// Adds the entry that the thread as it is calls for, if any. Returns the thread before it.
+    async fn add(&self, entry: impl Fn(&Thread) -> Option<Entry>) -> Result<Option<Thread>> {
+        let (mut thread, mut length) = self.log.load(&self.header).await?;
+        while let Some(entry) = entry(&thread) {
+            if self.log.append(length, &mut vec![entry]).await?.is_some() {
+                self.seat.news.notify_one();
+                return Ok(Some(thread));
+            }
+            for timed in self.log.read(length..self.log.length().await?).await? {
+                thread.apply(timed);
+                length += 1;
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn owner(&self, member: Option<&Member>) -> Owner {
+        Owner {
+            tenant: self.log.tenant.to_string(),
+            member: member.map(|member| member.name().into()),
+            conversation: self.header.conversation.clone(),
+            session: self.header.uid.clone(),
+        }
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session").field("id", &self.id()).field("agent", &self.header.agent).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,206 @@
+//! A host's agents and models, and the way to its sessions.
+
+use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
+
+use parking_lot::Mutex;
+use tokio::io::AsyncRead;
+use toolcell::{
+    Error, ErrorKind, Host, Result,
+    layers::{HostExt, check_name},
+};
+
+use crate::{
+    Agent, Attachment, Hooks, Model, Provider, Session, SessionBuilder, Threads, Upload,
+    attachment::Vault,
+    config::{self, Agents, Settings},
+    session::Seats,
+    thread::{InState, Log},
+    wire::{Recorder, Replay},
+};
+
+/// How many providers are kept, each with its connections.
+const MOST_PROVIDERS: usize = 64;
+
+/// Sets up [`Sessions`].
+#[must_use]
+pub struct SessionsBuilder {
+    host: Host,
+    agents: Vec<Agent>,
+    models: HashMap<String, Arc<dyn Model>>,
+    hooks: Option<Arc<dyn Hooks>>,
+    threads: Option<Arc<dyn Threads>>,
+    replay: Option<PathBuf>,
+}
+
+impl SessionsBuilder {
+    /// Adds an agent to those of the config.
+    pub fn agent(mut self, agent: Agent) -> Self {
+        self.agents.push(agent);
+        self
+    }
+
+    /// Gives a name to a model of yours, or to a [`Provider`] that is set up by hand.
+    pub fn model(mut self, name: impl Into<String>, model: impl Model) -> Self {
+        self.models.insert(name.into(), Arc::new(model));
+        self
+    }
+
+    /// The hooks of all sessions.
+    pub fn hooks(self, hooks: impl Hooks) -> Self {
+        Self { hooks: Some(Arc::new(hooks)), ..self }
+    }
+
+    /// Keeps threads in storage of yours.
+    pub fn threads(self, threads: impl Threads) -> Self {
+        Self { threads: Some(Arc::new(threads)), ..self }
+    }
+
+    /// Has a [recording](Sessions::record_wire) answer in place of every model. Tools really run.
+    pub fn replay(self, file: impl Into<PathBuf>) -> Self {
+        Self { replay: Some(file.into()), ..self }
+    }
+
+    /// Reads the config's agents, and checks them all.
+    pub async fn build(self) -> Result<Sessions> {
+        let Self { host, agents, models, hooks, threads, replay } = self;
+        let (settings, agents) = config::load(&host, agents)?;
+        let replay = replay.map(|file| Replay::open(&file)).transpose()?;
+        let shared = Shared {
+            threads: threads.unwrap_or_else(|| Arc::new(InState(host.state().0.clone()))),
+            replay: replay.map(|replay| Arc::new(replay) as _),
+            providers: Mutex::default(),
+            seats: Seats::new(host.state_dir()),
+            recorder: Recorder::new(host.state_dir()),
+            vault: Vault::open(host.state_dir(), &settings)?,
+            settings,
+            agents,
+            models,
+            hooks,
+        };
+        Ok(Sessions { host, shared: shared.into() })
+    }
+}
+
+impl fmt::Debug for SessionsBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SessionsBuilder").field("agents", &self.agents).finish_non_exhaustive()
+    }
+}
+
+/// The sessions and attachments of one tenant. Cheap to clone.
+#[derive(Clone)]
+pub struct Sessions {
+    pub(crate) host: Host,
+    pub(crate) shared: Arc<Shared>,
+}
+
+pub(crate) struct Shared {
+    pub(crate) settings: Settings,
+    agents: Agents,
+    models: HashMap<String, Arc<dyn Model>>,
+    providers: Mutex<HashMap<String, Arc<dyn Model>>>,
+    replay: Option<Arc<dyn Model>>,
+    pub(crate) hooks: Option<Arc<dyn Hooks>>,
+    threads: Arc<dyn Threads>,
+    pub(crate) seats: Arc<Seats>,
+    pub(crate) recorder: Arc<Recorder>,
+    pub(crate) vault: Arc<Vault>,
+}
+
+impl Sessions {
+    /// Starts to set up sessions on a host, for its tenant.
+    pub fn builder(host: &Host) -> SessionsBuilder {
+        let (agents, models, hooks, threads, replay) = Default::default();
+        SessionsBuilder { host: host.clone(), agents, models, hooks, threads, replay }
+    }
+
+    /// The same agents and models, for another tenant.
+    pub fn tenant(&self, name: &str) -> Result<Self> {
+        Ok(Self { host: self.host.tenant(name)?, shared: Arc::clone(&self.shared) })
+    }
+
+    /// Starts to describe a new session of an agent.
+    pub fn session(&self, agent: impl Into<String>) -> SessionBuilder {
+        SessionBuilder::new(self.clone(), agent.into())
+    }
+
+    /// Finds a session. If there is none, the error is [`NotFound`](ErrorKind::NotFound).
+    pub async fn get(&self, id: &str) -> Result<Session> {
+        let log = self.log(id)?;
+        let header = log.header().await?;
+        Ok(Session::new(self.clone(), log, header))
+    }
+
+    /// The ids of up to `limit` sessions, subagents' too, newest first: the newest of all, or
+    /// those made `before` one.
+    pub async fn list(&self, before: Option<&str>, limit: u64) -> Result<Vec<String>> {
+        self.shared.threads.list(self.tenant_name(), before, limit).await
+    }
+
+    /// Stores a file, for [`Input::attach`](crate::Input::attach). Past the limit on its size,
+    /// no more of `content` is read.
+    pub async fn attach(&self, upload: Upload, content: impl AsyncRead + Unpin) -> Result<Attachment> {
+        self.shared.vault.receive(self.tenant_name(), upload, content).await
+    }
+
+    /// An attachment as it is now. It is remembered for a week after it has expired.
+    pub async fn attachment(&self, id: &str) -> Result<Attachment> {
+        self.shared.vault.get(self.tenant_name(), id).await
+    }
+
+    /// Switches the wire recorder on or off, for all tenants and in the middle of runs too. It
+    /// starts on if `TOOLCELL_PROVIDER_EVENTS` is set. A host that lives in memory records nothing.
+    pub fn record_wire(&self, on: bool) {
+        self.shared.recorder.switch(on);
+    }
+
+    /// Says why an agent could not run with this model, or with its own, without asking it anything.
+    pub fn check(&self, agent: &str, model: Option<&str>) -> Result<()> {
+        let agent = self.agent(agent)?;
+        self.model(model.or(agent.model.as_deref()), &agent).map(drop)
+    }
+
+    pub(crate) fn tenant_name(&self) -> &str {
+        self.host.state().1.as_str()
+    }
+
+    pub(crate) fn log(&self, id: &str) -> Result<Log> {
+        check_name("session", id)?;
+        Ok(Log { threads: Arc::clone(&self.shared.threads), tenant: self.tenant_name().into(), id: id.into() })
+    }
+
+    pub(crate) fn agent(&self, name: &str) -> Result<Arc<Agent>> {
+        let found = self.shared.agents.get(name).cloned();
+        found.ok_or_else(|| Error::new(ErrorKind::Config, config::no_agent(name, &self.shared.agents)))
+    }
+
+    /// The model of a name, with the name that it goes by in the thread.
+    pub(crate) fn model(&self, name: Option<&str>, agent: &Agent) -> Result<(String, Arc<dyn Model>)> {
+        let Shared { replay, models, providers, .. } = &*self.shared;
+        if let Some(replay) = replay {
+            return Ok(("replay".into(), Arc::clone(replay)));
+        }
+        let name = name.ok_or_else(|| {
+            let why = format!(
+                "the agent `{0}` has no model; give --model openai/NAME or anthropic/NAME, or `model` under [agents.{0}] in the config",
+                agent.name
+            );
+            Error::new(ErrorKind::Config, why)
+        })?;
+        let mut providers = providers.lock();
+        if let Some(model) = models.get(name).or(providers.get(name)) {
+            return Ok((name.into(), Arc::clone(model)));
+        }
+        if providers.len() >= MOST_PROVIDERS {
+            providers.clear();
+        }
+        let provider = providers.entry(name.into()).insert_entry(Arc::new(Provider::from_env(name)?));
+        Ok((name.into(), Arc::clone(provider.get())))
+    }
+}
+
+impl fmt::Debug for Sessions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sessions").field("host", &self.host).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,184 @@
+//! The entries of a thread, as they are stored. Each is one JSON object.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use toolcell::{Error, ErrorKind, Member, Result};
+
+use crate::{
+    Attachment, EventKind, Part, Reason, ToolCall, ToolResult, Usage,
+    machine::{Order, Plan, Point},
+};
+
+/// The first entry names it. A thread of a newer one is neither read nor added to.
+pub(crate) const FORMAT: u32 = 1;
+
+/// The first entry.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub(crate) format: u32,
+    /// Milliseconds since 1970.
+    pub(crate) time: u64,
+    /// Unlike its id, never another session's. Its calls and its own sandbox are named after this.
+    pub(crate) uid: String,
+    pub(crate) agent: Arc<str>,
+    pub(crate) parent: Option<String>,
+    pub(crate) conversation: String,
+    pub(crate) metadata: Value,
+    pub(crate) state: Value,
+    pub(crate) place: Place,
+}
+
+/// A session's sandbox.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Place {
+    /// With the revision that it was at.
+    Given { name: String, revision: u64 },
+    /// Made when a call needs it, empty or as a fork, and destroyed when a run ends.
+    Own { project: Option<String>, fork_of: Option<String> },
+}
+
+impl Header {
+    pub(crate) fn parse(id: &str, text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        match serde_json::from_str(text).map_err(damaged(id, 0))? {
+            Versioned { format: ..=FORMAT } => serde_json::from_str(text).map_err(damaged(id, 0)),
+            Versioned { format } => Err(Error::new(
+                ErrorKind::Storage,
+                format!("the session `{id}` is of format {format}, and this toolcell reads up to {FORMAT}; upgrade it"),
+            )),
+        }
+    }
+
+    pub(crate) fn sandbox_name(&self) -> String {
+        match &self.place {
+            Place::Given { name, .. } => name.clone(),
+            Place::Own { .. } => format!("session-{}", self.uid),
+        }
+    }
+}
+
+pub(crate) fn damaged(id: &str, number: u64) -> impl Fn(serde_json::Error) -> Error {
+    move |error| Error::new(ErrorKind::Storage, format!("entry {number} of the session `{id}` is damaged: {error}"))
+}
+
+/// Every later entry.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Timed {
+    pub(crate) time: u64,
+    pub(crate) entry: Entry,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Entry {
+    Message(Sent),
+    Started {
+        plan: Plan,
+        /// The model that was asked for, which later runs keep to.
+        model: Option<String>,
+    },
+    Hooked(Hooked),
+    Answer(Answered),
+    /// The model has found the context too long.
+    Overflowed,
+    Compacted {
+        summary: String,
+        /// How many messages it stands for.
+        replaces: usize,
+        usage: Usage,
+    },
+    Decided {
+        call: usize,
+        id: String,
+        refusal: Option<String>,
+    },
+    Result {
+        call: usize,
+        result: ToolResult,
+        #[serde(default, skip_serializing_if = "Usage::is_zero")]
+        usage: Usage,
+        /// Of the sandbox, after the call.
+        revision: Option<u64>,
+    },
+    Failed(String),
+    /// With the cause, unless that is a person.
+    Cancelled(Option<String>),
+    Ended {
+        reason: Reason,
+        error: Option<String>,
+    },
+    Forked {
+        from: String,
+        turn: u64,
+    },
+    /// The thread so far, folded, so that loading need not go further back. It is only a cache:
+    /// one that does not parse is passed over.
+    Checkpoint(Value),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Sent {
+    pub(crate) text: String,
+    pub(crate) member: Option<Arc<Member>>,
+    pub(crate) model: Option<String>,
+    pub(crate) attachments: Vec<Attachment>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Hooked {
+    pub(crate) point: Point,
+    pub(crate) wait: bool,
+    /// The call as it now is, if it was changed or waits.
+    pub(crate) call: Option<ToolCall>,
+    pub(crate) refusal: Option<String>,
+    pub(crate) result: Option<ToolResult>,
+    /// In a list, so that a new state of `null` differs from none.
+    pub(crate) state: Option<[Value; 1]>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Answered {
+    pub(crate) turn: u64,
+    pub(crate) model: String,
+    /// How many of the messages that were unread it has seen.
+    pub(crate) read: usize,
+    pub(crate) parts: Vec<Part>,
+    /// One for each call.
+    pub(crate) orders: Vec<Order>,
+    pub(crate) usage: Usage,
+    pub(crate) cut_short: Option<String>,
+    pub(crate) is_full: bool,
+    /// Of the sandbox, if the answer has no calls to tell it.
+    pub(crate) revision: Option<u64>,
+}
+
+impl Entry {
+    pub(crate) fn into_event(self) -> Option<EventKind> {
+        Some(match self {
+            Self::Message(Sent { text, member, attachments, .. }) => {
+                EventKind::Message { text, member: member.map(|member| member.name().into()), attachments }
+            }
+            Self::Started { .. } => EventKind::Started,
+            Self::Hooked(Hooked { point: Point::End(Reason::Cancelled), .. }) => return None,
+            Self::Hooked(Hooked { wait: true, call, .. }) => EventKind::Waiting { call },
+            Self::Hooked(Hooked { call: None, result: None, .. }) => return None,
+            Self::Hooked(Hooked { call, result, .. }) => EventKind::Changed { call, result },
+            Self::Answer(Answered { turn, model, parts, usage, cut_short, .. }) => {
+                EventKind::Answer { turn, model, parts, usage, cut_short }
+            }
+            Self::Compacted { replaces: 0, .. } => return None,
+            Self::Compacted { summary, usage, .. } => EventKind::Compacted { summary, usage },
+            Self::Decided { id, refusal, .. } => EventKind::Decided { call: id, approved: refusal.is_none() },
+            Self::Result { result, usage, .. } => EventKind::Result { result, usage },
+            Self::Ended { reason, error } => EventKind::Ended { reason, error },
+            Self::Forked { from, turn } => EventKind::Forked { from, turn },
+            Self::Overflowed | Self::Failed(_) | Self::Cancelled(_) | Self::Checkpoint(_) => return None,
+        })
+    }
+}

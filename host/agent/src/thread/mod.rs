@@ -1,0 +1,264 @@
+//! A session's thread: its entries, where they are kept, and what they add up to.
+
+mod entry;
+mod log;
+mod store;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use toolcell::{Member, layers::SpillRef};
+
+pub use self::store::Threads;
+pub(crate) use self::{
+    entry::{Answered, Entry, FORMAT, Header, Hooked, Place, Sent, Timed},
+    log::Log,
+    store::InState,
+};
+use crate::{
+    Attachment, Message, Part, Reason, Role, ToolCall, ToolResult, Usage, attachment,
+    machine::{Machine, Point, Signal},
+    message::text_of,
+};
+
+/// A message of the context. Its attachments' content stays out of the thread, since it expires.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Item {
+    pub(crate) message: Arc<Message>,
+    pub(crate) attachments: Vec<Attachment>,
+}
+
+impl From<Message> for Item {
+    fn from(message: Message) -> Self {
+        Self { message: message.into(), attachments: Vec::new() }
+    }
+}
+
+impl From<&Sent> for Item {
+    fn from(Sent { text, attachments, .. }: &Sent) -> Self {
+        let text = Some(text.clone()).filter(|text| !text.trim().is_empty());
+        let parts = text.into_iter().chain(attachment::block(attachments)).map(Part::Text);
+        Self { message: Message::user(parts.collect()).into(), attachments: attachments.clone() }
+    }
+}
+
+/// A call of the last answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct OpenCall {
+    /// As a hook may have changed it.
+    pub(crate) call: ToolCall,
+    pub(crate) refusal: Option<String>,
+    pub(crate) result: Option<ToolResult>,
+}
+
+/// Whom a turn acts for, and with which model if they have chosen one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Sender {
+    pub(crate) member: Option<Arc<Member>>,
+    pub(crate) model: Option<String>,
+}
+
+/// What a thread's entries add up to.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Thread {
+    pub(crate) machine: Machine,
+    /// What the model has seen, or has a summary of.
+    pub(crate) context: Vec<Item>,
+    /// The messages that it has not.
+    pub(crate) inbox: Vec<Sent>,
+    /// How many of those a run has given up on. They join the context once no call is open.
+    abandoned: usize,
+    pub(crate) calls: Vec<OpenCall>,
+    /// Those of the calls in the context.
+    pub(crate) call_ids: Arc<BTreeSet<String>>,
+    /// The spills that the context cites.
+    pub(crate) spills: BTreeSet<String>,
+    /// The ids of all attachments, with their members.
+    pub(crate) attachments: Vec<(Option<String>, String)>,
+    pub(crate) sender: Sender,
+    /// The model that a run was last told to use.
+    pub(crate) model: Option<String>,
+    pub(crate) state: Value,
+    pub(crate) turn: u64,
+    pub(crate) revision: Option<u64>,
+    pub(crate) usage: Usage,
+    /// The start of the first message.
+    pub(crate) title: Option<String>,
+    pub(crate) updated: u64,
+    pub(crate) waiting_since: u64,
+    pub(crate) run: LastRun,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct LastRun {
+    pub(crate) usage: Usage,
+    pub(crate) message: Option<String>,
+    pub(crate) error: Option<String>,
+    /// None until it has ended.
+    pub(crate) reason: Option<Reason>,
+}
+
+impl Thread {
+    /// How many unread messages the next turn takes, and whom it acts for. A turn has one member,
+    /// so another's message waits until the task in hand is done.
+    pub(crate) fn next_turn(&self) -> (usize, Sender) {
+        let member = match self.inbox.first() {
+            Some(first) if !self.machine.is_mid_task() => &first.member,
+            _ => &self.sender.member,
+        };
+        let read = self.inbox.iter().take_while(|sent| sent.member == *member).count();
+        (read, self.sender_after(read))
+    }
+
+    fn sender_after(&self, read: usize) -> Sender {
+        match self.inbox.iter().take(read).next_back() {
+            Some(Sent { member, model, .. }) => Sender { member: member.clone(), model: model.clone() },
+            None => self.sender.clone(),
+        }
+    }
+
+    pub(crate) fn apply(&mut self, Timed { time, entry }: Timed) {
+        self.updated = time;
+        if let Some(signal) = self.absorb(entry) {
+            self.machine.apply(signal);
+        }
+        if self.machine.has_open_calls() {
+            return;
+        }
+        if !self.calls.is_empty() {
+            let results = self.calls.drain(..).filter_map(|open| open.result).map(Part::Result);
+            let results = Message::user(results.collect());
+            self.push(results.into());
+        }
+        if self.abandoned > 0 {
+            let count = std::mem::take(&mut self.abandoned);
+            self.read(count);
+            self.machine.apply(Signal::Shelved(count));
+        }
+    }
+
+    /// Keeps an entry's content, and returns what the machine needs to know of it.
+    fn absorb(&mut self, entry: Entry) -> Option<Signal> {
+        Some(match entry {
+            Entry::Message(sent) => {
+                let member = sent.member.as_ref().map(|member| member.name().to_owned());
+                let interrupts = sent.member == self.sender.member;
+                self.attachments.extend(sent.attachments.iter().map(|one| (member.clone(), one.id.clone())));
+                self.title.get_or_insert_with(|| sent.text.chars().take(200).collect());
+                self.inbox.push(sent);
+                Signal::Message { interrupts }
+            }
+            Entry::Started { plan, model } => {
+                if self.machine.is_idle() {
+                    self.run = LastRun::default();
+                }
+                self.model = model.or(self.model.take());
+                Signal::Started(plan)
+            }
+            Entry::Hooked(hooked) => self.hooked(hooked),
+            Entry::Answer(answer) => self.answered(answer),
+            Entry::Overflowed => Signal::Overflowed,
+            Entry::Compacted { summary, replaces, usage } => {
+                self.spend(usage);
+                if replaces > 0 {
+                    let kept = self.context.split_off(replaces.min(self.context.len()));
+                    (self.context, self.call_ids, self.spills) = Default::default();
+                    self.push(crate::driver::summary_message(&summary).into());
+                    kept.into_iter().for_each(|item| self.push(item));
+                }
+                Signal::Compacted
+            }
+            Entry::Decided { call, refusal: None, .. } => Signal::Approved(call),
+            Entry::Decided { call, refusal, .. } => {
+                self.calls.get_mut(call)?.refusal = refusal;
+                Signal::Refused(call)
+            }
+            Entry::Result { call, result, usage, revision } => {
+                self.spend(usage);
+                self.revision = revision.or(self.revision);
+                self.calls.get_mut(call)?.result = Some(result);
+                Signal::Result(call)
+            }
+            Entry::Failed(error) => {
+                self.run.error = Some(error);
+                self.abandoned = self.abandoned.max(self.next_turn().0);
+                Signal::Failed
+            }
+            Entry::Cancelled(cause) => {
+                self.run.error = cause.or(self.run.error.take());
+                self.abandoned = self.inbox.len();
+                Signal::Cancelled
+            }
+            Entry::Ended { reason, error } => {
+                (self.run.reason, self.run.error) = (Some(reason), error);
+                Signal::Ended
+            }
+            Entry::Forked { .. } => {
+                (self.usage, self.run, self.attachments) = Default::default();
+                Signal::Ended
+            }
+            Entry::Checkpoint(_) => return None,
+        })
+    }
+
+    fn hooked(&mut self, Hooked { point, wait, call, refusal, result, state }: Hooked) -> Signal {
+        if let Some([state]) = state {
+            self.state = state;
+        }
+        if wait {
+            self.waiting_since = self.updated;
+        }
+        if let Point::Before(index) | Point::After(index) = point
+            && let Some(open) = self.calls.get_mut(index)
+        {
+            open.result = result.or(open.result.take());
+            open.call = call.unwrap_or_else(|| std::mem::take(&mut open.call));
+            if refusal.is_some() {
+                open.refusal = refusal;
+                return Signal::Refused(index);
+            }
+        }
+        Signal::Hooked { point, wait }
+    }
+
+    fn answered(&mut self, answer: Answered) -> Signal {
+        let Answered { turn, read, parts, orders, usage, is_full, revision, .. } = answer;
+        self.read(read);
+        self.spend(usage);
+        (self.turn, self.revision) = (turn, revision.or(self.revision));
+        self.calls = Vec::from_iter(parts.iter().filter_map(|part| match part {
+            Part::Call(call) => Some(OpenCall { call: call.clone(), refusal: None, result: None }),
+            _ => None,
+        }));
+        self.run.error = None;
+        self.run.message = self.calls.is_empty().then(|| text_of(&parts)).filter(|text| !text.trim().is_empty());
+        self.push(Message { role: Role::Assistant, parts }.into());
+        Signal::Answered { read, calls: orders, is_full }
+    }
+
+    fn read(&mut self, count: usize) {
+        self.sender = self.sender_after(count);
+        let rest = self.inbox.split_off(count.min(self.inbox.len()));
+        std::mem::replace(&mut self.inbox, rest).iter().for_each(|sent| self.push(sent.into()));
+    }
+
+    fn push(&mut self, item: Item) {
+        item.message.parts.iter().for_each(|part| self.index(part));
+        self.context.push(item);
+    }
+
+    fn index(&mut self, part: &Part) {
+        match part {
+            Part::Text(text) => self.spills.extend(SpillRef::cited_in(text).map(|spill| spill.to_string())),
+            Part::Call(call) => drop(Arc::make_mut(&mut self.call_ids).insert(call.id.clone())),
+            Part::Result(result) => result.parts.iter().for_each(|part| self.index(part)),
+            _ => {}
+        }
+    }
+
+    fn spend(&mut self, usage: Usage) {
+        self.usage += usage;
+        self.run.usage += usage;
+    }
+}

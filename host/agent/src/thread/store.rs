@@ -1,0 +1,58 @@
+//! Where threads are kept.
+
+use std::ops::Range;
+
+use async_trait::async_trait;
+use toolcell::{
+    Result,
+    layers::{State, Tenant},
+};
+
+/// Keeps threads: append-only lists of text, by tenant and session id. By default they are in the
+/// host's state.
+///
+/// An entry is one JSON object, which must come back exactly as it was given.
+#[async_trait]
+pub trait Threads: Send + Sync + 'static {
+    /// Adds all of `entries` if the thread has exactly `at` so far, and else none and returns
+    /// false. At 0 it makes the thread. Everything that a session promises rests on this being
+    /// atomic and durable.
+    async fn append(&self, tenant: &str, id: &str, at: u64, entries: Vec<String>) -> Result<bool>;
+
+    /// How many entries it has: 0 if it does not exist. A run asks a few times a second.
+    async fn length(&self, tenant: &str, id: &str) -> Result<u64>;
+
+    /// Those of its entries that lie in `range`, which may reach past its end.
+    async fn read(&self, tenant: &str, id: &str, range: Range<u64>) -> Result<Vec<String>>;
+
+    /// Up to `limit` ids, newest first: the newest of all, or those made `before` one.
+    async fn list(&self, tenant: &str, before: Option<&str>, limit: u64) -> Result<Vec<String>>;
+
+    /// Removes a thread, if there is one.
+    async fn remove(&self, tenant: &str, id: &str) -> Result<()>;
+}
+
+pub(crate) struct InState(pub(crate) State);
+
+#[async_trait]
+impl Threads for InState {
+    async fn append(&self, tenant: &str, id: &str, at: u64, entries: Vec<String>) -> Result<bool> {
+        Ok(self.0.append_thread(&Tenant::new(tenant)?, id, at, entries).await?)
+    }
+
+    async fn length(&self, tenant: &str, id: &str) -> Result<u64> {
+        Ok(self.0.thread_length(&Tenant::new(tenant)?, id)?)
+    }
+
+    async fn read(&self, tenant: &str, id: &str, range: Range<u64>) -> Result<Vec<String>> {
+        Ok(self.0.read_thread(&Tenant::new(tenant)?, id, range)?)
+    }
+
+    async fn list(&self, tenant: &str, before: Option<&str>, limit: u64) -> Result<Vec<String>> {
+        Ok(self.0.threads(&Tenant::new(tenant)?, before, limit)?)
+    }
+
+    async fn remove(&self, tenant: &str, id: &str) -> Result<()> {
+        Ok(self.0.remove_thread(&Tenant::new(tenant)?, id).await?)
+    }
+}

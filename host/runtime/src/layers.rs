@@ -1,0 +1,159 @@
+//! What toolcell's other crates need of this one. It is hidden from the docs, and changes freely.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream::BoxStream};
+use http::{Request, Response};
+use serde::de::DeserializeOwned;
+pub use toolcell_sandbox::{SpillRef, State, Tenant, check_name};
+
+pub use crate::{
+    config::{decode, values::{Size, Time}},
+    tool::is_plain,
+    error::suggestion,
+    net::causes,
+};
+use crate::{
+    Call, Error, ErrorKind, Host, Member, NativeTool, Output, Result, Sandbox, Tool,
+    config::parse_toml,
+    grant::{Grant, Need, Rights},
+    lent::denied,
+    net::Gate,
+};
+
+/// A host, as a layer above sees it.
+pub trait HostExt {
+    fn state(&self) -> (&State, &Tenant);
+    fn state_dir(&self) -> Option<&Path>;
+    /// Parses the config again, for the tables that this crate passes over.
+    fn config<T: DeserializeOwned>(&self) -> Result<T>;
+    /// Refuses the sandbox of another host or tenant.
+    fn check_owns(&self, sandbox: &Sandbox) -> Result<()>;
+    /// Any tool that can be called, listed or not.
+    fn tool(&self, name: &str) -> Result<Tool>;
+    /// A tool that is not the host's and can call none, for [`CallExt::of`].
+    fn adopt(&self, tool: NativeTool) -> Tool;
+    fn link(&self, connection: &str, member: Arc<Member>) -> Result<Link>;
+    /// The URL of a connection, or an error that suggests another.
+    fn connection_url(&self, connection: &str) -> Result<&str>;
+    /// Spills what is too large for a model.
+    fn fit(&self, result: Result<Output>) -> impl Future<Output = Result<Output>> + Send;
+    /// Starts these spills' time anew, with `more` on top.
+    fn keep_spills(&self, spills: Vec<SpillRef>, more: Duration) -> impl Future<Output = Result<()>> + Send;
+    /// What a named call has left, without making it. None if it has left nothing.
+    fn recall(&self, sandbox: &Sandbox, name: &str) -> impl Future<Output = Option<Result<Output>>> + Send;
+}
+
+impl HostExt for Host {
+    fn state(&self) -> (&State, &Tenant) {
+        (&self.shared.state, &self.tenant)
+    }
+
+    fn state_dir(&self) -> Option<&Path> {
+        self.shared.state_dir.as_deref()
+    }
+
+    fn config<T: DeserializeOwned>(&self) -> Result<T> {
+        let (text, origin) = &self.shared.config_source;
+        parse_toml(text, origin)
+    }
+
+    fn check_owns(&self, sandbox: &Sandbox) -> Result<()> {
+        if !Arc::ptr_eq(&sandbox.host.shared, &self.shared) || sandbox.host.tenant != self.tenant {
+            return Err(toolcell_sandbox::Error::NoSandbox(sandbox.name().into()).into());
+        }
+        Ok(())
+    }
+
+    fn tool(&self, name: &str) -> Result<Tool> {
+        self.find(name)
+    }
+
+    fn adopt(&self, tool: NativeTool) -> Tool {
+        tool.into_tool(Rights::default(), self.shared.engine.limits())
+    }
+
+    fn link(&self, connection: &str, member: Arc<Member>) -> Result<Link> {
+        let connections = vec![connection.to_owned()];
+        let found = self.shared.network.connections(&connections).next();
+        let tool = NativeTool::new(connection, "", true.into(), |_| async { Ok(Output::default()) });
+        let rights = Rights { connections: connections.clone(), ..Rights::default() };
+        let grant = Grant::unchecked(tool.into_tool(rights, self.shared.engine.limits()), Some(member));
+        found.map_or(Ok(()), |found| grant.check(Need::Connection(found))).map_err(denied)?;
+        Ok(Link(Gate::of(self, grant, self.shared.engine.shared_limits()).into()))
+    }
+
+    fn connection_url(&self, connection: &str) -> Result<&str> {
+        let all = self.shared.network.all_connections();
+        all.iter().find(|any| any.name == connection).map(|found| found.url.as_str()).ok_or_else(|| {
+            let nearest = suggestion(connection, all.iter().map(|any| any.name.as_str()));
+            Error::config(format!("the config has no [connections.{connection}]{nearest}"))
+        })
+    }
+
+    async fn fit(&self, result: Result<Output>) -> Result<Output> {
+        self.fit_for_model(result).await
+    }
+
+    async fn keep_spills(&self, spills: Vec<SpillRef>, more: Duration) -> Result<()> {
+        Ok(self.shared.state.spills(&self.tenant).keep(spills, more).await?)
+    }
+
+    async fn recall(&self, sandbox: &Sandbox, name: &str) -> Option<Result<Output>> {
+        let recorded = sandbox.inner.recall(name).await;
+        recorded.map_err(Error::from).and_then(crate::run::conclude).transpose()
+    }
+}
+
+/// A call, as a layer above makes it.
+pub trait CallExt {
+    /// Calls this very tool, whichever has its name by now.
+    fn of(tool: Tool, arguments: String) -> Self;
+    /// Shows a directory at `/attachments`.
+    fn attachments(self, dir: Option<PathBuf>) -> Self;
+    /// Lets it call no tools but these from inside.
+    fn only(self, tools: Option<Arc<[String]>>) -> Self;
+}
+
+impl CallExt for Call {
+    fn of(tool: Tool, arguments: String) -> Self {
+        let call = Self::from_json(tool.name(), arguments);
+        Self { found: Some(tool), ..call }
+    }
+
+    fn attachments(mut self, dir: Option<PathBuf>) -> Self {
+        self.origin.attachments = dir;
+        self
+    }
+
+    fn only(self, only: Option<Arc<[String]>>) -> Self {
+        Self { only, ..self }
+    }
+}
+
+/// Whether making a call of `tool` twice is as good as making it once.
+pub fn is_harmless(tool: &Tool) -> bool {
+    let Rights { tools, commands, .. } = &tool.0.requests;
+    tool.is_read_only() && !tool.uses_network() && tools.is_empty() && commands.is_empty()
+}
+
+/// A member's way to one connection, under the checks and the masking that a guest's requests get.
+#[derive(Clone)]
+pub struct Link(Arc<Gate>);
+
+impl Link {
+    pub async fn send(&self, request: Request<Bytes>) -> Result<Response<BoxStream<'static, Result<Bytes>>>> {
+        let failed = |why| Error::new(ErrorKind::Tool, why);
+        Ok(self.0.send_whole(request).await.map_err(failed)?.map(|body| {
+            let next = move |mut body: crate::net::Incoming| async move {
+                Ok(body.next().await.map_err(failed)?.map(|bytes| (bytes, body)))
+            };
+            futures_util::stream::try_unfold(body, next).boxed()
+        }))
+    }
+}
