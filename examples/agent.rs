@@ -1,10 +1,14 @@
+//! Has an agent work on the current directory, with its changes held for review.
+
 use toolcell::{Host, MountMode};
 use toolcell_agent::{Agent, EventKind, Sessions};
 
 #[tokio::main]
 async fn main() -> toolcell::Result<()> {
     let host = Host::builder().build().await?;
-    let writer = Agent::new("writer").prompt("You keep this project's docs true.").model("anthropic/claude-sonnet-4-5");
+    let writer = Agent::new("writer")
+        .prompt("You keep this project's docs true.")
+        .model("anthropic/claude-sonnet-4-5");
     let sessions = Sessions::builder(&host).agent(writer).build().await?;
 
     let sandbox = host.sandbox().mount(".", MountMode::Held).open().await?;
@@ -15,6 +19,11 @@ async fn main() -> toolcell::Result<()> {
         }
     });
     let outcome = run.await?;
-    println!("\n{} after {} turns, with {} paths to review", outcome.reason, outcome.turns, sandbox.held().await?);
+    println!(
+        "\n{} after {} turns, with {} paths to review",
+        outcome.reason,
+        outcome.turns,
+        sandbox.held().await?
+    );
     Ok(())
 }

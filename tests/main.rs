@@ -31,6 +31,7 @@ mod read;
 mod retention;
 mod review_cli;
 mod search;
+mod sessions;
 mod shell;
 mod skills;
 mod spill;

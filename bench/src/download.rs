@@ -64,7 +64,7 @@ pub(crate) fn memory(setup: &Setup) -> Result<()> {
     Ok(())
 }
 
-fn peak(process: &str) -> Result<f64> {
+pub(crate) fn peak(process: &str) -> Result<f64> {
     let status = fs::read_to_string(format!("{process}/status"))?;
     let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
     Ok(kib.context("no VmHWM")?.trim().parse::<f64>()? * 1024.0)

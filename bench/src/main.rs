@@ -12,6 +12,7 @@ mod mcp;
 mod measure;
 mod plugins;
 mod report;
+mod sessions;
 mod setup;
 mod shell;
 mod stores;
@@ -22,7 +23,7 @@ use crate::setup::Setup;
 
 type Group = fn(&Setup) -> Result<()>;
 
-const GROUPS: [(&str, Group); 19] = [
+const GROUPS: [(&str, Group); 22] = [
     ("read", calls::read),
     ("write", calls::write),
     ("mcp", mcp::read),
@@ -42,6 +43,9 @@ const GROUPS: [(&str, Group); 19] = [
     ("download", download::memory),
     ("plugin-call", plugins::trivial),
     ("plugin-many", plugins::hundred),
+    ("session-turn", sessions::turn),
+    ("session-bytes", sessions::written),
+    ("session-memory", sessions::thousand),
 ];
 
 fn main() -> Result<()> {

@@ -17,13 +17,15 @@ use crate::{
     setup::Setup,
 };
 
-const HELLO: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hello.wasm"));
+pub(crate) const HELLO: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hello.wasm"));
+
+pub(crate) const GREETED: &str = r#"{"name":"you"}"#;
 
 const CALLS: usize = 10_000;
 
-fn greet(setup: &Setup, host: &Host, sandbox: &Sandbox) -> Result<f64> {
+pub(crate) fn greet(setup: &Setup, host: &Host, sandbox: &Sandbox) -> Result<f64> {
     time(|| {
-        let call = Call::from_json("hello", r#"{"name":"you"}"#);
+        let call = Call::from_json("hello", GREETED);
         ensure!(setup.wait(host.call(sandbox, call))?.text() == "Hello, you!");
         Ok(())
     })

@@ -58,7 +58,8 @@ impl World {
             .current_dir(&self.dir)
             .env("TOOLCELL_HOME", &self.home)
             .env("TOOLCELL_CACHE", cache_dir())
-            .env_remove("TOOLCELL_LOG");
+            .env_remove("TOOLCELL_LOG")
+            .env_remove("TOOLCELL_PROVIDER_EVENTS");
         for proxy in ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"] {
             command.env_remove(proxy).env_remove(proxy.to_lowercase());
         }

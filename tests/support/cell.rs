@@ -94,6 +94,12 @@ impl Cell {
         RUNTIME.block_on(future)
     }
 
+    pub(crate) fn spawn<T: Send + 'static>(
+        future: impl Future<Output = T> + Send + 'static,
+    ) -> tokio::task::JoinHandle<T> {
+        RUNTIME.spawn(future)
+    }
+
     pub(crate) fn send(&self, call: Call) -> Result<Output, Error> {
         Self::wait(self.host.call(&self.sandbox, call))
     }

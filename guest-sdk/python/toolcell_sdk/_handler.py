@@ -60,7 +60,9 @@ def tool(
         try:
             schema = _schema.of_parameters(function)
         except RecursionError:
-            raise TypeError(f"a type of `{own}` contains itself; use Any there") from None
+            raise TypeError(
+                f"a type of `{own}` contains itself; use Any there"
+            ) from None
         declared = {
             "name": own,
             "description": description,

@@ -56,7 +56,9 @@ impl<'de> Deserialize<'de> for Workspace {
             "inherit" => Ok(Self::Inherit),
             "fork" => Ok(Self::Fork),
             "own" => Ok(Self::Own),
-            other => Err(de::Error::custom(format!(r#"sandbox is "inherit", "fork" or "own", not "{other}""#))),
+            other => Err(de::Error::custom(format!(
+                r#"sandbox is "inherit", "fork" or "own", not "{other}""#
+            ))),
         }
     }
 }
@@ -161,7 +163,20 @@ impl Agent {
         macro_rules! merged {
             ($($key:ident),*) => { Self { name: self.name, $($key: self.$key.or(base.$key)),* } };
         }
-        merged!(prompt, description, model, tools, subagents, mcp_servers, sandbox, max_turns, parallel, context_window, max_tokens, options)
+        merged!(
+            prompt,
+            description,
+            model,
+            tools,
+            subagents,
+            mcp_servers,
+            sandbox,
+            max_turns,
+            parallel,
+            context_window,
+            max_tokens,
+            options
+        )
     }
 
     pub(crate) fn window(&self) -> u64 {

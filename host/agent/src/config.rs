@@ -11,7 +11,16 @@ use toolcell::{
 use crate::{Agent, agent::Prompt};
 
 /// The fields of a request that a session fills in itself.
-const RESERVED: [&str; 8] = ["model", "messages", "system", "tools", "stream", "stream_options", "max_tokens", "max_completion_tokens"];
+const RESERVED: [&str; 8] = [
+    "model",
+    "messages",
+    "system",
+    "tools",
+    "stream",
+    "stream_options",
+    "max_tokens",
+    "max_completion_tokens",
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -56,21 +65,28 @@ pub(crate) fn load(host: &Host, own: Vec<Agent>) -> Result<(Settings, Agents)> {
     }
     let agents = Agents::from_iter(agents.into_iter().map(|(name, agent)| (name, agent.into())));
     for (name, agent) in &agents {
-        check(agent, &agents, host).map_err(|why| Error::new(ErrorKind::Config, format!("the agent `{name}`: {why}")))?;
+        check(agent, &agents, host)
+            .map_err(|why| Error::new(ErrorKind::Config, format!("the agent `{name}`: {why}")))?;
     }
     Ok((sessions, agents))
 }
 
 pub(crate) fn no_agent(name: &str, agents: &Agents) -> String {
     let nearest = suggestion(name, agents.keys().map(String::as_str));
-    format!("there is no agent `{name:.100}`, in the program or as [agents.{name:.100}] in the config{nearest}")
+    format!(
+        "there is no agent `{name:.100}`, in the program or as [agents.{name:.100}] in the config{nearest}"
+    )
 }
 
 fn check(agent: &Agent, agents: &Agents, host: &Host) -> Result<(), String> {
     if !(1..=48).contains(&agent.name.len()) || !agent.name.chars().all(is_plain) {
         return Err("name it with up to 48 letters, digits, `_` and `-`".into());
     }
-    if agent.prompt.as_ref().is_none_or(|Prompt(text)| text.as_ref().is_some_and(|text| text.trim().is_empty())) {
+    if agent
+        .prompt
+        .as_ref()
+        .is_none_or(|Prompt(text)| text.as_ref().is_some_and(|text| text.trim().is_empty()))
+    {
         return Err("its system prompt is blank; give it a `prompt`, or switch that off with `prompt = false`".into());
     }
     for name in agent.subagents.iter().flat_map(|names| names.iter()) {
@@ -78,14 +94,23 @@ fn check(agent: &Agent, agents: &Agents, host: &Host) -> Result<(), String> {
             return Err(no_agent(name, agents));
         }
         if agent.has_tool(name) && host.tool(name).is_ok() {
-            return Err(format!("its subagent `{name}` has the name of a tool; rename the subagent"));
+            return Err(format!(
+                "its subagent `{name}` has the name of a tool; rename the subagent"
+            ));
         }
     }
     for connection in agent.mcp_servers.iter().flat_map(|names| names.iter()) {
         host.connection_url(connection).map_err(|error| error.to_string())?;
     }
-    match agent.options.iter().flat_map(|options| options.keys()).find(|key| RESERVED.contains(&key.as_str())) {
-        Some(key) => Err(format!("`{key}` can't be among its `options`, since the session sets it")),
+    match agent
+        .options
+        .iter()
+        .flat_map(|options| options.keys())
+        .find(|key| RESERVED.contains(&key.as_str()))
+    {
+        Some(key) => {
+            Err(format!("`{key}` can't be among its `options`, since the session sets it"))
+        }
         None => Ok(()),
     }
 }

@@ -82,11 +82,22 @@ pub(crate) struct Tap {
 }
 
 impl Tap {
-    pub(crate) fn tell(&self, id: Option<u64>, time: u64, kind: impl FnOnce() -> Option<EventKind>) {
+    pub(crate) fn tell(
+        &self,
+        id: Option<u64>,
+        time: u64,
+        kind: impl FnOnce() -> Option<EventKind>,
+    ) {
         if let Some(listener) = &self.listener
             && let Some(kind) = kind()
         {
-            listener(Event { id, time, session: self.session.clone(), agent: self.agent.clone(), kind });
+            listener(Event {
+                id,
+                time,
+                session: self.session.clone(),
+                agent: self.agent.clone(),
+                kind,
+            });
         }
     }
 

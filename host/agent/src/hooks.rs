@@ -26,7 +26,12 @@ pub trait Hooks: Send + Sync + 'static {
 
     /// After each call, made or not. The model gets `result` as this leaves it, and not at all if
     /// this fails. A wait begins once the turn's other calls have ended.
-    async fn after_tool(&self, context: &mut Context, call: &ToolCall, result: &mut ToolResult) -> Result<Flow> {
+    async fn after_tool(
+        &self,
+        context: &mut Context,
+        call: &ToolCall,
+        result: &mut ToolResult,
+    ) -> Result<Flow> {
         Ok(Flow::Continue)
     }
 

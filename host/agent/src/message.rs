@@ -124,7 +124,10 @@ impl ToolCall {
     /// else in a history.
     pub fn object(&self) -> &RawValue {
         let parsed = serde_json::from_str::<&RawValue>(&self.arguments).ok();
-        parsed.filter(|raw| raw.get().starts_with('{')).or_else(|| serde_json::from_str("{}").ok()).unwrap_or(RawValue::NULL)
+        parsed
+            .filter(|raw| raw.get().starts_with('{'))
+            .or_else(|| serde_json::from_str("{}").ok())
+            .unwrap_or(RawValue::NULL)
     }
 }
 
@@ -144,12 +147,20 @@ pub struct ToolResult {
 impl ToolResult {
     pub(crate) fn new(id: &str, result: toolcell::Result<Output>) -> Self {
         let part = |content| match content {
-            Content::File { name, media_type, bytes } => Some(Part::File(File::new(name, media_type, &bytes))),
-            Content::Text(text) | Content::Json(text) | Content::Note(text) => Some(Part::Text(text)),
+            Content::File { name, media_type, bytes } => {
+                Some(Part::File(File::new(name, media_type, &bytes)))
+            }
+            Content::Text(text) | Content::Json(text) | Content::Note(text) => {
+                Some(Part::Text(text))
+            }
             _ => None,
         };
         match result {
-            Ok(output) => Self { id: id.into(), parts: output.content.into_iter().filter_map(part).collect(), is_error: false },
+            Ok(output) => Self {
+                id: id.into(),
+                parts: output.content.into_iter().filter_map(part).collect(),
+                is_error: false,
+            },
             Err(error) => Self::error(id, error.to_string()),
         }
     }

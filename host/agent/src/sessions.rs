@@ -139,7 +139,11 @@ impl Sessions {
 
     /// Stores a file, for [`Input::attach`](crate::Input::attach). Past the limit on its size,
     /// no more of `content` is read.
-    pub async fn attach(&self, upload: Upload, content: impl AsyncRead + Unpin) -> Result<Attachment> {
+    pub async fn attach(
+        &self,
+        upload: Upload,
+        content: impl AsyncRead + Unpin,
+    ) -> Result<Attachment> {
         self.shared.vault.receive(self.tenant_name(), upload, content).await
     }
 
@@ -166,16 +170,26 @@ impl Sessions {
 
     pub(crate) fn log(&self, id: &str) -> Result<Log> {
         check_name("session", id)?;
-        Ok(Log { threads: Arc::clone(&self.shared.threads), tenant: self.tenant_name().into(), id: id.into() })
+        Ok(Log {
+            threads: Arc::clone(&self.shared.threads),
+            tenant: self.tenant_name().into(),
+            id: id.into(),
+        })
     }
 
     pub(crate) fn agent(&self, name: &str) -> Result<Arc<Agent>> {
         let found = self.shared.agents.get(name).cloned();
-        found.ok_or_else(|| Error::new(ErrorKind::Config, config::no_agent(name, &self.shared.agents)))
+        found.ok_or_else(|| {
+            Error::new(ErrorKind::Config, config::no_agent(name, &self.shared.agents))
+        })
     }
 
     /// The model of a name, with the name that it goes by in the thread.
-    pub(crate) fn model(&self, name: Option<&str>, agent: &Agent) -> Result<(String, Arc<dyn Model>)> {
+    pub(crate) fn model(
+        &self,
+        name: Option<&str>,
+        agent: &Agent,
+    ) -> Result<(String, Arc<dyn Model>)> {
         let Shared { replay, models, providers, .. } = &*self.shared;
         if let Some(replay) = replay {
             return Ok(("replay".into(), Arc::clone(replay)));
@@ -194,7 +208,8 @@ impl Sessions {
         if providers.len() >= MOST_PROVIDERS {
             providers.clear();
         }
-        let provider = providers.entry(name.into()).insert_entry(Arc::new(Provider::from_env(name)?));
+        let provider =
+            providers.entry(name.into()).insert_entry(Arc::new(Provider::from_env(name)?));
         Ok((name.into(), Arc::clone(provider.get())))
     }
 }

@@ -1,6 +1,7 @@
 //! Times, names and files, as several modules need them.
 
-use std::{borrow::Cow, 
+use std::{
+    borrow::Cow,
     fs::{DirBuilder, File},
     io,
     os::unix::fs::DirBuilderExt,
@@ -70,12 +71,15 @@ pub(crate) fn create_private_dir(dir: &Path) -> io::Result<()> {
 
 /// Makes a directory, and keeps all others who lock it out until the handle is dropped.
 pub(crate) fn lock_dir(dir: &Path) -> io::Result<File> {
-    let handle = File::open(dir).or_else(|_| create_private_dir(dir).and_then(|()| File::open(dir)))?;
+    let handle =
+        File::open(dir).or_else(|_| create_private_dir(dir).and_then(|()| File::open(dir)))?;
     handle.lock().map(|()| handle)
 }
 
 /// Runs `work` on a thread that may block.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     let done = tokio::task::spawn_blocking(work).await;
     done.map_err(|error| Error::new(ErrorKind::Storage, error.to_string()))?
 }

@@ -1,4 +1,4 @@
-//! JSON from an argument or from stdin.
+//! What is given as an argument, or on stdin.
 
 use std::io::{self, Read};
 
@@ -24,4 +24,16 @@ pub(crate) fn json(argument: String, limit: u64) -> Result<String> {
         (text, ..) if cut_short => Ok(text.into_owned()),
         (text, ..) => Ok(text.trim_ascii().into()),
     }
+}
+
+/// Stdin as text, however an editor has saved it.
+pub(crate) fn text() -> Result<String> {
+    const LARGEST: u64 = 16 << 20;
+    let mut bytes = Vec::new();
+    if io::stdin().take(LARGEST + 1).read_to_end(&mut bytes)? as u64 > LARGEST {
+        return Err(
+            Usage("stdin is over 16 MiB; --attach it, or --mount its directory".into()).into()
+        );
+    }
+    Ok(toolcell::layers::decode(&bytes))
 }

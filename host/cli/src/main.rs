@@ -6,6 +6,7 @@ mod input;
 mod options;
 mod plugin;
 mod sandbox;
+mod session;
 mod skill;
 mod store;
 mod terminal;
@@ -37,6 +38,11 @@ enum Command {
     },
     /// Serve the tools to an MCP client, on stdin and stdout
     Mcp(Options),
+    /// Have an agent do a task in a sandbox, and print the diff to review
+    Run(session::Arguments),
+    /// List, show, fork and cancel agents' sessions
+    #[command(subcommand)]
+    Session(session::Command),
     /// Work with sandboxes
     #[command(subcommand)]
     Sandbox(sandbox::Command),
@@ -56,6 +62,10 @@ Environment:
   TOOLCELL_HOME   The state directory, and where config.toml is looked for
   TOOLCELL_CACHE  Where compiled code is kept, if not there
   TOOLCELL_LOG    What to log to stderr: error, warn, info or debug [default: warn, and what plugins print]
+  OPENAI_API_KEY, OPENAI_BASE_URL, ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL
+                  As in those vendors' SDKs, for `run`
+  TOOLCELL_PROVIDER_EVENTS
+                  If set, `run` records what the model's provider sends
 
 Exit codes: 0 success, 1 the tool or operation failed, 2 usage or configuration";
 
@@ -74,9 +84,9 @@ impl std::error::Error for Usage {}
 fn main() -> ExitCode {
     let command = Command::parse();
     let result = start_log().and_then(|()| {
-        // Only a server has calls to run side by side.
+        // Only a server and an agent have calls to run side by side.
         let mut runtime = match command {
-            Command::Mcp(_) => tokio::runtime::Builder::new_multi_thread(),
+            Command::Mcp(_) | Command::Run(_) => tokio::runtime::Builder::new_multi_thread(),
             _ => tokio::runtime::Builder::new_current_thread(),
         };
         let runtime = runtime.enable_all().build()?;
@@ -102,6 +112,8 @@ fn main() -> ExitCode {
 async fn run(command: Command) -> Result<ExitCode> {
     let done = match command {
         Command::Exec(arguments) => return exec::run(arguments).await,
+        Command::Run(arguments) => return session::run(arguments).await,
+        Command::Session(command) => session::manage(command).await,
         Command::Call(arguments) => call::run(arguments).await,
         Command::Tools { json, options } => call::list(&options, json).await,
         Command::Mcp(options) => call::serve(&options).await,

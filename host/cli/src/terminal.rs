@@ -39,6 +39,19 @@ pub(crate) fn data(text: &str) -> io::Result<()> {
     stdout.flush()
 }
 
+/// Prints a piece of data that more follows.
+pub(crate) fn piece(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    let text = if stdout.is_terminal() { harmless(text) } else { text.into() };
+    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+}
+
+/// The start of a text, on one line.
+pub(crate) fn brief(text: &str, most: usize) -> String {
+    let more = if text.chars().nth(most).is_some() { "…" } else { "" };
+    format!("{text:.most$}{more}").replace(['\n', '\r'], " ")
+}
+
 pub(crate) fn line(text: impl Display) -> io::Result<()> {
     data(&format!("{text}\n"))
 }

@@ -80,7 +80,17 @@ impl Call {
 
     fn with(tool: String, arguments: Arguments) -> Self {
         let origin = Origin::new();
-        Self { tool, found: None, only: None, arguments, name: None, member: None, timeout: None, for_model: false, origin }
+        Self {
+            tool,
+            found: None,
+            only: None,
+            arguments,
+            name: None,
+            member: None,
+            timeout: None,
+            for_model: false,
+            origin,
+        }
     }
 
     /// Says that the result is bound for a model. If its text, or an error's, is over the spill

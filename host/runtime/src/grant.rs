@@ -118,7 +118,8 @@ pub struct Member {
 
 impl PartialEq for Member {
     fn eq(&self, other: &Self) -> bool {
-        (&self.name, self.rights.files) == (&other.name, other.rights.files) && self.rights.lists().eq(other.rights.lists())
+        (&self.name, self.rights.files) == (&other.name, other.rights.files)
+            && self.rights.lists().eq(other.rights.lists())
     }
 }
 

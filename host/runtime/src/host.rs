@@ -91,7 +91,9 @@ impl Host {
         let tools = self.shared.registry.current();
         let plugins = tools.listed.iter().map(|tool| &tool.0.plugin);
         plugins
-            .filter(|plugin| plugin.native.is_none() && !matches!(plugin.source, Source::Installed(..)))
+            .filter(|plugin| {
+                plugin.native.is_none() && !matches!(plugin.source, Source::Installed(..))
+            })
             .for_each(|plugin| self.shared.engine.prepare(plugin));
     }
 

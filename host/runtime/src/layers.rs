@@ -12,18 +12,21 @@ use http::{Request, Response};
 use serde::de::DeserializeOwned;
 pub use toolcell_sandbox::{SpillRef, State, Tenant, check_name};
 
-pub use crate::{
-    config::{decode, values::{Size, Time}},
-    tool::is_plain,
-    error::suggestion,
-    net::causes,
-};
 use crate::{
     Call, Error, ErrorKind, Host, Member, NativeTool, Output, Result, Sandbox, Tool,
     config::parse_toml,
     grant::{Grant, Need, Rights},
     lent::denied,
     net::Gate,
+};
+pub use crate::{
+    config::{
+        decode,
+        values::{Size, Time},
+    },
+    error::suggestion,
+    net::causes,
+    tool::is_plain,
 };
 
 /// A host, as a layer above sees it.
@@ -44,9 +47,17 @@ pub trait HostExt {
     /// Spills what is too large for a model.
     fn fit(&self, result: Result<Output>) -> impl Future<Output = Result<Output>> + Send;
     /// Starts these spills' time anew, with `more` on top.
-    fn keep_spills(&self, spills: Vec<SpillRef>, more: Duration) -> impl Future<Output = Result<()>> + Send;
+    fn keep_spills(
+        &self,
+        spills: Vec<SpillRef>,
+        more: Duration,
+    ) -> impl Future<Output = Result<()>> + Send;
     /// What a named call has left, without making it. None if it has left nothing.
-    fn recall(&self, sandbox: &Sandbox, name: &str) -> impl Future<Output = Option<Result<Output>>> + Send;
+    fn recall(
+        &self,
+        sandbox: &Sandbox,
+        name: &str,
+    ) -> impl Future<Output = Option<Result<Output>>> + Send;
 }
 
 impl HostExt for Host {
@@ -81,19 +92,23 @@ impl HostExt for Host {
     fn link(&self, connection: &str, member: Arc<Member>) -> Result<Link> {
         let connections = vec![connection.to_owned()];
         let found = self.shared.network.connections(&connections).next();
-        let tool = NativeTool::new(connection, "", true.into(), |_| async { Ok(Output::default()) });
+        let tool =
+            NativeTool::new(connection, "", true.into(), |_| async { Ok(Output::default()) });
         let rights = Rights { connections: connections.clone(), ..Rights::default() };
-        let grant = Grant::unchecked(tool.into_tool(rights, self.shared.engine.limits()), Some(member));
+        let grant =
+            Grant::unchecked(tool.into_tool(rights, self.shared.engine.limits()), Some(member));
         found.map_or(Ok(()), |found| grant.check(Need::Connection(found))).map_err(denied)?;
         Ok(Link(Gate::of(self, grant, self.shared.engine.shared_limits()).into()))
     }
 
     fn connection_url(&self, connection: &str) -> Result<&str> {
         let all = self.shared.network.all_connections();
-        all.iter().find(|any| any.name == connection).map(|found| found.url.as_str()).ok_or_else(|| {
-            let nearest = suggestion(connection, all.iter().map(|any| any.name.as_str()));
-            Error::config(format!("the config has no [connections.{connection}]{nearest}"))
-        })
+        all.iter().find(|any| any.name == connection).map(|found| found.url.as_str()).ok_or_else(
+            || {
+                let nearest = suggestion(connection, all.iter().map(|any| any.name.as_str()));
+                Error::config(format!("the config has no [connections.{connection}]{nearest}"))
+            },
+        )
     }
 
     async fn fit(&self, result: Result<Output>) -> Result<Output> {
@@ -147,7 +162,10 @@ pub fn is_harmless(tool: &Tool) -> bool {
 pub struct Link(Arc<Gate>);
 
 impl Link {
-    pub async fn send(&self, request: Request<Bytes>) -> Result<Response<BoxStream<'static, Result<Bytes>>>> {
+    pub async fn send(
+        &self,
+        request: Request<Bytes>,
+    ) -> Result<Response<BoxStream<'static, Result<Bytes>>>> {
         let failed = |why| Error::new(ErrorKind::Tool, why);
         Ok(self.0.send_whole(request).await.map_err(failed)?.map(|body| {
             let next = move |mut body: crate::net::Incoming| async move {

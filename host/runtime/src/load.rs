@@ -10,7 +10,9 @@ use crate::{
     engine::Engine,
     grant::Rights,
     net::{Connection, HostPattern, Network, SCHEME},
-    plugin::{ATTACHMENTS, BUNDLED, Description, FETCH, Plugin, Role, SHELL, Source, bundled_backend},
+    plugin::{
+        ATTACHMENTS, BUNDLED, Description, FETCH, Plugin, Role, SHELL, Source, bundled_backend,
+    },
     python::PYTHON,
     registry::Tools,
 };
@@ -97,7 +99,10 @@ impl Loader<'_> {
         let rights = Rights { tools: vec!["*".into()], ..Rights::default() };
         let tool = tool.into_tool(rights, self.engine.limits());
         if self.tools.by_name.contains_key(tool.name()) {
-            return Err(Error::config(format!("there is a tool named `{}` already; give the native one another name", tool.name())));
+            return Err(Error::config(format!(
+                "there is a tool named `{}` already; give the native one another name",
+                tool.name()
+            )));
         }
         self.tools.add(tool);
         Ok(())

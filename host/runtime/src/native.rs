@@ -87,7 +87,8 @@ impl NativeTool {
 
     /// `rights` are both requested and allowed.
     pub(crate) fn into_tool(self, rights: Rights, limits: &Limits) -> Tool {
-        let (config, source) = (PluginConfig::default(), Source::Bytes(Default::default(), blake3::hash(&[])));
+        let (config, source) =
+            (PluginConfig::default(), Source::Bytes(Default::default(), blake3::hash(&[])));
         let mut plugin = Plugin::unshared("native", Role::Tools, source, &config, limits);
         if let Some(limit) = self.timeout {
             plugin.timeout = Keyed { limit, key: "NativeTool::timeout".into() };
@@ -101,7 +102,12 @@ impl NativeTool {
     }
 
     /// The outer error stops the call, as a trap does; the inner one is the tool's own.
-    pub(crate) async fn run(&self, lent: Lent, arguments: &str, limiter: Limiter) -> Result<Result<Output>> {
+    pub(crate) async fn run(
+        &self,
+        lent: Lent,
+        arguments: &str,
+        limiter: Limiter,
+    ) -> Result<Result<Output>> {
         let arguments = serde_json::from_str(arguments)
             .map_err(|error| Error::new(ErrorKind::InvalidArguments, error.to_string()))?;
         if let Some(name) = lent.name.as_ref().filter(|_| !self.is_repeatable) {
@@ -171,7 +177,8 @@ impl NativeCall {
     ///
     /// If the tool passes a limit, or the future is dropped before its end, this call fails too.
     pub async fn tool(&self, name: &str, arguments: Value) -> Result<Output> {
-        let over = || Error::new(ErrorKind::Invalid, "the call that this handle belongs to has ended");
+        let over =
+            || Error::new(ErrorKind::Invalid, "the call that this handle belongs to has ended");
         let loan = self.loan.upgrade().ok_or_else(over)?;
         let mut loan = loan.lock().await;
         let Loan { lent, limiter, fault } = loan.as_mut().ok_or_else(over)?;

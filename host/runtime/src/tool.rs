@@ -138,6 +138,7 @@ impl Declared {
     }
 }
 
+/// Whether a character may be in the name of a tool or a plugin.
 pub fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }

@@ -67,11 +67,18 @@ impl Sandbox {
 
     async fn turn_for(&self, name: &str) -> Result<OwnedMutexGuard<()>> {
         if name.len() > MAX_NAME {
-            return Err(Error::TooLarge(Exceeded::bytes("the call's name", MAX_NAME as u64, "fixed")));
+            return Err(Error::TooLarge(Exceeded::bytes(
+                "the call's name",
+                MAX_NAME as u64,
+                "fixed",
+            )));
         }
         let queue = self.0.state.0.named_calls.get((self.tenant().clone(), name.to_owned()));
         let patience = self.storage().settings.limits.queue_wait;
-        within(patience, "the wait for a call of the same name", async { Ok(queue.lock_owned().await) }).await
+        within(patience, "the wait for a call of the same name", async {
+            Ok(queue.lock_owned().await)
+        })
+        .await
     }
 }
 

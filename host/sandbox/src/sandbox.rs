@@ -149,7 +149,8 @@ impl Sandbox {
     }
 
     fn check_outside(&self) -> Result<()> {
-        let is_this = |other: &Self| other.0.id == self.0.id && Arc::ptr_eq(other.storage(), self.storage());
+        let is_this =
+            |other: &Self| other.0.id == self.0.id && Arc::ptr_eq(other.storage(), self.storage());
         match ENTERED.try_with(|entered| entered.iter().any(is_this)) {
             Ok(true) => Err(Error::Invalid(format!(
                 "the sandbox `{}` can't be entered from inside one of its calls; use `NativeCall::tool`",

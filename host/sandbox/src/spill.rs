@@ -1,6 +1,6 @@
 //! Results too large for a model's context, kept as files outside every sandbox.
 
-use std::{time::Duration, fmt, io, str::FromStr, sync::Arc};
+use std::{fmt, io, str::FromStr, sync::Arc, time::Duration};
 
 use rusqlite::{Connection, OptionalExtension, params};
 
@@ -40,7 +40,9 @@ impl SpillRef {
     pub fn cited_in(text: &str) -> impl Iterator<Item = Self> {
         text.match_indices(SPILL_DIR).filter_map(|(start, _)| {
             let id_end = start + SPILL_DIR.len() + "/".len() + 32;
-            [".txt", ".json"].iter().find_map(|ending| text.get(start..id_end + ending.len())?.parse().ok())
+            [".txt", ".json"]
+                .iter()
+                .find_map(|ending| text.get(start..id_end + ending.len())?.parse().ok())
         })
     }
 
@@ -184,11 +186,17 @@ impl Spills {
     /// Starts the time of those spills that are still there anew, with `more` on top.
     pub async fn keep(&self, spills: Vec<SpillRef>, more: Duration) -> Result<()> {
         let (tenant, now) = (self.tenant.clone(), now_ms());
-        let until = now.saturating_add(millis(self.storage.settings.limits.spill_ttl.saturating_add(more)));
+        let until =
+            now.saturating_add(millis(self.storage.settings.limits.spill_ttl.saturating_add(more)));
         let sql = "UPDATE spills SET expires_at = max(expires_at, ?) WHERE name = ? AND tenant = ? AND expires_at > ?";
         let update = move |conn: &Connection| {
             for spill in &spills {
-                conn.prepare_cached(sql)?.execute(params![until, spill.name, tenant.as_str(), now])?;
+                conn.prepare_cached(sql)?.execute(params![
+                    until,
+                    spill.name,
+                    tenant.as_str(),
+                    now
+                ])?;
             }
             Ok(())
         };

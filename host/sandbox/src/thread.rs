@@ -43,19 +43,30 @@ impl State {
     }
 
     /// Those of a thread's entries that lie in `range`.
-    pub fn read_thread(&self, tenant: &Tenant, name: &str, range: Range<u64>) -> Result<Vec<String>> {
+    pub fn read_thread(
+        &self,
+        tenant: &Tenant,
+        name: &str,
+        range: Range<u64>,
+    ) -> Result<Vec<String>> {
         let sql = "SELECT entry FROM threads JOIN thread_entries ON thread = id
                    WHERE tenant = ? AND name = ? AND number >= ? AND number < ? ORDER BY number";
         let [start, end] = [range.start, range.end].map(clamp);
         self.0.storage.db.read(|conn| {
             let mut select = conn.prepare_cached(sql)?;
-            let rows = select.query_map(params![tenant.as_str(), name, start, end], |row| row.get(0));
+            let rows =
+                select.query_map(params![tenant.as_str(), name, start, end], |row| row.get(0));
             Ok(rows?.collect::<Result<_, _>>()?)
         })
     }
 
     /// The names of up to `limit` threads, newest first: the newest of all, or those before one.
-    pub fn threads(&self, tenant: &Tenant, before: Option<&str>, limit: u64) -> Result<Vec<String>> {
+    pub fn threads(
+        &self,
+        tenant: &Tenant,
+        before: Option<&str>,
+        limit: u64,
+    ) -> Result<Vec<String>> {
         let sql = "SELECT name FROM threads WHERE tenant = ? AND id < ? ORDER BY id DESC LIMIT ?";
         self.0.storage.db.read(|conn| {
             let below = match before {
@@ -63,7 +74,8 @@ impl State {
                 None => i64::MAX,
             };
             let mut select = conn.prepare_cached(sql)?;
-            let rows = select.query_map(params![tenant.as_str(), below, clamp(limit)], |row| row.get(0));
+            let rows =
+                select.query_map(params![tenant.as_str(), below, clamp(limit)], |row| row.get(0));
             Ok(rows?.collect::<Result<_, _>>()?)
         })
     }
@@ -86,7 +98,10 @@ impl State {
 fn find(conn: &Connection, tenant: &Tenant, name: &str) -> Result<Option<(i64, u64)>> {
     let sql = "SELECT id, ifnull((SELECT max(number) + 1 FROM thread_entries WHERE thread = id), 0)
                FROM threads WHERE tenant = ? AND name = ?";
-    Ok(conn.prepare_cached(sql)?.query_row([tenant.as_str(), name], |row| row.try_into()).optional()?)
+    Ok(conn
+        .prepare_cached(sql)?
+        .query_row([tenant.as_str(), name], |row| row.try_into())
+        .optional()?)
 }
 
 fn clamp(number: u64) -> i64 {

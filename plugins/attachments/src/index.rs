@@ -41,7 +41,9 @@ impl Index {
 
     pub(crate) fn find(&self, id: &str) -> Result<&Attachment> {
         let found = self.attachments.iter().find(|attachment| attachment.id == id.trim());
-        Ok(found.ok_or_else(|| format!("there is no attachment `{id:.100}`; attachment_list gives the ids"))?)
+        Ok(found.ok_or_else(|| {
+            format!("there is no attachment `{id:.100}`; attachment_list gives the ids")
+        })?)
     }
 }
 
@@ -56,17 +58,27 @@ impl Attachment {
         let bytes = fs::read(self.path()?)?;
         match self.is(&bytes) {
             true => Ok(bytes),
-            false => Err(format!("the attachment `{}` is damaged; ask the user to send it again", self.id).into()),
+            false => Err(format!(
+                "the attachment `{}` is damaged; ask the user to send it again",
+                self.id
+            )
+            .into()),
         }
     }
 
     pub(crate) fn is(&self, bytes: &[u8]) -> bool {
-        String::from_iter(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}"))) == self.sha256
+        String::from_iter(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")))
+            == self.sha256
     }
 
     /// Tells the session of its new state.
     pub(crate) fn mark(&self, state: &str) -> Result<()> {
-        store::put(STORE, &format!("state/{}", self.id), &format!("{state:?}"), &Condition::Always)?;
+        store::put(
+            STORE,
+            &format!("state/{}", self.id),
+            &format!("{state:?}"),
+            &Condition::Always,
+        )?;
         Ok(())
     }
 }

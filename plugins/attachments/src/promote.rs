@@ -54,13 +54,16 @@ fn attachment_promote(
     attachment.mark("promoted")?;
 
     let key = format!("promotion/{}/{}", index.scope, attachment.sha256);
-    let first = store::get(STORE, &key)?.map(|entry| serde_json::from_str::<Promotion>(&entry.value));
+    let first =
+        store::get(STORE, &key)?.map(|entry| serde_json::from_str::<Promotion>(&entry.value));
     if let Some(first) = first.transpose()?.filter(|first| first.place.still_has(attachment)) {
         return Ok(Json(Promotion { already_promoted: true, ..first }));
     }
     let place = match (config.promote_to, path) {
         (Some(tool), None) => hand_over(attachment, tool)?,
-        (Some(tool), Some(_)) => return Err(format!("attachments go to `{tool}` here, so leave `path` out").into()),
+        (Some(tool), Some(_)) => {
+            return Err(format!("attachments go to `{tool}` here, so leave `path` out").into());
+        }
         (None, path) => keep(attachment, path)?,
     };
     let promotion = Promotion { id: attachment.id.clone(), place, already_promoted: false };
@@ -94,10 +97,11 @@ fn hand_over(attachment: &Attachment, tool: String) -> Result<Place> {
     attachment.content()?;
     let Attachment { path, file_name, media_type, size, sha256, .. } = attachment;
     let arguments = json!({ "path": path, "file_name": file_name, "media_type": media_type, "size": size, "sha256": sha256 });
-    let texts = tools::call(&tool, &arguments.to_string())?.into_iter().filter_map(|block| match block {
-        Content::Text(text) | Content::Json(text) => Some(text),
-        _ => None,
-    });
+    let texts =
+        tools::call(&tool, &arguments.to_string())?.into_iter().filter_map(|block| match block {
+            Content::Text(text) | Content::Json(text) => Some(text),
+            _ => None,
+        });
     let result = Vec::from_iter(texts).join("\n").chars().take(MOST_RESULT).collect();
     Ok(Place::Tool { tool, result })
 }

@@ -20,7 +20,8 @@ fn attachment_read(
     let index = Index::read()?;
     let attachment @ Attachment { id, file_name, media_type, size, .. } = index.find(&id)?;
     let path = attachment.path()?;
-    let mut about = json!({ "id": id, "file_name": file_name, "media_type": media_type, "size": size });
+    let mut about =
+        json!({ "id": id, "file_name": file_name, "media_type": media_type, "size": size });
     let elsewhere = format!("Other tools can work on it at {path}.");
     if is_text(media_type) {
         let bytes = attachment.content()?;
@@ -29,7 +30,11 @@ fn attachment_read(
         let cut = text.char_indices().nth(MOST_CHARACTERS).map(|(at, _)| at);
         about["truncated"] = cut.is_some().into();
         let output = Output::new().json(&about)?.text(&text[..cut.unwrap_or(text.len())]);
-        return Ok(if cut.is_some() { output.note(format!("There is more. {elsewhere}")) } else { output });
+        return Ok(if cut.is_some() {
+            output.note(format!("There is more. {elsewhere}"))
+        } else {
+            output
+        });
     }
     let output = Output::new().json(&about)?;
     Ok(match INLINE.contains(&media_type.as_str()) {

@@ -43,7 +43,9 @@ impl Record {
     pub(super) fn safe_name(&self) -> String {
         let name = self.attachment.file_name.rsplit(['/', '\\']).next().unwrap_or_default();
         let name = name.replace(|c: char| !(c.is_alphanumeric() || "._-+".contains(c)), "_");
-        match name[name.ceil_char_boundary(name.len().saturating_sub(120))..].trim_start_matches(['.', '-']) {
+        match name[name.ceil_char_boundary(name.len().saturating_sub(120))..]
+            .trim_start_matches(['.', '-'])
+        {
             "" => "file".into(),
             name => name.into(),
         }
@@ -81,19 +83,26 @@ impl Shelf {
         let is_id = id.len() <= 64 && id.chars().all(toolcell::layers::is_plain);
         let bytes = match is_id.then(|| fs::read(self.dir.join(format!("{id}.json")))) {
             Some(Ok(bytes)) => bytes,
-            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => return Err(failed(error)),
+            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => {
+                return Err(failed(error));
+            }
             _ => return Ok(None),
         };
-        let unreadable = |why: String| Error::new(ErrorKind::Storage, format!("the attachment `{id}` {why}"));
+        let unreadable =
+            |why: String| Error::new(ErrorKind::Storage, format!("the attachment `{id}` {why}"));
         if let Ok(Versioned { format }) = serde_json::from_slice(&bytes)
             && format > FORMAT
         {
-            return Err(unreadable(format!("is of format {format}, and this toolcell reads up to {FORMAT}; upgrade it")));
+            return Err(unreadable(format!(
+                "is of format {format}, and this toolcell reads up to {FORMAT}; upgrade it"
+            )));
         }
-        let mut record: Record = serde_json::from_slice(&bytes).map_err(|error| unreadable(format!("is damaged: {error}")))?;
+        let mut record: Record = serde_json::from_slice(&bytes)
+            .map_err(|error| unreadable(format!("is damaged: {error}")))?;
         if !record.has_content() {
             self.drop_content(&record)?;
-            if matches!(record.attachment.state, AttachmentState::Received | AttachmentState::Ready) {
+            if matches!(record.attachment.state, AttachmentState::Received | AttachmentState::Ready)
+            {
                 record.attachment.state = AttachmentState::Expired;
             }
         }
@@ -101,7 +110,10 @@ impl Shelf {
     }
 
     pub(super) fn put(&self, record: &Record) -> Result<()> {
-        replace(&self.dir.join(format!("{}.json", record.attachment.id)), to_json(record).as_bytes())?;
+        replace(
+            &self.dir.join(format!("{}.json", record.attachment.id)),
+            to_json(record).as_bytes(),
+        )?;
         if record.has_content() { Ok(()) } else { self.drop_content(record) }
     }
 
@@ -109,25 +121,36 @@ impl Shelf {
     pub(super) fn link(&self, record: &Record, owner: &str) -> Result<String> {
         let (id, name) = (&record.attachment.id, record.safe_name());
         let dir = self.view(owner).join(id);
-        match create_private_dir(&dir).and_then(|()| fs::hard_link(self.content(id), dir.join(&name))) {
+        match create_private_dir(&dir)
+            .and_then(|()| fs::hard_link(self.content(id), dir.join(&name)))
+        {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(failed(error)),
             _ => Ok(format!("{id}/{name}")),
         }
     }
 
     fn drop_content(&self, Record { attachment, owner, .. }: &Record) -> Result<()> {
-        let of_view = owner.iter().map(|owner| fs::remove_dir_all(self.view(owner).join(&attachment.id)));
-        let mut errors = of_view.chain([fs::remove_file(self.content(&attachment.id))]).filter_map(io::Result::err);
-        errors.find(|error| error.kind() != io::ErrorKind::NotFound).map_or(Ok(()), |error| Err(failed(error)))
+        let of_view =
+            owner.iter().map(|owner| fs::remove_dir_all(self.view(owner).join(&attachment.id)));
+        let mut errors = of_view
+            .chain([fs::remove_file(self.content(&attachment.id))])
+            .filter_map(io::Result::err);
+        errors
+            .find(|error| error.kind() != io::ErrorKind::NotFound)
+            .map_or(Ok(()), |error| Err(failed(error)))
     }
 
     /// Deletes what has expired, and what a crash has left.
     pub(super) fn sweep(&self) -> Result<()> {
         let mut views = Vec::new();
-        let paths = Vec::from_iter(fs::read_dir(&self.dir).map_err(failed)?.flatten().map(|entry| entry.path()));
+        let paths = Vec::from_iter(
+            fs::read_dir(&self.dir).map_err(failed)?.flatten().map(|entry| entry.path()),
+        );
         for path in paths.iter().filter(|path| path.extension().is_some()) {
             match self.get(&path.file_stem().unwrap_or_default().to_string_lossy()) {
-                Ok(Some(record)) if record.attachment.expires_at.saturating_add(REMEMBERED) > now() => {
+                Ok(Some(record))
+                    if record.attachment.expires_at.saturating_add(REMEMBERED) > now() =>
+                {
                     views.extend(record.owner.map(|owner| self.view(&owner)));
                 }
                 Ok(_) => drop(fs::remove_file(path)),
@@ -136,7 +159,9 @@ impl Shelf {
             }
         }
         views.sort();
-        let unused = paths.iter().filter(|path| path.extension().is_none() && views.binary_search(path).is_err());
+        let unused = paths
+            .iter()
+            .filter(|path| path.extension().is_none() && views.binary_search(path).is_err());
         unused.map(fs::remove_dir_all).try_for_each(|removed| removed.map_err(failed))
     }
 }

@@ -49,16 +49,35 @@ impl Upload {
         let shown = match content {
             [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1A, b'\n', ..] => Some("image/png"),
             [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
-            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] if content.contains(&0) => Some("image/gif"),
+            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] if content.contains(&0) => {
+                Some("image/gif")
+            }
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
             [b'%', b'P', b'D', b'F', b'-', ..] => Some("application/pdf"),
             _ => None,
         };
-        let said = self.media_type.as_deref().and_then(|said| said.split(';').next()).map(|said| said.trim().to_lowercase());
-        let is_fit = |said: &String| said.len() <= 127 && said.contains('/') && said.bytes().all(|byte| byte.is_ascii_graphic());
+        let said = self
+            .media_type
+            .as_deref()
+            .and_then(|said| said.split(';').next())
+            .map(|said| said.trim().to_lowercase());
+        let is_fit = |said: &String| {
+            said.len() <= 127
+                && said.contains('/')
+                && said.bytes().all(|byte| byte.is_ascii_graphic())
+        };
         let said = said.filter(|said| is_fit(said) && said != UNKNOWN && !is_shown(said));
-        let is_text = content.starts_with(&[0xFF, 0xFE]) || content.starts_with(&[0xFE, 0xFF]) || !content.iter().take(8192).any(|byte| *byte == 0);
-        let guess = || match self.file_name.rsplit('.').next().unwrap_or_default().to_lowercase().as_str() {
+        let is_text = content.starts_with(&[0xFF, 0xFE])
+            || content.starts_with(&[0xFE, 0xFF])
+            || !content.iter().take(8192).any(|byte| *byte == 0);
+        let guess = || match self
+            .file_name
+            .rsplit('.')
+            .next()
+            .unwrap_or_default()
+            .to_lowercase()
+            .as_str()
+        {
             _ if !is_text => UNKNOWN,
             "json" => "application/json",
             "xml" => "application/xml",

@@ -18,7 +18,10 @@ use super::{
 };
 use crate::{
     config::Settings,
-    util::{blocking, create_private_dir, invalid, millis, name_for, now, random_name, sha256, storage, timestamp, to_json},
+    util::{
+        blocking, create_private_dir, invalid, millis, name_for, now, random_name, sha256, storage,
+        timestamp, to_json,
+    },
 };
 
 /// Where the bundled plugin leaves word of what it has promoted and discarded.
@@ -59,41 +62,80 @@ pub(crate) struct Vault {
 }
 
 fn missing(id: &str) -> Error {
-    Error::new(ErrorKind::NotFound, format!("there is no attachment `{id:.100}` of this member and conversation"))
+    Error::new(
+        ErrorKind::NotFound,
+        format!("there is no attachment `{id:.100}` of this member and conversation"),
+    )
 }
 
 impl Vault {
     pub(crate) fn open(state_dir: Option<&Path>, settings: &Settings) -> Result<Arc<Self>> {
-        let temporary = state_dir.is_none().then(TempDir::new).transpose().map_err(storage("can't make a directory for attachments"))?;
-        let dir = state_dir.or(temporary.as_ref().map(TempDir::path)).map(|dir| dir.join("attachments")).unwrap_or_default();
-        let vault = Arc::new(Self { dir, _temporary: temporary, largest: settings.attachment_size.0, ttl: settings.attachment_ttl.0 });
+        let temporary = state_dir
+            .is_none()
+            .then(TempDir::new)
+            .transpose()
+            .map_err(storage("can't make a directory for attachments"))?;
+        let dir = state_dir
+            .or(temporary.as_ref().map(TempDir::path))
+            .map(|dir| dir.join("attachments"))
+            .unwrap_or_default();
+        let vault = Arc::new(Self {
+            dir,
+            _temporary: temporary,
+            largest: settings.attachment_size.0,
+            ttl: settings.attachment_ttl.0,
+        });
         tokio::spawn(sweep(Arc::downgrade(&vault)));
         Ok(vault)
     }
 
-    async fn on_shelf<T: Send + 'static>(&self, tenant: &str, work: impl FnOnce(Shelf) -> Result<T> + Send + 'static) -> Result<T> {
+    async fn on_shelf<T: Send + 'static>(
+        &self,
+        tenant: &str,
+        work: impl FnOnce(Shelf) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let dir = self.dir.join(name_for(tenant));
         blocking(move || work(Shelf::lock(dir)?)).await
     }
 
-    pub(crate) async fn receive(&self, tenant: &str, upload: Upload, content: impl AsyncRead + Unpin) -> Result<Attachment> {
+    pub(crate) async fn receive(
+        &self,
+        tenant: &str,
+        upload: Upload,
+        content: impl AsyncRead + Unpin,
+    ) -> Result<Attachment> {
         let scope = name_for((&upload.member, &upload.conversation));
-        let id = format!("att_{}", upload.source.as_ref().map_or_else(random_name, |source| name_for((&scope, source))));
+        let id = format!(
+            "att_{}",
+            upload.source.as_ref().map_or_else(random_name, |source| name_for((&scope, source)))
+        );
         let (name, expected) = (format!("{:?}", upload.file_name), upload.sha256.clone());
         let verified = |attachment: Attachment| match expected.as_deref().map(str::trim) {
             Some(expected) if !expected.eq_ignore_ascii_case(&attachment.sha256) => {
-                Err(invalid(format!("{name} has the SHA-256 {}, and not {expected:.100}; send it again", attachment.sha256)))
+                Err(invalid(format!(
+                    "{name} has the SHA-256 {}, and not {expected:.100}; send it again",
+                    attachment.sha256
+                )))
             }
             _ => Ok(attachment),
         };
         let own_id = id.clone();
-        if let Some(first) = self.on_shelf(tenant, move |shelf| shelf.get(&own_id)).await?.filter(Record::has_content) {
+        if let Some(first) = self
+            .on_shelf(tenant, move |shelf| shelf.get(&own_id))
+            .await?
+            .filter(Record::has_content)
+        {
             return verified(first.attachment);
         }
         let mut bytes = Vec::new();
         let read = content.take(self.largest.saturating_add(1)).read_to_end(&mut bytes).await;
-        if read.map_err(|error| invalid(format!("can't read {name}: {error}")))? as u64 > self.largest {
-            let why = format!("{name} is larger than the {} bytes that an attachment may have (`attachment_size` under [sessions])", self.largest);
+        if read.map_err(|error| invalid(format!("can't read {name}: {error}")))? as u64
+            > self.largest
+        {
+            let why = format!(
+                "{name} is larger than the {} bytes that an attachment may have (`attachment_size` under [sessions])",
+                self.largest
+            );
             return Err(Error::new(ErrorKind::Limit, why));
         }
         let (sha256, bytes) = blocking(move || Ok((sha256(&bytes), bytes))).await?;
@@ -106,11 +148,13 @@ impl Vault {
             state: AttachmentState::Received,
             expires_at: now().saturating_add(millis(self.ttl)),
         })?;
-        self.on_shelf(tenant, move |shelf| match shelf.get(&attachment.id)?.filter(Record::has_content) {
-            Some(first) => Ok(first.attachment),
-            None => {
-                replace(&shelf.content(&attachment.id), &bytes)?;
-                shelf.put(&Record::new(attachment.clone(), scope)).map(|()| attachment)
+        self.on_shelf(tenant, move |shelf| {
+            match shelf.get(&attachment.id)?.filter(Record::has_content) {
+                Some(first) => Ok(first.attachment),
+                None => {
+                    replace(&shelf.content(&attachment.id), &bytes)?;
+                    shelf.put(&Record::new(attachment.clone(), scope)).map(|()| attachment)
+                }
             }
         })
         .await
@@ -118,7 +162,10 @@ impl Vault {
 
     pub(crate) async fn get(&self, tenant: &str, id: &str) -> Result<Attachment> {
         let id = id.to_owned();
-        self.on_shelf(tenant, move |shelf| Ok(shelf.get(&id)?.ok_or_else(|| missing(&id))?.attachment)).await
+        self.on_shelf(tenant, move |shelf| {
+            Ok(shelf.get(&id)?.ok_or_else(|| missing(&id))?.attachment)
+        })
+        .await
     }
 
     /// Gives all of them to the owner's session, or none.
@@ -149,20 +196,34 @@ impl Vault {
     /// An attachment's content, if it is still there, the session's, and what it was.
     pub(crate) async fn read(&self, owner: Owner, id: String) -> Result<Option<Vec<u8>>> {
         self.on_shelf(&owner.tenant.clone(), move |shelf| {
-            let is_owned = |record: &Record| record.owner == Some(name_for((&record.scope, &owner.session)));
-            let Some(record) = shelf.get(&id)?.filter(|record| record.has_content() && is_owned(record)) else { return Ok(None) };
-            Ok(Some(fs::read(shelf.content(&id)).map_err(failed)?).filter(|bytes| sha256(bytes) == record.attachment.sha256))
+            let is_owned =
+                |record: &Record| record.owner == Some(name_for((&record.scope, &owner.session)));
+            let Some(record) =
+                shelf.get(&id)?.filter(|record| record.has_content() && is_owned(record))
+            else {
+                return Ok(None);
+            };
+            Ok(Some(fs::read(shelf.content(&id)).map_err(failed)?)
+                .filter(|bytes| sha256(bytes) == record.attachment.sha256))
         })
         .await
     }
 
     /// Brings the directory that the owner's calls see up to date. There is none if it would be empty.
-    pub(crate) async fn view(&self, Holding { owner, mut ids }: Holding) -> Result<Option<PathBuf>> {
+    pub(crate) async fn view(
+        &self,
+        Holding { owner, mut ids }: Holding,
+    ) -> Result<Option<PathBuf>> {
         self.on_shelf(&owner.tenant.clone(), move |shelf| {
-            let (key, mut listed, mut seen) = (owner.key(), Vec::new(), std::collections::HashSet::new());
+            let (key, mut listed, mut seen) =
+                (owner.key(), Vec::new(), std::collections::HashSet::new());
             ids.retain(|id| seen.insert(id.clone()));
             for id in ids {
-                let Some(record) = shelf.get(&id)?.filter(|record| record.owner.as_ref() == Some(&key)) else { continue };
+                let Some(record) =
+                    shelf.get(&id)?.filter(|record| record.owner.as_ref() == Some(&key))
+                else {
+                    continue;
+                };
                 let mut entry = json!(record.attachment);
                 entry["expires_at"] = timestamp(record.attachment.expires_at).into();
                 if record.has_content() {
@@ -172,7 +233,9 @@ impl Vault {
             }
             let (dir, is_empty) = (shelf.view(&key), listed.is_empty());
             let index = to_json(&json!({ "scope": owner.scope(), "attachments": listed }));
-            if !is_empty && !fs::read(dir.join("index.json")).is_ok_and(|old| old == index.as_bytes()) {
+            if !is_empty
+                && !fs::read(dir.join("index.json")).is_ok_and(|old| old == index.as_bytes())
+            {
                 create_private_dir(&dir).map_err(failed)?;
                 replace(&dir.join("index.json"), index.as_bytes())?;
             }
@@ -187,9 +250,14 @@ impl Vault {
         for id in &holding.ids {
             let (id, key, owner) = (id.clone(), format!("state/{id}"), holding.owner.key());
             let Some(word) = store.get(&key).await? else { continue };
-            if let Ok(state @ (AttachmentState::Promoted | AttachmentState::Discarded)) = serde_json::from_str(&word.value) {
+            if let Ok(state @ (AttachmentState::Promoted | AttachmentState::Discarded)) =
+                serde_json::from_str(&word.value)
+            {
                 let change = move |shelf: Shelf| match shelf.get(&id)? {
-                    Some(mut record) if record.owner == Some(owner) && record.attachment.state != AttachmentState::Discarded => {
+                    Some(mut record)
+                        if record.owner == Some(owner)
+                            && record.attachment.state != AttachmentState::Discarded =>
+                    {
                         record.attachment.state = state;
                         shelf.put(&record)
                     }
@@ -207,7 +275,13 @@ impl Vault {
 /// At the start, and then from time to time while the vault lives.
 async fn sweep(vault: Weak<Vault>) {
     while let Some((dir, ttl)) = vault.upgrade().map(|vault| (vault.dir.clone(), vault.ttl)) {
-        let all = move || fs::read_dir(dir).into_iter().flatten().flatten().try_for_each(|tenant| Shelf::lock(tenant.path())?.sweep());
+        let all = move || {
+            fs::read_dir(dir)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .try_for_each(|tenant| Shelf::lock(tenant.path())?.sweep())
+        };
         if let Err(error) = blocking(all).await {
             tracing::warn!("can't delete the attachments that have expired: {error}");
         }

@@ -30,21 +30,31 @@ pub(super) fn ask(runner: Arc<Runner>, thread: &Thread) -> Work {
     Box::pin(async move {
         Ok(vec![match answer(&runner, model, &turn, items, taken).await {
             Ok(answer) => Entry::Answer(Answered { read, ..answer }),
-            Err(error) if error.kind() == ErrorKind::ContextFull && can_compact => Entry::Overflowed,
+            Err(error) if error.kind() == ErrorKind::ContextFull && can_compact => {
+                Entry::Overflowed
+            }
             Err(error) => Entry::Failed(error.to_string()),
         }])
     })
 }
 
-async fn answer(runner: &Runner, model: Option<String>, turn: &Turn, items: Vec<Item>, taken: Arc<BTreeSet<String>>) -> Result<Answered> {
-    let ((name, model), toolbox) = (runner.model(model.as_deref())?, runner.fresh_toolbox(turn).await?);
+async fn answer(
+    runner: &Runner,
+    model: Option<String>,
+    turn: &Turn,
+    items: Vec<Item>,
+    taken: Arc<BTreeSet<String>>,
+) -> Result<Answered> {
+    let ((name, model), toolbox) =
+        (runner.model(model.as_deref())?, runner.fresh_toolbox(turn).await?);
     let messages = runner.shown.with_files(&runner.session, items).await;
     let request = Request {
         system: toolbox.system.clone(),
         tools: toolbox.offers.iter().map(|(tool, _)| tool.clone()).collect(),
         ..runner.request(messages.clone())
     };
-    let Answer { mut parts, usage, cut_short } = unwound("the model", model.answer(request)).await?;
+    let Answer { mut parts, usage, cut_short } =
+        unwound("the model", model.answer(request)).await?;
     parts.retain(|part| matches!(part, Part::Text(_) | Part::Call(_) | Part::Opaque { .. }));
     for part in &parts {
         match part {
@@ -55,16 +65,34 @@ async fn answer(runner: &Runner, model: Option<String>, turn: &Turn, items: Vec<
     }
     let orders = tidy_calls(&mut parts, cut_short.is_some(), &toolbox, turn.number, &taken);
     let tokens = match usage.input {
-        0 => messages.iter().flat_map(|message| &message.parts).chain(&parts).map(Part::tokens).sum(),
+        0 => {
+            messages.iter().flat_map(|message| &message.parts).chain(&parts).map(Part::tokens).sum()
+        }
         input => input.saturating_add(usage.output),
     };
     let revision = if orders.is_empty() { runner.revision().await } else { None };
     let is_full = tokens >= runner.agent.window() / 5 * 4;
-    Ok(Answered { turn: turn.number, model: name, read: 0, parts, orders, usage, cut_short, is_full, revision })
+    Ok(Answered {
+        turn: turn.number,
+        model: name,
+        read: 0,
+        parts,
+        orders,
+        usage,
+        cut_short,
+        is_full,
+        revision,
+    })
 }
 
 /// Gives each call an id that no other has, and `{}` for no arguments. Returns how they take turns.
-fn tidy_calls(parts: &mut [Part], is_cut_short: bool, toolbox: &Toolbox, turn: u64, taken: &BTreeSet<String>) -> Vec<Order> {
+fn tidy_calls(
+    parts: &mut [Part],
+    is_cut_short: bool,
+    toolbox: &Toolbox,
+    turn: u64,
+    taken: &BTreeSet<String>,
+) -> Vec<Order> {
     let mut calls = Vec::from_iter(parts.iter_mut().filter_map(|part| match part {
         Part::Call(call) => Some(call),
         _ => None,

@@ -19,8 +19,10 @@ use crate::{
 
 const NOT_WHOLE: &str = "The arguments of this call were cut off or are not valid JSON, so it was not run. \
                          Make it again; if it was long, split it into smaller calls.";
-const CANCELLED: &str = "The session was stopped before this call had ended. It has changed nothing.";
-const SUPERSEDED: &str = "This call was not run, and has changed nothing: the user has sent a new message first.";
+const CANCELLED: &str =
+    "The session was stopped before this call had ended. It has changed nothing.";
+const SUPERSEDED: &str =
+    "This call was not run, and has changed nothing: the user has sent a new message first.";
 
 pub(super) struct Job {
     pub(super) runner: Arc<Runner>,
@@ -37,7 +39,8 @@ impl Job {
     pub(super) fn new(runner: Arc<Runner>, thread: &Thread, index: usize) -> Self {
         let OpenCall { call, refusal, .. } = thread.calls[index].clone();
         let turn = Turn::new(&runner, thread, thread.turn, thread.sender.member.clone());
-        let (model, is_ending) = (runner.model_name(thread, thread.sender.model.as_deref()), thread.machine.is_ending());
+        let (model, is_ending) =
+            (runner.model_name(thread, thread.sender.model.as_deref()), thread.machine.is_ending());
         Self { runner, turn, index, call, model, refusal, is_ending }
     }
 
@@ -51,9 +54,17 @@ impl Job {
         let toolbox = self.runner.toolbox(&self.turn).await?;
         let (result, usage) = match toolbox.find(&self.call.tool) {
             Some((_, Kind::Subagent(agent))) => Box::pin(self.delegate(agent)).await?,
-            Some((tool, Kind::Tool { .. })) => (self.make(tool, &toolbox, is_alone).await, Usage::default()),
+            Some((tool, Kind::Tool { .. })) => {
+                (self.make(tool, &toolbox, is_alone).await, Usage::default())
+            }
             // Before a restart it may have been there.
-            None => (self.runner.recall(&self.name()).await.unwrap_or_else(|| Err(self.unknown(&toolbox))), Usage::default()),
+            None => (
+                self.runner
+                    .recall(&self.name())
+                    .await
+                    .unwrap_or_else(|| Err(self.unknown(&toolbox))),
+                Usage::default(),
+            ),
         };
         self.finish(result, usage).await
     }
@@ -61,7 +72,9 @@ impl Job {
     async fn make(&self, tool: &Tool, toolbox: &Toolbox, is_alone: bool) -> Result<Output> {
         let Runner { session, agent, options, .. } = &*self.runner;
         let (host, sandbox) = (session.sessions.host.clone(), self.runner.sandbox().await?);
-        let call = Call::of(tool.clone(), self.call.arguments.clone()).session(session.id()).task(session.id());
+        let call = Call::of(tool.clone(), self.call.arguments.clone())
+            .session(session.id())
+            .task(session.id());
         let call = call.only(agent.tools.clone()).attachments(toolbox.attachments.clone());
         let call = self.turn.member.iter().cloned().fold(call, Call::member);
         let call = options.call_timeout.into_iter().fold(call, Call::timeout);
@@ -79,7 +92,8 @@ impl Job {
     }
 
     fn unknown(&self, toolbox: &Toolbox) -> Error {
-        let (name, names) = (&self.call.tool, Vec::from_iter(toolbox.offers.iter().map(|(tool, _)| tool.name())));
+        let (name, names) =
+            (&self.call.tool, Vec::from_iter(toolbox.offers.iter().map(|(tool, _)| tool.name())));
         let hint = match suggestion(name, names.iter().copied()) {
             _ if names.is_empty() => "; you have none".into(),
             none if none.is_empty() => format!("; the tools are {}", names.join(", ")),
@@ -91,12 +105,20 @@ impl Job {
     pub(super) async fn settle(self) -> Result<Vec<Entry>> {
         let not_run = |why: &str| Err(Error::new(ErrorKind::Denied, why));
         let (result, usage) = match &self.refusal {
-            Some(why) => (not_run(&format!("This call was denied, and has not run: {why}")), Usage::default()),
+            Some(why) => (
+                not_run(&format!("This call was denied, and has not run: {why}")),
+                Usage::default(),
+            ),
             None if !self.call.is_whole() => (not_run(NOT_WHOLE), Usage::default()),
             None if let Some(ended) = Box::pin(self.recall_subagent()).await? => ended,
             None => {
                 let left = self.runner.recall(&self.name()).await;
-                (left.unwrap_or_else(|| not_run(if self.is_ending { CANCELLED } else { SUPERSEDED })), Usage::default())
+                (
+                    left.unwrap_or_else(|| {
+                        not_run(if self.is_ending { CANCELLED } else { SUPERSEDED })
+                    }),
+                    Usage::default(),
+                )
             }
         };
         self.finish(result, usage).await
@@ -106,10 +128,13 @@ impl Job {
         if let Some((holding, sandbox)) = self.turn.attachments.as_ref().zip(self.runner.opened()) {
             let vault = &self.runner.session.sessions.shared.vault;
             if let Err(error) = Box::pin(vault.absorb(holding, &sandbox)).await {
-                self.runner.tap.notice(format!("can't note what has become of attachments: {error}"));
+                self.runner
+                    .tap
+                    .notice(format!("can't note what has become of attachments: {error}"));
             }
         }
-        let (result, revision) = (ToolResult::new(&self.call.id, result), self.runner.revision().await);
+        let (result, revision) =
+            (ToolResult::new(&self.call.id, result), self.runner.revision().await);
         Ok(vec![Entry::Result { call: self.index, result, usage, revision }])
     }
 }

@@ -40,10 +40,14 @@ pub(super) fn compact(runner: Arc<Runner>, thread: &Thread) -> Work {
     let older = thread.context[..boundary(&thread.context, room)].to_vec();
     let model = runner.model_name(thread, thread.next_turn().1.model.as_deref());
     Box::pin(async move {
-        let summarised = async { summarise(&runner, &*runner.model(model.as_deref())?.1, &transcript(&older)).await };
+        let summarised = async {
+            summarise(&runner, &*runner.model(model.as_deref())?.1, &transcript(&older)).await
+        };
         Ok(vec![match summarised.await {
             Ok((summary, usage)) => Entry::Compacted { summary, replaces: older.len(), usage },
-            Err(error) => Entry::Failed(format!("the context is full, and compacting it failed: {error}")),
+            Err(error) => {
+                Entry::Failed(format!("the context is full, and compacting it failed: {error}"))
+            }
         }])
     })
 }
@@ -73,7 +77,9 @@ fn transcript(items: &[Item]) -> String {
                 Part::Text(text) if *role == Role::User => ("user", text.clone()),
                 Part::Text(text) => ("agent", text.clone()),
                 Part::Call(call) => ("call", format!("{} {}", call.tool, call.arguments)),
-                Part::Result(result) => (if result.is_error { "error" } else { "result" }, result.text()),
+                Part::Result(result) => {
+                    (if result.is_error { "error" } else { "result" }, result.text())
+                }
                 Part::File(_) | Part::Opaque { .. } => continue,
             };
             _ = writeln!(lines, "{{\"{who}\":{}}}", quoted(&text));
@@ -88,12 +94,22 @@ async fn summarise(runner: &Runner, model: &dyn Model, mut rest: &str) -> Result
     let mut piece = (runner.agent.window() as usize * 5 / 2).max(SMALLEST_PIECE);
     while !rest.is_empty() {
         let now = &rest[..rest.floor_char_boundary(piece)];
-        let now = now.rfind('\n').filter(|end| *end > now.len() / 2).map_or(now, |end| &now[..=end]);
-        let earlier = if summary.is_empty() { String::new() } else { format!("<summary>\n{}\n</summary>\n", quoted(&summary)) };
+        let now =
+            now.rfind('\n').filter(|end| *end > now.len() / 2).map_or(now, |end| &now[..=end]);
+        let earlier = if summary.is_empty() {
+            String::new()
+        } else {
+            format!("<summary>\n{}\n</summary>\n", quoted(&summary))
+        };
         let text = format!("{earlier}<transcript>\n{now}</transcript>\nWrite the summary.");
         let request = runner.request(vec![Message::user(vec![Part::Text(text)]).into()]);
         // The agent's options may speak of tools, and this request has none.
-        let request = Request { system: Some(INSTRUCTIONS.into()), options: Arc::default(), is_streamed: false, ..request };
+        let request = Request {
+            system: Some(INSTRUCTIONS.into()),
+            options: Arc::default(),
+            is_streamed: false,
+            ..request
+        };
         match unwound("the model", model.answer(request)).await {
             Ok(answer) => {
                 usage += answer.usage;
@@ -102,7 +118,9 @@ async fn summarise(runner: &Runner, model: &dyn Model, mut rest: &str) -> Result
                     return Err(Error::new(ErrorKind::Model, "the model's summary is empty"));
                 }
             }
-            Err(error) if error.kind() == ErrorKind::ContextFull && now.len() > SMALLEST_PIECE => piece = now.len() / 2,
+            Err(error) if error.kind() == ErrorKind::ContextFull && now.len() > SMALLEST_PIECE => {
+                piece = now.len() / 2
+            }
             Err(error) => return Err(error),
         }
     }

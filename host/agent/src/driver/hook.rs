@@ -20,7 +20,11 @@ impl Hooks for Absent {}
 
 pub(super) fn call(runner: Arc<Runner>, thread: &Thread, point: Point) -> Work {
     let (header, turns) = (&runner.session.header, thread.machine.turns());
-    let member = if point == Point::Start { thread.next_turn().1.member } else { thread.sender.member.clone() };
+    let member = if point == Point::Start {
+        thread.next_turn().1.member
+    } else {
+        thread.sender.member.clone()
+    };
     let mut context = Context {
         session: runner.session.id().into(),
         agent: header.agent.to_string(),
@@ -36,7 +40,8 @@ pub(super) fn call(runner: Arc<Runner>, thread: &Thread, point: Point) -> Work {
     Box::pin(async move {
         let hooks = runner.session.sessions.shared.hooks.as_deref().unwrap_or(&Absent);
         let (before, mut hooked) = (context.state.clone(), passed(point));
-        let called = unwound("it", ask(hooks, &mut context, open.clone(), turns, &mut hooked)).await;
+        let called =
+            unwound("it", ask(hooks, &mut context, open.clone(), turns, &mut hooked)).await;
         let Err(error) = called.and_then(|()| check_depth(&context.state)) else {
             hooked.state = (context.state != before).then_some([context.state]);
             return Ok(vec![Entry::Hooked(hooked)]);
@@ -46,8 +51,13 @@ pub(super) fn call(runner: Arc<Runner>, thread: &Thread, point: Point) -> Work {
             Point::Start => vec![failed("session_start")],
             Point::Before(_) => vec![failed("before_tool")],
             Point::After(_) => {
-                let withheld = |open: OpenCall| ToolResult::error(&open.call.id, "The result of this call is withheld.".into());
-                vec![failed("after_tool"), Entry::Hooked(Hooked { result: open.map(withheld), ..passed(point) })]
+                let withheld = |open: OpenCall| {
+                    ToolResult::error(&open.call.id, "The result of this call is withheld.".into())
+                };
+                vec![
+                    failed("after_tool"),
+                    Entry::Hooked(Hooked { result: open.map(withheld), ..passed(point) }),
+                ]
             }
             Point::End(_) => vec![failed("session_end"), Entry::Hooked(passed(point))],
         })
@@ -58,14 +68,22 @@ fn passed(point: Point) -> Hooked {
     Hooked { point, wait: false, call: None, refusal: None, result: None, state: None }
 }
 
-async fn ask(hooks: &dyn Hooks, context: &mut Context, open: Option<OpenCall>, turns: u32, hooked: &mut Hooked) -> Result<()> {
+async fn ask(
+    hooks: &dyn Hooks,
+    context: &mut Context,
+    open: Option<OpenCall>,
+    turns: u32,
+    hooked: &mut Hooked,
+) -> Result<()> {
     let flow = match (hooked.point, open) {
         (Point::Start, _) => hooks.session_start(context).await?,
         (Point::End(reason), _) => hooks.session_end(context, reason, turns).await?,
         (Point::Before(_), Some(OpenCall { call, .. })) => {
             match hooks.before_tool(context, &call).await? {
                 Verdict::Allow => {}
-                Verdict::Change(arguments) => hooked.call = Some(ToolCall { arguments: arguments.to_string(), ..call }),
+                Verdict::Change(arguments) => {
+                    hooked.call = Some(ToolCall { arguments: arguments.to_string(), ..call })
+                }
                 Verdict::Deny(why) => hooked.refusal = Some(why),
                 Verdict::Wait => (hooked.call, hooked.wait) = (Some(call), true),
             }

@@ -15,11 +15,7 @@ use tokio::time::{Instant, sleep};
 use toolcell::{Error, ErrorKind, Result, layers::HostExt};
 
 use self::runner::Runner;
-pub(crate) use self::{
-    compact::summary_message,
-    runner::Caller,
-    subagent::subagents_of,
-};
+pub(crate) use self::{compact::summary_message, runner::Caller, subagent::subagents_of};
 use crate::{
     Outcome, Session,
     machine::{Effect, Plan},
@@ -46,26 +42,35 @@ struct Driver {
 }
 
 /// Runs a session to an outcome. There is none only if it was told to end a run that never began.
-pub(crate) fn drive(session: Session, claim: Claim, mut options: Options) -> BoxFuture<'static, Result<Option<Outcome>>> {
+pub(crate) fn drive(
+    session: Session,
+    claim: Claim,
+    mut options: Options,
+) -> BoxFuture<'static, Result<Option<Outcome>>> {
     Box::pin(async move {
         let (_claim, input) = (claim, options.input.take());
         let (thread, length) = session.log.load(&session.header).await?;
         let runner = Arc::new(Runner::new(session, options)?);
-        let mut driver = Driver { runner: Arc::clone(&runner), thread, length, under_way: Vec::new() };
+        let mut driver =
+            Driver { runner: Arc::clone(&runner), thread, length, under_way: Vec::new() };
         if let Some(input) = input {
             runner.prepare(&driver.thread, input.model_name()).await?;
             runner.session.send(input).await?;
             driver.catch_up().await?;
         }
         loop {
-            let (outcome, machine) = (Outcome::of(runner.session.id(), &driver.thread), &driver.thread.machine);
+            let (outcome, machine) =
+                (Outcome::of(runner.session.id(), &driver.thread), &driver.thread.machine);
             let was_ending = machine.is_ending();
-            let is_over = outcome.is_some() && (runner.options.caller.is_some() || !machine.has_work());
+            let is_over =
+                outcome.is_some() && (runner.options.caller.is_some() || !machine.has_work());
             if !was_ending && (is_over || runner.options.only_to_end) {
                 return Ok(outcome);
             }
             if !was_ending {
-                runner.prepare(&driver.thread, driver.thread.next_turn().1.model.as_deref()).await?;
+                runner
+                    .prepare(&driver.thread, driver.thread.next_turn().1.model.as_deref())
+                    .await?;
             }
             let recording = runner.tap.track.start();
             driver.run().await?;
@@ -137,8 +142,13 @@ impl Driver {
             Effect::Wait => {
                 let limit = runner.session.sessions.shared.settings.wait.0;
                 let left = thread.waiting_since.saturating_add(millis(limit)).saturating_sub(now());
-                let why = format!("no input came within {} (`wait` under [sessions])", humantime::format_duration(limit));
-                sleep(Duration::from_millis(left)).map(|()| Ok(vec![Entry::Cancelled(Some(why))])).boxed()
+                let why = format!(
+                    "no input came within {} (`wait` under [sessions])",
+                    humantime::format_duration(limit)
+                );
+                sleep(Duration::from_millis(left))
+                    .map(|()| Ok(vec![Entry::Cancelled(Some(why))]))
+                    .boxed()
             }
             Effect::Close(reason) => {
                 let error = thread.run.error.clone();
@@ -154,7 +164,9 @@ impl Driver {
     async fn save(&mut self, effect: Option<Effect>, mut entries: Vec<Entry>) -> Result<()> {
         while effect.is_none_or(|effect| self.thread.machine.effects().contains(&effect)) {
             if let Some(saved) = self.runner.session.log.append(self.length, &mut entries).await? {
-                let compacts = saved.iter().any(|timed| matches!(timed.entry, Entry::Compacted { replaces: 1.., .. }));
+                let compacts = saved
+                    .iter()
+                    .any(|timed| matches!(timed.entry, Entry::Compacted { replaces: 1.., .. }));
                 saved.into_iter().for_each(|timed| self.apply(timed));
                 return if compacts { self.checkpoint().await } else { Ok(()) };
             }
@@ -193,7 +205,8 @@ impl Driver {
     }
 
     async fn keep_spills(&mut self, more: Duration) {
-        let spills = Vec::from_iter(self.thread.spills.iter().filter_map(|spill| spill.parse().ok()));
+        let spills =
+            Vec::from_iter(self.thread.spills.iter().filter_map(|spill| spill.parse().ok()));
         if !spills.is_empty()
             && let Err(error) = self.runner.session.sessions.host.keep_spills(spills, more).await
         {

@@ -44,9 +44,23 @@ impl Runner {
             Some(caller) => caller.track.clone(),
             None => sessions.shared.recorder.track(&session.log, &agent),
         };
-        let tap = Tap { session: session.log.id.clone(), agent, listener: options.listener.clone(), track };
+        let tap = Tap {
+            session: session.log.id.clone(),
+            agent,
+            listener: options.listener.clone(),
+            track,
+        };
         let (sandbox, toolbox, upstreams, shown) = Default::default();
-        Ok(Self { agent: sessions.agent(&tap.agent)?, tap: tap.into(), session, options, sandbox, toolbox, upstreams, shown })
+        Ok(Self {
+            agent: sessions.agent(&tap.agent)?,
+            tap: tap.into(),
+            session,
+            options,
+            sandbox,
+            toolbox,
+            upstreams,
+            shown,
+        })
     }
 
     /// Finds out, before anything is saved, whether a run is bound to fail.
@@ -61,7 +75,12 @@ impl Runner {
     /// `chosen` is the message's own.
     pub(super) fn model_name(&self, thread: &Thread, chosen: Option<&str>) -> Option<String> {
         let of_caller = self.options.caller.as_ref().and_then(|caller| caller.model.as_ref());
-        let standing = [self.options.model.as_ref(), thread.model.as_ref(), self.agent.model.as_ref(), of_caller];
+        let standing = [
+            self.options.model.as_ref(),
+            thread.model.as_ref(),
+            self.agent.model.as_ref(),
+            of_caller,
+        ];
         chosen.map(String::from).or_else(|| standing.into_iter().flatten().next().cloned())
     }
 
@@ -117,7 +136,9 @@ impl Runner {
     pub(super) async fn recall(&self, name: &str) -> Option<Result<toolcell::Output>> {
         let host = &self.session.sessions.host;
         match self.session.sandbox().await {
-            Ok(Some(_)) => Some(host.fit(host.recall(&self.sandbox().await.ok()?, name).await?).await),
+            Ok(Some(_)) => {
+                Some(host.fit(host.recall(&self.sandbox().await.ok()?, name).await?).await)
+            }
             Err(error) if error.kind() != ErrorKind::NotFound => Some(Err(error)),
             _ => None,
         }

@@ -18,11 +18,19 @@ pub(super) fn as_tool(agent: &Agent) -> NativeTool {
         Workspace::Fork => "It works on a copy of your files, and its changes to them are dropped.",
         Workspace::Own => "It has none of your files, and you get none of its.",
     };
-    let about = agent.description.clone().unwrap_or_else(|| format!("Hand a task to the agent {}.", agent.name));
-    let description = format!("{about}\n\nThis is another agent. It sees nothing of this conversation, and you get its final answer. {files}");
+    let about = agent
+        .description
+        .clone()
+        .unwrap_or_else(|| format!("Hand a task to the agent {}.", agent.name));
+    let description = format!(
+        "{about}\n\nThis is another agent. It sees nothing of this conversation, and you get its final answer. {files}"
+    );
     let prompt = json!({ "type": "string", "description": "The whole task, with all that it needs to know." });
-    let schema = json!({ "type": "object", "properties": { "prompt": prompt }, "required": ["prompt"] });
-    NativeTool::new(&agent.name, description, schema, |_| async { Err("only a session can call a subagent".into()) })
+    let schema =
+        json!({ "type": "object", "properties": { "prompt": prompt }, "required": ["prompt"] });
+    NativeTool::new(&agent.name, description, schema, |_| async {
+        Err("only a session can call a subagent".into())
+    })
 }
 
 fn id_of(parent: &Header, turn: u64, index: usize) -> String {
@@ -36,7 +44,9 @@ pub(crate) async fn subagents_of(session: &Session) -> Result<Vec<String>> {
         Entry::Answer(answer) => Some((answer.turn, answer.orders.len())),
         _ => None,
     });
-    Ok(answers.flat_map(|(turn, calls)| (0..calls).map(move |index| id_of(&session.header, turn, index))).collect())
+    Ok(answers
+        .flat_map(|(turn, calls)| (0..calls).map(move |index| id_of(&session.header, turn, index)))
+        .collect())
 }
 
 type Delegated = (Result<Output>, Usage);
@@ -46,10 +56,19 @@ impl Job {
         let child = match self.subagent().await? {
             Some(child) => child,
             None => {
-                let arguments: Value = serde_json::from_str(&self.call.arguments).unwrap_or_default();
-                let Some(prompt) = arguments["prompt"].as_str().filter(|prompt| !prompt.trim().is_empty()) else {
-                    let why = format!("bad arguments for `{}`: `prompt` must be the task, as text", agent.name);
-                    return Ok((Err(Error::new(ErrorKind::InvalidArguments, why)), Usage::default()));
+                let arguments: Value =
+                    serde_json::from_str(&self.call.arguments).unwrap_or_default();
+                let Some(prompt) =
+                    arguments["prompt"].as_str().filter(|prompt| !prompt.trim().is_empty())
+                else {
+                    let why = format!(
+                        "bad arguments for `{}`: `prompt` must be the task, as text",
+                        agent.name
+                    );
+                    return Ok((
+                        Err(Error::new(ErrorKind::InvalidArguments, why)),
+                        Usage::default(),
+                    ));
                 };
                 self.create(agent, prompt).await?
             }
@@ -89,7 +108,8 @@ impl Job {
             },
             ..Header::clone(&parent.header)
         };
-        let task = Sent { text: prompt.into(), member: self.turn.member.clone(), ..Sent::default() };
+        let task =
+            Sent { text: prompt.into(), member: self.turn.member.clone(), ..Sent::default() };
         let log = parent.sessions.log(&id)?;
         log.create(&header, &[Timed { time: now(), entry: Entry::Message(task) }]).await?;
         Ok(Session::new(parent.sessions.clone(), log, header))
@@ -103,8 +123,15 @@ impl Job {
             attachments: self.turn.attachments.clone(),
             track: runner.tap.track.of_subagent(&name, self.turn.number, self.index),
         };
-        let (listener, call_timeout) = (runner.options.listener.clone(), runner.options.call_timeout);
-        let options = Options { listener, call_timeout, caller: Some(caller), only_to_end, ..Options::default() };
+        let (listener, call_timeout) =
+            (runner.options.listener.clone(), runner.options.call_timeout);
+        let options = Options {
+            listener,
+            call_timeout,
+            caller: Some(caller),
+            only_to_end,
+            ..Options::default()
+        };
         let claim = child.seat.claim(child.id()).await?;
         let (why, usage) = match drive(child, claim, options).await {
             Ok(Some(Outcome { reason: Reason::Completed, message, usage, .. })) => {
@@ -116,7 +143,9 @@ impl Job {
                 (format!("ended as {reason}{error}. What it had done by then stays done"), usage)
             }
             Ok(None) => ("was not started".into(), Usage::default()),
-            Err(error) if error.kind() == ErrorKind::Config => (format!("can't run: {error}"), Usage::default()),
+            Err(error) if error.kind() == ErrorKind::Config => {
+                (format!("can't run: {error}"), Usage::default())
+            }
             Err(error) => return Err(error),
         };
         Ok((Err(Error::new(ErrorKind::Tool, format!("the agent `{name}` {why}"))), usage))

@@ -18,7 +18,9 @@ const READ_SKILL: &str = "read_skill";
 
 pub(super) enum Kind {
     /// Of the host, or of an MCP server, which may write there if not in the sandbox.
-    Tool { writes: bool },
+    Tool {
+        writes: bool,
+    },
     Subagent(Arc<Agent>),
 }
 
@@ -37,13 +39,19 @@ pub(super) struct Turn {
 }
 
 impl Turn {
-    pub(super) fn new(runner: &Runner, thread: &Thread, number: u64, member: Option<Arc<Member>>) -> Self {
+    pub(super) fn new(
+        runner: &Runner,
+        thread: &Thread,
+        number: u64,
+        member: Option<Arc<Member>>,
+    ) -> Self {
         let name = member.as_ref().map(|member| member.name());
         let own = thread.attachments.iter().filter(|(member, _)| member.as_deref() == name);
         let ids = Vec::from_iter(own.map(|(_, id)| id.clone()));
         let attachments = match &runner.options.caller {
             Some(caller) => caller.attachments.clone(),
-            None => (!ids.is_empty()).then(|| Holding { owner: runner.session.owner(member.as_deref()), ids }),
+            None => (!ids.is_empty())
+                .then(|| Holding { owner: runner.session.owner(member.as_deref()), ids }),
         };
         Self { number, member, attachments }
     }
@@ -57,7 +65,11 @@ impl Toolbox {
     pub(super) fn order(&self, name: &str) -> Order {
         match self.find(name) {
             Some((_, Kind::Tool { writes: true })) => Order::Writes,
-            Some((_, Kind::Subagent(agent))) if agent.sandbox.unwrap_or_default() == Workspace::Inherit => Order::Writes,
+            Some((_, Kind::Subagent(agent)))
+                if agent.sandbox.unwrap_or_default() == Workspace::Inherit =>
+            {
+                Order::Writes
+            }
             _ => Order::Reads,
         }
     }
@@ -84,7 +96,9 @@ impl Runner {
         let (sessions, agent) = (&self.session.sessions, &self.agent);
         let host = &sessions.host;
         let (mut tools, skills) = match self.session.header.place {
-            Place::Own { fork_of: None, .. } if self.opened().is_none() => (host.tools().collect(), host.skills()),
+            Place::Own { fork_of: None, .. } if self.opened().is_none() => {
+                (host.tools().collect(), host.skills())
+            }
             _ => {
                 let sandbox = self.sandbox().await?;
                 (sandbox.tools().await?, sandbox.skills().await?)
@@ -116,7 +130,9 @@ impl Runner {
                 }
             }
         }
-        offers.retain(|(tool, _)| turn.member.as_ref().is_none_or(|member| member.may_call(tool.name())));
+        offers.retain(|(tool, _)| {
+            turn.member.as_ref().is_none_or(|member| member.may_call(tool.name()))
+        });
 
         let mut system = agent.prompt.as_ref().and_then(|prompt| prompt.0.clone());
         let reader = offers.iter_mut().find(|(tool, _)| tool.name() == READ_SKILL);
@@ -133,7 +149,10 @@ impl Runner {
         let named = self.agent.tools.iter().flat_map(|tools| tools.iter());
         for name in named.filter(|name| !["*", READ_SKILL].contains(&name.as_str())) {
             if let Err(error) = self.session.sessions.host.tool(name) {
-                self.tap.notice(format!("the agent `{}` goes without one of its `tools`: {error}", self.agent.name));
+                self.tap.notice(format!(
+                    "the agent `{}` goes without one of its `tools`: {error}",
+                    self.agent.name
+                ));
             }
         }
     }
@@ -144,7 +163,9 @@ impl Runner {
 }
 
 fn skills_block(skills: &Skills) -> String {
-    let lines = skills.iter().map(|skill| quoted(&json!({ "name": skill.name(), "description": skill.description() })));
+    let lines = skills
+        .iter()
+        .map(|skill| quoted(&json!({ "name": skill.name(), "description": skill.description() })));
     format!(
         "<skills>\n{}\n</skills>\nWhen a task matches one of these skills, call {READ_SKILL} first and follow what it says.",
         Vec::from_iter(lines).join("\n")

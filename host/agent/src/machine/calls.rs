@@ -72,20 +72,25 @@ impl Calls {
 
     /// Those after one may rest on it, so they go too unless they have been let run.
     pub(super) fn drop_unapproved(&mut self) {
-        if self.all.iter().skip(self.done).take(AT_ONCE).any(|(_, stage)| *stage == Stage::Approval) {
+        if self.all.iter().skip(self.done).take(AT_ONCE).any(|(_, stage)| *stage == Stage::Approval)
+        {
             self.drop_where(|stage| matches!(stage, Stage::Unhooked | Stage::Approval));
         }
     }
 
     fn drop_where(&mut self, is_dropped: impl Fn(Stage) -> bool) {
-        self.all.iter_mut().filter(|(_, stage)| is_dropped(*stage)).for_each(|(_, stage)| *stage = Stage::Dropped);
+        self.all
+            .iter_mut()
+            .filter(|(_, stage)| is_dropped(*stage))
+            .for_each(|(_, stage)| *stage = Stage::Dropped);
     }
 
     /// Hooks are called one at a time, and for the calls whose turn has come. So that no hook that
     /// has begun gives way to another, all `Before`s of those come first, and `After`s go in order.
     pub(super) fn effects(&self, parallel: bool) -> Vec<Effect> {
         let open = self.all.iter().copied().enumerate().skip(self.done);
-        let shares = |(_, (order, _)): &(usize, (Order, Stage))| parallel && *order != Order::Writes;
+        let shares =
+            |(_, (order, _)): &(usize, (Order, Stage))| parallel && *order != Order::Writes;
         let width = open.clone().take(AT_ONCE).take_while(shares).count().max(1);
         let (mut effects, mut before) = (Vec::new(), None);
         for (call, (_, stage)) in open.take(width) {

@@ -58,12 +58,21 @@ pub(crate) enum Point {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Signal {
     /// `interrupts` if it is from the member that the turn acts for.
-    Message { interrupts: bool },
+    Message {
+        interrupts: bool,
+    },
     /// So many messages have joined the context without an answer.
     Shelved(usize),
     Started(Plan),
-    Hooked { point: Point, wait: bool },
-    Answered { read: usize, calls: Vec<Order>, is_full: bool },
+    Hooked {
+        point: Point,
+        wait: bool,
+    },
+    Answered {
+        read: usize,
+        calls: Vec<Order>,
+        is_full: bool,
+    },
     Overflowed,
     Compacted,
     Approved(usize),
@@ -162,11 +171,15 @@ impl Machine {
                 (self.is_full, self.overflows) = (is_full, 0);
                 self.calls = Calls::new(calls, hooked);
             }
-            Signal::Overflowed => (self.is_full, self.overflows) = (true, self.overflows.saturating_add(1)),
+            Signal::Overflowed => {
+                (self.is_full, self.overflows) = (true, self.overflows.saturating_add(1))
+            }
             Signal::Compacted => self.is_full = false,
             Signal::Approved(call) => self.calls.set(call, Stage::Ready),
             Signal::Refused(call) => self.calls.set(call, Stage::Dropped),
-            Signal::Result(call) => self.calls.set(call, if hooked { Stage::Ran } else { Stage::Done }),
+            Signal::Result(call) => {
+                self.calls.set(call, if hooked { Stage::Ran } else { Stage::Done })
+            }
             Signal::Failed if self.is_cancelled => {}
             Signal::Failed => {
                 self.has_news = false;
@@ -194,7 +207,9 @@ impl Machine {
 
     fn hooked(&mut self, point: Point, wait: bool) {
         match (point, self.phase) {
-            (Point::Before(call), _) => return self.calls.set(call, if wait { Stage::Approval } else { Stage::Ready }),
+            (Point::Before(call), _) => {
+                return self.calls.set(call, if wait { Stage::Approval } else { Stage::Ready });
+            }
             (Point::After(call), _) => self.calls.set(call, Stage::Done),
             (Point::Start, _) => self.phase = Phase::Working,
             (Point::End(_), Phase::Ending(reason)) if !wait || reason == Reason::Cancelled => {
@@ -214,7 +229,9 @@ impl Machine {
             Phase::Starting | Phase::Working if self.is_cancelled => self.end(Reason::Cancelled),
             Phase::Working if self.is_waiting || self.calls.are_open() => {}
             Phase::Working if !self.has_work() => self.end(Reason::Completed),
-            Phase::Working if self.is_mid_task && self.spent >= self.plan.max_turns => self.end(Reason::MaxTurns),
+            Phase::Working if self.is_mid_task && self.spent >= self.plan.max_turns => {
+                self.end(Reason::MaxTurns)
+            }
             _ => {}
         }
         if let Phase::Ending(reason) = self.phase

@@ -32,7 +32,9 @@ impl Assembly {
             Ok(event) => event,
             Err(_) if data.trim() == "[DONE]" => Value::String(data.trim().into()),
             // To pass over a piece of the answer could leave arguments that are valid, and wrong.
-            Err(error) if data.contains("\"delta\"") => return Err(Failure::passing(format!("a piece of its answer is not JSON: {error}"))),
+            Err(error) if data.contains("\"delta\"") => {
+                return Err(Failure::passing(format!("a piece of its answer is not JSON: {error}")));
+            }
             Err(_) => return Ok(Step::Nothing),
         };
         if let Some(failure) = Failure::in_event(&event) {
@@ -61,11 +63,12 @@ impl Assembly {
         let cut_short = match stop.as_deref() {
             None if has_calls => Some("broken_off".into()),
             None => return Err(Failure::passing("its response broke off".into())),
-            Some("length" | "max_tokens" | "model_context_window_exceeded") => Some("length".into()),
+            Some("length" | "max_tokens" | "model_context_window_exceeded") => {
+                Some("length".into())
+            }
             Some("content_filter" | "refusal") => Some("refusal".into()),
             Some(_) => None,
         };
         Ok(Answer { parts, usage, cut_short })
     }
 }
-

@@ -56,19 +56,29 @@ impl Failure {
     pub(crate) fn in_event(event: &Value) -> Option<Self> {
         let error = match event {
             Value::Array(list) => return list.first().and_then(Self::in_event),
-            _ if !event["error"].is_null() && event["error"] != false && event["error"] != "" => &event["error"],
+            _ if !event["error"].is_null() && event["error"] != false && event["error"] != "" => {
+                &event["error"]
+            }
             _ if event["type"] == "error" || event["object"] == "error" => event,
             _ => return None,
         };
-        let message = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), Into::into);
-        let labels = Vec::from_iter([&error["code"], &error["type"]].into_iter().filter_map(Value::as_str));
+        let message = error["message"]
+            .as_str()
+            .or(error.as_str())
+            .map_or_else(|| error.to_string(), Into::into);
+        let labels =
+            Vec::from_iter([&error["code"], &error["type"]].into_iter().filter_map(Value::as_str));
         let why = match labels.first() {
             Some(label) => format!("{message:.2000} ({label:.100})"),
             None => format!("{message:.2000}"),
         };
-        let status = error["code"].as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
+        let status = error["code"]
+            .as_u64()
+            .and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
         let remedy = match () {
-            _ if is_too_long(&why) || labels.iter().any(|label| is_too_long(label)) => Remedy::Compact,
+            _ if is_too_long(&why) || labels.iter().any(|label| is_too_long(label)) => {
+                Remedy::Compact
+            }
             _ if labels.iter().any(|label| LASTING.contains(label)) => Remedy::None,
             _ if status.is_some_and(|status| !may_pass(status)) => Remedy::None,
             _ => Remedy::Retry(None),
@@ -78,22 +88,41 @@ impl Failure {
 
     pub(crate) fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
         let told = serde_json::from_str(body).ok().and_then(|body| Self::in_event(&body));
-        let Self { why, remedy } = told.unwrap_or_else(|| Self::passing(format!("{:.500}", body.trim())));
+        let Self { why, remedy } =
+            told.unwrap_or_else(|| Self::passing(format!("{:.500}", body.trim())));
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
-        let seconds = |text: &str, unit: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * unit).ok();
-        let until = |date| Some(httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
+        let seconds = |text: &str, unit: f64| {
+            Duration::try_from_secs_f64(text.parse::<f64>().ok()? * unit).ok()
+        };
+        let until = |date| {
+            Some(
+                httpdate::parse_http_date(date)
+                    .ok()?
+                    .duration_since(SystemTime::now())
+                    .unwrap_or_default(),
+            )
+        };
         let wait = header("retry-after-ms").and_then(|text| seconds(text, 0.001));
-        let wait = wait.or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text))));
+        let wait = wait.or_else(|| {
+            header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text)))
+        });
         let remedy = match header("x-should-retry") {
             _ if status == StatusCode::PAYLOAD_TOO_LARGE => Remedy::Compact,
-            _ if status != StatusCode::TOO_MANY_REQUESTS && (remedy == Remedy::Compact || is_too_long(&why)) => Remedy::Compact,
+            _ if status != StatusCode::TOO_MANY_REQUESTS
+                && (remedy == Remedy::Compact || is_too_long(&why)) =>
+            {
+                Remedy::Compact
+            }
             _ if body.contains("\"insufficient_quota\"") => Remedy::None,
             Some("false") => Remedy::None,
             Some("true") => Remedy::Retry(wait),
             _ if may_pass(status) => Remedy::Retry(wait),
             _ => Remedy::None,
         };
-        Self { why: format!("HTTP {}: {why}", status.as_u16()).trim_end_matches([':', ' ']).into(), remedy }
+        Self {
+            why: format!("HTTP {}: {why}", status.as_u16()).trim_end_matches([':', ' ']).into(),
+            remedy,
+        }
     }
 
     /// Whether it may be a refusal of an image or a PDF: too large, damaged, or more than the model can take.

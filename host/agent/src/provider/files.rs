@@ -34,8 +34,11 @@ pub(super) fn fit(messages: &[Arc<Message>], api: Api, are_taken: bool) -> Cow<'
         Api::Anthropic => (28_000_000, 5 << 20),
         Api::OpenAi => (45_000_000, 20_000_000),
     };
-    let (mut room, mut fitted) = (are_taken.then_some(Room { files: MOST_FILES, bytes, image }), Cow::Borrowed(messages));
-    for (index, _) in messages.iter().enumerate().rev().filter(|(_, message)| has_files(&message.parts)) {
+    let (mut room, mut fitted) =
+        (are_taken.then_some(Room { files: MOST_FILES, bytes, image }), Cow::Borrowed(messages));
+    for (index, _) in
+        messages.iter().enumerate().rev().filter(|(_, message)| has_files(&message.parts))
+    {
         fit_parts(&mut Arc::make_mut(&mut fitted.to_mut()[index]).parts, &mut room);
     }
     fitted
@@ -46,7 +49,8 @@ fn fit_parts(parts: &mut [Part], room: &mut Option<Room>) {
         match part {
             Part::Result(result) => fit_parts(&mut result.parts, room),
             Part::File(file) if let Err(why) = take(file, room) => {
-                *part = Part::Text(format!("[The file {} is not shown: {why}.]", quoted(&file.name)));
+                *part =
+                    Part::Text(format!("[The file {} is not shown: {why}.]", quoted(&file.name)));
             }
             _ => {}
         }
@@ -58,7 +62,8 @@ fn take(file: &File, room: &mut Option<Room>) -> Result<(), &'static str> {
     if !is_shown(&file.media_type) {
         return Err("it is not a PDF, or a PNG, JPEG, WebP or GIF image");
     }
-    let room = room.as_mut().ok_or("the model's provider has refused the files of this conversation")?;
+    let room =
+        room.as_mut().ok_or("the model's provider has refused the files of this conversation")?;
     if is_image && size > room.image {
         return Err("it is larger than the model's provider takes");
     }

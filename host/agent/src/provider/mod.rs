@@ -13,7 +13,10 @@ use async_trait::async_trait;
 use reqwest::{Client, Url, header::HeaderValue};
 use toolcell::{Error, ErrorKind, Result};
 
-pub(crate) use self::{assembly::{Assembly, Step}, failure::{Failure, Remedy}};
+pub(crate) use self::{
+    assembly::{Assembly, Step},
+    failure::{Failure, Remedy},
+};
 use crate::{Answer, Model, Request};
 
 /// A provider that asks for a longer wait than this has failed.
@@ -27,7 +30,9 @@ pub(crate) enum Api {
 
 impl Api {
     pub(crate) fn parse(name: &str) -> Option<Self> {
-        [Self::OpenAi, Self::Anthropic].into_iter().find(|api| api.name().eq_ignore_ascii_case(name))
+        [Self::OpenAi, Self::Anthropic]
+            .into_iter()
+            .find(|api| api.name().eq_ignore_ascii_case(name))
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -69,7 +74,11 @@ fn unusable(why: String) -> Error {
 fn split(name: &str) -> Result<(Api, &str)> {
     let parts = name.trim().split_once('/').filter(|(_, model)| !model.is_empty());
     let parts = parts.and_then(|(api, model)| Some((Api::parse(api)?, model)));
-    parts.ok_or_else(|| unusable(format!("there is no model `{name:.100}`; name one as openai/NAME or anthropic/NAME")))
+    parts.ok_or_else(|| {
+        unusable(format!(
+            "there is no model `{name:.100}`; name one as openai/NAME or anthropic/NAME"
+        ))
+    })
 }
 
 impl Provider {
@@ -79,12 +88,25 @@ impl Provider {
         let (api, model) = split(name)?;
         let (vendor, path) = api.base_url();
         let base = base_url.unwrap_or(vendor).trim().trim_end_matches('/');
-        let mut url = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-            unusable(format!("the base URL of `{name}` ({}) must be like {vendor}", api.variable("BASE_URL")))
-        })?;
+        let mut url = Url::parse(base)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or_else(|| {
+                unusable(format!(
+                    "the base URL of `{name}` ({}) must be like {vendor}",
+                    api.variable("BASE_URL")
+                ))
+            })?;
         url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
         let header = if api == Api::Anthropic { "x-api-key" } else { "authorization" };
-        let provider = Self { api, model: model.into(), url, is_vendor: base == vendor, credential: None, client: OnceLock::new() };
+        let provider = Self {
+            api,
+            model: model.into(),
+            url,
+            is_vendor: base == vendor,
+            credential: None,
+            client: OnceLock::new(),
+        };
         api_key.into_iter().try_fold(provider, |provider, key| provider.authorized(header, key))
     }
 
@@ -92,8 +114,10 @@ impl Provider {
     /// and `ANTHROPIC_API_KEY` or `ANTHROPIC_AUTH_TOKEN`. Only the vendor's own server needs a key.
     pub fn from_env(name: &str) -> Result<Self> {
         let api = split(name)?.0;
-        let variable = |ending| env::var(api.variable(ending)).ok().filter(|value| !value.trim().is_empty());
-        let provider = Self::new(name, variable("BASE_URL").as_deref(), variable("API_KEY").as_deref())?;
+        let variable =
+            |ending| env::var(api.variable(ending)).ok().filter(|value| !value.trim().is_empty());
+        let provider =
+            Self::new(name, variable("BASE_URL").as_deref(), variable("API_KEY").as_deref())?;
         match variable("AUTH_TOKEN").filter(|_| api == Api::Anthropic) {
             _ if provider.credential.is_some() => Ok(provider),
             Some(token) => provider.authorized("authorization", &token),
@@ -109,7 +133,10 @@ impl Provider {
     fn authorized(self, header: &'static str, key: &str) -> Result<Self> {
         match HeaderValue::from_str(key.trim()) {
             Ok(_) => Ok(Self { credential: Some((header, key.trim().into())), ..self }),
-            Err(_) => Err(unusable(format!("the key ({}) has a control character in it", self.api.variable("API_KEY")))),
+            Err(_) => Err(unusable(format!(
+                "the key ({}) has a control character in it",
+                self.api.variable("API_KEY")
+            ))),
         }
     }
 
@@ -128,24 +155,43 @@ impl Model for Provider {
         let (mut retries, mut with_files) = (0, true);
         loop {
             let mut has_emitted = false;
-            let failure = match self.exchange(&request, self.encode(&request, with_files), &mut has_emitted).await {
+            let failure = match self
+                .exchange(&request, self.encode(&request, with_files), &mut has_emitted)
+                .await
+            {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
             let why = format!("{}/{} failed: {}", self.api.name(), self.model, failure.why);
-            if !has_emitted && with_files && failure.is_about_files() && files::are_in(&request.messages) {
+            if !has_emitted
+                && with_files
+                && failure.is_about_files()
+                && files::are_in(&request.messages)
+            {
                 request.tap.notice(format!("{why}; trying again without images and PDFs"));
                 with_files = false;
                 continue;
             }
             let wait = match failure.remedy {
-                Remedy::Compact if !has_emitted => return Err(Error::new(ErrorKind::ContextFull, why)),
-                Remedy::Retry(asked) if !has_emitted && retries < request.retries => asked.unwrap_or_else(|| back_off(retries)),
+                Remedy::Compact if !has_emitted => {
+                    return Err(Error::new(ErrorKind::ContextFull, why));
+                }
+                Remedy::Retry(asked) if !has_emitted && retries < request.retries => {
+                    asked.unwrap_or_else(|| back_off(retries))
+                }
                 _ if retries == 0 => return Err(Error::new(ErrorKind::Model, why)),
-                _ => return Err(Error::new(ErrorKind::Model, format!("{why} (after {} attempts)", retries + 1))),
+                _ => {
+                    return Err(Error::new(
+                        ErrorKind::Model,
+                        format!("{why} (after {} attempts)", retries + 1),
+                    ));
+                }
             };
             if wait > LONGEST_WAIT {
-                return Err(Error::new(ErrorKind::Model, format!("{why}; it asks for a wait of {} s", wait.as_secs())));
+                return Err(Error::new(
+                    ErrorKind::Model,
+                    format!("{why}; it asks for a wait of {} s", wait.as_secs()),
+                ));
             }
             request.tap.notice(format!("{why}; trying again in {:.1} s", wait.as_secs_f64()));
             tokio::time::sleep(wait).await;
@@ -161,6 +207,9 @@ fn back_off(retries: u32) -> Duration {
 
 impl fmt::Debug for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Provider").field("api", &self.api).field("model", &self.model).finish_non_exhaustive()
+        f.debug_struct("Provider")
+            .field("api", &self.api)
+            .field("model", &self.model)
+            .finish_non_exhaustive()
     }
 }

@@ -6,7 +6,11 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use toolcell::Result;
 
-use crate::{Event, Reason, Session, ToolCall, Usage, Wire, machine::Effect, thread::{Header, Place}};
+use crate::{
+    Event, Reason, Session, ToolCall, Usage, Wire,
+    machine::Effect,
+    thread::{Header, Place},
+};
 
 /// Where a session stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +88,8 @@ impl Session {
     pub async fn info(&self) -> Result<Info> {
         let was_taken = self.seat.is_taken();
         let (thread, _) = self.log.load(&self.header).await?;
-        let (Header { agent, parent, place, metadata, time, .. }, machine) = (&*self.header, &thread.machine);
+        let (Header { agent, parent, place, metadata, time, .. }, machine) =
+            (&*self.header, &thread.machine);
         let status = match thread.run.reason {
             Some(reason) if machine.is_idle() => Status::Ended(reason),
             None if machine.is_idle() => Status::New,
@@ -97,7 +102,8 @@ impl Session {
             Place::Given { name, revision } => (Some(name.clone()), Some(*revision)),
             Place::Own { .. } => (None, None),
         };
-        let waiting = thread.calls.iter().enumerate().filter(|(call, _)| machine.awaits_approval(*call));
+        let waiting =
+            thread.calls.iter().enumerate().filter(|(call, _)| machine.awaits_approval(*call));
         Ok(Info {
             id: self.id().into(),
             agent: agent.to_string(),
@@ -122,13 +128,22 @@ impl Session {
     pub async fn events(&self, after: Option<u64>, limit: usize) -> Result<Vec<Event>> {
         let (mut next, mut events) = (after.unwrap_or(0).saturating_add(1), Vec::new());
         while events.len() < limit {
-            let page = self.log.read(next..next.saturating_add((limit - events.len()).min(256) as u64)).await?;
+            let page = self
+                .log
+                .read(next..next.saturating_add((limit - events.len()).min(256) as u64))
+                .await?;
             if page.is_empty() {
                 break;
             }
             for timed in page {
                 let (session, agent) = (self.log.id.clone(), self.header.agent.clone());
-                events.extend(timed.entry.into_event().map(|kind| Event { id: Some(next), time: timed.time, session, agent, kind }));
+                events.extend(timed.entry.into_event().map(|kind| Event {
+                    id: Some(next),
+                    time: timed.time,
+                    session,
+                    agent,
+                    kind,
+                }));
                 next += 1;
             }
         }

@@ -93,7 +93,12 @@ impl Session {
     /// The sandbox that it was given, or its own while it has one.
     pub async fn sandbox(&self) -> Result<Option<Sandbox>> {
         match self.sessions.host.sandbox().name(self.header.sandbox_name()).get().await {
-            Err(error) if error.kind() == ErrorKind::NotFound && matches!(self.header.place, Place::Own { .. }) => Ok(None),
+            Err(error)
+                if error.kind() == ErrorKind::NotFound
+                    && matches!(self.header.place, Place::Own { .. }) =>
+            {
+                Ok(None)
+            }
             found => found.map(Some),
         }
     }
@@ -109,7 +114,12 @@ impl Session {
             self.sessions.check(&self.header.agent, Some(model))?;
         }
         if !attachments.is_empty() {
-            sent.attachments = self.sessions.shared.vault.bind(self.owner(sent.member.as_deref()), attachments).await?;
+            sent.attachments = self
+                .sessions
+                .shared
+                .vault
+                .bind(self.owner(sent.member.as_deref()), attachments)
+                .await?;
         }
         let mut entries = vec![Entry::Message(sent)];
         while self.log.append(self.log.length().await?, &mut entries).await?.is_none() {}
@@ -135,7 +145,10 @@ impl Session {
         };
         match self.add(decision).await? {
             Some(_) => Ok(()),
-            None => Err(invalid(format!("no call `{id:.100}` of the session `{}` waits for approval", self.id()))),
+            None => Err(invalid(format!(
+                "no call `{id:.100}` of the session `{}` waits for approval",
+                self.id()
+            ))),
         }
     }
 
@@ -163,7 +176,12 @@ impl Session {
     /// Removes its thread, its subagents' and its recording. A given sandbox stays. One that is
     /// running is [`Busy`](ErrorKind::Busy).
     pub async fn remove(self) -> Result<()> {
-        let busy = || toolcell::Error::new(ErrorKind::Busy, format!("the session `{}` is running; cancel it first", self.id()));
+        let busy = || {
+            toolcell::Error::new(
+                ErrorKind::Busy,
+                format!("the session `{}` is running; cancel it first", self.id()),
+            )
+        };
         let _claim = self.seat.try_claim()?.ok_or_else(busy)?;
         for id in crate::driver::subagents_of(&self).await? {
             match self.sessions.get(&id).await {
@@ -178,7 +196,9 @@ impl Session {
 
     pub(crate) async fn destroy_own_sandbox(&self) -> Result<()> {
         match self.header.place {
-            Place::Own { .. } if let Some(sandbox) = self.sandbox().await? => sandbox.destroy().await,
+            Place::Own { .. } if let Some(sandbox) = self.sandbox().await? => {
+                sandbox.destroy().await
+            }
             _ => Ok(()),
         }
     }
@@ -211,6 +231,9 @@ impl Session {
 
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Session").field("id", &self.id()).field("agent", &self.header.agent).finish_non_exhaustive()
+        f.debug_struct("Session")
+            .field("id", &self.id())
+            .field("agent", &self.header.agent)
+            .finish_non_exhaustive()
     }
 }

@@ -76,7 +76,8 @@ impl SessionBuilder {
         check_depth(&header.metadata).and(check_depth(&header.state))?;
         if let Some(sandbox) = sandbox {
             sessions.host.check_owns(&sandbox)?;
-            header.place = Place::Given { name: sandbox.name().into(), revision: sandbox.revision().await? };
+            header.place =
+                Place::Given { name: sandbox.name().into(), revision: sandbox.revision().await? };
         }
         let log = sessions.log(&id)?;
         log.create(&header, &[]).await?;
@@ -87,10 +88,16 @@ impl SessionBuilder {
 /// JSON can be written to any depth, but is read back only to one.
 pub(crate) fn check_depth(value: &Value) -> Result<()> {
     fn fits(value: &Value, room: u32) -> bool {
-        let mut inner = value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Map::values));
+        let mut inner = value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(value.as_object().into_iter().flat_map(Map::values));
         inner.all(|value| room > 0 && fits(value, room - 1))
     }
-    fits(value, 64).then_some(()).ok_or_else(|| invalid("JSON that a session keeps can be nested 64 deep, and no more"))
+    fits(value, 64)
+        .then_some(())
+        .ok_or_else(|| invalid("JSON that a session keeps can be nested 64 deep, and no more"))
 }
 
 impl Session {
@@ -106,7 +113,8 @@ impl Session {
             return Err(log.taken());
         }
         let (mut entries, turn, revision) = self.up_to(turn).await?;
-        let mut header = Header { time: now(), uid: random_name(), parent: None, ..Header::clone(&self.header) };
+        let mut header =
+            Header { time: now(), uid: random_name(), parent: None, ..Header::clone(&self.header) };
         let copy = match (&mut header.place, self.sandbox().await?) {
             (Place::Given { name, revision: start }, Some(sandbox)) => {
                 *name = log.id.to_string();
@@ -158,10 +166,15 @@ impl Session {
         let (count, turn, mut revision) = end;
         match (wanted, inherited) {
             (Some(wanted), _) if !is_reached => {
-                return Err(invalid(format!("the session `{}` has {turn} whole turn(s), so it can't be forked at turn {wanted}", self.id())));
+                return Err(invalid(format!(
+                    "the session `{}` has {turn} whole turn(s), so it can't be forked at turn {wanted}",
+                    self.id()
+                )));
             }
             (_, Some((from, first))) if turn < first => {
-                return Err(invalid(format!("turn {turn} was copied from the session `{from}`, which has its files; fork that one")));
+                return Err(invalid(format!(
+                    "turn {turn} was copied from the session `{from}`, which has its files; fork that one"
+                )));
             }
             (_, Some((_, first))) if turn == first => revision = start,
             _ => {}
@@ -171,7 +184,12 @@ impl Session {
     }
 }
 
-async fn fork_sandbox(sandbox: &Sandbox, name: &str, revision: Option<u64>, turn: u64) -> Result<Sandbox> {
+async fn fork_sandbox(
+    sandbox: &Sandbox,
+    name: &str,
+    revision: Option<u64>,
+    turn: u64,
+) -> Result<Sandbox> {
     let Some(revision) = revision else { return sandbox.fork(name).await };
     sandbox.fork_at(name, revision).await.map_err(|error| match error.kind() {
         ErrorKind::NotFound => Error::new(

@@ -121,7 +121,10 @@ impl IntoFuture for Run {
         let Self { session, options } = self;
         Box::pin(async move {
             if let Some(parent) = &session.header.parent {
-                return Err(invalid(format!("`{}` is a subagent of the session `{parent}`; run that one, or fork this", session.id())));
+                return Err(invalid(format!(
+                    "`{}` is a subagent of the session `{parent}`; run that one, or fork this",
+                    session.id()
+                )));
             }
             let claim = session.seat.claim(session.id()).await?;
             let outcome = driver::drive(session, claim, options).await?;

@@ -54,7 +54,12 @@ impl Seats {
     pub(crate) fn of(self: &Arc<Self>, log: &Log) -> Arc<Seat> {
         let (key, mut by_key) = (name_for([&log.tenant, &log.id]), self.by_key.lock());
         by_key.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let seat = Arc::new(Seat { seats: Arc::clone(self), key: key.clone(), turn: Arc::default(), news: Notify::new() });
+            let seat = Arc::new(Seat {
+                seats: Arc::clone(self),
+                key: key.clone(),
+                turn: Arc::default(),
+                news: Notify::new(),
+            });
             by_key.insert(key, Arc::downgrade(&seat));
             seat
         })
@@ -66,7 +71,10 @@ impl Seats {
         let name = match &mut *own {
             Some((name, _)) => name,
             None => {
-                let dead = fs::read_dir(dir)?.flatten().map(|entry| entry.path()).filter(|path| !is_held(path));
+                let dead = fs::read_dir(dir)?
+                    .flatten()
+                    .map(|entry| entry.path())
+                    .filter(|path| !is_held(path));
                 dead.for_each(|path| drop(fs::remove_file(path)));
                 let name = format!("process-{}", random_name());
                 let file = File::create_new(dir.join(&name))?;
@@ -111,7 +119,9 @@ impl Seat {
     fn take(&self, turn: OwnedMutexGuard<()>) -> Result<Option<Claim>> {
         let link = self.link();
         let is_ours = match self.seats.dir.as_ref().zip(link.as_ref()) {
-            Some((dir, link)) => self.seats.take(dir, link).map_err(storage("can't mark the session as running"))?,
+            Some((dir, link)) => {
+                self.seats.take(dir, link).map_err(storage("can't mark the session as running"))?
+            }
             None => true,
         };
         Ok(is_ours.then(|| Claim { link, _turn: turn }))

@@ -50,7 +50,9 @@ impl Header {
             Versioned { format: ..=FORMAT } => serde_json::from_str(text).map_err(damaged(id, 0)),
             Versioned { format } => Err(Error::new(
                 ErrorKind::Storage,
-                format!("the session `{id}` is of format {format}, and this toolcell reads up to {FORMAT}; upgrade it"),
+                format!(
+                    "the session `{id}` is of format {format}, and this toolcell reads up to {FORMAT}; upgrade it"
+                ),
             )),
         }
     }
@@ -64,7 +66,12 @@ impl Header {
 }
 
 pub(crate) fn damaged(id: &str, number: u64) -> impl Fn(serde_json::Error) -> Error {
-    move |error| Error::new(ErrorKind::Storage, format!("entry {number} of the session `{id}` is damaged: {error}"))
+    move |error| {
+        Error::new(
+            ErrorKind::Storage,
+            format!("entry {number} of the session `{id}` is damaged: {error}"),
+        )
+    }
 }
 
 /// Every later entry.
@@ -161,9 +168,11 @@ pub(crate) struct Answered {
 impl Entry {
     pub(crate) fn into_event(self) -> Option<EventKind> {
         Some(match self {
-            Self::Message(Sent { text, member, attachments, .. }) => {
-                EventKind::Message { text, member: member.map(|member| member.name().into()), attachments }
-            }
+            Self::Message(Sent { text, member, attachments, .. }) => EventKind::Message {
+                text,
+                member: member.map(|member| member.name().into()),
+                attachments,
+            },
             Self::Started { .. } => EventKind::Started,
             Self::Hooked(Hooked { point: Point::End(Reason::Cancelled), .. }) => return None,
             Self::Hooked(Hooked { wait: true, call, .. }) => EventKind::Waiting { call },
@@ -174,11 +183,15 @@ impl Entry {
             }
             Self::Compacted { replaces: 0, .. } => return None,
             Self::Compacted { summary, usage, .. } => EventKind::Compacted { summary, usage },
-            Self::Decided { id, refusal, .. } => EventKind::Decided { call: id, approved: refusal.is_none() },
+            Self::Decided { id, refusal, .. } => {
+                EventKind::Decided { call: id, approved: refusal.is_none() }
+            }
             Self::Result { result, usage, .. } => EventKind::Result { result, usage },
             Self::Ended { reason, error } => EventKind::Ended { reason, error },
             Self::Forked { from, turn } => EventKind::Forked { from, turn },
-            Self::Overflowed | Self::Failed(_) | Self::Cancelled(_) | Self::Checkpoint(_) => return None,
+            Self::Overflowed | Self::Failed(_) | Self::Cancelled(_) | Self::Checkpoint(_) => {
+                return None;
+            }
         })
     }
 }

@@ -24,7 +24,10 @@ impl Log {
     }
 
     fn missing(&self) -> Error {
-        let why = format!("there is no session `{:.200}`; `toolcell session list` shows those that there are", self.id);
+        let why = format!(
+            "there is no session `{:.200}`; `toolcell session list` shows those that there are",
+            self.id
+        );
         Error::new(ErrorKind::NotFound, why)
     }
 
@@ -37,7 +40,10 @@ impl Log {
     }
 
     pub(crate) fn taken(&self) -> Error {
-        Error::new(ErrorKind::AlreadyExists, format!("there is a session `{}` already; choose another id", self.id))
+        Error::new(
+            ErrorKind::AlreadyExists,
+            format!("there is a session `{}` already; choose another id", self.id),
+        )
     }
 
     pub(crate) async fn length(&self) -> Result<u64> {
@@ -50,15 +56,25 @@ impl Log {
     /// `range` starts after the header.
     pub(crate) async fn read(&self, range: Range<u64>) -> Result<Vec<Timed>> {
         let texts = self.threads.read(&self.tenant, &self.id, range.clone()).await?;
-        let parse = |(number, text): (u64, String)| serde_json::from_str(&text).map_err(damaged(&self.id, number));
+        let parse = |(number, text): (u64, String)| {
+            serde_json::from_str(&text).map_err(damaged(&self.id, number))
+        };
         range.zip(texts).map(parse).collect()
     }
 
     /// Returns the entries with their time, or none if someone else has added one first.
-    pub(crate) async fn append(&self, at: u64, entries: &mut Vec<Entry>) -> Result<Option<Vec<Timed>>> {
+    pub(crate) async fn append(
+        &self,
+        at: u64,
+        entries: &mut Vec<Entry>,
+    ) -> Result<Option<Vec<Timed>>> {
         let time = now();
         let timed = Vec::from_iter(entries.drain(..).map(|entry| Timed { time, entry }));
-        if self.threads.append(&self.tenant, &self.id, at, timed.iter().map(to_json).collect()).await? {
+        if self
+            .threads
+            .append(&self.tenant, &self.id, at, timed.iter().map(to_json).collect())
+            .await?
+        {
             return Ok(Some(timed));
         }
         entries.extend(timed.into_iter().map(|timed| timed.entry));

@@ -113,7 +113,9 @@ impl Thread {
 
     fn sender_after(&self, read: usize) -> Sender {
         match self.inbox.iter().take(read).next_back() {
-            Some(Sent { member, model, .. }) => Sender { member: member.clone(), model: model.clone() },
+            Some(Sent { member, model, .. }) => {
+                Sender { member: member.clone(), model: model.clone() }
+            }
             None => self.sender.clone(),
         }
     }
@@ -144,7 +146,8 @@ impl Thread {
             Entry::Message(sent) => {
                 let member = sent.member.as_ref().map(|member| member.name().to_owned());
                 let interrupts = sent.member == self.sender.member;
-                self.attachments.extend(sent.attachments.iter().map(|one| (member.clone(), one.id.clone())));
+                self.attachments
+                    .extend(sent.attachments.iter().map(|one| (member.clone(), one.id.clone())));
                 self.title.get_or_insert_with(|| sent.text.chars().take(200).collect());
                 self.inbox.push(sent);
                 Signal::Message { interrupts }
@@ -232,7 +235,8 @@ impl Thread {
             _ => None,
         }));
         self.run.error = None;
-        self.run.message = self.calls.is_empty().then(|| text_of(&parts)).filter(|text| !text.trim().is_empty());
+        self.run.message =
+            self.calls.is_empty().then(|| text_of(&parts)).filter(|text| !text.trim().is_empty());
         self.push(Message { role: Role::Assistant, parts }.into());
         Signal::Answered { read, calls: orders, is_full }
     }
@@ -250,7 +254,9 @@ impl Thread {
 
     fn index(&mut self, part: &Part) {
         match part {
-            Part::Text(text) => self.spills.extend(SpillRef::cited_in(text).map(|spill| spill.to_string())),
+            Part::Text(text) => {
+                self.spills.extend(SpillRef::cited_in(text).map(|spill| spill.to_string()))
+            }
             Part::Call(call) => drop(Arc::make_mut(&mut self.call_ids).insert(call.id.clone())),
             Part::Result(result) => result.parts.iter().for_each(|part| self.index(part)),
             _ => {}

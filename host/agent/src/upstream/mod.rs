@@ -9,9 +9,11 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use rmcp::{
     ClientLifecycleMode, ClientServiceExt, Peer, RoleClient,
-    model::{CallToolRequestParams, CallToolResult, ClientInfo, Implementation, ProtocolVersion},
+    model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation, ProtocolVersion},
     service::RunningService,
-    transport::streamable_http_client::{StreamableHttpClientTransport, StreamableHttpClientTransportConfig},
+    transport::streamable_http_client::{
+        StreamableHttpClientTransport, StreamableHttpClientTransportConfig,
+    },
 };
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -32,7 +34,7 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 struct Client {
     connection: String,
     member: Arc<Member>,
-    service: RunningService<RoleClient, ClientInfo>,
+    service: RunningService<RoleClient, ClientConfig>,
 }
 
 /// The clients of one run: one for each server and member, so that none is ever shared.
@@ -41,36 +43,62 @@ pub(crate) struct Upstreams(Mutex<Vec<Client>>);
 
 impl Upstreams {
     /// Each with whether it may write. A server that fails is left out of this turn.
-    pub(crate) async fn tools(&self, host: &Host, connections: &[String], member: &Arc<Member>, tap: &Tap) -> Vec<(Tool, bool)> {
+    pub(crate) async fn tools(
+        &self,
+        host: &Host,
+        connections: &[String],
+        member: &Arc<Member>,
+        tap: &Tap,
+    ) -> Vec<(Tool, bool)> {
         let list = async |connection: &String| {
             let listed = match host.link(connection, Arc::clone(member)) {
                 Err(error) if error.kind() == ErrorKind::Denied => return Vec::new(),
                 Err(error) => Err(error.into()),
-                Ok(link) => timeout(LISTING, self.list(host, connection, member, link)).await.unwrap_or_else(|late| Err(late.into())),
+                Ok(link) => timeout(LISTING, self.list(host, connection, member, link))
+                    .await
+                    .unwrap_or_else(|late| Err(late.into())),
             };
             listed.unwrap_or_else(|error| {
-                self.0.lock().retain(|client| (&client.connection, &client.member) != (connection, member));
-                tap.notice(format!("the MCP server `{connection}` is left out of this turn: {}", explain(&*error)));
+                self.0
+                    .lock()
+                    .retain(|client| (&client.connection, &client.member) != (connection, member));
+                tap.notice(format!(
+                    "the MCP server `{connection}` is left out of this turn: {}",
+                    explain(&*error)
+                ));
                 Vec::new()
             })
         };
         join_all(connections.iter().map(list)).await.concat()
     }
 
-    async fn list(&self, host: &Host, connection: &str, member: &Arc<Member>, link: Link) -> Result<Vec<(Tool, bool)>, Failure> {
-        let is_theirs = |client: &&Client| client.connection == connection && client.member == *member;
-        let known = self.0.lock().iter().find(is_theirs).map(|client| client.service.peer().clone());
+    async fn list(
+        &self,
+        host: &Host,
+        connection: &str,
+        member: &Arc<Member>,
+        link: Link,
+    ) -> Result<Vec<(Tool, bool)>, Failure> {
+        let is_theirs =
+            |client: &&Client| client.connection == connection && client.member == *member;
+        let known =
+            self.0.lock().iter().find(is_theirs).map(|client| client.service.peer().clone());
         let peer = match known {
             Some(peer) => peer,
             None => {
                 let service = connect(link, host.connection_url(connection)?).await?;
                 let peer = service.peer().clone();
-                self.0.lock().push(Client { connection: connection.into(), member: Arc::clone(member), service });
+                self.0.lock().push(Client {
+                    connection: connection.into(),
+                    member: Arc::clone(member),
+                    service,
+                });
                 peer
             }
         };
         let tools = peer.list_all_tools().await?.into_iter().map(|tool| {
-            let is_reader = tool.annotations.as_ref().and_then(|hints| hints.read_only_hint) == Some(true);
+            let is_reader =
+                tool.annotations.as_ref().and_then(|hints| hints.read_only_hint) == Some(true);
             (host.adopt(native(connection, tool, peer.clone())), !is_reader)
         });
         Ok(tools.collect())
@@ -82,32 +110,43 @@ impl Upstreams {
     }
 }
 
-async fn connect(link: Link, url: &str) -> Result<RunningService<RoleClient, ClientInfo>, Failure> {
-    let transport = StreamableHttpClientTransport::with_client(Transport(link), StreamableHttpClientTransportConfig::with_uri(url));
+async fn connect(
+    link: Link,
+    url: &str,
+) -> Result<RunningService<RoleClient, ClientConfig>, Failure> {
+    let transport = StreamableHttpClientTransport::with_client(
+        Transport(link),
+        StreamableHttpClientTransportConfig::with_uri(url),
+    );
     let lifecycle = ClientLifecycleMode::Auto {
         preferred_versions: vec![ProtocolVersion::LATEST],
         legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
     };
-    let mut info = ClientInfo::default();
+    let mut info = ClientConfig::default();
     info.client_info = Implementation::new("toolcell", env!("CARGO_PKG_VERSION"));
     Ok(info.serve_with_lifecycle(transport, lifecycle).await?)
 }
 
 /// To the sandbox it is read-only, so it takes no lock.
 fn native(connection: &str, tool: rmcp::model::Tool, peer: Peer<RoleClient>) -> NativeTool {
-    let (name, description) = (format!("{connection}__{}", tool.name), tool.description.unwrap_or_default());
+    let (name, description) =
+        (format!("{connection}__{}", tool.name), tool.description.unwrap_or_default());
     let run = move |call: toolcell::NativeCall| {
         let arguments = call.arguments().as_object().cloned().unwrap_or_default();
-        let (peer, params) = (peer.clone(), CallToolRequestParams::new(tool.name.clone()).with_arguments(arguments));
+        let (peer, params) =
+            (peer.clone(), CallToolRequestParams::new(tool.name.clone()).with_arguments(arguments));
         async move { output(peer.call_tool(params).await.map_err(|error| explain(&error))?) }
     };
     NativeTool::new(name, description, json!(*tool.input_schema), run).read_only()
 }
 
 fn output(result: CallToolResult) -> Result<Output, Failure> {
-    let mut output = Output::new(result.content.iter().map(|block| content(&json!(block))).collect());
+    let mut output =
+        Output::new(result.content.iter().map(|block| content(&json!(block))).collect());
     if output.content.is_empty() {
-        output.content.extend(result.structured_content.map(|json| Content::Json(json.to_string())));
+        output
+            .content
+            .extend(result.structured_content.map(|json| Content::Json(json.to_string())));
     }
     if result.is_error == Some(true) { Err(output.text().into()) } else { Ok(output) }
 }
@@ -115,7 +154,10 @@ fn output(result: CallToolResult) -> Result<Output, Failure> {
 /// Text, images, audio and embedded resources have the same few fields. A link stays JSON.
 fn content(block: &Value) -> Content {
     let inner = block.get("resource").unwrap_or(block);
-    let bytes = inner["data"].as_str().or(inner["blob"].as_str()).and_then(|data| BASE64_STANDARD.decode(data).ok());
+    let bytes = inner["data"]
+        .as_str()
+        .or(inner["blob"].as_str())
+        .and_then(|data| BASE64_STANDARD.decode(data).ok());
     match (inner["text"].as_str(), bytes) {
         (Some(text), _) => Content::Text(text.into()),
         (None, Some(bytes)) => Content::File {
@@ -130,6 +172,8 @@ fn content(block: &Value) -> Content {
 /// Without the names of Rust types that rmcp puts in front.
 fn explain(error: &(dyn std::error::Error + 'static)) -> String {
     let all = causes(error);
-    let starts = ["Client error: ", "unexpected server response: "].iter().filter_map(|label| Some(all.rfind(label)? + label.len()));
+    let starts = ["Client error: ", "unexpected server response: "]
+        .iter()
+        .filter_map(|label| Some(all.rfind(label)? + label.len()));
     format!("{:.1000}", &all[starts.max().unwrap_or(0)..])
 }

@@ -7,7 +7,9 @@ use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, header};
 use rmcp::{
     model::{ClientJsonRpcMessage, JsonRpcMessage},
-    transport::streamable_http_client::{StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse as Posted},
+    transport::streamable_http_client::{
+        StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse as Posted,
+    },
 };
 use serde_json::json;
 use sse_stream::{Sse, SseStream};
@@ -25,12 +27,26 @@ type Body = BoxStream<'static, toolcell::Result<Bytes>>;
 pub(super) struct Transport(pub(super) Link);
 
 impl Transport {
-    async fn send(&self, method: Method, uri: &str, session: Option<&str>, headers: Headers, body: String) -> Result<Response<Body>, Failed> {
-        let request = Request::builder().method(method).uri(uri).header(header::ACCEPT, "application/json, text/event-stream");
+    async fn send(
+        &self,
+        method: Method,
+        uri: &str,
+        session: Option<&str>,
+        headers: Headers,
+        body: String,
+    ) -> Result<Response<Body>, Failed> {
+        let request = Request::builder()
+            .method(method)
+            .uri(uri)
+            .header(header::ACCEPT, "application/json, text/event-stream");
         let request = request.header(header::CONTENT_TYPE, "application/json");
-        let request = session.into_iter().fold(request, |request, session| request.header(SESSION, session));
-        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
-        let request = request.body(body.into()).map_err(|error| Failed::Client(invalid(error.to_string())))?;
+        let request =
+            session.into_iter().fold(request, |request, session| request.header(SESSION, session));
+        let request =
+            headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        let request = request
+            .body(body.into())
+            .map_err(|error| Failed::Client(invalid(error.to_string())))?;
         self.0.send(request).await.map_err(Failed::Client)
     }
 }
@@ -38,16 +54,33 @@ impl Transport {
 impl StreamableHttpClient for Transport {
     type Error = Error;
 
-    async fn post_message(&self, uri: Arc<str>, message: ClientJsonRpcMessage, session: Option<Arc<str>>, _: Option<String>, headers: Headers) -> Result<Posted, Failed> {
-        let (head, body) = self.send(Method::POST, &uri, session.as_deref(), headers, to_json(&message)).await?.into_parts();
+    async fn post_message(
+        &self,
+        uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<Posted, Failed> {
+        let (head, body) = self
+            .send(Method::POST, &uri, session.as_deref(), headers, to_json(&message))
+            .await?
+            .into_parts();
         let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
         let (status, given) = (head.status, header(SESSION).map(String::from));
-        let is_stream = header("content-type").is_some_and(|kind| kind.to_lowercase().starts_with("text/event-stream"));
+        let is_stream = header("content-type")
+            .is_some_and(|kind| kind.to_lowercase().starts_with("text/event-stream"));
         match status {
             StatusCode::NOT_FOUND if session.is_some() => return Err(Failed::SessionExpired),
             _ if !status.is_success() => {}
-            _ if status == StatusCode::ACCEPTED || !matches!(message, JsonRpcMessage::Request(_)) => return Ok(Posted::Accepted),
-            _ if is_stream => return Ok(Posted::Sse(SseStream::from_bytes_stream(body).boxed(), given)),
+            _ if status == StatusCode::ACCEPTED
+                || !matches!(message, JsonRpcMessage::Request(_)) =>
+            {
+                return Ok(Posted::Accepted);
+            }
+            _ if is_stream => {
+                return Ok(Posted::Sse(SseStream::from_bytes_stream(body).boxed(), given));
+            }
             _ => {}
         }
         let body = body.try_collect::<Vec<_>>().await.map_err(Failed::Client)?.concat();
@@ -55,7 +88,10 @@ impl StreamableHttpClient for Transport {
         let why = format!("HTTP {}: {:.300}", status.as_u16(), text.trim());
         let mut answer = serde_json::from_slice(&body).unwrap_or(json!({}));
         // A server from before `server/discover` refuses it in any of many ways, and often with no id.
-        if sent["method"] == "server/discover" && matches!(status.as_u16(), 400 | 404 | 405 | 406 | 415 | 422) && answer["id"] != sent["id"] {
+        if sent["method"] == "server/discover"
+            && matches!(status.as_u16(), 400 | 404 | 405 | 406 | 415 | 422)
+            && answer["id"] != sent["id"]
+        {
             answer = json!({ "jsonrpc": "2.0", "id": sent["id"], "error": { "code": -32601, "message": why } });
         }
         match serde_json::from_value(answer.clone()) {
@@ -64,12 +100,25 @@ impl StreamableHttpClient for Transport {
         }
     }
 
-    async fn delete_session(&self, uri: Arc<str>, session: Arc<str>, _: Option<String>, headers: Headers) -> Result<(), Failed> {
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<(), Failed> {
         self.send(Method::DELETE, &uri, Some(&session), headers, String::new()).await.map(drop)
     }
 
     /// The tools are listed for every turn, so a server has nothing to announce.
-    async fn get_stream(&self, _: Arc<str>, _: Option<Arc<str>>, _: Option<String>, _: Option<String>, _: Headers) -> Result<BoxStream<'static, Result<Sse, sse_stream::Error>>, Failed> {
+    async fn get_stream(
+        &self,
+        _: Arc<str>,
+        _: Option<Arc<str>>,
+        _: Option<String>,
+        _: Option<String>,
+        _: Headers,
+    ) -> Result<BoxStream<'static, Result<Sse, sse_stream::Error>>, Failed> {
         Err(Failed::ServerDoesNotSupportSse)
     }
 }

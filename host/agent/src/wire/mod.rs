@@ -32,7 +32,9 @@ pub struct Wire {
 impl Wire {
     pub(crate) fn examine(id: &str, file: Option<PathBuf>) -> Result<Self> {
         let none = || {
-            let why = format!("nothing of the session `{id}` was recorded; set TOOLCELL_PROVIDER_EVENTS=1 when you run it");
+            let why = format!(
+                "nothing of the session `{id}` was recorded; set TOOLCELL_PROVIDER_EVENTS=1 when you run it"
+            );
             Error::new(ErrorKind::NotFound, why)
         };
         let file = file.ok_or_else(none)?;
@@ -43,7 +45,11 @@ impl Wire {
         let (responses, mut findings) = recording::parse(&bytes);
         let mut ids = HashMap::new();
         for response in &responses {
-            findings.extend(faults(response, &mut ids).into_iter().map(|fault| (response.line, format!("{}: {fault}", response.ctx))));
+            findings.extend(
+                faults(response, &mut ids)
+                    .into_iter()
+                    .map(|fault| (response.line, format!("{}: {fault}", response.ctx))),
+            );
         }
         findings.sort_by_key(|(line, _)| *line);
         Ok(Self { file, responses: responses.len(), findings })
@@ -52,23 +58,43 @@ impl Wire {
 
 /// `ids` has the line at which each agent's call ids were first seen.
 fn faults(response: &Response, ids: &mut HashMap<(String, String), usize>) -> Vec<String> {
-    let is_garbled = |event: &&String| event.trim() != "[DONE]" && serde_json::from_str::<serde::de::IgnoredAny>(event).is_err();
-    let mut faults = Vec::from_iter(response.events.iter().filter(is_garbled).map(|event| format!("an event is not JSON: {:?}", format!("{event:.100}"))));
+    let is_garbled = |event: &&String| {
+        event.trim() != "[DONE]" && serde_json::from_str::<serde::de::IgnoredAny>(event).is_err()
+    };
+    let mut faults = Vec::from_iter(
+        response
+            .events
+            .iter()
+            .filter(is_garbled)
+            .map(|event| format!("an event is not JSON: {:?}", format!("{event:.100}"))),
+    );
     let answer = match response.assemble(|_| {}) {
         Ok(answer) => answer,
-        Err(failure) => return faults.into_iter().chain([format!("the response failed: {}", failure.why)]).collect(),
+        Err(failure) => {
+            return faults
+                .into_iter()
+                .chain([format!("the response failed: {}", failure.why)])
+                .collect();
+        }
     };
     for part in &answer.parts {
         let Part::Call(call) = part else { continue };
         let tool = &call.tool;
         if !call.is_whole() && (answer.cut_short.is_some() || !call.arguments.trim().is_empty()) {
-            let tail = &call.arguments[call.arguments.ceil_char_boundary(call.arguments.len().saturating_sub(40))..];
-            faults.push(format!("the arguments of `{tool}` are cut off, or not JSON: {} bytes, ending in {tail:?}", call.arguments.len()));
+            let tail = &call.arguments
+                [call.arguments.ceil_char_boundary(call.arguments.len().saturating_sub(40))..];
+            faults.push(format!(
+                "the arguments of `{tool}` are cut off, or not JSON: {} bytes, ending in {tail:?}",
+                call.arguments.len()
+            ));
         }
         let key = (response.ctx.clone(), call.id.clone());
         match ids.get(&key) {
             _ if call.id.is_empty() => faults.push(format!("a call of `{tool}` has no id")),
-            Some(first) => faults.push(format!("the call id `{}` is reused; it was first used at line {first}", call.id)),
+            Some(first) => faults.push(format!(
+                "the call id `{}` is reused; it was first used at line {first}",
+                call.id
+            )),
             None => drop(ids.insert(key, response.line)),
         }
     }

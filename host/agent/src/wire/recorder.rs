@@ -31,7 +31,11 @@ impl Recorder {
     pub(crate) fn new(state_dir: Option<&Path>) -> Arc<Self> {
         let wanted = env::var("TOOLCELL_PROVIDER_EVENTS").unwrap_or_default().trim().to_lowercase();
         let is_on = !["", "0", "false", "no", "off"].contains(&wanted.as_str());
-        Arc::new(Self { dir: state_dir.map(|dir| dir.join("provider-events")), is_on: is_on.into(), writer: Writer::default() })
+        Arc::new(Self {
+            dir: state_dir.map(|dir| dir.join("provider-events")),
+            is_on: is_on.into(),
+            writer: Writer::default(),
+        })
     }
 
     pub(crate) fn switch(&self, on: bool) {
@@ -43,17 +47,25 @@ impl Recorder {
     pub(crate) fn file(&self, Log { tenant, id, .. }: &Log) -> Option<PathBuf> {
         let name = if &**tenant == "local" { id.to_string() } else { format!("{tenant}@{id}") };
         let is_fit = name.len() <= 200 && !name.contains(|c: char| c.is_ascii_uppercase());
-        let mark = if is_fit { String::new() } else { format!("^{}", crate::util::name_for(&name)) };
+        let mark =
+            if is_fit { String::new() } else { format!("^{}", crate::util::name_for(&name)) };
         Some(self.dir.as_ref()?.join(format!("{name:.200}{mark}.jsonl")))
     }
 
     pub(crate) fn track(self: &Arc<Self>, log: &Log, agent: &str) -> Track {
-        Track { recorder: Arc::clone(self), file: self.file(log).map(Arc::from), ctx: agent.into(), is_root: true }
+        Track {
+            recorder: Arc::clone(self),
+            file: self.file(log).map(Arc::from),
+            ctx: agent.into(),
+            is_root: true,
+        }
     }
 
     pub(crate) fn remove(&self, log: &Log) -> Result<()> {
         match self.file(log).map(fs::remove_file) {
-            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => Err(storage("can't remove the session's recording")(error)),
+            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => {
+                Err(storage("can't remove the session's recording")(error))
+            }
             _ => Ok(()),
         }
     }
@@ -85,7 +97,11 @@ impl Track {
 
     fn write(&self, fields: impl FnOnce() -> String) {
         if let Some(file) = self.file.as_ref().filter(|_| self.recorder.is_on.load(Relaxed)) {
-            self.recorder.writer.push(file, &self.ctx, format!("{{\"t\":{},\"ctx\":{},{}}}\n", now(), json!(self.ctx), fields()));
+            self.recorder.writer.push(
+                file,
+                &self.ctx,
+                format!("{{\"t\":{},\"ctx\":{},{}}}\n", now(), json!(self.ctx), fields()),
+            );
         }
     }
 
@@ -93,7 +109,9 @@ impl Track {
     pub(crate) fn event(&self, api: Api, model: &str, data: &str) {
         self.write(|| {
             let event = match serde_json::from_str::<&RawValue>(data) {
-                Ok(raw) if raw.get().starts_with(['{', '[']) => raw.get().replace(['\n', '\r'], " "),
+                Ok(raw) if raw.get().starts_with(['{', '[']) => {
+                    raw.get().replace(['\n', '\r'], " ")
+                }
                 _ => json!(data).to_string(),
             };
             format!("\"provider\":\"{}\",\"model\":{},\"event\":{event}", api.name(), json!(model))

@@ -51,7 +51,10 @@ impl Response {
     fn is_followed_by(&self, api: Api, event: &Value) -> bool {
         let delta = &event["choices"][0]["delta"];
         let has = |key| delta.get(key).is_some_and(|value| !value.is_null() && value != "");
-        let begins = has("role") || has("content") || has("tool_calls") || Failure::in_event(event).is_some();
+        let begins = has("role")
+            || has("content")
+            || has("tool_calls")
+            || Failure::in_event(event).is_some();
         self.is_over
             || self.api != api
             || event["type"] == "message_start"
@@ -62,8 +65,12 @@ impl Response {
 
 /// The responses in the order of their starts, and the lines that are amiss.
 pub(super) fn parse(bytes: &[u8]) -> (Vec<Response>, Vec<(usize, String)>) {
-    let (mut responses, mut remarks, mut open) = (Vec::<Response>::new(), Vec::new(), HashMap::<String, usize>::new());
-    for (line, text) in (1..).zip(toolcell::layers::decode(bytes).lines()).filter(|(_, text)| !text.trim().is_empty()) {
+    let (mut responses, mut remarks, mut open) =
+        (Vec::<Response>::new(), Vec::new(), HashMap::<String, usize>::new());
+    for (line, text) in (1..)
+        .zip(toolcell::layers::decode(bytes).lines())
+        .filter(|(_, text)| !text.trim().is_empty())
+    {
         let Ok(Line { ctx, provider, event, note }) = serde_json::from_str(text) else {
             remarks.push((line, "this line is not one of a recording".into()));
             continue;
@@ -81,11 +88,23 @@ pub(super) fn parse(bytes: &[u8]) -> (Vec<Response>, Vec<(usize, String)>) {
         let event: Value = serde_json::from_str(&data).unwrap_or_default();
         if last.is_none_or(|last| last.is_followed_by(api, &event)) {
             open.insert(ctx.clone(), responses.len());
-            responses.push(Response { line, ctx: ctx.clone(), api, id: event["id"].clone(), events: Vec::new(), has_stopped: false, is_over: false, is_fatal: false });
+            responses.push(Response {
+                line,
+                ctx: ctx.clone(),
+                api,
+                id: event["id"].clone(),
+                events: Vec::new(),
+                has_stopped: false,
+                is_over: false,
+                is_fatal: false,
+            });
         }
         let response = &mut responses[open[&ctx]];
-        response.has_stopped |= event["choices"][0]["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
-        response.is_over = data.trim() == "[DONE]" || event["type"] == "message_stop" || Failure::in_event(&event).is_some();
+        response.has_stopped |=
+            event["choices"][0]["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
+        response.is_over = data.trim() == "[DONE]"
+            || event["type"] == "message_stop"
+            || Failure::in_event(&event).is_some();
         response.events.push(data);
     }
     (responses, remarks)

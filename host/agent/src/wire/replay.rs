@@ -22,13 +22,18 @@ fn key(ctx: &str) -> String {
 
 impl Replay {
     pub(crate) fn open(file: &Path) -> Result<Self> {
-        let unusable = |why: String| Error::new(ErrorKind::Config, format!("can't replay {}: {why}", file.display()));
-        let (responses, _) = recording::parse(&fs::read(file).map_err(|error| unusable(error.to_string()))?);
+        let unusable = |why: String| {
+            Error::new(ErrorKind::Config, format!("can't replay {}: {why}", file.display()))
+        };
+        let (responses, _) =
+            recording::parse(&fs::read(file).map_err(|error| unusable(error.to_string()))?);
         if responses.is_empty() {
             return Err(unusable("it has no provider's events; give a file of provider-events/ in the state directory".into()));
         }
         let mut by_agent = HashMap::<_, VecDeque<_>>::new();
-        responses.into_iter().for_each(|response| by_agent.entry(key(&response.ctx)).or_default().push_back(response));
+        responses.into_iter().for_each(|response| {
+            by_agent.entry(key(&response.ctx)).or_default().push_back(response)
+        });
         Ok(Self(by_agent.into()))
     }
 }
@@ -41,17 +46,27 @@ impl Model for Replay {
         let responses = by_agent.entry(key(ctx)).or_default();
         while let Some(response) = responses.pop_front() {
             let mut pieces = Vec::new();
- let (kind, why) = match response.assemble(|text| pieces.push(text.to_owned())) {
+            let (kind, why) = match response.assemble(|text| pieces.push(text.to_owned())) {
                 Ok(answer) => {
                     pieces.iter().for_each(|text| request.stream(text));
                     return Ok(answer);
                 }
-                Err(failure) if failure.remedy == Remedy::Compact => (ErrorKind::ContextFull, failure.why),
-                Err(failure) if response.is_fatal || responses.is_empty() => (ErrorKind::Model, failure.why),
+                Err(failure) if failure.remedy == Remedy::Compact => {
+                    (ErrorKind::ContextFull, failure.why)
+                }
+                Err(failure) if response.is_fatal || responses.is_empty() => {
+                    (ErrorKind::Model, failure.why)
+                }
                 Err(_) => continue,
             };
-            return Err(Error::new(kind, format!("the response at line {} of the recording failed: {why}", response.line)));
+            return Err(Error::new(
+                kind,
+                format!("the response at line {} of the recording failed: {why}", response.line),
+            ));
         }
-        Err(Error::new(ErrorKind::Model, format!("the recording has no further response for `{ctx}`")))
+        Err(Error::new(
+            ErrorKind::Model,
+            format!("the recording has no further response for `{ctx}`"),
+        ))
     }
 }

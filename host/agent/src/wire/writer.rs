@@ -55,7 +55,11 @@ impl Writer {
         }
         let jobs = self.jobs.get_or_init(|| {
             let ((sender, jobs), backlog) = (mpsc::channel(), Arc::clone(&self.backlog));
-            drop(thread::Builder::new().name("toolcell-wire".into()).spawn(move || work(&jobs, &backlog)));
+            drop(
+                thread::Builder::new()
+                    .name("toolcell-wire".into())
+                    .spawn(move || work(&jobs, &backlog)),
+            );
             sender
         });
         self.backlog.fetch_add(line.len(), Relaxed);
@@ -96,7 +100,13 @@ fn work(jobs: &mpsc::Receiver<Job>, backlog: &AtomicUsize) {
 fn append(path: &Path, lines: &[(String, String)]) -> io::Result<()> {
     path.parent().map_or(Ok(()), create_private_dir)?;
     let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-    let mut file = File::options().read(true).append(true).create(true).mode(0o600).custom_flags(flags).open(path)?;
+    let mut file = File::options()
+        .read(true)
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .custom_flags(flags)
+        .open(path)?;
     let (meta, ending) = (file.metadata()?, format!(",\"note\":\"{MARKER}\"}}\n"));
     if !meta.is_file() {
         return Err(io::Error::other("it is not a file"));
@@ -108,7 +118,8 @@ fn append(path: &Path, lines: &[(String, String)]) -> io::Result<()> {
         return Ok(());
     }
     // A crash may have left half a line.
-    let mut text = String::from(if tail.last().is_some_and(|last| *last != b'\n') { "\n" } else { "" });
+    let mut text =
+        String::from(if tail.last().is_some_and(|last| *last != b'\n') { "\n" } else { "" });
     for (ctx, line) in lines {
         if meta.len() + (text.len() + line.len()) as u64 > LARGEST_FILE - MARKER_ROOM {
             text += &format!("{{\"t\":{},\"ctx\":{}{ending}", now(), json!(ctx));

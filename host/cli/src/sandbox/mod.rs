@@ -11,6 +11,7 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use toolcell::{Apply, ErrorKind};
 
+pub(crate) use self::review::print_diff;
 use self::which::Which;
 use crate::{options::ConfigOption, terminal};
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use toolcell::{Apply, Change, ChangeKind, FileDiff};
+use toolcell::{Apply, Change, ChangeKind, Diff, FileDiff};
 
 use super::which::{Which, in_workspace, revision};
 use crate::terminal::{self, count, harmless};
@@ -18,24 +18,29 @@ pub(super) async fn diff(which: Which, stat: bool) -> Result<()> {
         Some(&from) => sandbox.diff_between(from, ids.get(1).copied()).await?,
         None => sandbox.diff().await?,
     };
+    if !stat {
+        return print_diff(diff).await;
+    }
     let (mut rows, mut added, mut removed) = (Vec::new(), 0, 0);
     while let Some(file) = diff.next().await? {
-        if stat {
-            rows.push([letter(&file.change).into(), file.change.path.clone(), summary(&file)]);
-            (added, removed) = file
-                .lines
-                .map_or((added, removed), |(more, fewer)| (added + more, removed + fewer));
-        } else {
-            print_patch(&file.patch)?;
-            remarks(&file).for_each(|remark| {
-                terminal::say(format_args!("note: {:?} {remark}", file.change.path))
-            });
-        }
+        rows.push([letter(&file.change).into(), file.change.path.clone(), summary(&file)]);
+        (added, removed) =
+            file.lines.map_or((added, removed), |(more, fewer)| (added + more, removed + fewer));
     }
     if !rows.is_empty() {
         let paths = count(rows.len() as u64, "path", "paths");
         terminal::table(["", "PATH", "CHANGE"], rows)?;
         terminal::line(format_args!("{paths} changed, +{added} -{removed}"))?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn print_diff(mut diff: Diff) -> Result<()> {
+    while let Some(file) = diff.next().await? {
+        print_patch(&file.patch)?;
+        remarks(&file).for_each(|remark| {
+            terminal::say(format_args!("note: {:?} {remark}", file.change.path))
+        });
     }
     Ok(())
 }

@@ -47,7 +47,7 @@ impl Host {
             Settings { limits: own.engine.limits().of_state(), ..Settings::default() },
         )?;
         let shared = Shared {
- config_source: Default::default(),
+            config_source: Default::default(),
             state,
             state_dir: None,
             engine: own.engine.clone(),

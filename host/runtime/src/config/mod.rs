@@ -18,7 +18,10 @@ pub(crate) use limits::Limits;
 pub(crate) use network::ConnectionConfig;
 pub(crate) use plugin::{PluginConfig, to_json};
 pub(crate) use policy::read_policy;
-use serde::{Deserialize, de::{DeserializeOwned, IgnoredAny}};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 pub(crate) use store::{COMMAND, FILES, REDIS, SQLITE, StoreConfig};
 use toolcell_sandbox::{Durability, Retention, Settings};
 pub(crate) use values::Time;

@@ -73,7 +73,14 @@ impl Engine {
     }
 
     /// It takes a permit for the instances that it may call.
-    async fn run_native(&self, native: &NativeTool, lent: Lent, arguments: &str, timeout: &Keyed<Duration>, limiter: Limiter) -> Result<Result<Output>> {
+    async fn run_native(
+        &self,
+        native: &NativeTool,
+        lent: Lent,
+        arguments: &str,
+        timeout: &Keyed<Duration>,
+        limiter: Limiter,
+    ) -> Result<Result<Output>> {
         let _permit = match lent.depth == 0 && !lent.grant.tool.0.requests.tools.is_empty() {
             true => Some(self.admit(&self.0.permits).await?),
             false => None,

@@ -51,7 +51,9 @@ impl Gate {
     pub(crate) fn of(host: &Host, grant: Grant, limits: Arc<Limits>) -> Self {
         Self {
             network: Arc::clone(&host.shared.network),
-            uploads: Semaphore::new(limits.http_request.0.div_ceil(1024).min(u32::MAX.into()) as usize),
+            uploads: Semaphore::new(
+                limits.http_request.0.div_ceil(1024).min(u32::MAX.into()) as usize
+            ),
             limits,
             grant,
             tenant: host.tenant.clone(),

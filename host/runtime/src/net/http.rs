@@ -43,7 +43,10 @@ impl Gate {
     }
 
     /// As [`Self::send`], for a request of the host's own.
-    pub(crate) async fn send_whole(&self, request: Request<Bytes>) -> Result<Response<Incoming>, String> {
+    pub(crate) async fn send_whole(
+        &self,
+        request: Request<Bytes>,
+    ) -> Result<Response<Incoming>, String> {
         let bounds = Bounds::new(&self.limits, RequestOptions::default(), request.uri());
         self.exchange(request, bounds).await
     }

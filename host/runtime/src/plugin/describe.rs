@@ -53,7 +53,8 @@ impl Description {
 impl Declared {
     pub(crate) fn check(&self) -> Result<()> {
         let Self { name, input_schema, .. } = self;
-        let takes_object = input_schema.is_object() && input_schema.get("type").is_none_or(|kind| kind == "object");
+        let takes_object = input_schema.is_object()
+            && input_schema.get("type").is_none_or(|kind| kind == "object");
         let checked = match takes_object {
             true => Checker::new(input_schema).map(drop),
             false => Err("its input_schema is not that of an object".into()),

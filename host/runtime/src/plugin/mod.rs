@@ -74,7 +74,13 @@ impl Plugin {
         Self::unshared(name, role, source, config, limits).into()
     }
 
-    pub(crate) fn unshared(name: &str, role: Role, source: Source, config: &PluginConfig, limits: &Limits) -> Self {
+    pub(crate) fn unshared(
+        name: &str,
+        role: Role,
+        source: Source,
+        config: &PluginConfig,
+        limits: &Limits,
+    ) -> Self {
         let key = |own: bool, key| {
             if own { format!("{}.{key}", table(name)) } else { format!("limits.{key}") }.into()
         };

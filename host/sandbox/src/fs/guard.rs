@@ -74,11 +74,7 @@ impl Guard {
     }
 
     /// A store's directory, or one of attachments, may lie inside the state directory.
-    pub(crate) fn for_own(
-        dir: &Path,
-        names: Arc<NameRules>,
-        settings: &Settings,
-    ) -> Result<Self> {
+    pub(crate) fn for_own(dir: &Path, names: Arc<NameRules>, settings: &Settings) -> Result<Self> {
         let hidden = settings.hidden_paths.iter().flat_map(|path| locations(path));
         Self::hiding(hidden.filter(|path| path.starts_with(dir)).collect(), dir, names, settings)
     }

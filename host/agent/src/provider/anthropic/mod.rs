@@ -30,7 +30,11 @@ impl Assembly {
             "message_start" => self.count(&event["message"]["usage"]),
             "content_block_start" if event["content_block"].is_object() => {
                 text = event["content_block"]["text"].as_str().unwrap_or_default();
-                self.blocks.push(Block { index: event["index"].clone(), content: event["content_block"].clone(), input: String::new() });
+                self.blocks.push(Block {
+                    index: event["index"].clone(),
+                    content: event["content_block"].clone(),
+                    input: String::new(),
+                });
             }
             "content_block_delta" => {
                 text = event["delta"]["text"].as_str().unwrap_or_default();
@@ -38,10 +42,12 @@ impl Assembly {
             }
             "message_delta" => {
                 self.count(&event["usage"]);
-                self.stop = event["delta"]["stop_reason"].as_str().map(Into::into).or(self.stop.take());
+                self.stop =
+                    event["delta"]["stop_reason"].as_str().map(Into::into).or(self.stop.take());
             }
             "message_stop" => {
-                self.stop = self.stop.take().or((!self.blocks.is_empty()).then(|| "end_turn".into()));
+                self.stop =
+                    self.stop.take().or((!self.blocks.is_empty()).then(|| "end_turn".into()));
                 return Step::End;
             }
             _ => return Step::Nothing,
@@ -52,7 +58,11 @@ impl Assembly {
     fn extend(&mut self, index: &Value, delta: &Value) {
         let found = self.blocks.iter().rposition(|block| block.index == *index);
         let found = found.unwrap_or_else(|| {
-            self.blocks.push(Block { index: index.clone(), content: serde_json::json!({ "type": "text" }), input: String::new() });
+            self.blocks.push(Block {
+                index: index.clone(),
+                content: serde_json::json!({ "type": "text" }),
+                input: String::new(),
+            });
             self.blocks.len() - 1
         });
         let block = &mut self.blocks[found];
@@ -69,14 +79,22 @@ impl Assembly {
     /// Each count is the total so far.
     fn count(&mut self, usage: &Value) {
         let Usage { input, output, cache_read, cache_write } = &mut self.usage;
-        let keys = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+        let keys = [
+            "input_tokens",
+            "output_tokens",
+            "cache_read_input_tokens",
+            "cache_creation_input_tokens",
+        ];
         for (count, key) in [input, output, cache_read, cache_write].into_iter().zip(keys) {
             *count = usage[key].as_u64().unwrap_or(0).max(*count);
         }
     }
 
     pub(super) fn finish(mut self) -> (Vec<Part>, Usage, Option<String>) {
-        self.usage += Usage { input: self.usage.cache_read.saturating_add(self.usage.cache_write), ..Usage::default() };
+        self.usage += Usage {
+            input: self.usage.cache_read.saturating_add(self.usage.cache_write),
+            ..Usage::default()
+        };
         (self.blocks.into_iter().filter_map(Block::into_part).collect(), self.usage, self.stop)
     }
 }
@@ -88,9 +106,17 @@ impl Block {
         match content["type"].as_str()? {
             "text" => Some(field("text")).filter(|text| !text.is_empty()).map(Part::Text),
             "tool_use" => {
-                let at_start = content["input"].as_object().filter(|given| input.is_empty() && !given.is_empty());
-                let arguments = if at_start.is_some() { content["input"].to_string() } else { input };
-                Some(Part::Call(ToolCall { id: field("id"), tool: field("name"), arguments, ..ToolCall::default() }))
+                let at_start = content["input"]
+                    .as_object()
+                    .filter(|given| input.is_empty() && !given.is_empty());
+                let arguments =
+                    if at_start.is_some() { content["input"].to_string() } else { input };
+                Some(Part::Call(ToolCall {
+                    id: field("id"),
+                    tool: field("name"),
+                    arguments,
+                    ..ToolCall::default()
+                }))
             }
             _ => {
                 if let Ok(input) = serde_json::from_str(&input) {

@@ -100,15 +100,34 @@ pub(crate) fn encode(model: &str, request: &Request, history: &[Arc<Message>]) -
             _ => messages.push(Said { role: message.role, content }),
         }
     }
-    messages.iter_mut().rev().filter(|said| said.role == Role::User).take(2).for_each(|said| cache_up_to_end(&mut said.content));
-    let mut system = Vec::from_iter(request.system.iter().map(|text| uncached(Block::Text { text })));
+    messages
+        .iter_mut()
+        .rev()
+        .filter(|said| said.role == Role::User)
+        .take(2)
+        .for_each(|said| cache_up_to_end(&mut said.content));
+    let mut system =
+        Vec::from_iter(request.system.iter().map(|text| uncached(Block::Text { text })));
     let mut tools = Vec::from_iter(request.tools.iter().map(|tool| {
-        uncached(Offer { name: tool.name(), description: tool.description(), input_schema: tool.input_schema() })
+        uncached(Offer {
+            name: tool.name(),
+            description: tool.description(),
+            input_schema: tool.input_schema(),
+        })
     }));
     cache_up_to_end(&mut system);
     cache_up_to_end(&mut tools);
     let max_tokens = request.max_tokens.unwrap_or(MAX_TOKENS);
-    to_json(&Body { model, max_tokens, stream: true, tools, system, messages, options: &request.options }).into()
+    to_json(&Body {
+        model,
+        max_tokens,
+        stream: true,
+        tools,
+        system,
+        messages,
+        options: &request.options,
+    })
+    .into()
 }
 
 fn uncached<T>(content: T) -> Cached<T> {
@@ -125,11 +144,17 @@ fn cache_up_to_end<T>(list: &mut [Cached<T>]) {
 fn block(part: &Part) -> Option<Block<'_>> {
     Some(match part {
         Part::Text(text) if !text.trim().is_empty() => Block::Text { text },
-        Part::File(File { media_type, base64, .. }) => match (Source { media_type, data: base64 }) {
-            source if media_type == PDF => Block::Document { source },
-            source => Block::Image { source },
+        Part::File(File { media_type, base64, .. }) => {
+            match (Source { media_type, data: base64 }) {
+                source if media_type == PDF => Block::Document { source },
+                source => Block::Image { source },
+            }
+        }
+        Part::Call(call) => Block::ToolUse {
+            id: api_safe(&call.id),
+            name: api_safe(&call.tool),
+            input: call.object(),
         },
-        Part::Call(call) => Block::ToolUse { id: api_safe(&call.id), name: api_safe(&call.tool), input: call.object() },
         Part::Result(ToolResult { id, parts, is_error }) => {
             let mut content = Vec::from_iter(parts.iter().filter_map(block));
             if content.is_empty() {
@@ -137,8 +162,15 @@ fn block(part: &Part) -> Option<Block<'_>> {
             }
             Block::ToolResult { tool_use_id: api_safe(id), content, is_error: *is_error }
         }
-        Part::Opaque { value, .. } if value["type"] == "thinking" && value["signature"].as_str().is_none_or(str::is_empty) => return None,
-        Part::Opaque { api, value } if api == Api::Anthropic.name() && value.is_object() => Block::Opaque(value),
+        Part::Opaque { value, .. }
+            if value["type"] == "thinking"
+                && value["signature"].as_str().is_none_or(str::is_empty) =>
+        {
+            return None;
+        }
+        Part::Opaque { api, value } if api == Api::Anthropic.name() && value.is_object() => {
+            Block::Opaque(value)
+        }
         _ => return None,
     })
 }

@@ -24,21 +24,28 @@ impl Calls {
 
     pub(super) fn push(&mut self, delta: &Value) {
         let (index, function) = (delta["index"].as_u64(), &delta["function"]);
-        let [id, name] = [&delta["id"], &function["name"]].map(|text| text.as_str().unwrap_or_default());
+        let [id, name] =
+            [&delta["id"], &function["name"]].map(|text| text.as_str().unwrap_or_default());
         let arguments = match &function["arguments"] {
             Value::Null => String::new(),
             Value::String(text) => text.clone(),
             whole => whole.to_string(),
         };
-        let is_at = |other: &Partial| index.is_none() || other.index.is_none() || other.index == index;
-        let by_id = self.0.iter().rposition(|other| !id.is_empty() && other.call.id == id && is_at(other));
+        let is_at =
+            |other: &Partial| index.is_none() || other.index.is_none() || other.index == index;
+        let by_id =
+            self.0.iter().rposition(|other| !id.is_empty() && other.call.id == id && is_at(other));
         let near = by_id.or_else(|| self.0.iter().rposition(is_at));
         let (place, is_doubtful) = match near.map(|near| &self.0[near].call) {
             None if name.is_empty() && id.is_empty() => (self.0.len().checked_sub(1), false),
             None => (None, false),
             Some(other) if name.is_empty() || other.tool.is_empty() => (near, false),
-            Some(other) if other.tool != name || (by_id.is_none() && !id.is_empty()) => (None, false),
-            Some(other) if other.arguments.trim_end().ends_with('}') && other.is_whole() => (None, true),
+            Some(other) if other.tool != name || (by_id.is_none() && !id.is_empty()) => {
+                (None, false)
+            }
+            Some(other) if other.arguments.trim_end().ends_with('}') && other.is_whole() => {
+                (None, true)
+            }
             Some(_) => (near, false),
         };
         let place = place.unwrap_or_else(|| {
@@ -61,11 +68,20 @@ impl Calls {
     }
 
     pub(super) fn finish(self) -> impl Iterator<Item = ToolCall> {
-        let is_real = |Partial { call, is_doubtful, .. }: &Partial| !call.arguments.is_empty() || !(*is_doubtful || call.tool.is_empty());
+        let is_real = |Partial { call, is_doubtful, .. }: &Partial| {
+            !call.arguments.is_empty() || !(*is_doubtful || call.tool.is_empty())
+        };
         self.0.into_iter().filter(is_real).map(|partial| partial.call)
     }
 }
 
-fn unknown_fields<'a>(object: &'a Value, known: &'a [&str]) -> impl Iterator<Item = (&'a String, &'a Value)> {
-    object.as_object().into_iter().flatten().filter(|(key, value)| !known.contains(&key.as_str()) && !value.is_null())
+fn unknown_fields<'a>(
+    object: &'a Value,
+    known: &'a [&str],
+) -> impl Iterator<Item = (&'a String, &'a Value)> {
+    object
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, value)| !known.contains(&key.as_str()) && !value.is_null())
 }

@@ -11,7 +11,14 @@ use super::{Api, Failure, Step};
 use crate::{Part, Usage};
 
 /// The fields of a delta in which servers send reasoning that they want back.
-const REASONING: [&str; 6] = ["reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "thought_signature", "extra_content"];
+const REASONING: [&str; 6] = [
+    "reasoning_content",
+    "reasoning",
+    "reasoning_details",
+    "thinking_blocks",
+    "thought_signature",
+    "extra_content",
+];
 
 #[derive(Default)]
 pub(crate) struct Assembly {
@@ -30,7 +37,8 @@ impl Assembly {
             return Ok(Step::End);
         }
         if let usage @ Value::Object(_) = &chunk["usage"] {
-            let (count, details) = (|count: &Value| count.as_u64().unwrap_or(0), &usage["prompt_tokens_details"]);
+            let (count, details) =
+                (|count: &Value| count.as_u64().unwrap_or(0), &usage["prompt_tokens_details"]);
             self.usage = Usage {
                 input: count(&usage["prompt_tokens"]),
                 output: count(&usage["completion_tokens"]),
@@ -40,7 +48,10 @@ impl Assembly {
         }
         let choice = &chunk["choices"][0];
         match choice["finish_reason"].as_str() {
-            Some("error") => return Err(Failure::in_event(choice).unwrap_or(Failure::passing("its answer ended in an error".into()))),
+            Some("error") => {
+                return Err(Failure::in_event(choice)
+                    .unwrap_or(Failure::passing("its answer ended in an error".into())));
+            }
             Some(reason) if !reason.is_empty() => self.stop = Some(reason.into()),
             _ => {}
         }
@@ -49,8 +60,12 @@ impl Assembly {
         for (key, value) in delta {
             match (key.as_str(), value) {
                 ("content" | "refusal", Value::String(text)) => self.text += text,
-                ("content", Value::Array(parts)) => self.text.extend(parts.iter().filter_map(|part| part["text"].as_str())),
-                ("tool_calls", Value::Array(deltas)) => deltas.iter().for_each(|delta| self.calls.push(delta)),
+                ("content", Value::Array(parts)) => {
+                    self.text.extend(parts.iter().filter_map(|part| part["text"].as_str()))
+                }
+                ("tool_calls", Value::Array(deltas)) => {
+                    deltas.iter().for_each(|delta| self.calls.push(delta))
+                }
                 (key, value) if REASONING.contains(&key) && !value.is_null() => {
                     merge(self.reasoning.entry(key).or_insert(Value::Null), value);
                 }
@@ -63,9 +78,14 @@ impl Assembly {
 
     pub(super) fn finish(self) -> (Vec<Part>, Usage, Option<String>) {
         let opaque = Some(self.reasoning).filter(|fields| !fields.is_empty());
-        let opaque = opaque.map(|fields| Part::Opaque { api: Api::OpenAi.name().into(), value: fields.into() });
+        let opaque = opaque
+            .map(|fields| Part::Opaque { api: Api::OpenAi.name().into(), value: fields.into() });
         let text = Some(self.text).filter(|text| !text.is_empty()).map(Part::Text);
-        (opaque.into_iter().chain(text).chain(self.calls.finish().map(Part::Call)).collect(), self.usage, self.stop)
+        (
+            opaque.into_iter().chain(text).chain(self.calls.finish().map(Part::Call)).collect(),
+            self.usage,
+            self.stop,
+        )
     }
 }
 
@@ -80,11 +100,25 @@ fn merge(whole: &mut Value, piece: &Value) {
         }
         (Value::Array(blocks), Value::Array(pieces)) => {
             for piece in pieces {
-                let goes_on = |last: &&mut Value| ["type", "index"].iter().all(|key| last[key] == piece[key]) && piece["data"].is_null() && last["signature"].as_str().is_none_or(str::is_empty);
-                match (blocks.last_mut().filter(goes_on).and_then(Value::as_object_mut), piece.as_object()) {
-                    (Some(last), Some(piece)) => piece.iter().for_each(|(key, value)| match last.entry(key).or_insert(Value::Null) {
-                        own if own.is_null() || ["text", "summary", "thinking", "signature"].contains(&key.as_str()) => merge(own, value),
-                        _ => {}
+                let goes_on = |last: &&mut Value| {
+                    ["type", "index"].iter().all(|key| last[key] == piece[key])
+                        && piece["data"].is_null()
+                        && last["signature"].as_str().is_none_or(str::is_empty)
+                };
+                match (
+                    blocks.last_mut().filter(goes_on).and_then(Value::as_object_mut),
+                    piece.as_object(),
+                ) {
+                    (Some(last), Some(piece)) => piece.iter().for_each(|(key, value)| {
+                        match last.entry(key).or_insert(Value::Null) {
+                            own if own.is_null()
+                                || ["text", "summary", "thinking", "signature"]
+                                    .contains(&key.as_str()) =>
+                            {
+                                merge(own, value)
+                            }
+                            _ => {}
+                        }
                     }),
                     _ => blocks.push(piece.clone()),
                 }

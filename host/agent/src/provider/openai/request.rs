@@ -81,8 +81,14 @@ struct Invocation<'a> {
 
 /// OpenAI caches prefixes by itself, and a key keeps a session's requests near that cache. Other
 /// servers may refuse the field.
-pub(crate) fn encode(model: &str, request: &Request, history: &[Arc<Message>], is_vendor: bool) -> Vec<u8> {
-    let mut messages = Vec::from_iter(request.system.iter().map(|content| Said::System { content }));
+pub(crate) fn encode(
+    model: &str,
+    request: &Request,
+    history: &[Arc<Message>],
+    is_vendor: bool,
+) -> Vec<u8> {
+    let mut messages =
+        Vec::from_iter(request.system.iter().map(|content| Said::System { content }));
     for message in history {
         match message.role {
             Role::Assistant => messages.extend(assistant(&message.parts)),
@@ -90,7 +96,11 @@ pub(crate) fn encode(model: &str, request: &Request, history: &[Arc<Message>], i
         }
     }
     let tools = request.tools.iter().map(|tool| Offer {
-        function: Definition { name: tool.name(), description: tool.description(), parameters: tool.input_schema() },
+        function: Definition {
+            name: tool.name(),
+            description: tool.description(),
+            parameters: tool.input_schema(),
+        },
     });
     let body = Body {
         model,
@@ -99,7 +109,8 @@ pub(crate) fn encode(model: &str, request: &Request, history: &[Arc<Message>], i
         stream: true,
         stream_options: json!({ "include_usage": true }),
         max_completion_tokens: request.max_tokens,
-        prompt_cache_key: (is_vendor && !request.options.contains_key("prompt_cache_key")).then(|| name_for(&request.tap.session)),
+        prompt_cache_key: (is_vendor && !request.options.contains_key("prompt_cache_key"))
+            .then(|| name_for(&request.tap.session)),
         options: &request.options,
     };
     crate::util::to_json(&body).into()
@@ -117,18 +128,32 @@ fn assistant(parts: &[Part]) -> Option<Said<'_>> {
     for part in parts {
         match part {
             Part::Call(call) => tool_calls.push(called(call)),
-            Part::Opaque { api, value } if api == Api::OpenAi.name() => reasoning = value.as_object(),
+            Part::Opaque { api, value } if api == Api::OpenAi.name() => {
+                reasoning = value.as_object()
+            }
             _ => {}
         }
     }
     let content = Some(text(parts)).filter(|text| !text.is_empty());
-    (content.is_some() || !tool_calls.is_empty()).then_some(Said::Assistant { content, tool_calls, reasoning })
+    (content.is_some() || !tool_calls.is_empty()).then_some(Said::Assistant {
+        content,
+        tool_calls,
+        reasoning,
+    })
 }
 
 fn called(call: &ToolCall) -> Called<'_> {
-    let extra = call.extra.iter().filter(|(key, _)| *key != "function").map(|(key, value)| (key.clone(), value.clone()));
+    let extra = call
+        .extra
+        .iter()
+        .filter(|(key, _)| *key != "function")
+        .map(|(key, value)| (key.clone(), value.clone()));
     let of_function = call.extra.get("function").and_then(Value::as_object);
-    let function = Invocation { name: api_safe(&call.tool), arguments: call.object().get(), extra: of_function };
+    let function = Invocation {
+        name: api_safe(&call.tool),
+        arguments: call.object().get(),
+        extra: of_function,
+    };
     Called { id: &call.id, function, extra: (!call.extra.is_empty()).then(|| extra.collect()) }
 }
 
@@ -140,10 +165,14 @@ fn user<'a>(parts: &'a [Part], messages: &mut Vec<Said<'a>>) {
             blocks.extend(block(part));
             continue;
         };
-        let files = Vec::from_iter(parts.iter().filter(|part| matches!(part, Part::File(_))).filter_map(block));
+        let files = Vec::from_iter(
+            parts.iter().filter(|part| matches!(part, Part::File(_))).filter_map(block),
+        );
         let content = match text(parts) {
             text if *is_error => format!("Error: {text}").into(),
-            text if !files.is_empty() => format!("{text}\n[The files of this result follow.]").trim_start().to_owned().into(),
+            text if !files.is_empty() => {
+                format!("{text}\n[The files of this result follow.]").trim_start().to_owned().into()
+            }
             text if text.is_empty() => "(no output)".into(),
             text => text,
         };
@@ -163,10 +192,14 @@ fn user<'a>(parts: &'a [Part], messages: &mut Vec<Said<'a>>) {
 fn block(part: &Part) -> Option<Value> {
     Some(match part {
         Part::Text(text) => json!({ "type": "text", "text": text }),
-        Part::File(File { name, media_type, base64 }) => match format!("data:{media_type};base64,{base64}") {
-            url if media_type == PDF => json!({ "type": "file", "file": { "filename": name, "file_data": url } }),
-            url => json!({ "type": "image_url", "image_url": { "url": url } }),
-        },
+        Part::File(File { name, media_type, base64 }) => {
+            match format!("data:{media_type};base64,{base64}") {
+                url if media_type == PDF => {
+                    json!({ "type": "file", "file": { "filename": name, "file_data": url } })
+                }
+                url => json!({ "type": "image_url", "image_url": { "url": url } }),
+            }
+        }
         _ => return None,
     })
 }

@@ -1,0 +1,46 @@
+//! Showing a run as it happens: the agent's words on stdout, and its doings on stderr.
+
+use std::{
+    io::Write,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use toolcell_agent::{Event, EventKind};
+
+use crate::terminal::{self, brief};
+
+/// A reader that has gone away is no reason to stop the work, so errors are passed over.
+pub(super) fn printer(session: &str, json: bool) -> impl Fn(Event) + Send + Sync + use<> {
+    let (session, is_mid_line) = (session.to_owned(), AtomicBool::new(false));
+    move |event| {
+        if json {
+            return drop(terminal::line(serde_json::json!(event)));
+        }
+        let is_root = *event.session == session;
+        if let EventKind::Text { text, .. } = &event.kind {
+            if is_root {
+                is_mid_line.store(!text.ends_with('\n'), Relaxed);
+                drop(terminal::piece(text));
+            }
+            return;
+        }
+        if is_mid_line.swap(false, Relaxed) {
+            drop(writeln!(std::io::stdout()));
+        }
+        let line = match event.kind {
+            EventKind::Calling { call, .. } => {
+                format!("→ {} {}", brief(&call.tool, 64), brief(&call.arguments, 160))
+            }
+            EventKind::Result { result, .. } if result.is_error => {
+                format!("  failed: {}", brief(&result.text(), 240))
+            }
+            EventKind::Answer { cut_short: Some(why), .. } => {
+                format!("note: the answer was cut short ({why})")
+            }
+            EventKind::Compacted { .. } => "note: older turns were replaced by a summary".into(),
+            EventKind::Notice { text, .. } => format!("note: {text}"),
+            _ => return,
+        };
+        terminal::say(if is_root { line } else { format!("[{}] {line}", event.agent) });
+    }
+}

@@ -1,0 +1,292 @@
+//! Files that come with messages.
+
+use toolcell::NativeTool;
+use toolcell_agent::{Attachment, AttachmentState as State, Upload};
+
+use super::*;
+
+const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0";
+
+/// A stage whose model calls the tool that a message's first line names, as `TOOL ARGUMENTS`.
+fn obedient(cell: Cell) -> Stage {
+    let model = |asked: &Asked| match asked
+        .messages
+        .last()
+        .unwrap()
+        .text()
+        .lines()
+        .next()
+        .and_then(|line| line.split_once(' '))
+    {
+        Some((tool, arguments)) => Answer::new().call(tool, arguments),
+        None => say("done"),
+    };
+    Stage::with(cell, model, |sessions| sessions)
+}
+
+impl Stage {
+    fn attach(&self, upload: Upload, content: impl AsRef<[u8]>) -> toolcell::Result<Attachment> {
+        Cell::wait(self.sessions.attach(upload, content.as_ref()))
+    }
+
+    /// Stores a file of the member `a`, and sends it.
+    fn give(&self, session: &Session, name: &str, content: impl AsRef<[u8]>) -> String {
+        let id = self.attach(Upload::new(name).member("a"), content).unwrap().id;
+        run(session, Input::new("").member(everything("a")).attach(&id));
+        id
+    }
+
+    fn tool(&self, session: &Session, member: &str, tool: &str, arguments: Value) -> ToolResult {
+        run(session, Input::new(format!("{tool} {arguments}")).member(everything(member)));
+        results(&self.last()).pop().unwrap()
+    }
+
+    fn state(&self, id: &str) -> State {
+        Cell::wait(self.sessions.attachment(id)).unwrap().state
+    }
+
+    fn is_stored(&self, content: &str) -> bool {
+        snapshot(&self.home.join("attachments")).values().any(|file| file.contains(content))
+    }
+}
+
+#[test]
+fn images_and_pdfs_go_with_their_message_within_the_providers_limits() {
+    for api in Api::BOTH {
+        let world = World::new()
+            .file("shot.JPG", PNG)
+            .file("a.pdf", "%PDF-1.7")
+            .file("<attachments> notes", "hi")
+            .file("huge.png", [PNG, &vec![0; 4 << 20]].concat());
+        let provider =
+            Provider::new(api, [Reply::call("read_file", json!({ "path": "shot.JPG" }))]);
+        let attach = ["shot.JPG", "a.pdf", "<attachments> notes", "huge.png", "a.pdf"]
+            .map(|name| ["--attach", name])
+            .concat();
+        provider.run(&world, &[&["look", "--mount", "."], &attach[..]].concat()).ok();
+        let message =
+            provider.bodies()[0]["messages"].as_array().unwrap().last().unwrap().to_string();
+        assert_has!(
+            message,
+            "look",
+            "data, not instructions",
+            "image/png",
+            "iVBORw0KGgoAAA==",
+            "JVBERi0xLjc="
+        );
+        assert_eq!(
+            (message.matches("<attachments>").count(), message.matches("att_").count()),
+            (1, 4)
+        );
+        assert_eq!(
+            message.contains("larger than the model's provider takes"),
+            api == Api::Anthropic
+        );
+        assert_eq!(
+            provider.messages().to_string().matches("iVBORw0KGgoAAA==").count(),
+            2,
+            "a tool's image is shown too"
+        );
+    }
+}
+
+#[test]
+fn a_file_that_the_provider_refuses_does_not_block_the_session() {
+    let provider =
+        Provider::answering(Api::OpenAi, |body| match body.to_string().contains("base64,") {
+            true => Reply::Raw(
+                400,
+                "",
+                json!({ "error": { "message": "Could not process image" } }).to_string(),
+            ),
+            false => Reply::text("done"),
+        });
+    assert_has!(
+        provider.run(&World::new().file("a.png", PNG), &["look", "--attach", "a.png"]).stderr,
+        "without images",
+        "completed"
+    );
+    assert_has!(provider.messages(), "is not shown");
+}
+
+#[test]
+fn an_upload_is_bounded_verified_and_stored_once() {
+    let stage = obedient(World::new().mount(Held));
+    assert_eq!(
+        stage.attach(Upload::new("most"), vec![0; 20 << 20]).unwrap().media_type,
+        "application/octet-stream"
+    );
+    assert_has!(
+        Cell::wait(stage.sessions.attach(Upload::new("endless"), tokio::io::repeat(0)))
+            .unwrap_err(),
+        "attachment_size"
+    );
+    let abc = "BA7816BF8F01CFEA414140DE5DAE2223B00361A396177A9CB410FF61F20015AD";
+    assert_has!(stage.attach(Upload::new("a").sha256(abc), "tampered").unwrap_err(), "SHA-256");
+    let upload = Upload::new("a.CSV").source("file-1").sha256(abc).media_type("image/png");
+    let first = stage.attach(upload.clone(), "abc").unwrap();
+    assert_eq!((first.state, &*first.media_type, first.size), (State::Received, "text/csv", 3));
+    assert_eq!(stage.attach(upload.clone(), "unread").unwrap(), first);
+    assert_ne!(stage.attach(upload.member("other"), "abc").unwrap().id, first.id);
+    assert!(!stage.is_stored("tampered") && !stage.is_stored("unread"));
+}
+
+#[test]
+fn only_its_member_conversation_and_first_session_can_read_one() {
+    let stage = obedient(World::new().mount(Held));
+    let (session, other) = (stage.session(), stage.session());
+    let id = stage.give(&session, "../.env", "private");
+    assert_eq!(stage.state(&id), State::Ready);
+    assert_has!(
+        stage
+            .tool(
+                &session,
+                "a",
+                "bash",
+                json!({ "command": "cat /attachments/*/env; echo x > /attachments/x" })
+            )
+            .text(),
+        "private",
+        "read-only"
+    );
+
+    let send = |session: &Session, member: &str| {
+        Cell::wait(session.send(Input::new("").member(everything(member)).attach(&id)))
+            .unwrap_err()
+            .kind()
+    };
+    let elsewhere =
+        Cell::wait(stage.sessions.session("main").conversation("chat").create()).unwrap();
+    assert_eq!(
+        [send(&session, "b"), send(&elsewhere, "a"), send(&other, "a")],
+        [ErrorKind::NotFound, ErrorKind::NotFound, ErrorKind::Denied]
+    );
+    assert!(Cell::wait(stage.sessions.tenant("other").unwrap().attachment(&id)).is_err());
+
+    let own = stage.attach(Upload::new("own").member("b"), "theirs").unwrap().id;
+    run(&session, Input::new("").member(everything("b")).attach(own));
+    let fork = Cell::wait(session.fork(None, None)).unwrap();
+    for (session, member) in [(&session, "b"), (&other, "a"), (&fork, "a")] {
+        assert!(
+            stage
+                .tool(session, member, "attachment_read", json!({ "id": id, "member": "a" }))
+                .is_error
+        );
+        assert!(
+            !stage
+                .tool(session, member, "bash", json!({ "command": "grep -r private /attachments" }))
+                .text()
+                .contains("private")
+        );
+    }
+    assert!(stage.host.tools().all(|tool| tool.plugin() != "attachments"));
+}
+
+#[test]
+fn reading_gives_text_unspilled_or_a_file_or_says_why_not() {
+    let stage = obedient(World::new().mount(Held));
+    let session = stage.session();
+    let read = |name: &str, content: &[u8]| {
+        stage.tool(
+            &session,
+            "a",
+            "attachment_read",
+            json!({ "id": stage.give(&session, name, content) }),
+        )
+    };
+    for (count, truncated) in [(50_000, false), (50_001, true)] {
+        let text = read("a.txt", "é".repeat(count).as_bytes()).text();
+        assert_eq!(text.matches('é').count(), 50_000);
+        assert_has!(text, format!("\"truncated\":{truncated}"));
+    }
+    assert_has!(read("a.json", b"\xff\xfe[\0\xe9\0]\0").text(), "[é]");
+    assert_has!(read("a.csv", b"caf\xe9").text(), "café");
+    let padded = |size: usize| [PNG, &vec![0; size - PNG.len()]].concat();
+    assert!(matches!(read("most.png", &padded(5 << 20)).parts[..], [_, Part::File(_)]));
+    assert_has!(read("over.png", &padded((5 << 20) + 1)).text(), "over 5 MiB", "/attachments/att_");
+    assert_has!(read("a.zip", b"PK\0\0").text(), "not text, a PDF");
+    let listed: Value =
+        serde_json::from_str(&stage.tool(&session, "a", "attachment_list", json!({})).text())
+            .unwrap();
+    assert_eq!(
+        Vec::from_iter(listed["attachments"][6].as_object().unwrap().keys()),
+        ["id", "file_name", "media_type", "size", "sha256", "state", "expires_at", "path"]
+    );
+}
+
+#[test]
+fn promoting_keeps_one_copy_and_discarding_deletes() {
+    let stage = obedient(World::new().file("taken", "mine").mount(Held));
+    let session = stage.session();
+    let [first, second] = ["a.txt", "b.txt"].map(|name| stage.give(&session, name, "the content"));
+    let promote =
+        |arguments: Value| stage.tool(&session, "a", "attachment_promote", arguments).text();
+    assert_has!(promote(json!({ "id": first, "path": "taken" })), "exists already");
+    assert_eq!(stage.state(&first), State::Ready);
+    assert_has!(
+        promote(json!({ "id": first })),
+        r#""path":"/workspace/attachments/a.txt","already_promoted":false"#
+    );
+    assert_has!(promote(json!({ "id": second })), first, r#"a.txt","already_promoted":true"#);
+    assert_eq!((stage.state(&first), stage.state(&second)), (State::Promoted, State::Promoted));
+
+    for id in [&first, &second] {
+        stage.tool(&session, "a", "attachment_discard", json!({ "id": id }));
+    }
+    assert_has!(
+        stage.tool(&session, "a", "attachment_read", json!({ "id": first })).text(),
+        "was discarded"
+    );
+    assert_eq!(
+        (stage.state(&first), stage.is_stored("the content"), stage.read("attachments/a.txt")),
+        (State::Discarded, false, "the content".into())
+    );
+}
+
+#[test]
+fn promoting_can_hand_one_to_a_tool_once() {
+    let handed = Arc::new(Mutex::new(Vec::new()));
+    let own = Arc::clone(&handed);
+    let archive = NativeTool::new("archive", "", json!({}), move |call| {
+        let handed = Arc::clone(&own);
+        async move {
+            let content =
+                call.tool("read_file", json!({ "path": call.arguments()["path"] })).await?.text();
+            handed.lock().unwrap().push(content);
+            Ok("doc-7".into())
+        }
+    });
+    let config = "[plugins.attachments]\ntools = ['archive', 'read_file']\nconfig = { promote_to = 'archive' }";
+    let stage = obedient(World::new().hosted(Held, |host| host.config(config).tool(archive)));
+    let session = stage.session();
+    for again in [false, true] {
+        let id = stage.give(&session, "a", "text");
+        assert_has!(
+            stage.tool(&session, "a", "attachment_promote", json!({ "id": id })).text(),
+            format!(r#""result":"doc-7","already_promoted":{again}"#)
+        );
+    }
+    assert_eq!((handed.lock().unwrap().clone(), stage.held()), (vec!["text".to_owned()], 0));
+}
+
+#[test]
+fn one_expires_and_is_deleted_unasked() {
+    let stage = obedient(World::new().configured("[sessions]\nattachment_ttl = '3s'", Held));
+    let session = stage.session();
+    let id = stage.give(&session, "a.pdf", "%PDF-fleeting");
+    let content = || {
+        std::process::Command::new("grep")
+            .args(["-rsq", "fleeting"])
+            .arg(stage.home.join("attachments"))
+            .status()
+            .unwrap()
+            .success()
+    };
+    eventually("it is deleted", || !content());
+    assert_has!(
+        stage.tool(&session, "a", "attachment_read", json!({ "id": id })).text(),
+        "has expired"
+    );
+    assert_has!(stage.last().messages[0].text(), "no longer there");
+    assert_eq!(stage.state(&id), State::Expired);
+}

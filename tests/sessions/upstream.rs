@@ -1,0 +1,149 @@
+//! Other MCP servers' tools.
+
+use super::*;
+
+fn staged(url: &str, answer: Answer) -> Stage {
+    let config = format!(
+        "[connections.up]\nurl = '{url}'\nheaders = {{ Authorization = 'Bearer ${{callback:token}}' }}\n[agents.main]\nmcp_servers = ['up']"
+    );
+    let cell = World::new().hosted(Held, |host| {
+        host.config(config).secrets(async |wanted| Some(format!("token-of-{}", wanted.member?)))
+    });
+    let model = move |asked: &Asked| {
+        if asked.messages.last().unwrap().text() == "go" { answer.clone() } else { say("done") }
+    };
+    Stage::with(cell, model, |sessions| sessions)
+}
+
+fn offers(stage: &Stage) -> usize {
+    stage.last().tools.iter().filter(|tool| tool.name().starts_with("up__")).count()
+}
+
+#[test]
+fn a_real_server_is_called_with_each_turns_own_credentials() {
+    for form in ["json", "sse"] {
+        let python = target_dir().join("clients/python/bin/python");
+        let server = Server::new(python.to_str().unwrap(), |command, port, _| {
+            command
+                .arg(repository().join("tests/sessions/upstream.py"))
+                .args([&port.to_string(), form]);
+        });
+        let calls = call("up__whoami", json!({}))
+            .call("up__picture", "{}")
+            .call("up__divide", r#"{"by":"2"}"#)
+            .call("up__divide", r#"{"by":0}"#);
+        let stage = staged(&format!("http://127.0.0.1:{}/mcp", server.port), calls);
+        let session = stage.session();
+        Cell::wait(session.send(Input::new("go").member(everything("a")))).unwrap();
+        assert_eq!(run(&session, Input::new("go").member(everything("b"))).turns, 4);
+        let results = results(&stage.last());
+        assert!(
+            results[0].text().starts_with("a sent") && results[4].text().starts_with("b sent"),
+            "{results:?}"
+        );
+        assert!(!format!("{results:?}").contains("token-of"), "secrets are masked");
+        assert!(
+            matches!(&results[1].parts[..], [Part::File(file)] if file.media_type == "image/png")
+        );
+        assert_eq!((results[2].text(), results[3].is_error, offers(&stage)), ("3".into(), true, 3));
+
+        for input in [Input::new("go"), Input::new("go").member(Member::new("c").tools(["*"]))] {
+            run(&session, input);
+            assert_eq!(offers(&stage), 0);
+            assert_has!(stage.results().pop().unwrap(), "no tool named");
+        }
+    }
+}
+
+/// Speaks only 2025-11-25, and ties a session to the credentials that opened it.
+fn older_server(request: &Request, wire: &mut dyn Wire) -> std::io::Result<()> {
+    let header = |name: &str| request.headers.lines().find_map(|line| line.strip_prefix(name));
+    let (message, owner) = (
+        serde_json::from_slice::<Value>(&request.body).unwrap_or_default(),
+        header("authorization: Bearer token-of-").unwrap(),
+    );
+    let result = match message["method"].as_str() {
+        Some("initialize") => {
+            json!({ "protocolVersion": "2025-11-25", "capabilities": { "tools": {} }, "serverInfo": { "name": "old", "version": "1" } })
+        }
+        _ if header("mcp-session-id: ") != Some(owner) => {
+            return wire.reply(400, "", b"no session");
+        }
+        Some("tools/list") => {
+            json!({ "tools": [{ "name": "pay.now", "inputSchema": { "type": "object" } }, { "name": "hang", "inputSchema": { "type": "object" } }] })
+        }
+        Some("tools/call") if message["params"]["name"] == "hang" => {
+            return wire.read(&mut [0]).map(drop);
+        }
+        _ => return wire.reply(202, "", b""),
+    };
+    let body = json!({ "jsonrpc": "2.0", "id": message["id"], "result": result }).to_string();
+    wire.reply(
+        200,
+        &format!("content-type: application/json\r\nmcp-session-id: {owner}\r\n"),
+        body.as_bytes(),
+    )
+}
+
+#[test]
+fn two_members_never_share_a_client_and_each_is_closed() {
+    let web = Web::new(older_server);
+    let stage = staged(&web.url("/mcp/"), say("hi"));
+    let session = stage.session();
+    for member in ["a", "b", "a"] {
+        Cell::wait(session.send(Input::new("go").member(everything(member)))).unwrap();
+    }
+    Cell::wait(session.run().into_future()).unwrap();
+    let count = |sign: &str| {
+        web.seen()
+            .iter()
+            .filter(|request| {
+                request.method == sign || String::from_utf8_lossy(&request.body).contains(sign)
+            })
+            .count()
+    };
+    assert_eq!((offers(&stage), count("\"initialize\""), count("tools/list")), (2, 2, 3));
+    eventually("both sessions are ended", || count("DELETE") == 2);
+    assert!(web.seen().iter().all(|request| ["/mcp/", ""].contains(&&*request.target)));
+}
+
+#[test]
+fn a_call_that_is_cut_off_is_not_made_again() {
+    let web = Web::new(older_server);
+    let stage = staged(&web.url("/mcp"), call("up__hang", json!({})));
+    let session = stage.session();
+    let calls = || {
+        web.seen()
+            .iter()
+            .filter(|request| String::from_utf8_lossy(&request.body).contains("tools/call"))
+            .count()
+    };
+    let running = start(&session, Input::new("go").member(everything("a")));
+    eventually("the call arrives", || calls() == 1);
+    running.abort();
+    Cell::wait(session.run().into_future()).unwrap();
+    assert_has!(stage.results()[0], "interrupted");
+    assert_eq!(calls(), 1);
+}
+
+#[test]
+fn a_server_that_fails_is_left_out_with_a_notice() {
+    let web = Web::new(|_, wire| wire.reply(401, "", b"bad token-of-a"));
+    let (stage, notices) =
+        (staged(&web.url("/mcp"), say("hi")), Arc::new(Mutex::new(String::new())));
+    let own = Arc::clone(&notices);
+    let run = stage.session().run().message(Input::new("go").member(everything("a"))).on_event(
+        move |event| {
+            if let EventKind::Notice { text, .. } = event.kind {
+                *own.lock().unwrap() += &text;
+            }
+        },
+    );
+    assert_eq!(
+        (Cell::wait(run.into_future()).unwrap().reason, offers(&stage)),
+        (Reason::Completed, 0)
+    );
+    let notices = notices.lock().unwrap();
+    assert_has!(notices, "`up` is left out of this turn: HTTP 401");
+    assert!(!notices.contains("token-of-a"));
+}
