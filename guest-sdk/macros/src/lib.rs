@@ -85,9 +85,9 @@ fn expand(options: Options, mut function: ItemFn) -> Result<TokenStream> {
     let files = options.files()?;
     let Options { read_only, stores, hosts, connections, tools, commands, .. } = options;
     let run = quote_spanned!(signature.output.span()=>
-        ::toolcell_sdk::IntoOutput::into_output(#ident(#(arguments.#names),*))
+        ::toolcell_sdk::IntoOutput::into_output(#ident(#(_arguments.#names),*))
     );
-    let arguments = syn::Ident::new("arguments", signature.output.span());
+    let arguments = syn::Ident::new("_arguments", signature.output.span());
     Ok(quote! {
         #function
 

@@ -94,11 +94,13 @@ impl Driver {
         };
         self.save(None, vec![Entry::Started { plan, model: options.model.clone() }]).await?;
         self.runner.check_tools();
-        let (mut active, mut kept) = (Instant::now(), None::<Instant>);
+        let (mut active, mut kept) = (Instant::now(), None::<(Instant, usize)>);
         while !self.thread.machine.is_idle() {
-            if kept.is_none_or(|kept| kept.elapsed() > KEEP_SPILLS) {
+            if kept.is_none_or(|(at, count)| {
+                at.elapsed() > KEEP_SPILLS || count != self.thread.spills.len()
+            }) {
                 self.keep_spills(KEEP_SPILLS).await;
-                kept = Some(Instant::now());
+                kept = Some((Instant::now(), self.thread.spills.len()));
             }
             self.reconcile();
             tokio::select! {

@@ -33,7 +33,9 @@ impl Assembly {
             Err(_) if data.trim() == "[DONE]" => Value::String(data.trim().into()),
             // To pass over a piece of the answer could leave arguments that are valid, and wrong.
             Err(error) if data.contains("\"delta\"") => {
-                return Err(Failure::passing(format!("a piece of its answer is not JSON: {error}")));
+                return Err(Failure::passing(format!(
+                    "a piece of its answer is not JSON: {error}"
+                )));
             }
             Err(_) => return Ok(Step::Nothing),
         };
