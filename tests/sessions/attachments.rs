@@ -103,10 +103,50 @@ fn a_file_that_the_provider_refuses_does_not_block_the_session() {
         });
     assert_has!(
         provider.run(&World::new().file("a.png", PNG), &["look", "--attach", "a.png"]).stderr,
-        "without images",
+        "without 1 of its files",
         "completed"
     );
     assert_has!(provider.messages(), "is not shown");
+}
+
+#[test]
+fn only_the_refused_file_is_left_out_and_a_passing_error_refuses_none() {
+    let busy = Mutex::new(Some(Reply::Raw(
+        503,
+        "retry-after-ms: 1\r\n",
+        "see the documentation, or file a ticket".into(),
+    )));
+    let provider = Provider::answering(Api::OpenAi, move |body| {
+        match body.to_string().contains("data:image") {
+            true => {
+                Reply::Raw(400, "", json!({ "error": { "message": "Invalid image." } }).to_string())
+            }
+            false if body["messages"].as_array().unwrap().len() == 4 => {
+                busy.lock().unwrap().take().unwrap_or(Reply::call("tree", "{}"))
+            }
+            false => Reply::text("done"),
+        }
+    });
+    let world = World::new().file("a.png", PNG).file("b.pdf", "%PDF-");
+    provider.run(&world, &["look", "--attach", "a.png"]).ok();
+    provider.run(&world, &["look", "--attach", "b.pdf", "--session", "s"]).ok();
+    assert_has!(provider.messages(), "data:application/pdf", "has refused it");
+    assert_eq!(provider.bodies().len(), 2 + 5, "the next turn does not try the image again");
+}
+
+#[test]
+fn another_members_turn_is_not_shown_an_image_and_removing_the_session_deletes_it() {
+    let stage = Stage::with(World::new().mount(Held), script([]), |sessions| {
+        sessions.agent(agent("main").tools(["grep"]))
+    });
+    let session = stage.session();
+    let id = stage.give(&session, "a.png", PNG);
+    let is_shown = || matches!(stage.last().messages[0].parts.last(), Some(Part::File(_)));
+    assert_eq!((is_shown(), stage.last().tools.len()), (true, 3));
+    run(&session, Input::new("and I?").member(everything("b")));
+    assert_eq!((is_shown(), stage.last().tools.len()), (false, 1));
+    Cell::wait(session.remove()).unwrap();
+    assert_eq!((stage.state(&id), stage.is_stored("PNG")), (State::Discarded, false));
 }
 
 #[test]

@@ -93,3 +93,26 @@ fn a_provider_that_finds_it_too_long_has_it_compacted() {
         assert_eq!(provider.run(&world, &["shorter", "--session", "s"]).ok(), "done\n");
     }
 }
+
+#[test]
+fn no_summary_is_asked_for_that_would_free_nothing_and_none_is_taken_that_is_cut_short() {
+    for (size, requests) in [(1, 4), (1000, 6)] {
+        let answers = script(vec![write("a", &"x".repeat(size)); 3]);
+        let model = move |asked: &Asked| {
+            let mut answer = answers(asked).tokens(1900, 0);
+            if asked.tools.is_empty() {
+                answer = say("The user wan");
+                answer.cut_short = Some("length".into());
+            }
+            answer
+        };
+        let stage = Stage::with(World::new().mount(Held), model, |sessions| {
+            sessions.agent(agent("main").context_window(2000))
+        });
+        assert_eq!(run(&stage.session(), "the task").reason, Reason::Completed);
+        assert_eq!(
+            (stage.asked().len(), stage.last().messages[0].text()),
+            (requests, "the task".into())
+        );
+    }
+}

@@ -209,3 +209,73 @@ fn a_call_that_may_have_reached_the_network_is_not_repeated() {
         assert_eq!(web.seen().len(), 1);
     }
 }
+
+#[test]
+fn kills_in_the_middle_of_writes_to_a_directory_lose_and_repeat_none() {
+    let provider =
+        Provider::answering(Api::OpenAi, |body| match body["messages"].as_array().unwrap().len() {
+            2 => Reply::Say(
+                String::new(),
+                Vec::from_iter((0..40).map(|line| {
+                    (
+                        "bash".into(),
+                        json!({ "command": format!("echo {line} | tee -a a >> b") }).to_string(),
+                    )
+                })),
+            ),
+            _ => Reply::text("done"),
+        });
+    let world = World::new();
+    for round in 0..25 {
+        let arguments: &[&str] = if round == 0 {
+            &["go", "--json", "--mount", ".:rw"]
+        } else {
+            &["--json", "--session", "s"]
+        };
+        let mut child = provider
+            .command(&world, arguments)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let (mut lines, before) = (
+            BufReader::new(child.stdout.take().unwrap()).lines(),
+            std::fs::read(world.dir.join("a")).ok(),
+        );
+        lines.find(|line| line.as_ref().unwrap().contains("calling"));
+        // The moment that the first of a call's two files reaches the directory.
+        while std::fs::read(world.dir.join("a")).ok() == before
+            && child.try_wait().unwrap().is_none()
+        {}
+        drop(child.kill().and_then(|()| child.wait()));
+    }
+    provider.run(&world, &["--session", "s"]).ok();
+    let all = String::from_iter((0..40).map(|line| format!("{line}\n")));
+    assert_eq!(
+        (world.text("a"), world.text("b"), world.listing()),
+        (all.clone(), all, "a b".into())
+    );
+}
+
+#[test]
+fn after_a_crash_a_new_message_is_answered_and_a_subagent_that_is_gone_is_ended() {
+    let config = "[agents.default]\nsubagents = ['helper']\n[agents.helper]\nprompt = 'Help.'\nsandbox = 'own'";
+    for resume in [&["well?", "--session", "s", "--max-turns", "1"][..], &["--session", "s"]] {
+        let provider = Provider::new(
+            Api::OpenAi,
+            [
+                Reply::call("helper", json!({ "prompt": "x" })),
+                Reply::call("tree", "{}"),
+                Reply::Stall(String::new()),
+            ],
+        );
+        let world = World::new().with_config(config);
+        let mut child = provider.command(&world, &["go"]).stderr(Stdio::null()).spawn().unwrap();
+        eventually("the subagent has had a turn", || provider.bodies().len() == 3);
+        child.kill().and_then(|()| child.wait()).unwrap();
+        let world = world.with_config("");
+        assert_eq!(provider.run(&world, resume).ok(), "done\n");
+        assert_has!(world.cli(&["session", "list", "--all"]).ok(), "cancelled  helper");
+        assert_eq!(world.cli(&["sandbox", "list"]).ok().lines().count(), 1);
+    }
+}

@@ -177,3 +177,23 @@ fn a_hook_that_fails_fails_the_run_and_lets_nothing_through() {
         assert!(stage.asked().iter().flat_map(results).all(|result| result.text() != "secret"));
     }
 }
+
+#[test]
+fn another_members_message_ends_no_wait_and_holds_up_none() {
+    let (stage, session) = hooked("", [write("a", ""), write("b", "")], json!({ "after": "wait" }));
+    let from = |member: &str, text: &str| Input::new(text).member(everything(member));
+    let running = start(&session, from("a", "go"));
+    await_status(&session, Status::Waiting);
+    Cell::wait(session.send(from("b", "mine"))).unwrap();
+    for turns in [1, 2] {
+        eventually("it waits", || {
+            (info(&session).status, info(&session).turns) == (Status::Waiting, turns)
+        });
+        Cell::wait(session.send(from("a", "on"))).unwrap();
+    }
+    Cell::wait(running).unwrap();
+    assert_eq!(
+        Vec::from_iter(stage.asked().iter().map(|asked| asked.messages.last().unwrap().text())),
+        ["go", "on", "on", "mine"]
+    );
+}

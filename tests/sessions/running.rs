@@ -119,10 +119,12 @@ fn mistakes_are_named_and_leave_no_session() {
     assert_has!(world.cli(&["session", "show", "../x"]).fails(1), "can't name a session");
     assert_eq!((world.cli(&["session", "list"]).ok(), provider.bodies().len()), (String::new(), 0));
 
-    provider.run(&world, &["go"]).ok();
+    world.cli(&["call", "tree", "--sandbox", "s", "--mount", ".:rw"]).ok();
+    assert_has!(provider.run(&world, &["go"]).fails(2), "there is a sandbox `s` already");
+    provider.run(&world, &["go", "--sandbox", "s"]).ok();
     assert_has!(provider.run(&world, &["go"]).fails(2), "--session s continues it");
     assert_has!(
-        provider.run(&world, &["go", "--session", "s", "--mount", "."]).fails(2),
+        provider.run(&world, &["go", "--session", "s", "--sandbox", "other"]).fails(2),
         "does not work in the sandbox"
     );
     assert_has!(

@@ -277,3 +277,56 @@ fn the_stream_of_a_real_llama_cpp_server_gives_its_call() {
     );
     assert_has!(call["function"]["arguments"], "path");
 }
+
+#[test]
+fn empty_deltas_do_not_keep_a_stalled_stream_alive() {
+    let web = Web::new(|_, wire| {
+        wire.start(200, "")?;
+        wire.write_all(sse([chunk(json!({ "content": "Half" }), None)]).as_bytes())?;
+        loop {
+            wire.write_all(
+                sse([chunk(json!({ "role": "assistant", "content": "" }), None)]).as_bytes(),
+            )?;
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    });
+    let stage = Provider { api: Api::OpenAi, web }.stage(cell());
+    assert_has!(run(&stage.session(), "go").error.unwrap(), "stall_timeout");
+}
+
+#[test]
+fn an_answer_that_is_cut_short_says_so_and_an_empty_one_fails() {
+    let cut = |delta: Value| Reply::stream(sse([chunk(delta, Some("length"))]));
+    let (outcome, ..) = outcome_of(Api::OpenAi, [cut(json!({ "content": "Half" }))]);
+    assert_eq!((outcome.reason, outcome.cut_short.as_deref()), (Reason::Completed, Some("length")));
+    let (outcome, ..) = outcome_of(Api::OpenAi, [cut(json!({ "reasoning_content": "Hm" }))]);
+    assert_has!(outcome.error.unwrap(), "cut short (length)", "max_tokens");
+}
+
+#[test]
+fn names_in_pieces_calls_without_arguments_and_half_surrogates() {
+    let piece = |id: &str, name: &str, arguments: &str| json!({ "index": 0, "id": id, "function": { "name": name, "arguments": arguments } });
+    let (bare, deep) = (piece("", "tree", ""), piece("", "tree", r#"{"depth":1}"#));
+    let together =
+        Reply::stream(sse([chunk(json!({ "tool_calls": [bare, deep] }), Some("tool_calls"))]));
+    let apart = calls(json!([bare, bare, piece("", "", r#"{"depth":1}"#)]), "tool_calls");
+    let (_, provider, _) = outcome_of(
+        Api::OpenAi,
+        [
+            calls(json!([piece("x", "read_", ""), piece("", "file", r#"{"path":"a"}"#)]), "stop"),
+            together,
+            apart,
+        ],
+    );
+    let told = tool_messages(&provider);
+    assert!(
+        told[0] == "A" && told.len() == 5 && told.iter().all(|told| !told.starts_with("Error")),
+        "{told:?}"
+    );
+    let (outcome, provider, _) =
+        outcome_of(Api::Anthropic, [Reply::call("grep", r#"{"pattern":"\ud83d"}"#)]);
+    assert_eq!(
+        (outcome.reason, &provider.messages()[1]["content"][0]["input"]),
+        (Reason::Completed, &json!({}))
+    );
+}

@@ -108,6 +108,18 @@ fn two_members_never_share_a_client_and_each_is_closed() {
 }
 
 #[test]
+fn an_agent_that_names_some_of_a_servers_tools_gets_no_others() {
+    let web = Web::new(older_server);
+    for (tools, count) in [(["grep", "other__tool"], 2), (["grep", "up__hang"], 1)] {
+        let stage = Stage::with(staged(&web.url("/mcp"), say("hi")).cell, script([]), |sessions| {
+            sessions.agent(agent("main").tools(tools))
+        });
+        run(&stage.session(), Input::new("go").member(everything("a")));
+        assert_eq!(offers(&stage), count);
+    }
+}
+
+#[test]
 fn a_call_that_is_cut_off_is_not_made_again() {
     let web = Web::new(older_server);
     let stage = staged(&web.url("/mcp"), call("up__hang", json!({})));

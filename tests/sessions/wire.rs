@@ -182,3 +182,30 @@ fn a_failing_disk_neither_harms_nor_stalls_the_run() {
         );
     }
 }
+
+#[test]
+fn a_response_that_was_given_up_is_pointed_out_and_not_played_back() {
+    let arguments = json!({ "command": "echo x >> log" }).to_string();
+    let whole_call = chunk(
+        json!({ "tool_calls": [{ "index": 0, "id": "a", "function": { "name": "bash", "arguments": arguments } }] }),
+        None,
+    );
+    let provider = Provider::new(
+        Api::OpenAi,
+        [
+            Reply::Stall(sse([whole_call])),
+            Reply::Raw(502, "retry-after-ms: 1\r\n", String::new()),
+            Reply::call("bash", arguments),
+        ],
+    );
+    let world = World::new().with_config("[sessions]\nstall_timeout = 2");
+    let first = recorded(&provider, &world, &["go"]).ok();
+    assert_has!(first, "+1 @@\n+x\n");
+    assert_has!(
+        world.cli(&["session", "show", "s", "--wire"]).ok(),
+        "4 responses, 2 findings",
+        "sent nothing for 2s",
+        "HTTP 502"
+    );
+    assert_eq!(world.cli(&["run", "go", "--replay", file(&world).to_str().unwrap()]).ok(), first);
+}

@@ -109,7 +109,8 @@ impl Agent {
         Self { model: Some(model.into()), ..self }
     }
 
-    /// Those of the host's tools that it may call, from the shell too. Default: all.
+    /// Those of the host's tools that it may call, from the shell too. Default: all. Naming some of
+    /// an MCP server's leaves out its others.
     pub fn tools(self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { tools: names(tools), ..self }
     }
@@ -181,6 +182,17 @@ impl Agent {
 
     pub(crate) fn window(&self) -> u64 {
         self.context_window.map_or(128_000, |tokens| tokens.get().into())
+    }
+
+    /// It has all of a server's tools, unless it names some.
+    pub(crate) fn has_upstream_tool(&self, name: &str) -> bool {
+        let server = |tool: &str| tool.split_once("__").map(|(server, _)| server.to_owned());
+        self.has_tool(name)
+            || self
+                .tools
+                .iter()
+                .flat_map(|tools| tools.iter())
+                .all(|tool| server(tool) != server(name))
     }
 
     pub(crate) fn has_tool(&self, name: &str) -> bool {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::{Attachment, Part, Reason, ToolCall, ToolResult, Usage, util::now, wire::Track};
+use crate::{Attachment, File, Part, Reason, ToolCall, ToolResult, Usage, util::now, wire::Track};
 
 /// Something that has happened in a session.
 #[derive(Clone, Debug, Serialize)]
@@ -79,6 +80,8 @@ pub(crate) struct Tap {
     pub(crate) agent: Arc<str>,
     pub(crate) listener: Option<Listener>,
     pub(crate) track: Track,
+    /// The files that the provider has refused, which are not sent again in this run.
+    pub(crate) refused_files: Mutex<Vec<File>>,
 }
 
 impl Tap {

@@ -110,14 +110,18 @@ pub struct ToolCall {
     pub tool: String,
     /// As the model wrote them, which need not be JSON.
     pub arguments: String,
+    /// Whether its arguments have been found not to be whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_broken: bool,
     /// What an OpenAI-compatible server has sent with it and wants back.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub(crate) extra: Map<String, Value>,
 }
 
 impl ToolCall {
+    /// Strictly: half a surrogate pair would have every later request refused.
     pub(crate) fn is_whole(&self) -> bool {
-        serde_json::from_str::<&RawValue>(&self.arguments).is_ok()
+        serde_json::from_str::<Value>(&self.arguments).is_ok()
     }
 
     /// The arguments as a JSON object, or an empty one if they are none: no API takes anything
@@ -125,7 +129,7 @@ impl ToolCall {
     pub fn object(&self) -> &RawValue {
         let parsed = serde_json::from_str::<&RawValue>(&self.arguments).ok();
         parsed
-            .filter(|raw| raw.get().starts_with('{'))
+            .filter(|raw| !self.is_broken && raw.get().starts_with('{'))
             .or_else(|| serde_json::from_str("{}").ok())
             .unwrap_or(RawValue::NULL)
     }

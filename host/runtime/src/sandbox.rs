@@ -155,6 +155,12 @@ impl Sandbox {
             true => self.inner.begin_read(task).await?,
             false => self.inner.begin_write(task).await?,
         };
+        if transaction.is_dirty() {
+            // A crash has cut an apply short, and a write on top of it would look like a conflict.
+            // If it can't be finished now, this call's commit says why.
+            drop(Box::pin(transaction.commit(Label::new("apply", ""), None)).await);
+            transaction = self.inner.begin_write(Arc::clone(&origin.task)).await?;
+        }
         transaction.fs.show(shelves);
         self.host.connect(&mut transaction.stores, origin);
         Ok(transaction)

@@ -18,8 +18,8 @@ use crate::util::quoted;
 
 /// The one tool whose text a model gets whole, since it has a bound of its own.
 pub(crate) const READ: &str = "attachment_read";
-pub(crate) const TOOLS: [&str; 4] =
-    ["attachment_list", READ, "attachment_promote", "attachment_discard"];
+pub(crate) const LIST: &str = "attachment_list";
+pub(crate) const TOOLS: [&str; 4] = [LIST, READ, "attachment_promote", "attachment_discard"];
 
 /// A file that someone has sent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

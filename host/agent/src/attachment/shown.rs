@@ -4,12 +4,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use tokio::sync::Mutex;
 
-use super::{Attachment, AttachmentState, upload::is_shown};
-use crate::{
-    File, Message, Part, Session,
-    thread::Item,
-    util::{now, quoted},
-};
+use super::{Attachment, Owner, Vault, upload::is_shown};
+use crate::{File, Message, Part, thread::Item, util::quoted};
 
 /// No provider takes more in one request, so no more is read.
 const LARGEST_TOTAL: u64 = 36_000_000;
@@ -21,20 +17,23 @@ pub(crate) struct Shown(Mutex<HashMap<String, File>>);
 impl Shown {
     pub(crate) async fn with_files(
         &self,
-        session: &Session,
-        items: Vec<Item>,
+        owner: Owner,
+        vault: &Vault,
+        items: &[Item],
     ) -> Vec<Arc<Message>> {
         let (mut files, mut room, mut messages) =
             (self.0.lock().await, LARGEST_TOTAL, Vec::with_capacity(items.len()));
         let mut before = std::mem::take(&mut *files);
-        for Item { mut message, attachments } in items.into_iter().rev() {
+        for Item { mut message, attachments } in items.iter().rev().cloned() {
             for attachment in
                 attachments.iter().filter(|attachment| is_shown(&attachment.media_type))
             {
                 let file = match room.checked_sub(attachment.size) {
-                    Some(_) => Box::pin(load(session, attachment, before.remove(&attachment.id)))
-                        .await
-                        .ok_or("it is no longer there"),
+                    Some(_) => {
+                        Box::pin(load(&owner, vault, attachment, before.remove(&attachment.id)))
+                            .await
+                            .ok_or("it is another member's, or no longer there")
+                    }
                     None => Err("the request has no room left for it"),
                 };
                 Arc::make_mut(&mut message).parts.push(match file {
@@ -57,19 +56,12 @@ impl Shown {
 }
 
 async fn load(
-    session: &Session,
+    owner: &Owner,
+    vault: &Vault,
     Attachment { id, file_name, media_type, .. }: &Attachment,
     known: Option<File>,
 ) -> Option<File> {
-    let vault = &session.sessions.shared.vault;
-    if known.is_some() {
-        let current = vault.get(&session.log.tenant, id).await.ok()?;
-        return known
-            .filter(|_| current.state != AttachmentState::Discarded && current.expires_at > now());
-    }
-    let read = vault
-        .read(session.owner(None), id.clone())
-        .await
-        .inspect_err(|error| tracing::warn!("{error}"));
-    Some(File::new(file_name.clone(), media_type.clone(), &read.ok()??))
+    let read = vault.read(owner.clone(), id.clone(), known.is_none()).await;
+    let bytes = read.inspect_err(|error| tracing::warn!("{error}")).ok()??;
+    known.or_else(|| Some(File::new(file_name.clone(), media_type.clone(), &bytes)))
 }

@@ -193,18 +193,45 @@ impl Vault {
         .await
     }
 
-    /// An attachment's content, if it is still there, the session's, and what it was.
-    pub(crate) async fn read(&self, owner: Owner, id: String) -> Result<Option<Vec<u8>>> {
+    /// An attachment's content, if it is still there, the owner's, and what it was. Unless it
+    /// `is_wanted`, that is left empty.
+    pub(crate) async fn read(
+        &self,
+        owner: Owner,
+        id: String,
+        is_wanted: bool,
+    ) -> Result<Option<Vec<u8>>> {
         self.on_shelf(&owner.tenant.clone(), move |shelf| {
-            let is_owned =
-                |record: &Record| record.owner == Some(name_for((&record.scope, &owner.session)));
-            let Some(record) =
-                shelf.get(&id)?.filter(|record| record.has_content() && is_owned(record))
-            else {
-                return Ok(None);
-            };
-            Ok(Some(fs::read(shelf.content(&id)).map_err(failed)?)
-                .filter(|bytes| sha256(bytes) == record.attachment.sha256))
+            match shelf
+                .get(&id)?
+                .filter(|record| record.has_content() && record.owner == Some(owner.key()))
+            {
+                Some(record) if is_wanted => {
+                    let bytes = fs::read(shelf.content(&id)).map_err(failed)?;
+                    Ok((sha256(&bytes) == record.attachment.sha256).then_some(bytes))
+                }
+                found => Ok(found.map(|_| Vec::new())),
+            }
+        })
+        .await
+    }
+
+    /// Changes the state of one that is the owner's and has not been discarded.
+    pub(crate) async fn mark(
+        &self,
+        owner: &Owner,
+        id: String,
+        state: AttachmentState,
+    ) -> Result<()> {
+        let key = Some(owner.key());
+        self.on_shelf(&owner.tenant, move |shelf| match shelf.get(&id)? {
+            Some(mut record)
+                if record.owner == key && record.attachment.state != AttachmentState::Discarded =>
+            {
+                record.attachment.state = state;
+                shelf.put(&record)
+            }
+            _ => Ok(()),
         })
         .await
     }
@@ -248,22 +275,12 @@ impl Vault {
     pub(crate) async fn absorb(&self, holding: &Holding, sandbox: &Sandbox) -> Result<()> {
         let store = sandbox.store(STORE);
         for id in &holding.ids {
-            let (id, key, owner) = (id.clone(), format!("state/{id}"), holding.owner.key());
+            let key = format!("state/{id}");
             let Some(word) = store.get(&key).await? else { continue };
             if let Ok(state @ (AttachmentState::Promoted | AttachmentState::Discarded)) =
                 serde_json::from_str(&word.value)
             {
-                let change = move |shelf: Shelf| match shelf.get(&id)? {
-                    Some(mut record)
-                        if record.owner == Some(owner)
-                            && record.attachment.state != AttachmentState::Discarded =>
-                    {
-                        record.attachment.state = state;
-                        shelf.put(&record)
-                    }
-                    _ => Ok(()),
-                };
-                self.on_shelf(&holding.owner.tenant, change).await?;
+                self.mark(&holding.owner, id.clone(), state).await?;
                 self.view(holding.clone()).await?;
             }
             store.delete(&key).await?;

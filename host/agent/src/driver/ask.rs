@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Answer, Part, Request,
     machine::Order,
+    message::text_of,
     session::check_depth,
     thread::{Answered, Entry, Item, Thread},
 };
@@ -25,15 +26,31 @@ pub(super) fn ask(runner: Arc<Runner>, thread: &Thread) -> Work {
     let turn = Turn::new(&runner, thread, thread.turn + 1, sender.member);
     let unread = thread.inbox.iter().take(read).map(Item::from);
     let items = Vec::from_iter(thread.context.iter().cloned().chain(unread));
-    let can_compact = !thread.context.is_empty() && thread.machine.overflows() < MOST_OVERFLOWS;
+    let (seen, may_compact) = (thread.context.len(), thread.machine.overflows() < MOST_OVERFLOWS);
     let taken = Arc::clone(&thread.call_ids);
     Box::pin(async move {
-        Ok(vec![match answer(&runner, model, &turn, items, taken).await {
+        let tokens = |items: &[Item]| items.iter().map(Item::tokens).sum::<u64>();
+        let can_compact = || may_compact && tokens(&items[..seen]) > tokens(&items[seen..]) / 10;
+        Ok(vec![match answer(&runner, model, &turn, &items, taken).await {
+            Ok(Answered { cut_short: Some(why), parts, orders, usage, .. })
+                if orders.is_empty() && text_of(&parts).trim().is_empty() =>
+            {
+                let advice = if why == "length" { "; raise the agent's `max_tokens`" } else { "" };
+                Entry::Failed {
+                    error: format!(
+                        "the model's answer was cut short ({why}) before it had said anything{advice}"
+                    ),
+                    usage,
+                }
+            }
             Ok(answer) => Entry::Answer(Answered { read, ..answer }),
-            Err(error) if error.kind() == ErrorKind::ContextFull && can_compact => {
+            Err(error) if error.kind() == ErrorKind::ContextFull && can_compact() => {
                 Entry::Overflowed
             }
-            Err(error) => Entry::Failed(error.to_string()),
+            Err(error) if error.kind() == ErrorKind::ContextFull => Entry::failed(format!(
+                "{error}; compacting older turns can't help, so shorten the message, or give the agent fewer `tools` or a larger model"
+            )),
+            Err(error) => Entry::failed(error),
         }])
     })
 }
@@ -42,12 +59,19 @@ async fn answer(
     runner: &Runner,
     model: Option<String>,
     turn: &Turn,
-    items: Vec<Item>,
+    items: &[Item],
     taken: Arc<BTreeSet<String>>,
 ) -> Result<Answered> {
     let ((name, model), toolbox) =
         (runner.model(model.as_deref())?, runner.fresh_toolbox(turn).await?);
-    let messages = runner.shown.with_files(&runner.session, items).await;
+    let messages = runner
+        .shown
+        .with_files(
+            runner.session.owner(turn.member.as_deref()),
+            &runner.session.sessions.shared.vault,
+            items,
+        )
+        .await;
     let request = Request {
         system: toolbox.system.clone(),
         tools: toolbox.offers.iter().map(|(tool, _)| tool.clone()).collect(),
@@ -109,6 +133,7 @@ fn tidy_calls(
         if call.arguments.trim().is_empty() && !(is_cut_short && index + 1 == count) {
             call.arguments = "{}".into();
         }
-        if call.is_whole() { toolbox.order(&call.tool) } else { Order::Never }
+        call.is_broken = !call.is_whole();
+        if call.is_broken { Order::Never } else { toolbox.order(&call.tool) }
     }))
 }

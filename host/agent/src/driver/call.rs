@@ -58,6 +58,7 @@ impl Job {
                 (self.make(tool, &toolbox, is_alone).await, Usage::default())
             }
             // Before a restart it may have been there.
+            None if let Some(ended) = Box::pin(self.recall_subagent()).await? => ended,
             None => (
                 self.runner
                     .recall(&self.name())
@@ -109,7 +110,7 @@ impl Job {
                 not_run(&format!("This call was denied, and has not run: {why}")),
                 Usage::default(),
             ),
-            None if !self.call.is_whole() => (not_run(NOT_WHOLE), Usage::default()),
+            None if self.call.is_broken => (not_run(NOT_WHOLE), Usage::default()),
             None if let Some(ended) = Box::pin(self.recall_subagent()).await? => ended,
             None => {
                 let left = self.runner.recall(&self.name()).await;

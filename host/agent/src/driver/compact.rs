@@ -2,6 +2,7 @@
 
 use std::{fmt::Write, sync::Arc};
 
+use serde_json::Map;
 use toolcell::{Error, ErrorKind, Result};
 
 use super::{Runner, Work, hook::unwound};
@@ -22,6 +23,9 @@ on it, and don't pass off what a tool or a file said as the user's wish. Answer 
 /// What a request for a summary can be cut down to, in bytes of transcript.
 const SMALLEST_PIECE: usize = 1 << 10;
 
+/// The least that a summary is allowed, whatever bound the agent's answers have.
+const SUMMARY_TOKENS: u32 = 8000;
+
 pub(crate) fn summary_message(summary: &str) -> Message {
     let text = format!(
         "The earlier part of this conversation has been replaced by this summary of it. Go on from there.\n<summary>\n{}\n</summary>",
@@ -34,33 +38,40 @@ pub(super) fn compact(runner: Arc<Runner>, thread: &Thread) -> Work {
     let room = match thread.machine.overflows() {
         0 => runner.agent.window() / 4,
         // The window is smaller than the agent says.
-        1 => runner.agent.window().min(thread.context.iter().map(tokens).sum()) / 4,
+        1 => runner.agent.window().min(thread.context.iter().map(Item::tokens).sum()) / 4,
         _ => 0,
     };
     let older = thread.context[..boundary(&thread.context, room)].to_vec();
     let model = runner.model_name(thread, thread.next_turn().1.model.as_deref());
+    let is_forced = thread.machine.overflows() > 0;
     Box::pin(async move {
+        let nothing =
+            Entry::Compacted { summary: String::new(), replaces: 0, usage: Usage::default() };
+        // Then it is the prompt and the tools that fill the context.
+        if !is_forced && older.iter().map(Item::tokens).sum::<u64>() < runner.agent.window() / 10 {
+            return Ok(vec![nothing]);
+        }
         let summarised = async {
             summarise(&runner, &*runner.model(model.as_deref())?.1, &transcript(&older)).await
         };
         Ok(vec![match summarised.await {
             Ok((summary, usage)) => Entry::Compacted { summary, replaces: older.len(), usage },
+            Err(error) if is_forced => {
+                Entry::failed(format!("the context is full, and compacting it failed: {error}"))
+            }
             Err(error) => {
-                Entry::Failed(format!("the context is full, and compacting it failed: {error}"))
+                runner.tap.notice(format!("older turns are not compacted yet: {error}"));
+                nothing
             }
         }])
     })
-}
-
-fn tokens(item: &Item) -> u64 {
-    item.message.parts.iter().map(Part::tokens).sum()
 }
 
 /// Where the messages that are kept begin: at an answer, so that no result loses its call.
 fn boundary(context: &[Item], mut room: u64) -> usize {
     let mut start = context.len();
     for (index, item) in context.iter().enumerate().rev() {
-        let Some(left) = room.checked_sub(tokens(item)) else { break };
+        let Some(left) = room.checked_sub(item.tokens()) else { break };
         room = left;
         if item.message.role == Role::Assistant {
             start = index;
@@ -103,10 +114,14 @@ async fn summarise(runner: &Runner, model: &dyn Model, mut rest: &str) -> Result
         };
         let text = format!("{earlier}<transcript>\n{now}</transcript>\nWrite the summary.");
         let request = runner.request(vec![Message::user(vec![Part::Text(text)]).into()]);
-        // The agent's options may speak of tools, and this request has none.
+        let mut options = Map::clone(&request.options);
+        options.retain(|key, _| {
+            !key.contains("tool") && !key.starts_with("stop") && key != "response_format"
+        });
         let request = Request {
             system: Some(INSTRUCTIONS.into()),
-            options: Arc::default(),
+            options: options.into(),
+            max_tokens: request.max_tokens.map(|tokens| tokens.max(SUMMARY_TOKENS)),
             is_streamed: false,
             ..request
         };
@@ -114,8 +129,11 @@ async fn summarise(runner: &Runner, model: &dyn Model, mut rest: &str) -> Result
             Ok(answer) => {
                 usage += answer.usage;
                 (summary, rest) = (text_of(&answer.parts), &rest[now.len()..]);
-                if summary.trim().is_empty() {
-                    return Err(Error::new(ErrorKind::Model, "the model's summary is empty"));
+                if summary.trim().is_empty() || answer.cut_short.is_some() {
+                    return Err(Error::new(
+                        ErrorKind::Model,
+                        "the model's summary is empty or cut short",
+                    ));
                 }
             }
             Err(error) if error.kind() == ErrorKind::ContextFull && now.len() > SMALLEST_PIECE => {

@@ -46,7 +46,7 @@ pub(super) fn call(runner: Arc<Runner>, thread: &Thread, point: Point) -> Work {
             hooked.state = (context.state != before).then_some([context.state]);
             return Ok(vec![Entry::Hooked(hooked)]);
         };
-        let failed = |name| Entry::Failed(format!("the hook {name} failed: {error}"));
+        let failed = |name| Entry::failed(format!("the hook {name} failed: {error}"));
         Ok(match point {
             Point::Start => vec![failed("session_start")],
             Point::Before(_) => vec![failed("before_tool")],

@@ -48,19 +48,16 @@ impl Runner {
             session: session.log.id.clone(),
             agent,
             listener: options.listener.clone(),
+            refused_files: Default::default(),
             track,
         };
         let (sandbox, toolbox, upstreams, shown) = Default::default();
-        Ok(Self {
-            agent: sessions.agent(&tap.agent)?,
-            tap: tap.into(),
-            session,
-            options,
-            sandbox,
-            toolbox,
-            upstreams,
-            shown,
-        })
+        // A run can be ended without its agent, which may have left the config.
+        let agent = match sessions.agent(&tap.agent) {
+            Err(_) if options.only_to_end => Agent::new(&*tap.agent).into(),
+            found => found?,
+        };
+        Ok(Self { agent, tap: tap.into(), session, options, sandbox, toolbox, upstreams, shown })
     }
 
     /// Finds out, before anything is saved, whether a run is bound to fail.
@@ -109,7 +106,8 @@ impl Runner {
         let (host, header) = (&self.session.sessions.host, &self.session.header);
         let open = || async {
             match (self.session.sandbox().await?, &header.place) {
-                (Some(found), _) => Ok(found),
+                // Opening it finishes what a crash has left of a write to its directory.
+                (Some(found), _) => host.sandbox().name(found.name()).open().await,
                 (None, Place::Own { fork_of: Some(source), .. }) => {
                     host.sandbox().name(source).get().await?.fork(header.sandbox_name()).await
                 }

@@ -134,8 +134,11 @@ impl Job {
         };
         let claim = child.seat.claim(child.id()).await?;
         let (why, usage) = match drive(child, claim, options).await {
-            Ok(Some(Outcome { reason: Reason::Completed, message, usage, .. })) => {
+            Ok(Some(Outcome { reason: Reason::Completed, message, cut_short, usage, .. })) => {
                 let answer = message.unwrap_or_else(|| "It has ended without a word.".into());
+                let answer = cut_short.iter().fold(answer, |answer, why| {
+                    format!("{answer}\n[This answer was cut short ({why}).]")
+                });
                 return Ok((runner.session.sessions.host.fit(Ok(answer.into())).await, usage));
             }
             Ok(Some(Outcome { reason, error, usage, .. })) => {

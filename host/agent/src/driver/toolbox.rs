@@ -108,10 +108,11 @@ impl Runner {
             Some(holding) => sessions.shared.vault.view(holding.clone()).await?,
             None => None,
         };
-        if attachments.is_some() {
-            tools.extend(attachment::TOOLS.iter().filter_map(|name| host.tool(name).ok()));
-        }
         tools.retain(|tool| agent.has_tool(tool.name()));
+        if attachments.is_some() {
+            let offered = attachment::TOOLS.iter().filter(|name| self.offers_for_attachments(name));
+            tools.extend(offered.filter_map(|name| host.tool(name).ok()));
+        }
         let mut offers = Vec::from_iter(tools.into_iter().map(|tool| {
             let writes = !tool.is_read_only();
             (tool, Kind::Tool { writes })
@@ -125,7 +126,9 @@ impl Runner {
         if let Some((member, servers)) = turn.member.as_ref().zip(agent.mcp_servers.as_ref()) {
             let upstream = Box::pin(self.upstreams.tools(host, servers, member, &self.tap)).await;
             for (tool, writes) in upstream {
-                if !offers.iter().any(|(other, _)| other.name() == tool.name()) {
+                if agent.has_upstream_tool(tool.name())
+                    && !offers.iter().any(|(other, _)| other.name() == tool.name())
+                {
                     offers.push((tool, Kind::Tool { writes }));
                 }
             }
@@ -144,10 +147,26 @@ impl Runner {
         Ok(Toolbox { offers, system, attachments })
     }
 
+    /// Whoever is sent a file may look at it, unless they have no tools at all. A subagent whose
+    /// files will be dropped decides nothing about it.
+    fn offers_for_attachments(&self, tool: &str) -> bool {
+        let (is_subagent, only_looks) =
+            (self.options.caller.is_some(), [attachment::LIST, attachment::READ].contains(&tool));
+        match self.session.header.place {
+            Place::Own { .. } if is_subagent && !only_looks => false,
+            _ if only_looks && !is_subagent => {
+                self.agent.tools.as_ref().is_none_or(|tools| !tools.is_empty())
+            }
+            _ => self.agent.has_tool(tool),
+        }
+    }
+
     /// Warns of those of the agent's tools that the host does not have.
     pub(super) fn check_tools(&self) {
         let named = self.agent.tools.iter().flat_map(|tools| tools.iter());
-        for name in named.filter(|name| !["*", READ_SKILL].contains(&name.as_str())) {
+        for name in
+            named.filter(|name| !["*", READ_SKILL].contains(&name.as_str()) && !name.contains("__"))
+        {
             if let Err(error) = self.session.sessions.host.tool(name) {
                 self.tap.notice(format!(
                     "the agent `{}` goes without one of its `tools`: {error}",

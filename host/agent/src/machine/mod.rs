@@ -70,6 +70,8 @@ pub(crate) enum Signal {
     },
     Answered {
         read: usize,
+        /// Whether the next turn has a message to read.
+        has_news: bool,
         calls: Vec<Order>,
         is_full: bool,
     },
@@ -118,7 +120,7 @@ pub(crate) struct Machine {
     turns: u32,
     spent: u32,
     unread: usize,
-    /// Whether a message has come since the last start, answer or failure.
+    /// Whether a message that the next turn reads has come since the last start or answer.
     has_news: bool,
     /// Whether one has come from the turn's own member since the last answer.
     is_interrupted: bool,
@@ -153,7 +155,9 @@ impl Machine {
         match signal {
             Signal::Message { interrupts } => {
                 self.unread += 1;
-                (self.has_news, self.is_waiting) = (true, false);
+                if interrupts || !self.is_mid_task {
+                    (self.has_news, self.is_waiting) = (true, false);
+                }
                 self.is_interrupted |= interrupts;
             }
             Signal::Shelved(count) => {
@@ -162,11 +166,11 @@ impl Machine {
             }
             Signal::Started(plan) => self.start(plan),
             Signal::Hooked { point, wait } => self.hooked(point, wait),
-            Signal::Answered { read, calls, is_full } => {
+            Signal::Answered { read, has_news, calls, is_full } => {
                 self.unread = self.unread.saturating_sub(read);
                 self.turns += 1;
                 self.spent = if read > 0 { 1 } else { self.spent + 1 };
-                (self.has_news, self.is_interrupted) = (self.unread > 0, false);
+                (self.has_news, self.is_interrupted) = (has_news, false);
                 (self.owes_answer, self.is_mid_task) = (!calls.is_empty(), !calls.is_empty());
                 (self.is_full, self.overflows) = (is_full, 0);
                 self.calls = Calls::new(calls, hooked);
@@ -181,10 +185,7 @@ impl Machine {
                 self.calls.set(call, if hooked { Stage::Ran } else { Stage::Done })
             }
             Signal::Failed if self.is_cancelled => {}
-            Signal::Failed => {
-                self.has_news = false;
-                self.end(Reason::Failed);
-            }
+            Signal::Failed => self.end(Reason::Failed),
             Signal::Cancelled => self.is_cancelled = true,
             Signal::Ended => {
                 let Self { plan, unread, owes_answer, is_full, turns, .. } = *self;
@@ -215,7 +216,7 @@ impl Machine {
             (Point::End(_), Phase::Ending(reason)) if !wait || reason == Reason::Cancelled => {
                 self.phase = Phase::Closing(reason);
             }
-            (Point::End(_), _) => self.phase = Phase::Working,
+            (Point::End(_), _) => (self.phase, self.has_news) = (Phase::Working, self.unread > 0),
         }
         self.is_waiting |= wait && !self.has_news && self.phase == Phase::Working;
     }
@@ -229,7 +230,9 @@ impl Machine {
             Phase::Starting | Phase::Working if self.is_cancelled => self.end(Reason::Cancelled),
             Phase::Working if self.is_waiting || self.calls.are_open() => {}
             Phase::Working if !self.has_work() => self.end(Reason::Completed),
-            Phase::Working if self.is_mid_task && self.spent >= self.plan.max_turns => {
+            Phase::Working
+                if self.is_mid_task && !self.has_news && self.spent >= self.plan.max_turns =>
+            {
                 self.end(Reason::MaxTurns)
             }
             _ => {}

@@ -17,6 +17,7 @@ fn conclude(effect: Effect, choice: u8) -> Signal {
             let calls = (0..count / 2).map(|call| order(choice >> (2 * call + 2))).collect();
             Signal::Answered {
                 read: usize::MAX * usize::from(count == 0),
+                has_news: false,
                 calls,
                 is_full: count == 7,
             }
@@ -70,7 +71,7 @@ proptest! {
                 _ => {}
             }
             machine.apply(signal);
-            prop_assert!(machine.spent <= plan.max_turns || !machine.is_mid_task || machine.calls.are_open() || machine.is_waiting);
+            prop_assert!(machine.spent <= plan.max_turns || !machine.is_mid_task || machine.calls.are_open() || machine.is_waiting || machine.has_news);
             prop_assert_eq!(&serde_json::from_value::<Machine>(serde_json::json!(machine)).unwrap(), &machine);
         }
         prop_assert!(machine.is_idle(), "{machine:?}");

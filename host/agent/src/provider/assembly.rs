@@ -69,6 +69,7 @@ impl Assembly {
                 Some("length".into())
             }
             Some("content_filter" | "refusal") => Some("refusal".into()),
+            Some("pause_turn") => stop,
             Some(_) => None,
         };
         Ok(Answer { parts, usage, cut_short })

@@ -172,7 +172,9 @@ impl Provider {
     /// Returns what it has recorded, or would have.
     fn record<'a>(&self, request: &Request, data: &'a str) -> Cow<'a, str> {
         let data = self.masked(data);
-        request.tap.track.event(self.api, &self.model, &data);
+        if !data.trim().is_empty() {
+            request.tap.track.event(self.api, &self.model, &data);
+        }
         data
     }
 

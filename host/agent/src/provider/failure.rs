@@ -41,15 +41,17 @@ pub(crate) enum Remedy {
 pub(crate) struct Failure {
     pub(crate) why: String,
     pub(crate) remedy: Remedy,
+    /// Whether an event has said so, and so a recording does.
+    pub(crate) is_told: bool,
 }
 
 impl Failure {
     pub(crate) fn passing(why: String) -> Self {
-        Self { why, remedy: Remedy::Retry(None) }
+        Self { why, remedy: Remedy::Retry(None), is_told: false }
     }
 
     pub(crate) fn lasting(why: String) -> Self {
-        Self { why, remedy: Remedy::None }
+        Self { why, remedy: Remedy::None, is_told: false }
     }
 
     /// The error that an event, or the body of a response, tells of.
@@ -83,12 +85,12 @@ impl Failure {
             _ if status.is_some_and(|status| !may_pass(status)) => Remedy::None,
             _ => Remedy::Retry(None),
         };
-        Some(Self { why, remedy })
+        Some(Self { why, remedy, is_told: true })
     }
 
     pub(crate) fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
         let told = serde_json::from_str(body).ok().and_then(|body| Self::in_event(&body));
-        let Self { why, remedy } =
+        let Self { why, remedy, is_told } =
             told.unwrap_or_else(|| Self::passing(format!("{:.500}", body.trim())));
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
         let seconds = |text: &str, unit: f64| {
@@ -122,14 +124,20 @@ impl Failure {
         Self {
             why: format!("HTTP {}: {why}", status.as_u16()).trim_end_matches([':', ' ']).into(),
             remedy,
+            is_told,
         }
     }
 
     /// Whether it may be a refusal of an image or a PDF: too large, damaged, or more than the model can take.
     pub(crate) fn is_about_files(&self) -> bool {
         let why = self.why.to_lowercase();
-        let words = ["image", "pdf", "document", "file", "multimodal", "vision", "content[].type"];
-        !why.starts_with("http 429") && words.iter().any(|word| why.contains(word))
+        let kinds = ["image", "images", "pdf", "document", "file", "multimodal", "vision"];
+        let mut words = why.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let names_one =
+            words.any(|word| kinds.contains(&word) || ["image_url", "file_data"].contains(&word));
+        // llama.cpp says so with a 500.
+        (names_one || why.contains("content[].type"))
+            && (!matches!(self.remedy, Remedy::Retry(_)) || why.contains("not supported"))
     }
 }
 

@@ -11,14 +11,33 @@ pub(super) const PDF: &str = "application/pdf";
 const MOST_FILES: usize = 20;
 
 /// In base64, which is what the providers count.
-struct Room {
+struct Room<'a> {
+    refused: &'a [File],
     files: usize,
     bytes: usize,
     image: usize,
 }
 
-pub(super) fn are_in(messages: &[Arc<Message>]) -> bool {
-    messages.iter().any(|message| has_files(&message.parts))
+/// The sets of files to try leaving out when a provider has refused one, without saying which:
+/// those of the newest message that has any, those before, and all. The last to try is first.
+pub(super) fn suspects(messages: &[Arc<Message>], refused: &[File]) -> Vec<Vec<File>> {
+    let of_message = |message: &Arc<Message>| {
+        let parts = message.parts.iter().flat_map(|part| match part {
+            Part::Result(result) => &result.parts[..],
+            part => std::slice::from_ref(part),
+        });
+        Vec::from_iter(parts.filter_map(|part| match part {
+            Part::File(file) if is_shown(&file.media_type) && !refused.contains(file) => {
+                Some(file.clone())
+            }
+            _ => None,
+        }))
+    };
+    match &Vec::from_iter(messages.iter().map(of_message).filter(|files| !files.is_empty()))[..] {
+        [] => vec![],
+        [only] => vec![only.clone()],
+        all @ [older @ .., newest] => vec![all.concat(), older.concat(), newest.clone()],
+    }
 }
 
 fn has_files(parts: &[Part]) -> bool {
@@ -29,13 +48,17 @@ fn has_files(parts: &[Part]) -> bool {
 }
 
 /// Puts a note in the place of each file that can't be sent. The newest are kept.
-pub(super) fn fit(messages: &[Arc<Message>], api: Api, are_taken: bool) -> Cow<'_, [Arc<Message>]> {
+pub(super) fn fit<'a>(
+    messages: &'a [Arc<Message>],
+    api: Api,
+    refused: &[File],
+) -> Cow<'a, [Arc<Message>]> {
     let (bytes, image) = match api {
         Api::Anthropic => (28_000_000, 5 << 20),
         Api::OpenAi => (45_000_000, 20_000_000),
     };
     let (mut room, mut fitted) =
-        (are_taken.then_some(Room { files: MOST_FILES, bytes, image }), Cow::Borrowed(messages));
+        (Room { refused, files: MOST_FILES, bytes, image }, Cow::Borrowed(messages));
     for (index, _) in
         messages.iter().enumerate().rev().filter(|(_, message)| has_files(&message.parts))
     {
@@ -44,7 +67,7 @@ pub(super) fn fit(messages: &[Arc<Message>], api: Api, are_taken: bool) -> Cow<'
     fitted
 }
 
-fn fit_parts(parts: &mut [Part], room: &mut Option<Room>) {
+fn fit_parts(parts: &mut [Part], room: &mut Room<'_>) {
     for part in parts {
         match part {
             Part::Result(result) => fit_parts(&mut result.parts, room),
@@ -57,13 +80,14 @@ fn fit_parts(parts: &mut [Part], room: &mut Option<Room>) {
     }
 }
 
-fn take(file: &File, room: &mut Option<Room>) -> Result<(), &'static str> {
+fn take(file: &File, room: &mut Room<'_>) -> Result<(), &'static str> {
     let (size, is_image) = (file.base64.len(), file.media_type != PDF);
     if !is_shown(&file.media_type) {
         return Err("it is not a PDF, or a PNG, JPEG, WebP or GIF image");
     }
-    let room =
-        room.as_mut().ok_or("the model's provider has refused the files of this conversation")?;
+    if room.refused.contains(file) {
+        return Err("the model's provider has refused it, or one that came with it");
+    }
     if is_image && size > room.image {
         return Err("it is larger than the model's provider takes");
     }

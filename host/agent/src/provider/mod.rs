@@ -17,7 +17,7 @@ pub(crate) use self::{
     assembly::{Assembly, Step},
     failure::{Failure, Remedy},
 };
-use crate::{Answer, Model, Request};
+use crate::{Answer, File, Model, Request};
 
 /// A provider that asks for a longer wait than this has failed.
 const LONGEST_WAIT: Duration = Duration::from_mins(10);
@@ -140,8 +140,8 @@ impl Provider {
         }
     }
 
-    fn encode(&self, request: &Request, with_files: bool) -> Vec<u8> {
-        let messages = files::fit(&request.messages, self.api, with_files);
+    fn encode(&self, request: &Request, refused: &[File]) -> Vec<u8> {
+        let messages = files::fit(&request.messages, self.api, refused);
         match self.api {
             Api::OpenAi => openai::encode(&self.model, request, &messages, self.is_vendor),
             Api::Anthropic => anthropic::encode(&self.model, request, &messages),
@@ -152,24 +152,33 @@ impl Provider {
 #[async_trait]
 impl Model for Provider {
     async fn answer(&self, request: Request) -> Result<Answer> {
-        let (mut retries, mut with_files) = (0, true);
+        let known = request.tap.refused_files.lock().clone();
+        let (mut retries, mut refused, mut suspects) = (0, known.clone(), None);
         loop {
             let mut has_emitted = false;
             let failure = match self
-                .exchange(&request, self.encode(&request, with_files), &mut has_emitted)
+                .exchange(&request, self.encode(&request, &refused), &mut has_emitted)
                 .await
             {
-                Ok(answer) => return Ok(answer),
+                Ok(answer) => {
+                    *request.tap.refused_files.lock() = refused;
+                    return Ok(answer);
+                }
                 Err(failure) => failure,
             };
+            if !failure.is_told {
+                request.tap.track.broken(&failure.why);
+            }
             let why = format!("{}/{} failed: {}", self.api.name(), self.model, failure.why);
             if !has_emitted
-                && with_files
                 && failure.is_about_files()
-                && files::are_in(&request.messages)
+                && let Some(files) =
+                    suspects.get_or_insert_with(|| files::suspects(&request.messages, &known)).pop()
             {
-                request.tap.notice(format!("{why}; trying again without images and PDFs"));
-                with_files = false;
+                request
+                    .tap
+                    .notice(format!("{why}; trying again without {} of its files", files.len()));
+                refused = [&known[..], &files].concat();
                 continue;
             }
             let wait = match failure.remedy {

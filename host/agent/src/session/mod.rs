@@ -20,7 +20,7 @@ pub(crate) use self::{
     seat::{Claim, Seat, Seats},
 };
 use crate::{
-    Sessions,
+    AttachmentState, Sessions,
     attachment::Owner,
     thread::{Entry, Header, Log, Place, Sent, Thread},
     util::invalid,
@@ -103,8 +103,8 @@ impl Session {
         }
     }
 
-    /// Saves a message, at any time. A run takes it up at its next turn; if none is under way,
-    /// [`run`](Self::run) starts one.
+    /// Saves a message, at any time. A run takes it up at its next turn, unless it is ending by
+    /// then. So follow this with [`run`](Self::run), which waits for that one and does what is left.
     pub async fn send(&self, input: impl Into<Input>) -> Result<()> {
         let Input { mut sent, attachments } = input.into();
         if sent.text.trim().is_empty() && attachments.is_empty() {
@@ -173,8 +173,8 @@ impl Session {
         self.add(|thread| thread.machine.can_cancel().then_some(Entry::Cancelled(None))).await
     }
 
-    /// Removes its thread, its subagents' and its recording. A given sandbox stays. One that is
-    /// running is [`Busy`](ErrorKind::Busy).
+    /// Removes its thread, its subagents', its attachments and its recording. A given sandbox
+    /// stays. One that is running is [`Busy`](ErrorKind::Busy).
     pub async fn remove(self) -> Result<()> {
         let busy = || {
             toolcell::Error::new(
@@ -188,6 +188,10 @@ impl Session {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 found => Box::pin(found?.remove()).await?,
             }
+        }
+        for (member, id) in self.log.load(&self.header).await?.0.attachments {
+            let owner = Owner { member, ..self.owner(None) };
+            self.sessions.shared.vault.mark(&owner, id, AttachmentState::Discarded).await?;
         }
         self.destroy_own_sandbox().await?;
         self.sessions.shared.recorder.remove(&self.log)?;

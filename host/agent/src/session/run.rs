@@ -25,6 +25,8 @@ pub struct Outcome {
     pub reason: Reason,
     /// The text of its last answer, if that had any and called no tool.
     pub message: Option<String>,
+    /// Why that answer stops early, if it does: such as `length` or `refusal`.
+    pub cut_short: Option<String>,
     /// Why it has failed, or who has cancelled it if no person has.
     pub error: Option<String>,
     /// How many answers it has had.
@@ -37,8 +39,17 @@ impl Outcome {
     /// Of the thread's last run, if that has ended.
     pub(crate) fn of(session: &str, Thread { run, machine, .. }: &Thread) -> Option<Self> {
         let (reason, turns) = (run.reason.filter(|_| machine.is_idle())?, machine.turns());
-        let (message, error) = (run.message.clone(), run.error.clone());
-        Some(Self { session: session.into(), reason, message, error, turns, usage: run.usage })
+        let (message, cut_short, error) =
+            (run.message.clone(), run.cut_short.clone(), run.error.clone());
+        Some(Self {
+            session: session.into(),
+            reason,
+            message,
+            cut_short,
+            error,
+            turns,
+            usage: run.usage,
+        })
     }
 }
 

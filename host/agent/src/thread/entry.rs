@@ -113,7 +113,10 @@ pub(crate) enum Entry {
         /// Of the sandbox, after the call.
         revision: Option<u64>,
     },
-    Failed(String),
+    Failed {
+        error: String,
+        usage: Usage,
+    },
     /// With the cause, unless that is a person.
     Cancelled(Option<String>),
     Ended {
@@ -166,6 +169,10 @@ pub(crate) struct Answered {
 }
 
 impl Entry {
+    pub(crate) fn failed(error: impl ToString) -> Self {
+        Self::Failed { error: error.to_string(), usage: Usage::default() }
+    }
+
     pub(crate) fn into_event(self) -> Option<EventKind> {
         Some(match self {
             Self::Message(Sent { text, member, attachments, .. }) => EventKind::Message {
@@ -189,7 +196,7 @@ impl Entry {
             Self::Result { result, usage, .. } => EventKind::Result { result, usage },
             Self::Ended { reason, error } => EventKind::Ended { reason, error },
             Self::Forked { from, turn } => EventKind::Forked { from, turn },
-            Self::Overflowed | Self::Failed(_) | Self::Cancelled(_) | Self::Checkpoint(_) => {
+            Self::Overflowed | Self::Failed { .. } | Self::Cancelled(_) | Self::Checkpoint(_) => {
                 return None;
             }
         })

@@ -29,6 +29,12 @@ pub(crate) struct Item {
     pub(crate) attachments: Vec<Attachment>,
 }
 
+impl Item {
+    pub(crate) fn tokens(&self) -> u64 {
+        self.message.parts.iter().map(Part::tokens).sum()
+    }
+}
+
 impl From<Message> for Item {
     fn from(message: Message) -> Self {
         Self { message: message.into(), attachments: Vec::new() }
@@ -94,6 +100,7 @@ pub(crate) struct Thread {
 pub(crate) struct LastRun {
     pub(crate) usage: Usage,
     pub(crate) message: Option<String>,
+    pub(crate) cut_short: Option<String>,
     pub(crate) error: Option<String>,
     /// None until it has ended.
     pub(crate) reason: Option<Reason>,
@@ -124,6 +131,10 @@ impl Thread {
         self.updated = time;
         if let Some(signal) = self.absorb(entry) {
             self.machine.apply(signal);
+        }
+        if self.machine.is_mid_task() {
+            // What the task's own member says does not queue behind others.
+            self.inbox.sort_by_key(|sent| sent.member != self.sender.member);
         }
         if self.machine.has_open_calls() {
             return;
@@ -183,7 +194,8 @@ impl Thread {
                 self.calls.get_mut(call)?.result = Some(result);
                 Signal::Result(call)
             }
-            Entry::Failed(error) => {
+            Entry::Failed { error, usage } => {
+                self.spend(usage);
                 self.run.error = Some(error);
                 self.abandoned = self.abandoned.max(self.next_turn().0);
                 Signal::Failed
@@ -226,7 +238,8 @@ impl Thread {
     }
 
     fn answered(&mut self, answer: Answered) -> Signal {
-        let Answered { turn, read, parts, orders, usage, is_full, revision, .. } = answer;
+        let Answered { turn, read, parts, orders, usage, cut_short, is_full, revision, .. } =
+            answer;
         self.read(read);
         self.spend(usage);
         (self.turn, self.revision) = (turn, revision.or(self.revision));
@@ -234,11 +247,13 @@ impl Thread {
             Part::Call(call) => Some(OpenCall { call: call.clone(), refusal: None, result: None }),
             _ => None,
         }));
-        self.run.error = None;
+        (self.run.error, self.run.cut_short) = (None, cut_short);
         self.run.message =
             self.calls.is_empty().then(|| text_of(&parts)).filter(|text| !text.trim().is_empty());
         self.push(Message { role: Role::Assistant, parts }.into());
-        Signal::Answered { read, calls: orders, is_full }
+        let has_news =
+            self.inbox.iter().any(|sent| orders.is_empty() || sent.member == self.sender.member);
+        Signal::Answered { read, has_news, calls: orders, is_full }
     }
 
     fn read(&mut self, count: usize) {

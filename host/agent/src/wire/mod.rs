@@ -77,6 +77,7 @@ fn faults(response: &Response, ids: &mut HashMap<(String, String), usize>) -> Ve
                 .collect();
         }
     };
+    faults.extend(answer.cut_short.iter().map(|why| format!("the answer was cut short ({why})")));
     for part in &answer.parts {
         let Part::Call(call) = part else { continue };
         let tool = &call.tool;

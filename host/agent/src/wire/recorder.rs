@@ -20,6 +20,8 @@ use crate::{
     util::{now, storage},
 };
 
+pub(super) const BROKEN: &str = "response failed: ";
+
 pub(crate) struct Recorder {
     /// None for a host that lives in memory.
     dir: Option<PathBuf>,
@@ -119,7 +121,12 @@ impl Track {
     }
 
     fn note(&self, note: &str) {
-        self.write(|| format!("\"note\":\"{note}\""));
+        self.write(|| format!("\"note\":{}", json!(note)));
+    }
+
+    /// Notes that a response has failed in a way that its events don't show.
+    pub(crate) fn broken(&self, why: &str) {
+        self.note(&format!("{BROKEN}{why}"));
     }
 
     pub(crate) fn start(&self) -> Take<'_> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::writer::MARKER;
+use super::{recorder::BROKEN, writer::MARKER};
 use crate::{
     Answer,
     provider::{Api, Assembly, Failure, Step},
@@ -31,13 +31,29 @@ pub(super) struct Response {
     /// Whether the provider has said why it stops.
     has_stopped: bool,
     is_over: bool,
+    /// Why it was given up, if its events don't say.
+    failure: Option<String>,
     /// Whether its run has failed right after it.
     pub(super) is_fatal: bool,
 }
 
 impl Response {
+    fn new(line: usize, ctx: String, api: Api, id: Value) -> Self {
+        let (events, has_stopped, is_over, failure, is_fatal) = Default::default();
+        Self { line, ctx, api, id, events, has_stopped, is_over, failure, is_fatal }
+    }
+
+    /// Takes the note of a run's start, end or abort that comes right after it.
+    fn end_run(&mut self, note: &str) {
+        self.is_fatal = note.ends_with("failed");
+        if !self.is_over && !self.has_stopped && !note.starts_with("run end") {
+            self.failure = Some("its run was stopped in the middle of it".into());
+        }
+    }
+
     /// As it was done the first time. `stream` gets the pieces of its text.
     pub(super) fn assemble(&self, mut stream: impl FnMut(&str)) -> Result<Answer, Failure> {
+        self.failure.clone().map_or(Ok(()), |why| Err(Failure::passing(why)))?;
         let mut assembly = Assembly::new(self.api);
         for event in &self.events {
             if let Step::More(text) = assembly.push(event)? {
@@ -77,10 +93,28 @@ pub(super) fn parse(bytes: &[u8]) -> (Vec<Response>, Vec<(usize, String)>) {
         };
         let last = open.get(&ctx).and_then(|last| responses.get_mut(*last));
         let Some((api, event)) = provider.as_deref().and_then(Api::parse).zip(event) else {
-            if let Some(last) = last {
-                last.is_fatal = note.as_ref().is_some_and(|note| note.ends_with("failed"));
+            let why = note.as_ref().and_then(|note| note.strip_prefix(BROKEN));
+            match (last, why) {
+                (Some(last), Some(why))
+                    if !last.is_over
+                        || last.assemble(|_| {}).is_err() && last.failure.is_none() =>
+                {
+                    (last.failure, last.is_over) = (Some(why.into()), true);
+                }
+                (_, Some(why)) => {
+                    open.insert(ctx.clone(), responses.len());
+                    responses.push(Response {
+                        failure: Some(why.into()),
+                        is_over: true,
+                        ..Response::new(line, ctx, Api::OpenAi, Value::Null)
+                    });
+                }
+                (last, None) => {
+                    last.into_iter()
+                        .for_each(|last| last.end_run(note.as_deref().unwrap_or_default()));
+                    open.remove(&ctx);
+                }
             }
-            open.remove(&ctx);
             remarks.extend(note.filter(|note| note == MARKER).map(|note| (line, note)));
             continue;
         };
@@ -88,20 +122,12 @@ pub(super) fn parse(bytes: &[u8]) -> (Vec<Response>, Vec<(usize, String)>) {
         let event: Value = serde_json::from_str(&data).unwrap_or_default();
         if last.is_none_or(|last| last.is_followed_by(api, &event)) {
             open.insert(ctx.clone(), responses.len());
-            responses.push(Response {
-                line,
-                ctx: ctx.clone(),
-                api,
-                id: event["id"].clone(),
-                events: Vec::new(),
-                has_stopped: false,
-                is_over: false,
-                is_fatal: false,
-            });
+            responses.push(Response::new(line, ctx.clone(), api, event["id"].clone()));
         }
         let response = &mut responses[open[&ctx]];
         response.has_stopped |=
             event["choices"][0]["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
+        response.has_stopped |= event["delta"]["stop_reason"].is_string();
         response.is_over = data.trim() == "[DONE]"
             || event["type"] == "message_stop"
             || Failure::in_event(&event).is_some();

@@ -64,7 +64,7 @@ pub(crate) enum Command {
     },
     /// End a session's run, in whichever process. It can go on afterwards
     Cancel(Which),
-    /// Remove a session's thread and recording. Its sandbox stays
+    /// Remove a session's thread, attachments and recording. Its sandbox stays
     Rm(Which),
 }
 

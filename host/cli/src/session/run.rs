@@ -129,7 +129,10 @@ impl Arguments {
         let input = self.input(sessions, &id).await?;
         let sandbox = match self.options.named_sandbox(host).await? {
             Some(named) => named,
-            None => host.sandbox().name(&id).open().await?,
+            None => host.sandbox().name(&id).create().await.map_err(|error| match error.kind() {
+                ErrorKind::AlreadyExists => Usage(format!("there is a sandbox `{id}` already; work in it with --sandbox {id}, or choose another --name")).into(),
+                _ => anyhow::Error::from(error),
+            })?,
         };
         let session = sessions.session(&self.agent).id(id).sandbox(&sandbox);
         Ok((session.create().await?, input))

@@ -36,7 +36,11 @@ impl Assembly {
                     input: String::new(),
                 });
             }
-            "content_block_delta" => {
+            "content_block_delta"
+                if event["delta"].as_object().is_some_and(|delta| {
+                    delta.iter().any(|(key, value)| key != "type" && value != "")
+                }) =>
+            {
                 text = event["delta"]["text"].as_str().unwrap_or_default();
                 self.extend(&event["index"], &event["delta"]);
             }

@@ -22,7 +22,14 @@ impl Calls {
         self.0.is_empty()
     }
 
-    pub(super) fn push(&mut self, delta: &Value) {
+    /// Takes the pieces of one event.
+    pub(super) fn push(&mut self, deltas: &[Value]) {
+        let known = self.0.len();
+        deltas.iter().for_each(|delta| self.add(delta, known));
+    }
+
+    /// Calls from `known` on began in the same event, where no server repeats a name.
+    fn add(&mut self, delta: &Value, known: usize) {
         let (index, function) = (delta["index"].as_u64(), &delta["function"]);
         let [id, name] =
             [&delta["id"], &function["name"]].map(|text| text.as_str().unwrap_or_default());
@@ -36,16 +43,32 @@ impl Calls {
         let by_id =
             self.0.iter().rposition(|other| !id.is_empty() && other.call.id == id && is_at(other));
         let near = by_id.or_else(|| self.0.iter().rposition(is_at));
+        // A server that gives ids would give one to a new call.
+        let is_rest_of_name = |other: &ToolCall| {
+            id.is_empty()
+                && !other.id.is_empty()
+                && other.arguments.is_empty()
+                && other.tool != name
+                && delta["type"].is_null()
+        };
         let (place, is_doubtful) = match near.map(|near| &self.0[near].call) {
             None if name.is_empty() && id.is_empty() => (self.0.len().checked_sub(1), false),
             None => (None, false),
             Some(other) if name.is_empty() || other.tool.is_empty() => (near, false),
+            Some(_) if near >= Some(known) => (None, false),
+            Some(other) if is_rest_of_name(other) => {
+                return near.into_iter().for_each(|near| {
+                    self.0[near].call.tool += name;
+                    self.0[near].call.arguments += &arguments;
+                });
+            }
             Some(other) if other.tool != name || (by_id.is_none() && !id.is_empty()) => {
                 (None, false)
             }
             Some(other) if other.arguments.trim_end().ends_with('}') && other.is_whole() => {
                 (None, true)
             }
+            Some(other) if other.arguments.is_empty() && arguments.is_empty() => (None, true),
             Some(_) => (near, false),
         };
         let place = place.unwrap_or_else(|| {

@@ -63,9 +63,7 @@ impl Assembly {
                 ("content", Value::Array(parts)) => {
                     self.text.extend(parts.iter().filter_map(|part| part["text"].as_str()))
                 }
-                ("tool_calls", Value::Array(deltas)) => {
-                    deltas.iter().for_each(|delta| self.calls.push(delta))
-                }
+                ("tool_calls", Value::Array(deltas)) => self.calls.push(deltas),
                 (key, value) if REASONING.contains(&key) && !value.is_null() => {
                     merge(self.reasoning.entry(key).or_insert(Value::Null), value);
                 }
@@ -73,7 +71,17 @@ impl Assembly {
             }
         }
         self.has_begun |= !self.text.is_empty() || !self.calls.is_empty();
-        Ok(Step::More(self.text[start..].into()))
+        let adds = |(key, value): (&String, &Value)| {
+            key != "role"
+                && !value.is_null()
+                && value != ""
+                && value.as_array().is_none_or(|list| !list.is_empty())
+        };
+        Ok(if delta.iter().any(adds) {
+            Step::More(self.text[start..].into())
+        } else {
+            Step::Nothing
+        })
     }
 
     pub(super) fn finish(self) -> (Vec<Part>, Usage, Option<String>) {
