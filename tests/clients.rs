@@ -1,8 +1,8 @@
-//! The official Python and TypeScript clients list and call every tool.
+//! The official Python and TypeScript clients list and call every tool, over stdio and HTTP.
 
 use std::{collections::BTreeSet, path::PathBuf, process::Command, sync::LazyLock};
 
-use crate::support::*;
+use crate::{serve::Served, support::*};
 
 static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
     Ran::of(
@@ -14,7 +14,7 @@ static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
     target_dir().join("clients")
 });
 
-fn calls_every_tool(client: impl FnOnce(&World) -> Command, version: &str) {
+fn calls_every_tool(client: impl FnOnce(&World) -> Command, version: &str, over_http: bool) {
     let world = World::new().file("pic", b"\x89PNG\r\n\x1a\n");
     // The guest waits after its report: a client may drop one that arrives with the result.
     let steps = json!({ "steps": [["progress", 1, 2, "half"], ["sleep", 200]] });
@@ -51,9 +51,21 @@ fn calls_every_tool(client: impl FnOnce(&World) -> Command, version: &str) {
         "--skills",
         skills.to_str().unwrap(),
     ];
-    let seen: Value =
-        serde_json::from_str(&Ran::of(client(&world).arg(plan.to_string()).args(server), b"").ok())
-            .unwrap();
+    let token = "a-token-for-the-tests";
+    let served = over_http.then(|| {
+        Served::start(
+            &world,
+            world.command(&["serve"]).args(&server[2..]).env("TOOLCELL_TOKEN", token),
+        )
+    });
+    let mut client = client(&world);
+    match &served {
+        Some(served) => {
+            client.args([plan.to_string(), format!("{}/mcp", served.url), token.into()])
+        }
+        None => client.arg(plan.to_string()).args(server),
+    };
+    let seen: Value = serde_json::from_str(&Ran::of(&mut client, b"").ok()).unwrap();
 
     assert_eq!(seen["version"], version);
     for (index, (_, _, expected)) in calls.iter().enumerate() {
@@ -81,7 +93,9 @@ fn python() {
         python.arg(repository().join("tests/clients/client.py"));
         python
     };
-    calls_every_tool(client, "2026-07-28");
+    [false, true]
+        .into_iter()
+        .for_each(|over_http| calls_every_tool(client, "2026-07-28", over_http));
 }
 
 #[test]
@@ -92,5 +106,7 @@ fn typescript() {
             .env("NODE_PATH", INSTALLED.join("node/node_modules"));
         node
     };
-    calls_every_tool(client, "2025-11-25");
+    [false, true]
+        .into_iter()
+        .for_each(|over_http| calls_every_tool(client, "2025-11-25", over_http));
 }

@@ -31,6 +31,7 @@ mod read;
 mod retention;
 mod review_cli;
 mod search;
+mod serve;
 mod sessions;
 mod shell;
 mod skills;

@@ -1,12 +1,18 @@
 // Drives a server with the official TypeScript client, and prints what it saw as JSON.
 // Usage: client.cjs CALLS COMMAND [ARGUMENT...], where CALLS is a JSON list of [tool, arguments].
+// A COMMAND that is a URL is followed by a token.
 
-const { Client } = require("@modelcontextprotocol/client");
+const { Client, StreamableHTTPClientTransport } = require("@modelcontextprotocol/client");
 const { StdioClientTransport } = require("@modelcontextprotocol/client/stdio");
 
 async function main(calls, command, ...args) {
   const client = new Client({ name: "toolcell-tests", version: "1" });
-  await client.connect(new StdioClientTransport({ command, args, env: process.env }));
+  const requestInit = { headers: { Authorization: `Bearer ${args[0]}` } };
+  await client.connect(
+    command.startsWith("http://")
+      ? new StreamableHTTPClientTransport(new URL(command), { requestInit })
+      : new StdioClientTransport({ command, args, env: process.env }),
+  );
   const progress = [];
   const onprogress = (report) => progress.push([report.progress, report.total, report.message]);
   const { tools } = await client.listTools();

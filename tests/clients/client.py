@@ -1,6 +1,7 @@
 """Drives a server with the official Python client, and prints what it saw as JSON.
 
 Usage: client.py CALLS COMMAND [ARGUMENT...], where CALLS is a JSON list of [tool, arguments].
+A COMMAND that is a URL is followed by a token.
 """
 
 import asyncio
@@ -8,13 +9,19 @@ import json
 import os
 import sys
 
+import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
 
 async def main(calls, command, *arguments):
     server = StdioServerParameters(
         command=command, args=list(arguments), env=dict(os.environ)
     )
+    if command.startswith("http://"):
+        headers = {"Authorization": f"Bearer {arguments[0]}"}
+        http = httpx2.AsyncClient(headers=headers, timeout=120)
+        server = streamable_http_client(command, http_client=http)
     progress = []
 
     async def on_progress(done, total, message):

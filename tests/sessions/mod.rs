@@ -6,7 +6,7 @@ mod crashes;
 mod forks;
 mod hooks;
 mod native;
-mod provider;
+pub(crate) mod provider;
 mod running;
 mod streams;
 mod strict;

@@ -5,7 +5,7 @@ use std::process::Command;
 use super::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Api {
+pub(crate) enum Api {
     OpenAi,
     Anthropic,
 }
@@ -19,7 +19,7 @@ impl Api {
 }
 
 #[derive(Clone)]
-pub(super) enum Reply {
+pub(crate) enum Reply {
     /// Text, and calls as their tool and arguments. Ids start again in every answer.
     Say(String, Vec<(String, String)>),
     /// A status, lines of headers, and a body.
@@ -33,7 +33,7 @@ impl Reply {
         Self::Say(text.into(), Vec::new())
     }
 
-    pub(super) fn call(tool: &str, arguments: impl ToString) -> Self {
+    pub(crate) fn call(tool: &str, arguments: impl ToString) -> Self {
         Self::Say(String::new(), vec![(tool.into(), arguments.to_string())])
     }
 
@@ -105,14 +105,14 @@ fn render(api: Api, text: &str, calls: &[(String, String)]) -> String {
     sse(deltas.into_iter().map(|delta| chunk(delta, None)).chain(end)) + "data: [DONE]\n\n"
 }
 
-pub(super) struct Provider {
+pub(crate) struct Provider {
     pub(super) api: Api,
     pub(super) web: Web,
 }
 
 impl Provider {
     /// Gives these replies in turn, and then says `done`.
-    pub(super) fn new(api: Api, replies: impl Into<Vec<Reply>>) -> Self {
+    pub(crate) fn new(api: Api, replies: impl Into<Vec<Reply>>) -> Self {
         let replies = Mutex::new(replies.into().into_iter());
         Self::answering(api, move |_| replies.lock().unwrap().next().unwrap_or(Reply::text("done")))
     }
@@ -150,11 +150,11 @@ impl Provider {
         Self { api, web }
     }
 
-    pub(super) fn base_url(&self) -> String {
+    pub(crate) fn base_url(&self) -> String {
         self.web.url(if self.api == Api::OpenAi { "/v1/" } else { "" })
     }
 
-    pub(super) fn bodies(&self) -> Vec<Value> {
+    pub(crate) fn bodies(&self) -> Vec<Value> {
         self.web
             .seen()
             .iter()
@@ -163,7 +163,7 @@ impl Provider {
     }
 
     /// The messages of the last request.
-    pub(super) fn messages(&self) -> Value {
+    pub(crate) fn messages(&self) -> Value {
         self.bodies().pop().unwrap()["messages"].take()
     }
 

@@ -27,6 +27,7 @@ pub struct Agent {
     pub(crate) description: Option<String>,
     pub(crate) model: Option<String>,
     pub(crate) tools: Option<Arc<[String]>>,
+    pub(crate) approve: Option<Arc<[String]>>,
     pub(crate) subagents: Option<Arc<[String]>>,
     pub(crate) mcp_servers: Option<Arc<[String]>>,
     pub(crate) sandbox: Option<Workspace>,
@@ -115,6 +116,12 @@ impl Agent {
         Self { tools: names(tools), ..self }
     }
 
+    /// The tools whose calls wait for [approval](crate::Session::approve), and which the shell
+    /// can't call.
+    pub fn approve(self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { approve: names(tools), ..self }
+    }
+
     /// The agents that it may call, each as a tool of that name.
     pub fn subagents(self, agents: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { subagents: names(agents), ..self }
@@ -169,6 +176,7 @@ impl Agent {
             description,
             model,
             tools,
+            approve,
             subagents,
             mcp_servers,
             sandbox,
@@ -193,6 +201,10 @@ impl Agent {
                 .iter()
                 .flat_map(|tools| tools.iter())
                 .all(|tool| server(tool) != server(name))
+    }
+
+    pub(crate) fn needs_approval(&self, name: &str) -> bool {
+        self.approve.iter().flat_map(|tools| tools.iter()).any(|tool| tool == "*" || tool == name)
     }
 
     pub(crate) fn has_tool(&self, name: &str) -> bool {

@@ -99,6 +99,16 @@ fn check(agent: &Agent, agents: &Agents, host: &Host) -> Result<(), String> {
             ));
         }
     }
+    // A misspelt name would guard nothing.
+    for name in agent.approve.iter().flat_map(|names| names.iter()) {
+        if name != "*"
+            && !name.contains("__")
+            && !agents.contains_key(name)
+            && let Err(error) = host.tool(name)
+        {
+            tracing::warn!("the agent `{}` has `{name}` in `approve`, but {error}", agent.name);
+        }
+    }
     for connection in agent.mcp_servers.iter().flat_map(|names| names.iter()) {
         host.connection_url(connection).map_err(|error| error.to_string())?;
     }

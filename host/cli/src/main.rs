@@ -6,6 +6,7 @@ mod input;
 mod options;
 mod plugin;
 mod sandbox;
+mod serve;
 mod session;
 mod skill;
 mod store;
@@ -38,6 +39,8 @@ enum Command {
     },
     /// Serve the tools to an MCP client, on stdin and stdout
     Mcp(Options),
+    /// Serve MCP and a REST API over HTTP, to those who have a token
+    Serve(serve::Arguments),
     /// Have an agent do a task in a sandbox, and print the diff to review
     Run(session::Arguments),
     /// List, show, fork and cancel agents' sessions
@@ -64,6 +67,7 @@ Environment:
   TOOLCELL_LOG    What to log to stderr: error, warn, info or debug [default: warn, and what plugins print]
   OPENAI_API_KEY, OPENAI_BASE_URL, ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL
                   As in those vendors' SDKs, for `run`
+  TOOLCELL_TOKEN  The token that `serve` takes
   TOOLCELL_PROVIDER_EVENTS
                   If set, `run` records what the model's provider sends
 
@@ -83,10 +87,12 @@ impl std::error::Error for Usage {}
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    let result = start_log().and_then(|()| {
+    let result = start_log(matches!(command, Command::Serve(_))).and_then(|()| {
         // Only a server and an agent have calls to run side by side.
         let mut runtime = match command {
-            Command::Mcp(_) | Command::Run(_) => tokio::runtime::Builder::new_multi_thread(),
+            Command::Mcp(_) | Command::Serve(_) | Command::Run(_) => {
+                tokio::runtime::Builder::new_multi_thread()
+            }
             _ => tokio::runtime::Builder::new_current_thread(),
         };
         let runtime = runtime.enable_all().build()?;
@@ -113,6 +119,7 @@ async fn run(command: Command) -> Result<ExitCode> {
     let done = match command {
         Command::Exec(arguments) => return exec::run(arguments).await,
         Command::Run(arguments) => return session::run(arguments).await,
+        Command::Serve(arguments) => serve::run(arguments).await,
         Command::Session(command) => session::manage(command).await,
         Command::Call(arguments) => call::run(arguments).await,
         Command::Tools { json, options } => call::list(&options, json).await,
@@ -125,14 +132,22 @@ async fn run(command: Command) -> Result<ExitCode> {
     done.map(|()| ExitCode::SUCCESS)
 }
 
-fn start_log() -> Result<()> {
+/// A service logs JSON, and each request.
+fn start_log(is_service: bool) -> Result<()> {
     let wanted = env::var("TOOLCELL_LOG").ok().filter(|wanted| !wanted.is_empty());
-    let filter: Targets = (wanted.as_deref().unwrap_or("warn,rmcp=error,guest=info").parse())
+    let usual = format!(
+        "warn,rmcp=error,guest=info{}",
+        if is_service { ",toolcell_server=info" } else { "" }
+    );
+    let filter: Targets = (wanted.as_deref().unwrap_or(&usual).parse())
         .map_err(|error| Usage(format!("TOOLCELL_LOG: {error}")))?;
     let layer = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
-        .without_time()
         .with_target(false)
         .log_internal_errors(false);
+    let layer = match is_service {
+        true => layer.json().flatten_event(true).with_span_list(false).boxed(),
+        false => layer.without_time().boxed(),
+    };
     Ok(tracing_subscriber::registry().with(layer).with(filter).try_init()?)
 }

@@ -140,6 +140,16 @@ impl Member {
         includes(&self.rights.tools, tool)
     }
 
+    /// Whether their [`files`](Self::files) allow this much.
+    pub fn may_use_files(&self, access: Access) -> bool {
+        self.rights.files >= access
+    }
+
+    /// Whether their [`stores`](Self::stores) include this one.
+    pub fn may_use_store(&self, store: &str) -> bool {
+        includes(&self.rights.stores, store)
+    }
+
     /// The tools that they may call, directly or from inside another.
     pub fn tools(mut self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
         self.rights.tools = names(tools);

@@ -25,8 +25,9 @@ pub use crate::{
         values::{Size, Time},
     },
     error::suggestion,
-    net::causes,
+    net::{HostPattern, causes},
     tool::is_plain,
+    transfer::{Reader, write_from},
 };
 
 /// A host, as a layer above sees it.

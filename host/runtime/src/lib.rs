@@ -46,6 +46,7 @@ mod schema;
 mod skill;
 mod store;
 mod tool;
+mod transfer;
 
 pub use backend::{Check, Verdict};
 pub use builder::HostBuilder;

@@ -5,7 +5,7 @@ use std::{fmt, io, str::FromStr, sync::Arc, time::Duration};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::{
-    Error, Exceeded, Result, Tenant,
+    Error, Exceeded, Range, Result, Tenant,
     pace::Pace,
     storage::{BlobReader, BlobWriter, Storage, off_executor},
     time::{millis, now_ms},
@@ -36,6 +36,11 @@ pub struct SpillRef {
 }
 
 impl SpillRef {
+    /// The ref that ends in this name.
+    pub fn named(name: &str) -> Result<Self> {
+        format!("{SPILL_DIR}/{name}").parse()
+    }
+
     /// The refs that a text mentions.
     pub fn cited_in(text: &str) -> impl Iterator<Item = Self> {
         text.match_indices(SPILL_DIR).filter_map(|(start, _)| {
@@ -201,6 +206,12 @@ impl Spills {
             Ok(())
         };
         self.storage.write(update).await
+    }
+
+    /// Reads a range as it is, wherever characters end.
+    pub fn read_bytes(&self, spill: &SpillRef, offset: u64, length: u64) -> Result<Range> {
+        let open = self.open(spill)?;
+        Ok(Range { bytes: open.read(offset, length)?, size: open.size })
     }
 
     /// Reads `limit` bytes from `offset`. If there are more than `most` of them, it reads none.

@@ -1,3 +1,4 @@
-//! Serves a [`toolcell::Host`] to other programs, over the Model Context Protocol.
+//! Serves a [`toolcell::Host`] to other programs, over the Model Context Protocol and HTTP.
 
+pub mod http;
 pub mod mcp;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use toolcell::{ErrorKind, Result};
+use toolcell::{ErrorKind, Result, layers::is_plain};
 
 use super::{
     Runner, Work,
@@ -123,7 +123,11 @@ fn tidy_calls(
     }));
     let (count, mut given) = (calls.len(), BTreeSet::new());
     Vec::from_iter(calls.iter_mut().enumerate().map(|(index, call)| {
-        if call.id.is_empty() || taken.contains(&call.id) || given.contains(&call.id) {
+        // People paste ids into shells, to approve calls.
+        let is_odd = !call.id.starts_with(|c: char| c.is_ascii_alphanumeric())
+            || call.id.len() > 128
+            || call.id.contains(|c| !is_plain(c) && !".:".contains(c));
+        if is_odd || taken.contains(&call.id) || given.contains(&call.id) {
             call.id = format!("call_{turn}_{index}");
         }
         while taken.contains(&call.id) || !given.insert(call.id.clone()) {

@@ -71,12 +71,12 @@ impl Job {
     }
 
     async fn make(&self, tool: &Tool, toolbox: &Toolbox, is_alone: bool) -> Result<Output> {
-        let Runner { session, agent, options, .. } = &*self.runner;
+        let Runner { session, options, .. } = &*self.runner;
         let (host, sandbox) = (session.sessions.host.clone(), self.runner.sandbox().await?);
         let call = Call::of(tool.clone(), self.call.arguments.clone())
             .session(session.id())
             .task(session.id());
-        let call = call.only(agent.tools.clone()).attachments(toolbox.attachments.clone());
+        let call = call.only(toolbox.callable.clone()).attachments(toolbox.attachments.clone());
         let call = self.turn.member.iter().cloned().fold(call, Call::member);
         let call = options.call_timeout.into_iter().fold(call, Call::timeout);
         let call = if tool.name() == attachment::READ { call } else { call.for_model() };

@@ -13,7 +13,7 @@ use crate::{
     thread::{Entry, Hooked, OpenCall, Thread},
 };
 
-/// For a run that had hooks before a restart.
+/// For a run that only has calls to approve, or that had hooks before a restart.
 struct Absent;
 
 impl Hooks for Absent {}
@@ -43,6 +43,12 @@ pub(super) fn call(runner: Arc<Runner>, thread: &Thread, point: Point) -> Work {
         let called =
             unwound("it", ask(hooks, &mut context, open.clone(), turns, &mut hooked)).await;
         let Err(error) = called.and_then(|()| check_depth(&context.state)) else {
+            if let (Point::Before(_), None, Some(OpenCall { call, .. })) =
+                (point, &hooked.refusal, open)
+                && runner.agent.needs_approval(&call.tool)
+            {
+                (hooked.wait, hooked.call) = (true, hooked.call.or(Some(call)));
+            }
             hooked.state = (context.state != before).then_some([context.state]);
             return Ok(vec![Entry::Hooked(hooked)]);
         };

@@ -87,12 +87,14 @@ pub(crate) fn drive(
 impl Driver {
     async fn run(&mut self) -> Result<()> {
         let Runner { session, agent, options, .. } = &*Arc::clone(&self.runner);
+        let has_hooks = session.sessions.shared.hooks.is_some();
         let plan = Plan {
             max_turns: options.max_turns.or(agent.max_turns).map_or(100, u32::from),
             parallel: agent.parallel.unwrap_or(true),
-            hooked: session.sessions.shared.hooks.is_some(),
+            hooked: has_hooks || agent.approve.is_some(),
         };
-        self.save(None, vec![Entry::Started { plan, model: options.model.clone() }]).await?;
+        self.save(None, vec![Entry::Started { plan, model: options.model.clone(), has_hooks }])
+            .await?;
         self.runner.check_tools();
         let (mut active, mut kept) = (Instant::now(), None::<(Instant, usize)>);
         while !self.thread.machine.is_idle() {

@@ -28,6 +28,8 @@ pub(super) struct Toolbox {
     pub(super) offers: Vec<(Tool, Kind)>,
     pub(super) system: Option<Arc<str>>,
     pub(super) attachments: Option<PathBuf>,
+    /// What a call may call from inside, if not all. Nobody could approve a call there.
+    pub(super) callable: Option<Arc<[String]>>,
 }
 
 /// What a turn's toolbox depends on.
@@ -144,7 +146,14 @@ impl Runner {
             *reader = host.tool(READ_SKILL)?;
             *prompt = format!("{prompt}\n\n{}", skills_block(&skills)).into();
         }
-        Ok(Toolbox { offers, system, attachments })
+        let unguarded =
+            offers.iter().map(|(tool, _)| tool.name()).filter(|name| !agent.needs_approval(name));
+        let callable = agent
+            .approve
+            .as_ref()
+            .map(|_| unguarded.map(String::from).collect())
+            .or_else(|| agent.tools.clone());
+        Ok(Toolbox { offers, system, attachments, callable })
     }
 
     /// Whoever is sent a file may look at it, unless they have no tools at all. A subagent whose

@@ -287,10 +287,6 @@ impl Machine {
         self.is_mid_task
     }
 
-    pub(crate) fn is_hooked(&self) -> bool {
-        self.plan.hooked
-    }
-
     pub(crate) fn turns(&self) -> u32 {
         self.turns
     }

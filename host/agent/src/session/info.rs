@@ -69,6 +69,8 @@ pub struct Info {
     pub first_revision: Option<u64>,
     /// The turns of all its runs.
     pub turns: u64,
+    /// How many messages the model has yet to see.
+    pub unread: usize,
     /// What they have cost, with subagents and summaries. A fork starts at none.
     pub usage: Usage,
     /// The calls that wait for approval.
@@ -115,6 +117,7 @@ impl Session {
             sandbox,
             first_revision,
             turns: thread.turn,
+            unread: thread.inbox.len(),
             usage: thread.usage,
             metadata: metadata.clone(),
             state: thread.state,

@@ -59,6 +59,13 @@ impl Input {
         self
     }
 
+    /// Makes it arrive once only, however often it is sent. A session remembers its last 1,000
+    /// keys, and refuses one of them with another message.
+    pub fn key(mut self, key: impl Into<String>) -> Self {
+        self.sent.key = Some(key.into());
+        self
+    }
+
     pub(crate) fn model_name(&self) -> Option<&str> {
         self.sent.model.as_deref()
     }
@@ -105,8 +112,13 @@ impl Session {
 
     /// Saves a message, at any time. A run takes it up at its next turn, unless it is ending by
     /// then. So follow this with [`run`](Self::run), which waits for that one and does what is left.
-    pub async fn send(&self, input: impl Into<Input>) -> Result<()> {
+    ///
+    /// Returns false if a message of its [key](Input::key) has arrived before.
+    pub async fn send(&self, input: impl Into<Input>) -> Result<bool> {
         let Input { mut sent, attachments } = input.into();
+        if self.has_arrived(&sent, &attachments).await? {
+            return Ok(false);
+        }
         if sent.text.trim().is_empty() && attachments.is_empty() {
             return Err(invalid("the message is blank; give it text or an attachment"));
         }
@@ -121,10 +133,27 @@ impl Session {
                 .bind(self.owner(sent.member.as_deref()), attachments)
                 .await?;
         }
+        if let Some(key) = &sent.key {
+            let is_new = |thread: &Thread| thread.keys.iter().all(|(known, _)| known != key);
+            return Ok(self
+                .add(|thread| is_new(thread).then(|| Entry::Message(sent.clone())))
+                .await?
+                .is_some());
+        }
         let mut entries = vec![Entry::Message(sent)];
         while self.log.append(self.log.length().await?, &mut entries).await?.is_none() {}
         self.seat.news.notify_one();
-        Ok(())
+        Ok(true)
+    }
+
+    async fn has_arrived(&self, sent: &Sent, attachments: &[String]) -> Result<bool> {
+        let Some(key) = &sent.key else { return Ok(false) };
+        match self.log.load(&self.header).await?.0.keys.iter().find(|(known, _)| known == key) {
+            Some((_, first)) if *first != sent.fingerprint(attachments) => {
+                Err(invalid("this key was given to another message; use a new one"))
+            }
+            found => Ok(found.is_some()),
+        }
     }
 
     /// Lets a call that [waits](Info::approvals) run.
@@ -159,7 +188,7 @@ impl Session {
     /// has died is brought to its end here, if this one has its agent and hooks.
     pub async fn cancel(&self) -> Result<bool> {
         let Some(thread) = self.add_cancellation().await? else { return Ok(false) };
-        let has_hooks = self.sessions.shared.hooks.is_some() || !thread.machine.is_hooked();
+        let has_hooks = self.sessions.shared.hooks.is_some() || !thread.has_hooks;
         if has_hooks
             && self.sessions.agent(&self.header.agent).is_ok()
             && let Some(claim) = self.seat.try_claim()?

@@ -1,6 +1,6 @@
 //! The entries of a thread, as they are stored. Each is one JSON object.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,6 +9,7 @@ use toolcell::{Error, ErrorKind, Member, Result};
 use crate::{
     Attachment, EventKind, Part, Reason, ToolCall, ToolResult, Usage,
     machine::{Order, Plan, Point},
+    util::name_for,
 };
 
 /// The first entry names it. A thread of a newer one is neither read nor added to.
@@ -89,6 +90,8 @@ pub(crate) enum Entry {
         plan: Plan,
         /// The model that was asked for, which later runs keep to.
         model: Option<String>,
+        /// Whether the program has hooks, without which the run should not be ended.
+        has_hooks: bool,
     },
     Hooked(Hooked),
     Answer(Answered),
@@ -135,6 +138,8 @@ pub(crate) enum Entry {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Sent {
     pub(crate) text: String,
+    /// What makes it arrive once only.
+    pub(crate) key: Option<String>,
     pub(crate) member: Option<Arc<Member>>,
     pub(crate) model: Option<String>,
     pub(crate) attachments: Vec<Attachment>,
@@ -166,6 +171,16 @@ pub(crate) struct Answered {
     pub(crate) is_full: bool,
     /// Of the sandbox, if the answer has no calls to tell it.
     pub(crate) revision: Option<u64>,
+}
+
+impl Sent {
+    /// Stands for what it says, given the ids of its attachments.
+    pub(crate) fn fingerprint<'a>(
+        &self,
+        attachments: impl IntoIterator<Item = &'a String>,
+    ) -> String {
+        name_for((&self.text, &self.model, BTreeSet::from_iter(attachments)))
+    }
 }
 
 impl Entry {

@@ -4,7 +4,10 @@ mod entry;
 mod log;
 mod store;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -21,6 +24,9 @@ use crate::{
     machine::{Machine, Point, Signal},
     message::text_of,
 };
+
+/// How many keys of messages are remembered.
+const KEYS: usize = 1000;
 
 /// A message of the context. Its attachments' content stays out of the thread, since it expires.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,6 +88,9 @@ pub(crate) struct Thread {
     pub(crate) spills: BTreeSet<String>,
     /// The ids of all attachments, with their members.
     pub(crate) attachments: Vec<(Option<String>, String)>,
+    /// The keys of the last messages that had one, each with its message's fingerprint.
+    pub(crate) keys: VecDeque<(String, String)>,
+    pub(crate) has_hooks: bool,
     pub(crate) sender: Sender,
     /// The model that a run was last told to use.
     pub(crate) model: Option<String>,
@@ -160,10 +169,15 @@ impl Thread {
                 self.attachments
                     .extend(sent.attachments.iter().map(|one| (member.clone(), one.id.clone())));
                 self.title.get_or_insert_with(|| sent.text.chars().take(200).collect());
+                self.keys.extend(sent.key.clone().map(|key| {
+                    (key, sent.fingerprint(sent.attachments.iter().map(|one| &one.id)))
+                }));
+                self.keys.drain(..self.keys.len().saturating_sub(KEYS));
                 self.inbox.push(sent);
                 Signal::Message { interrupts }
             }
-            Entry::Started { plan, model } => {
+            Entry::Started { plan, model, has_hooks } => {
+                self.has_hooks = has_hooks;
                 if self.machine.is_idle() {
                     self.run = LastRun::default();
                 }

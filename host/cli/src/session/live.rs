@@ -37,6 +37,13 @@ pub(super) fn printer(session: &str, json: bool) -> impl Fn(Event) + Send + Sync
             EventKind::Answer { cut_short: Some(why), .. } => {
                 format!("note: the answer was cut short ({why})")
             }
+            EventKind::Waiting { call: Some(call), .. } => format!(
+                "? {} {}\n  waits for `toolcell session approve {} {}`, or `deny`",
+                brief(&call.tool, 64),
+                brief(&call.arguments, 2000),
+                event.session,
+                brief(&call.id, 128)
+            ),
             EventKind::Compacted { .. } => "note: older turns were replaced by a summary".into(),
             EventKind::Notice { text, .. } => format!("note: {text}"),
             _ => return,

@@ -62,6 +62,23 @@ pub(crate) enum Command {
         #[arg(long, value_name = "ID")]
         name: Option<String>,
     },
+    /// Let a call that waits for approval run
+    Approve {
+        #[command(flatten)]
+        which: Which,
+        /// The call's id
+        call: String,
+    },
+    /// Refuse a call that waits for approval
+    Deny {
+        #[command(flatten)]
+        which: Which,
+        /// The call's id
+        call: String,
+        /// What the model is told
+        #[arg(default_value = "the user has said no")]
+        reason: String,
+    },
     /// End a session's run, in whichever process. It can go on afterwards
     Cancel(Which),
     /// Remove a session's thread, attachments and recording. Its sandbox stays
@@ -82,7 +99,7 @@ impl Which {
     }
 }
 
-fn open(host: &Host) -> SessionsBuilder {
+pub(crate) fn open(host: &Host) -> SessionsBuilder {
     Sessions::builder(host).agent(Agent::new(DEFAULT_AGENT).prompt(DEFAULT_PROMPT))
 }
 
@@ -115,6 +132,8 @@ pub(crate) async fn manage(command: Command) -> Result<()> {
                 "It is not running, so there is nothing to cancel."
             });
         }
+        Command::Approve { which, call } => which.find().await?.approve(&call).await?,
+        Command::Deny { which, call, reason } => which.find().await?.deny(&call, reason).await?,
         Command::Rm(which) => which.find().await?.remove().await?,
     }
     Ok(())

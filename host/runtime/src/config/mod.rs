@@ -45,11 +45,15 @@ pub(crate) struct Config {
     pub(crate) skill_dirs: Vec<PathBuf>,
     /// Moved into `plugins` once it is parsed, as `skills.NAME`.
     skills: BTreeMap<String, PluginConfig>,
-    /// These two are read by `toolcell-agent`, from `source`.
+    /// These four are read by the crates above, from `source`.
     #[serde(rename = "agents")]
     _agents: IgnoredAny,
     #[serde(rename = "sessions")]
     _sessions: IgnoredAny,
+    #[serde(rename = "server")]
+    _server: IgnoredAny,
+    #[serde(rename = "members")]
+    _members: IgnoredAny,
     /// The text, and what errors call it.
     #[serde(skip)]
     pub(crate) source: (String, String),

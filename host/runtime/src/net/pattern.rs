@@ -41,9 +41,10 @@ impl fmt::Display for Destination<'_> {
     }
 }
 
+/// Servers, as a grant names them.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct HostPattern {
+pub struct HostPattern {
     hosts: Hosts,
     /// None is any.
     port: Option<u16>,

@@ -5,8 +5,9 @@ mod progress;
 mod skills;
 mod stdio;
 
-use std::{io, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
+use futures_util::future::OptionFuture;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -19,8 +20,9 @@ use rmcp::{
     transport::async_rw::AsyncRwTransport,
 };
 use serde_json::Value;
-use tokio::sync::watch;
-use toolcell::{Call, ErrorKind, Host, MountMode, Output, Sandbox, Tool};
+use tokio::sync::{Semaphore, watch};
+use toolcell::{Access, Call, ErrorKind, Host, Member, MountMode, Output, Sandbox, Tool};
+use tracing::{Instrument, Span};
 
 const RELOAD_EVERY: Duration = Duration::from_millis(300);
 
@@ -43,12 +45,32 @@ pub struct Server {
     timeout: Option<Duration>,
     /// Signals that the tools are others than before.
     changes: watch::Sender<()>,
+    remote: Option<Remote>,
+}
+
+/// What a request over HTTP brings with it.
+#[derive(Clone, Debug)]
+pub(crate) struct Remote {
+    pub(crate) member: Option<Arc<Member>>,
+    /// The tenant's share of calls.
+    pub(crate) turns: Arc<Semaphore>,
+    pub(crate) is_closing: watch::Receiver<bool>,
+    pub(crate) span: Span,
+}
+
+pub(crate) async fn keep_reloading(host: Host, changes: watch::Sender<()>) {
+    loop {
+        tokio::time::sleep(RELOAD_EVERY).await;
+        if host.reload().await {
+            changes.send_replace(());
+        }
+    }
 }
 
 impl Server {
     /// Offers all of the host's tools.
     pub fn new(host: Host, sandbox: Sandbox) -> Self {
-        Self { host, sandbox, timeout: None, changes: watch::Sender::new(()) }
+        Self { host, sandbox, timeout: None, changes: watch::Sender::new(()), remote: None }
     }
 
     /// How long each call may run, in place of what is configured.
@@ -65,7 +87,7 @@ impl Server {
         let (input, output) = stdio::open();
         let transport = AsyncRwTransport::new(input, output)
             .with_max_line_length(longest.unwrap_or(usize::MAX));
-        let reloading = tokio::spawn(self.clone().keep_reloading());
+        let reloading = tokio::spawn(keep_reloading(self.host.clone(), self.changes.clone()));
         let served = match self.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -75,12 +97,22 @@ impl Server {
         served
     }
 
-    async fn keep_reloading(self) {
-        loop {
-            tokio::time::sleep(RELOAD_EVERY).await;
-            if self.host.reload().await {
-                self.changes.send_replace(());
-            }
+    pub(crate) fn remote(self, remote: Remote, changes: watch::Sender<()>) -> Self {
+        Self { remote: Some(remote), changes, ..self }
+    }
+
+    fn member(&self) -> Option<&Arc<Member>> {
+        self.remote.as_ref()?.member.as_ref()
+    }
+
+    /// Skills and resources are files.
+    fn readable(&self) -> Result<&Sandbox, ErrorData> {
+        match self.member().filter(|member| !member.may_use_files(Access::Read)) {
+            Some(member) => Err(ErrorData::invalid_request(
+                format!("the member `{}` may not read files", member.name()),
+                None,
+            )),
+            None => Ok(&self.sandbox),
         }
     }
 
@@ -124,8 +156,11 @@ impl ServerHandler for Server {
         info
     }
 
-    /// A client of 2025-11-25 hears of changes unasked.
+    /// A client of 2025-11-25 hears of changes unasked, if it has a connection that lasts.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if self.remote.is_some() {
+            return;
+        }
         let mut changes = self.changes.subscribe();
         tokio::spawn(async move {
             while changes.changed().await.is_ok()
@@ -141,8 +176,13 @@ impl ServerHandler for Server {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let mut changes = self.changes.subscribe();
+        let mut is_closing = self.remote.as_ref().map(|remote| remote.is_closing.clone());
         loop {
+            let closing = async {
+                is_closing.as_mut()?.wait_for(|is_closing| *is_closing).await.ok().map(drop)
+            };
             tokio::select! {
+                Some(()) = closing => return Ok(()),
                 () = context.cancelled() => return Ok(()),
                 Ok(()) = changes.changed() => drop(context.sink().notify_tool_list_changed().await),
             }
@@ -154,7 +194,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = convert::tools(self.sandbox.tools().await.map_err(failed)?);
+        let mut tools = self.sandbox.tools().await.map_err(failed)?;
+        tools.retain(|tool| self.member().is_none_or(|member| member.may_call(tool.name())));
+        let tools = convert::tools(tools);
         // The model needs a moment to think, which is enough to get ready for its first call.
         let host = self.host.clone();
         tokio::spawn(async move {
@@ -169,7 +211,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListSkillsResult, ErrorData> {
-        skills::list(&self.sandbox).await.map(ListSkillsResult::with_all_items)
+        skills::list(self.readable()?).await.map(ListSkillsResult::with_all_items)
     }
 
     async fn get_skill(
@@ -177,7 +219,7 @@ impl ServerHandler for Server {
         request: GetSkillRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<GetSkillResult, ErrorData> {
-        skills::get(&self.sandbox, &request.uri).await.map(GetSkillResult::new)
+        skills::get(self.readable()?, &request.uri).await.map(GetSkillResult::new)
     }
 
     async fn list_resources(
@@ -185,7 +227,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        skills::resources(&self.sandbox).await.map(ListResourcesResult::with_all_items)
+        skills::resources(self.readable()?).await.map(ListResourcesResult::with_all_items)
     }
 
     async fn read_resource(
@@ -193,7 +235,7 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        skills::read(&self.sandbox, request.uri).await.map(Into::into)
+        skills::read(self.readable()?, request.uri).await.map(Into::into)
     }
 
     async fn call_tool(
@@ -206,14 +248,18 @@ impl ServerHandler for Server {
         if let Some(timeout) = self.timeout {
             call = call.timeout(timeout);
         }
+        let call = self.member().into_iter().cloned().fold(call, Call::member);
         let work = async {
+            let _turn =
+                OptionFuture::from(self.remote.as_ref().map(|remote| remote.turns.acquire())).await;
             let Some(token) = context.meta.get_progress_token() else {
                 return self.host.call(&self.sandbox, call).await;
             };
             let (report, forward) = progress::channel(context.peer.clone(), token);
             tokio::join!(self.host.call(&self.sandbox, call.on_progress(report)), forward).0
         };
-        match context.ct.run_until_cancelled(work).await {
+        let span = self.remote.as_ref().map_or_else(Span::none, |remote| remote.span.clone());
+        match context.ct.run_until_cancelled(work.instrument(span)).await {
             // The protocol layer sends no answer to a cancelled request.
             None => Err(ErrorData::internal_error("cancelled", None)),
             Some(Err(error)) if error.kind() == ErrorKind::UnknownTool => {

@@ -1,0 +1,108 @@
+//! `[server]` and `[members.NAME]` of the host's config.
+
+use std::{
+    collections::BTreeMap,
+    num::{NonZeroU16, NonZeroUsize},
+    sync::Arc,
+    time::Duration,
+};
+
+use serde::Deserialize;
+use toolcell::{
+    Access, Host, Member, Result,
+    layers::{HostExt, HostPattern, Size, Time},
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tables {
+    server: Settings,
+    members: BTreeMap<String, Rights>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Settings {
+    pub(super) tokens: Vec<Token>,
+    pub(super) oidc: Option<Oidc>,
+    pub(super) hosts: Vec<String>,
+    pub(super) origins: Vec<String>,
+    pub(super) models: Vec<String>,
+    pub(super) connections: NonZeroU16,
+    pub(super) tenant_requests: NonZeroU16,
+    pub(super) tenant_calls: NonZeroU16,
+    pub(super) tenant_sessions: NonZeroU16,
+    pub(super) upload_size: Size,
+    pub(super) client_timeout: Time,
+    pub(super) drain: Time,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let count = |count| NonZeroU16::new(count).unwrap_or(NonZeroU16::MIN);
+        Self {
+            tokens: Vec::new(),
+            oidc: None,
+            hosts: Vec::new(),
+            origins: Vec::new(),
+            models: Vec::new(),
+            connections: count(4096),
+            tenant_requests: count(256),
+            tenant_calls: count(8),
+            tenant_sessions: count(64),
+            upload_size: Size(1 << 30),
+            client_timeout: Time(Duration::from_secs(30)),
+            drain: Time(Duration::from_secs(25)),
+        }
+    }
+}
+
+pub(super) fn count(count: NonZeroU16) -> usize {
+    NonZeroUsize::from(count).get()
+}
+
+/// A token is never in the config itself.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Token {
+    pub(super) env: Option<String>,
+    pub(super) sha256: Option<String>,
+    pub(super) tenant: String,
+    pub(super) member: Option<String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Oidc {
+    pub(super) issuer: String,
+    pub(super) audience: String,
+    pub(super) jwks_url: String,
+    pub(super) tenant_claim: String,
+    pub(super) member_claim: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Rights {
+    files: Access,
+    tools: Vec<String>,
+    stores: Vec<String>,
+    hosts: Vec<HostPattern>,
+    connections: Vec<String>,
+}
+
+pub(super) type Members = BTreeMap<String, Arc<Member>>;
+
+pub(super) fn load(host: &Host) -> Result<(Settings, Members)> {
+    let Tables { server, members } = host.config()?;
+    let members =
+        members.into_iter().map(|(name, Rights { files, tools, stores, hosts, connections })| {
+            let member = Member::new(&name)
+                .files(files)
+                .tools(tools)
+                .stores(stores)
+                .connections(connections);
+            (name, member.hosts(hosts.iter().map(ToString::to_string)).into())
+        });
+    Ok((server, members.collect()))
+}

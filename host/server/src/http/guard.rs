@@ -1,0 +1,154 @@
+//! What every request passes, from the outside in: the log, Host and Origin, the token, the quota.
+
+use std::{net::IpAddr, sync::Arc, time::Instant};
+
+use axum::{
+    body::{Body, HttpBody},
+    extract::{MatchedPath, Request, State},
+    http::{HeaderValue, header, uri::Authority},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use http_body_util::BodyExt;
+use tower_http::timeout::TimeoutBody;
+use tracing::{Instrument, Span, field::Empty};
+
+use super::{
+    App,
+    access::{Caller, Identity},
+    error::{Failure, Result},
+};
+
+/// A request's id, which is also the task of its call.
+#[derive(Clone)]
+pub(super) struct RequestId(pub(super) Arc<str>);
+
+pub(super) async fn observe(
+    State(app): State<Arc<App>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let (id, start, method) = (
+        Arc::<str>::from(format!("{:032x}", rand::random::<u128>())),
+        Instant::now(),
+        request.method().clone(),
+    );
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let route = route.as_ref().map_or("", MatchedPath::as_str);
+    let span = tracing::error_span!("request", id = &*id, %method, path = request.uri().path(), tenant = Empty, member = Empty);
+    request.extensions_mut().insert(RequestId(Arc::clone(&id)));
+    let mut response = next.run(request).instrument(span.clone()).await;
+    if !route.ends_with("/mcp") {
+        response = in_our_shape(response).await;
+    }
+    let (status, ms) = (response.status().as_u16(), start.elapsed().as_secs_f64() * 1000.0);
+    span.in_scope(|| match response.extensions().get::<Failure>() {
+        Some(Failure { kind, message, .. }) if status >= 500 => {
+            tracing::error!(status, ms, kind, "{message:.2000}")
+        }
+        Some(Failure { kind, message, .. }) if [401, 403, 429].contains(&status) => {
+            tracing::warn!(status, ms, kind, "{message:.2000}")
+        }
+        Some(Failure { kind, .. }) => tracing::info!(status, ms, kind, "failed"),
+        None if route == "/healthz" => {}
+        None => tracing::info!(status, ms, "answered"),
+    });
+    app.metrics.count(route, status, start.elapsed());
+    response.headers_mut().extend(
+        HeaderValue::from_str(&id).map(|id| (header::HeaderName::from_static("x-request-id"), id)),
+    );
+    response
+}
+
+/// axum refuses a malformed request in plain text.
+async fn in_our_shape(response: Response) -> Response {
+    if !response.status().is_client_error() || response.extensions().get::<Failure>().is_some() {
+        return response;
+    }
+    let (mut head, body) = response.into_parts();
+    let said = axum::body::to_bytes(body, 1 << 16).await.unwrap_or_default();
+    let failure = match (head.status.as_u16(), String::from_utf8_lossy(&said)) {
+        (413, _) => Failure::new(head.status, "the body is too large (`limits.arguments`)"),
+        (422, said) => Failure::invalid(said),
+        (_, said) if said.is_empty() => {
+            Failure::new(head.status, head.status.canonical_reason().unwrap_or_default())
+        }
+        (_, said) => Failure::new(head.status, said),
+    };
+    let mut response = failure.into_response();
+    response
+        .headers_mut()
+        .extend(head.headers.remove(header::ALLOW).map(|allow| (header::ALLOW, allow)));
+    response
+}
+
+pub(super) fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|ip| ip.is_loopback())
+}
+
+fn address(host: &str) -> Option<IpAddr> {
+    host.trim_matches(['[', ']']).parse().ok()
+}
+
+/// A page can point a name of its own at this server, but not an address or `localhost`.
+pub(super) async fn check_site(
+    State(app): State<Arc<App>>,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
+    let headers = request.headers();
+    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    let is_listed = |list: &[String], text: &str| {
+        list.iter().any(|listed| listed.trim_end_matches('/').eq_ignore_ascii_case(text))
+    };
+    let host = text(header::HOST).unwrap_or_default();
+    let is_ours = |name: &str| {
+        is_loopback(name) || address(name).is_some() || is_listed(&app.settings.hosts, name)
+    };
+    if !host.parse::<Authority>().is_ok_and(|authority| is_ours(authority.host()))
+        && !is_listed(&app.settings.hosts, host)
+    {
+        return Err(Failure::denied(format!(
+            "the host `{host:.200}` is not among `hosts` under [server]"
+        )));
+    }
+    let is_own = |origin: &str| {
+        origin.strip_prefix("http://").or(origin.strip_prefix("https://")) == Some(host)
+    };
+    match text(header::ORIGIN) {
+        Some(origin) if !is_own(origin) && !is_listed(&app.settings.origins, origin) => {
+            Err(Failure::denied(format!(
+                "the origin `{origin:.200}` is not among `origins` under [server]"
+            )))
+        }
+        _ => Ok(next.run(request).await),
+    }
+}
+
+pub(super) async fn admit(
+    State(app): State<Arc<App>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response> {
+    let Identity { tenant, member } = app.keys.identify(request.headers()).await?;
+    Span::current()
+        .record("tenant", &*tenant)
+        .record("member", member.as_ref().map(|member| member.name()));
+    let quota = app.quotas.of(&tenant, &app.settings);
+    let place = quota.request()?;
+    let (host, sessions) = (app.host.tenant(&tenant)?, app.sessions.tenant(&tenant)?);
+    request.extensions_mut().insert(Caller { host, sessions, tenant, member, quota });
+    let response = next
+        .run(request.map(|body| Body::new(TimeoutBody::new(app.settings.client_timeout.0, body))))
+        .await;
+    if response.body().size_hint().exact().is_some() {
+        return Ok(response);
+    }
+    // A stream counts as a request until it ends.
+    Ok(response.map(|body| {
+        Body::new(body.map_frame(move |frame| {
+            let _held = &place;
+            frame
+        }))
+    }))
+}

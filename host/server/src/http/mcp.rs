@@ -1,0 +1,72 @@
+//! MCP over streamable HTTP. No request depends on another, whatever its protocol version, so there
+//! is no protocol session that another token could take over.
+
+use std::sync::Arc;
+
+use axum::{
+    Extension,
+    body::Body,
+    extract::{Path, Request, State},
+    response::Response,
+};
+use rmcp::transport::streamable_http_server::{
+    StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+};
+use toolcell::{Access, Sandbox, layers::HostExt};
+
+use super::{App, access::Caller, error::Result};
+use crate::mcp::{Remote, Server};
+
+pub(super) async fn of_default(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    request: Request,
+) -> Result<Response> {
+    let sandbox =
+        match app.sandbox.clone().filter(|sandbox| caller.host.check_owns(sandbox).is_ok()) {
+            Some(given) => given,
+            None => caller.host.sandbox().open().await?,
+        };
+    Ok(serve(&app, caller, sandbox, request).await)
+}
+
+pub(super) async fn of_named(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+    request: Request,
+) -> Result<Response> {
+    let sandbox = caller.sandbox(&name, Access::None).await?;
+    Ok(serve(&app, caller, sandbox, request).await)
+}
+
+async fn serve(
+    app: &App,
+    Caller { host, member, quota, .. }: Caller,
+    sandbox: Sandbox,
+    request: Request,
+) -> Response {
+    let remote = Remote {
+        member,
+        turns: Arc::clone(&quota.calls),
+        is_closing: app.is_closing.subscribe(),
+        span: tracing::Span::current(),
+    };
+    let server = app
+        .timeout
+        .into_iter()
+        .fold(Server::new(host, sandbox), Server::timeout)
+        .remote(remote, app.changes.clone());
+    // The guard has checked Host and Origin.
+    let config = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .with_legacy_session_mode(false)
+        .with_json_response(true);
+    let config = config.with_max_request_body_bytes(app.largest_body());
+    let service = StreamableHttpService::new(
+        move || Ok(server.clone()),
+        Arc::new(NeverSessionManager::default()),
+        config,
+    );
+    service.handle(request).await.map(Body::new)
+}

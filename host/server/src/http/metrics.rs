@@ -1,0 +1,77 @@
+//! `/metrics`. Nothing in them names a tenant.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Extension,
+    extract::State,
+    http::{StatusCode, header::CONTENT_TYPE},
+    response::IntoResponse,
+};
+use prometheus_client::{
+    encoding::text::encode,
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+use toolcell::layers::HostExt;
+
+use super::{
+    App,
+    access::Caller,
+    error::{Failure, Result},
+};
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+pub(super) struct Metrics {
+    registry: Registry,
+    requests: Family<Labels<2>, Counter>,
+    seconds: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    sessions: Gauge,
+}
+
+impl Metrics {
+    pub(super) fn new() -> Self {
+        let buckets: fn() -> Histogram = || Histogram::new(exponential_buckets(0.000_25, 4.0, 10));
+        let (requests, seconds, sessions) =
+            (Family::default(), Family::new_with_constructor(buckets), Gauge::default());
+        let mut registry = Registry::with_prefix("toolcell");
+        registry.register("requests", "Requests, by route and status", requests.clone());
+        registry.register("request_seconds", "The time to a response's start", seconds.clone());
+        registry.register(
+            "sessions",
+            "Sessions that are running or waiting here",
+            sessions.clone(),
+        );
+        Self { registry, requests, seconds, sessions }
+    }
+
+    pub(super) fn count(&self, route: &str, status: u16, time: Duration) {
+        self.requests
+            .get_or_create(&[("route", route.into()), ("status", status.to_string())])
+            .inc();
+        self.seconds.get_or_create(&[("route", route.into())]).observe(time.as_secs_f64());
+    }
+}
+
+pub(super) async fn show(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+) -> Result<impl IntoResponse> {
+    let own = app.host.state().1.as_str();
+    if *caller.tenant != *own || caller.member.is_some() {
+        return Err(Failure::denied(format!(
+            "the metrics need a token of the tenant `{own}`, with no member"
+        )));
+    }
+    app.metrics.sessions.set(app.runs.count().try_into().unwrap_or(i64::MAX));
+    let mut text = String::new();
+    encode(&mut text, &app.metrics.registry)
+        .map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+}

@@ -1,0 +1,132 @@
+//! A host as a service: MCP over streamable HTTP and a REST API, for tenants that tokens name.
+
+mod access;
+mod config;
+mod error;
+mod guard;
+mod listen;
+mod mcp;
+mod metrics;
+mod oidc;
+mod quota;
+mod routes;
+mod runs;
+
+use std::{fmt, io, sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    middleware::from_fn_with_state,
+    routing::{any, get},
+};
+use tokio::{net::TcpListener, sync::watch};
+use toolcell::{Host, Result, Sandbox};
+use toolcell_agent::Sessions;
+
+use self::{access::Keys, config::Settings, metrics::Metrics, quota::Quotas, runs::Runs};
+
+/// Serves a host and its sessions over HTTP, as `[server]` and `[members]` of its config say.
+#[must_use]
+pub struct Server(App);
+
+/// What all requests share.
+struct App {
+    host: Host,
+    sessions: Sessions,
+    settings: Settings,
+    keys: Keys,
+    quotas: Quotas,
+    runs: Runs,
+    metrics: Metrics,
+    /// What `/mcp` serves to the host's own tenant.
+    sandbox: Option<Sandbox>,
+    timeout: Option<Duration>,
+    /// Signals that the tools are others than before.
+    changes: watch::Sender<()>,
+    is_closing: watch::Sender<bool>,
+}
+
+impl Server {
+    /// Reads the config, and `TOOLCELL_TOKEN`. If neither has a way in, it makes a token.
+    pub fn new(host: Host, sessions: Sessions) -> Result<Self> {
+        let (settings, members) = config::load(&host)?;
+        Ok(Self(App {
+            keys: Keys::new(&host, &settings, members)?,
+            quotas: Quotas::default(),
+            runs: Runs::default(),
+            metrics: Metrics::new(),
+            sandbox: None,
+            timeout: None,
+            changes: watch::Sender::new(()),
+            is_closing: watch::Sender::new(false),
+            host,
+            sessions,
+            settings,
+        }))
+    }
+
+    /// The token that it has made, for its owner to be told.
+    pub fn made_token(&self) -> Option<&str> {
+        self.0.keys.made.as_deref()
+    }
+
+    /// The sandbox that `/mcp` serves to the host's own tenant, in place of its default one.
+    pub fn sandbox(self, sandbox: Sandbox) -> Self {
+        Self(App { sandbox: Some(sandbox), ..self.0 })
+    }
+
+    /// How long each call may run, in place of what is configured.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self(App { timeout: Some(timeout), ..self.0 })
+    }
+
+    /// Serves until `stop` ends, and then lets what is under way finish, for `drain` at most.
+    /// Meanwhile it [reloads](Host::reload) changed plugins.
+    pub async fn serve(
+        self,
+        listener: TcpListener,
+        stop: impl Future<Output = ()>,
+    ) -> io::Result<()> {
+        let app = Arc::new(self.0);
+        let reloading =
+            tokio::spawn(crate::mcp::keep_reloading(app.host.clone(), app.changes.clone()));
+        listen::serve(&app, listener, router(&app), stop).await;
+        reloading.abort();
+        app.runs.abort();
+        Ok(())
+    }
+}
+
+fn router(app: &Arc<App>) -> Router {
+    let (api, document) = routes::all();
+    api.route("/mcp", any(mcp::of_default))
+        .route("/sandboxes/{sandbox}/mcp", any(mcp::of_named))
+        .route("/metrics", get(metrics::show))
+        .fallback(async || {
+            error::Failure::new(
+                axum::http::StatusCode::NOT_FOUND,
+                "there is no such route; /v1/openapi.json lists them",
+            )
+        })
+        .layer(DefaultBodyLimit::max(app.largest_body()))
+        .layer(from_fn_with_state(Arc::clone(app), guard::admit))
+        .route("/v1/openapi.json", get(async move || axum::Json(document)))
+        .layer(from_fn_with_state(Arc::clone(app), guard::check_site))
+        .route("/healthz", get(async || "ok\n"))
+        .layer(from_fn_with_state(Arc::clone(app), guard::observe))
+        .with_state(Arc::clone(app))
+}
+
+impl App {
+    /// Room for the largest arguments, whose own limit gives the better error.
+    fn largest_body(&self) -> usize {
+        self.host.max_arguments().saturating_add(1 << 20).try_into().unwrap_or(usize::MAX)
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("host", &self.0.host).finish_non_exhaustive()
+    }
+}

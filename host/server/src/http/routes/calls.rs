@@ -1,0 +1,165 @@
+//! Tools and the shell. A client that hangs up drops the handler, which cancels its call.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    Extension, Json,
+    extract::{Path, State},
+    http::HeaderMap,
+};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, value::RawValue};
+use toolcell::{Access, Call, Content, Exec};
+use utoipa::ToSchema;
+
+use super::{App, Caller, Page, Result, idempotency_key};
+use crate::http::guard::RequestId;
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Tool {
+    name: String,
+    description: String,
+    #[schema(value_type = Object)]
+    input_schema: Map<String, Value>,
+    read_only: bool,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ToolCall {
+    tool: String,
+    /// Default: none.
+    #[schema(value_type = Option<Object>)]
+    arguments: Option<Box<RawValue>>,
+    /// Whether a large result is spilled, and a preview returned.
+    #[serde(default)]
+    for_model: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Output {
+    content: Vec<Block>,
+    /// The ref of the spill that has the whole text, if there is one.
+    spill: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block {
+    Text {
+        text: String,
+    },
+    Json {
+        #[schema(value_type = Value)]
+        value: Box<RawValue>,
+    },
+    File {
+        name: String,
+        media_type: String,
+        base64: String,
+    },
+    /// A remark about the data.
+    Note {
+        text: String,
+    },
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Command {
+    /// A line for the sandboxed shell.
+    command: String,
+    cwd: Option<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    stdin: Option<String>,
+}
+
+/// Bytes that are not UTF-8 are replaced. To get them, write a file.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Exited {
+    exit_code: u8,
+    stdout: String,
+    stderr: String,
+}
+
+/// List the tools that the caller may use, all on one page
+#[utoipa::path(get, path = "/v1/sandboxes/{sandbox}/tools", responses((status = OK, body = Page<Tool>)))]
+pub(super) async fn list_tools(
+    Extension(caller): Extension<Caller>,
+    Path(sandbox): Path<String>,
+) -> Result<Json<Page<Tool>>> {
+    let tools = caller.sandbox(&sandbox, Access::None).await?.tools().await?;
+    let items = tools
+        .iter()
+        .filter(|tool| caller.member.iter().all(|member| member.may_call(tool.name())))
+        .map(|tool| Tool {
+            name: tool.name().into(),
+            description: tool.description().into(),
+            input_schema: tool.input_schema().clone(),
+            read_only: tool.is_read_only(),
+        });
+    Ok(Json(Page { items: items.collect(), next: None }))
+}
+
+/// Call a tool, as one transaction
+#[utoipa::path(post, path = "/v1/sandboxes/{sandbox}/calls",
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "The same key again returns the first result, and runs nothing")),
+    responses((status = OK, body = Output)))]
+pub(super) async fn call_tool(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    Extension(RequestId(id)): Extension<RequestId>,
+    Path(sandbox): Path<String>,
+    headers: HeaderMap,
+    Json(ToolCall { tool, arguments, for_model }): Json<ToolCall>,
+) -> Result<Json<Output>> {
+    let sandbox = caller.sandbox(&sandbox, Access::None).await?;
+    let call = Call::from_json(tool, arguments.map_or("{}".into(), Box::<str>::from)).task(&id);
+    let call = idempotency_key(&headers, &caller)?.into_iter().fold(call, Call::named);
+    let call = app
+        .timeout
+        .into_iter()
+        .fold(caller.member.iter().cloned().fold(call, Call::member), Call::timeout);
+    let output = caller
+        .quota
+        .in_turn(caller.host.call(&sandbox, if for_model { call.for_model() } else { call }))
+        .await?;
+    let blocks = output.content.into_iter().filter_map(|content| match content {
+        Content::Text(text) => Some(Block::Text { text }),
+        Content::Json(json) => RawValue::from_string(json).ok().map(|value| Block::Json { value }),
+        Content::File { name, media_type, bytes } => {
+            Some(Block::File { name, media_type, base64: BASE64_STANDARD.encode(bytes) })
+        }
+        Content::Note(text) => Some(Block::Note { text }),
+        _ => None,
+    });
+    Ok(Json(Output { content: blocks.collect(), spill: output.spill }))
+}
+
+/// Run a command line, as one transaction
+#[utoipa::path(post, path = "/v1/sandboxes/{sandbox}/exec", responses((status = OK, description = "It has ended, with any exit code", body = Exited)))]
+pub(super) async fn exec(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    Path(sandbox): Path<String>,
+    Json(command): Json<Command>,
+) -> Result<Json<Exited>> {
+    let sandbox = caller.sandbox(&sandbox, Access::None).await?;
+    let exec = Exec::new(command.command)
+        .cwd(command.cwd.unwrap_or_default())
+        .stdin(command.stdin.unwrap_or_default());
+    let exec = command.env.into_iter().fold(exec, |exec, (name, value)| exec.env(name, value));
+    let exec = app
+        .timeout
+        .into_iter()
+        .fold(caller.member.iter().cloned().fold(exec, Exec::member), Exec::timeout);
+    let ran = caller.quota.in_turn(sandbox.exec(exec)).await?;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ok(Json(Exited {
+        exit_code: ran.exit_code,
+        stdout: text(&ran.stdout),
+        stderr: text(&ran.stderr),
+    }))
+}

@@ -1,0 +1,123 @@
+//! `/v1/sandboxes`. No request names a path of the host.
+
+use std::collections::BTreeMap;
+
+use axum::{
+    Extension, Json,
+    extract::{Path, Query},
+    http::StatusCode,
+};
+use serde::{Deserialize, Serialize};
+use toolcell::{Access, SandboxBuilder};
+use utoipa::ToSchema;
+
+use super::{Caller, Page, Paging, Result, page_size};
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Sandbox {
+    name: String,
+    /// Whose stores it shares.
+    project: String,
+    /// The id of its newest revision.
+    revision: u64,
+}
+
+async fn describe(sandbox: &toolcell::Sandbox) -> Result<Sandbox> {
+    Ok(Sandbox {
+        name: sandbox.name().into(),
+        project: sandbox.project().into(),
+        revision: sandbox.revision().await?,
+    })
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NewSandbox {
+    /// Up to 128 letters, digits, `.`, `_` and `-`. Default: a random one.
+    name: Option<String>,
+    /// Whose stores it shares. Default: `default`.
+    project: Option<String>,
+    /// Text files that it starts with, by path.
+    #[serde(default)]
+    files: BTreeMap<String, String>,
+    /// Its environment.
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SandboxFork {
+    /// Of the new sandbox.
+    name: String,
+    /// Default: the newest.
+    revision: Option<u64>,
+}
+
+/// List the sandboxes, in name order
+#[utoipa::path(get, path = "/v1/sandboxes", params(Paging), responses((status = OK, body = Page<Sandbox>)))]
+pub(super) async fn list_sandboxes(
+    Extension(caller): Extension<Caller>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Sandbox>>> {
+    caller.need(Access::Read)?;
+    let (size, all, mut items) =
+        (page_size(paging.limit)?, caller.host.sandboxes().await?, Vec::new());
+    for sandbox in
+        all.iter().filter(|sandbox| Some(sandbox.name()) > paging.cursor.as_deref()).take(size + 1)
+    {
+        // It may have been removed since.
+        items.extend(describe(sandbox).await);
+    }
+    Ok(Json(Page::new(items, size, |sandbox| sandbox.name.clone())))
+}
+
+/// Make a sandbox
+#[utoipa::path(post, path = "/v1/sandboxes", responses((status = CREATED, body = Sandbox)))]
+pub(super) async fn create_sandbox(
+    Extension(caller): Extension<Caller>,
+    Json(new): Json<NewSandbox>,
+) -> Result<(StatusCode, Json<Sandbox>)> {
+    caller.need(Access::Write)?;
+    let builder = new.name.into_iter().fold(caller.host.sandbox(), SandboxBuilder::name);
+    let builder = new.project.into_iter().fold(builder, SandboxBuilder::project);
+    let builder =
+        new.files.into_iter().fold(builder, |builder, (path, text)| builder.file(path, text));
+    let builder =
+        new.env.into_iter().fold(builder, |builder, (name, value)| builder.env(name, value));
+    Ok((StatusCode::CREATED, Json(describe(&builder.create().await?).await?)))
+}
+
+/// Get a sandbox
+#[utoipa::path(get, path = "/v1/sandboxes/{sandbox}", responses((status = OK, body = Sandbox)))]
+pub(super) async fn get_sandbox(
+    Extension(caller): Extension<Caller>,
+    Path(sandbox): Path<String>,
+) -> Result<Json<Sandbox>> {
+    Ok(Json(describe(&caller.sandbox(&sandbox, Access::Read).await?).await?))
+}
+
+/// Remove a sandbox, with its files and history
+#[utoipa::path(delete, path = "/v1/sandboxes/{sandbox}", responses((status = NO_CONTENT)))]
+pub(super) async fn remove_sandbox(
+    Extension(caller): Extension<Caller>,
+    Path(sandbox): Path<String>,
+) -> Result<StatusCode> {
+    caller.sandbox(&sandbox, Access::Write).await?.destroy().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Copy a sandbox, at a cost that does not depend on its size
+#[utoipa::path(post, path = "/v1/sandboxes/{sandbox}/fork", responses((status = CREATED, body = Sandbox)))]
+pub(super) async fn fork_sandbox(
+    Extension(caller): Extension<Caller>,
+    Path(sandbox): Path<String>,
+    Json(fork): Json<SandboxFork>,
+) -> Result<(StatusCode, Json<Sandbox>)> {
+    let source = caller.sandbox(&sandbox, Access::Write).await?;
+    let copy = match fork.revision {
+        Some(revision) => source.fork_at(fork.name, revision).await?,
+        None => source.fork(fork.name).await?,
+    };
+    Ok((StatusCode::CREATED, Json(describe(&copy).await?)))
+}

@@ -1,0 +1,312 @@
+//! `/v1/sessions`. A thread shows what its tools have read, so all of this needs the right to read files.
+
+use std::sync::Arc;
+
+use axum::{
+    Extension, Json,
+    extract::{Path, Query, State},
+    http::{HeaderMap, StatusCode},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use toolcell::Access;
+use toolcell_agent::{Info, Input, SessionBuilder};
+use utoipa::ToSchema;
+
+use super::{App, Caller, Failure, Page, Paging, Result, idempotency_key, page_size};
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Session {
+    id: String,
+    agent: String,
+    /// For a subagent, the session that called it.
+    parent: Option<String>,
+    /// `new`, `running`, `waiting`, `interrupted`, `completed`, `max_turns`, `failed` or `cancelled`.
+    status: String,
+    /// The start of its first message.
+    title: Option<String>,
+    /// The one that it was given.
+    sandbox: Option<String>,
+    turns: u64,
+    /// How many messages the model has yet to see.
+    unread: usize,
+    input_tokens: u64,
+    output_tokens: u64,
+    /// The calls that wait for a decision.
+    approvals: Vec<Approval>,
+    metadata: Value,
+    created: u64,
+    updated: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Approval {
+    id: String,
+    tool: String,
+    /// As JSON text.
+    arguments: String,
+}
+
+async fn describe(session: &toolcell_agent::Session) -> Result<Session> {
+    let Info {
+        id,
+        agent,
+        parent,
+        status,
+        title,
+        sandbox,
+        turns,
+        unread,
+        usage,
+        approvals,
+        metadata,
+        created,
+        updated,
+        ..
+    } = session.info().await?;
+    let approvals = approvals
+        .into_iter()
+        .map(|call| Approval { id: call.id, tool: call.tool, arguments: call.arguments })
+        .collect();
+    let (status, input_tokens, output_tokens) = (status.to_string(), usage.input, usage.output);
+    Ok(Session {
+        id,
+        agent,
+        parent,
+        status,
+        title,
+        sandbox,
+        turns,
+        unread,
+        input_tokens,
+        output_tokens,
+        approvals,
+        metadata,
+        created,
+        updated,
+    })
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NewSession {
+    /// One of the config's. Default: `default`.
+    agent: Option<String>,
+    /// Default: a random one.
+    id: Option<String>,
+    /// Without one, each run makes its own, and destroys it when it ends.
+    sandbox: Option<String>,
+    /// Whose attachments it may be sent.
+    conversation: Option<String>,
+    metadata: Option<Value>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Message {
+    #[serde(default)]
+    text: String,
+    /// Their ids.
+    #[serde(default)]
+    attachments: Vec<String>,
+    /// One of `models` under `[server]`. Default: the agent's.
+    model: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Decision {
+    /// The id of a call that waits.
+    call: String,
+    approved: bool,
+    /// What the model is told of a denial.
+    reason: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SessionFork {
+    /// Of the new session and its sandbox. Default: a random one.
+    id: Option<String>,
+    /// The last turn to copy. Default: all.
+    turn: Option<u64>,
+}
+
+impl Caller {
+    pub(super) async fn session(
+        &self,
+        id: &str,
+        access: Access,
+    ) -> Result<toolcell_agent::Session> {
+        self.need(access)?;
+        Ok(self.sessions.get(id).await?)
+    }
+
+    /// The session that can be run for this one: itself, or what has called it.
+    async fn root(&self, session: &toolcell_agent::Session) -> Result<toolcell_agent::Session> {
+        let mut root = session.clone();
+        while let Some(parent) = root.info().await?.parent {
+            root = self.sessions.get(&parent).await?;
+        }
+        Ok(root)
+    }
+}
+
+/// List the sessions, newest first
+#[utoipa::path(get, path = "/v1/sessions", params(Paging), responses((status = OK, body = Page<Session>)))]
+pub(super) async fn list_sessions(
+    Extension(caller): Extension<Caller>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Session>>> {
+    caller.need(Access::Read)?;
+    let size = page_size(paging.limit)?;
+    let ids = Page::new(
+        caller.sessions.list(paging.cursor.as_deref(), size as u64 + 1).await?,
+        size,
+        String::clone,
+    );
+    let mut items = Vec::new();
+    for id in &ids.items {
+        // It may have been removed since, or be of a newer format.
+        items.extend(async { describe(&caller.sessions.get(id).await?).await }.await);
+    }
+    Ok(Json(Page { items, next: ids.next }))
+}
+
+/// Make a session
+#[utoipa::path(post, path = "/v1/sessions", responses((status = CREATED, body = Session)))]
+pub(super) async fn create_session(
+    Extension(caller): Extension<Caller>,
+    Json(new): Json<NewSession>,
+) -> Result<(StatusCode, Json<Session>)> {
+    caller.need(Access::Read)?;
+    let builder = caller
+        .sessions
+        .session(new.agent.as_deref().unwrap_or("default"))
+        .conversation(new.conversation.unwrap_or_default());
+    let mut builder = new
+        .metadata
+        .into_iter()
+        .fold(new.id.into_iter().fold(builder, SessionBuilder::id), SessionBuilder::metadata);
+    if let Some(name) = new.sandbox {
+        builder = builder.sandbox(&caller.sandbox(&name, Access::Read).await?);
+    }
+    Ok((StatusCode::CREATED, Json(describe(&builder.create().await?).await?)))
+}
+
+/// Get a session
+#[utoipa::path(get, path = "/v1/sessions/{session}", responses((status = OK, body = Session)))]
+pub(super) async fn get_session(
+    Extension(caller): Extension<Caller>,
+    Path(session): Path<String>,
+) -> Result<Json<Session>> {
+    Ok(Json(describe(&caller.session(&session, Access::Read).await?).await?))
+}
+
+/// Remove a session that is not running. A sandbox that it was given stays
+#[utoipa::path(delete, path = "/v1/sessions/{session}", responses((status = NO_CONTENT)))]
+pub(super) async fn remove_session(
+    Extension(caller): Extension<Caller>,
+    Path(session): Path<String>,
+) -> Result<StatusCode> {
+    caller.session(&session, Access::Write).await?.remove().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Send a message, at any time. The turns that answer it have the caller's rights
+#[utoipa::path(post, path = "/v1/sessions/{session}/messages",
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "The same key again sends nothing")),
+    responses((status = ACCEPTED, description = "It is saved, and the session runs")))]
+pub(super) async fn send_message(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    Path(session): Path<String>,
+    headers: HeaderMap,
+    Json(message): Json<Message>,
+) -> Result<StatusCode> {
+    let session = caller.session(&session, Access::Read).await?;
+    if let Some(model) = message.model.as_ref().filter(|model| !app.settings.models.contains(model))
+    {
+        return Err(Failure::denied(format!(
+            "`{model:.100}` is not among `models` under [server]"
+        )));
+    }
+    let info = session.info().await?;
+    if let Some(parent) = info.parent {
+        return Err(Failure::invalid(format!(
+            "this is a subagent; write to the session `{parent}`"
+        )));
+    }
+    caller.sessions.check(&info.agent, message.model.as_deref().or(info.model.as_deref()))?;
+    session.sandbox().await?;
+    let input = message.attachments.into_iter().fold(Input::new(message.text), Input::attach);
+    let input = message
+        .model
+        .into_iter()
+        .fold(caller.member.iter().cloned().fold(input, Input::member), Input::model);
+    let key = idempotency_key(&headers, &caller)?;
+    let (input, own) = (key.into_iter().fold(input, Input::key), session.clone());
+    // A repeat must not take up a run that has been cancelled since.
+    let add = async move { Ok(own.send(input).await? || own.info().await?.unread > 0) };
+    app.add_and_run(&caller, session, add).await.map(|()| StatusCode::ACCEPTED)
+}
+
+/// Approve or deny a call that waits
+#[utoipa::path(post, path = "/v1/sessions/{session}/approvals", responses((status = ACCEPTED)))]
+pub(super) async fn decide(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    Path(session): Path<String>,
+    Json(decision): Json<Decision>,
+) -> Result<StatusCode> {
+    let session = caller.session(&session, Access::Write).await?;
+    let root = caller.root(&session).await?;
+    let add = async move {
+        match decision.approved {
+            true => session.approve(&decision.call).await,
+            false => {
+                session
+                    .deny(
+                        &decision.call,
+                        decision.reason.unwrap_or_else(|| "the user has said no".into()),
+                    )
+                    .await
+            }
+        }
+        .map(|()| true)
+    };
+    app.add_and_run(&caller, root, add).await.map(|()| StatusCode::ACCEPTED)
+}
+
+/// Go on with a session that was interrupted, or has ended early
+#[utoipa::path(post, path = "/v1/sessions/{session}/resume", responses((status = ACCEPTED)))]
+pub(super) async fn resume_session(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    Path(session): Path<String>,
+) -> Result<StatusCode> {
+    let root = caller.root(&caller.session(&session, Access::Write).await?).await?;
+    app.add_and_run(&caller, root, async { Ok(true) }).await.map(|()| StatusCode::ACCEPTED)
+}
+
+/// End a session's run, if it has one. It can go on afterwards
+#[utoipa::path(post, path = "/v1/sessions/{session}/cancel", responses((status = ACCEPTED)))]
+pub(super) async fn cancel_session(
+    Extension(caller): Extension<Caller>,
+    Path(session): Path<String>,
+) -> Result<StatusCode> {
+    caller.session(&session, Access::Write).await?.cancel().await?;
+    Ok(StatusCode::ACCEPTED)
+}
+
+/// Copy a session's thread and its sandbox, as they were at a turn
+#[utoipa::path(post, path = "/v1/sessions/{session}/fork", responses((status = CREATED, body = Session)))]
+pub(super) async fn fork_session(
+    Extension(caller): Extension<Caller>,
+    Path(session): Path<String>,
+    Json(fork): Json<SessionFork>,
+) -> Result<(StatusCode, Json<Session>)> {
+    let copy =
+        caller.session(&session, Access::Write).await?.fork(fork.id.as_deref(), fork.turn).await?;
+    Ok((StatusCode::CREATED, Json(describe(&copy).await?)))
+}

@@ -1,0 +1,132 @@
+//! Sessions over REST.
+
+use super::*;
+use crate::sessions::provider::{Api, Provider, Reply};
+
+const MESSAGES: &str = "POST /v1/sessions/talk/messages";
+
+fn served(world: &World, provider: &Provider) -> Served {
+    let mut command = command(
+        world,
+        "[server]\nmodels = ['openai/other']\ntenant_sessions = 1\n[agents.default]\nmodel = 'openai/test'\napprove = ['write_file']",
+    );
+    Served::start(
+        world,
+        command.env("OPENAI_BASE_URL", provider.base_url()).env("OPENAI_API_KEY", "test-key-0123"),
+    )
+}
+
+fn await_status(served: &Served, status: &str) -> Value {
+    let get = || served.bare(ACME, "GET /v1/sessions/talk").ok();
+    eventually(status, || get()["status"] == status && get()["unread"] == 0);
+    get()
+}
+
+/// The ids and types of a stream's events.
+fn parse(stream: &str) -> Vec<(Option<u64>, String)> {
+    let event = |line: &str| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok();
+    stream
+        .lines()
+        .filter_map(event)
+        .map(|event| (event["id"].as_u64(), event["type"].as_str().unwrap().into()))
+        .collect()
+}
+
+#[test]
+fn a_session_waits_for_approval_across_a_restart_and_its_events_resume() {
+    let write = Reply::call("write_file", json!({ "path": "a", "content": "approved" }));
+    let sneak = Reply::call(
+        "bash",
+        json!({ "command": r#"tool write_file '{"path":"a","content":"sneaked"}'"# }),
+    );
+    let (world, provider) = (World::new(), Provider::new(Api::OpenAi, [sneak, write]));
+    let mut first = served(&world, &provider).with_box();
+    first.json(ACME, "POST /v1/sessions", json!({ "id": "talk", "sandbox": "box" })).ok();
+    let attachment =
+        first.send(ACME, "POST /v1/attachments?file_name=notes.txt", &[], "hi").ok()["id"].take();
+    let keyed = |text: &str| {
+        first.send(
+            ACME,
+            MESSAGES,
+            &[JSON, ("idempotency-key", "k")],
+            json!({ "text": text, "attachments": [attachment] }).to_string(),
+        )
+    };
+    let live = first.open(ACME, "GET /v1/sessions/talk/events", "", "");
+    keyed("go").ok();
+    let call = await_status(&first, "waiting")["approvals"][0]["id"].take();
+    keyed("go").ok();
+    assert_has!(keyed("other").fails(400, "invalid"), "another message");
+    assert_eq!(first.bare(ACME, "GET /v1/sandboxes/box/file?path=a").text(), "private");
+    first.json(ACME, "POST /v1/sessions", json!({ "id": "second" })).ok();
+    assert_has!(
+        first
+            .json(ACME, "POST /v1/sessions/second/messages", json!({ "text": "go" }))
+            .fails(429, "busy"),
+        "tenant_sessions"
+    );
+    first.terminate();
+    let before = parse(&rest(live));
+    assert!(first.child.wait().unwrap().success() && !first.log().contains("drain"));
+
+    let second = served(&world, &provider);
+    let last = before.iter().filter_map(|(id, _)| *id).next_back().unwrap();
+    let mut resumed = BufReader::new(second.open(
+        ACME,
+        "GET /v1/sessions/talk/events",
+        &format!("last-event-id: {last}\r\n"),
+        "",
+    ))
+    .lines()
+    .map(Result::unwrap);
+    resumed.next();
+    second
+        .json(READER, "POST /v1/sessions/talk/approvals", json!({ "call": call, "approved": true }))
+        .fails(403, "denied");
+    second
+        .json(ACME, "POST /v1/sessions/talk/approvals", json!({ "call": call, "approved": true }))
+        .ok();
+    let after =
+        parse(&Vec::from_iter(resumed.take_while(|line| !line.contains("\"ended\""))).join("\n"));
+    assert!(after.contains(&(None, "text".into())), "{after:?}");
+    let mut all = parse(&second.bare(ACME, "GET /v1/sessions/talk/events?follow=false").text());
+    assert_eq!(all.pop().unwrap().1, "ended");
+    assert_eq!(Vec::from_iter(before.into_iter().chain(after).filter(|(id, _)| id.is_some())), all);
+    assert_eq!(all.iter().filter(|(_, kind)| kind == "message").count(), 1);
+    assert_eq!(second.bare(ACME, "GET /v1/sandboxes/box/file?path=a").text(), "approved");
+    assert_has!(provider.messages(), "notes.txt");
+
+    second.json(ACME, "POST /v1/sessions/talk/fork", json!({ "id": "copy", "turn": 1 })).ok();
+    assert_eq!(second.bare(ACME, "GET /v1/sandboxes/copy/file?path=a").text(), "private");
+}
+
+#[test]
+fn a_cancelled_session_stays_so_until_it_is_resumed_and_models_are_the_operators_choice() {
+    let (world, provider) =
+        (World::new(), Provider::new(Api::OpenAi, [Reply::Stall(String::new())]));
+    let served = served(&world, &provider);
+    served.json(ACME, "POST /v1/sessions", json!({ "id": "talk" })).ok();
+    assert_has!(
+        served
+            .json(ACME, MESSAGES, json!({ "text": "go", "model": "openai/dear" }))
+            .fails(403, "denied"),
+        "`models`"
+    );
+    served.json(ACME, MESSAGES, json!({})).fails(400, "invalid");
+    for text in ["go", "and this"] {
+        served.json(ACME, MESSAGES, json!({ "text": text, "model": "openai/other" })).ok();
+        eventually("the model is asked", || provider.bodies().len() == 1);
+    }
+    served.bare(ACME, "POST /v1/sessions/talk/cancel").ok();
+    eventually("the run is over", || {
+        served.bare(LOCAL, "GET /metrics").text().contains("toolcell_sessions 0")
+    });
+    assert_eq!(
+        (await_status(&served, "cancelled")["turns"].as_u64(), provider.bodies().len()),
+        (Some(0), 1)
+    );
+    served.bare(ACME, "POST /v1/sessions/talk/resume").ok();
+    assert_eq!(await_status(&served, "completed")["output_tokens"], 2);
+    assert_eq!(provider.bodies()[1]["model"], "other");
+    eventually("it can be removed", || served.bare(ACME, "DELETE /v1/sessions/talk").status == 204);
+}
