@@ -127,7 +127,12 @@ fn a_members_rights_bind_every_way_in() {
         served.send(READER, "POST /sandboxes/box/mcp", &headers, request).text(),
         "`reader` may not"
     );
+    assert_has!(served.log(), "the plugin `files` may not write files");
     assert_eq!(served.bare(ACME, "GET /v1/sandboxes/box").ok()["revision"], 0);
+    assert_eq!(
+        served.bare(READER, "GET /v1/sandboxes/box/revisions").ok()["items"][0]["arguments"],
+        Value::Null
+    );
 }
 
 #[test]

@@ -44,6 +44,16 @@ fn every_mistake_has_the_one_shape() {
     let served = Served::new(&world, "[limits]\narguments = 1000").with_box();
     served.bare(ACME, "GET /v1/nothing").fails(404, "not_found");
     served.bare(ACME, "PATCH /v1/sandboxes").fails(405, "invalid");
+    served.bare(ACME, "GET /v1/sessions?cursor=gone").fails(400, "invalid");
+    served.send(ACME, "POST /mcp", &[("mcp-session-id", "old")], "").fails(404, "not_found");
+    served
+        .send(
+            ACME,
+            "POST /v1/sandboxes/box/exec",
+            &[JSON, ("idempotency-key", "k")],
+            r#"{"command":""}"#,
+        )
+        .fails(400, "invalid");
     served.bare(ACME, CALL).fails(415, "invalid");
     served.send(ACME, CALL, &[JSON], "{").fails(400, "invalid");
     assert_has!(served.bare(ACME, "GET /v1/sandboxes?limit=0").fails(400, "invalid"), "1 to 1000");

@@ -59,7 +59,9 @@ fn a_token_is_checked_against_keys_that_rotate() {
     ] {
         read(signed("old", &old, changes)).fails(401, "unauthenticated");
     }
-    for changes in [json!({ "org": "acme/backends" }), json!({ "role": "admin" })] {
+    for changes in
+        [json!({ "org": "acme/backends" }), json!({ "org": "local" }), json!({ "role": "admin" })]
+    {
         read(signed("old", &old, changes)).fails(403, "denied");
     }
     read(signed("old", &new, json!({}))).fails(401, "unauthenticated");

@@ -122,3 +122,24 @@ fn requests_are_counted_and_logged_under_their_ids() {
         r#"toolcell_requests_total{route="/v1/sandboxes/{sandbox}/calls",status="403"} 1"#
     );
 }
+
+#[test]
+fn warm_compiles_what_no_call_has_needed_yet() {
+    let world = World::new().file("broken.wasm", "no");
+    assert_has!(
+        world.cli(&["warm", "--command", &format!("program={PROGRAM}")]).stderr,
+        "5 components are compiled"
+    );
+    // A command is not read until it is run, or compiled ahead.
+    world.write("empty.wasm", b"\0asm\x0d\0\x01\0");
+    world.cli(&["tools", "--command", "empty=empty.wasm"]).ok();
+    assert_has!(
+        world.cli(&["warm", "--command", "empty=empty.wasm"]).fails(1),
+        "the command `empty`"
+    );
+    assert_has!(
+        world.cli(&["warm", "--plugin", "broken.wasm"]).fails(1),
+        "broken",
+        "not everything"
+    );
+}

@@ -8,7 +8,9 @@ const MESSAGES: &str = "POST /v1/sessions/talk/messages";
 fn served(world: &World, provider: &Provider) -> Served {
     let mut command = command(
         world,
-        "[server]\nmodels = ['openai/other']\ntenant_sessions = 1\n[agents.default]\nmodel = 'openai/test'\napprove = ['write_file']",
+        "[server]\nmodels = ['openai/other']\ntenant_sessions = 1\n[agents.default]\nmodel = 'openai/test'\napprove = ['write_file']\nsubagents = ['helper']\n[agents.helper]\nprompt = 'Help.'\n\
+         [[server.tokens]]\nsha256 = 'ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad'\ntenant = 'acme'\nmember = 'abc'\n\
+         [members.abc]\nfiles = 'write'\ntools = ['grep']",
     );
     Served::start(
         world,
@@ -129,4 +131,36 @@ fn a_cancelled_session_stays_so_until_it_is_resumed_and_models_are_the_operators
     assert_eq!(await_status(&served, "completed")["output_tokens"], 2);
     assert_eq!(provider.bodies()[1]["model"], "other");
     eventually("it can be removed", || served.bare(ACME, "DELETE /v1/sessions/talk").status == 204);
+}
+
+#[test]
+fn a_subagent_needs_its_callers_approvals_which_show_at_the_top() {
+    let replies = [
+        Reply::call("helper", json!({ "prompt": "x" })),
+        Reply::call("write_file", json!({ "path": "a", "content": "" })),
+    ];
+    let (world, provider) = (World::new(), Provider::new(Api::OpenAi, replies));
+    let served = served(&world, &provider).with_box();
+    served.json(ACME, "POST /v1/sessions", json!({ "id": "talk", "sandbox": "box" })).ok();
+    served.bare(ACME, "POST /v1/sessions/talk/resume").fails(400, "invalid");
+    served.json(ACME, MESSAGES, json!({ "text": "go" })).ok();
+    let approval = await_status(&served, "waiting")["approvals"][0].take();
+    served.bare(ACME, "DELETE /v1/sessions/talk").fails(409, "conflict");
+    let decide = |token| {
+        served.json(
+            token,
+            &format!("POST /v1/sessions/{}/approvals", approval["session"].as_str().unwrap()),
+            json!({ "call": approval["id"], "approved": false }),
+        )
+    };
+    assert_has!(decide("abc").fails(403, "denied"), "may not call `write_file`");
+    decide(ACME).ok();
+    await_status(&served, "completed");
+    assert_eq!(served.bare(ACME, "GET /v1/sandboxes/box/file?path=a").text(), "private");
+
+    let mut following =
+        served.open(ACME, "GET /v1/sessions/talk/events", "connection: close\r\n", "");
+    following.read_exact(&mut [0]).unwrap();
+    eventually("it can be removed", || served.bare(ACME, "DELETE /v1/sessions/talk").status == 204);
+    assert_has!(rest(following), "\r\n0\r\n\r\n");
 }

@@ -110,7 +110,7 @@ fn a_call_waits_for_approval_with_no_lock_and_across_a_restart() {
     running.abort();
     assert!(Cell::wait(running).is_err());
 
-    let waiting = || info(&session).approvals.first().map(|call| call.id.clone());
+    let waiting = || info(&session).approvals.first().map(|approval| approval.call.id.clone());
     assert_has!(Cell::wait(session.approve("other")).unwrap_err(), "no call `other`");
     Cell::wait(session.approve(&waiting().unwrap())).unwrap();
     let running = Cell::spawn(session.run().into_future());

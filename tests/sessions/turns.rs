@@ -231,3 +231,30 @@ fn a_spill_lasts_while_a_live_session_cites_it() {
     eventually("a later spill expires", || Cell::wait(stage.sandbox.read(&uncited)).is_err());
     assert!(Cell::wait(stage.sandbox.read(spill)).unwrap().ends_with(b"20000\n"));
 }
+
+#[test]
+fn a_run_for_what_is_pending_undoes_no_cancellation() {
+    let stage = Stage::new(script([]));
+    let session = stage.session();
+    Cell::wait(async {
+        session.send("go").await.unwrap();
+        assert!(session.cancel().await.unwrap());
+        assert_eq!(session.run().only_pending().await.unwrap().reason, Reason::Cancelled);
+        assert_eq!(session.run().await.unwrap().reason, Reason::Completed);
+    });
+}
+
+#[test]
+fn its_calls_wait_for_the_permits_that_it_is_given() {
+    let (stage, permits) =
+        (Stage::new(script([write("a", "")])), Arc::new(tokio::sync::Semaphore::new(0)));
+    let session = stage.session();
+    let mut run = session.run().message("go").permits(Arc::clone(&permits)).into_future();
+    stage.ok("tree", json!({}));
+    assert!(
+        Cell::wait(async { tokio::time::timeout(Duration::from_millis(500), &mut run).await })
+            .is_err()
+    );
+    permits.add_permits(1);
+    assert_eq!((Cell::wait(run).unwrap().reason, stage.held()), (Reason::Completed, 1));
+}

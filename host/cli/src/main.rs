@@ -41,6 +41,8 @@ enum Command {
     Mcp(Options),
     /// Serve MCP and a REST API over HTTP, to those who have a token
     Serve(serve::Arguments),
+    /// Compile all plugins now, so that no later call has to: for building an image
+    Warm(Options),
     /// Have an agent do a task in a sandbox, and print the diff to review
     Run(session::Arguments),
     /// List, show, fork and cancel agents' sessions
@@ -120,6 +122,7 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Exec(arguments) => return exec::run(arguments).await,
         Command::Run(arguments) => return session::run(arguments).await,
         Command::Serve(arguments) => serve::run(arguments).await,
+        Command::Warm(options) => serve::warm(&options).await,
         Command::Session(command) => session::manage(command).await,
         Command::Call(arguments) => call::run(arguments).await,
         Command::Tools { json, options } => call::list(&options, json).await,
@@ -137,7 +140,7 @@ fn start_log(is_service: bool) -> Result<()> {
     let wanted = env::var("TOOLCELL_LOG").ok().filter(|wanted| !wanted.is_empty());
     let usual = format!(
         "warn,rmcp=error,guest=info{}",
-        if is_service { ",toolcell_server=info" } else { "" }
+        if is_service { ",toolcell_server=info,denied=info" } else { "" }
     );
     let filter: Targets = (wanted.as_deref().unwrap_or(&usual).parse())
         .map_err(|error| Usage(format!("TOOLCELL_LOG: {error}")))?;

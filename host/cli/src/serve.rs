@@ -1,8 +1,8 @@
-//! `toolcell serve`.
+//! `toolcell serve` and `warm`.
 
 use std::net::SocketAddr;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use tokio::{
     net::TcpListener,
@@ -44,4 +44,15 @@ pub(crate) async fn run(Arguments { listen, options }: Arguments) -> Result<()> 
         }
     };
     Ok(server.serve(listener, stop).await?)
+}
+
+pub(crate) async fn warm(options: &Options) -> Result<()> {
+    let host = options.host().await?;
+    let count = host.compile().await?;
+    ensure!(
+        host.load_errors().is_empty(),
+        "not everything could be loaded; see the warnings above"
+    );
+    terminal::say(format_args!("{count} components are compiled."));
+    Ok(())
 }

@@ -1,6 +1,12 @@
 //! What a call may reach: what its tool requests, the operator allows, and its member may have.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use toolcell_sandbox::PathRules;
@@ -268,6 +274,9 @@ impl Need<'_> {
     }
 }
 
+/// So that a guest can't fill the log by asking in a loop.
+const LOGGED_REFUSALS: u64 = 100;
+
 /// The rights of one call.
 #[derive(Clone)]
 pub(crate) struct Grant {
@@ -275,6 +284,8 @@ pub(crate) struct Grant {
     member: Option<Arc<Member>>,
     /// The tools of the agent that makes it, if that has not all.
     pub(crate) only: Option<Arc<[String]>>,
+    /// How many the top call has had.
+    refusals: Arc<AtomicU64>,
     /// That of the call that this one is inside.
     caller: Option<Arc<Self>>,
     /// A replay can reach nothing real, so the operator has no say in it.
@@ -292,7 +303,7 @@ impl Grant {
     }
 
     pub(crate) fn unchecked(tool: Tool, member: Option<Arc<Member>>) -> Self {
-        Self { tool, member, only: None, caller: None, is_replay: false }
+        Self { tool, member, only: None, refusals: Arc::default(), caller: None, is_replay: false }
     }
 
     pub(crate) fn for_callee(&self, tool: Tool) -> Self {
@@ -300,6 +311,7 @@ impl Grant {
             tool,
             member: self.member.clone(),
             only: self.only.clone(),
+            refusals: Arc::clone(&self.refusals),
             caller: Some(self.clone().into()),
             is_replay: self.is_replay,
         }
@@ -319,8 +331,19 @@ impl Grant {
         own.or_else(|| self.caller.as_ref()?.read_only_tool())
     }
 
-    /// A refusal says whose it is, and what would lift it.
+    /// For something that the guest has tried to do.
     pub(crate) fn check(&self, need: Need<'_>) -> Result<(), String> {
+        self.judge(need).inspect_err(|why| self.log(why))
+    }
+
+    pub(crate) fn log(&self, refusal: &str) {
+        if self.refusals.fetch_add(1, Relaxed) < LOGGED_REFUSALS {
+            tracing::info!(target: "denied", "{refusal}");
+        }
+    }
+
+    /// A refusal says whose it is, and what would lift it.
+    pub(crate) fn judge(&self, need: Need<'_>) -> Result<(), String> {
         let tool = &self.tool.0;
         // What the operator has given a plugin by name is part of that plugin.
         if let (Need::Call(callee), Some(only)) = (need, &self.only)
@@ -339,7 +362,7 @@ impl Grant {
         if requested && allowed && refusing_member.is_none() && read_only.is_none() {
             let caller =
                 self.caller.as_ref().filter(|_| need.is_left_to_caller(&tool.plugin.allowed));
-            return caller.map_or(Ok(()), |caller| caller.check(need));
+            return caller.map_or(Ok(()), |caller| caller.judge(need));
         }
         let (plugin, (operation, key, value)) = (&tool.plugin.name, need.describe());
         let line = if key == "files" {

@@ -97,6 +97,28 @@ impl Host {
             .for_each(|plugin| self.shared.engine.prepare(plugin));
     }
 
+    /// Compiles every plugin, command and backend that is not in the cache yet, for an image that
+    /// should start warm. Returns how many there are in all.
+    pub async fn compile(&self) -> Result<usize> {
+        let (shared, tools) = (&self.shared, self.shared.registry.current());
+        let backends = shared
+            .backends
+            .by_store
+            .values()
+            .flat_map(|(_, backend)| backend)
+            .map(|backend| &backend.tool);
+        let of_tools = tools.by_name.values().chain(backends).map(|tool| &tool.0.plugin);
+        let mut plugins = Vec::from_iter(
+            of_tools.chain(shared.commands.values()).filter(|plugin| plugin.native.is_none()),
+        );
+        plugins.sort_by_key(|plugin| Arc::as_ptr(plugin));
+        plugins.dedup_by_key(|plugin| Arc::as_ptr(plugin));
+        for plugin in &plugins {
+            shared.engine.ready(plugin).await?;
+        }
+        Ok(plugins.len())
+    }
+
     /// Starts to describe a sandbox, to make or to find.
     pub fn sandbox(&self) -> SandboxBuilder {
         SandboxBuilder::new(self.clone())

@@ -98,7 +98,7 @@ impl HostExt for Host {
         let rights = Rights { connections: connections.clone(), ..Rights::default() };
         let grant =
             Grant::unchecked(tool.into_tool(rights, self.shared.engine.limits()), Some(member));
-        found.map_or(Ok(()), |found| grant.check(Need::Connection(found))).map_err(denied)?;
+        found.map_or(Ok(()), |found| grant.judge(Need::Connection(found))).map_err(denied)?;
         Ok(Link(Gate::of(self, grant, self.shared.engine.shared_limits()).into()))
     }
 

@@ -93,7 +93,7 @@ impl Lent {
         match &self.process {
             Some(process) => process.env.clone(),
             // The environment is part of the sandbox, as its files are.
-            None if self.grant.check(Need::Files(Access::Read)).is_err() => {
+            None if self.grant.judge(Need::Files(Access::Read)).is_err() => {
                 self.granted_variables()
             }
             None => {
@@ -118,13 +118,13 @@ impl Lent {
     }
 
     pub(crate) fn tools(&self) -> impl Iterator<Item = Tool> {
-        self.sandbox.host.tools().filter(|tool| self.grant.check(Need::Call(tool.name())).is_ok())
+        self.sandbox.host.tools().filter(|tool| self.grant.judge(Need::Call(tool.name())).is_ok())
     }
 
     pub(crate) fn commands(&self) -> Vec<String> {
         let commands = self.sandbox.host.shared.commands.iter();
         let granted =
-            commands.filter(|(_, command)| self.grant.check(Need::Run(&command.name)).is_ok());
+            commands.filter(|(_, command)| self.grant.judge(Need::Run(&command.name)).is_ok());
         granted.map(|(name, _)| name.clone()).collect()
     }
 
@@ -184,7 +184,7 @@ impl Lent {
         if !process.cwd.starts_with('/') {
             process.cwd = [self.cwd(), &process.cwd].join("/").trim_end_matches('/').into();
         }
-        if self.grant.check(Need::Files(Access::Read)).is_ok() {
+        if self.grant.judge(Need::Files(Access::Read)).is_ok() {
             let found = self.transaction.borrow()?.fs.stat(&process.cwd).await;
             if !found.is_ok_and(|meta| meta.file_type == FileType::Directory) {
                 let why = format!("`{:.200}` is not a directory to work in", process.cwd);

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::{Result, State, Tenant};
+use crate::{Error, Result, State, Tenant};
 
 impl State {
     /// Adds entries to a thread that has exactly `at` so far, or returns false. At 0 it makes one.
@@ -70,7 +70,9 @@ impl State {
         let sql = "SELECT name FROM threads WHERE tenant = ? AND id < ? ORDER BY id DESC LIMIT ?";
         self.0.storage.db.read(|conn| {
             let below = match before {
-                Some(name) => find(conn, tenant, name)?.map_or(0, |(id, _)| id),
+                Some(name) => find(conn, tenant, name)?.ok_or_else(|| {
+                    Error::Invalid(format!("there is no session `{name:.128}` to list from; start again from the newest"))
+                })?.0,
                 None => i64::MAX,
             };
             let mut select = conn.prepare_cached(sql)?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
 use tokio::task::JoinSet;
 use toolcell::{
     Call, Error, ErrorKind, Output, Result, Tool,
@@ -80,6 +81,8 @@ impl Job {
         let call = self.turn.member.iter().cloned().fold(call, Call::member);
         let call = options.call_timeout.into_iter().fold(call, Call::timeout);
         let call = if tool.name() == attachment::READ { call } else { call.for_model() };
+        let _permit =
+            OptionFuture::from(options.permits.as_ref().map(|permits| permits.acquire())).await;
         match is_harmless(tool) {
             false => host.call(&sandbox, call.named(self.name())).await,
             true if is_alone => host.call(&sandbox, call).await,

@@ -15,7 +15,11 @@ use tokio::time::{Instant, sleep};
 use toolcell::{Error, ErrorKind, Result, layers::HostExt};
 
 use self::runner::Runner;
-pub(crate) use self::{compact::summary_message, runner::Caller, subagent::subagents_of};
+pub(crate) use self::{
+    compact::summary_message,
+    runner::Caller,
+    subagent::{id_of, subagents_of},
+};
 use crate::{
     Outcome, Session,
     machine::{Effect, Plan},
@@ -62,8 +66,12 @@ pub(crate) fn drive(
             let (outcome, machine) =
                 (Outcome::of(runner.session.id(), &driver.thread), &driver.thread.machine);
             let was_ending = machine.is_ending();
-            let is_over =
-                outcome.is_some() && (runner.options.caller.is_some() || !machine.has_work());
+            let is_left = if runner.options.only_pending {
+                !driver.thread.inbox.is_empty()
+            } else {
+                machine.has_work()
+            };
+            let is_over = outcome.is_some() && (runner.options.caller.is_some() || !is_left);
             if !was_ending && (is_over || runner.options.only_to_end) {
                 return Ok(outcome);
             }

@@ -21,6 +21,8 @@ use crate::{
 pub(crate) struct Caller {
     pub(super) depth: u8,
     pub(super) model: Option<String>,
+    /// What needs approval there needs it here.
+    pub(super) approve: Option<Arc<[String]>>,
     pub(super) attachments: Option<Holding>,
     pub(super) track: Track,
 }
@@ -53,10 +55,15 @@ impl Runner {
         };
         let (sandbox, toolbox, upstreams, shown) = Default::default();
         // A run can be ended without its agent, which may have left the config.
-        let agent = match sessions.agent(&tap.agent) {
+        let mut agent = match sessions.agent(&tap.agent) {
             Err(_) if options.only_to_end => Agent::new(&*tap.agent).into(),
             found => found?,
         };
+        if let Some(inherited) = options.caller.as_ref().and_then(|caller| caller.approve.as_ref())
+        {
+            let own = agent.approve.clone().unwrap_or_default();
+            Arc::make_mut(&mut agent).approve = Some([&own[..], inherited].concat().into());
+        }
         Ok(Self { agent, tap: tap.into(), session, options, sandbox, toolbox, upstreams, shown })
     }
 

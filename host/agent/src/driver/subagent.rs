@@ -33,7 +33,7 @@ pub(super) fn as_tool(agent: &Agent) -> NativeTool {
     })
 }
 
-fn id_of(parent: &Header, turn: u64, index: usize) -> String {
+pub(crate) fn id_of(parent: &Header, turn: u64, index: usize) -> String {
     format!("sub-{}", name_for((&parent.uid, turn, index)))
 }
 
@@ -120,6 +120,7 @@ impl Job {
         let caller = Caller {
             depth: runner.depth() + 1,
             model: self.model.clone(),
+            approve: runner.agent.approve.clone(),
             attachments: self.turn.attachments.clone(),
             track: runner.tap.track.of_subagent(&name, self.turn.number, self.index),
         };
@@ -128,6 +129,7 @@ impl Job {
         let options = Options {
             listener,
             call_timeout,
+            permits: runner.options.permits.clone(),
             caller: Some(caller),
             only_to_end,
             ..Options::default()

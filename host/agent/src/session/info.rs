@@ -8,6 +8,7 @@ use toolcell::Result;
 
 use crate::{
     Event, Reason, Session, ToolCall, Usage, Wire,
+    driver::id_of,
     machine::Effect,
     thread::{Header, Place},
 };
@@ -47,6 +48,18 @@ impl Serialize for Status {
     }
 }
 
+/// A call that waits for [`Session::approve`] or [`Session::deny`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Approval {
+    /// The id of the session to tell, which may be a subagent's.
+    pub session: String,
+    /// Whom it would be made for.
+    pub member: Option<String>,
+    /// As it would be made.
+    pub call: ToolCall,
+}
+
 /// A session at one moment.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -63,6 +76,8 @@ pub struct Info {
     pub title: Option<String>,
     /// The model that a run was last told to use.
     pub model: Option<String>,
+    /// The model that the message in hand asks for, which comes before that.
+    pub next_model: Option<String>,
     /// The name of the sandbox that it was given.
     pub sandbox: Option<String>,
     /// The revision that this was at then, for [`diff_between`](toolcell::Sandbox::diff_between).
@@ -73,8 +88,8 @@ pub struct Info {
     pub unread: usize,
     /// What they have cost, with subagents and summaries. A fork starts at none.
     pub usage: Usage,
-    /// The calls that wait for approval.
-    pub approvals: Vec<ToolCall>,
+    /// The calls that wait for approval, its subagents' too.
+    pub approvals: Vec<Approval>,
     /// What it was made with.
     pub metadata: Value,
     /// As its hooks have left it.
@@ -92,10 +107,32 @@ impl Session {
         let (thread, _) = self.log.load(&self.header).await?;
         let (Header { agent, parent, place, metadata, time, .. }, machine) =
             (&*self.header, &thread.machine);
+        let waiting =
+            thread.calls.iter().enumerate().filter(|(call, _)| machine.awaits_approval(*call));
+        let member = thread.sender.member.as_ref().map(|member| member.name().to_owned());
+        let mut approvals = Vec::from_iter(waiting.map(|(_, open)| Approval {
+            session: self.id().into(),
+            member: member.clone(),
+            call: open.call.clone(),
+        }));
+        let mut is_waiting = true;
+        for effect in machine.effects() {
+            is_waiting &= match effect {
+                Effect::Call(call)
+                    if let Ok(child) =
+                        self.sessions.get(&id_of(&self.header, thread.turn, call)).await =>
+                {
+                    let child = Box::pin(child.info()).await?;
+                    approvals.extend(child.approvals);
+                    child.status == Status::Waiting
+                }
+                effect => effect == Effect::Wait,
+            };
+        }
         let status = match thread.run.reason {
             Some(reason) if machine.is_idle() => Status::Ended(reason),
             None if machine.is_idle() => Status::New,
-            _ if machine.effects() == [Effect::Wait] => Status::Waiting,
+            _ if is_waiting => Status::Waiting,
             _ if was_taken || self.seat.is_taken() => Status::Running,
             _ if machine.is_cancelled() => Status::Ended(Reason::Cancelled),
             _ => Status::Interrupted,
@@ -104,14 +141,13 @@ impl Session {
             Place::Given { name, revision } => (Some(name.clone()), Some(*revision)),
             Place::Own { .. } => (None, None),
         };
-        let waiting =
-            thread.calls.iter().enumerate().filter(|(call, _)| machine.awaits_approval(*call));
         Ok(Info {
             id: self.id().into(),
             agent: agent.to_string(),
             parent: parent.clone(),
             status,
-            approvals: waiting.map(|(_, open)| open.call.clone()).collect(),
+            approvals,
+            next_model: thread.next_turn().1.model,
             title: thread.title,
             model: thread.model,
             sandbox,
@@ -136,6 +172,8 @@ impl Session {
                 .read(next..next.saturating_add((limit - events.len()).min(256) as u64))
                 .await?;
             if page.is_empty() {
+                // It may have been removed.
+                self.log.length().await?;
                 break;
             }
             for timed in page {

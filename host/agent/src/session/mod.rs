@@ -10,7 +10,7 @@ use std::{fmt, sync::Arc};
 use toolcell::{ErrorKind, Member, Result, Sandbox};
 
 pub use self::{
-    info::{Info, Status},
+    info::{Approval, Info, Status},
     new::SessionBuilder,
     run::{Outcome, Run},
 };
@@ -203,11 +203,11 @@ impl Session {
     }
 
     /// Removes its thread, its subagents', its attachments and its recording. A given sandbox
-    /// stays. One that is running is [`Busy`](ErrorKind::Busy).
+    /// stays. One that is running is a [`Conflict`](ErrorKind::Conflict).
     pub async fn remove(self) -> Result<()> {
         let busy = || {
             toolcell::Error::new(
-                ErrorKind::Busy,
+                ErrorKind::Conflict,
                 format!("the session `{}` is running; cancel it first", self.id()),
             )
         };

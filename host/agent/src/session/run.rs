@@ -4,6 +4,7 @@ use std::{fmt, num::NonZeroU32, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
 use serde::Serialize;
+use tokio::sync::Semaphore;
 use toolcell::Result;
 
 use crate::{
@@ -59,6 +60,8 @@ pub(crate) struct Options {
     pub(crate) model: Option<String>,
     pub(crate) max_turns: Option<NonZeroU32>,
     pub(crate) call_timeout: Option<Duration>,
+    pub(crate) permits: Option<Arc<Semaphore>>,
+    pub(crate) only_pending: bool,
     pub(crate) listener: Option<Listener>,
     pub(crate) caller: Option<Caller>,
     /// Only finish a run that is ending.
@@ -114,6 +117,20 @@ impl Run {
     /// How long each tool may run, in place of what is configured.
     pub fn call_timeout(mut self, timeout: Duration) -> Self {
         self.options.call_timeout = Some(timeout);
+        self
+    }
+
+    /// Leaves alone a run that has ended early, unless there is a message to answer. With this, the
+    /// run that follows a [`send`](Session::send) can't undo a cancellation that gets there first.
+    pub fn only_pending(mut self) -> Self {
+        self.options.only_pending = true;
+        self
+    }
+
+    /// Has each of its calls take one of these, for a server's quotas.
+    #[doc(hidden)]
+    pub fn permits(mut self, permits: Arc<Semaphore>) -> Self {
+        self.options.permits = Some(permits);
         self
     }
 

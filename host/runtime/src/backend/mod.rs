@@ -42,7 +42,7 @@ pub(crate) struct Backends {
 pub(crate) struct Backend {
     store: String,
     /// Stands for the backend in its grant.
-    tool: Tool,
+    pub(crate) tool: Tool,
     url: Option<Template>,
     password: Option<Template>,
     dir: Option<PathBuf>,

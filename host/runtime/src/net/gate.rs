@@ -94,8 +94,11 @@ impl Gate {
         let (ip, port) = (address.ip().to_canonical(), Some(address.port()));
         let names = self.looked_up.lock().get(&ip).cloned().unwrap_or_default();
         let check =
-            |name| self.grant.check(Need::Connect(Destination { name, ip: Some(ip), port }));
-        names.iter().fold(check(None), |so_far, name| so_far.or_else(|_| check(Some(name))))?;
+            |name| self.grant.judge(Need::Connect(Destination { name, ip: Some(ip), port }));
+        names
+            .iter()
+            .fold(check(None), |so_far, name| so_far.or_else(|_| check(Some(name))))
+            .inspect_err(|why| self.grant.log(why))?;
         self.leave().await
     }
 

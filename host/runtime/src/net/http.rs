@@ -102,7 +102,7 @@ impl Gate {
     /// The URL that a request means, and the connection whose credentials it may have.
     fn locate(&self, uri: &Uri) -> Result<(Url, Option<&Connection>), String> {
         let connections = &self.network.connections;
-        let may_use = |connection| self.grant.check(Need::Connection(connection));
+        let may_use = |connection| self.grant.judge(Need::Connection(connection));
         if uri.scheme_str() == Some(SCHEME) {
             let name = uri.authority().map_or("", |authority| authority.as_str());
             let connection = connections.iter().find(|any| any.name == name).ok_or_else(|| {
@@ -110,7 +110,7 @@ impl Gate {
                 let nearest = suggestion(name, usable.map(|any| any.name.as_str()));
                 format!("there is no connection named `{name:.100}`{nearest}")
             })?;
-            may_use(connection)?;
+            self.grant.check(Need::Connection(connection))?;
             let rest = uri.path_and_query().map_or("", |rest| rest.as_str());
             let url = connection.join(if rest == "/" { "" } else { rest });
             let url =

@@ -31,6 +31,8 @@ pub(super) struct Keys {
     known: HashMap<String, Identity>,
     issuer: Option<Issuer>,
     members: Members,
+    /// The operator's, which no issuer can name.
+    own_tenant: Arc<str>,
     pub(super) made: Option<String>,
 }
 
@@ -61,8 +63,14 @@ impl Keys {
             .map(Issuer::new)
             .transpose()
             .map_err(|why| unusable(format!("[server.oidc]: {why}")))?;
-        let mut keys = Self { known: HashMap::new(), issuer, members, made: None };
-        let own = Identity { tenant: host.state().1.as_str().into(), member: None };
+        let mut keys = Self {
+            known: HashMap::new(),
+            issuer,
+            members,
+            own_tenant: host.state().1.as_str().into(),
+            made: None,
+        };
+        let own = Identity { tenant: Arc::clone(&keys.own_tenant), member: None };
         if env::var_os(VARIABLE).is_some_and(|token| !token.is_empty()) {
             keys.known.insert(digest_of_variable(VARIABLE).map_err(unusable)?, own.clone());
         }
@@ -114,11 +122,14 @@ impl Keys {
             (None, None) => Err(refused("the token is not one of this server's")),
             (None, Some(issuer)) => {
                 let (tenant, member) = issuer.verify(token.trim()).await?;
-                self.identity(&tenant, member.as_deref()).map_err(|_| {
-                    Failure::denied(
-                        "the token names a tenant or a member that this server can't have",
-                    )
-                })
+                self.identity(&tenant, member.as_deref())
+                    .ok()
+                    .filter(|identity| identity.tenant != self.own_tenant)
+                    .ok_or_else(|| {
+                        Failure::denied(
+                            "the token names a tenant or a member that this server can't have",
+                        )
+                    })
             }
         }
     }

@@ -7,14 +7,19 @@ use axum::{
     Extension,
     body::Body,
     extract::{Path, Request, State},
-    response::Response,
+    http::StatusCode,
+    response::{IntoResponse, Response},
 };
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 use toolcell::{Access, Sandbox, layers::HostExt};
 
-use super::{App, access::Caller, error::Result};
+use super::{
+    App,
+    access::Caller,
+    error::{Failure, Result},
+};
 use crate::mcp::{Remote, Server};
 
 pub(super) async fn of_default(
@@ -46,6 +51,13 @@ async fn serve(
     sandbox: Sandbox,
     request: Request,
 ) -> Response {
+    if request.headers().contains_key("mcp-session-id") {
+        return Failure::new(
+            StatusCode::NOT_FOUND,
+            "this server has no protocol sessions; initialize again",
+        )
+        .into_response();
+    }
     let remote = Remote {
         member,
         turns: Arc::clone(&quota.calls),

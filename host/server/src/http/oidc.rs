@@ -54,14 +54,13 @@ impl Issuer {
         let fits = |(id, key): &&(Option<String>, DecodingKey)| {
             (header.kid.is_none() || *id == header.kid) && key.family() == header.alg.family()
         };
-        let known = self
-            .keys
-            .lock()
-            .clone()
-            .filter(|set| set.1.elapsed() < FRESH_FOR && set.0.iter().any(|key| fits(&key)));
+        let known = self.keys.lock().clone().filter(|set| set.0.iter().any(|key| fits(&key)));
         let set = match known {
-            Some(set) => set,
-            None => self.refresh().await?,
+            // One request fetches them anew, and the others don't wait for it.
+            Some(set) if set.1.elapsed() < FRESH_FOR || self.last_attempt.try_lock().is_err() => {
+                set
+            }
+            _ => self.refresh().await?,
         };
         let Oidc { issuer, audience, tenant_claim, member_claim, .. } = &self.config;
         let mut validation = Validation::new(header.alg);

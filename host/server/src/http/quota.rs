@@ -17,6 +17,8 @@ use super::{
 pub(super) struct Quota {
     requests: Arc<Semaphore>,
     pub(super) calls: Arc<Semaphore>,
+    /// An attachment is held in memory while it arrives.
+    pub(super) attachments: Arc<Semaphore>,
     sessions: Arc<Semaphore>,
 }
 
@@ -34,10 +36,14 @@ impl Quotas {
     pub(super) fn of(&self, tenant: &Arc<str>, settings: &Settings) -> Arc<Quota> {
         let mut all = self.0.lock();
         all.get(tenant).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let [requests, calls, sessions] =
-                [settings.tenant_requests, settings.tenant_calls, settings.tenant_sessions]
-                    .map(|most| Arc::new(Semaphore::new(count(most))));
-            let quota = Arc::new(Quota { requests, calls, sessions });
+            let [requests, calls, attachments, sessions] = [
+                settings.tenant_requests,
+                settings.tenant_calls,
+                settings.tenant_calls,
+                settings.tenant_sessions,
+            ]
+            .map(|most| Arc::new(Semaphore::new(count(most))));
+            let quota = Arc::new(Quota { requests, calls, attachments, sessions });
             if all.len() == all.capacity() {
                 all.retain(|_, quota| quota.strong_count() > 0);
             }

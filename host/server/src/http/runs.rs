@@ -1,25 +1,18 @@
 //! The sessions that this server is running, and those who follow them.
 
-use std::{
-    collections::HashMap,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
 use tokio::{sync::broadcast, task::AbortHandle};
-use toolcell_agent::{Event, EventKind, Session};
+use toolcell_agent::{Event, Run, Session, Status};
 use tracing::Instrument;
 
 use super::{
     App,
     access::Caller,
     error::{Failure, Result},
-    quota::Place,
+    quota::Quota,
 };
 
 /// A tenant, and a session's id.
@@ -27,9 +20,17 @@ type Key = (Arc<str>, String);
 
 struct Running {
     task: AbortHandle,
-    /// Whether something has been added to the thread that the run may be too late for.
-    has_news: bool,
-    is_waiting: Arc<AtomicBool>,
+    session: Session,
+    /// What has been asked since, which the run may be too late for.
+    next: Option<Wish>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Wish {
+    /// Answer what is unread, and go on with a run that has not ended.
+    Pending,
+    /// Also take up one that has ended early.
+    Resume,
 }
 
 #[derive(Default)]
@@ -54,8 +55,16 @@ impl Runs {
 
     /// Ends when all that are left only wait for input, which they can go on with after a restart.
     pub(super) async fn settled(&self) {
-        while self.running.lock().values().any(|run| !run.is_waiting.load(Relaxed)) {
-            tokio::time::sleep(Duration::from_millis(20)).await;
+        'again: loop {
+            let sessions =
+                Vec::from_iter(self.running.lock().values().map(|run| run.session.clone()));
+            for session in sessions {
+                if session.info().await.is_ok_and(|info| info.status != Status::Waiting) {
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                    continue 'again;
+                }
+            }
+            return;
         }
     }
 
@@ -65,39 +74,39 @@ impl Runs {
 }
 
 impl App {
-    /// Adds something to a session's thread, and if `add` returns true sees that it runs. If there
-    /// is no room for that, nothing is added; and a client that hangs up can't come between the two.
+    /// Adds something to a session's thread, and sees that the session runs. If there is no room
+    /// for that, nothing is added; and a client that hangs up can't come between the two.
     pub(super) async fn add_and_run(
         self: Arc<Self>,
         caller: &Caller,
         session: Session,
-        add: impl Future<Output = toolcell::Result<bool>> + Send + 'static,
+        wish: Wish,
+        add: impl Future<Output = toolcell::Result<()>> + Send + 'static,
     ) -> Result<()> {
-        let key: Key = (Arc::clone(&caller.tenant), session.id().into());
-        let place = match caller.quota.session() {
+        let (key, quota): (Key, _) =
+            ((Arc::clone(&caller.tenant), session.id().into()), Arc::clone(&caller.quota));
+        let place = match quota.session() {
             Err(_) if self.runs.running.lock().contains_key(&key) => None,
             place => Some(place?),
         };
         let both = async move {
-            if !add.await? {
-                return Ok(());
-            }
+            add.await?;
             let mut running = self.runs.running.lock();
             match running.get_mut(&key) {
-                Some(run) => {
-                    run.has_news = true;
-                    run.is_waiting.store(false, Relaxed);
-                }
+                Some(run) => run.next = run.next.max(Some(wish)),
                 None => {
-                    let is_waiting = Arc::<AtomicBool>::default();
-                    let run =
-                        Arc::clone(&self).run(key.clone(), session, Arc::clone(&is_waiting), place);
+                    let (app, own_key, own_session) =
+                        (Arc::clone(&self), key.clone(), session.clone());
+                    let run = async move {
+                        let _place = place;
+                        app.run(own_key, own_session, wish, &quota).await;
+                    };
                     running.insert(
                         key,
                         Running {
                             task: tokio::spawn(run.in_current_span()).abort_handle(),
-                            has_news: false,
-                            is_waiting,
+                            session,
+                            next: None,
                         },
                     );
                 }
@@ -109,48 +118,28 @@ impl App {
             .map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?
     }
 
-    async fn run(
-        self: Arc<Self>,
-        key: Key,
-        session: Session,
-        is_waiting: Arc<AtomicBool>,
-        _place: Option<Place>,
-    ) {
-        let mut is_wanted = true;
+    async fn run(self: Arc<Self>, key: Key, session: Session, mut wish: Wish, quota: &Quota) {
         loop {
-            if is_wanted {
-                let (app, own_key, is_waiting) =
-                    (Arc::clone(&self), key.clone(), Arc::clone(&is_waiting));
-                let run = self
-                    .timeout
-                    .into_iter()
-                    .fold(session.run(), toolcell_agent::Run::call_timeout)
-                    .on_event(move |event| {
-                        is_waiting.store(matches!(event.kind, EventKind::Waiting { .. }), Relaxed);
-                        app.runs
-                            .followed
-                            .lock()
-                            .get(&own_key)
-                            .map(|followers| followers.send(event));
-                    });
-                match run.await {
-                    Ok(outcome) => {
-                        tracing::info!(session = session.id(), reason = %outcome.reason, error = outcome.error, "a run has ended")
-                    }
-                    Err(error) => {
-                        tracing::warn!(session = session.id(), "a session can't run: {error}")
-                    }
+            let (app, own_key) = (Arc::clone(&self), key.clone());
+            let run = session.run().permits(Arc::clone(&quota.calls)).on_event(move |event| {
+                if let Some(followers) = app.runs.followed.lock().get(&own_key) {
+                    drop(followers.send(event));
+                }
+            });
+            let run = self.timeout.into_iter().fold(run, Run::call_timeout);
+            match if wish == Wish::Resume { run } else { run.only_pending() }.await {
+                Ok(outcome) => {
+                    tracing::info!(session = session.id(), reason = %outcome.reason, error = outcome.error, "a run has ended")
+                }
+                Err(error) => {
+                    tracing::warn!(session = session.id(), "a session can't run: {error}")
                 }
             }
-            {
-                let mut running = self.runs.running.lock();
-                if !running.get_mut(&key).is_some_and(|run| std::mem::take(&mut run.has_news)) {
-                    running.remove(&key);
-                    return;
-                }
+            let mut running = self.runs.running.lock();
+            match running.get_mut(&key).and_then(|run| run.next.take()) {
+                Some(next) => wish = next,
+                None => return drop(running.remove(&key)),
             }
-            // Only for a message: running again for its own sake would undo a cancellation.
-            is_wanted = session.info().await.is_ok_and(|info| info.unread > 0);
         }
     }
 }

@@ -259,11 +259,15 @@ impl ServerHandler for Server {
             tokio::join!(self.host.call(&self.sandbox, call.on_progress(report)), forward).0
         };
         let span = self.remote.as_ref().map_or_else(Span::none, |remote| remote.span.clone());
-        match context.ct.run_until_cancelled(work.instrument(span)).await {
+        match context.ct.run_until_cancelled(work.instrument(span.clone())).await {
             // The protocol layer sends no answer to a cancelled request.
             None => Err(ErrorData::internal_error("cancelled", None)),
             Some(Err(error)) if error.kind() == ErrorKind::UnknownTool => {
                 Err(ErrorData::invalid_params(error.to_string(), None))
+            }
+            Some(Err(error)) if error.kind() == ErrorKind::Denied => {
+                tracing::info!(target: "denied", parent: &span, "{error}");
+                Ok(convert::result(Err(error)).into())
             }
             Some(result) => Ok(convert::result(result).into()),
         }

@@ -74,11 +74,9 @@ pub(super) async fn create_attachment(
         .source
         .into_iter()
         .fold(about.sha256.into_iter().fold(upload, Upload::sha256), Upload::source);
+    let _turn = caller.quota.attachments.acquire().await;
     let content = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
-    Ok((
-        StatusCode::CREATED,
-        Json(caller.quota.in_turn(caller.sessions.attach(upload, content)).await?.into()),
-    ))
+    Ok((StatusCode::CREATED, Json(caller.sessions.attach(upload, content).await?.into())))
 }
 
 /// Get what has become of an attachment

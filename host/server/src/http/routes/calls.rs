@@ -13,7 +13,7 @@ use serde_json::{Map, Value, value::RawValue};
 use toolcell::{Access, Call, Content, Exec};
 use utoipa::ToSchema;
 
-use super::{App, Caller, Page, Result, idempotency_key};
+use super::{App, Caller, Failure, Page, Result, idempotency_key};
 use crate::http::guard::RequestId;
 
 #[derive(Serialize, ToSchema)]
@@ -144,8 +144,14 @@ pub(super) async fn exec(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Path(sandbox): Path<String>,
+    headers: HeaderMap,
     Json(command): Json<Command>,
 ) -> Result<Json<Exited>> {
+    if idempotency_key(&headers, &caller)?.is_some() {
+        return Err(Failure::invalid(
+            "exec takes no Idempotency-Key; call the tool `bash`, which does",
+        ));
+    }
     let sandbox = caller.sandbox(&sandbox, Access::None).await?;
     let exec = Exec::new(command.command)
         .cwd(command.cwd.unwrap_or_default())

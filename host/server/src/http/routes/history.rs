@@ -23,8 +23,8 @@ pub(super) struct Revision {
     time: u64,
     /// The tool that made it, or what else did.
     action: String,
-    /// The start of the arguments.
-    arguments: String,
+    /// The start of the arguments. Null to a member, since they may hold a store's values.
+    arguments: Option<String>,
     /// Whether retention spares it.
     is_snapshot: bool,
     /// The paths that it changed.
@@ -64,7 +64,7 @@ pub(super) async fn list_revisions(
         id: entry.id,
         time: entry.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64,
         action: entry.action,
-        arguments: entry.arguments,
+        arguments: Some(entry.arguments).filter(|_| caller.member.is_none()),
         is_snapshot: entry.is_snapshot,
         changed: entry.changed,
     });

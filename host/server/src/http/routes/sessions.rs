@@ -14,6 +14,7 @@ use toolcell_agent::{Info, Input, SessionBuilder};
 use utoipa::ToSchema;
 
 use super::{App, Caller, Failure, Page, Paging, Result, idempotency_key, page_size};
+use crate::http::runs::Wish;
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Session {
@@ -41,6 +42,8 @@ pub(super) struct Session {
 
 #[derive(Serialize, ToSchema)]
 struct Approval {
+    /// The session to tell, which may be a subagent's.
+    session: String,
     id: String,
     tool: String,
     /// As JSON text.
@@ -66,7 +69,12 @@ async fn describe(session: &toolcell_agent::Session) -> Result<Session> {
     } = session.info().await?;
     let approvals = approvals
         .into_iter()
-        .map(|call| Approval { id: call.id, tool: call.tool, arguments: call.arguments })
+        .map(|toolcell_agent::Approval { session, call, .. }| Approval {
+            session,
+            id: call.id,
+            tool: call.tool,
+            arguments: call.arguments,
+        })
         .collect();
     let (status, input_tokens, output_tokens) = (status.to_string(), usage.input, usage.output);
     Ok(Session {
@@ -142,13 +150,20 @@ impl Caller {
         Ok(self.sessions.get(id).await?)
     }
 
-    /// The session that can be run for this one: itself, or what has called it.
-    async fn root(&self, session: &toolcell_agent::Session) -> Result<toolcell_agent::Session> {
-        let mut root = session.clone();
-        while let Some(parent) = root.info().await?.parent {
-            root = self.sessions.get(&parent).await?;
+    /// Says why a run would not start, since nobody could be told later.
+    async fn check_runnable(
+        &self,
+        session: &toolcell_agent::Session,
+        info: &Info,
+        model: Option<&str>,
+    ) -> Result<()> {
+        if let Some(parent) = &info.parent {
+            return Err(Failure::invalid(format!(
+                "this is a subagent; turn to the session `{parent}`"
+            )));
         }
-        Ok(root)
+        self.sessions.check(&info.agent, model.or(info.model.as_deref()))?;
+        Ok(session.sandbox().await.map(drop)?)
     }
 }
 
@@ -231,14 +246,7 @@ pub(super) async fn send_message(
             "`{model:.100}` is not among `models` under [server]"
         )));
     }
-    let info = session.info().await?;
-    if let Some(parent) = info.parent {
-        return Err(Failure::invalid(format!(
-            "this is a subagent; write to the session `{parent}`"
-        )));
-    }
-    caller.sessions.check(&info.agent, message.model.as_deref().or(info.model.as_deref()))?;
-    session.sandbox().await?;
+    caller.check_runnable(&session, &session.info().await?, message.model.as_deref()).await?;
     let input = message.attachments.into_iter().fold(Input::new(message.text), Input::attach);
     let input = message
         .model
@@ -246,9 +254,8 @@ pub(super) async fn send_message(
         .fold(caller.member.iter().cloned().fold(input, Input::member), Input::model);
     let key = idempotency_key(&headers, &caller)?;
     let (input, own) = (key.into_iter().fold(input, Input::key), session.clone());
-    // A repeat must not take up a run that has been cancelled since.
-    let add = async move { Ok(own.send(input).await? || own.info().await?.unread > 0) };
-    app.add_and_run(&caller, session, add).await.map(|()| StatusCode::ACCEPTED)
+    let add = async move { own.send(input).await.map(drop) };
+    app.add_and_run(&caller, session, Wish::Pending, add).await.map(|()| StatusCode::ACCEPTED)
 }
 
 /// Approve or deny a call that waits
@@ -260,7 +267,32 @@ pub(super) async fn decide(
     Json(decision): Json<Decision>,
 ) -> Result<StatusCode> {
     let session = caller.session(&session, Access::Write).await?;
-    let root = caller.root(&session).await?;
+    let info = session.info().await?;
+    let waiting = info
+        .approvals
+        .iter()
+        .find(|approval| approval.session == info.id && approval.call.id == decision.call);
+    if let Some((member, approval)) = caller.member.as_ref().zip(waiting) {
+        let name = member.name();
+        if !member.may_call(&approval.call.tool) {
+            return Err(Failure::denied(format!(
+                "the member `{name}` may not call `{}`, or decide on it",
+                approval.call.tool
+            )));
+        }
+        // The model acts on a reason with the turn's rights.
+        if decision.reason.is_some() && approval.member.as_deref() != Some(name) {
+            return Err(Failure::denied(format!(
+                "the member `{name}` may not give a `reason` in another's turn"
+            )));
+        }
+    }
+    let (mut root, mut info) = (session.clone(), info);
+    while let Some(parent) = &info.parent {
+        root = caller.sessions.get(parent).await?;
+        info = root.info().await?;
+    }
+    caller.check_runnable(&root, &info, info.next_model.as_deref()).await?;
     let add = async move {
         match decision.approved {
             true => session.approve(&decision.call).await,
@@ -273,9 +305,8 @@ pub(super) async fn decide(
                     .await
             }
         }
-        .map(|()| true)
     };
-    app.add_and_run(&caller, root, add).await.map(|()| StatusCode::ACCEPTED)
+    app.add_and_run(&caller, root, Wish::Pending, add).await.map(|()| StatusCode::ACCEPTED)
 }
 
 /// Go on with a session that was interrupted, or has ended early
@@ -285,8 +316,15 @@ pub(super) async fn resume_session(
     Extension(caller): Extension<Caller>,
     Path(session): Path<String>,
 ) -> Result<StatusCode> {
-    let root = caller.root(&caller.session(&session, Access::Write).await?).await?;
-    app.add_and_run(&caller, root, async { Ok(true) }).await.map(|()| StatusCode::ACCEPTED)
+    let session = caller.session(&session, Access::Write).await?;
+    let info = session.info().await?;
+    if info.title.is_none() {
+        return Err(Failure::invalid("there is nothing to resume; send a message"));
+    }
+    caller.check_runnable(&session, &info, info.next_model.as_deref()).await?;
+    app.add_and_run(&caller, session, Wish::Resume, async { Ok(()) })
+        .await
+        .map(|()| StatusCode::ACCEPTED)
 }
 
 /// End a session's run, if it has one. It can go on afterwards
