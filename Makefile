@@ -2,7 +2,7 @@
 
 export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 CLIENTS := $(CARGO_TARGET_DIR)/clients
-GUESTS := -p toolcell-attachments -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p faulty -p hello -p probe -p program -p raw -p stock -p floor
+GUESTS := -p toolcell-attachments -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p conformance -p faulty -p hello -p probe -p program -p raw -p stock -p floor
 
 .PHONY: build install demo test lint bench descriptions wasm-target
 

@@ -6,8 +6,8 @@ mod guests;
 fn main() {
     guests::build(
         "guest",
-        &["faulty", "hello", "probe", "program", "raw", "stock"],
-        &["../../examples/hello", "faulty", "probe", "program", "raw", "stock"],
+        &["conformance", "faulty", "hello", "probe", "program", "raw", "stock"],
+        &["../../examples/hello", "conformance", "faulty", "probe", "program", "raw", "stock"],
         "../..",
     );
 }

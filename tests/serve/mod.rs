@@ -2,6 +2,7 @@
 
 mod access;
 mod api;
+mod conformance;
 mod oidc;
 mod operation;
 mod sessions;

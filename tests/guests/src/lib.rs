@@ -1,5 +1,8 @@
 //! The paths of the built guests.
 
+/// The tools that the MCP conformance suite calls.
+pub const CONFORMANCE: &str = concat!(env!("OUT_DIR"), "/conformance.wasm");
+
 /// A store's backend that misbehaves.
 pub const FAULTY: &str = concat!(env!("OUT_DIR"), "/faulty.wasm");
 

@@ -94,7 +94,10 @@ pub(super) async fn read(
 ) -> Result<ReadResourceResult, ErrorData> {
     let skills = sandbox.skills().await.map_err(failed)?;
     let unknown = || {
-        ErrorData::resource_not_found(format!("there is no skill's file at {wanted:.200}"), None)
+        ErrorData::resource_not_found(
+            format!("there is no skill's file at {wanted:.200}"),
+            Some(serde_json::json!({ "uri": wanted })),
+        )
     };
     let skill =
         skills.iter().find(|skill| wanted.starts_with(&uri(skill, ""))).ok_or_else(unknown)?;
