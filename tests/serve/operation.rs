@@ -143,3 +143,54 @@ fn warm_compiles_what_no_call_has_needed_yet() {
         "not everything"
     );
 }
+
+#[test]
+fn a_backup_is_of_one_moment_while_calls_go_on() {
+    let world = World::new();
+    let served = Served::start(&world, command(&world, "").args(["--grant", "probe.stores=notes"]))
+        .with_box();
+    let attachment =
+        served.send(ACME, "POST /v1/attachments?file_name=a", &[], "kept").ok()["id"].take();
+    served.json(ACME, "POST /v1/sessions", json!({ "id": "talk" })).ok();
+    // Large enough to be a file of its own, beside the database.
+    let content = |number: u64| format!("{number:9}").repeat(20_000);
+    let write = |number: u64| {
+        served
+            .json(
+                ACME,
+                CALL,
+                probe(json!([
+                    ["write", "a", content(number)],
+                    ["put", "notes", "k", number.to_string()]
+                ])),
+            )
+            .ok()
+    };
+    write(0);
+    std::thread::scope(|scope| {
+        let backups = scope
+            .spawn(|| ["../one", "../two", "../three"].map(|dir| world.cli(&["backup", dir]).ok()));
+        (1..).take_while(|_| !backups.is_finished()).for_each(|number| drop(write(number)));
+    });
+    assert_has!(world.cli(&["backup", "../one"]).fails(1), "exists");
+    assert_has!(world.cli(&["backup", "../home/inside"]).fails(1), "lies in the state directory");
+    drop(served);
+    std::fs::remove_dir_all(&world.home).unwrap();
+
+    for dir in ["one", "two", "three"] {
+        let restored =
+            Served::start(&world, command(&world, "").env("TOOLCELL_HOME", world.beside(dir)));
+        let number =
+            restored.bare(ACME, "GET /v1/stores/notes/entry?key=k").ok()["value"].as_u64().unwrap();
+        assert!(restored.bare(ACME, "GET /v1/sandboxes/box/file?path=a").text() == content(number));
+        restored.bare(ACME, &format!("GET /v1/attachments/{}", attachment.as_str().unwrap())).ok();
+        restored.bare(ACME, "GET /v1/sessions/talk").ok();
+        let database = rusqlite::Connection::open(world.beside(dir).join("state.db")).unwrap();
+        assert_eq!(
+            database
+                .pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))
+                .unwrap(),
+            "wal"
+        );
+    }
+}

@@ -12,14 +12,14 @@ mod skill;
 mod store;
 mod terminal;
 
-use std::{env, fmt, io, process::ExitCode};
+use std::{env, fmt, io, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::Parser;
 use toolcell::ErrorKind;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::options::Options;
+use crate::options::{ConfigOption, Options, expand_home};
 
 /// Run an agent's tools as WebAssembly components, each call a transaction in a fresh instance.
 #[derive(Parser)]
@@ -43,6 +43,13 @@ enum Command {
     Serve(serve::Arguments),
     /// Compile all plugins now, so that no later call has to: for building an image
     Warm(Options),
+    /// Copy the state to a new directory, which TOOLCELL_HOME can then name. Servers may go on
+    Backup {
+        /// The directory to make
+        dir: PathBuf,
+        #[command(flatten)]
+        config: ConfigOption,
+    },
     /// Have an agent do a task in a sandbox, and print the diff to review
     Run(session::Arguments),
     /// List, show, fork and cancel agents' sessions
@@ -123,6 +130,9 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Run(arguments) => return session::run(arguments).await,
         Command::Serve(arguments) => serve::run(arguments).await,
         Command::Warm(options) => serve::warm(&options).await,
+        Command::Backup { dir, config } => {
+            Ok(config.builder().build().await?.backup(expand_home(&dir)).await?)
+        }
         Command::Session(command) => session::manage(command).await,
         Command::Call(arguments) => call::run(arguments).await,
         Command::Tools { json, options } => call::list(&options, json).await,

@@ -143,6 +143,14 @@ impl Host {
         Ok(self.shared.state.tidy().await?)
     }
 
+    /// Makes `dir`, which must be new, a state directory with all tenants' sandboxes, stores and
+    /// sessions as they are at one moment. Calls go on meanwhile, in any process.
+    ///
+    /// Mounted directories are not in it, nor stores that are kept elsewhere.
+    pub async fn backup(&self, dir: impl Into<PathBuf>) -> Result<()> {
+        Ok(self.shared.state.backup(dir.into()).await?)
+    }
+
     /// Lets a call's stores reach their backends, which then run on that call's clock.
     pub(crate) fn connect(&self, stores: &mut Stores, origin: &Arc<Origin>) {
         if !self.shared.backends.by_store.is_empty() {

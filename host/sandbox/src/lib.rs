@@ -8,6 +8,7 @@
 
 mod apply;
 mod archive;
+mod backup;
 mod catalog;
 mod diff;
 mod error;
