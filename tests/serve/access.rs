@@ -36,6 +36,27 @@ fn every_route_needs_a_token() {
 }
 
 #[test]
+fn the_admin_token_and_a_tenants_open_different_routes() {
+    let world = World::new();
+    let served = Served::new(&world, "").with_box();
+    for route in routes(&served, &[("{tenant}", "acme"), ("{", ""), ("}", "")]) {
+        let refused: &[&str] = match route.split_once(' ').unwrap().1 {
+            "/metrics" => &[ACME],
+            path if path.starts_with("/v1/tenants") => &[ACME, READER, LOCAL],
+            _ => &[ADMIN],
+        };
+        for token in refused {
+            served.json(token, &route, json!({})).fails(403, "denied");
+        }
+    }
+    served.bare(ADMIN, "GET /metrics").ok();
+    assert_has!(
+        Ran::of(command(&world, "").env("TOOLCELL_ADMIN_TOKEN", ACME), b"").fails(2),
+        "same token"
+    );
+}
+
+#[test]
 fn another_tenant_finds_nothing_on_any_route() {
     let world = World::new();
     let served = Served::new(&world, "").with_box();

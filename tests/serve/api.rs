@@ -167,21 +167,26 @@ fn a_store_keeps_values_verbatim_under_conditions() {
 
 #[test]
 fn schemathesis_finds_no_server_error_and_no_response_unlike_the_document() {
-    let known = "[parameters]\nsandbox = 'box'\nsession = 'talk'\nstore = 'memory'\nfollow = false";
+    let known = "[parameters]\nsandbox = 'box'\nsession = 'talk'\nstore = 'memory'\nfollow = false\ntenant = 'rival'";
     let world = World::new().file("schemathesis.toml", known);
     let served = Served::new(&world, "").with_box();
     served.json(ACME, "POST /v1/sessions", json!({ "id": "talk", "sandbox": "box" })).ok();
+    served.bare(RIVAL, "GET /v1/sandboxes").ok();
     // What removes things goes last.
-    for filter in ["--exclude-method", "--include-method"] {
+    for (token, filters) in [
+        (ACME, "--exclude-path-regex ^/v1/tenants --exclude-method DELETE"),
+        (ACME, "--exclude-path-regex ^/v1/tenants --include-method DELETE"),
+        (ADMIN, "--include-path-regex ^/v1/tenants --exclude-method DELETE"),
+        (ADMIN, "--include-name-regex ^DELETE./v1/tenants"),
+    ] {
         let mut command = world.program(target_dir().join("clients/python/bin/schemathesis"));
         command.args([
             "run",
             &format!("{}/v1/openapi.json", served.url),
             "-H",
-            &format!("Authorization: Bearer {ACME}"),
-            filter,
-            "DELETE",
+            &format!("Authorization: Bearer {token}"),
         ]);
+        command.args(filters.split(' '));
         command.args("--seed 1 --max-examples 5 --phases coverage,fuzzing --no-color --checks not_a_server_error,response_schema_conformance".split(' '));
         assert_has!(Ran::of(&mut command, b"").ok(), "generated");
     }

@@ -6,6 +6,7 @@ mod conformance;
 mod oidc;
 mod operation;
 mod sessions;
+mod tenants;
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -22,6 +23,8 @@ const ACME: &str = "TOKEN_OF_ACME_0123";
 const RIVAL: &str = "TOKEN_OF_RIVAL_0123";
 const READER: &str = "TOKEN_OF_READER_0123";
 const LOCAL: &str = "TOOLCELL_TOKEN_0123";
+
+const ADMIN: &str = "TOOLCELL_ADMIN_TOKEN_0123";
 
 const TOKENS: &str = r#"
 [[server.tokens]]
@@ -90,7 +93,10 @@ fn command(world: &World, config: &str) -> Command {
         "--grant",
         "probe.files=write",
     ]);
-    command.envs([ACME, RIVAL, READER].map(|token| (token, token))).env("TOOLCELL_TOKEN", LOCAL);
+    command
+        .envs([ACME, RIVAL, READER].map(|token| (token, token)))
+        .env("TOOLCELL_TOKEN", LOCAL)
+        .env("TOOLCELL_ADMIN_TOKEN", ADMIN);
     command
 }
 

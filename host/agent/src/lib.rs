@@ -16,6 +16,8 @@ mod config;
 mod driver;
 mod event;
 mod hooks;
+#[doc(hidden)]
+pub mod layers;
 mod machine;
 mod message;
 mod model;

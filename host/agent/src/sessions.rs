@@ -6,11 +6,11 @@ use parking_lot::Mutex;
 use tokio::io::AsyncRead;
 use toolcell::{
     Error, ErrorKind, Host, Result,
-    layers::{HostExt, check_name},
+    layers::{HostExt, TenantExt, Used, check_name},
 };
 
 use crate::{
-    Agent, Attachment, Hooks, Model, Provider, Session, SessionBuilder, Threads, Upload,
+    Agent, Attachment, Hooks, Model, Provider, Session, SessionBuilder, Threads, Upload, Usage,
     attachment::Vault,
     config::{self, Agents, Settings},
     session::Seats,
@@ -144,7 +144,9 @@ impl Sessions {
         upload: Upload,
         content: impl AsyncRead + Unpin,
     ) -> Result<Attachment> {
-        self.shared.vault.receive(self.tenant_name(), upload, content).await
+        let attachment = self.shared.vault.receive(self.tenant_name(), upload, content).await?;
+        self.host.count(Used { bytes_in: attachment.size, ..Used::default() });
+        Ok(attachment)
     }
 
     /// An attachment as it is now. It is remembered for a week after it has expired.
@@ -162,6 +164,15 @@ impl Sessions {
     pub fn check(&self, agent: &str, model: Option<&str>) -> Result<()> {
         let agent = self.agent(agent)?;
         self.model(model.or(agent.model.as_deref()), &agent).map(drop)
+    }
+
+    /// Adds a model's answer to the tenant's usage.
+    pub(crate) fn count(&self, usage: Usage) {
+        self.host.count(Used {
+            input_tokens: usage.input,
+            output_tokens: usage.output,
+            ..Used::default()
+        });
     }
 
     pub(crate) fn tenant_name(&self) -> &str {

@@ -4,12 +4,14 @@ mod call;
 mod exec;
 mod input;
 mod options;
+mod output;
 mod plugin;
 mod sandbox;
 mod serve;
 mod session;
 mod skill;
 mod store;
+mod tenant;
 mod terminal;
 
 use std::{env, fmt, io, path::PathBuf, process::ExitCode};
@@ -41,6 +43,9 @@ enum Command {
     Mcp(Options),
     /// Serve MCP and a REST API over HTTP, to those who have a token
     Serve(serve::Arguments),
+    /// Manage the tenants of `serve`, also while it runs
+    #[command(subcommand)]
+    Tenant(tenant::Command),
     /// Compile all plugins now, so that no later call has to: for building an image
     Warm(Options),
     /// Copy the state to a new directory, which TOOLCELL_HOME can then name. Servers may go on
@@ -77,6 +82,8 @@ Environment:
   OPENAI_API_KEY, OPENAI_BASE_URL, ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL
                   As in those vendors' SDKs, for `run`
   TOOLCELL_TOKEN  The token that `serve` takes
+  TOOLCELL_ADMIN_TOKEN
+                  The one that it takes for managing tenants
   TOOLCELL_PROVIDER_EVENTS
                   If set, `run` records what the model's provider sends
 
@@ -129,6 +136,7 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Exec(arguments) => return exec::run(arguments).await,
         Command::Run(arguments) => return session::run(arguments).await,
         Command::Serve(arguments) => serve::run(arguments).await,
+        Command::Tenant(command) => tenant::run(command).await,
         Command::Warm(options) => serve::warm(&options).await,
         Command::Backup { dir, config } => {
             Ok(config.builder().build().await?.backup(expand_home(&dir)).await?)

@@ -249,6 +249,7 @@ impl HostBuilder {
             backends,
             registry,
             commands,
+            tenancies: Default::default(),
             skills,
             sandbox_skill_dirs,
             config_source: config.source,

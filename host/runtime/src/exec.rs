@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use toolcell_sandbox::Label;
+use toolcell_sandbox::{Label, Used};
 
 use crate::{
     Error, Member, Result, Sandbox,
@@ -98,12 +98,15 @@ impl Sandbox {
         let bundled = self.host.shared.registry.bundled.by_name.get(SHELL).cloned();
         let (engine, tool) =
             (&self.host.shared.engine, bundled.map_or_else(|| self.host.find(SHELL), Ok)?);
-        let (plugin, grant) = (&tool.0.plugin, Grant::new(tool.clone(), member)?);
+        let tenancy = self.host.find_tenancy()?;
+        let (plugin, grant) = (&tool.0.plugin, Grant::new(tool.clone(), tenancy.clone(), member)?);
         engine.ready(plugin).await?;
 
         let (origin, label) = (Arc::new(Origin::new()), Label::new("exec", &command));
         let transaction = SharedTransaction::new(self.begin(false, &origin).await?);
         let lent = Lent::new(grant, self, &transaction, &origin);
+        let count = |used| self.host.count_for(tenancy.as_deref(), used);
+        count(Used { calls: 1, bytes_in: (command.len() + stdin.len()) as u64, ..Used::default() });
         let process = Process {
             argv: vec![SHELL.into(), "-c".into(), command],
             cwd,
@@ -114,6 +117,10 @@ impl Sandbox {
             (Keyed::timeout(timeout, plugin), Limiter::new(plugin.memory.clone()));
         let output =
             engine.exec(plugin, lent.with_process(process).await?, &timeout, limiter).await?;
+        count(Used {
+            bytes_out: (output.stdout.len() + output.stderr.len()) as u64,
+            ..Used::default()
+        });
 
         let refused = |error| Error::from(error).uncommitted("the command");
         let committed = transaction.take_back()?.commit(label, None).await.map_err(refused)?;

@@ -1,4 +1,4 @@
-//! What a call may reach: what its tool requests, the operator allows, and its member may have.
+//! What a call may reach: what its tool requests, the operator allows, and its tenant and member may have.
 
 use std::{
     fmt,
@@ -15,6 +15,7 @@ use crate::{
     Error, Tool,
     lent::denied,
     net::{Connection, Destination, HostPattern, Reach, reach},
+    tenant::Tenancy,
 };
 
 /// How much of a sandbox's files may be used.
@@ -282,6 +283,7 @@ const LOGGED_REFUSALS: u64 = 100;
 pub(crate) struct Grant {
     pub(crate) tool: Tool,
     member: Option<Arc<Member>>,
+    pub(crate) tenancy: Option<Arc<Tenancy>>,
     /// The tools of the agent that makes it, if that has not all.
     pub(crate) only: Option<Arc<[String]>>,
     /// How many the top call has had.
@@ -293,23 +295,47 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
-    pub(crate) fn new(tool: Tool, member: Option<Arc<Member>>) -> Result<Self, Error> {
-        match &member {
-            Some(member) if !member.may_call(tool.name()) => {
-                Err(denied(format!("the member `{}` may not call `{}`", member.name, tool.name())))
-            }
-            _ => Ok(Self::unchecked(tool, member)),
+    pub(crate) fn new(
+        tool: Tool,
+        tenancy: Option<Arc<Tenancy>>,
+        member: Option<Arc<Member>>,
+    ) -> Result<Self, Error> {
+        let grant = Self::unchecked(tool, tenancy, member);
+        match grant.who_refuses(Need::Call(grant.tool.name())) {
+            Some(who) => Err(denied(format!("{who} may not call `{}`", grant.tool.name()))),
+            None => Ok(grant),
         }
     }
 
-    pub(crate) fn unchecked(tool: Tool, member: Option<Arc<Member>>) -> Self {
-        Self { tool, member, only: None, refusals: Arc::default(), caller: None, is_replay: false }
+    pub(crate) fn unchecked(
+        tool: Tool,
+        tenancy: Option<Arc<Tenancy>>,
+        member: Option<Arc<Member>>,
+    ) -> Self {
+        Self {
+            tool,
+            member,
+            tenancy,
+            only: None,
+            refusals: Arc::default(),
+            caller: None,
+            is_replay: false,
+        }
+    }
+
+    /// The tenant or the member, if one of them may not.
+    fn who_refuses(&self, need: Need<'_>) -> Option<String> {
+        let tenant = self.tenancy.as_ref().filter(|tenancy| !need.is_met_by(&tenancy.rights));
+        let member = self.member.as_ref().filter(|member| !need.is_met_by(&member.rights));
+        (tenant.map(|tenancy| format!("the tenant `{}`", tenancy.name)))
+            .or_else(|| Some(format!("the member `{}`", member?.name)))
     }
 
     pub(crate) fn for_callee(&self, tool: Tool) -> Self {
         Self {
             tool,
             member: self.member.clone(),
+            tenancy: self.tenancy.clone(),
             only: self.only.clone(),
             refusals: Arc::clone(&self.refusals),
             caller: Some(self.clone().into()),
@@ -353,13 +379,13 @@ impl Grant {
             return Err(format!("`{callee}` is not among this agent's `tools`"));
         }
         let writes = matches!(need, Need::Files(Access::Write) | Need::WriteStore(_));
-        let refusing_member = self.member.as_ref().filter(|member| !need.is_met_by(&member.rights));
+        let refuser = self.who_refuses(need);
         let (requested, allowed) = (
             need.is_requested_by(&tool.requests),
             self.is_replay || need.is_allowed_by(&tool.plugin.allowed),
         );
         let read_only = self.read_only_tool().filter(|_| writes);
-        if requested && allowed && refusing_member.is_none() && read_only.is_none() {
+        if requested && allowed && refuser.is_none() && read_only.is_none() {
             let caller =
                 self.caller.as_ref().filter(|_| need.is_left_to_caller(&tool.plugin.allowed));
             return caller.map_or(Ok(()), |caller| caller.judge(need));
@@ -370,8 +396,8 @@ impl Grant {
         } else {
             format!("{key} = [\"{value}\"]")
         };
-        let why = match refusing_member {
-            Some(member) => format!("the member `{}` may not", member.name),
+        let why = match refuser {
+            Some(who) => format!("{who} may not"),
             None if let Some(tool) = read_only => {
                 format!("the tool `{}` is declared read-only", tool.name())
             }

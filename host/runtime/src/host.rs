@@ -10,12 +10,14 @@ use crate::{
     call::Origin,
     engine::Engine,
     error::suggestion,
+    layers::HostExt,
     load::Commands,
     net::Network,
     plugin::{Plugin, Source},
     python::PYTHON,
     registry::{Registry, Tools},
     skill::READ_SKILL,
+    tenant::Tenancies,
 };
 
 const NO_PYTHON: &str =
@@ -37,6 +39,7 @@ pub(crate) struct Shared {
     pub(crate) backends: Backends,
     pub(crate) registry: Arc<Registry>,
     pub(crate) commands: Commands,
+    pub(crate) tenancies: Tenancies,
     /// Those of the host's directories.
     pub(crate) skills: Skills,
     pub(crate) sandbox_skill_dirs: Vec<String>,
@@ -57,16 +60,10 @@ impl Host {
         Ok(Self { shared: Arc::clone(&self.shared), tenant: Tenant::new(name)? })
     }
 
-    /// The tools that can be called. `read_skill` is one only if there are skills.
+    /// The tools that the tenant can call. `read_skill` is one only if there are skills.
     pub fn tools(&self) -> impl Iterator<Item = Tool> + use<> {
         let skills = self.skills();
-        self.shared
-            .registry
-            .current()
-            .listed
-            .clone()
-            .into_iter()
-            .filter_map(move |tool| skills.describe(tool))
+        self.listed().unwrap_or_default().into_iter().filter_map(move |tool| skills.describe(tool))
     }
 
     /// The skills of the host's directories, as they were when it was built. [`Sandbox::skills`]
@@ -126,13 +123,7 @@ impl Host {
 
     /// The tenant's sandboxes, in name order.
     pub async fn sandboxes(&self) -> Result<Vec<Sandbox>> {
-        Ok(self
-            .shared
-            .state
-            .list(&self.tenant)?
-            .into_iter()
-            .map(|inner| Sandbox::new(self, inner))
-            .collect())
+        self.sandboxes_after("", u32::MAX)
     }
 
     /// Removes, for all tenants, the revisions and sandboxes that retention no longer covers, and

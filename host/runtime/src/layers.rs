@@ -10,12 +10,12 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
 use http::{Request, Response};
 use serde::de::DeserializeOwned;
-pub use toolcell_sandbox::{SpillRef, State, Tenant, check_name};
+pub use toolcell_sandbox::{SpillRef, State, Tenant, Token, Used, check_name};
 
 use crate::{
     Call, Error, ErrorKind, Host, Member, NativeTool, Output, Result, Sandbox, Tool,
     config::parse_toml,
-    grant::{Grant, Need, Rights},
+    grant::{Grant, Need, Rights, includes},
     lent::denied,
     net::Gate,
 };
@@ -26,6 +26,7 @@ pub use crate::{
     },
     error::suggestion,
     net::{HostPattern, causes},
+    tenant::{Grants, OwnConnection, Tenancy, TenantExt, Terms},
     tool::is_plain,
     transfer::{Reader, write_from},
 };
@@ -44,7 +45,11 @@ pub trait HostExt {
     fn adopt(&self, tool: NativeTool) -> Tool;
     fn link(&self, connection: &str, member: Arc<Member>) -> Result<Link>;
     /// The URL of a connection, or an error that suggests another.
-    fn connection_url(&self, connection: &str) -> Result<&str>;
+    fn connection_url(&self, connection: &str) -> Result<String>;
+    /// Whether the config lets anything use a connection of this name.
+    fn can_use_connection(&self, name: &str) -> bool;
+    /// Up to `limit` sandboxes, in name order.
+    fn sandboxes_after(&self, name: &str, limit: u32) -> Result<Vec<Sandbox>>;
     /// Spills what is too large for a model.
     fn fit(&self, result: Result<Output>) -> impl Future<Output = Result<Output>> + Send;
     /// Starts these spills' time anew, with `more` on top.
@@ -92,24 +97,41 @@ impl HostExt for Host {
 
     fn link(&self, connection: &str, member: Arc<Member>) -> Result<Link> {
         let connections = vec![connection.to_owned()];
-        let found = self.shared.network.connections(&connections).next();
+        let tenancy = self.find_tenancy()?;
+        let found =
+            self.shared.network.in_sight_of(tenancy.as_deref()).find(|any| any.name == connection);
         let tool =
             NativeTool::new(connection, "", true.into(), |_| async { Ok(Output::default()) });
-        let rights = Rights { connections: connections.clone(), ..Rights::default() };
-        let grant =
-            Grant::unchecked(tool.into_tool(rights, self.shared.engine.limits()), Some(member));
+        let rights = Rights { connections, ..Rights::default() };
+        let grant = Grant::unchecked(
+            tool.into_tool(rights, self.shared.engine.limits()),
+            tenancy.clone(),
+            Some(member),
+        );
         found.map_or(Ok(()), |found| grant.judge(Need::Connection(found))).map_err(denied)?;
         Ok(Link(Gate::of(self, grant, self.shared.engine.shared_limits()).into()))
     }
 
-    fn connection_url(&self, connection: &str) -> Result<&str> {
-        let all = self.shared.network.all_connections();
-        all.iter().find(|any| any.name == connection).map(|found| found.url.as_str()).ok_or_else(
+    fn connection_url(&self, connection: &str) -> Result<String> {
+        let tenancy = self.find_tenancy()?;
+        let all = || self.shared.network.in_sight_of(tenancy.as_deref());
+        all().find(|any| any.name == connection).map(|found| found.url.to_string()).ok_or_else(
             || {
-                let nearest = suggestion(connection, all.iter().map(|any| any.name.as_str()));
+                let nearest = suggestion(connection, all().map(|any| any.name.as_str()));
                 Error::config(format!("the config has no [connections.{connection}]{nearest}"))
             },
         )
+    }
+
+    fn can_use_connection(&self, name: &str) -> bool {
+        let tools = self.shared.registry.current();
+        tools.by_name.values().any(|tool| includes(&tool.0.plugin.allowed.connections, name))
+            || self.shared.network.in_sight_of(None).any(|any| any.name == name)
+    }
+
+    fn sandboxes_after(&self, name: &str, limit: u32) -> Result<Vec<Sandbox>> {
+        let found = self.shared.state.list(&self.tenant, name, limit)?;
+        Ok(found.into_iter().map(|inner| Sandbox::new(self, inner)).collect())
     }
 
     async fn fit(&self, result: Result<Output>) -> Result<Output> {

@@ -45,6 +45,8 @@ mod sandbox;
 mod schema;
 mod skill;
 mod store;
+#[expect(missing_docs, reason = "it is public only through `layers`")]
+mod tenant;
 mod tool;
 mod transfer;
 

@@ -9,7 +9,7 @@ use crate::{
     config::{Config, PluginConfig},
     engine::Engine,
     grant::Rights,
-    net::{Connection, HostPattern, Network, SCHEME},
+    net::Network,
     plugin::{
         ATTACHMENTS, BUNDLED, Description, FETCH, Plugin, Role, SHELL, Source, bundled_backend,
     },
@@ -76,7 +76,6 @@ impl Loader<'_> {
                     SHELL if !added.is_empty() => {
                         tool.also_described(&format!("\n\nAlso installed: {added}."))
                     }
-                    FETCH => tool.also_described(&self.destinations(config)),
                     _ => tool,
                 };
                 self.tools.add(tool);
@@ -106,22 +105,6 @@ impl Loader<'_> {
         }
         self.tools.add(tool);
         Ok(())
-    }
-
-    /// Where a plugin may go, for a model.
-    fn destinations(&self, config: &PluginConfig) -> String {
-        let hosts = config.hosts.iter().flatten().map(|host| match host {
-            &HostPattern::ANY => "\n- any public host".into(),
-            host => format!("\n- {host}"),
-        });
-        let connections = self.network.connections(config.connections()).map(
-            |Connection { name, url, .. }| {
-                format!(
-                    "\n- {url}, also written {SCHEME}://{name}. Its credentials are added for you."
-                )
-            },
-        );
-        format!("\n\nIt can reach only:{}", String::from_iter(connections.chain(hosts)))
     }
 
     /// `components` are the plugins that were given as bytes.

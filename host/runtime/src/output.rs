@@ -96,8 +96,12 @@ impl Output {
         Self::new(content).check(limits)
     }
 
+    pub(crate) fn size(&self) -> usize {
+        self.content.iter().map(Content::size).sum()
+    }
+
     pub(crate) fn check(self, limits: &Limits) -> Result<Self> {
-        check_size(self.content.iter().map(Content::size).sum(), limits)?;
+        check_size(self.size(), limits)?;
         let broken = |why: String| Err(Error::new(ErrorKind::Trap, why));
         for block in &self.content {
             match block {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use toolcell_sandbox::{CallName, Label, Recorded};
+use toolcell_sandbox::{CallName, Label, Recorded, Used};
 
 use crate::{
     Call, Content, Error, ErrorKind, Host, Output, Result, Sandbox,
@@ -38,7 +38,9 @@ impl Host {
         let Call { tool, found, only, arguments, name, member, timeout, origin, .. } = call;
         self.check_owns(sandbox)?;
         let (engine, tool) = (&self.shared.engine, found.map_or_else(|| self.find(&tool), Ok)?);
-        let (plugin, mut grant) = (&tool.0.plugin, Grant::new(tool.clone(), member)?);
+        let tenancy = self.find_tenancy()?;
+        let (plugin, mut grant) =
+            (&tool.0.plugin, Grant::new(tool.clone(), tenancy.clone(), member)?);
         grant.only = only;
         grant.is_replay = origin.tape.as_ref().is_some_and(|tape| tape.is_replay);
         let arguments = tool.check(arguments, engine.limits())?;
@@ -62,7 +64,13 @@ impl Host {
         if let Some(tape) = &origin.tape {
             tape.begin(&mut *transaction.borrow()?, &arguments);
         }
+        let count = |used| self.count_for(tenancy.as_deref(), used);
+        count(Used { calls: 1, bytes_in: arguments.len() as u64, ..Used::default() });
         let result = engine.call(lent, &arguments, &timeout, limiter).await;
+        count(Used {
+            bytes_out: result.as_ref().map_or(0, Output::size) as u64,
+            ..Used::default()
+        });
         if let Some(tape) = &origin.tape {
             Box::pin(tape.end(&mut *transaction.borrow()?, result.as_ref().ok())).await;
         }

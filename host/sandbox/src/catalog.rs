@@ -133,12 +133,13 @@ impl State {
         self.handle(tenant, listed.ok_or_else(|| Error::NoSandbox(name.into()))?)
     }
 
-    /// A tenant's sandboxes, in name order.
-    pub fn list(&self, tenant: &Tenant) -> Result<Vec<Sandbox>> {
+    /// Up to `limit` of a tenant's sandboxes, in name order.
+    pub fn list(&self, tenant: &Tenant, after: &str, limit: u32) -> Result<Vec<Sandbox>> {
         let all: Vec<_> = self.0.storage.db.read(|conn| {
-            let mut select =
-                conn.prepare_cached(&format!("{SELECT} WHERE tenant = ? ORDER BY name"))?;
-            select.query_and_then([tenant.as_str()], Listed::read)?.collect()
+            let mut select = conn.prepare_cached(&format!(
+                "{SELECT} WHERE tenant = ? AND name > ? ORDER BY name LIMIT ?"
+            ))?;
+            select.query_and_then(params![tenant.as_str(), after, limit], Listed::read)?.collect()
         })?;
         all.into_iter().map(|listed| self.handle(tenant, listed)).collect()
     }

@@ -6,6 +6,7 @@
 //! A [`State`] is one state directory. It opens [`Sandbox`]es, a sandbox begins a
 //! [`Transaction`], and that lends its [`Fs`] and [`Stores`] until it commits or is dropped.
 
+mod account;
 mod apply;
 mod archive;
 mod backup;
@@ -15,6 +16,7 @@ mod error;
 mod fs;
 mod history;
 mod lock;
+mod meter;
 mod named;
 mod pace;
 mod path;
@@ -35,6 +37,7 @@ mod trace;
 mod transaction;
 mod tree;
 
+pub use account::{Account, Token};
 pub use apply::{Applied, Apply};
 pub use archive::Import;
 pub use catalog::{IfExists, SandboxSpec};
@@ -42,6 +45,7 @@ pub use diff::{Change, ChangeKind, Diff, FileDiff};
 pub use error::{Error, Exceeded, Result};
 pub use fs::{DirEntry, FileType, Fs, Metadata, Opening, PathRules, Range, Shelves, Walker};
 pub use history::LogEntry;
+pub use meter::Used;
 pub use named::{CallName, Recorded};
 pub use sandbox::{Mount, MountMode, Sandbox};
 pub use savepoint::Savepoint;

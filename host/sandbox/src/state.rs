@@ -9,6 +9,7 @@ use crate::{
     storage::{Janitor, Storage},
 };
 
+const LOCAL: &str = "local";
 pub(crate) const BACKENDS: &str = "/backends";
 
 /// Who a sandbox, spill, store or named call belongs to. No tenant sees another's.
@@ -30,6 +31,11 @@ impl Tenant {
         self.0.ends_with(BACKENDS)
     }
 
+    /// Whether it is the operator's own.
+    pub fn is_local(&self) -> bool {
+        &*self.0 == LOCAL
+    }
+
     /// The name.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -38,7 +44,7 @@ impl Tenant {
 
 impl Default for Tenant {
     fn default() -> Self {
-        Self("local".into())
+        Self(LOCAL.into())
     }
 }
 

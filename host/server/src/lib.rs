@@ -2,3 +2,6 @@
 
 pub mod http;
 pub mod mcp;
+mod members;
+#[doc(hidden)]
+pub mod tenants;

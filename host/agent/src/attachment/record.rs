@@ -140,6 +140,16 @@ impl Shelf {
             .map_or(Ok(()), |error| Err(failed(error)))
     }
 
+    pub(super) fn ids(&self) -> Result<Vec<String>> {
+        let names =
+            fs::read_dir(&self.dir).map_err(failed)?.flatten().map(|entry| entry.file_name());
+        Ok(names.filter_map(|name| Some(name.to_str()?.strip_suffix(".json")?.into())).collect())
+    }
+
+    pub(super) fn remove(self) -> Result<()> {
+        fs::remove_dir_all(&self.dir).map_err(failed)
+    }
+
     /// Deletes what has expired, and what a crash has left.
     pub(super) fn sweep(&self) -> Result<()> {
         let mut views = Vec::new();

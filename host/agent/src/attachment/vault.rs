@@ -168,6 +168,29 @@ impl Vault {
         .await
     }
 
+    pub(crate) async fn ids(&self, tenant: &str) -> Result<Vec<String>> {
+        self.on_shelf(tenant, |shelf| shelf.ids()).await
+    }
+
+    /// Whoever its owner is.
+    pub(crate) async fn open_content(
+        &self,
+        tenant: &str,
+        id: &str,
+    ) -> Result<(Attachment, Option<fs::File>)> {
+        let id = id.to_owned();
+        self.on_shelf(tenant, move |shelf| {
+            let record = shelf.get(&id)?.ok_or_else(|| missing(&id))?;
+            let content = record.has_content().then(|| fs::File::open(shelf.content(&id)));
+            Ok((record.attachment, content.transpose().map_err(failed)?))
+        })
+        .await
+    }
+
+    pub(crate) async fn erase(&self, tenant: &str) -> Result<()> {
+        self.on_shelf(tenant, Shelf::remove).await
+    }
+
     /// Gives all of them to the owner's session, or none.
     pub(crate) async fn bind(&self, owner: Owner, ids: Vec<String>) -> Result<Vec<Attachment>> {
         self.on_shelf(&owner.tenant.clone(), move |shelf| {

@@ -79,6 +79,7 @@ async fn answer(
     };
     let Answer { mut parts, usage, cut_short } =
         unwound("the model", model.answer(request)).await?;
+    runner.session.sessions.count(usage);
     parts.retain(|part| matches!(part, Part::Text(_) | Part::Call(_) | Part::Opaque { .. }));
     for part in &parts {
         match part {

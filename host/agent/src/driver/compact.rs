@@ -127,6 +127,7 @@ async fn summarise(runner: &Runner, model: &dyn Model, mut rest: &str) -> Result
         };
         match unwound("the model", model.answer(request)).await {
             Ok(answer) => {
+                runner.session.sessions.count(answer.usage);
                 usage += answer.usage;
                 (summary, rest) = (text_of(&answer.parts), &rest[now.len()..]);
                 if summary.trim().is_empty() || answer.cut_short.is_some() {

@@ -3,7 +3,10 @@
 use std::{path::PathBuf, sync::Arc};
 
 use serde_json::json;
-use toolcell::{Member, Result, Skills, Tool, layers::HostExt};
+use toolcell::{
+    Member, Result, Skills, Tool,
+    layers::{HostExt, TenantExt},
+};
 
 use super::{Runner, subagent};
 use crate::{
@@ -135,8 +138,10 @@ impl Runner {
                 }
             }
         }
+        let tenancy = host.tenancy()?;
         offers.retain(|(tool, _)| {
-            turn.member.as_ref().is_none_or(|member| member.may_call(tool.name()))
+            tenancy.iter().all(|tenancy| tenancy.may_call(tool.name()))
+                && turn.member.iter().all(|member| member.may_call(tool.name()))
         });
 
         let mut system = agent.prompt.as_ref().and_then(|prompt| prompt.0.clone());

@@ -86,7 +86,7 @@ impl Upstreams {
         let peer = match known {
             Some(peer) => peer,
             None => {
-                let service = connect(link, host.connection_url(connection)?).await?;
+                let service = connect(link, &host.connection_url(connection)?).await?;
                 let peer = service.peer().clone();
                 self.0.lock().push(Client {
                     connection: connection.into(),

@@ -92,6 +92,26 @@ impl Host {
     }
 }
 
+impl Backends {
+    /// Removes the directories and instances of a tenant that is leaving.
+    pub(crate) fn evict(&self, tenant: &Tenant) -> Result<()> {
+        for backend in self.by_store.values().flat_map(|(_, backend)| backend) {
+            self.pool.drop_all(tenant, &backend.store);
+            if let Some(dir) =
+                backend.dir_of(tenant).filter(|dir| !tenant.is_local() && dir.exists())
+            {
+                std::fs::remove_dir_all(&dir).map_err(|error| {
+                    Error::new(
+                        ErrorKind::Storage,
+                        format!("can't remove {}: {error}", dir.display()),
+                    )
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Backend {
     fn templates(&self) -> impl Iterator<Item = &Template> {
         self.url.iter().chain(&self.password)
@@ -115,7 +135,7 @@ impl Backend {
             let _compiling = origin.clock.pause();
             engine.ready(plugin).await?;
         }
-        let home = Arc::clone(self.homes.lock().entry(host.tenant.clone()).or_default());
+        let home = self.home_of(&host.tenant);
         let home = home.get_or_try_init(|| Box::pin(self.settle_in(host))).await?;
         let _turn = engine.admit(&home.turns).await?;
         let has_files = plugin.allowed.files == Access::Write;
@@ -141,7 +161,7 @@ impl Backend {
         let lent = Lent {
             backend: Some(Arc::clone(&loan)),
             ..Lent::new(
-                Grant::new(self.tool.clone(), None)?,
+                Grant::unchecked(self.tool.clone(), None, None),
                 &Sandbox::new(host, home.sandbox.clone()),
                 &transaction,
                 origin,
@@ -190,12 +210,29 @@ impl Backend {
         Ok(answer)
     }
 
-    /// Opens its sandbox. Each tenant but `local` has a directory of its own inside `dir`.
+    /// An empty one if the tenant has been removed since, by any process.
+    fn home_of(&self, tenant: &Tenant) -> Arc<OnceCell<Home>> {
+        let known = Arc::clone(self.homes.lock().entry(tenant.clone()).or_default());
+        let is_gone =
+            |home: &Home| matches!(home.sandbox.newest(), Err(sandbox::Error::NoSandbox(_)));
+        match !tenant.is_local() && known.get().is_some_and(is_gone) {
+            true => Arc::clone(
+                self.homes.lock().entry(tenant.clone()).insert_entry(Arc::default()).get(),
+            ),
+            false => known,
+        }
+    }
+
+    /// Each tenant but `local` has a directory of its own inside `dir`.
+    fn dir_of(&self, tenant: &Tenant) -> Option<PathBuf> {
+        self.dir
+            .as_ref()
+            .map(|dir| if tenant.is_local() { dir.clone() } else { dir.join(format!("@{tenant}")) })
+    }
+
+    /// Opens its sandbox.
     async fn settle_in(&self, host: &Host) -> Result<Home> {
-        let dir = self.dir.as_ref().map(|dir| match host.tenant == Tenant::default() {
-            true => dir.clone(),
-            false => dir.join(format!("@{}", host.tenant)),
-        });
+        let dir = self.dir_of(&host.tenant);
         if let Some(dir) = &dir {
             std::fs::create_dir_all(dir).map_err(|error| {
                 Error::new(ErrorKind::Storage, format!("can't make {}: {error}", dir.display()))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use toolcell_sandbox::{
-    self as sandbox, Answer, Error, Expected, Result, Scope, StoreEntry, Tenant, Write,
+    self as sandbox, Answer, Error, Expected, Result, Scope, StoreEntry, Write,
 };
 
 use super::{Backend, Failure};
@@ -28,7 +28,7 @@ impl Reach {
     /// With the tenant in the project's name, no backend can forget to tell tenants apart.
     fn scope(&self, Scope { store, project }: Scope<'_>) -> wit::Scope {
         let project = match &self.host.tenant {
-            local if *local == Tenant::default() => project.into(),
+            local if local.is_local() => project.into(),
             tenant => format!("{tenant}:{project}"),
         };
         wit::Scope { store: store.into(), project }

@@ -53,6 +53,7 @@ impl Host {
             engine: own.engine.clone(),
             network: Arc::clone(&own.network),
             backends: Default::default(),
+            tenancies: Default::default(),
             registry: Arc::clone(&own.registry),
             commands: own.commands.clone(),
             skills: own.skills.clone(),

@@ -118,7 +118,10 @@ fn parse_names(
     headers: &BTreeMap<String, Template>,
 ) -> Result<Vec<(HeaderName, Template)>, String> {
     let parse = |(name, value): (&String, &Template)| {
-        Ok((name.parse().map_err(|_| format!("`{name}` can't name a header"))?, value.clone()))
+        if value.has_control_character() {
+            return Err(format!("the header {name:.100} has a control character"));
+        }
+        Ok((name.parse().map_err(|_| format!("`{name:.100}` can't name a header"))?, value.clone()))
     };
     headers.iter().map(parse).collect()
 }

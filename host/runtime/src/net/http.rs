@@ -99,14 +99,18 @@ impl Gate {
         Ok(response)
     }
 
+    fn connections(&self) -> impl Iterator<Item = &Connection> + Clone {
+        self.network.in_sight_of(self.grant.tenancy.as_deref())
+    }
+
     /// The URL that a request means, and the connection whose credentials it may have.
     fn locate(&self, uri: &Uri) -> Result<(Url, Option<&Connection>), String> {
-        let connections = &self.network.connections;
+        let connections = self.connections();
         let may_use = |connection| self.grant.judge(Need::Connection(connection));
         if uri.scheme_str() == Some(SCHEME) {
             let name = uri.authority().map_or("", |authority| authority.as_str());
-            let connection = connections.iter().find(|any| any.name == name).ok_or_else(|| {
-                let usable = connections.iter().filter(|any| may_use(any).is_ok());
+            let connection = connections.clone().find(|any| any.name == name).ok_or_else(|| {
+                let usable = connections.filter(|any| may_use(any).is_ok());
                 let nearest = suggestion(name, usable.map(|any| any.name.as_str()));
                 format!("there is no connection named `{name:.100}`{nearest}")
             })?;
@@ -122,7 +126,7 @@ impl Gate {
         if !url.username().is_empty() || url.password().is_some() {
             return Err("a URL can't have a user or a password in it; send them in a header".into());
         }
-        let usable = connections.iter().filter(|any| any.contains(&url) && may_use(any).is_ok());
+        let usable = connections.filter(|any| any.contains(&url) && may_use(any).is_ok());
         let nearest = usable.max_by_key(|connection| connection.url.path().len());
         Ok((url, nearest))
     }
@@ -207,7 +211,7 @@ impl Gate {
         if hops.len() >= REMEMBERED {
             hops.clear();
         }
-        if self.network.connections.iter().any(|connection| connection.contains(&next)) {
+        if self.connections().any(|connection| connection.contains(&next)) {
             hops.insert(next);
         }
     }

@@ -26,7 +26,12 @@ use self::{
     client::{Clients, Trust},
     pattern::{LOCALHOST, LOOPBACK},
 };
-use crate::{Error, Result, config::Config, grant::includes};
+use crate::{
+    Error, Result,
+    config::{Config, ConnectionConfig},
+    grant::includes,
+    tenant::Tenancy,
+};
 
 /// What all of a host's calls share.
 pub(crate) struct Network {
@@ -59,12 +64,23 @@ impl Network {
     }
 
     /// The connections that a list names.
-    pub(crate) fn connections(&self, list: &[String]) -> impl Iterator<Item = &Connection> {
+    fn connections(&self, list: &[String]) -> impl Iterator<Item = &Connection> {
         self.connections.iter().filter(|connection| includes(list, &connection.name))
     }
 
-    pub(crate) fn all_connections(&self) -> &[Connection] {
-        &self.connections
+    /// A tenant's own connections, and those of the config that have other names.
+    pub(crate) fn in_sight_of<'a>(
+        &'a self,
+        tenancy: Option<&'a Tenancy>,
+    ) -> impl Iterator<Item = &'a Connection> + Clone {
+        let own = tenancy.map_or(&[][..], |tenancy| &tenancy.connections);
+        own.iter()
+            .chain(self.connections.iter().filter(|any| own.iter().all(|own| own.name != any.name)))
+    }
+
+    /// Makes one that is not the config's.
+    pub(crate) fn connect(&self, name: &str, config: &ConnectionConfig) -> Result<Connection> {
+        Connection::new(name, config, &self.trust)
     }
 
     /// Says which secret one of these connections lacks.

@@ -50,6 +50,11 @@ pub(crate) struct Filled {
 }
 
 impl Template {
+    /// Text in which `${` means nothing.
+    pub(crate) fn plain(text: &str) -> Self {
+        Self(vec![Part::Text(text.into())])
+    }
+
     pub(crate) fn files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         self.0.iter_mut().filter_map(|part| match part {
             Part::File(path) => Some(path),
@@ -62,6 +67,11 @@ impl Template {
         let checked =
             self.0.iter().filter(|part| !(has_callback && matches!(part, Part::Callback(_))));
         checked.map(Part::read).try_for_each(|read| read.map(drop))
+    }
+
+    /// Outside its secrets.
+    pub(crate) fn has_control_character(&self) -> bool {
+        self.0.iter().any(|part| matches!(part, Part::Text(text) if text.contains(|c: char| c.is_ascii_control() && c != '\t')))
     }
 
     /// Whether [`Self::fill`] may give other text later.

@@ -179,14 +179,6 @@ impl Sandbox {
     /// The [host's tools](crate::Host::tools), with `read_skill` describing this sandbox's skills.
     pub async fn tools(&self) -> Result<Vec<Tool>> {
         let skills = self.skills().await?;
-        Ok(self
-            .host
-            .shared
-            .registry
-            .current()
-            .listed
-            .iter()
-            .filter_map(|tool| skills.describe(tool.clone()))
-            .collect())
+        Ok(self.host.listed()?.into_iter().filter_map(|tool| skills.describe(tool)).collect())
     }
 }

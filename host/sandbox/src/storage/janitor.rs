@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::Storage;
-use crate::{Error, Result, named, spill, tidy};
+use crate::{Error, Result, meter, named, spill, tidy};
 
 /// One bounded step of a chore. Returns whether there is more to do at once.
 type Chore = fn(&Storage) -> Result<bool>;
@@ -52,7 +52,7 @@ fn work(storage: &Arc<Storage>, stop: &AtomicBool) {
     let limits = &storage.settings.limits;
     let interval = limits.spill_ttl.min(limits.named_call_ttl);
     let interval = interval.clamp(Duration::from_millis(100), Duration::from_secs(60));
-    let mut due = Instant::now();
+    let (mut due, mut count_due) = (Instant::now(), Instant::now());
     loop {
         if Instant::now() >= due {
             let mut more = false;
@@ -69,14 +69,27 @@ fn work(storage: &Arc<Storage>, stop: &AtomicBool) {
         if let Err(error) = storage.db.checkpoint() {
             tracing::warn!("can't checkpoint: {error}");
         }
-        if stop.load(Ordering::Acquire) {
-            return;
+        if Instant::now() >= count_due && save_usage(storage) {
+            count_due = Instant::now() + Duration::from_secs(1);
         }
-        thread::park_timeout(due.saturating_duration_since(Instant::now()));
+        if !stop.load(Ordering::Acquire) {
+            let next = if storage.meter.is_saved() { due } else { due.min(count_due) };
+            thread::park_timeout(next.saturating_duration_since(Instant::now()));
+        }
         if stop.load(Ordering::Acquire) {
+            save_usage(storage);
             return;
         }
     }
+}
+
+/// Returns whether there was any.
+fn save_usage(storage: &Storage) -> bool {
+    let has_any = !storage.meter.is_saved();
+    if has_any && let Err(error) = meter::save(storage) {
+        tracing::warn!("can't save what tenants have used: {error}");
+    }
+    has_any
 }
 
 /// Tidying can take long, so the log is checkpointed meanwhile, and it is given up soon after

@@ -18,7 +18,7 @@ pub(crate) use janitor::Janitor;
 pub(crate) use readers::{Lease, Readers};
 use rusqlite::Connection;
 
-use crate::{Error, Result, Settings, lock::Queues, tree::NodeCache};
+use crate::{Error, Result, Settings, lock::Queues, meter::Meter, tree::NodeCache};
 
 pub(crate) struct Storage {
     /// None if everything lives in memory.
@@ -29,6 +29,7 @@ pub(crate) struct Storage {
     pub(crate) spills: Blobs,
     pub(crate) nodes: NodeCache,
     pub(crate) readers: Readers,
+    pub(crate) meter: Meter,
     /// By sandbox.
     pub(crate) writers: Queues<i64>,
 }
@@ -39,8 +40,12 @@ impl Storage {
         let db = Db::open(dir.as_deref(), settings.durability)?;
         let blobs = |name| Blobs::new(dir.as_ref().map(|dir| dir.join(name)), settings.durability);
         let (chunks, spills) = (blobs("objects"), blobs("spills"));
-        let (readers, (nodes, writers)) = (Readers::new(dir.as_deref()), Default::default());
-        Ok(Self { dir, settings, db, chunks, spills, nodes, readers, writers })
+        let (readers, (nodes, writers, meter)) = (Readers::new(dir.as_deref()), Default::default());
+        Ok(Self { dir, settings, db, chunks, spills, nodes, readers, meter, writers })
+    }
+
+    pub(crate) fn wake_janitor(&self) {
+        self.db.janitor.get().inspect(|janitor| janitor.unpark());
     }
 
     /// Runs `write` in a transaction: inline if that means no waiting, else off the executor.

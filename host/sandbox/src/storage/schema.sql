@@ -57,7 +57,8 @@ CREATE TABLE store (
 ) STRICT;
 CREATE INDEX store_by_age ON store (tenant, project, store, updated_at);
 
--- So that keeping a store within `max_entries` need not count it.
+-- So that keeping a store within `max_entries` need not count it. One that a backend keeps is
+-- here with 0, so that its tenant's export and removal find it.
 CREATE TABLE store_sizes (
     tenant  TEXT NOT NULL,
     project TEXT NOT NULL,
@@ -107,4 +108,37 @@ CREATE TABLE thread_entries (
     number INTEGER NOT NULL,
     entry  TEXT NOT NULL,       -- JSON, whose format the first entry names
     PRIMARY KEY (thread, number)
+) STRICT, WITHOUT ROWID;
+
+-- Every tenant but `local`, from when it is added or first makes something. Ids are never used
+-- again, so what a process has yet to count can't go to a successor of the same name.
+CREATE TABLE tenants (
+    id            INTEGER PRIMARY KEY AUTOINCREMENT,
+    name          TEXT NOT NULL UNIQUE,
+    terms         TEXT NOT NULL DEFAULT '{}',  -- JSON: its grants and its own connections
+    is_leaving    INTEGER NOT NULL DEFAULT 0,
+    calls         INTEGER NOT NULL DEFAULT 0,
+    bytes_in      INTEGER NOT NULL DEFAULT 0,
+    bytes_out     INTEGER NOT NULL DEFAULT 0,
+    input_tokens  INTEGER NOT NULL DEFAULT 0,
+    output_tokens INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+-- Inserting a name here adds its tenant, unless that is there, `local`, or that of backends.
+CREATE VIEW arrivals AS SELECT name FROM tenants;
+CREATE TRIGGER arrival INSTEAD OF INSERT ON arrivals
+WHEN NEW.name <> 'local' AND NEW.name NOT LIKE '%/%' AND NOT EXISTS (SELECT 1 FROM tenants WHERE name = NEW.name)
+BEGIN INSERT INTO tenants (name) VALUES (NEW.name); END;
+CREATE TRIGGER first_sandbox AFTER INSERT ON sandboxes BEGIN INSERT INTO arrivals VALUES (NEW.tenant); END;
+CREATE TRIGGER first_store AFTER INSERT ON store_sizes BEGIN INSERT INTO arrivals VALUES (NEW.tenant); END;
+CREATE TRIGGER first_thread AFTER INSERT ON threads BEGIN INSERT INTO arrivals VALUES (NEW.tenant); END;
+
+CREATE TABLE tokens (
+    digest     TEXT PRIMARY KEY,  -- SHA-256, in hex
+    id         TEXT NOT NULL,
+    tenant     TEXT NOT NULL,
+    member     TEXT,
+    created_at INTEGER NOT NULL,
+    expires_at INTEGER,
+    UNIQUE (tenant, id)
 ) STRICT, WITHOUT ROWID;

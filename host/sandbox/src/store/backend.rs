@@ -81,6 +81,7 @@ impl Stores {
                 error => error,
             })?;
         }
+        self.note_use(scope).await?;
         let only_for_this = match name {
             Some(name) if name.start().await? => Some(name),
             _ => None,
@@ -91,6 +92,19 @@ impl Stores {
             }
             (applied, _) => applied,
         }
+    }
+
+    async fn note_use(&self, Scope { store, project }: Scope<'_>) -> Result<()> {
+        let row = [self.tenant.as_str(), project, store];
+        let find = "SELECT 1 FROM store_sizes WHERE tenant = ? AND project = ? AND store = ?";
+        if self.tenant.is_local()
+            || self.storage.db.read(|conn| Ok(conn.prepare_cached(find)?.exists(row)?))?
+        {
+            return Ok(());
+        }
+        let (insert, row) =
+            ("INSERT OR IGNORE INTO store_sizes VALUES (?, ?, ?, 0)", row.map(String::from));
+        self.storage.write(move |conn| Ok(conn.execute(insert, row.each_ref()).map(drop)?)).await
     }
 
     /// Takes the result of the local commit that followed [`Self::send`].

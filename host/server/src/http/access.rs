@@ -1,24 +1,34 @@
 //! Who a token stands for, and what they may do outside a tool.
 
-use std::{collections::HashMap, env, sync::Arc};
+use std::{collections::HashMap, env, sync::Arc, time::SystemTime};
 
 use axum::http::{HeaderMap, StatusCode, header};
-use sha2::{Digest, Sha256};
 use toolcell::{
     Access, Error, ErrorKind, Host, Member, Sandbox,
-    layers::{HostExt, check_name, suggestion},
+    layers::{HostExt, Tenancy, check_name},
 };
 use toolcell_agent::Sessions;
 
 use super::{
-    config::{Members, Settings, Token},
+    config::{Settings, Token},
     error::{Failure, Result},
     oidc::Issuer,
     quota::Quota,
 };
+use crate::{
+    members::Members,
+    tenants::{PREFIX, digest},
+};
 
 const VARIABLE: &str = "TOOLCELL_TOKEN";
+const ADMIN_VARIABLE: &str = "TOOLCELL_ADMIN_TOKEN";
 const SHORTEST: usize = 16;
+
+pub(super) enum Bearer {
+    /// Manages tenants, and is none.
+    Admin,
+    Of(Identity),
+}
 
 #[derive(Clone)]
 pub(super) struct Identity {
@@ -29,15 +39,14 @@ pub(super) struct Identity {
 pub(super) struct Keys {
     /// By SHA-256, so that the time of a lookup tells nothing of a token.
     known: HashMap<String, Identity>,
+    admin: Option<String>,
     issuer: Option<Issuer>,
+    /// Whose state has the tokens that were made for tenants.
+    host: Host,
     members: Members,
     /// The operator's, which no issuer can name.
     own_tenant: Arc<str>,
     pub(super) made: Option<String>,
-}
-
-fn digest(token: &str) -> String {
-    Sha256::digest(token.trim()).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn digest_of_variable(name: &str) -> Result<String, String> {
@@ -51,11 +60,7 @@ fn digest_of_variable(name: &str) -> Result<String, String> {
 }
 
 impl Keys {
-    pub(super) fn new(
-        host: &Host,
-        settings: &Settings,
-        members: Members,
-    ) -> toolcell::Result<Self> {
+    pub(super) fn new(host: &Host, settings: &Settings) -> toolcell::Result<Self> {
         let unusable = |why| Error::new(ErrorKind::Config, why);
         let issuer = settings
             .oidc
@@ -63,23 +68,34 @@ impl Keys {
             .map(Issuer::new)
             .transpose()
             .map_err(|why| unusable(format!("[server.oidc]: {why}")))?;
+        let is_set = |name| env::var_os(name).is_some_and(|token| !token.is_empty());
         let mut keys = Self {
             known: HashMap::new(),
+            admin: is_set(ADMIN_VARIABLE)
+                .then(|| digest_of_variable(ADMIN_VARIABLE))
+                .transpose()
+                .map_err(unusable)?,
             issuer,
-            members,
+            host: host.clone(),
+            members: Members::of(host)?,
             own_tenant: host.state().1.as_str().into(),
             made: None,
         };
         let own = Identity { tenant: Arc::clone(&keys.own_tenant), member: None };
-        if env::var_os(VARIABLE).is_some_and(|token| !token.is_empty()) {
+        if is_set(VARIABLE) {
             keys.known.insert(digest_of_variable(VARIABLE).map_err(unusable)?, own.clone());
         }
         for (number, token) in (1..).zip(&settings.tokens) {
             keys.add(token)
                 .map_err(|why| unusable(format!("[[server.tokens]], number {number}: {why}")))?;
         }
-        if keys.known.is_empty() && keys.issuer.is_none() {
-            let token = keys.made.insert(format!("tc_{:032x}", rand::random::<u128>()));
+        if keys.admin.as_ref().is_some_and(|admin| keys.known.contains_key(admin)) {
+            return Err(unusable(format!(
+                "{ADMIN_VARIABLE} is the same token as a tenant's; give it another"
+            )));
+        }
+        if keys.known.is_empty() && keys.issuer.is_none() && keys.admin.is_none() {
+            let token = keys.made.insert(format!("{PREFIX}{:032x}", rand::random::<u128>()));
             keys.known.insert(digest(token), own);
         }
         Ok(keys)
@@ -99,17 +115,13 @@ impl Keys {
 
     fn identity(&self, tenant: &str, member: Option<&str>) -> Result<Identity, String> {
         check_name("tenant", tenant).map_err(|error| error.to_string())?;
-        let find = |name: &str| {
-            let nearest = || suggestion(name, self.members.keys().map(String::as_str));
-            self.members
-                .get(name)
-                .cloned()
-                .ok_or_else(|| format!("the config has no [members.{name:.100}]{}", nearest()))
-        };
-        Ok(Identity { tenant: tenant.into(), member: member.map(find).transpose()? })
+        Ok(Identity {
+            tenant: tenant.into(),
+            member: member.map(|name| self.members.get(name)).transpose()?,
+        })
     }
 
-    pub(super) async fn identify(&self, headers: &HeaderMap) -> Result<Identity> {
+    pub(super) async fn identify(&self, headers: &HeaderMap) -> Result<Bearer> {
         let refused = |why: &str| Failure::new(StatusCode::UNAUTHORIZED, why);
         let given = headers
             .get(header::AUTHORIZATION)
@@ -117,21 +129,39 @@ impl Keys {
         let (_, token) = given
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .ok_or_else(|| refused("send a token, as `Authorization: Bearer TOKEN`"))?;
-        match (self.known.get(&digest(token)), &self.issuer) {
-            (Some(identity), _) => Ok(identity.clone()),
-            (None, None) => Err(refused("the token is not one of this server's")),
-            (None, Some(issuer)) => {
-                let (tenant, member) = issuer.verify(token.trim()).await?;
-                self.identity(&tenant, member.as_deref())
-                    .ok()
-                    .filter(|identity| identity.tenant != self.own_tenant)
-                    .ok_or_else(|| {
-                        Failure::denied(
-                            "the token names a tenant or a member that this server can't have",
-                        )
-                    })
-            }
+        let (token, digest) = (token.trim(), digest(token));
+        if self.admin.as_ref() == Some(&digest) {
+            return Ok(Bearer::Admin);
         }
+        if let Some(identity) = self.known.get(&digest) {
+            return Ok(Bearer::Of(identity.clone()));
+        }
+        let unknown = || refused("the token is not one of this server's");
+        let (tenant, member) = match &self.issuer {
+            _ if token.starts_with(PREFIX) => {
+                let made = self
+                    .host
+                    .state()
+                    .0
+                    .find_token(&digest)
+                    .map_err(Error::from)?
+                    .ok_or_else(unknown)?;
+                let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+                if made.expires_at.is_some_and(|end| u128::from(end) <= now) {
+                    return Err(refused("the token has expired"));
+                }
+                (made.tenant, made.member)
+            }
+            Some(issuer) => issuer.verify(token).await?,
+            None => return Err(unknown()),
+        };
+        let identity = self
+            .identity(&tenant, member.as_deref())
+            .ok()
+            .filter(|identity| identity.tenant != self.own_tenant);
+        identity.map(Bearer::Of).ok_or_else(|| {
+            Failure::denied("the token names a tenant or a member that this server can't have")
+        })
     }
 }
 
@@ -142,16 +172,40 @@ pub(super) struct Caller {
     pub(super) sessions: Sessions,
     pub(super) tenant: Arc<str>,
     pub(super) member: Option<Arc<Member>>,
+    pub(super) tenancy: Option<Arc<Tenancy>>,
     pub(super) quota: Arc<Quota>,
 }
 
 impl Caller {
     pub(super) fn need(&self, access: Access) -> Result<()> {
-        match &self.member {
-            Some(member) if !member.may_use_files(access) => Err(Failure::denied(format!(
-                "the member `{}` may not {access} files",
-                member.name()
-            ))),
+        self.check(
+            format_args!("{access} files"),
+            |own| own.may_use_files(access),
+            |own| own.may_use_files(access),
+        )
+    }
+
+    pub(super) fn need_store(&self, store: &str) -> Result<()> {
+        self.check(
+            format_args!("use the store `{store:.128}`"),
+            |own| own.may_use_store(store),
+            |own| own.may_use_store(store),
+        )
+    }
+
+    fn check(
+        &self,
+        what: std::fmt::Arguments<'_>,
+        tenant_may: impl Fn(&Tenancy) -> bool,
+        member_may: impl Fn(&Member) -> bool,
+    ) -> Result<()> {
+        match (self.tenancy.as_deref(), self.member.as_deref()) {
+            (Some(tenancy), _) if !tenant_may(tenancy) => {
+                Err(Failure::denied(format!("the tenant `{}` may not {what}", self.tenant)))
+            }
+            (_, Some(member)) if !member_may(member) => {
+                Err(Failure::denied(format!("the member `{}` may not {what}", member.name())))
+            }
             _ => Ok(()),
         }
     }

@@ -1,23 +1,20 @@
-//! `[server]` and `[members.NAME]` of the host's config.
+//! `[server]` of the host's config.
 
 use std::{
-    collections::BTreeMap,
     num::{NonZeroU16, NonZeroUsize},
-    sync::Arc,
     time::Duration,
 };
 
 use serde::Deserialize;
 use toolcell::{
-    Access, Host, Member, Result,
-    layers::{HostExt, HostPattern, Size, Time},
+    Host, Result,
+    layers::{HostExt, Size, Time},
 };
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Tables {
     server: Settings,
-    members: BTreeMap<String, Rights>,
 }
 
 #[derive(Deserialize)]
@@ -81,28 +78,6 @@ pub(super) struct Oidc {
     pub(super) member_claim: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Rights {
-    files: Access,
-    tools: Vec<String>,
-    stores: Vec<String>,
-    hosts: Vec<HostPattern>,
-    connections: Vec<String>,
-}
-
-pub(super) type Members = BTreeMap<String, Arc<Member>>;
-
-pub(super) fn load(host: &Host) -> Result<(Settings, Members)> {
-    let Tables { server, members } = host.config()?;
-    let members =
-        members.into_iter().map(|(name, Rights { files, tools, stores, hosts, connections })| {
-            let member = Member::new(&name)
-                .files(files)
-                .tools(tools)
-                .stores(stores)
-                .connections(connections);
-            (name, member.hosts(hosts.iter().map(ToString::to_string)).into())
-        });
-    Ok((server, members.collect()))
+pub(super) fn load(host: &Host) -> Result<Settings> {
+    Ok(host.config::<Tables>()?.server)
 }

@@ -10,12 +10,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http_body_util::BodyExt;
+use toolcell::layers::{HostExt, TenantExt};
 use tower_http::timeout::TimeoutBody;
 use tracing::{Instrument, Span, field::Empty};
 
 use super::{
     App,
-    access::{Caller, Identity},
+    access::{Bearer, Caller, Identity},
     error::{Failure, Result},
 };
 
@@ -125,22 +126,55 @@ pub(super) async fn check_site(
     }
 }
 
+fn impatient(app: &App, request: Request) -> Request {
+    request.map(|body| Body::new(TimeoutBody::new(app.settings.client_timeout.0, body)))
+}
+
+/// The operator's own tenant may see the metrics too.
+pub(super) async fn admit_admin(
+    State(app): State<Arc<App>>,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
+    match app.keys.identify(request.headers()).await? {
+        Bearer::Admin => {}
+        Bearer::Of(Identity { tenant, member: None })
+            if request.uri().path() == "/metrics" && *tenant == *app.host.state().1.as_str() => {}
+        Bearer::Of(Identity { tenant, .. }) => {
+            Span::current().record("tenant", &*tenant);
+            return Err(Failure::denied(
+                "this needs the token that the server has in TOOLCELL_ADMIN_TOKEN",
+            ));
+        }
+    }
+    Ok(next.run(impatient(&app, request)).await)
+}
+
 pub(super) async fn admit(
     State(app): State<Arc<App>>,
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
-    let Identity { tenant, member } = app.keys.identify(request.headers()).await?;
+    let Bearer::Of(Identity { tenant, member }) = app.keys.identify(request.headers()).await?
+    else {
+        return Err(Failure::denied(
+            "the admin token is only for /v1/tenants and /metrics; make a tenant's there",
+        ));
+    };
     Span::current()
         .record("tenant", &*tenant)
         .record("member", member.as_ref().map(|member| member.name()));
     let quota = app.quotas.of(&tenant, &app.settings);
     let place = quota.request()?;
     let (host, sessions) = (app.host.tenant(&tenant)?, app.sessions.tenant(&tenant)?);
-    request.extensions_mut().insert(Caller { host, sessions, tenant, member, quota });
-    let response = next
-        .run(request.map(|body| Body::new(TimeoutBody::new(app.settings.client_timeout.0, body))))
-        .await;
+    let mut tenancy = host.tenancy()?;
+    if tenancy.is_none() && !host.state().1.is_local() {
+        // The config or the issuer has named one that is new.
+        host.enrol(Default::default()).await?;
+        tenancy = host.tenancy()?;
+    }
+    request.extensions_mut().insert(Caller { host, sessions, tenant, member, tenancy, quota });
+    let response = next.run(impatient(&app, request)).await;
     if response.body().size_hint().exact().is_some() {
         return Ok(response);
     }

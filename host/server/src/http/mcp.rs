@@ -45,12 +45,7 @@ pub(super) async fn of_named(
     Ok(serve(&app, caller, sandbox, request).await)
 }
 
-async fn serve(
-    app: &App,
-    Caller { host, member, quota, .. }: Caller,
-    sandbox: Sandbox,
-    request: Request,
-) -> Response {
+async fn serve(app: &App, caller: Caller, sandbox: Sandbox, request: Request) -> Response {
     if request.headers().contains_key("mcp-session-id") {
         return Failure::new(
             StatusCode::NOT_FOUND,
@@ -58,8 +53,11 @@ async fn serve(
         )
         .into_response();
     }
+    let no_files = caller.need(Access::Read).err().map(|failure| failure.message);
+    let Caller { host, member, quota, .. } = caller;
     let remote = Remote {
         member,
+        no_files,
         turns: Arc::clone(&quota.calls),
         is_closing: app.is_closing.subscribe(),
         span: tracing::Span::current(),

@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    Extension,
     extract::State,
     http::{StatusCode, header::CONTENT_TYPE},
     response::IntoResponse,
@@ -18,11 +17,9 @@ use prometheus_client::{
     },
     registry::Registry,
 };
-use toolcell::layers::HostExt;
 
 use super::{
     App,
-    access::Caller,
     error::{Failure, Result},
 };
 
@@ -59,16 +56,7 @@ impl Metrics {
     }
 }
 
-pub(super) async fn show(
-    State(app): State<Arc<App>>,
-    Extension(caller): Extension<Caller>,
-) -> Result<impl IntoResponse> {
-    let own = app.host.state().1.as_str();
-    if *caller.tenant != *own || caller.member.is_some() {
-        return Err(Failure::denied(format!(
-            "the metrics need a token of the tenant `{own}`, with no member"
-        )));
-    }
+pub(super) async fn show(State(app): State<Arc<App>>) -> Result<impl IntoResponse> {
     app.metrics.sessions.set(app.runs.count().try_into().unwrap_or(i64::MAX));
     let mut text = String::new();
     encode(&mut text, &app.metrics.registry)

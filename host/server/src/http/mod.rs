@@ -48,11 +48,11 @@ struct App {
 }
 
 impl Server {
-    /// Reads the config, and `TOOLCELL_TOKEN`. If neither has a way in, it makes a token.
+    /// Reads the config, `TOOLCELL_TOKEN` and `TOOLCELL_ADMIN_TOKEN`. If none has a way in, it makes a token.
     pub fn new(host: Host, sessions: Sessions) -> Result<Self> {
-        let (settings, members) = config::load(&host)?;
+        let settings = config::load(&host)?;
         Ok(Self(App {
-            keys: Keys::new(&host, &settings, members)?,
+            keys: Keys::new(&host, &settings)?,
             quotas: Quotas::default(),
             runs: Runs::default(),
             metrics: Metrics::new(),
@@ -99,10 +99,12 @@ impl Server {
 }
 
 fn router(app: &Arc<App>) -> Router {
-    let (api, document) = routes::all();
+    let (api, admin, document) = routes::all();
+    let admin = admin
+        .route("/metrics", get(metrics::show))
+        .layer(from_fn_with_state(Arc::clone(app), guard::admit_admin));
     api.route("/mcp", any(mcp::of_default))
         .route("/sandboxes/{sandbox}/mcp", any(mcp::of_named))
-        .route("/metrics", get(metrics::show))
         .fallback(async || {
             error::Failure::new(
                 axum::http::StatusCode::NOT_FOUND,
@@ -111,6 +113,7 @@ fn router(app: &Arc<App>) -> Router {
         })
         .layer(DefaultBodyLimit::max(app.largest_body()))
         .layer(from_fn_with_state(Arc::clone(app), guard::admit))
+        .merge(admin)
         .route("/v1/openapi.json", get(async move || axum::Json(document)))
         .layer(from_fn_with_state(Arc::clone(app), guard::check_site))
         .route("/healthz", get(async || "ok\n"))

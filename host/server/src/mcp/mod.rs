@@ -21,7 +21,7 @@ use rmcp::{
 };
 use serde_json::Value;
 use tokio::sync::{Semaphore, watch};
-use toolcell::{Access, Call, ErrorKind, Host, Member, MountMode, Output, Sandbox, Tool};
+use toolcell::{Call, ErrorKind, Host, Member, MountMode, Output, Sandbox, Tool};
 use tracing::{Instrument, Span};
 
 const RELOAD_EVERY: Duration = Duration::from_millis(300);
@@ -52,6 +52,8 @@ pub struct Server {
 #[derive(Clone, Debug)]
 pub(crate) struct Remote {
     pub(crate) member: Option<Arc<Member>>,
+    /// Why it may read no files, if it may not.
+    pub(crate) no_files: Option<String>,
     /// The tenant's share of calls.
     pub(crate) turns: Arc<Semaphore>,
     pub(crate) is_closing: watch::Receiver<bool>,
@@ -107,11 +109,8 @@ impl Server {
 
     /// Skills and resources are files.
     fn readable(&self) -> Result<&Sandbox, ErrorData> {
-        match self.member().filter(|member| !member.may_use_files(Access::Read)) {
-            Some(member) => Err(ErrorData::invalid_request(
-                format!("the member `{}` may not read files", member.name()),
-                None,
-            )),
+        match self.remote.as_ref().and_then(|remote| remote.no_files.clone()) {
+            Some(why) => Err(ErrorData::invalid_request(why, None)),
             None => Ok(&self.sandbox),
         }
     }

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use tokio::io::{AsyncSeekExt, AsyncWriteExt};
 use toolcell::{
     Access,
-    layers::{HostExt, Reader, write_from},
+    layers::{HostExt, Reader, TenantExt, Used, write_from},
 };
 use utoipa::IntoParams;
 
@@ -41,6 +41,7 @@ pub(super) async fn download(
     headers: HeaderMap,
 ) -> Result<Response> {
     Ok(send(
+        &caller,
         Reader::of_file(&caller.sandbox(&sandbox, Access::Read).await?, which.path).await?,
         &headers,
     ))
@@ -56,11 +57,11 @@ pub(super) async fn read_spill(
     headers: HeaderMap,
 ) -> Result<Response> {
     caller.need(Access::Read)?;
-    Ok(send(Reader::of_spill(&caller.host, &spill)?, &headers))
+    Ok(send(&caller, Reader::of_spill(&caller.host, &spill)?, &headers))
 }
 
 /// A `Range` that is malformed, or has several parts, gets the whole, as HTTP allows.
-fn send(reader: Reader, headers: &HeaderMap) -> Response {
+fn send(caller: &Caller, reader: Reader, headers: &HeaderMap) -> Response {
     let (size, asked) =
         (reader.size(), headers.get(header::RANGE).and_then(|range| range.to_str().ok()));
     let ranges =
@@ -82,6 +83,7 @@ fn send(reader: Reader, headers: &HeaderMap) -> Response {
         _ => (StatusCode::OK, 0..size),
     };
     let (start, end) = (range.start, range.end);
+    caller.host.count(Used { bytes_out: end - start, ..Used::default() });
     let pieces = stream::try_unfold((reader, start), move |(mut reader, at)| async move {
         let piece = reader.read(at, PIECE.min(end - at)).await?;
         let next = at + piece.len() as u64;
@@ -146,5 +148,6 @@ pub(super) async fn upload(
     }
     spool.flush().await.and(spool.rewind().await).map_err(failed)?;
     write_from(&sandbox, &which.path, spool).await?;
+    caller.host.count(Used { bytes_in: size, ..Used::default() });
     Ok(StatusCode::NO_CONTENT)
 }

@@ -8,6 +8,7 @@ mod history;
 mod sandboxes;
 mod sessions;
 mod stores;
+mod tenants;
 
 use std::sync::Arc;
 
@@ -27,14 +28,15 @@ use super::{
 #[openapi(
     info(
         title = "toolcell",
-        description = "Sandboxes, tools and agent sessions. Times are milliseconds since 1970."
+        description = "Sandboxes, tools and agent sessions. Times are milliseconds since 1970. The routes under /v1/tenants take the admin token, and all others a tenant's."
     ),
     components(schemas(error::Body))
 )]
 struct Base;
 
-pub(super) fn all() -> (Router<Arc<App>>, Value) {
-    let (router, document) = OpenApiRouter::with_openapi(Base::openapi())
+/// The tenants' routes, the admin's, and the document of both.
+pub(super) fn all() -> (Router<Arc<App>>, Router<Arc<App>>, Value) {
+    let (router, mut document) = OpenApiRouter::with_openapi(Base::openapi())
         .routes(routes!(sandboxes::list_sandboxes, sandboxes::create_sandbox))
         .routes(routes!(sandboxes::get_sandbox, sandboxes::remove_sandbox))
         .routes(routes!(sandboxes::fork_sandbox))
@@ -60,6 +62,17 @@ pub(super) fn all() -> (Router<Arc<App>>, Value) {
         .routes(routes!(sessions::fork_session))
         .routes(routes!(events::follow_events))
         .split_for_parts();
+    let (admin, of_admin) = OpenApiRouter::new()
+        .routes(routes!(tenants::list_tenants, tenants::add_tenant))
+        .routes(routes!(tenants::get_tenant, tenants::remove_tenant))
+        .routes(routes!(tenants::set_grants))
+        .routes(routes!(tenants::set_connection, tenants::remove_connection))
+        .routes(routes!(tenants::list_tokens, tenants::make_token))
+        .routes(routes!(tenants::revoke_token))
+        .routes(routes!(tenants::get_usage))
+        .routes(routes!(tenants::export_tenant))
+        .split_for_parts();
+    document.merge(of_admin);
     let mut document = json!(document);
     document["components"]["securitySchemes"] =
         json!({ "token": { "type": "http", "scheme": "bearer" } });
@@ -70,7 +83,7 @@ pub(super) fn all() -> (Router<Arc<App>>, Value) {
     {
         operation["responses"]["default"] = failure.clone();
     }
-    (router, document)
+    (router, admin, document)
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -8,7 +8,7 @@ use axum::{
     http::StatusCode,
 };
 use serde::{Deserialize, Serialize};
-use toolcell::{Access, SandboxBuilder};
+use toolcell::{Access, SandboxBuilder, layers::HostExt};
 use utoipa::ToSchema;
 
 use super::{Caller, Page, Paging, Result, page_size};
@@ -61,15 +61,14 @@ pub(super) async fn list_sandboxes(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Sandbox>>> {
     caller.need(Access::Read)?;
-    let (size, all, mut items) =
-        (page_size(paging.limit)?, caller.host.sandboxes().await?, Vec::new());
-    for sandbox in
-        all.iter().filter(|sandbox| Some(sandbox.name()) > paging.cursor.as_deref()).take(size + 1)
-    {
+    let (size, mut items) = (page_size(paging.limit)?, Vec::new());
+    let found = caller.host.sandboxes_after(&paging.cursor.unwrap_or_default(), size as u32 + 1)?;
+    let Page { items: found, next } = Page::new(found, size, |sandbox| sandbox.name().into());
+    for sandbox in &found {
         // It may have been removed since.
         items.extend(describe(sandbox).await);
     }
-    Ok(Json(Page::new(items, size, |sandbox| sandbox.name.clone())))
+    Ok(Json(Page { items, next }))
 }
 
 /// Make a sandbox

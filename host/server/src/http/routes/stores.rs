@@ -73,12 +73,7 @@ pub(super) struct Version {
 }
 
 async fn open(caller: &Caller, store: String, project: Option<String>) -> Result<Store> {
-    if let Some(member) = caller.member.as_ref().filter(|member| !member.may_use_store(&store)) {
-        return Err(Failure::denied(format!(
-            "the member `{}` may not use the store `{store:.128}`",
-            member.name()
-        )));
-    }
+    caller.need_store(&store)?;
     Ok(project
         .into_iter()
         .fold(caller.host.sandbox(), SandboxBuilder::project)

@@ -1,0 +1,81 @@
+//! What toolcell's other crates need of this one. It is hidden from the docs, and changes freely.
+
+use std::{fs::File, path::PathBuf, time::Duration};
+
+use tokio::time::{Instant, sleep};
+use toolcell::{ErrorKind, Host, Result};
+
+use crate::{Attachment, Sessions};
+
+/// How long a cancelled run gets to end, wherever it is.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A tenant's sessions, as a layer above sees them.
+pub trait SessionsExt {
+    fn host(&self) -> &Host;
+    /// A session's thread as it is stored, and where its recording would be.
+    fn stored(
+        &self,
+        id: &str,
+    ) -> impl Future<Output = Result<(Vec<String>, Option<PathBuf>)>> + Send;
+    /// The ids of the attachments that are remembered.
+    fn attachment_ids(&self) -> impl Future<Output = Result<Vec<String>>> + Send;
+    /// With its content, if it has that still.
+    fn open_attachment(
+        &self,
+        id: &str,
+    ) -> impl Future<Output = Result<(Attachment, Option<File>)>> + Send;
+    /// Cancels and removes every session, and removes every attachment.
+    fn erase(&self) -> impl Future<Output = Result<()>> + Send;
+}
+
+impl SessionsExt for Sessions {
+    fn host(&self) -> &Host {
+        &self.host
+    }
+
+    async fn stored(&self, id: &str) -> Result<(Vec<String>, Option<PathBuf>)> {
+        let log = self.log(id)?;
+        Ok((log.threads.read(&log.tenant, id, 0..u64::MAX).await?, self.shared.recorder.file(&log)))
+    }
+
+    async fn attachment_ids(&self) -> Result<Vec<String>> {
+        self.shared.vault.ids(self.tenant_name()).await
+    }
+
+    async fn open_attachment(&self, id: &str) -> Result<(Attachment, Option<File>)> {
+        self.shared.vault.open_content(self.tenant_name(), id).await
+    }
+
+    async fn erase(&self) -> Result<()> {
+        while let ids @ [_, ..] = &self.list(None, 256).await?[..] {
+            for id in ids {
+                self.stop(id).await?;
+                let log = self.log(id)?;
+                self.shared.recorder.remove(&log)?;
+                log.threads.remove(&log.tenant, id).await?;
+            }
+        }
+        self.shared.vault.erase(self.tenant_name()).await
+    }
+}
+
+impl Sessions {
+    /// A thread that is damaged, or gone, has no run to stop.
+    async fn stop(&self, id: &str) -> Result<()> {
+        let (Ok(session), deadline) = (self.get(id).await, Instant::now() + PATIENCE) else {
+            return Ok(());
+        };
+        while session.seat.is_taken() {
+            if Instant::now() > deadline {
+                let why = format!(
+                    "the session `{id}` is still running, though it is cancelled; try again"
+                );
+                return Err(toolcell::Error::new(ErrorKind::Busy, why));
+            }
+            session.add_cancellation().await?;
+            sleep(Duration::from_millis(20)).await;
+        }
+        Ok(())
+    }
+}

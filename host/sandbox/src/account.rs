@@ -1,0 +1,193 @@
+//! What is kept about a tenant: its terms, its tokens, and where its data is.
+
+use rusqlite::{Connection, OptionalExtension, Row, params};
+
+use crate::{
+    Error, Result, SpillRef, State, Tenant, revision::Revision, spill, storage::blocking,
+    time::now_ms,
+};
+
+/// A row of the `tenants` table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Account {
+    /// Never used again, not even by a tenant of the same name.
+    pub id: i64,
+    /// JSON that the runtime reads.
+    pub terms: String,
+    /// Whether its removal has begun.
+    pub is_leaving: bool,
+}
+
+/// A bearer token, but for the secret itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Token {
+    pub id: String,
+    pub tenant: String,
+    pub member: Option<String>,
+    pub created_at: u64,
+    pub expires_at: Option<u64>,
+}
+
+const TOKENS: &str = "SELECT id, tenant, member, created_at, expires_at FROM tokens";
+
+fn token(row: &Row<'_>) -> rusqlite::Result<Token> {
+    let (id, tenant, member, created_at, expires_at) = row.try_into()?;
+    Ok(Token { id, tenant, member, created_at, expires_at })
+}
+
+impl State {
+    fn rows<T>(
+        &self,
+        sql: &str,
+        values: impl rusqlite::Params,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        self.0.storage.db.read(|conn| {
+            Ok(conn.prepare_cached(sql)?.query_map(values, read)?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// None until it is added, or has made something.
+    pub fn account(&self, tenant: &Tenant) -> Result<Option<Account>> {
+        let sql = "SELECT id, terms, is_leaving FROM tenants WHERE name = ?";
+        let read = |row: &Row<'_>| {
+            Ok(Account { id: row.get(0)?, terms: row.get(1)?, is_leaving: row.get(2)? })
+        };
+        self.0.storage.db.read(|conn| {
+            Ok(conn.prepare_cached(sql)?.query_row([tenant.as_str()], read).optional()?)
+        })
+    }
+
+    /// Up to `limit` names, in order.
+    pub fn tenants(&self, after: &str, limit: u32) -> Result<Vec<String>> {
+        self.rows(
+            "SELECT name FROM tenants WHERE name > ? ORDER BY name LIMIT ?",
+            params![after, limit],
+            |row| row.get(0),
+        )
+    }
+
+    /// Returns false if it is there already.
+    pub async fn add_tenant(&self, tenant: &Tenant, terms: String) -> Result<bool> {
+        let (sql, tenant) =
+            ("INSERT OR IGNORE INTO tenants (name, terms) VALUES (?, ?)", tenant.clone());
+        self.0
+            .storage
+            .write(move |conn| Ok(conn.execute(sql, [tenant.as_str(), &terms])? > 0))
+            .await
+    }
+
+    /// Returns false if the account is no longer as `old` has it.
+    pub async fn replace_terms(&self, old: Account, terms: String) -> Result<bool> {
+        let sql = "UPDATE tenants SET terms = ? WHERE id = ? AND terms = ?";
+        self.0
+            .storage
+            .write(move |conn| Ok(conn.execute(sql, params![terms, old.id, old.terms])? > 0))
+            .await
+    }
+
+    /// Returns false if its tenant is not there, or is leaving. Expired ones make room.
+    pub async fn add_token(&self, digest: String, token: Token) -> Result<bool> {
+        let Token { id, tenant, member, created_at, expires_at } = token;
+        let sql = "INSERT INTO tokens SELECT ?, ?, name, ?, ?, ? FROM tenants WHERE name = ? AND NOT is_leaving";
+        let add = move |conn: &Connection| {
+            conn.execute(
+                "DELETE FROM tokens WHERE tenant = ? AND expires_at <= ?",
+                params![tenant, now_ms()],
+            )?;
+            Ok(conn.execute(sql, params![digest, id, member, created_at, expires_at, tenant])? > 0)
+        };
+        self.0.storage.write(add).await
+    }
+
+    /// The token of this SHA-256, expired or not.
+    pub fn find_token(&self, digest: &str) -> Result<Option<Token>> {
+        Ok(self.rows(&format!("{TOKENS} WHERE digest = ?"), [digest], token)?.pop())
+    }
+
+    /// Up to `limit` of a tenant's tokens, in the order of their ids.
+    pub fn tokens(&self, tenant: &Tenant, after: &str, limit: u32) -> Result<Vec<Token>> {
+        let sql = format!("{TOKENS} WHERE tenant = ? AND id > ? ORDER BY id LIMIT ?");
+        self.rows(&sql, params![tenant.as_str(), after, limit], token)
+    }
+
+    /// Returns whether it was there.
+    pub async fn remove_token(&self, tenant: &Tenant, id: &str) -> Result<bool> {
+        let (sql, values) =
+            ("DELETE FROM tokens WHERE tenant = ? AND id = ?", [tenant.to_string(), id.into()]);
+        self.0.storage.write(move |conn| Ok(conn.execute(sql, values.each_ref())? > 0)).await
+    }
+
+    /// Each project and store that it has written to, whatever keeps that.
+    pub fn stores_of(&self, tenant: &Tenant) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT project, store FROM store_sizes WHERE tenant = ? ORDER BY project, store";
+        self.rows(sql, [tenant.as_str()], |row| row.try_into())
+    }
+
+    /// Its spills that can be read.
+    pub fn spills_of(&self, tenant: &Tenant) -> Result<Vec<SpillRef>> {
+        let sql =
+            "SELECT name FROM spills WHERE tenant = ? AND bytes IS NOT NULL AND expires_at > ?";
+        let names: Vec<String> =
+            self.rows(sql, params![tenant.as_str(), now_ms()], |row| row.get(0))?;
+        names.iter().map(|name| SpillRef::named(name)).collect()
+    }
+
+    /// The size of its sandboxes' own files as they are now, of its spills, and of its values in SQLite.
+    pub async fn stored_bytes(&self, tenant: &Tenant) -> Result<u64> {
+        let (state, tenant) = (self.clone(), tenant.clone());
+        let others = "SELECT ifnull((SELECT bytes FROM spill_usage WHERE tenant = ?1), 0)
+                      + (SELECT ifnull(sum(octet_length(value)), 0) FROM store WHERE tenant = ?1)";
+        blocking(move || {
+            let sandboxes = state.rows(
+                "SELECT id FROM sandboxes WHERE tenant = ?",
+                [tenant.as_str()],
+                |row| row.get(0),
+            )?;
+            state.0.storage.db.read(|conn| {
+                let size = |id| {
+                    Ok(Revision::latest(conn, id)?.map_or(0, |latest| latest.head.usage.bytes))
+                };
+                let others: u64 = conn.query_row(others, [tenant.as_str()], |row| row.get(0))?;
+                Ok(others + sandboxes.into_iter().map(size).sum::<Result<u64>>()?)
+            })
+        })
+        .await
+    }
+
+    /// Begins a removal: its tokens go, and it is marked as leaving.
+    pub async fn dismiss(&self, tenant: &Tenant) -> Result<()> {
+        let tenant = tenant.clone();
+        let dismiss = move |conn: &Connection| {
+            conn.execute("UPDATE tenants SET is_leaving = 1 WHERE name = ?", [tenant.as_str()])?;
+            Ok(conn.execute("DELETE FROM tokens WHERE tenant = ?", [tenant.as_str()]).map(drop)?)
+        };
+        self.0.storage.write(dismiss).await
+    }
+
+    /// Ends a removal, once its sandboxes and threads are gone.
+    pub async fn forget(&self, tenant: &Tenant) -> Result<()> {
+        let (storage, tenant) = (std::sync::Arc::clone(&self.0.storage), tenant.clone());
+        blocking(move || {
+            let (own, backends) = (tenant.as_str(), tenant.backends());
+            let both = [own, backends.as_str()];
+            storage.db.write(|conn| {
+                Ok(conn.execute("UPDATE spills SET expires_at = 0 WHERE tenant IN (?, ?)", both)?)
+            })?;
+            while spill::sweep(&storage)? {}
+            storage.db.write(|conn| {
+                if conn.prepare("SELECT 1 FROM sandboxes WHERE tenant IN (?, ?)")?.exists(both)? {
+                    return Err(Error::Conflict(format!(
+                        "the tenant `{own}` has made a sandbox meanwhile; remove it again"
+                    )));
+                }
+                for table in ["store", "store_sizes", "spill_usage", "named_calls", "tokens"] {
+                    conn.execute(&format!("DELETE FROM {table} WHERE tenant IN (?, ?)"), both)?;
+                }
+                Ok(conn.execute("DELETE FROM tenants WHERE name = ?", [own]).map(drop)?)
+            })
+        })
+        .await
+    }
+}
