@@ -4,13 +4,17 @@ export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 CLIENTS := $(CARGO_TARGET_DIR)/clients
 GUESTS := -p toolcell-attachments -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p conformance -p faulty -p hello -p probe -p program -p raw -p stock -p floor
 
-.PHONY: build install demo test lint bench descriptions wasm-target
+.PHONY: build install wheel demo test lint bench descriptions wasm-target
 
 build: wasm-target
 	cargo build --locked --release --workspace --bins
 
 install: wasm-target
 	cargo install --locked --path host/cli
+
+wheel: wasm-target
+	scripts/install-clients
+	$(CLIENTS)/python/bin/maturin build --locked --release --manifest-path host/python/Cargo.toml
 
 demo: wasm-target
 	cargo build --locked --workspace --bins --tests
@@ -21,6 +25,7 @@ test: export PATH := $(PATH):$(CLIENTS)/conda/bin:$(CLIENTS)/python/bin:$(CLIENT
 test: wasm-target
 	scripts/install-clients
 	cargo test --locked --workspace
+	scripts/test-wheel
 
 lint: wasm-target
 	cargo fmt --all --check
@@ -30,13 +35,12 @@ lint: wasm-target
 	scripts/install-clients
 	$(CLIENTS)/python/bin/ruff check --no-cache .
 	$(CLIENTS)/python/bin/ruff format --no-cache --check .
-	$(CLIENTS)/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy plugins/python examples bench
+	$(CLIENTS)/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy plugins/python examples bench host/python/toolcell
 	MYPYPATH=guest-sdk/python $(CLIENTS)/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy guest-sdk/python host/project/templates/python
 
 # ONLY=word runs just the benchmarks with that word in their name.
 bench: export PATH := $(PATH):$(CARGO_TARGET_DIR)/bin:$(CLIENTS)/conda/bin
-bench: build
-	scripts/install-clients
+bench: build wheel
 	scripts/install-peers
 	$(CARGO_TARGET_DIR)/release/toolcell-bench $(ONLY)
 

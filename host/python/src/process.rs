@@ -1,0 +1,56 @@
+//! The runtime that all hosts share, and what becomes of it in a forked child.
+//!
+//! A child has none of its parent's threads, and shares its database connections and file locks.
+//! So there nothing is used, and nothing is dropped either.
+
+use std::{process, sync::OnceLock};
+
+use pyo3::prelude::*;
+use tokio::runtime::{Builder, Runtime};
+
+use crate::values::exception;
+
+static STARTED: OnceLock<(u32, Runtime)> = OnceLock::new();
+
+pub(crate) fn runtime() -> PyResult<&'static Runtime> {
+    if is_forked() {
+        let why = "this process was forked from one that had made a toolcell host, whose threads it lacks; \
+                   make the first host after the fork, or start processes with multiprocessing's \"spawn\"";
+        return Err(exception("Forked", why));
+    }
+    if let Some((_, runtime)) = STARTED.get() {
+        return Ok(runtime);
+    }
+    let runtime = Builder::new_multi_thread().thread_name("toolcell").enable_all().build()?;
+    Ok(&STARTED.get_or_init(|| (process::id(), runtime)).1)
+}
+
+fn is_forked() -> bool {
+    STARTED.get().is_some_and(|(owner, _)| *owner != process::id())
+}
+
+/// Something that only the process which made it may touch.
+pub(crate) struct Owned<T>(Option<T>);
+
+impl<T> Owned<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(Some(value))
+    }
+
+    pub(crate) fn get(&self) -> PyResult<&T> {
+        runtime()?;
+        Ok(self.0.as_ref().expect("only `drop` takes it"))
+    }
+}
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        match STARTED.get() {
+            Some((_, runtime)) if !is_forked() => {
+                let _inside = runtime.enter();
+                self.0 = None;
+            }
+            _ => std::mem::forget(self.0.take()),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! What crosses over, as the plain tuples that the Python half makes its classes of.
+
+use std::time::Duration;
+
+use pyo3::{exceptions::PyValueError, prelude::*, pybacked::PyBackedBytes};
+use toolcell::{Change, ChangeKind, Content, Member, Output, Skills, Tool};
+
+/// The exception of `toolcell._errors` for a kind of error.
+pub(crate) fn exception(kind: &str, message: &str) -> PyErr {
+    Python::attach(|py| {
+        let made = py
+            .import("toolcell._errors")
+            .and_then(|errors| errors.call_method1("of_kind", (kind, message)));
+        made.map_or_else(|error| error, PyErr::from_value)
+    })
+}
+
+pub(crate) fn raise(error: toolcell::Error) -> PyErr {
+    exception(&format!("{:?}", error.kind()), &error.to_string())
+}
+
+pub(crate) fn seconds(seconds: f64) -> PyResult<Duration> {
+    let time = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
+    time.ok_or_else(|| PyValueError::new_err("a timeout is a number of seconds above zero"))
+}
+
+/// A `Member` of the Python half.
+#[derive(FromPyObject)]
+pub(crate) struct Rights {
+    name: String,
+    files: String,
+    tools: Vec<String>,
+    stores: Vec<String>,
+    hosts: Vec<String>,
+    connections: Vec<String>,
+}
+
+impl Rights {
+    pub(crate) fn into_member(self) -> PyResult<Member> {
+        let invalid = |error: serde_json::Error| PyValueError::new_err(error.to_string());
+        let Self { name, files, tools, stores, hosts, connections } = self;
+        for host in &hosts {
+            host.parse::<toolcell::layers::HostPattern>()
+                .map_err(|why| PyValueError::new_err(why.to_string()))?;
+        }
+        let member =
+            Member::new(name).files(serde_json::from_value(files.into()).map_err(invalid)?);
+        Ok(member.tools(tools).stores(stores).hosts(hosts).connections(connections))
+    }
+}
+
+/// What a Python tool returns.
+#[derive(FromPyObject)]
+pub(crate) enum Block {
+    Text(String),
+    Json { json: String },
+    File { name: String, media_type: String, data: PyBackedBytes },
+}
+
+impl From<Block> for Content {
+    fn from(block: Block) -> Self {
+        match block {
+            Block::Text(text) => Self::Text(text),
+            Block::Json { json } => Self::Json(json),
+            Block::File { name, media_type, data } => {
+                Self::File { name, media_type, bytes: data.to_vec() }
+            }
+        }
+    }
+}
+
+type FileRow = (String, String, Vec<u8>);
+
+pub(crate) fn output(output: Output) -> (String, Vec<String>, Vec<FileRow>, Option<String>) {
+    let (text, notes) = (output.text(), output.notes().map(String::from).collect());
+    let files = output.content.into_iter().filter_map(|content| match content {
+        Content::File { name, media_type, bytes } => Some((name, media_type, bytes)),
+        _ => None,
+    });
+    (text, notes, files.collect(), output.spill)
+}
+
+pub(crate) type ToolRow = (String, String, String, bool);
+
+pub(crate) fn tool(tool: Tool) -> ToolRow {
+    (
+        tool.name().into(),
+        tool.description().into(),
+        serde_json::json!(tool.input_schema()).to_string(),
+        tool.is_read_only(),
+    )
+}
+
+pub(crate) type SkillRow = (String, String, String, String);
+
+pub(crate) fn skills(skills: Skills) -> Vec<SkillRow> {
+    Vec::from_iter(skills.iter().map(|skill| {
+        let front_matter = serde_json::json!(skill.front_matter()).to_string();
+        (skill.name().into(), skill.description().into(), skill.instructions().into(), front_matter)
+    }))
+}
+
+pub(crate) fn change(change: Change) -> (String, &'static str, bool, bool) {
+    let kind = match change.kind {
+        ChangeKind::Added => "added",
+        ChangeKind::Deleted => "deleted",
+        _ => "modified",
+    };
+    (change.path, kind, change.merged, change.conflicts)
+}

@@ -1,0 +1,130 @@
+import asyncio
+import threading
+import time
+from typing import Annotated, Literal, TypedDict
+
+import pytest
+
+import toolcell
+from toolcell import AsyncHost, AsyncToolCall, Host, ToolCall
+
+
+class Point(TypedDict):
+    x: float
+
+
+def prices(
+    items: Annotated[list[str], "Their names"],
+    unit: Literal["eur", "usd"] = "eur",
+    at: Point | None = None,
+):
+    """Look prices up."""
+    return [{"item": item, "price": len(item), "unit": unit} for item in items]
+
+
+def test_a_function_is_described_checked_and_chained():
+    box = Host(tools=[prices]).sandbox()
+    (tool,) = (tool for tool in box.tools() if tool.name == "prices")
+    assert (tool.description, tool.input_schema["required"]) == (
+        "Look prices up.",
+        ["items"],
+    )
+    assert tool.input_schema["properties"]["items"] == {
+        "type": "array",
+        "items": {"type": "string"},
+        "description": "Their names",
+    }
+    assert (
+        box.exec("""tool prices '{"items": ["tea", "milk"]}' | jq 'map(.price) | add'""").stdout
+        == "7\n"
+    )
+    for arguments, field in [
+        ({"items": [], "unit": "yen"}, "unit"),
+        ({"items": [], "at": {"x": "far"}}, "at"),
+        ({"items": [], "more": 1}, "more"),
+    ]:
+        with pytest.raises(toolcell.InvalidArgumentsError, match=field):
+            box.call("prices", arguments)
+
+
+def test_what_cannot_be_a_tool_says_why():
+    def of_path(path: threading.Thread): ...
+    def of_any(*words): ...
+    async def later(): ...
+    async def mixed(call: ToolCall): ...
+
+    for function, words in [
+        (of_path, "`schema`"),
+        (of_any, "by name"),
+        (later, "AsyncHost"),
+        (mixed, "AsyncToolCall"),
+        (lambda: 1, "no name"),
+    ]:
+        with pytest.raises(TypeError, match=words):
+            Host(tools=[function])
+
+
+def test_it_runs_on_the_callers_thread_inside_the_transaction():
+    threads = []
+
+    def note(text: str, call: ToolCall):
+        threads.append(threading.current_thread())
+        call.call("write_file", {"path": "note", "content": text})
+        return {"fine": 1, "odd": object()}[text]
+
+    def intrude():
+        box.write("note", "intruder")
+
+    box = Host(tools=[note, intrude]).sandbox()
+    assert box.call("note", {"text": "fine"}).json() == 1
+    for text, cause in [("bad", KeyError), ("odd", TypeError)]:
+        with pytest.raises(toolcell.ToolError, match=cause.__name__) as raised:
+            box.call("note", {"text": text})
+        assert isinstance(raised.value.__cause__, cause)
+    with pytest.raises(toolcell.ToolError, match="from inside"):
+        box.call("intrude")
+    assert box.read_text("note") == "fine" and set(threads) == {threading.current_thread()}
+
+
+def test_its_time_limit_holds_while_it_runs():
+    @toolcell.tool(timeout=0.2)
+    def spin(call: ToolCall):
+        call.call("bash", {"command": "echo > spun; sleep 99"})
+
+    @toolcell.tool(timeout=0.05)
+    def late(call: ToolCall):
+        call.call("write_file", {"path": "late", "content": ""})
+        time.sleep(0.5)
+
+    box = Host(tools=[spin, late]).sandbox()
+    for name in ["spin", "late"]:
+        with pytest.raises(toolcell.CallTimeoutError):
+            box.call(name)
+    assert box.exec("ls").stdout == ""
+
+
+def test_coroutines_run_on_the_loop_and_are_cancelled_with_their_call():
+    async def main():
+        started, ended = asyncio.Event(), asyncio.Event()
+
+        async def total(call: AsyncToolCall):
+            return sum(
+                row["price"] for row in (await call.call("prices", {"items": ["tea"]})).json()
+            )
+
+        async def stall():
+            started.set()
+            try:
+                await asyncio.sleep(999)
+            finally:
+                ended.set()
+
+        box = await AsyncHost(tools=[prices, total, stall]).sandbox()
+        assert (await box.exec("tool total '{}'")).stdout.strip() == "3"
+        task = asyncio.create_task(box.exec("echo > a; tool stall '{}'"))
+        await started.wait()
+        task.cancel()
+        await ended.wait()
+        assert (await box.exec("ls")).stdout == ""
+
+    asyncio.run(main())

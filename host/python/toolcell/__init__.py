@@ -1,0 +1,92 @@
+"""Run an agent's tools as WebAssembly components, each call a transaction in a fresh instance.
+
+>>> box = Host(in_memory=True).sandbox(files={"a.txt": "hello"})
+>>> box.exec("wc -c < a.txt").stdout
+'5\\n'
+"""
+
+from ._errors import (
+    AlreadyExistsError,
+    BackendError,
+    BusyError,
+    CallInterruptedError,
+    CallTimeoutError,
+    ConfigError,
+    ConflictError,
+    DeniedError,
+    Error,
+    ForkedError,
+    InvalidArgumentsError,
+    InvalidError,
+    LimitError,
+    NotFoundError,
+    NotSupportedError,
+    OutcomeUnknownError,
+    PluginError,
+    StorageError,
+    ToolError,
+    TrapError,
+    UnknownToolError,
+)
+from ._functions import AsyncToolCall, Function, ToolCall, tool
+from ._host import AsyncHost, Host
+from ._native import VERSION
+from ._sandbox import AsyncSandbox, Sandbox
+from ._store import AsyncStore, Store
+from ._types import (
+    Change,
+    Diff,
+    Entry,
+    Exited,
+    File,
+    Member,
+    Output,
+    Revision,
+    Skill,
+    Tool,
+)
+
+__version__ = VERSION
+__all__ = [
+    "AlreadyExistsError",
+    "AsyncHost",
+    "AsyncSandbox",
+    "AsyncStore",
+    "AsyncToolCall",
+    "BackendError",
+    "BusyError",
+    "CallInterruptedError",
+    "CallTimeoutError",
+    "Change",
+    "ConfigError",
+    "ConflictError",
+    "DeniedError",
+    "Diff",
+    "Entry",
+    "Error",
+    "Exited",
+    "File",
+    "ForkedError",
+    "Function",
+    "Host",
+    "InvalidArgumentsError",
+    "InvalidError",
+    "LimitError",
+    "Member",
+    "NotFoundError",
+    "NotSupportedError",
+    "OutcomeUnknownError",
+    "Output",
+    "PluginError",
+    "Revision",
+    "Sandbox",
+    "Skill",
+    "StorageError",
+    "Store",
+    "Tool",
+    "ToolCall",
+    "ToolError",
+    "TrapError",
+    "UnknownToolError",
+    "tool",
+]

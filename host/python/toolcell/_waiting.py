@@ -1,0 +1,164 @@
+"""The two ways to wait for an operation. Each is written once, as a method that returns a `Step`."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine, Hashable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar
+from weakref import WeakKeyDictionary
+
+from ._errors import Error, InvalidError, ToolError
+from ._native import Bell, Invocation, Op
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+_INSIDE: ContextVar[tuple[Hashable, ...]] = ContextVar("inside", default=())
+"""The sandboxes whose calls the running code is inside."""
+
+
+class Answerer(Protocol):
+    """A function that is a tool. Each way returns what it has raised, if anything."""
+
+    def answer(self, invocation: Invocation, functions: "Functions") -> Exception | None: ...
+
+    async def answer_async(
+        self, invocation: Invocation, functions: "Functions"
+    ) -> Exception | None: ...
+
+
+Functions = Mapping[str, Answerer]
+
+
+class Handle:
+    """Something that has operations."""
+
+    _functions: Functions = MappingProxyType({})
+    _place: Hashable = None
+    """Stands for its sandbox, if it has one."""
+
+
+H = TypeVar("H", bound=Handle)
+
+
+@dataclass(slots=True)
+class Step(Generic[T]):
+    op: Op
+    convert: Callable[[Any], T]
+    recover: Callable[[Error], T] | None = None
+
+    def failed(self, error: Error, cause: Exception | None) -> T:
+        if self.recover:
+            return self.recover(error)
+        raise error from (cause if isinstance(error, ToolError) else None)
+
+
+def same(value: T) -> T:
+    return value
+
+
+def nothing(_: object) -> None:
+    return None
+
+
+def _check_outside(handle: Handle) -> None:
+    if handle._place is not None and handle._place in _INSIDE.get():
+        raise InvalidError(
+            "a sandbox can't be entered from inside one of its calls; "
+            "give the function a `toolcell.ToolCall` parameter, and use its `call`"
+        )
+
+
+def wait(handle: Handle, step: Step[T]) -> T:
+    """Runs functions on this thread, and comes up for Ctrl-C every 50 ms."""
+    _check_outside(handle)
+    op, cause = step.op, None
+    try:
+        while True:
+            event = op.wait()
+            if isinstance(event, Invocation):
+                outer = _INSIDE.set((*_INSIDE.get(), handle._place))
+                try:
+                    cause = handle._functions[event.tool].answer(event, handle._functions)
+                finally:
+                    _INSIDE.reset(outer)
+            elif event is not ...:
+                return step.convert(event)
+    except Error as error:
+        return step.failed(error, cause)
+    except BaseException:
+        op.cancel()
+        raise
+
+
+class _Listener:
+    """Wakes the tasks of one event loop."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.bell = Bell()
+        self.waiting: dict[int, asyncio.Future[None]] = {}
+        loop.add_reader(self.bell.fileno(), self._wake)
+
+    def _wake(self) -> None:
+        for key in self.bell.take():
+            if (waiter := self.waiting.pop(key, None)) and not waiter.done():
+                waiter.set_result(None)
+
+
+_LISTENERS: WeakKeyDictionary[asyncio.AbstractEventLoop, _Listener] = WeakKeyDictionary()
+
+
+async def wait_async(handle: Handle, step: Step[T]) -> T:
+    _check_outside(handle)
+    loop, op = asyncio.get_running_loop(), step.op
+    listener = _LISTENERS.get(loop) or _LISTENERS.setdefault(loop, _Listener(loop))
+    tasks: set[asyncio.Task[None]] = set()
+    cause = None
+
+    async def answer(invocation: Invocation) -> None:
+        nonlocal cause
+        _INSIDE.set((*_INSIDE.get(), handle._place))
+        cause = await handle._functions[invocation.tool].answer_async(invocation, handle._functions)
+
+    try:
+        while True:
+            event = op.poll(listener.bell, id(op))
+            if isinstance(event, Invocation):
+                tasks.add(task := loop.create_task(answer(event)))
+                task.add_done_callback(tasks.discard)
+            elif event is not ...:
+                return step.convert(event)
+            else:
+                listener.waiting[id(op)] = waiter = loop.create_future()
+                await waiter
+    except Error as error:
+        return step.failed(error, cause)
+    finally:
+        op.cancel()
+        listener.waiting.pop(id(op), None)
+        for task in tasks:
+            task.cancel()
+
+
+def blocking(
+    start: Callable[Concatenate[H, P], Step[T]],
+) -> Callable[Concatenate[H, P], T]:
+    @functools.wraps(start)
+    def method(self: H, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return wait(self, start(self, *args, **kwargs))
+
+    method.__name__ = start.__name__.lstrip("_")
+    return method
+
+
+def awaitable(
+    start: Callable[Concatenate[H, P], Step[T]],
+) -> Callable[Concatenate[H, P], Coroutine[Any, Any, T]]:
+    @functools.wraps(start)
+    async def method(self: H, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await wait_async(self, start(self, *args, **kwargs))
+
+    method.__name__ = start.__name__.lstrip("_")
+    return method
