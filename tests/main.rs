@@ -37,5 +37,6 @@ mod shell;
 mod skills;
 mod spill;
 mod store;
+mod telegram;
 mod transactions;
 mod wasi;

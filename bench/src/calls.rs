@@ -9,6 +9,7 @@ use crate::{
     floor::Floor,
     measure::{alternate, time},
     report::{Target, row},
+    script::timed_by,
     setup::{FILE, Setup, text},
 };
 
@@ -25,6 +26,22 @@ pub(crate) fn read(setup: &Setup) -> Result<()> {
     let [ours, floor] =
         alternate(CALLS, [&mut |_| time(ours), &mut |_| time(|| floor.call(&as_text))])?;
     row("`read_file`, 4 KiB, fresh instance", &ours, "bare wasmtime", &floor, Target::AtMost(2.5));
+    Ok(())
+}
+
+pub(crate) fn from_python(setup: &Setup) -> Result<()> {
+    let dir = setup.dir_with_file()?;
+    let (sandbox, state, cache) =
+        (setup.mount(&dir, MountMode::Held)?, setup.dir()?, setup.target.join("code-cache"));
+    let mut python = timed_by(
+        setup,
+        include_str!("../python_call.py"),
+        &[&state, &cache, &dir, FILE.as_ref()],
+        CALLS / 20,
+    )?;
+    let mut rust = |_| time(|| setup.call(&sandbox, "read_file", json!({ "path": FILE })));
+    let [python, rust] = alternate(CALLS, [&mut python, &mut rust])?;
+    row("`read_file` from Python", &python, "from Rust", &rust, Target::AtMost(1.5));
     Ok(())
 }
 

@@ -8,14 +8,17 @@ mod download;
 mod floor;
 mod grep;
 mod history;
+mod http;
 mod mcp;
 mod measure;
 mod plugins;
 mod report;
+mod script;
 mod sessions;
 mod setup;
 mod shell;
 mod stores;
+mod telegram;
 
 use anyhow::{Result, ensure};
 
@@ -23,7 +26,7 @@ use crate::setup::Setup;
 
 type Group = fn(&Setup) -> Result<()>;
 
-const GROUPS: [(&str, Group); 22] = [
+const GROUPS: [(&str, Group); 27] = [
     ("read", calls::read),
     ("write", calls::write),
     ("mcp", mcp::read),
@@ -46,10 +49,18 @@ const GROUPS: [(&str, Group); 22] = [
     ("session-turn", sessions::turn),
     ("session-bytes", sessions::written),
     ("session-memory", sessions::thousand),
+    ("http-cpu", http::cpu),
+    ("http-fairness", http::fairness),
+    ("http-million", http::million),
+    ("wheel", calls::from_python),
+    ("telegram", telegram::many_chats),
 ];
 
 fn main() -> Result<()> {
     let word = std::env::args().nth(1).unwrap_or_default();
+    if word == http::BARE {
+        return http::serve_bare();
+    }
     let picked = Vec::from_iter(GROUPS.iter().filter(|(name, _)| name.contains(&word)));
     ensure!(!picked.is_empty(), "the groups are {}", GROUPS.map(|(name, _)| name).join(", "));
     report::heading();

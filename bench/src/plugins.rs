@@ -1,11 +1,6 @@
 //! A stranger's trivial tool, alone and among a hundred others.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, Write},
-    path::Path,
-    process::{Command, Stdio},
-};
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use toolcell::{Call, Host, Sandbox};
@@ -14,6 +9,7 @@ use crate::{
     mcp::Server,
     measure::{alternate, time},
     report::{Target, row},
+    script::timed_by,
     setup::Setup,
 };
 
@@ -34,33 +30,11 @@ pub(crate) fn greet(setup: &Setup, host: &Host, sandbox: &Sandbox) -> Result<f64
 pub(crate) fn trivial(setup: &Setup) -> Result<()> {
     let host = setup.wait(setup.builder()?.plugin_bytes("hello", HELLO).build())?;
     let sandbox = setup.wait(host.sandbox().create())?;
-    let mut python = Command::new(setup.target.join("peers/python/bin/python"));
-    python
-        .arg("-c")
-        .arg(include_str!("../extism_call.py"))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped());
-    let mut python = python.spawn()?;
-    let (mut answers, mut timed) =
-        (BufReader::new(python.stdout.take().context("no pipe")?).lines(), Vec::new());
-    // Python times a whole round by itself, so that no pipe wakes it between two calls.
-    let mut extism = |_| {
-        if timed.is_empty() {
-            writeln!(python.stdin.as_mut().context("no pipe")?, "{}", CALLS / 20)?;
-            timed = answers
-                .next()
-                .context("Extism did not answer")??
-                .split(' ')
-                .map(str::parse)
-                .collect::<Result<_, _>>()?;
-        }
-        timed.pop().context("Extism timed nothing")
-    };
+    let mut extism = timed_by(setup, include_str!("../extism_call.py"), &[], CALLS / 20)?;
     let mut spawn = |_| time(|| Ok(Command::new("/bin/true").status()?));
 
     let [ours, spawned, extism] =
         alternate(CALLS, [&mut |_| greet(setup, &host, &sandbox), &mut spawn, &mut extism])?;
-    python.wait()?;
     row(
         "a trivial Rust tool, fresh instance",
         &ours,

@@ -14,6 +14,7 @@ pub(crate) enum Target {
 pub(crate) enum Unit {
     Seconds,
     Bytes,
+    Count,
 }
 
 pub(crate) fn heading() {
@@ -57,6 +58,7 @@ impl Unit {
             Self::Seconds => (1e-3, "ms"),
             Self::Bytes if median < 1e6 => (1024.0, "KiB"),
             Self::Bytes => (1024.0 * 1024.0, "MiB"),
+            Self::Count => return format!("{median} ({})", samples.percentile(99)),
         };
         let decimals = usize::from(median / scale < 100.0);
         let (median, p99) = (median / scale, samples.percentile(99) / scale);

@@ -34,6 +34,10 @@ impl Setup {
         Ok(self.runtime.block_on(work)?)
     }
 
+    pub(crate) fn run<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.runtime.block_on(work)
+    }
+
     /// For another host, with a state directory of its own.
     pub(crate) fn builder(&self) -> Result<HostBuilder> {
         Ok(Host::builder().state_dir(self.dir()?).cache_dir(self.target.join("code-cache")))

@@ -51,26 +51,26 @@ pub(crate) struct Served {
 }
 
 #[derive(Debug)]
-struct Got {
-    status: u16,
+pub(crate) struct Got {
+    pub(crate) status: u16,
     headers: HeaderMap,
     body: Vec<u8>,
 }
 
 impl Got {
-    fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into()
     }
 
     #[track_caller]
-    fn ok(self) -> Value {
+    pub(crate) fn ok(self) -> Value {
         assert!((200..300).contains(&self.status), "{} {}", self.status, self.text());
         serde_json::from_slice(&self.body).unwrap_or_default()
     }
 
     /// The message of an error, which must have the one shape.
     #[track_caller]
-    fn fails(self, status: u16, kind: &str) -> String {
+    pub(crate) fn fails(self, status: u16, kind: &str) -> String {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         assert_eq!(
             (self.status, body["error"]["kind"].as_str()),
@@ -121,7 +121,7 @@ impl Served {
     }
 
     /// `route` is a method and a path.
-    fn send(
+    pub(crate) fn send(
         &self,
         token: &str,
         route: &str,
@@ -146,11 +146,11 @@ impl Served {
         })
     }
 
-    fn json(&self, token: &str, route: &str, body: Value) -> Got {
+    pub(crate) fn json(&self, token: &str, route: &str, body: Value) -> Got {
         self.send(token, route, &[JSON], body.to_string())
     }
 
-    fn bare(&self, token: &str, route: &str) -> Got {
+    pub(crate) fn bare(&self, token: &str, route: &str) -> Got {
         self.send(token, route, &[], "")
     }
 
@@ -186,7 +186,7 @@ impl Served {
     }
 }
 
-const JSON: (&str, &str) = ("content-type", "application/json");
+pub(crate) const JSON: (&str, &str) = ("content-type", "application/json");
 const CALL: &str = "POST /v1/sandboxes/box/calls";
 
 fn probe(steps: Value) -> Value {

@@ -218,6 +218,16 @@ fn all_that_a_tenant_has_is_counted_exported_and_removed() {
     );
     Ran::of(&mut world.command(&["sandbox", "rm", "copy"]), b"").ok();
 
+    std::fs::write(world.beside("empty.toml"), "").unwrap();
+    assert_has!(
+        world.cli(&["tenant", "remove", "gone", "--config", "../empty.toml"]).fails(2),
+        "[stores.far]"
+    );
+    let mut slow = TcpStream::connect(&served.url["http://".len()..]).unwrap();
+    let head = "POST /v1/sandboxes HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-type: application/json\r\nexpect: 100-continue";
+    write!(slow, "{head}\r\nauthorization: Bearer {token}\r\ncontent-length: 2\r\n\r\n").unwrap();
+    slow.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
+
     // Its session is still waiting for the model, in the server.
     tenant(&world, "remove gone", "").ok();
     served.bare(&token, "GET /v1/sandboxes").fails(401, "unauthenticated");
@@ -236,6 +246,8 @@ fn all_that_a_tenant_has_is_counted_exported_and_removed() {
 
     served.json(ADMIN, "POST /v1/tenants", json!({ "name": "gone" })).ok();
     let (_, heir) = token_of(&served, "gone", json!({}));
+    slow.write_all(b"{}").unwrap();
+    assert_has!(rest(slow), "400", "has been removed");
     assert!(usage().as_object().unwrap().values().all(|count| count == 0));
     for list in ["sandboxes", "sessions"] {
         assert_eq!(served.bare(&heir, &format!("GET /v1/{list}")).ok()["items"], json!([]));

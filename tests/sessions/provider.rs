@@ -29,7 +29,7 @@ pub(crate) enum Reply {
 }
 
 impl Reply {
-    pub(super) fn text(text: &str) -> Self {
+    pub(crate) fn text(text: &str) -> Self {
         Self::Say(text.into(), Vec::new())
     }
 
@@ -117,7 +117,7 @@ impl Provider {
         Self::answering(api, move |_| replies.lock().unwrap().next().unwrap_or(Reply::text("done")))
     }
 
-    pub(super) fn answering(
+    pub(crate) fn answering(
         api: Api,
         reply: impl Fn(&Value) -> Reply + Send + Sync + 'static,
     ) -> Self {
@@ -199,7 +199,7 @@ impl Provider {
 }
 
 impl World {
-    pub(super) fn with_config(self, toml: &str) -> Self {
+    pub(crate) fn with_config(self, toml: &str) -> Self {
         std::fs::create_dir_all(&self.home).unwrap();
         std::fs::write(self.home.join("config.toml"), toml).unwrap();
         self

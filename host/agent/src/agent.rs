@@ -4,6 +4,7 @@ use std::{num::NonZeroU32, sync::Arc};
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
+use toolcell::NativeTool;
 
 /// What a session runs as, and what another may call as a subagent.
 ///
@@ -36,6 +37,8 @@ pub struct Agent {
     pub(crate) context_window: Option<NonZeroU32>,
     pub(crate) max_tokens: Option<NonZeroU32>,
     pub(crate) options: Option<Arc<Map<String, Value>>>,
+    #[serde(skip)]
+    pub(crate) native_tools: Option<Vec<NativeTool>>,
 }
 
 /// The sandbox that an agent works in when it is called as a subagent.
@@ -116,6 +119,14 @@ impl Agent {
         Self { tools: names(tools), ..self }
     }
 
+    /// Adds a function that only this agent has as a tool, in place of any of the host's of that
+    /// name. The shell can't call it, and it can call no other. [`tools`](Self::tools) and a
+    /// member's apply to it too.
+    pub fn native_tool(mut self, tool: NativeTool) -> Self {
+        self.native_tools.get_or_insert_default().push(tool);
+        self
+    }
+
     /// The tools whose calls wait for [approval](crate::Session::approve), and which the shell
     /// can't call.
     pub fn approve(self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
@@ -184,7 +195,8 @@ impl Agent {
             parallel,
             context_window,
             max_tokens,
-            options
+            options,
+            native_tools
         )
     }
 

@@ -104,6 +104,7 @@ fn check(agent: &Agent, agents: &Agents, host: &Host) -> Result<(), String> {
         if name != "*"
             && !name.contains("__")
             && !agents.contains_key(name)
+            && agent.native_tools.is_none()
             && let Err(error) = host.tool(name)
         {
             tracing::warn!("the agent `{}` has `{name}` in `approve`, but {error}", agent.name);

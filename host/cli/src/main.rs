@@ -11,6 +11,7 @@ mod serve;
 mod session;
 mod skill;
 mod store;
+mod telegram;
 mod tenant;
 mod terminal;
 
@@ -46,6 +47,8 @@ enum Command {
     /// Manage the tenants of `serve`, also while it runs
     #[command(subcommand)]
     Tenant(tenant::Command),
+    /// Run a Telegram bot that a team shares, or pair its members
+    Telegram(telegram::Arguments),
     /// Compile all plugins now, so that no later call has to: for building an image
     Warm(Options),
     /// Copy the state to a new directory, which TOOLCELL_HOME can then name. Servers may go on
@@ -103,10 +106,12 @@ impl std::error::Error for Usage {}
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    let result = start_log(matches!(command, Command::Serve(_))).and_then(|()| {
+    let is_service = matches!(&command, Command::Serve(_))
+        || matches!(&command, Command::Telegram(telegram) if telegram.is_service());
+    let result = start_log(is_service).and_then(|()| {
         // Only a server and an agent have calls to run side by side.
         let mut runtime = match command {
-            Command::Mcp(_) | Command::Serve(_) | Command::Run(_) => {
+            Command::Mcp(_) | Command::Serve(_) | Command::Telegram(_) | Command::Run(_) => {
                 tokio::runtime::Builder::new_multi_thread()
             }
             _ => tokio::runtime::Builder::new_current_thread(),
@@ -137,6 +142,7 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Run(arguments) => return session::run(arguments).await,
         Command::Serve(arguments) => serve::run(arguments).await,
         Command::Tenant(command) => tenant::run(command).await,
+        Command::Telegram(arguments) => telegram::run(arguments).await,
         Command::Warm(options) => serve::warm(&options).await,
         Command::Backup { dir, config } => {
             Ok(config.builder().build().await?.backup(expand_home(&dir)).await?)
@@ -158,7 +164,7 @@ fn start_log(is_service: bool) -> Result<()> {
     let wanted = env::var("TOOLCELL_LOG").ok().filter(|wanted| !wanted.is_empty());
     let usual = format!(
         "warn,rmcp=error,guest=info{}",
-        if is_service { ",toolcell_server=info,denied=info" } else { "" }
+        if is_service { ",toolcell_server=info,toolcell_telegram=info,denied=info" } else { "" }
     );
     let filter: Targets = (wanted.as_deref().unwrap_or(&usual).parse())
         .map_err(|error| Usage(format!("TOOLCELL_LOG: {error}")))?;

@@ -9,8 +9,9 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 use toolcell_server::http::Server;
+use toolcell_telegram::Channel;
 
-use crate::{options::Options, session, terminal};
+use crate::{options::Options, session, telegram, terminal};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -26,8 +27,12 @@ pub(crate) async fn run(Arguments { listen, options }: Arguments) -> Result<()> 
     let server = Server::new(host.clone(), session::open(&host).build().await?)?;
     let server = options.named_sandbox(&host).await?.into_iter().fold(server, Server::sandbox);
     let server = options.timeout.into_iter().fold(server, Server::timeout);
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let channel = match Channel::is_configured(&host)? {
+        true => Some(telegram::channel(&host, &options).await?),
+        false => None,
+    };
+    let server = channel.iter().map(Channel::routes).fold(server, Server::merge);
+    let (stop, stop_channel) = (until_signal()?, until_signal()?);
     let listener = TcpListener::bind(listen)
         .await
         .with_context(|| format!("can't listen on {listen}; choose another with --listen"))?;
@@ -37,13 +42,25 @@ pub(crate) async fn run(Arguments { listen, options }: Arguments) -> Result<()> 
     if let Some(token) = server.made_token() {
         terminal::line(format_args!("Authorization: Bearer {token}"))?;
     }
-    let stop = async {
+    let channel = async {
+        match channel {
+            Some(channel) => channel.run_in_turn(stop_channel).await.map_err(anyhow::Error::from),
+            None => Ok(()),
+        }
+    };
+    tokio::try_join!(async { Ok(server.serve(listener, stop).await?) }, channel).map(drop)
+}
+
+/// Ends at SIGTERM or Ctrl-C, which it catches from now on.
+pub(crate) fn until_signal() -> Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
-    };
-    Ok(server.serve(listener, stop).await?)
+    })
 }
 
 pub(crate) async fn warm(options: &Options) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Map, Value, json};
 use toolcell_server::tenants::{self, Grants, OwnConnection, Tenant};
@@ -154,6 +154,12 @@ pub(crate) async fn run(command: Command) -> Result<()> {
             terminal::line(format_args!("{shown:#}"))?;
         }
         Command::Grant { which, pairs } => {
+            ensure!(
+                !pairs.grants.is_empty(),
+                Usage(
+                    "give a grant, such as files=read; `show` prints those that there are".into()
+                )
+            );
             let new = pairs.parse()?;
             which.open().await?.change_grants(|grants| grants.update(new.clone())).await?;
         }

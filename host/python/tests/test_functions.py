@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import threading
 import time
 from typing import Annotated, Literal, TypedDict
@@ -6,11 +7,13 @@ from typing import Annotated, Literal, TypedDict
 import pytest
 
 import toolcell
+from typing_extensions import NotRequired
 from toolcell import AsyncHost, AsyncToolCall, Host, ToolCall
 
 
 class Point(TypedDict):
     x: float
+    y: "NotRequired[float]"
 
 
 def prices(
@@ -45,6 +48,52 @@ def test_a_function_is_described_checked_and_chained():
     ]:
         with pytest.raises(toolcell.InvalidArgumentsError, match=field):
             box.call("prices", arguments)
+
+
+def test_methods_partials_and_objects_are_tools_too():
+    class Shop:
+        @toolcell.tool(read_only=True)
+        def locate(self, at: Point, user: str = ""):
+            """Find it."""
+            return f"{user}@{at['x']}"
+
+        async def __call__(self, count: int):
+            return count + 1
+
+    async def main():
+        mine = toolcell.tool(name="mine")(functools.partial(Shop().locate, user="ada"))
+        box = await AsyncHost(
+            tools=[Shop().locate, mine, toolcell.tool(name="more")(Shop())]
+        ).sandbox()
+        assert (await box.call("locate", {"at": {"x": 1}})).text == "@1"
+        assert (await box.call("mine", {"at": {"x": 1}})).text == "ada@1"
+        assert (await box.call("more", {"count": "2"})).json() == 3
+        with pytest.raises(toolcell.InvalidArgumentsError, match="user"):
+            await box.call("mine", {"at": {"x": 1}, "user": "eve"})
+        assert [tool.description for tool in await box.tools() if tool.name == "mine"] == [
+            "Find it."
+        ]
+
+    asyncio.run(main())
+
+
+def test_a_task_that_a_function_starts_may_use_the_sandbox_afterwards():
+    async def main():
+        tasks, is_over = [], asyncio.Event()
+
+        async def afterwards():
+            await is_over.wait()
+            return await box.read_text("a")
+
+        async def start():
+            tasks.append(asyncio.create_task(afterwards()))
+
+        box = await AsyncHost(tools=[start]).sandbox(files={"a": "read"})
+        await box.call("start")
+        is_over.set()
+        assert await tasks[0] == "read"
+
+    asyncio.run(main())
 
 
 def test_what_cannot_be_a_tool_says_why():

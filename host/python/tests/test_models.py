@@ -150,5 +150,9 @@ def test_broken_arguments_go_back_to_the_model_and_a_mistake_of_the_programs_doe
     assert (
         "a.txt" in box.answer({"id": "c", "function": {"name": "tree", "arguments": ""}})["content"]
     )
+    for odd in ["\ud800", float("inf")]:
+        assert box.answer(
+            {"type": "tool_use", "id": "c", "name": "grep", "input": {"pattern": odd}}
+        )["is_error"]
     with pytest.raises(TypeError, match="'text'"):
         box.answer({"type": "text", "text": "hi"})

@@ -1,4 +1,5 @@
 import doctest
+import inspect
 import pickle
 import re
 from pathlib import Path
@@ -12,6 +13,7 @@ from toolcell import Change, Host, Member
 def test_it_is_the_installed_wheel_and_its_example_holds():
     assert "site-packages" in toolcell.__file__
     assert toolcell._native.__file__.endswith(".abi3.so")
+    assert str(inspect.signature(toolcell.Sandbox.exec)).endswith(".Exited")
     assert doctest.testmod(toolcell) == (0, 2)
 
 

@@ -28,7 +28,7 @@ from ._errors import (
     TrapError,
     UnknownToolError,
 )
-from ._functions import AsyncToolCall, Function, ToolCall, tool
+from ._functions import AsyncToolCall, ToolCall, tool
 from ._host import AsyncHost, Host
 from ._native import VERSION
 from ._sandbox import AsyncSandbox, Sandbox
@@ -67,7 +67,6 @@ __all__ = [
     "Exited",
     "File",
     "ForkedError",
-    "Function",
     "Host",
     "InvalidArgumentsError",
     "InvalidError",

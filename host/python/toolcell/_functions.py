@@ -1,11 +1,12 @@
 """Python functions as tools."""
 
 import asyncio
+import functools
 import inspect
 import json
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
-from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
+from typing import Any, TypeVar, get_type_hints, overload
 
 from . import _schema
 from ._errors import Error
@@ -13,8 +14,9 @@ from ._native import Invocation
 from ._types import File, Output, output_of, to_json
 from ._waiting import Functions, Handle, Step, awaitable, blocking
 
-P = ParamSpec("P")
-T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = "__toolcell__"
 
 
 class _ToolCall(Handle):
@@ -43,25 +45,28 @@ class AsyncToolCall(_ToolCall):
     call = awaitable(_ToolCall._call)
 
 
-class Function(Generic[P, T]):
-    """A function that is a tool, as `tool` makes it. It can still be called as it was."""
+def _peel(function: Callable[..., Any]) -> tuple[Callable[..., Any], set[str]]:
+    """The function that has the annotations, and the keywords that are bound on the way to it."""
+    function = inspect.unwrap(function)
+    if isinstance(function, functools.partial):
+        inner, bound = _peel(function.func)
+        return inner, bound | set(function.keywords)
+    return function if inspect.isroutine(function) else type(function).__call__, set()
 
-    def __init__(
-        self,
-        function: Callable[P, T],
-        name: str | None = None,
-        description: str | None = None,
-        schema: Mapping[str, Any] | None = None,
-        read_only: bool = False,
-        timeout: float | None = None,
-    ) -> None:
-        self._function, self.read_only, self.timeout = function, read_only, timeout
-        self.name: str = name or getattr(function, "__name__", "")
-        if not name and not self.name.isidentifier():
+
+class Function:
+    """A function as a tool."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        options, (inner, self._bound) = getattr(function, _OPTIONS, {}), _peel(function)
+        self._function, schema = function, options.get("schema")
+        self.read_only, self.timeout = options.get("read_only", False), options.get("timeout")
+        self.name: str = options.get("name") or inner.__name__
+        if not options.get("name") and self.name in ("<lambda>", "__call__"):
             raise TypeError(f"{function!r} has no name; give it one with `toolcell.tool`")
-        self.description = description or inspect.getdoc(function) or ""
-        self.is_async = inspect.iscoroutinefunction(function)
-        hints = get_type_hints(function, include_extras=True) if inspect.isroutine(function) else {}
+        self.description = options.get("description") or inspect.getdoc(inner) or ""
+        self.is_async = inspect.iscoroutinefunction(inner) or inspect.iscoroutinefunction(function)
+        hints = get_type_hints(inner, include_extras=True)
         self._handles = {
             key: hint for key, hint in hints.items() if hint in (ToolCall, AsyncToolCall)
         }
@@ -78,20 +83,20 @@ class Function(Generic[P, T]):
         own = [
             one
             for one in inspect.signature(self._function).parameters.values()
-            if one.name not in self._handles
+            if one.name not in self._handles and one.name not in self._bound
         ]
         if any(one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY) for one in own):
             raise TypeError("arguments come by name; name each, or give `toolcell.tool` a `schema`")
         fields = {one.name: hints.get(one.name, Any) for one in own}
         return _schema.of_fields(fields, [one.name for one in own if one.default is one.empty])
 
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
-        return self._function(*args, **kwargs)
-
     def _start(self, invocation: Invocation, functions: Functions) -> Any:
         handles = {key: kind(invocation, functions) for key, kind in self._handles.items()}
-        function: Callable[..., Any] = self._function
-        return function(**json.loads(invocation.arguments) | handles)
+        given = json.loads(invocation.arguments).items()
+        # Not even a `schema` that lets them through has a caller replace what is bound.
+        return self._function(
+            **{key: value for key, value in given if key not in self._bound} | handles
+        )
 
     def answer(self, invocation: Invocation, functions: Functions) -> Exception | None:
         try:
@@ -132,7 +137,7 @@ def _fail(invocation: Invocation, error: Exception) -> Exception:
 
 
 @overload
-def tool(function: Callable[P, T], /) -> Function[P, T]: ...
+def tool(function: F, /) -> F: ...
 @overload
 def tool(
     *,
@@ -141,15 +146,25 @@ def tool(
     schema: Mapping[str, Any] | None = None,
     read_only: bool = False,
     timeout: float | None = None,
-) -> Callable[[Callable[P, T]], Function[P, T]]: ...
+) -> Callable[[F], F]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Sets what a function's name, docstring and annotations don't say.
 
     `read_only` says that it changes no file and no store, so that it runs beside other calls.
     `timeout` is in seconds.
     """
-    return (
-        Function(function, **options)
-        if function
-        else lambda function: Function(function, **options)
-    )
+    if unknown := set(options) - {"name", "description", "schema", "read_only", "timeout"}:
+        raise TypeError(f"`tool` has no option {unknown.pop()!r}")
+    if function is None:
+        return functools.partial(tool, **options)
+
+    def marked(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **kwargs)
+
+    async def marked_async(*args: Any, **kwargs: Any) -> Any:
+        return await function(*args, **kwargs)
+
+    is_async = inspect.iscoroutinefunction(function)
+    wrapper = functools.wraps(function)(marked_async if is_async else marked)
+    setattr(wrapper, _OPTIONS, options)
+    return wrapper

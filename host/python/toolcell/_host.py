@@ -61,7 +61,7 @@ class _Host(Handle, Generic[S]):
         ):
             if isinstance(items, str):
                 raise TypeError(f"`{name}` is a list; write [{items!r}]")
-        functions = [one if isinstance(one, Function) else Function(one) for one in tools]
+        functions = [Function(one) for one in tools]
         for function in functions:
             if function.is_async and isinstance(self, Host):
                 raise TypeError(f"`{function.name}` is an `async def`, which takes an AsyncHost")

@@ -137,7 +137,7 @@ class _Sandbox(Handle, Generic[S]):
         asked = Asked.parse(tool_call)
         op = self._call(
             asked.tool,
-            asked.arguments or None,
+            asked.arguments_json(),
             timeout=timeout,
             member=member,
             for_model=True,

@@ -34,6 +34,13 @@ def of_fields(
     }
 
 
+def _mark(hint: Any) -> str | None:
+    if get_origin(hint) is Annotated:
+        return _mark(get_args(hint)[0])
+    name = getattr(get_origin(hint), "_name", None)
+    return name if name in ("Required", "NotRequired") else None
+
+
 def of_type(hint: Any, within: tuple[Any, ...]) -> dict[str, Any]:
     """Only types whose values are what JSON parses to, so that a function gets what it declares."""
     origin, inner = get_origin(hint) or hint, get_args(hint)
@@ -42,7 +49,7 @@ def of_type(hint: Any, within: tuple[Any, ...]) -> dict[str, Any]:
     if origin is Annotated:
         described = [{"description": note} for note in inner[1:] if isinstance(note, str)]
         return of_type(inner[0], within) | (described[0] if described else {})
-    if getattr(origin, "_name", None) in ("Required", "NotRequired"):
+    if _mark(hint):
         return of_type(inner[0], within)
     if origin is Literal:
         kinds = {_SCALARS.get(type(value)) for value in inner}
@@ -57,7 +64,14 @@ def of_type(hint: Any, within: tuple[Any, ...]) -> dict[str, Any]:
         )
     if is_typeddict(hint) and hint not in within:
         hints = get_type_hints(hint, include_extras=True)
-        return of_fields(hints, sorted(hint.__required_keys__), (*within, hint))
+        # `__required_keys__` does not see into annotations that are strings.
+        marks = {name: _mark(field) for name, field in hints.items()}
+        required = [
+            name
+            for name, mark in marks.items()
+            if mark == "Required" or (not mark and name in hint.__required_keys__)
+        ]
+        return of_fields(hints, required, (*within, hint))
     if isinstance(hint, type) and hint in _SCALARS:
         return {"type": _SCALARS[hint]}
     raise TypeError(

@@ -1,6 +1,7 @@
 """Tools, calls and results as the OpenAI and Anthropic APIs write them."""
 
 import base64
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -80,6 +81,12 @@ class Asked:
             f"this is no call of a tool, but of the type {_field(call, 'type')!r}; "
             "give one of OpenAI's `tool_calls`, a `function_call` item or a `tool_use` block"
         )
+
+    def arguments_json(self) -> str:
+        """Whatever a model has written reaches the host, which says what is wrong with it."""
+        if isinstance(self.arguments, str):
+            return self.arguments.encode(errors="backslashreplace").decode().strip() or "{}"
+        return json.dumps({} if self.arguments is None else self.arguments)
 
     def result(self, output: Output) -> dict[str, Any]:
         blocks = [(file, self._block(file)) for file in output.files]

@@ -23,6 +23,11 @@ class Member:
     hosts: Sequence[str] = ()
     connections: Sequence[str] = ()
 
+    def __post_init__(self) -> None:
+        for key in ("tools", "stores", "hosts", "connections"):
+            if isinstance(items := getattr(self, key), str):
+                raise TypeError(f"`{key}` is a list; write [{items!r}]")
+
 
 @dataclass
 class File:

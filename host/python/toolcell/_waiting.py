@@ -1,12 +1,13 @@
 """The two ways to wait for an operation. Each is written once, as a method that returns a `Step`."""
 
 import asyncio
-import functools
-from collections.abc import Callable, Coroutine, Hashable, Mapping
+import inspect
+from collections.abc import Callable, Coroutine, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, get_args
 from weakref import WeakKeyDictionary
 
 from ._errors import Error, InvalidError, ToolError
@@ -15,8 +16,9 @@ from ._native import Bell, Invocation, Op
 T = TypeVar("T")
 P = ParamSpec("P")
 
-_INSIDE: ContextVar[tuple[Hashable, ...]] = ContextVar("inside", default=())
-"""The sandboxes whose calls the running code is inside."""
+_INSIDE: ContextVar[tuple[list[Hashable], ...]] = ContextVar("inside", default=())
+"""The sandboxes whose calls the running code is inside. A list is emptied when its function ends,
+since a task that this has started keeps its context."""
 
 
 class Answerer(Protocol):
@@ -64,11 +66,22 @@ def nothing(_: object) -> None:
 
 
 def _check_outside(handle: Handle) -> None:
-    if handle._place is not None and handle._place in _INSIDE.get():
+    if handle._place is not None and [handle._place] in _INSIDE.get():
         raise InvalidError(
             "a sandbox can't be entered from inside one of its calls; "
             "give the function a `toolcell.ToolCall` parameter, and use its `call`"
         )
+
+
+@contextmanager
+def _inside(handle: Handle) -> Iterator[None]:
+    entered = [handle._place]
+    outer = _INSIDE.set((*_INSIDE.get(), entered))
+    try:
+        yield
+    finally:
+        entered.clear()
+        _INSIDE.reset(outer)
 
 
 def wait(handle: Handle, step: Step[T]) -> T:
@@ -79,11 +92,8 @@ def wait(handle: Handle, step: Step[T]) -> T:
         while True:
             event = op.wait()
             if isinstance(event, Invocation):
-                outer = _INSIDE.set((*_INSIDE.get(), handle._place))
-                try:
+                with _inside(handle):
                     cause = handle._functions[event.tool].answer(event, handle._functions)
-                finally:
-                    _INSIDE.reset(outer)
             elif event is not ...:
                 return step.convert(event)
     except Error as error:
@@ -119,8 +129,10 @@ async def wait_async(handle: Handle, step: Step[T]) -> T:
 
     async def answer(invocation: Invocation) -> None:
         nonlocal cause
-        _INSIDE.set((*_INSIDE.get(), handle._place))
-        cause = await handle._functions[invocation.tool].answer_async(invocation, handle._functions)
+        with _inside(handle):
+            cause = await handle._functions[invocation.tool].answer_async(
+                invocation, handle._functions
+            )
 
     try:
         while True:
@@ -142,23 +154,32 @@ async def wait_async(handle: Handle, step: Step[T]) -> T:
             task.cancel()
 
 
+def _describe(method: Any, start: Callable[..., Any]) -> None:
+    """For `help`, and for the error about a wrong argument."""
+    signature, name = inspect.signature(start), start.__name__.lstrip("_")
+    (result,) = get_args(signature.return_annotation)
+    method.__name__ = method.__qualname__ = start.__qualname__ = name
+    method.__doc__ = start.__doc__
+    method.__signature__ = signature.replace(
+        return_annotation=signature.empty if isinstance(result, TypeVar) else result
+    )
+
+
 def blocking(
     start: Callable[Concatenate[H, P], Step[T]],
 ) -> Callable[Concatenate[H, P], T]:
-    @functools.wraps(start)
     def method(self: H, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return wait(self, start(self, *args, **kwargs))
 
-    method.__name__ = start.__name__.lstrip("_")
+    _describe(method, start)
     return method
 
 
 def awaitable(
     start: Callable[Concatenate[H, P], Step[T]],
 ) -> Callable[Concatenate[H, P], Coroutine[Any, Any, T]]:
-    @functools.wraps(start)
     async def method(self: H, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await wait_async(self, start(self, *args, **kwargs))
 
-    method.__name__ = start.__name__.lstrip("_")
+    _describe(method, start)
     return method

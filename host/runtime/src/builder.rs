@@ -253,6 +253,7 @@ impl HostBuilder {
             skills,
             sandbox_skill_dirs,
             config_source: config.source,
+            telegram: config.telegram,
         };
         Ok(Host { shared: Arc::new(shared), tenant: Tenant::default() })
     }

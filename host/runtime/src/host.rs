@@ -8,6 +8,7 @@ use crate::{
     Error, ErrorKind, HostBuilder, Result, Sandbox, SandboxBuilder, Skills, Tool,
     backend::{Backends, Reach},
     call::Origin,
+    config::TelegramSecrets,
     engine::Engine,
     error::suggestion,
     layers::HostExt,
@@ -45,6 +46,7 @@ pub(crate) struct Shared {
     pub(crate) sandbox_skill_dirs: Vec<String>,
     /// The config's text, and what errors call it.
     pub(crate) config_source: (String, String),
+    pub(crate) telegram: TelegramSecrets,
 }
 
 impl Host {

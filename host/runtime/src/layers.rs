@@ -37,6 +37,8 @@ pub trait HostExt {
     fn state_dir(&self) -> Option<&Path>;
     /// Parses the config again, for the tables that this crate passes over.
     fn config<T: DeserializeOwned>(&self) -> Result<T>;
+    /// A key of `[telegram]`, with its secrets filled in.
+    fn telegram_secret(&self, key: &str) -> impl Future<Output = Result<Option<String>>> + Send;
     /// Refuses the sandbox of another host or tenant.
     fn check_owns(&self, sandbox: &Sandbox) -> Result<()>;
     /// Any tool that can be called, listed or not.
@@ -78,6 +80,17 @@ impl HostExt for Host {
     fn config<T: DeserializeOwned>(&self) -> Result<T> {
         let (text, origin) = &self.shared.config_source;
         parse_toml(text, origin)
+    }
+
+    async fn telegram_secret(&self, key: &str) -> Result<Option<String>> {
+        let mut secrets = self.shared.telegram.clone();
+        let Some((_, template)) = secrets.each().find(|(own, _)| *own == key) else {
+            return Ok(None);
+        };
+        let filled = template.fill(self.shared.network.asker(self.tenant.as_str(), None)).await;
+        filled
+            .map(|filled| Some(filled.text.trim().into()))
+            .map_err(|why| Error::config(format!("`{key}`: {why}")))
     }
 
     fn check_owns(&self, sandbox: &Sandbox) -> Result<()> {

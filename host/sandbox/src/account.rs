@@ -119,9 +119,10 @@ impl State {
         self.0.storage.write(move |conn| Ok(conn.execute(sql, values.each_ref())? > 0)).await
     }
 
-    /// Each project and store that it has written to, whatever keeps that.
-    pub fn stores_of(&self, tenant: &Tenant) -> Result<Vec<(String, String)>> {
-        let sql = "SELECT project, store FROM store_sizes WHERE tenant = ? ORDER BY project, store";
+    /// Each project and store that it has written to, and whether a backend keeps that.
+    pub fn stores_of(&self, tenant: &Tenant) -> Result<Vec<(String, String, bool)>> {
+        let sql = "SELECT project, store, false FROM store_sizes WHERE tenant = ?1 AND entries > 0
+                   UNION SELECT project, store, true FROM backend_stores WHERE tenant = ?1";
         self.rows(sql, [tenant.as_str()], |row| row.try_into())
     }
 
@@ -182,7 +183,14 @@ impl State {
                         "the tenant `{own}` has made a sandbox meanwhile; remove it again"
                     )));
                 }
-                for table in ["store", "store_sizes", "spill_usage", "named_calls", "tokens"] {
+                for table in [
+                    "store",
+                    "store_sizes",
+                    "backend_stores",
+                    "spill_usage",
+                    "named_calls",
+                    "tokens",
+                ] {
                     conn.execute(&format!("DELETE FROM {table} WHERE tenant IN (?, ?)"), both)?;
                 }
                 Ok(conn.execute("DELETE FROM tenants WHERE name = ?", [own]).map(drop)?)

@@ -93,7 +93,14 @@ pub enum Error {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Database(error)
+        match &error {
+            rusqlite::Error::SqliteFailure(code, Some(why))
+                if code.extended_code.get() == rusqlite::ffi::SQLITE_CONSTRAINT_TRIGGER =>
+            {
+                Self::Conflict(why.clone())
+            }
+            _ => Self::Database(error),
+        }
     }
 }
 

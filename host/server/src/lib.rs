@@ -1,5 +1,7 @@
 //! Serves a [`toolcell::Host`] to other programs, over the Model Context Protocol and HTTP.
 
+#[doc(hidden)]
+pub mod extension;
 pub mod http;
 pub mod mcp;
 mod members;

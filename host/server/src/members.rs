@@ -24,10 +24,12 @@ struct Rights {
     connections: Vec<String>,
 }
 
-pub(crate) struct Members(BTreeMap<String, Arc<Member>>);
+/// The config's members.
+pub struct Members(BTreeMap<String, Arc<Member>>);
 
 impl Members {
-    pub(crate) fn of(host: &Host) -> Result<Self> {
+    /// Reads them.
+    pub fn of(host: &Host) -> Result<Self> {
         let member = |(name, Rights { files, tools, stores, hosts, connections })| {
             let member = Member::new(&name)
                 .files(files)
@@ -39,7 +41,8 @@ impl Members {
         Ok(Self(host.config::<Tables>()?.members.into_iter().map(member).collect()))
     }
 
-    pub(crate) fn get(&self, name: &str) -> Result<Arc<Member>, String> {
+    /// The error suggests another.
+    pub fn get(&self, name: &str) -> Result<Arc<Member>, String> {
         let nearest = || suggestion(name, self.0.keys().map(String::as_str));
         self.0
             .get(name)

@@ -153,9 +153,12 @@ impl Shelf {
     /// Deletes what has expired, and what a crash has left.
     pub(super) fn sweep(&self) -> Result<()> {
         let mut views = Vec::new();
-        let paths = Vec::from_iter(
-            fs::read_dir(&self.dir).map_err(failed)?.flatten().map(|entry| entry.path()),
-        );
+        let entries = match fs::read_dir(&self.dir) {
+            // Its tenant has just been removed.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            entries => entries.map_err(failed)?,
+        };
+        let paths = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
         for path in paths.iter().filter(|path| path.extension().is_some()) {
             match self.get(&path.file_stem().unwrap_or_default().to_string_lossy()) {
                 Ok(Some(record))

@@ -35,7 +35,9 @@ pub(crate) fn summary_message(summary: &str) -> Message {
 }
 
 pub(super) fn compact(runner: Arc<Runner>, thread: &Thread) -> Work {
+    let is_asked = thread.machine.is_compaction_asked();
     let room = match thread.machine.overflows() {
+        _ if is_asked => 0,
         0 => runner.agent.window() / 4,
         // The window is smaller than the agent says.
         1 => runner.agent.window().min(thread.context.iter().map(Item::tokens).sum()) / 4,
@@ -48,7 +50,10 @@ pub(super) fn compact(runner: Arc<Runner>, thread: &Thread) -> Work {
         let nothing =
             Entry::Compacted { summary: String::new(), replaces: 0, usage: Usage::default() };
         // Then it is the prompt and the tools that fill the context.
-        if !is_forced && older.iter().map(Item::tokens).sum::<u64>() < runner.agent.window() / 10 {
+        if !is_forced
+            && !is_asked
+            && older.iter().map(Item::tokens).sum::<u64>() < runner.agent.window() / 10
+        {
             return Ok(vec![nothing]);
         }
         let summarised = async {

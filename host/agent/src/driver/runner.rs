@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::{Mutex, OnceCell};
-use toolcell::{ErrorKind, Result, Sandbox, layers::HostExt};
+use toolcell::{ErrorKind, Result, Sandbox, Tool, layers::HostExt};
 
 use super::toolbox::Toolbox;
 use crate::{
@@ -30,6 +30,7 @@ pub(crate) struct Caller {
 pub(super) struct Runner {
     pub(super) session: Session,
     pub(super) agent: Arc<Agent>,
+    pub(super) own_tools: Vec<Tool>,
     pub(super) options: Options,
     pub(super) tap: Arc<Tap>,
     sandbox: parking_lot::Mutex<Arc<OnceCell<Sandbox>>>,
@@ -64,7 +65,23 @@ impl Runner {
             let own = agent.approve.clone().unwrap_or_default();
             Arc::make_mut(&mut agent).approve = Some([&own[..], inherited].concat().into());
         }
-        Ok(Self { agent, tap: tap.into(), session, options, sandbox, toolbox, upstreams, shown })
+        let own_tools = agent
+            .native_tools
+            .iter()
+            .flatten()
+            .map(|tool| sessions.host.adopt(tool.clone()))
+            .collect();
+        Ok(Self {
+            agent,
+            own_tools,
+            tap: tap.into(),
+            session,
+            options,
+            sandbox,
+            toolbox,
+            upstreams,
+            shown,
+        })
     }
 
     /// Finds out, before anything is saved, whether a run is bound to fail.

@@ -113,6 +113,8 @@ impl Runner {
             Some(holding) => sessions.shared.vault.view(holding.clone()).await?,
             None => None,
         };
+        tools.retain(|tool| self.own_tools.iter().all(|own| own.name() != tool.name()));
+        tools.extend(self.own_tools.iter().cloned());
         tools.retain(|tool| agent.has_tool(tool.name()));
         if attachments.is_some() {
             let offered = attachment::TOOLS.iter().filter(|name| self.offers_for_attachments(name));
@@ -181,7 +183,9 @@ impl Runner {
         for name in
             named.filter(|name| !["*", READ_SKILL].contains(&name.as_str()) && !name.contains("__"))
         {
-            if let Err(error) = self.session.sessions.host.tool(name) {
+            if self.own_tools.iter().all(|own| own.name() != name)
+                && let Err(error) = self.session.sessions.host.tool(name)
+            {
                 self.tap.notice(format!(
                     "the agent `{}` goes without one of its `tools`: {error}",
                     self.agent.name

@@ -76,6 +76,7 @@ pub(crate) enum Signal {
         is_full: bool,
     },
     Overflowed,
+    CompactionAsked,
     Compacted,
     Approved(usize),
     Refused(usize),
@@ -131,6 +132,7 @@ pub(crate) struct Machine {
     is_waiting: bool,
     is_cancelled: bool,
     is_full: bool,
+    is_compaction_asked: bool,
     /// How often in a row the model has found the context too long.
     overflows: u8,
 }
@@ -145,7 +147,7 @@ impl Machine {
             _ if self.calls.are_open() => self.calls.effects(self.plan.parallel),
             Phase::Ending(reason) => vec![Effect::Hook(Point::End(reason))],
             Phase::Working if self.is_waiting => vec![Effect::Wait],
-            Phase::Working if self.is_full => vec![Effect::Compact],
+            Phase::Working if self.is_full || self.is_compaction_asked => vec![Effect::Compact],
             Phase::Working => vec![Effect::Ask],
         }
     }
@@ -178,7 +180,8 @@ impl Machine {
             Signal::Overflowed => {
                 (self.is_full, self.overflows) = (true, self.overflows.saturating_add(1))
             }
-            Signal::Compacted => self.is_full = false,
+            Signal::CompactionAsked => self.is_compaction_asked = true,
+            Signal::Compacted => (self.is_full, self.is_compaction_asked) = (false, false),
             Signal::Approved(call) => self.calls.set(call, Stage::Ready),
             Signal::Refused(call) => self.calls.set(call, Stage::Dropped),
             Signal::Result(call) => {
@@ -188,8 +191,17 @@ impl Machine {
             Signal::Failed => self.end(Reason::Failed),
             Signal::Cancelled => self.is_cancelled = true,
             Signal::Ended => {
-                let Self { plan, unread, owes_answer, is_full, turns, .. } = *self;
-                *self = Self { plan, unread, owes_answer, is_full, turns, ..Self::default() };
+                let Self { plan, unread, owes_answer, is_full, is_compaction_asked, turns, .. } =
+                    *self;
+                *self = Self {
+                    plan,
+                    unread,
+                    owes_answer,
+                    is_full,
+                    is_compaction_asked,
+                    turns,
+                    ..Self::default()
+                };
             }
         }
         self.advance();
@@ -289,6 +301,10 @@ impl Machine {
 
     pub(crate) fn turns(&self) -> u32 {
         self.turns
+    }
+
+    pub(crate) fn is_compaction_asked(&self) -> bool {
+        self.is_compaction_asked
     }
 
     pub(crate) fn overflows(&self) -> u8 {

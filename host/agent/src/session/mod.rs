@@ -156,6 +156,14 @@ impl Session {
         }
     }
 
+    /// Has the model summarise all that it has seen, before its next turn. The thread keeps the
+    /// originals. If that fails, the turn goes on without it.
+    pub async fn compact(&self) -> Result<()> {
+        self.add(|thread| (!thread.context.is_empty()).then_some(Entry::CompactionAsked))
+            .await
+            .map(drop)
+    }
+
     /// Lets a call that [waits](Info::approvals) run.
     pub async fn approve(&self, call_id: &str) -> Result<()> {
         self.decide(call_id, None).await

@@ -97,6 +97,8 @@ pub(crate) enum Entry {
     Answer(Answered),
     /// The model has found the context too long.
     Overflowed,
+    /// Someone wants all that has been said summarised.
+    CompactionAsked,
     Compacted {
         summary: String,
         /// How many messages it stands for.
@@ -211,7 +213,11 @@ impl Entry {
             Self::Result { result, usage, .. } => EventKind::Result { result, usage },
             Self::Ended { reason, error } => EventKind::Ended { reason, error },
             Self::Forked { from, turn } => EventKind::Forked { from, turn },
-            Self::Overflowed | Self::Failed { .. } | Self::Cancelled(_) | Self::Checkpoint(_) => {
+            Self::Overflowed
+            | Self::CompactionAsked
+            | Self::Failed { .. }
+            | Self::Cancelled(_)
+            | Self::Checkpoint(_) => {
                 return None;
             }
         })

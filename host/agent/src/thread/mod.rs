@@ -187,6 +187,7 @@ impl Thread {
             Entry::Hooked(hooked) => self.hooked(hooked),
             Entry::Answer(answer) => self.answered(answer),
             Entry::Overflowed => Signal::Overflowed,
+            Entry::CompactionAsked => Signal::CompactionAsked,
             Entry::Compacted { summary, replaces, usage } => {
                 self.spend(usage);
                 if replaces > 0 {

@@ -100,7 +100,9 @@ impl Which {
 }
 
 pub(crate) fn open(host: &Host) -> SessionsBuilder {
-    Sessions::builder(host).agent(Agent::new(DEFAULT_AGENT).prompt(DEFAULT_PROMPT))
+    Sessions::builder(host)
+        .agent(Agent::new(DEFAULT_AGENT).prompt(DEFAULT_PROMPT))
+        .agent(toolcell_telegram::agent())
 }
 
 async fn sessions(config: &ConfigOption) -> Result<Sessions> {

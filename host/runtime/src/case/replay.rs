@@ -48,6 +48,7 @@ impl Host {
         )?;
         let shared = Shared {
             config_source: Default::default(),
+            telegram: Default::default(),
             state,
             state_dir: None,
             engine: own.engine.clone(),

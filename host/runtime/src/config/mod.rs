@@ -54,9 +54,30 @@ pub(crate) struct Config {
     _server: IgnoredAny,
     #[serde(rename = "members")]
     _members: IgnoredAny,
+    pub(crate) telegram: TelegramSecrets,
     /// The text, and what errors call it.
     #[serde(skip)]
     pub(crate) source: (String, String),
+}
+
+/// The channel's crate reads the table's other keys.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub(crate) struct TelegramSecrets {
+    token: Option<Template>,
+    webhook_secret: Option<Template>,
+    transcription_key: Option<Template>,
+}
+
+impl TelegramSecrets {
+    pub(crate) fn each(&mut self) -> impl Iterator<Item = (&'static str, &mut Template)> {
+        let Self { token, webhook_secret, transcription_key } = self;
+        let all = [
+            ("token", token),
+            ("webhook_secret", webhook_secret),
+            ("transcription_key", transcription_key),
+        ];
+        all.into_iter().filter_map(|(key, template)| Some((key, template.as_mut()?)))
+    }
 }
 
 /// What a directory of skills that lies inside the sandbox is marked with.
@@ -183,7 +204,10 @@ impl Config {
         let headers = self.connections.values_mut().flat_map(|own| own.headers.values_mut());
         let of_stores =
             self.stores.values_mut().flat_map(|own| own.url.iter_mut().chain(&mut own.password));
-        headers.chain(of_stores).flat_map(Template::files)
+        headers
+            .chain(of_stores)
+            .chain(self.telegram.each().map(|(_, template)| template))
+            .flat_map(Template::files)
     }
 
     /// Takes out the directories of skills that lie inside sandboxes.

@@ -24,7 +24,7 @@ pub trait TenantExt {
         &self,
         change: impl Fn(&mut Terms) -> Result<()> + Send + Sync,
     ) -> impl Future<Output = Result<()>> + Send;
-    /// Every store that it has written to, with its name.
+    /// Every store that it has written to, with its name. One whose backend this host lacks is an error.
     fn stores(&self) -> Result<Vec<(String, Store)>>;
     /// Removes all that this crate keeps of a tenant that is leaving. Returns a line for each store
     /// whose backend can't be emptied by any attempt.
@@ -67,10 +67,20 @@ impl TenantExt for Host {
     }
 
     fn stores(&self) -> Result<Vec<(String, Store)>> {
-        let open = |(project, name): (String, String)| {
+        let (tenant, mut stores) = (&self.tenant, self.shared.state.stores_of(&self.tenant)?);
+        let is_lost = |(_, name, has_backend): &&(String, String, bool)| {
+            *has_backend && !self.shared.backends.by_store.contains_key(name)
+        };
+        if let Some((_, name, _)) = stores.iter().find(is_lost) {
+            return Err(Error::config(format!(
+                "a backend keeps the store `{name}` of the tenant `{tenant}`, and this config has none under [stores.{name}]; give the server's with --config"
+            )));
+        }
+        stores.dedup_by(|one, other| (&one.0, &one.1) == (&other.0, &other.1));
+        let open = |(project, name, _): (String, String, bool)| {
             (name.clone(), Store { host: self.clone(), project: project.into(), name })
         };
-        Ok(self.shared.state.stores_of(&self.tenant)?.into_iter().map(open).collect())
+        Ok(stores.into_iter().map(open).collect())
     }
 
     async fn erase(&self) -> Result<Vec<String>> {

@@ -119,6 +119,11 @@ impl Tenancy {
         Ok(Self { name, account, rights, connections })
     }
 
+    /// A tenant of the same name after a removal has another.
+    pub fn id(&self) -> i64 {
+        self.account.id
+    }
+
     pub fn may_call(&self, tool: &str) -> bool {
         includes(&self.rights.tools, tool)
     }

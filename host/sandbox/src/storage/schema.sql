@@ -57,13 +57,20 @@ CREATE TABLE store (
 ) STRICT;
 CREATE INDEX store_by_age ON store (tenant, project, store, updated_at);
 
--- So that keeping a store within `max_entries` need not count it. One that a backend keeps is
--- here with 0, so that its tenant's export and removal find it.
+-- So that keeping a store within `max_entries` need not count it.
 CREATE TABLE store_sizes (
     tenant  TEXT NOT NULL,
     project TEXT NOT NULL,
     store   TEXT NOT NULL,
     entries INTEGER NOT NULL,
+    PRIMARY KEY (tenant, project, store)
+) STRICT, WITHOUT ROWID;
+
+-- The stores that a backend keeps for a tenant other than `local`, for its export and removal.
+CREATE TABLE backend_stores (
+    tenant  TEXT NOT NULL,
+    project TEXT NOT NULL,
+    store   TEXT NOT NULL,
     PRIMARY KEY (tenant, project, store)
 ) STRICT, WITHOUT ROWID;
 
@@ -124,11 +131,13 @@ CREATE TABLE tenants (
     output_tokens INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
--- Inserting a name here adds its tenant, unless that is there, `local`, or that of backends.
+-- Inserting a name here adds its tenant if that is new, and fails if it is leaving.
 CREATE VIEW arrivals AS SELECT name FROM tenants;
-CREATE TRIGGER arrival INSTEAD OF INSERT ON arrivals
-WHEN NEW.name <> 'local' AND NEW.name NOT LIKE '%/%' AND NOT EXISTS (SELECT 1 FROM tenants WHERE name = NEW.name)
-BEGIN INSERT INTO tenants (name) VALUES (NEW.name); END;
+CREATE TRIGGER arrival INSTEAD OF INSERT ON arrivals WHEN NEW.name <> 'local' AND NEW.name NOT LIKE '%/%' BEGIN
+    SELECT raise(ABORT, 'the tenant is being removed') FROM tenants WHERE name = NEW.name AND is_leaving;
+    INSERT INTO tenants (name) SELECT NEW.name WHERE NOT EXISTS (SELECT 1 FROM tenants WHERE name = NEW.name);
+END;
+CREATE TRIGGER first_backend_store AFTER INSERT ON backend_stores BEGIN INSERT INTO arrivals VALUES (NEW.tenant); END;
 CREATE TRIGGER first_sandbox AFTER INSERT ON sandboxes BEGIN INSERT INTO arrivals VALUES (NEW.tenant); END;
 CREATE TRIGGER first_store AFTER INSERT ON store_sizes BEGIN INSERT INTO arrivals VALUES (NEW.tenant); END;
 CREATE TRIGGER first_thread AFTER INSERT ON threads BEGIN INSERT INTO arrivals VALUES (NEW.tenant); END;

@@ -96,14 +96,14 @@ impl Stores {
 
     async fn note_use(&self, Scope { store, project }: Scope<'_>) -> Result<()> {
         let row = [self.tenant.as_str(), project, store];
-        let find = "SELECT 1 FROM store_sizes WHERE tenant = ? AND project = ? AND store = ?";
+        let find = "SELECT 1 FROM backend_stores WHERE tenant = ? AND project = ? AND store = ?";
         if self.tenant.is_local()
             || self.storage.db.read(|conn| Ok(conn.prepare_cached(find)?.exists(row)?))?
         {
             return Ok(());
         }
         let (insert, row) =
-            ("INSERT OR IGNORE INTO store_sizes VALUES (?, ?, ?, 0)", row.map(String::from));
+            ("INSERT OR IGNORE INTO backend_stores VALUES (?, ?, ?)", row.map(String::from));
         self.storage.write(move |conn| Ok(conn.execute(insert, row.each_ref()).map(drop)?)).await
     }
 

@@ -5,7 +5,7 @@ use std::{collections::HashMap, env, sync::Arc, time::SystemTime};
 use axum::http::{HeaderMap, StatusCode, header};
 use toolcell::{
     Access, Error, ErrorKind, Host, Member, Sandbox,
-    layers::{HostExt, Tenancy, check_name},
+    layers::{HostExt, Tenancy, TenantExt, Used, check_name},
 };
 use toolcell_agent::Sessions;
 
@@ -30,10 +30,12 @@ pub(super) enum Bearer {
     Of(Identity),
 }
 
+/// Whom a request's token stands for.
 #[derive(Clone)]
-pub(super) struct Identity {
-    pub(super) tenant: Arc<str>,
-    pub(super) member: Option<Arc<Member>>,
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Identity {
+    pub tenant: Arc<str>,
+    pub member: Option<Arc<Member>>,
 }
 
 pub(super) struct Keys {
@@ -208,6 +210,15 @@ impl Caller {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Adds what has passed outside any call to the tenant's usage.
+    pub(super) fn count(&self, bytes_in: usize, bytes_out: usize) {
+        self.host.count(Used {
+            bytes_in: bytes_in as u64,
+            bytes_out: bytes_out as u64,
+            ..Used::default()
+        });
     }
 
     pub(super) async fn sandbox(&self, name: &str, access: Access) -> Result<Sandbox> {

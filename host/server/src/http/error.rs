@@ -12,7 +12,8 @@ use utoipa::ToSchema;
 pub(super) type Result<T, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
-pub(super) struct Failure {
+#[expect(missing_docs, reason = "it would be in the OpenAPI document")]
+pub struct Failure {
     #[serde(skip)]
     status: StatusCode,
     /// For programs, such as `not_found`, `denied` or `tool`. There may be more in future.
@@ -29,7 +30,8 @@ pub(super) struct Body {
 }
 
 impl Failure {
-    pub(super) fn new(status: StatusCode, message: impl Into<String>) -> Self {
+    /// The kind follows from the status.
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         let kind = match status.as_u16() {
             401 => "unauthenticated",
             403 => "denied",
@@ -43,11 +45,13 @@ impl Failure {
         Self { status, kind, message: message.into() }
     }
 
-    pub(super) fn invalid(message: impl Into<String>) -> Self {
+    /// A 400.
+    pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message)
     }
 
-    pub(super) fn denied(message: impl Into<String>) -> Self {
+    /// A 403.
+    pub fn denied(message: impl Into<String>) -> Self {
         Self::new(StatusCode::FORBIDDEN, message)
     }
 }

@@ -1,6 +1,11 @@
 //! What every request passes, from the outside in: the log, Host and Origin, the token, the quota.
 
-use std::{net::IpAddr, sync::Arc, time::Instant};
+use std::{
+    net::IpAddr,
+    sync::Arc,
+    task::{Poll, ready},
+    time::{Duration, Instant},
+};
 
 use axum::{
     body::{Body, HttpBody},
@@ -9,8 +14,12 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use futures_util::{StreamExt, stream};
 use http_body_util::BodyExt;
-use toolcell::layers::{HostExt, TenantExt};
+use toolcell::{
+    Host,
+    layers::{HostExt, TenantExt},
+};
 use tower_http::timeout::TimeoutBody;
 use tracing::{Instrument, Span, field::Empty};
 
@@ -130,6 +139,22 @@ fn impatient(app: &App, request: Request) -> Request {
     request.map(|body| Body::new(TimeoutBody::new(app.settings.client_timeout.0, body)))
 }
 
+/// Breaks a slow body off if its tenant has been removed meanwhile, or it would act for the next of
+/// that name. No removal fits into a pause that is not checked.
+fn while_tenant_lasts(body: Body, host: Host, id: i64) -> Body {
+    let (mut pieces, mut checked) = (body.into_data_stream(), Instant::now());
+    Body::from_stream(stream::poll_fn(move |context| {
+        let next = ready!(pieces.poll_next_unpin(context));
+        if checked.elapsed() > Duration::from_micros(500) {
+            checked = Instant::now();
+            if !host.tenancy().is_ok_and(|now| now.is_some_and(|now| now.id() == id)) {
+                return Poll::Ready(Some(Err(axum::Error::new("the tenant has been removed"))));
+            }
+        }
+        Poll::Ready(next)
+    }))
+}
+
 /// The operator's own tenant may see the metrics too.
 pub(super) async fn admit_admin(
     State(app): State<Arc<App>>,
@@ -173,6 +198,12 @@ pub(super) async fn admit(
         host.enrol(Default::default()).await?;
         tenancy = host.tenancy()?;
     }
+    if let Some(tenancy) = &tenancy {
+        request = request.map(|body| while_tenant_lasts(body, host.clone(), tenancy.id()));
+    }
+    request
+        .extensions_mut()
+        .insert(Identity { tenant: Arc::clone(&tenant), member: member.clone() });
     request.extensions_mut().insert(Caller { host, sessions, tenant, member, tenancy, quota });
     let response = next.run(impatient(&app, request)).await;
     if response.body().size_hint().exact().is_some() {

@@ -1,8 +1,8 @@
 //! A host as a service: MCP over streamable HTTP and a REST API, for tenants that tokens name.
 
-mod access;
+pub(crate) mod access;
 mod config;
-mod error;
+pub(crate) mod error;
 mod guard;
 mod listen;
 mod mcp;
@@ -25,10 +25,11 @@ use toolcell::{Host, Result, Sandbox};
 use toolcell_agent::Sessions;
 
 use self::{access::Keys, config::Settings, metrics::Metrics, quota::Quotas, runs::Runs};
+use crate::extension::Routes;
 
 /// Serves a host and its sessions over HTTP, as `[server]` and `[members]` of its config say.
 #[must_use]
-pub struct Server(App);
+pub struct Server(App, Routes);
 
 /// What all requests share.
 struct App {
@@ -51,19 +52,22 @@ impl Server {
     /// Reads the config, `TOOLCELL_TOKEN` and `TOOLCELL_ADMIN_TOKEN`. If none has a way in, it makes a token.
     pub fn new(host: Host, sessions: Sessions) -> Result<Self> {
         let settings = config::load(&host)?;
-        Ok(Self(App {
-            keys: Keys::new(&host, &settings)?,
-            quotas: Quotas::default(),
-            runs: Runs::default(),
-            metrics: Metrics::new(),
-            sandbox: None,
-            timeout: None,
-            changes: watch::Sender::new(()),
-            is_closing: watch::Sender::new(false),
-            host,
-            sessions,
-            settings,
-        }))
+        Ok(Self(
+            App {
+                keys: Keys::new(&host, &settings)?,
+                quotas: Quotas::default(),
+                runs: Runs::default(),
+                metrics: Metrics::new(),
+                sandbox: None,
+                timeout: None,
+                changes: watch::Sender::new(()),
+                is_closing: watch::Sender::new(false),
+                host,
+                sessions,
+                settings,
+            },
+            Routes::default(),
+        ))
     }
 
     /// The token that it has made, for its owner to be told.
@@ -73,12 +77,25 @@ impl Server {
 
     /// The sandbox that `/mcp` serves to the host's own tenant, in place of its default one.
     pub fn sandbox(self, sandbox: Sandbox) -> Self {
-        Self(App { sandbox: Some(sandbox), ..self.0 })
+        Self(App { sandbox: Some(sandbox), ..self.0 }, self.1)
     }
 
     /// How long each call may run, in place of what is configured.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self(App { timeout: Some(timeout), ..self.0 })
+        Self(App { timeout: Some(timeout), ..self.0 }, self.1)
+    }
+
+    /// Serves a channel's routes too, such as those of `toolcell-telegram`.
+    pub fn merge(mut self, more: Routes) -> Self {
+        self.1.document.merge(more.document);
+        Self(
+            self.0,
+            Routes::new(
+                self.1.guarded.merge(more.guarded),
+                self.1.document,
+                self.1.open.merge(more.open),
+            ),
+        )
     }
 
     /// Serves until `stop` ends, and then lets what is under way finish, for `drain` at most.
@@ -91,19 +108,20 @@ impl Server {
         let app = Arc::new(self.0);
         let reloading =
             tokio::spawn(crate::mcp::keep_reloading(app.host.clone(), app.changes.clone()));
-        listen::serve(&app, listener, router(&app), stop).await;
+        listen::serve(&app, listener, router(&app, self.1), stop).await;
         reloading.abort();
         app.runs.abort();
         Ok(())
     }
 }
 
-fn router(app: &Arc<App>) -> Router {
-    let (api, admin, document) = routes::all();
+fn router(app: &Arc<App>, more: Routes) -> Router {
+    let (api, admin, document) = routes::all(more.document);
     let admin = admin
         .route("/metrics", get(metrics::show))
         .layer(from_fn_with_state(Arc::clone(app), guard::admit_admin));
-    api.route("/mcp", any(mcp::of_default))
+    api.merge(more.guarded.with_state(()))
+        .route("/mcp", any(mcp::of_default))
         .route("/sandboxes/{sandbox}/mcp", any(mcp::of_named))
         .fallback(async || {
             error::Failure::new(
@@ -116,6 +134,7 @@ fn router(app: &Arc<App>) -> Router {
         .merge(admin)
         .route("/v1/openapi.json", get(async move || axum::Json(document)))
         .layer(from_fn_with_state(Arc::clone(app), guard::check_site))
+        .merge(more.open.with_state(()))
         .route("/healthz", get(async || "ok\n"))
         .layer(from_fn_with_state(Arc::clone(app), guard::observe))
         .with_state(Arc::clone(app))

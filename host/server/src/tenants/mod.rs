@@ -64,9 +64,9 @@ pub struct Connection {
 pub struct Usage {
     /// Tool calls and commands, not counting those inside them.
     pub calls: u64,
-    /// Of their arguments, and of uploads and attachments.
+    /// Of their arguments, and of files, attachments and values that are sent.
     pub bytes_in: u64,
-    /// Of their results, and of downloads.
+    /// Of their results, and of files and values that are fetched.
     pub bytes_out: u64,
     /// What models have read.
     pub input_tokens: u64,
@@ -178,6 +178,7 @@ impl Tenant {
     /// again. Returns a line for each store whose backend can't be emptied.
     pub async fn remove(&self) -> Result<Vec<String>> {
         let ((state, tenant), _) = (self.host.state(), self.host.account()?);
+        self.host.stores()?;
         state.dismiss(tenant).await?;
         self.sessions.erase().await?;
         self.host.erase().await

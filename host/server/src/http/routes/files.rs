@@ -15,7 +15,7 @@ use serde::Deserialize;
 use tokio::io::{AsyncSeekExt, AsyncWriteExt};
 use toolcell::{
     Access,
-    layers::{HostExt, Reader, TenantExt, Used, write_from},
+    layers::{HostExt, Reader, write_from},
 };
 use utoipa::IntoParams;
 
@@ -83,7 +83,7 @@ fn send(caller: &Caller, reader: Reader, headers: &HeaderMap) -> Response {
         _ => (StatusCode::OK, 0..size),
     };
     let (start, end) = (range.start, range.end);
-    caller.host.count(Used { bytes_out: end - start, ..Used::default() });
+    caller.count(0, (end - start) as usize);
     let pieces = stream::try_unfold((reader, start), move |(mut reader, at)| async move {
         let piece = reader.read(at, PIECE.min(end - at)).await?;
         let next = at + piece.len() as u64;
@@ -148,6 +148,6 @@ pub(super) async fn upload(
     }
     spool.flush().await.and(spool.rewind().await).map_err(failed)?;
     write_from(&sandbox, &which.path, spool).await?;
-    caller.host.count(Used { bytes_in: size, ..Used::default() });
+    caller.count(size as usize, 0);
     Ok(StatusCode::NO_CONTENT)
 }

@@ -35,7 +35,7 @@ use super::{
 struct Base;
 
 /// The tenants' routes, the admin's, and the document of both.
-pub(super) fn all() -> (Router<Arc<App>>, Router<Arc<App>>, Value) {
+pub(super) fn all(more: utoipa::openapi::OpenApi) -> (Router<Arc<App>>, Router<Arc<App>>, Value) {
     let (router, mut document) = OpenApiRouter::with_openapi(Base::openapi())
         .routes(routes!(sandboxes::list_sandboxes, sandboxes::create_sandbox))
         .routes(routes!(sandboxes::get_sandbox, sandboxes::remove_sandbox))
@@ -73,6 +73,7 @@ pub(super) fn all() -> (Router<Arc<App>>, Router<Arc<App>>, Value) {
         .routes(routes!(tenants::export_tenant))
         .split_for_parts();
     document.merge(of_admin);
+    document.merge(more);
     let mut document = json!(document);
     document["components"]["securitySchemes"] =
         json!({ "token": { "type": "http", "scheme": "bearer" } });
@@ -95,6 +96,16 @@ struct Paging {
     /// Default: 100.
     #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
+}
+
+/// Such a project's stores say who may do what, as the Telegram channel's do.
+fn check_project(project: Option<&str>) -> Result<()> {
+    match project.is_some_and(|project| project.starts_with("toolcell:")) {
+        true => Err(Failure::denied(
+            "the projects that start with `toolcell:` are the host's own; choose another name",
+        )),
+        false => Ok(()),
+    }
 }
 
 fn page_size(limit: Option<usize>) -> Result<usize> {

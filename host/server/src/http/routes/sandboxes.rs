@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use toolcell::{Access, SandboxBuilder, layers::HostExt};
 use utoipa::ToSchema;
 
-use super::{Caller, Page, Paging, Result, page_size};
+use super::{Caller, Page, Paging, Result, check_project, page_size};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Sandbox {
@@ -78,6 +78,8 @@ pub(super) async fn create_sandbox(
     Json(new): Json<NewSandbox>,
 ) -> Result<(StatusCode, Json<Sandbox>)> {
     caller.need(Access::Write)?;
+    check_project(new.project.as_deref())?;
+    caller.count(new.files.values().map(String::len).sum(), 0);
     let builder = new.name.into_iter().fold(caller.host.sandbox(), SandboxBuilder::name);
     let builder = new.project.into_iter().fold(builder, SandboxBuilder::project);
     let builder =

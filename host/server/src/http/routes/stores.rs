@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use toolcell::{Condition, SandboxBuilder, Store, StoreEntry};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Caller, Failure, Page, Result, page_size};
+use super::{Caller, Failure, Page, Result, check_project, page_size};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Entry {
@@ -74,6 +74,7 @@ pub(super) struct Version {
 
 async fn open(caller: &Caller, store: String, project: Option<String>) -> Result<Store> {
     caller.need_store(&store)?;
+    check_project(project.as_deref())?;
     Ok(project
         .into_iter()
         .fold(caller.host.sandbox(), SandboxBuilder::project)
@@ -100,6 +101,7 @@ pub(super) async fn list_entries(
             page_size(listing.limit)?,
         )
         .await?;
+    caller.count(0, page.entries.iter().map(|entry| entry.value.len()).sum());
     Ok(Json(Page {
         items: page.entries.into_iter().map(Entry::try_from).collect::<Result<_>>()?,
         next: page.cursor,
@@ -114,6 +116,7 @@ pub(super) async fn get_entry(
     Query(which): Query<Which>,
 ) -> Result<Json<Entry>> {
     let found = open(&caller, store, which.project).await?.get(&which.key).await?;
+    caller.count(0, found.as_ref().map_or(0, |entry| entry.value.len()));
     Ok(Json(found.ok_or_else(|| missing(&which.key))?.try_into()?))
 }
 
@@ -133,6 +136,7 @@ pub(super) async fn put_entry(
             return Err(Failure::invalid("give `if_version` or `if_absent`, and not both"));
         }
     };
+    caller.count(put.value.get().len(), 0);
     Ok(Json(Version {
         version: open(&caller, store, which.project)
             .await?

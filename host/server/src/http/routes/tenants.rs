@@ -27,7 +27,7 @@ pub(super) struct NewTenant {
     grants: Grants,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NewToken {
     /// One of the config's, whose rights narrow the tenant's.
@@ -159,8 +159,9 @@ pub(super) async fn list_tokens(
 pub(super) async fn make_token(
     State(app): State<Arc<App>>,
     Path(tenant): Path<String>,
-    Json(new): Json<NewToken>,
+    new: Option<Json<NewToken>>,
 ) -> Result<(StatusCode, Json<Token>)> {
+    let Json(new) = new.unwrap_or_default();
     let life = new.expires_in.map(|seconds| Duration::from_secs(seconds.into()));
     Ok((StatusCode::CREATED, Json(app.tenant(&tenant)?.make_token(new.member, life).await?)))
 }

@@ -1,0 +1,98 @@
+//! `toolcell telegram`.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+use toolcell::Host;
+use toolcell_telegram::{Channel, Team};
+
+use crate::{
+    Usage,
+    options::{ConfigOption, Options},
+    serve::until_signal,
+    session, terminal,
+};
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a code that a member sends to the bot, once, as /start CODE
+    Pair {
+        /// Their name
+        member: String,
+        /// member, admin, or one of the config's [telegram.roles] [default: member]
+        #[arg(long, value_name = "NAME")]
+        role: Vec<String>,
+        /// How long the code lasts [default: 1h]
+        #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+        expires_in: Option<Duration>,
+        #[command(flatten)]
+        config: ConfigOption,
+    },
+    /// Take a member's account and codes away
+    Unpair {
+        /// Their name
+        member: String,
+        #[command(flatten)]
+        config: ConfigOption,
+    },
+    /// List who is paired
+    Members(ConfigOption),
+}
+
+impl Arguments {
+    pub(crate) fn is_service(&self) -> bool {
+        self.command.is_none()
+    }
+}
+
+pub(crate) async fn channel(host: &Host, options: &Options) -> Result<Channel> {
+    let channel = Channel::new(host, session::open(host)).await?;
+    let channel = options.named_sandbox(host).await?.into_iter().fold(channel, Channel::sandbox);
+    Ok(options.timeout.into_iter().fold(channel, Channel::timeout))
+}
+
+async fn team(config: ConfigOption) -> Result<Team> {
+    Ok(Team::open(&config.builder().build().await?).await?)
+}
+
+pub(crate) async fn run(Arguments { command, options }: Arguments) -> Result<()> {
+    match command {
+        None => {
+            let host = options.host().await?;
+            let channel = channel(&host, &options).await?;
+            ensure!(
+                !channel.has_webhook(),
+                Usage(
+                    "[telegram] has a `webhook_url`, which `toolcell serve` answers; run that"
+                        .into()
+                )
+            );
+            host.warm();
+            channel.run(until_signal()?).await?;
+        }
+        Some(Command::Pair { member, role, expires_in, config }) => {
+            terminal::line(team(config).await?.pair(&member, &role, expires_in).await?)?;
+            terminal::say(format_args!(
+                "`{member}` sends the bot `/start` and this code, in a private chat."
+            ));
+        }
+        Some(Command::Unpair { member, config }) => team(config).await?.unpair(&member).await?,
+        Some(Command::Members(config)) => {
+            let members = team(config).await?.members().await?.into_iter();
+            let rows = members
+                .map(|paired| [paired.member, paired.user_id.to_string(), paired.roles.join(",")]);
+            terminal::table(["MEMBER", "ACCOUNT", "ROLES"], rows.collect())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! Markdown as a flat list of styled text.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
+/// So that a tag always leaves room in a message.
+const LONGEST_URL: usize = 300;
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Style {
+    pub(super) is_bold: bool,
+    pub(super) is_italic: bool,
+    pub(super) is_struck: bool,
+    pub(super) is_code: bool,
+    pub(super) is_quoted: bool,
+    pub(super) link: Option<String>,
+    /// The language of a block of code, which may be empty.
+    pub(super) block: Option<String>,
+}
+
+pub(super) struct Run {
+    pub(super) text: String,
+    pub(super) style: Style,
+}
+
+#[derive(Default)]
+struct Writer {
+    runs: Vec<Run>,
+    style: Style,
+    /// For each open tag: the style before it, and what ends it.
+    open: Vec<(Style, String)>,
+    /// The next number of each open list.
+    lists: Vec<Option<u64>>,
+    /// The line breaks that come before any more text.
+    breaks: usize,
+    is_at_marker: bool,
+}
+
+impl Writer {
+    fn push(&mut self, text: &str, style: Style) {
+        match self.runs.last_mut() {
+            Some(last) if last.style == style => last.text += text,
+            _ => self.runs.push(Run { text: text.into(), style }),
+        }
+    }
+
+    fn write(&mut self, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        let breaks = std::mem::take(&mut self.breaks);
+        if let Some(last) = self.runs.last_mut().filter(|_| breaks > 0 && !self.is_at_marker) {
+            last.text.truncate(last.text.trim_end_matches('\n').len());
+            let between = Style {
+                is_quoted: last.style.is_quoted && self.style.is_quoted,
+                ..Style::default()
+            };
+            self.push(&"\n".repeat(breaks), between);
+        }
+        self.is_at_marker = false;
+        self.push(text, self.style.clone());
+    }
+
+    fn start(&mut self, tag: Tag<'_>, source: &str, range: Range<usize>) {
+        let (before, own, mut end) = (self.style.clone(), &source[range.clone()], String::new());
+        // `__init__` and `2*3*4` are not meant as emphasis.
+        let is_in_word = source[..range.start].ends_with(|c: char| c.is_ascii_alphanumeric());
+        let mut mark = |writer: &mut Self, length: usize| {
+            end = own.get(..length).unwrap_or_default().into();
+            writer.write(&end);
+        };
+        match tag {
+            Tag::Strong if is_in_word || own.starts_with('_') => mark(self, 2),
+            Tag::Emphasis if is_in_word => mark(self, 1),
+            Tag::Strikethrough if !own.starts_with("~~") => mark(self, 1),
+            Tag::Strong | Tag::Heading { .. } => self.style.is_bold = true,
+            Tag::Emphasis => self.style.is_italic = true,
+            Tag::Strikethrough => self.style.is_struck = true,
+            Tag::BlockQuote(_) => self.style.is_quoted = true,
+            Tag::CodeBlock(kind) => {
+                let info = if let CodeBlockKind::Fenced(info) = &kind { &**info } else { "" };
+                self.style.block =
+                    Some(format!("{:.32}", info.split([' ', ',']).next().unwrap_or_default()));
+                self.breaks = self.breaks.max(1);
+            }
+            Tag::Link { dest_url: url, .. } | Tag::Image { dest_url: url, .. } => {
+                let is_fit = url.len() <= LONGEST_URL
+                    && (url.starts_with("https://") || url.starts_with("http://"));
+                match is_fit && !own.starts_with("[]") && !own.starts_with("![]") {
+                    true => self.style.link = Some(url.to_string()),
+                    false if own.starts_with('<') => {}
+                    false => end = format!(" ({url})"),
+                }
+            }
+            Tag::List(first) => self.lists.push(first),
+            Tag::Item => {
+                let number = self.lists.last_mut().and_then(|next| next.replace((*next)? + 1));
+                let indent = "   ".repeat(self.lists.len().saturating_sub(1).min(8));
+                (self.breaks, self.is_at_marker) = (self.breaks.max(1), false);
+                self.write(
+                    &number.map_or(format!("{indent}• "), |number| format!("{indent}{number}. ")),
+                );
+                self.is_at_marker = true;
+            }
+            _ => {}
+        }
+        self.open.push((before, end));
+    }
+
+    fn end(&mut self, tag: TagEnd) {
+        let (style, end) = self.open.pop().unwrap_or_default();
+        self.style = style;
+        self.write(&end);
+        if let TagEnd::List(_) = tag {
+            self.lists.pop();
+        }
+        if let TagEnd::Paragraph
+        | TagEnd::Heading(_)
+        | TagEnd::CodeBlock
+        | TagEnd::HtmlBlock
+        | TagEnd::Table
+        | TagEnd::List(_) = tag
+        {
+            self.breaks = if self.lists.is_empty() { 2 } else { 1 };
+        }
+    }
+
+    fn write_as(&mut self, text: &str, style: Style) {
+        let usual = std::mem::replace(&mut self.style, style);
+        self.write(text);
+        self.style = usual;
+    }
+}
+
+/// HTML in it is text, and a table is a block of code, since Telegram has none.
+pub(super) fn runs(source: &str) -> Vec<Run> {
+    let (source, mut writer) = (source.replace("\r\n", "\n"), Writer::default());
+    let mut events =
+        Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES)
+            .into_offset_iter();
+    while let Some((event, range)) = events.next() {
+        match event {
+            Event::Start(Tag::Table(_)) => {
+                writer.write_as(
+                    &source[range],
+                    Style { block: Some(String::new()), ..Style::default() },
+                );
+                events.find(|(event, _)| *event == Event::End(TagEnd::Table));
+                writer.breaks = 2;
+            }
+            Event::Start(tag) => writer.start(tag, &source, range),
+            Event::End(tag) => writer.end(tag),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => writer.write(&text),
+            Event::Code(code) => {
+                writer.write_as(&code, Style { is_code: true, ..writer.style.clone() })
+            }
+            Event::SoftBreak | Event::HardBreak => writer.write("\n"),
+            Event::Rule => {
+                writer.write("———");
+                writer.breaks = 2;
+            }
+            _ => {}
+        }
+    }
+    if writer.runs.is_empty() {
+        writer.write(source.trim());
+    }
+    if let Some(last) = writer.runs.last_mut() {
+        last.text.truncate(last.text.trim_end_matches('\n').len());
+    }
+    writer.runs
+}
