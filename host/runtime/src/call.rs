@@ -4,7 +4,7 @@ use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use crate::{Member, Tool, case::Tape, engine::Clock, schema::Arguments};
+use crate::{Member, Tool, case::Tape, engine::Clock, schema::Arguments, tenant::Tenancy};
 
 type OnProgress = Box<dyn Fn(Progress) + Send + Sync>;
 
@@ -31,6 +31,7 @@ pub struct Call {
     pub(crate) arguments: Arguments,
     pub(crate) name: Option<String>,
     pub(crate) member: Option<Arc<Member>>,
+    pub(crate) tenancy: Option<Arc<Tenancy>>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) for_model: bool,
     pub(crate) origin: Origin,
@@ -87,6 +88,7 @@ impl Call {
             arguments,
             name: None,
             member: None,
+            tenancy: None,
             timeout: None,
             for_model: false,
             origin,

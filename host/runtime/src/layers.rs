@@ -10,7 +10,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
 use http::{Request, Response};
 use serde::de::DeserializeOwned;
-pub use toolcell_sandbox::{SpillRef, State, Tenant, Token, Used, check_name};
+pub use toolcell_sandbox::{Account, SpillRef, State, Tenant, Token, Used, check_name};
 
 use crate::{
     Call, Error, ErrorKind, Host, Member, NativeTool, Output, Result, Sandbox, Tool,
@@ -169,6 +169,8 @@ pub trait CallExt {
     fn attachments(self, dir: Option<PathBuf>) -> Self;
     /// Lets it call no tools but these from inside.
     fn only(self, tools: Option<Arc<[String]>>) -> Self;
+    /// Spares it reading its tenant's terms, which have just been read.
+    fn tenancy(self, tenancy: Option<Arc<Tenancy>>) -> Self;
 }
 
 impl CallExt for Call {
@@ -180,6 +182,10 @@ impl CallExt for Call {
     fn attachments(mut self, dir: Option<PathBuf>) -> Self {
         self.origin.attachments = dir;
         self
+    }
+
+    fn tenancy(self, tenancy: Option<Arc<Tenancy>>) -> Self {
+        Self { tenancy, ..self }
     }
 
     fn only(self, only: Option<Arc<[String]>>) -> Self {

@@ -35,10 +35,11 @@ impl Host {
     }
 
     async fn run(&self, sandbox: &Sandbox, call: Call) -> Result<Output> {
-        let Call { tool, found, only, arguments, name, member, timeout, origin, .. } = call;
+        let Call { tool, found, only, arguments, name, member, tenancy, timeout, origin, .. } =
+            call;
         self.check_owns(sandbox)?;
         let (engine, tool) = (&self.shared.engine, found.map_or_else(|| self.find(&tool), Ok)?);
-        let tenancy = self.find_tenancy()?;
+        let tenancy = tenancy.map_or_else(|| self.find_tenancy(), |known| Ok(Some(known)))?;
         let (plugin, mut grant) =
             (&tool.0.plugin, Grant::new(tool.clone(), tenancy.clone(), member)?);
         grant.only = only;

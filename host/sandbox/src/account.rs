@@ -1,6 +1,6 @@
 //! What is kept about a tenant: its terms, its tokens, and where its data is.
 
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, Row, params};
 
 use crate::{
     Error, Result, SpillRef, State, Tenant, revision::Revision, spill, storage::blocking,
@@ -29,7 +29,9 @@ pub struct Token {
     pub expires_at: Option<u64>,
 }
 
-const TOKENS: &str = "SELECT id, tenant, member, created_at, expires_at FROM tokens";
+fn account(row: &Row<'_>, first: usize) -> rusqlite::Result<Account> {
+    Ok(Account { id: row.get(first)?, terms: row.get(first + 1)?, is_leaving: row.get(first + 2)? })
+}
 
 fn token(row: &Row<'_>) -> rusqlite::Result<Token> {
     let (id, tenant, member, created_at, expires_at) = row.try_into()?;
@@ -51,12 +53,7 @@ impl State {
     /// None until it is added, or has made something.
     pub fn account(&self, tenant: &Tenant) -> Result<Option<Account>> {
         let sql = "SELECT id, terms, is_leaving FROM tenants WHERE name = ?";
-        let read = |row: &Row<'_>| {
-            Ok(Account { id: row.get(0)?, terms: row.get(1)?, is_leaving: row.get(2)? })
-        };
-        self.0.storage.db.read(|conn| {
-            Ok(conn.prepare_cached(sql)?.query_row([tenant.as_str()], read).optional()?)
-        })
+        Ok(self.rows(sql, [tenant.as_str()], |row| account(row, 0))?.pop())
     }
 
     /// Up to `limit` names, in order.
@@ -101,15 +98,18 @@ impl State {
         self.0.storage.write(add).await
     }
 
-    /// The token of this SHA-256, expired or not.
-    pub fn find_token(&self, digest: &str) -> Result<Option<Token>> {
-        Ok(self.rows(&format!("{TOKENS} WHERE digest = ?"), [digest], token)?.pop())
+    /// The token of this SHA-256, expired or not, and its tenant's account.
+    pub fn find_token(&self, digest: &str) -> Result<Option<(Token, Account)>> {
+        let sql = "SELECT tokens.id, tenant, member, created_at, expires_at, tenants.id, terms, is_leaving
+                   FROM tokens JOIN tenants ON name = tenant WHERE digest = ?";
+        Ok(self.rows(sql, [digest], |row| Ok((token(row)?, account(row, 5)?)))?.pop())
     }
 
     /// Up to `limit` of a tenant's tokens, in the order of their ids.
     pub fn tokens(&self, tenant: &Tenant, after: &str, limit: u32) -> Result<Vec<Token>> {
-        let sql = format!("{TOKENS} WHERE tenant = ? AND id > ? ORDER BY id LIMIT ?");
-        self.rows(&sql, params![tenant.as_str(), after, limit], token)
+        let sql = "SELECT id, tenant, member, created_at, expires_at FROM tokens
+                   WHERE tenant = ? AND id > ? ORDER BY id LIMIT ?";
+        self.rows(sql, params![tenant.as_str(), after, limit], token)
     }
 
     /// Returns whether it was there.

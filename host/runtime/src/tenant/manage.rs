@@ -14,6 +14,8 @@ const LARGEST_TERMS: usize = 64 << 10;
 pub trait TenantExt {
     /// What narrows its calls now. One that is being removed is refused.
     fn tenancy(&self) -> Result<Option<Arc<Tenancy>>>;
+    /// The same, from an account that has just been read.
+    fn tenancy_of(&self, account: Account) -> Result<Arc<Tenancy>>;
     /// Adds to its usage.
     fn count(&self, used: Used);
     /// Refuses `local`, and a tenant that is not there.
@@ -34,6 +36,10 @@ pub trait TenantExt {
 impl TenantExt for Host {
     fn tenancy(&self) -> Result<Option<Arc<Tenancy>>> {
         self.find_tenancy()
+    }
+
+    fn tenancy_of(&self, account: Account) -> Result<Arc<Tenancy>> {
+        self.tenancy_from(account)
     }
 
     fn count(&self, used: Used) {

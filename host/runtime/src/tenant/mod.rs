@@ -140,25 +140,27 @@ impl Tenancy {
 impl Host {
     /// None for `local`, whose terms are the config's, and for a tenant that has nothing yet.
     pub(crate) fn find_tenancy(&self) -> Result<Option<Arc<Tenancy>>> {
+        let account = (!self.tenant.is_local())
+            .then(|| self.shared.state.account(&self.tenant))
+            .transpose()?;
+        account.flatten().map(|account| self.tenancy_from(account)).transpose()
+    }
+
+    fn tenancy_from(&self, account: Account) -> Result<Arc<Tenancy>> {
         let (shared, tenant) = (&self.shared, &self.tenant);
-        let Some(account) =
-            (!tenant.is_local()).then(|| shared.state.account(tenant)).transpose()?.flatten()
-        else {
-            return Ok(None);
-        };
         if account.is_leaving {
             return Err(denied(format!("the tenant `{tenant}` is being removed")));
         }
         let mut kept = shared.tenancies.0.lock();
         if let Some(known) = kept.get(tenant).filter(|known| known.account == account) {
-            return Ok(Some(Arc::clone(known)));
+            return Ok(Arc::clone(known));
         }
         if kept.len() >= MOST_KEPT {
             kept.clear();
         }
         let tenancy = Arc::new(Tenancy::new(tenant.clone(), account, &shared.network)?);
         kept.insert(tenant.clone(), Arc::clone(&tenancy));
-        Ok(Some(tenancy))
+        Ok(tenancy)
     }
 
     pub(crate) fn count_for(&self, tenancy: Option<&Tenancy>, used: Used) {

@@ -1,11 +1,16 @@
 //! Who a token stands for, and what they may do outside a tool.
 
-use std::{collections::HashMap, env, sync::Arc, time::SystemTime};
+use std::{
+    collections::HashMap,
+    env,
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
 
 use axum::http::{HeaderMap, StatusCode, header};
 use toolcell::{
     Access, Error, ErrorKind, Host, Member, Sandbox,
-    layers::{HostExt, Tenancy, TenantExt, Used, check_name},
+    layers::{Account, HostExt, Tenancy, TenantExt, Used, check_name},
 };
 use toolcell_agent::Sessions;
 
@@ -24,10 +29,14 @@ const VARIABLE: &str = "TOOLCELL_TOKEN";
 const ADMIN_VARIABLE: &str = "TOOLCELL_ADMIN_TOKEN";
 const SHORTEST: usize = 16;
 
+/// For this long, what has been read of a tenant counts as current. No removal fits into it.
+pub(super) const FRESH: Duration = Duration::from_micros(500);
+
 pub(super) enum Bearer {
     /// Manages tenants, and is none.
     Admin,
-    Of(Identity),
+    /// With its tenant's account, if that was read with the token.
+    Of(Identity, Option<Account>),
 }
 
 /// Whom a request's token stands for.
@@ -136,12 +145,12 @@ impl Keys {
             return Ok(Bearer::Admin);
         }
         if let Some(identity) = self.known.get(&digest) {
-            return Ok(Bearer::Of(identity.clone()));
+            return Ok(Bearer::Of(identity.clone(), None));
         }
         let unknown = || refused("the token is not one of this server's");
-        let (tenant, member) = match &self.issuer {
+        let ((tenant, member), account) = match &self.issuer {
             _ if token.starts_with(PREFIX) => {
-                let made = self
+                let (made, account) = self
                     .host
                     .state()
                     .0
@@ -152,16 +161,16 @@ impl Keys {
                 if made.expires_at.is_some_and(|end| u128::from(end) <= now) {
                     return Err(refused("the token has expired"));
                 }
-                (made.tenant, made.member)
+                ((made.tenant, made.member), Some(account))
             }
-            Some(issuer) => issuer.verify(token).await?,
+            Some(issuer) => (issuer.verify(token).await?, None),
             None => return Err(unknown()),
         };
         let identity = self
             .identity(&tenant, member.as_deref())
             .ok()
             .filter(|identity| identity.tenant != self.own_tenant);
-        identity.map(Bearer::Of).ok_or_else(|| {
+        identity.map(|identity| Bearer::Of(identity, account)).ok_or_else(|| {
             Failure::denied("the token names a tenant or a member that this server can't have")
         })
     }
@@ -175,6 +184,7 @@ pub(super) struct Caller {
     pub(super) tenant: Arc<str>,
     pub(super) member: Option<Arc<Member>>,
     pub(super) tenancy: Option<Arc<Tenancy>>,
+    pub(super) admitted: Instant,
     pub(super) quota: Arc<Quota>,
 }
 
@@ -210,6 +220,11 @@ impl Caller {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Its tenant's terms, unless a slow body has made them old.
+    pub(super) fn fresh_tenancy(&self) -> Option<Arc<Tenancy>> {
+        self.tenancy.clone().filter(|_| self.admitted.elapsed() <= FRESH)
     }
 
     /// Adds what has passed outside any call to the tenant's usage.

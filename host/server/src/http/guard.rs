@@ -4,7 +4,7 @@ use std::{
     net::IpAddr,
     sync::Arc,
     task::{Poll, ready},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use axum::{
@@ -25,7 +25,7 @@ use tracing::{Instrument, Span, field::Empty};
 
 use super::{
     App,
-    access::{Bearer, Caller, Identity},
+    access::{Bearer, Caller, FRESH, Identity},
     error::{Failure, Result},
 };
 
@@ -140,12 +140,12 @@ fn impatient(app: &App, request: Request) -> Request {
 }
 
 /// Breaks a slow body off if its tenant has been removed meanwhile, or it would act for the next of
-/// that name. No removal fits into a pause that is not checked.
+/// that name.
 fn while_tenant_lasts(body: Body, host: Host, id: i64) -> Body {
     let (mut pieces, mut checked) = (body.into_data_stream(), Instant::now());
     Body::from_stream(stream::poll_fn(move |context| {
         let next = ready!(pieces.poll_next_unpin(context));
-        if checked.elapsed() > Duration::from_micros(500) {
+        if checked.elapsed() > FRESH {
             checked = Instant::now();
             if !host.tenancy().is_ok_and(|now| now.is_some_and(|now| now.id() == id)) {
                 return Poll::Ready(Some(Err(axum::Error::new("the tenant has been removed"))));
@@ -163,9 +163,9 @@ pub(super) async fn admit_admin(
 ) -> Result<Response> {
     match app.keys.identify(request.headers()).await? {
         Bearer::Admin => {}
-        Bearer::Of(Identity { tenant, member: None })
+        Bearer::Of(Identity { tenant, member: None }, _)
             if request.uri().path() == "/metrics" && *tenant == *app.host.state().1.as_str() => {}
-        Bearer::Of(Identity { tenant, .. }) => {
+        Bearer::Of(Identity { tenant, .. }, _) => {
             Span::current().record("tenant", &*tenant);
             return Err(Failure::denied(
                 "this needs the token that the server has in TOOLCELL_ADMIN_TOKEN",
@@ -180,19 +180,24 @@ pub(super) async fn admit(
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
-    let Bearer::Of(Identity { tenant, member }) = app.keys.identify(request.headers()).await?
+    let Bearer::Of(Identity { tenant, member }, account) =
+        app.keys.identify(request.headers()).await?
     else {
         return Err(Failure::denied(
             "the admin token is only for /v1/tenants and /metrics; make a tenant's there",
         ));
     };
-    Span::current()
-        .record("tenant", &*tenant)
-        .record("member", member.as_ref().map(|member| member.name()));
+    // In one go, since the log's formatter reads the span's fields anew each time.
+    tracing::record_all!(
+        Span::current(),
+        tenant = &*tenant,
+        member = member.as_ref().map(|member| member.name())
+    );
     let quota = app.quotas.of(&tenant, &app.settings);
     let place = quota.request()?;
     let (host, sessions) = (app.host.tenant(&tenant)?, app.sessions.tenant(&tenant)?);
-    let mut tenancy = host.tenancy()?;
+    let mut tenancy =
+        account.map_or_else(|| host.tenancy(), |account| host.tenancy_of(account).map(Some))?;
     if tenancy.is_none() && !host.state().1.is_local() {
         // The config or the issuer has named one that is new.
         host.enrol(Default::default()).await?;
@@ -204,7 +209,15 @@ pub(super) async fn admit(
     request
         .extensions_mut()
         .insert(Identity { tenant: Arc::clone(&tenant), member: member.clone() });
-    request.extensions_mut().insert(Caller { host, sessions, tenant, member, tenancy, quota });
+    request.extensions_mut().insert(Caller {
+        host,
+        sessions,
+        tenant,
+        member,
+        tenancy,
+        admitted: Instant::now(),
+        quota,
+    });
     let response = next.run(impatient(&app, request)).await;
     if response.body().size_hint().exact().is_some() {
         return Ok(response);

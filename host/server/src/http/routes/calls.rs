@@ -10,7 +10,7 @@ use axum::{
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, value::RawValue};
-use toolcell::{Access, Call, Content, Exec};
+use toolcell::{Access, Call, Content, Exec, layers::CallExt};
 use utoipa::ToSchema;
 
 use super::{App, Caller, Failure, Page, Result, idempotency_key};
@@ -117,7 +117,9 @@ pub(super) async fn call_tool(
 ) -> Result<Json<Output>> {
     let sandbox = caller.sandbox(&sandbox, Access::None).await?;
     let call = Call::from_json(tool, arguments.map_or("{}".into(), Box::<str>::from)).task(&id);
-    let call = idempotency_key(&headers, &caller)?.into_iter().fold(call, Call::named);
+    let call = idempotency_key(&headers, &caller)?
+        .into_iter()
+        .fold(call.tenancy(caller.fresh_tenancy()), Call::named);
     let call = app
         .timeout
         .into_iter()
