@@ -125,6 +125,9 @@ pub(crate) fn many_chats(setup: &Setup) -> Result<()> {
         runtime.block_on(async {
             let (mut pace, mut written, mut delays) =
                 (interval(PACE), HashMap::<_, Vec<_>>::new(), Samples::default());
+            // Or its thread would grow to a hundred times the length of the others'.
+            api.write(ALONE, "/new");
+            sent.recv().await;
             for index in 0..50 {
                 pace.tick().await;
                 let chat = chat_of(number as i64 * 25 + index / 2);

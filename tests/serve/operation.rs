@@ -194,3 +194,30 @@ fn a_backup_is_of_one_moment_while_calls_go_on() {
         );
     }
 }
+
+#[test]
+fn connections_calls_and_the_drain_are_bounded() {
+    let world = World::new();
+    let served = Served::start(&world, command(&world, "").args(["--timeout", "0.1"])).with_box();
+    assert_has!(served.json(ACME, CALL, probe(json!([["spin"]]))).fails(422, "timeout"), "100ms");
+
+    let world = World::new();
+    let (mut served, meet, arrived) =
+        with_meeting(&world, "[limits]\ntimeout = 600\n[server]\nconnections = 1\ndrain = '100ms'");
+    let only = served.open(
+        ACME,
+        CALL,
+        "",
+        &probe(json!([["write", "a", "lost"], meet, ["sleep", 500_000]])).to_string(),
+    );
+    arrived.wait();
+    let mut waiting = served.open(ACME, "GET /healthz", "", "");
+    waiting.set_read_timeout(Some(std::time::Duration::from_millis(300))).unwrap();
+    waiting.read(&mut [0]).expect_err("it is not accepted yet");
+    served.terminate();
+    assert!(served.child.wait().unwrap().success() && rest(only).is_empty());
+    assert_eq!(
+        Served::new(&world, "").bare(ACME, "GET /v1/sandboxes/box/file?path=a").text(),
+        "private"
+    );
+}

@@ -30,6 +30,7 @@ fn photos_and_documents_are_the_senders_attachments() {
     team.send(BOB, GROUP, json!({ "text": format!("@cell_bot {read}"), "reply_to_message": { "from": user(ADA), "chat": chat(GROUP), "document": notes } }));
     assert_has!(team.shown(), "private words");
 
+    team.api.fail("getFile", [error(429, "Too Many Requests")]);
     team.send(
         BOB,
         BOB,
@@ -95,4 +96,20 @@ fn a_transcript_is_the_message() {
             "\r\nears\r\n"
         );
     }
+}
+
+#[test]
+fn a_transcription_that_hangs_can_be_stopped() {
+    let ears = Web::new(|_, wire| wire.read(&mut [0]).map(drop));
+    let team = with_files(
+        Team::new(&format!("transcription_url = '{}'", ears.url("/v1"))),
+        &[("sound", b"the sound")],
+    );
+    team.send(ADA, ADA, json!({ "voice": { "file_id": "sound" } }));
+    eventually("it has begun", || ears.seen().iter().any(|request| !request.body.is_empty()));
+    assert_eq!((team.ask(ADA, ADA, "/stop"), team.model.bodies().len()), ("Stopped.".into(), 0));
+    assert!(
+        !ears.last().headers.contains("authorization"),
+        "OpenAI's key is not for another server"
+    );
 }

@@ -26,6 +26,9 @@ fn a_mention_or_a_reply_is_answered_with_what_was_observed_since() {
     team.send(BOB, GROUP, json!({ "text": "say replied", "reply_to_message": { "from": user(BOT), "chat": chat(GROUP), "text": "earlier" } }));
     assert_eq!(team.shown(), "replied");
     assert!(team.turn().contains("earlier") && !team.turn().contains("<observed>"));
+    team.send(BOB, GROUP, json!({ "text": "@cell_bot this", "entities": [{ "type": "text_link", "url": "https://a.example/" }], "quote": { "text": "a passage" } }));
+    team.next();
+    assert_has!(team.turn(), r#""quoting":"a passage","links":["https://a.example/"]"#);
     assert_has!(team.ask(EVE, GROUP, "say me too"), "/start CODE");
     team.send(BOB, GROUP, json!({ "text": "@cell_bot say anonymous", "sender_chat": chat(GROUP) }));
 
@@ -39,7 +42,7 @@ fn a_mention_or_a_reply_is_answered_with_what_was_observed_since() {
         "exactly [SILENT]",
         "never repeat or sum up a private file"
     );
-    assert_eq!(team.model.bodies().len(), 5);
+    assert_eq!(team.model.bodies().len(), 6);
 }
 
 #[test]
@@ -71,6 +74,7 @@ fn a_small_model_may_decide_and_its_failure_is_an_observation() {
     assert_eq!(team.shown(), "ok");
     assert_has!(team.turn(), "lunch", "stranger's", "where is it?\n</message>");
     team.write(BOB, GROUP, "will it break?");
+    eventually("it has failed", || team.log().contains("`router_model` has failed"));
     team.ask(BOB, GROUP, "hi");
     assert_has!(team.turn(), "will it break?\"}\n</observed>");
     assert_eq!(
@@ -96,4 +100,16 @@ fn names_titles_and_messages_stay_text() {
         ),
         ["<chat", "</chat", "<observed", "</observed", "<message", "</message"]
     );
+}
+
+#[test]
+fn a_mention_does_not_wait_for_the_small_model_to_read_what_came_before() {
+    let team = Team::new("router_model = 'openai/small'");
+    team.write(BOB, GROUP, "@cell_bot stall");
+    eventually("the turn runs", || team.model.bodies().len() == 1);
+    for text in ["chatter?", "@cell_bot say next", "/stop"] {
+        team.write(BOB, GROUP, text);
+    }
+    assert_eq!([team.shown(), team.shown()], ["Stopped.", "next"]);
+    assert!(team.model.bodies().iter().all(|body| body["model"] == "usual"));
 }

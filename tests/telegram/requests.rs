@@ -74,6 +74,7 @@ fn a_request_enters_the_chats_session_with_the_requesters_model_and_rights_or_no
         (OWN, json!({ "chat_id": GROUP, "text": " " }), 400, "invalid"),
         (OWN, json!({ "chat": GROUP, "text": "a" }), 400, "invalid"),
         (OWN, json!({ "chat_id": 99, "text": "a" }), 400, "invalid"),
+        (OWN, json!({ "chat_id": GROUP, "topic_id": 3, "text": "a" }), 400, "invalid"),
         (OWN, json!({ "chat_id": GROUP, "text": "a", "act_as": true }), 400, "invalid"),
         (OWN, json!({ "chat_id": GROUP, "text": "a", "requester": "eve" }), 400, "invalid"),
         ("wrong", json!({ "chat_id": GROUP, "text": "a" }), 401, "unauthenticated"),
@@ -83,18 +84,29 @@ fn a_request_enters_the_chats_session_with_the_requesters_model_and_rights_or_no
     ] {
         served.json(token, ROUTE, body).fails(status, kind);
     }
+    for route in ["GET /v1/sessions", "GET /v1/sandboxes/telegram-u11", "POST /mcp"] {
+        assert_has!(served.bare(OF_BOB, route).fails(403, "denied"), "everyone's chats");
+    }
     served
-        .bare(OF_BOB, "GET /v1/stores/telegram-members/entries?project=toolcell:telegram")
+        .bare(OWN, "GET /v1/stores/telegram-members/entries?project=toolcell:telegram")
         .fails(403, "denied");
     served
-        .json(OF_BOB, "POST /v1/sandboxes", json!({ "project": "toolcell:telegram" }))
+        .json(OWN, "POST /v1/sandboxes", json!({ "project": "toolcell:telegram" }))
         .fails(403, "denied");
     assert_has!(served.bare("", "GET /v1/openapi.json").text(), "/v1/telegram/messages");
 
-    team.api.fail("getUpdates", vec![error(502, "Bad Gateway"); 99]);
-    eventually("it is not delivering", || {
-        served.json(OWN, ROUTE, json!({ "chat_id": 99, "text": "a" })).status == 503
-    });
+    served.json(OWN, ROUTE, json!({ "chat_id": GROUP, "text": "fail" })).ok();
+    assert_eq!(team.ask(BOB, GROUP, "say unaware"), "unaware");
+
+    let status = || served.json(OWN, ROUTE, json!({ "chat_id": 99, "text": "a" })).status;
+    for method in ["getUpdates", "sendMessage"] {
+        team.api.fail(method, vec![error(502, "Bad Gateway"); 99]);
+        team.write(BOB, BOB, "hi");
+        eventually("it is not delivering", || status() == 503);
+        team.api.fail(method, []);
+        team.next();
+        eventually("it is again", || status() == 400);
+    }
     let off = World::new();
     Served::start(&off, off.command(&["serve"]).env("TOOLCELL_TOKEN", OWN))
         .json(OWN, ROUTE, json!({}))

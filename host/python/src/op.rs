@@ -16,7 +16,7 @@ use toolcell::{Error, ErrorKind};
 use crate::{
     bell::Bell,
     invocation::{CALLER, Invocation},
-    process::{Owned, runtime},
+    process::Owned,
     values::raise,
 };
 
@@ -34,7 +34,7 @@ struct Running {
 
 /// Nothing runs until it is waited for.
 #[pyclass(frozen)]
-pub(crate) struct Op(Owned<Mutex<Option<Running>>>);
+pub(crate) struct Op(Mutex<Option<Owned<Running>>>);
 
 enum Event {
     Done(toolcell::Result<Done>),
@@ -75,15 +75,12 @@ impl Op {
         let (caller, invocations) = mpsc::unbounded_channel();
         let later = |value: T| Box::new(|py: Python<'_>| value.into_py_any(py)) as Done;
         let future = CALLER.scope(caller, work).map(move |result| result.map(later)).boxed();
-        Self(Owned::new(Mutex::new(Some(Running { future, is_spawned: false, invocations }))))
+        Self(Mutex::new(Some(Owned::new(Running { future, is_spawned: false, invocations }))))
     }
 
-    fn take(&self) -> PyResult<Running> {
-        self.0
-            .get()?
-            .lock()
-            .take()
-            .ok_or_else(|| PyRuntimeError::new_err("the operation has ended"))
+    fn take(&self) -> PyResult<(&'static Runtime, Running)> {
+        let running = self.0.lock().take();
+        running.ok_or_else(|| PyRuntimeError::new_err("the operation has ended"))?.into_inner()
     }
 
     fn deliver(
@@ -97,7 +94,7 @@ impl Op {
             Some(Event::Invoked(invocation)) => invocation.into_py_any(py),
             None => Ok(py.Ellipsis()),
         };
-        *self.0.get()?.lock() = Some(running);
+        *self.0.lock() = Some(Owned::new(running));
         pending
     }
 }
@@ -106,7 +103,7 @@ impl Op {
 impl Op {
     /// The guest runs on this very thread, which saves two hops.
     fn wait(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        let (runtime, mut running) = (runtime()?, self.take()?);
+        let (runtime, mut running) = self.take()?;
         let event = py.detach(|| {
             runtime.block_on(async {
                 tokio::select! {
@@ -125,7 +122,7 @@ impl Op {
     }
 
     fn poll(&self, py: Python<'_>, bell: &Bell, key: u64) -> PyResult<Py<PyAny>> {
-        let (runtime, mut running) = (runtime()?, self.take()?);
+        let (runtime, mut running) = self.take()?;
         running.spawn(runtime);
         let event = match running.poll(runtime, &mut Context::from_waker(&bell.waker(key))) {
             Poll::Ready(event) => Some(event),
@@ -135,6 +132,6 @@ impl Op {
     }
 
     fn cancel(&self) {
-        drop(self.take().map(Owned::new));
+        drop(self.0.lock().take());
     }
 }

@@ -39,14 +39,18 @@ impl<T> Owned<T> {
 
     pub(crate) fn get(&self) -> PyResult<&T> {
         runtime()?;
-        Ok(self.0.as_ref().expect("only `drop` takes it"))
+        Ok(self.0.as_ref().expect("it is taken only at its end"))
+    }
+
+    pub(crate) fn into_inner(mut self) -> PyResult<(&'static Runtime, T)> {
+        Ok((runtime()?, self.0.take().expect("it is taken only at its end")))
     }
 }
 
 impl<T> Drop for Owned<T> {
     fn drop(&mut self) {
         match STARTED.get() {
-            Some((_, runtime)) if !is_forked() => {
+            Some((_, runtime)) if self.0.is_some() && !is_forked() => {
                 let _inside = runtime.enter();
                 self.0 = None;
             }

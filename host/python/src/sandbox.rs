@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, time::UNIX_EPOCH};
 
 use pyo3::{prelude::*, pybacked::PyBackedBytes};
+use serde_json::Value;
 use toolcell::{Apply, Call, Exec, Host};
 
 use crate::{
@@ -45,18 +46,25 @@ impl Sandbox {
     fn call(
         &self,
         tool: String,
-        arguments: String,
+        arguments: &Bound<'_, PyAny>,
         timeout: Option<f64>,
         member: Option<Rights>,
         name: Option<String>,
         for_model: bool,
     ) -> PyResult<Op> {
-        let call = name.into_iter().fold(Call::from_json(tool, arguments), Call::named);
+        let call = match values::plain(arguments, 0) {
+            Some(Value::String(text)) => Call::from_json(tool, text),
+            Some(value) => Call::new(tool, value),
+            None => Call::from_json(tool, values::to_json(arguments)?),
+        };
+        let call = name.into_iter().fold(call, Call::named);
         let call = timeout.map(seconds).transpose()?.into_iter().fold(call, Call::timeout);
         let call =
             member.map(Rights::into_member).transpose()?.into_iter().fold(call, Call::member);
         let call = if for_model { call.for_model() } else { call };
-        self.op(|host, sandbox| async move { host.call(&sandbox, call).await.map(values::output) })
+        self.op(|host, sandbox| async move {
+            Box::pin(host.call(&sandbox, call)).await.map(values::output)
+        })
     }
 
     fn exec(

@@ -2,7 +2,13 @@
 
 use std::time::Duration;
 
-use pyo3::{exceptions::PyValueError, prelude::*, pybacked::PyBackedBytes};
+use pyo3::{
+    exceptions::PyValueError,
+    prelude::*,
+    pybacked::PyBackedBytes,
+    types::{PyBool, PyDict, PyInt, PyList, PyString},
+};
+use serde_json::Value;
 use toolcell::{Change, ChangeKind, Content, Member, Output, Skills, Tool};
 
 /// The exception of `toolcell._errors` for a kind of error.
@@ -22,6 +28,32 @@ pub(crate) fn raise(error: toolcell::Error) -> PyErr {
 pub(crate) fn seconds(seconds: f64) -> PyResult<Duration> {
     let time = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
     time.ok_or_else(|| PyValueError::new_err("a timeout is a number of seconds above zero"))
+}
+
+/// The usual arguments, without the detour through text. None for what only [`to_json`] can write.
+pub(crate) fn plain(object: &Bound<'_, PyAny>, depth: u8) -> Option<Value> {
+    let inner = |item: Bound<'_, PyAny>| plain(&item, depth + 1);
+    match () {
+        _ if depth > 16 => None,
+        _ if let Ok(text) = object.cast_exact::<PyString>() => Some(text.to_str().ok()?.into()),
+        _ if let Ok(truth) = object.cast_exact::<PyBool>() => Some(truth.is_true().into()),
+        _ if object.is_exact_instance_of::<PyInt>() => Some(object.extract::<i64>().ok()?.into()),
+        _ if let Ok(list) = object.cast_exact::<PyList>() => list.iter().map(inner).collect(),
+        _ if let Ok(dict) = object.cast_exact::<PyDict>() => dict
+            .iter()
+            .map(|(key, value)| Some((key.extract::<String>().ok()?, inner(value)?)))
+            .collect(),
+        _ => object.is_none().then_some(Value::Null),
+    }
+}
+
+pub(crate) fn to_json(object: &Bound<'_, PyAny>) -> PyResult<String> {
+    match object.is_instance_of::<PyString>() {
+        true => object.extract(),
+        false => {
+            object.py().import("toolcell._types")?.call_method1("to_json", (object,))?.extract()
+        }
+    }
 }
 
 /// A `Member` of the Python half.

@@ -5,9 +5,9 @@ import time
 from typing import Annotated, Literal, TypedDict
 
 import pytest
+from typing_extensions import NotRequired
 
 import toolcell
-from typing_extensions import NotRequired
 from toolcell import AsyncHost, AsyncToolCall, Host, ToolCall
 
 

@@ -1,5 +1,6 @@
 import doctest
 import inspect
+import json
 import pickle
 import re
 from pathlib import Path
@@ -110,6 +111,9 @@ def test_stores_are_shared_with_tools():
     box, store = host.sandbox(), host.store("memory")
     version = store.put("k", {"big": 2**80})
     assert box.call("store_get", {"store": "memory", "key": "k"}).json()["value"] == {"big": 2**80}
+    for value in [[1, -2, True, None, "é", {"a": []}], 2**80, 0.5, (1,), {1: 2}]:
+        box.call("store_put", {"store": "memory", "key": "any", "value": value})
+        assert store.get("any") == json.loads(json.dumps(value))
     box.store("memory").put("k", None, if_version=version)
     with pytest.raises(toolcell.ConflictError):
         store.put("k", 1, if_version=version)

@@ -62,7 +62,7 @@ class Sandbox:
     def call(
         self,
         tool: str,
-        arguments: str,
+        arguments: object,
         timeout: float | None,
         member: Member | None,
         name: str | None,

@@ -21,7 +21,6 @@ from ._types import (
     output_of,
     skills_of,
     to_bytes,
-    to_json,
 )
 from ._waiting import Functions, Handle, Step, awaitable, blocking, nothing, same
 
@@ -77,12 +76,7 @@ class _Sandbox(Handle, Generic[S]):
         `arguments` may be JSON text, and `timeout` is in seconds. A call with a `name` happens once:
         the same name again returns its result. With `for_model`, a large result is spilled.
         """
-        text = (
-            arguments
-            if isinstance(arguments, str)
-            else to_json({} if arguments is None else arguments)
-        )
-        return Step(self._native.call(tool, text, timeout, member, name, for_model), output_of)
+        return Step(self._native.call(tool, arguments, timeout, member, name, for_model), output_of)
 
     def _exec(
         self,

@@ -86,7 +86,8 @@ def _inside(handle: Handle) -> Iterator[None]:
 
 def wait(handle: Handle, step: Step[T]) -> T:
     """Runs functions on this thread, and comes up for Ctrl-C every 50 ms."""
-    _check_outside(handle)
+    if _INSIDE.get():
+        _check_outside(handle)
     op, cause = step.op, None
     try:
         while True:
@@ -121,7 +122,8 @@ _LISTENERS: WeakKeyDictionary[asyncio.AbstractEventLoop, _Listener] = WeakKeyDic
 
 
 async def wait_async(handle: Handle, step: Step[T]) -> T:
-    _check_outside(handle)
+    if _INSIDE.get():
+        _check_outside(handle)
     loop, op = asyncio.get_running_loop(), step.op
     listener = _LISTENERS.get(loop) or _LISTENERS.setdefault(loop, _Listener(loop))
     tasks: set[asyncio.Task[None]] = set()

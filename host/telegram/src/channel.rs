@@ -4,7 +4,7 @@ use std::{
     fmt,
     fs::{self, File, TryLockError},
     pin::pin,
-    sync::{Arc, OnceLock, atomic::AtomicBool},
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
@@ -20,6 +20,7 @@ use crate::{
     api::{Api, types::User},
     config::{self, Settings, unusable},
     conversation::Conversations,
+    health::{Health, Phase},
     inbox::Inbox,
     prompt::{self, AGENT, ROUTER},
     receive::Webhook,
@@ -46,9 +47,10 @@ pub(crate) struct Bot {
     pub(crate) conversations: Conversations,
     /// A file is held in memory while it arrives.
     pub(crate) downloads: Semaphore,
+    pub(crate) transcriptions: Semaphore,
     /// Known before anything is taken from the inbox.
     pub(crate) me: OnceLock<User>,
-    pub(crate) is_delivering: AtomicBool,
+    pub(crate) health: Health,
     pub(crate) sandbox: OnceLock<Sandbox>,
     pub(crate) timeout: OnceLock<Duration>,
 }
@@ -91,8 +93,9 @@ impl Channel {
             inbox: Inbox::open(host).await?,
             conversations: Conversations::open(host).await?,
             downloads: Semaphore::new(8),
+            transcriptions: Semaphore::new(8),
             me: OnceLock::new(),
-            is_delivering: false.into(),
+            health: Health::default(),
             sandbox: OnceLock::new(),
             timeout: OnceLock::new(),
             host: host.clone(),
@@ -135,7 +138,7 @@ impl Channel {
             failed = bot.receive() => failed,
             () = bot.keep_tidy() => Ok(()),
         };
-        bot.set_delivering(false);
+        bot.health.set(Phase::Off);
         bot.inbox.close(DRAIN).await;
         ended
     }

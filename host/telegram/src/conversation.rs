@@ -8,6 +8,7 @@ use std::{
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 use toolcell::{ErrorKind, Host, Result, Sandbox};
 use toolcell_agent::Session;
 
@@ -57,6 +58,8 @@ pub(crate) struct Conversations {
     observed: Records<Ring>,
     /// By session: its lane, and whether its turn answers a request.
     pub(crate) running: Mutex<HashMap<String, (Lane, bool)>>,
+    /// The lanes that are fetching files for a turn.
+    preparing: Mutex<HashMap<Lane, CancellationToken>>,
 }
 
 impl Conversations {
@@ -65,6 +68,7 @@ impl Conversations {
             current: Records::open(host, "sessions").await?,
             observed: Records::open(host, "observed").await?,
             running: Mutex::default(),
+            preparing: Mutex::default(),
         })
     }
 
@@ -114,6 +118,19 @@ impl Conversations {
                 current.iter_mut().for_each(|current| current.active_at = now())
             })
             .await
+    }
+
+    /// None if someone says `/stop` first.
+    pub(crate) async fn until_stopped<T>(
+        &self,
+        lane: Lane,
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
+        let stop = CancellationToken::new();
+        self.preparing.lock().insert(lane, stop.clone());
+        let done = stop.run_until_cancelled(work).await;
+        self.preparing.lock().remove(&lane);
+        done.filter(|_| !stop.is_cancelled())
     }
 
     /// The id of the session that is running there.
@@ -172,6 +189,9 @@ impl Bot {
 
     /// Cancels the lane's turn, and returns whether there was one.
     pub(crate) async fn stop(&self, lane: Lane) -> Result<bool> {
+        if self.conversations.preparing.lock().get(&lane).map(CancellationToken::cancel).is_some() {
+            return Ok(true);
+        }
         let Some(id) = self.conversations.running_in(lane) else { return Ok(false) };
         match self.sessions.get(&id).await {
             Ok(session) => session.cancel().await,

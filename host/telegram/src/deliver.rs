@@ -81,6 +81,7 @@ impl Bot {
     /// Tries for as long as that may help. Returns whether the part has arrived.
     async fn send(&self, item: &Item, part: &Part, is_reply: bool) -> bool {
         let (mut to, mut is_plain, mut failures) = (self.address(item).await, false, 0);
+        let mut stuck = None;
         loop {
             let mut message = to.clone();
             message["text"] = json!(if is_plain { &part.plain } else { &part.html });
@@ -116,6 +117,9 @@ impl Bot {
                     return false;
                 }
                 _ => {
+                    if failure.status != Some(429) {
+                        stuck.get_or_insert_with(|| self.health.stuck());
+                    }
                     tracing::warn!(lane = %item.lane, "{failure}; trying again");
                     sleep(failure.pause(failures)).await;
                     failures += 1;

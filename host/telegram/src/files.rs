@@ -122,7 +122,7 @@ impl Bot {
         if media.file_size > LARGEST {
             return Err(TOO_LARGE.into());
         }
-        let (mut sound, _turn) = (Vec::new(), self.downloads.acquire().await);
+        let (mut sound, _turn) = (Vec::new(), self.transcriptions.acquire().await);
         let content = self.api.download(&media.file_id).await.map_err(|failure| failure.why)?;
         if content
             .take(LARGEST + 1)

@@ -106,6 +106,10 @@ impl Inbox {
         self.lanes.lock().get(&lane).map(|keys| keys.iter().cloned().collect()).unwrap_or_default()
     }
 
+    pub(crate) fn length(&self, lane: Lane) -> usize {
+        self.lanes.lock().get(&lane).map_or(0, VecDeque::len)
+    }
+
     pub(crate) async fn prune(&self) -> Result<()> {
         self.done.prune(REMEMBERED_DAYS).await
     }
@@ -186,7 +190,8 @@ impl Bot {
             };
             item.stage = next.unwrap_or_else(|error| {
                 tracing::error!(lane = %item.lane, "can't answer a message: {error}");
-                Stage::reply(FAILED)
+                // Nobody in the chat knows of a request.
+                if let Work::Request(_) = item.work { Stage::Done } else { Stage::reply(FAILED) }
             });
             if !matches!(item.stage, Stage::Done) {
                 match inbox.items.put(key, &item).await {

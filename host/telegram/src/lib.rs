@@ -19,6 +19,7 @@ mod config;
 mod conversation;
 mod deliver;
 mod files;
+mod health;
 mod html;
 mod inbox;
 mod prompt;

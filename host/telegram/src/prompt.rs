@@ -94,7 +94,8 @@ pub(crate) fn observed(messages: &[Message], paired: Option<&Paired>) -> Value {
         .join("\n");
     let with =
         Vec::from_iter(messages.iter().filter_map(|message| Some(message.content()?.kind())));
-    json!({ "from": messages[0].author(), "member": paired.map(|paired| &paired.member), "text": brief(&text), "with": with })
+    let links = Vec::from_iter(messages.iter().flat_map(Message::links).take(5));
+    json!({ "from": messages[0].author(), "member": paired.map(|paired| &paired.member), "text": brief(&text), "links": links, "with": with })
 }
 
 pub(crate) fn message(message: &Message, member: &str, intake: &Intake) -> String {
@@ -103,6 +104,8 @@ pub(crate) fn message(message: &Message, member: &str, intake: &Intake) -> Strin
         "member": member,
         "forwarded": message.forward_origin.as_ref().map(|_| "someone else wrote this"),
         "in_reply_to": message.replied().map(|replied| json!({ "from": replied.author(), "text": brief(replied.text()) })),
+        "quoting": message.quote.as_ref().map(|quote| &quote.text),
+        "links": message.links(),
         "notes": intake.notes,
     });
     format!("<message>\n{}\n{}\n</message>", line(about), body(&intake.texts.join("\n")))

@@ -1,7 +1,7 @@
 //! Getting updates, by polling or from a webhook. Telegram is told that one has arrived only once
 //! it is in the inbox, or has had its effect.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::sync::Arc;
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -16,10 +16,13 @@ use crate::{
     channel::Bot,
     config::{Settings, base_url, unusable},
     conversation::Lane,
+    health::Phase,
     inbox::{Item, Work},
 };
 
 pub(crate) const WEBHOOK_PATH: &str = "/telegram/webhook";
+
+const MOST_WAITING: usize = 1000;
 
 pub(crate) struct Webhook {
     url: String,
@@ -52,14 +55,6 @@ impl Webhook {
 }
 
 impl Bot {
-    pub(crate) fn set_delivering(&self, is: bool) {
-        self.is_delivering.store(is, Relaxed);
-    }
-
-    pub(crate) fn is_delivering(&self) -> bool {
-        self.is_delivering.load(Relaxed)
-    }
-
     /// Ends only if the config is wrong.
     pub(crate) async fn receive(self: &Arc<Self>) -> Result<()> {
         let me: User = self.set_up("getMe", json!({})).await?;
@@ -70,6 +65,7 @@ impl Bot {
         }
         self.me.get_or_init(|| me);
         self.resume().await?;
+        self.health.set(Phase::Ready);
         let Some(Webhook { url, secret }) = &self.webhook else {
             self.set_up::<Value>("deleteWebhook", json!({})).await?;
             tracing::info!("@{} is polling", self.me().username);
@@ -77,8 +73,8 @@ impl Bot {
         };
         // With more connections, a chat's updates could overtake each other.
         let webhook = json!({ "url": url, "secret_token": secret, "allowed_updates": UPDATES, "max_connections": 1 });
-        self.set_delivering(true);
         self.set_up::<Value>("setWebhook", webhook).await?;
+        self.health.set(Phase::Receiving);
         tracing::info!("@{} has set its webhook", self.me().username);
         std::future::pending().await
     }
@@ -106,7 +102,8 @@ impl Bot {
         let (mut offset, mut failures) = (None, 0);
         loop {
             // A poll that succeeds says so only at its end, so the one after a failure is short.
-            let patience = if self.is_delivering() { LONG_POLL.as_secs() } else { 0 };
+            let patience =
+                if self.health.phase() == Phase::Receiving { LONG_POLL.as_secs() } else { 0 };
             let mut wanted = json!({ "timeout": patience, "allowed_updates": UPDATES });
             if let Some(offset) = offset {
                 wanted["offset"] = json!(offset);
@@ -116,7 +113,7 @@ impl Bot {
                     // After a quiet week ids start anew, at random, and may lie below an old offset.
                     offset = None;
                     failures = if patience > 0 { 0 } else { failures };
-                    self.set_delivering(true);
+                    self.health.set(Phase::Receiving);
                     match self.accept_all(updates, &mut offset).await {
                         Ok(()) => continue,
                         Err(error) => crate::api::Failure {
@@ -133,7 +130,7 @@ impl Bot {
                 ""
             };
             tracing::warn!("{failure}{advice}; trying again");
-            self.set_delivering(false);
+            self.health.set(Phase::Ready);
             sleep(failure.pause(failures)).await;
             failures += 1;
         }
@@ -195,6 +192,10 @@ impl Bot {
             && message.command(self.me()).is_some_and(|(name, _)| name == "stop")
             && self.stop(lane).await?
         {
+            return self.inbox.mark_done(&key, None).await;
+        }
+        if !(is_paired && message.is_for(self.me())) && self.inbox.length(lane) >= MOST_WAITING {
+            tracing::warn!(%lane, "{MOST_WAITING} messages are waiting, so one that no member has put to the bot is dropped");
             return self.inbox.mark_done(&key, None).await;
         }
         self.enqueue(Item::new(key, lane, Work::Message(message.into()))).await

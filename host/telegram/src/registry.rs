@@ -29,6 +29,7 @@ pub(crate) struct Chat {
     moved_to: Option<i64>,
     kind: String,
     title: String,
+    is_forum: bool,
     pub(crate) purpose: String,
     pub(crate) when_to_use: String,
     /// Those who are paired, by their account's id.
@@ -50,6 +51,11 @@ impl Chat {
 
     pub(crate) fn is_private(&self) -> bool {
         self.kind == "private"
+    }
+
+    /// Only its messages tell whether a private one has.
+    pub(crate) fn may_have_topics(&self) -> bool {
+        self.is_forum || self.is_private()
     }
 
     pub(crate) fn has(&self, member: &str) -> bool {
@@ -120,7 +126,7 @@ impl Registry {
             if before.is_none() {
                 chat.refreshed_at = 0;
             }
-            chat.has_bot = true;
+            (chat.has_bot, chat.is_forum) = (true, seen.is_forum);
         };
         self.0.update(seen.id, link).await
     }

@@ -14,7 +14,9 @@ use crate::{
 
 pub(crate) const LONGEST: usize = 4000;
 
-/// How many messages may wait in a lane that takes a request.
+const KEY: &str = "request/";
+
+/// How many requests may wait in a lane.
 const MOST_WAITING: usize = 100;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -47,6 +49,7 @@ impl Request {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Accepted {
+    /// As it was told to the requester. A `/new` that waits before it has the last word.
     pub(crate) session: String,
     pub(crate) text: String,
     pub(crate) contact: Option<String>,
@@ -65,7 +68,7 @@ impl Bot {
         let fingerprint =
             |key| blake3::hash(serde_json::json!((caller, key, &request)).to_string().as_bytes());
         let key = format!(
-            "request/{}",
+            "{KEY}{}",
             idempotency_key.map_or_else(|| blake3::hash(&rand::random::<[u8; 16]>()), fingerprint)
         );
         if let Some(Item { work: Work::Request(first), .. }) = self.inbox.items.get(&key).await? {
@@ -75,10 +78,12 @@ impl Bot {
             return Ok(session);
         }
         let (lane, requester) = self.check_request(&request, caller).await?;
-        if self.inbox.waiting(lane).len() >= MOST_WAITING {
+        if self.inbox.waiting(lane).iter().filter(|key| key.starts_with(KEY)).count()
+            >= MOST_WAITING
+        {
             return Err(Error::new(
                 ErrorKind::Busy,
-                format!("{MOST_WAITING} messages are waiting in that chat; try again later"),
+                format!("{MOST_WAITING} requests are waiting in that chat; try again later"),
             ));
         }
         let (session, Request { text, contact, act_as, .. }) =
@@ -134,8 +139,8 @@ impl Bot {
             _ if request.act_as && !is_in(&chat) => {
                 Err(denied("`act_as` is only for a chat that the requester is in".into()))
             }
-            _ if request.topic_id.is_some_and(|topic| topic <= 0) => {
-                Err(invalid("`topic_id` must be above zero".into()))
+            _ if request.topic_id.is_some_and(|topic| topic <= 0 || !chat.may_have_topics()) => {
+                Err(invalid(format!("the chat {id} has no such topic")))
             }
             _ => {
                 Ok((Lane { home: chat.home, topic: request.topic_id }, requester.map(String::from)))

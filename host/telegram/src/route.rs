@@ -126,9 +126,26 @@ impl Bot {
         Ok(messages)
     }
 
+    /// Whether one of the next messages is for the bot, and will have this one as its context.
+    async fn is_awaited(&self, item: &Item) -> bool {
+        for key in self.inbox.waiting(item.lane).iter().take(self.settings.observe.into()) {
+            if let Ok(Some(Item { work: Work::Message(next), .. })) =
+                self.inbox.items.get(key).await
+                && next.is_for(self.me())
+                && let Ok(Some(_)) = self.team.of_user(next.from.id).await
+            {
+                return true;
+            }
+        }
+        false
+    }
+
     /// Asks the small model whether the agent should answer unasked.
     async fn wants_in(&self, item: &Item, messages: &[Message], paired: &Paired) -> bool {
         let Some(model) = &self.settings.router_model else { return false };
+        if self.is_awaited(item).await {
+            return false;
+        }
         let id = format!("{}-router", item.lane);
         let remove = async || {
             if let Ok(session) = self.sessions.get(&id).await

@@ -14,7 +14,7 @@ use toolcell_server::extension::{Failure, Identity, Routes};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{Channel, receive::WEBHOOK_PATH, request::Request, tools::REQUEST};
+use crate::{Channel, health::Phase, receive::WEBHOOK_PATH, request::Request, tools::REQUEST};
 
 const LARGEST_UPDATE: usize = 1 << 20;
 
@@ -70,7 +70,7 @@ async fn request_message(
     }
     let Json(request) = body.map_err(|rejection| Failure::invalid(rejection.body_text()))?;
     request.check_text()?;
-    if !bot.is_delivering() {
+    if !bot.health.is_delivering() {
         return Err(not_delivering());
     }
     let (member, key) = (
@@ -93,7 +93,7 @@ async fn webhook(
             "the request does not have the webhook's secret",
         ));
     }
-    if !bot.is_delivering() {
+    if bot.health.phase() == Phase::Off {
         return Err(not_delivering());
     }
     let body: Bytes = axum::body::to_bytes(request.into_body(), LARGEST_UPDATE)

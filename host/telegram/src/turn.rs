@@ -28,6 +28,8 @@ pub(crate) struct Turn {
     model: Option<String>,
 }
 
+const STOPPED: &str = "Stopped.";
+
 fn is_silent(answer: &str) -> bool {
     ["[SILENT]", "NO_REPLY"].iter().any(|word| answer.trim().eq_ignore_ascii_case(word))
 }
@@ -47,9 +49,14 @@ impl Bot {
         let (standing, mut intake) =
             (self.team.roles.standing(&paired.member, &paired.roles), Intake::default());
         let take_in = self.take_in(item, messages, &paired.member, &mut intake);
-        match messages.iter().any(|message| message.content().is_some()) {
-            true => self.typing(item, take_in).await,
-            false => take_in.await,
+        if messages.iter().chain(messages[0].replied()).all(|message| message.content().is_none()) {
+            take_in.await;
+        } else if self
+            .typing(item, self.conversations.until_stopped(item.lane, take_in))
+            .await
+            .is_none()
+        {
+            return Ok(Stage::reply(STOPPED));
         }
         let text = self.context(item.lane).await?
             + &prompt::message(&messages[0], &paired.member, &intake);
@@ -77,7 +84,7 @@ impl Bot {
             Member::clone(&standing.as_ref().filter(|_| request.act_as).unwrap_or(&nobody).member);
         let model = standing.unwrap_or(nobody).model;
         Ok(Stage::Turn(Turn {
-            session: request.session,
+            session: self.session_of(lane).await?.id().into(),
             text: self.api.masked(&text),
             attachments: Vec::new(),
             member,
@@ -109,7 +116,7 @@ impl Bot {
         Ok(match (reason, message) {
             (Reason::Completed, Some(answer)) if !is_silent(&answer) => Stage::reply(answer),
             (Reason::Completed, _) => Stage::Done,
-            (Reason::Cancelled, _) => Stage::reply("Stopped."),
+            (Reason::Cancelled, _) => Stage::reply(STOPPED),
             (Reason::MaxTurns, _) => Stage::reply(format!(
                 "I have stopped after {turns} steps. Tell me if I should go on."
             )),

@@ -163,7 +163,7 @@ impl Keys {
                 }
                 ((made.tenant, made.member), Some(account))
             }
-            Some(issuer) => (issuer.verify(token).await?, None),
+            Some(issuer) => (Box::pin(issuer.verify(token)).await?, None),
             None => return Err(unknown()),
         };
         let identity = self

@@ -48,8 +48,8 @@ pub(super) async fn observe(
     let span = tracing::error_span!("request", id = &*id, %method, path = request.uri().path(), tenant = Empty, member = Empty);
     request.extensions_mut().insert(RequestId(Arc::clone(&id)));
     let mut response = next.run(request).instrument(span.clone()).await;
-    if !route.ends_with("/mcp") {
-        response = in_our_shape(response).await;
+    if response.status().is_client_error() && !route.ends_with("/mcp") {
+        response = Box::pin(in_our_shape(response)).await;
     }
     let (status, ms) = (response.status().as_u16(), start.elapsed().as_secs_f64() * 1000.0);
     span.in_scope(|| match response.extensions().get::<Failure>() {
@@ -72,7 +72,7 @@ pub(super) async fn observe(
 
 /// axum refuses a malformed request in plain text.
 async fn in_our_shape(response: Response) -> Response {
-    if !response.status().is_client_error() || response.extensions().get::<Failure>().is_some() {
+    if response.extensions().get::<Failure>().is_some() {
         return response;
     }
     let (mut head, body) = response.into_parts();
@@ -196,11 +196,22 @@ pub(super) async fn admit(
     let quota = app.quotas.of(&tenant, &app.settings);
     let place = quota.request()?;
     let (host, sessions) = (app.host.tenant(&tenant)?, app.sessions.tenant(&tenant)?);
+    let paths = &app.channel_paths;
+    if member.is_some()
+        && host.state().1 == app.host.state().1
+        && !paths.is_empty()
+        && !paths.iter().any(|path| path == request.uri().path())
+    {
+        return Err(Failure::denied(format!(
+            "the tenant `{tenant}` has everyone's chats, so a member's token of it opens only {}; for anything else, give the member a token of another tenant",
+            paths.join(", ")
+        )));
+    }
     let mut tenancy =
         account.map_or_else(|| host.tenancy(), |account| host.tenancy_of(account).map(Some))?;
     if tenancy.is_none() && !host.state().1.is_local() {
         // The config or the issuer has named one that is new.
-        host.enrol(Default::default()).await?;
+        Box::pin(host.enrol(Default::default())).await?;
         tenancy = host.tenancy()?;
     }
     if let Some(tenancy) = &tenancy {

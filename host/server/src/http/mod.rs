@@ -43,6 +43,8 @@ struct App {
     /// What `/mcp` serves to the host's own tenant.
     sandbox: Option<Sandbox>,
     timeout: Option<Duration>,
+    /// The routes of a channel, whose chats are among the sessions of the host's own tenant.
+    channel_paths: Vec<String>,
     /// Signals that the tools are others than before.
     changes: watch::Sender<()>,
     is_closing: watch::Sender<bool>,
@@ -60,6 +62,7 @@ impl Server {
                 metrics: Metrics::new(),
                 sandbox: None,
                 timeout: None,
+                channel_paths: Vec::new(),
                 changes: watch::Sender::new(()),
                 is_closing: watch::Sender::new(false),
                 host,
@@ -85,8 +88,10 @@ impl Server {
         Self(App { timeout: Some(timeout), ..self.0 }, self.1)
     }
 
-    /// Serves a channel's routes too, such as those of `toolcell-telegram`.
+    /// Serves a channel's routes too, such as those of `toolcell-telegram`. They are then all that a
+    /// member's token of the host's own tenant opens, since that tenant has everyone's chats.
     pub fn merge(mut self, more: Routes) -> Self {
+        self.0.channel_paths.extend(more.document.paths.paths.keys().cloned());
         self.1.document.merge(more.document);
         Self(
             self.0,

@@ -134,7 +134,20 @@ impl Api {
     }
 
     pub(crate) async fn download(&self, file_id: &str) -> Result<impl AsyncRead + Unpin, Failure> {
-        let file: Value = self.call("getFile", json!({ "file_id": file_id })).await?;
+        let mut failures = 0;
+        let file: Value = loop {
+            match self.call("getFile", json!({ "file_id": file_id })).await {
+                Err(failure)
+                    if matches!(failure.status, None | Some(429 | 500..))
+                        && failures < 3
+                        && failure.pause(failures) <= LONG_POLL * 2 =>
+                {
+                    tokio::time::sleep(failure.pause(failures)).await;
+                    failures += 1;
+                }
+                answer => break answer?,
+            }
+        };
         let path = file["file_path"]
             .as_str()
             .ok_or_else(|| self.failure(None, "Telegram has no path for the file"))?;

@@ -36,6 +36,8 @@ pub(crate) struct Chat {
     pub(crate) id: i64,
     #[serde(rename = "type")]
     pub(crate) kind: String,
+    #[serde(default)]
+    pub(crate) is_forum: bool,
     title: Option<String>,
     first_name: Option<String>,
 }
@@ -81,6 +83,13 @@ pub(crate) struct Media {
 struct Entity {
     /// Of a `text_mention`.
     user: Option<User>,
+    /// Of a `text_link`.
+    url: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Quote {
+    pub(crate) text: String,
 }
 
 /// An object of which it only matters that it is there.
@@ -105,6 +114,7 @@ pub(crate) struct Message {
     is_topic_message: bool,
     pub(crate) forward_origin: Option<Present>,
     reply_to_message: Option<Box<Message>>,
+    pub(crate) quote: Option<Quote>,
     pub(crate) media_group_id: Option<String>,
     text: Option<String>,
     caption: Option<String>,
@@ -148,6 +158,15 @@ impl Content<'_> {
 impl Message {
     pub(crate) fn text(&self) -> &str {
         self.text.as_deref().or(self.caption.as_deref()).unwrap_or_default()
+    }
+
+    /// The addresses behind words of its text.
+    pub(crate) fn links(&self) -> Vec<&str> {
+        self.entities
+            .iter()
+            .chain(&self.caption_entities)
+            .filter_map(|entity| entity.url.as_deref())
+            .collect()
     }
 
     pub(crate) fn content(&self) -> Option<Content<'_>> {

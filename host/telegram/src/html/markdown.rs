@@ -7,6 +7,25 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 /// So that a tag always leaves room in a message.
 const LONGEST_URL: usize = 300;
 
+/// Noncharacters, which stand in for what the parser would swallow: the colon that makes a line such
+/// as `[ERROR]: timeout` a link's definition, and the backslashes of paths and patterns.
+const COLON: &str = "\u{FDD0}";
+const BACKSLASH: &str = "\u{FDD1}";
+
+fn shield(source: &str) -> String {
+    let text = source
+        .replace("\r\n", "\n")
+        .replace(COLON, "")
+        .replace(BACKSLASH, "")
+        .replace("]:", &format!("]{COLON}"));
+    // A star can still be escaped.
+    text.replace('\\', BACKSLASH).replace(&format!("{BACKSLASH}*"), "\\*")
+}
+
+fn unshield(text: &str) -> String {
+    text.replace(COLON, ":").replace(BACKSLASH, "\\")
+}
+
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Style {
     pub(super) is_bold: bool,
@@ -59,20 +78,22 @@ impl Writer {
             self.push(&"\n".repeat(breaks), between);
         }
         self.is_at_marker = false;
-        self.push(text, self.style.clone());
+        self.push(&unshield(text), self.style.clone());
     }
 
     fn start(&mut self, tag: Tag<'_>, source: &str, range: Range<usize>) {
         let (before, own, mut end) = (self.style.clone(), &source[range.clone()], String::new());
-        // `__init__` and `2*3*4` are not meant as emphasis.
-        let is_in_word = source[..range.start].ends_with(|c: char| c.is_ascii_alphanumeric());
+        // `__init__`, `2*3*4`, `src/*/*.rs` and `f(*a) + x*y` are not meant as emphasis.
+        let is_in_word = source[..range.start]
+            .ends_with(|c: char| c.is_ascii_alphanumeric() || "/.=".contains(c));
+        let runs_on = source[range.end..].starts_with(|c: char| c.is_ascii_alphanumeric());
         let mut mark = |writer: &mut Self, length: usize| {
             end = own.get(..length).unwrap_or_default().into();
             writer.write(&end);
         };
         match tag {
             Tag::Strong if is_in_word || own.starts_with('_') => mark(self, 2),
-            Tag::Emphasis if is_in_word => mark(self, 1),
+            Tag::Emphasis if is_in_word || runs_on => mark(self, 1),
             Tag::Strikethrough if !own.starts_with("~~") => mark(self, 1),
             Tag::Strong | Tag::Heading { .. } => self.style.is_bold = true,
             Tag::Emphasis => self.style.is_italic = true,
@@ -88,7 +109,7 @@ impl Writer {
                 let is_fit = url.len() <= LONGEST_URL
                     && (url.starts_with("https://") || url.starts_with("http://"));
                 match is_fit && !own.starts_with("[]") && !own.starts_with("![]") {
-                    true => self.style.link = Some(url.to_string()),
+                    true => self.style.link = Some(unshield(&url)),
                     false if own.starts_with('<') => {}
                     false => end = format!(" ({url})"),
                 }
@@ -135,7 +156,7 @@ impl Writer {
 
 /// HTML in it is text, and a table is a block of code, since Telegram has none.
 pub(super) fn runs(source: &str) -> Vec<Run> {
-    let (source, mut writer) = (source.replace("\r\n", "\n"), Writer::default());
+    let (source, mut writer) = (shield(source), Writer::default());
     let mut events =
         Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES)
             .into_offset_iter();

@@ -180,9 +180,18 @@ mod tests {
                 "<pre><code class=\"language-rust\">if a &lt; b {\n    c\n}</code></pre>",
             ),
             ("| a | b |\n|---|---|\n| 1 | 2 |", "<pre>| a | b |\n|---|---|\n| 1 | 2 |</pre>"),
-            ("[note]: kept", "[note]: kept"),
-            (r"C:\dir\_x and a\.b", r"C:\dir_x and a.b"),
-        ] {
+            (r"\*not\* *so*", "*not* <i>so</i>"),
+        ]
+        .into_iter()
+        .chain(
+            [
+                "Errors:\n\n[ERROR]: timeout\n[2]: https://a.example/x\n\nFact[^1]\n\n[^1]: Source",
+                "src/*/tests/*.rs and a/**/b/**/c",
+                "def f(*args, **kwargs): return x*y",
+                r"\\server\share\_x and \d+\.\d+",
+            ]
+            .map(|as_it_is| (as_it_is, as_it_is)),
+        ) {
             assert_eq!(Vec::from_iter(render(markdown).into_iter().map(|part| part.html)), [html]);
         }
     }

@@ -124,10 +124,9 @@ pub(super) async fn call_tool(
         .timeout
         .into_iter()
         .fold(caller.member.iter().cloned().fold(call, Call::member), Call::timeout);
-    let output = caller
-        .quota
-        .in_turn(caller.host.call(&sandbox, if for_model { call.for_model() } else { call }))
-        .await?;
+    let call = if for_model { call.for_model() } else { call };
+    // It is large, and would be copied with every wrapper that axum puts around this.
+    let output = caller.quota.in_turn(Box::pin(caller.host.call(&sandbox, call))).await?;
     let blocks = output.content.into_iter().filter_map(|content| match content {
         Content::Text(text) => Some(Block::Text { text }),
         Content::Json(json) => RawValue::from_string(json).ok().map(|value| Block::Json { value }),
