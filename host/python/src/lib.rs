@@ -1,6 +1,6 @@
 //! The native half of the Python package. Its API is in `toolcell/_native.pyi`.
 //!
-//! Whatever may wait returns an [`Op`](op::Op), which the Python half blocks on or awaits. No thread
+//! Whatever may wait returns an `Op`, which the Python half blocks on or awaits. No thread
 //! of ours ever takes the GIL: a Python tool is handed to whoever waits for its call.
 
 mod bell;

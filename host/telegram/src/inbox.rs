@@ -38,7 +38,7 @@ pub(crate) enum Work {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Stage {
     New,
-    Turn(Turn),
+    Turn(Box<Turn>),
     /// The parts that are yet to be sent are those from `sent` on.
     Reply {
         markdown: String,
@@ -182,7 +182,7 @@ impl Bot {
         loop {
             let next = match item.stage.clone() {
                 Stage::New => self.route(&mut item).await,
-                Stage::Turn(turn) => self.take_turn(&item, turn).await,
+                Stage::Turn(turn) => self.take_turn(&item, *turn).await,
                 Stage::Reply { markdown, sent } => {
                     Ok(self.deliver(&mut item, &markdown, sent).await)
                 }

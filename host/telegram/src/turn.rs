@@ -60,13 +60,13 @@ impl Bot {
         }
         let text = self.context(item.lane).await?
             + &prompt::message(&messages[0], &paired.member, &intake);
-        Ok(Stage::Turn(Turn {
+        Ok(Stage::Turn(Box::new(Turn {
             session: self.session_of(item.lane).await?.id().into(),
             text: self.api.masked(&text),
             attachments: intake.attachments,
             member: Member::clone(&standing.member),
             model: standing.model,
-        }))
+        })))
     }
 
     pub(crate) async fn turn_of_request(&self, lane: Lane, request: Accepted) -> Result<Stage> {
@@ -83,13 +83,13 @@ impl Bot {
         let member =
             Member::clone(&standing.as_ref().filter(|_| request.act_as).unwrap_or(&nobody).member);
         let model = standing.unwrap_or(nobody).model;
-        Ok(Stage::Turn(Turn {
+        Ok(Stage::Turn(Box::new(Turn {
             session: self.session_of(lane).await?.id().into(),
             text: self.api.masked(&text),
             attachments: Vec::new(),
             member,
             model,
-        }))
+        })))
     }
 
     pub(crate) async fn take_turn(&self, item: &Item, turn: Turn) -> Result<Stage> {

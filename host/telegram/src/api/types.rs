@@ -243,8 +243,8 @@ impl Message {
     pub(crate) fn is_for(&self, bot: &User) -> bool {
         let (text, is_of_name) = (self.text(), |c: char| c.is_ascii_alphanumeric() || c == '_');
         let mentions = text.match_indices('@').any(|(at, _)| {
-            let is_address = text[..at].ends_with(is_of_name)
-                && !(text.starts_with('/') && !text[..at].contains(char::is_whitespace));
+            let ends_command = text.starts_with('/') && !text[..at].contains(char::is_whitespace);
+            let is_address = text[..at].ends_with(is_of_name) && !ends_command;
             !is_address
                 && text[at + 1..]
                     .split(|c| !is_of_name(c))
