@@ -163,3 +163,30 @@ fn a_webhook_needs_its_secret_and_takes_each_update_once() {
     assert_eq!([team.shown(), team.shown()], ["first", "last"]);
     assert_eq!(team.api.calls("getUpdates").len(), 0);
 }
+
+#[test]
+fn a_server_takes_the_channel_over_with_its_flags() {
+    let mut team = Team::new("");
+    team.world.write("notes", "for everyone");
+    team.world.write("token", format!("{TOKEN}\r\n"));
+    let config = std::fs::read_to_string(team.world.home.join("config.toml")).unwrap();
+    std::fs::write(
+        team.world.home.join("config.toml"),
+        config.replace("${BOT_TOKEN}", "${file:../dir/token}"),
+    )
+    .unwrap();
+    let served = Served::start(
+        &team.world,
+        team.command(&["serve", "--mount", ".", "--timeout", "2"])
+            .env("TOOLCELL_TOKEN", OWN)
+            .env_remove("BOT_TOKEN"),
+    );
+    served.json(OWN, ROUTE, json!({ "contact": "ada", "text": "a" })).fails(503, "busy");
+
+    let first = team.bot.as_mut().unwrap();
+    Ran::of(Command::new("sh").args(["-c", "kill -TERM $0", &first.id().to_string()]), b"").ok();
+    assert!(first.wait().unwrap().success());
+    team.ask(ADA, ADA, r#"call bash {"command":"cat notes token > seen"}"#);
+    assert_eq!(team.ask(BOB, GROUP, r#"call read_file {"path":"seen"}"#).trim(), "for everyone");
+    assert_has!(team.ask(BOB, BOB, r#"call bash {"command":"sleep 99"}"#), "2s");
+}
