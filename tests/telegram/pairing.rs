@@ -63,7 +63,7 @@ fn each_turn_of_a_shared_session_has_its_senders_rights_connections_and_model() 
     assert_eq!(team.request()["tools"].as_array().unwrap().len(), 1);
     assert_has!(team.request()["messages"], "reached");
 
-    assert_has!(team.ask(ADA, ADA, r#"call read_file {"path":"a"}"#), "a");
+    assert_has!(team.ask(ADA, ADA, r#"call read_file {"path":"a"}"#), "`a` does not exist");
     assert!(!team.request().to_string().contains("by ada"), "another chat has other files");
     assert_eq!(web.seen().len(), 1);
 }

@@ -190,3 +190,19 @@ fn a_server_takes_the_channel_over_with_its_flags() {
     assert_eq!(team.ask(BOB, GROUP, r#"call read_file {"path":"seen"}"#).trim(), "for everyone");
     assert_has!(team.ask(BOB, BOB, r#"call bash {"command":"sleep 99"}"#), "2s");
 }
+
+#[test]
+fn a_request_comes_after_the_idle_reset_and_the_compaction() {
+    for (config, is_summarised) in [("idle_reset = '1ms'", false), ("compact_every = '1ms'", true)]
+    {
+        let team = Team::set_up(config);
+        let served =
+            Served::start(&team.world, team.command(&["serve"]).env("TOOLCELL_TOKEN", OWN));
+        team.pair(ADA, &["ada"]);
+        team.ask(ADA, ADA, "say alpha");
+        served.json(OWN, ROUTE, json!({ "contact": "ada", "text": "say asked" })).ok();
+        assert_eq!(team.shown(), "asked");
+        let seen = team.request().to_string();
+        assert_eq!((seen.contains("alpha"), seen.contains("The gist.")), (false, is_summarised));
+    }
+}
