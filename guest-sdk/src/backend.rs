@@ -90,6 +90,13 @@ pub trait Backend: Sized + 'static {
     /// [Checks](Write::check) every write, and then makes them all.
     fn apply(&mut self, scope: &Scope, writes: Vec<Write>) -> Result<()>;
 
+    /// As [`apply`](Self::apply), but the same `id` within two days writes nothing and gets the
+    /// first answer. Only a cluster needs it.
+    fn apply_once(&mut self, scope: &Scope, id: &str, writes: Vec<Write>) -> Result<()> {
+        let _ = (scope, id, writes);
+        Err(Error::NotSupported("its backend has no `apply-once`, which a cluster needs".into()))
+    }
+
     /// Deletes what was written at least `days` ago, then all but the newest `max_entries`.
     /// With neither, it only says whether it could.
     fn prune(&mut self, scope: &Scope, max_entries: Option<u64>, days: Option<u32>) -> Result<()> {
@@ -183,6 +190,10 @@ impl<B: Backend> Guest for B {
 
     fn apply(scope: Scope, writes: Vec<Write>) -> Result<()> {
         with(|backend: &mut B| Backend::apply(backend, &scope, writes))
+    }
+
+    fn apply_once(scope: Scope, id: String, writes: Vec<Write>) -> Result<()> {
+        with(|backend: &mut B| Backend::apply_once(backend, &scope, &id, writes))
     }
 
     fn prune(scope: Scope, max_entries: Option<u64>, days: Option<u32>) -> Result<()> {

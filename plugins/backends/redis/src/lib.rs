@@ -66,7 +66,7 @@ impl Backend for Redis {
         let to = [b"(", prefix.as_bytes(), b"\xff"].concat();
         let words = vec![from.into(), to, limit.to_string().into()];
         let Reply::List(page) =
-            self.repeatable(&borrow(&script(include_str!("list.lua"), scope, words)))?
+            self.repeatable(&borrow(&script(include_str!("list.lua"), scope, None, words)))?
         else {
             return Err(UNEXPECTED.into());
         };
@@ -78,6 +78,26 @@ impl Backend for Redis {
     }
 
     fn apply(&mut self, scope: &Scope, writes: Vec<Write>) -> Result<()> {
+        self.send(scope, None, &writes)
+    }
+
+    fn apply_once(&mut self, scope: &Scope, id: &str, writes: Vec<Write>) -> Result<()> {
+        self.send(scope, Some(id), &writes)
+    }
+
+    fn prune(&mut self, scope: &Scope, max_entries: Option<u64>, days: Option<u32>) -> Result<()> {
+        let now = SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as i64;
+        let latest = days.map_or(-1, |days| now - i64::from(days) * 86_400_000);
+        let words =
+            vec![latest.to_string().into(), max_entries.unwrap_or(u64::MAX).to_string().into()];
+        self.repeatable(&borrow(&script(include_str!("prune.lua"), scope, None, words))).map(drop)
+    }
+}
+
+const UNEXPECTED: &str = "Redis's reply is not of the expected kind";
+
+impl Redis {
+    fn send(&mut self, scope: &Scope, id: Option<&str>, writes: &[Write]) -> Result<()> {
         let words = writes.iter().flat_map(|Write { key, entry, expected }| {
             let expected = match expected {
                 Expected::Version(version) => format!("{FORMAT} {version} "),
@@ -88,8 +108,8 @@ impl Backend for Redis {
             [key.clone(), expected, entry.as_ref().map(encode).unwrap_or_default(), time]
                 .map(String::into_bytes)
         });
-        let command = script(include_str!("apply.lua"), scope, words.collect());
-        // A batch can't be sent twice, so a connection that has died must be found out before.
+        let command = script(include_str!("apply.lua"), scope, id, words.collect());
+        // Without an id a batch can't be sent twice, so a connection that has died must be found out before.
         self.repeatable(&[b"PING"])?;
         let lost = |error| Error::OutcomeUnknown(format!("Redis's reply was lost: {error}"));
         let refused = match accept(self.connection.call(&borrow(&command)).map_err(lost)?)? {
@@ -106,18 +126,6 @@ impl Backend for Redis {
         }
     }
 
-    fn prune(&mut self, scope: &Scope, max_entries: Option<u64>, days: Option<u32>) -> Result<()> {
-        let now = SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as i64;
-        let latest = days.map_or(-1, |days| now - i64::from(days) * 86_400_000);
-        let words =
-            vec![latest.to_string().into(), max_entries.unwrap_or(u64::MAX).to_string().into()];
-        self.repeatable(&borrow(&script(include_str!("prune.lua"), scope, words))).map(drop)
-    }
-}
-
-const UNEXPECTED: &str = "Redis's reply is not of the expected kind";
-
-impl Redis {
     /// Sends a command that does no harm twice, on a new connection if the old has died.
     fn repeatable(&mut self, command: &[&[u8]]) -> Result<Reply> {
         let reply = self.connection.call(command).or_else(|_| {
@@ -166,14 +174,22 @@ fn accept(reply: Reply) -> Result<Reply> {
     }
 }
 
-/// A store's name has no `:`, and the braces keep the three on one node of a cluster.
+/// A store's name has no `:`, and the braces keep its keys on one node of a cluster.
 fn name(Scope { store, project }: &Scope, part: &str) -> String {
     format!("toolcell:{{{store}:{project}}}:{part}")
 }
 
-fn script(lua: &str, scope: &Scope, words: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+fn script(lua: &str, scope: &Scope, batch: Option<&str>, words: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
     let names = ["entries", "by-key", "by-time"].map(|part| name(scope, part).into_bytes());
-    ["EVAL", lua, "3"].map(Vec::from).into_iter().chain(names).chain(words).collect()
+    let answer = batch.map(|id| name(scope, &format!("batch-{id}")).into_bytes());
+    let count = if batch.is_some() { "4" } else { "3" };
+    ["EVAL", lua, count]
+        .map(Vec::from)
+        .into_iter()
+        .chain(names)
+        .chain(answer)
+        .chain(words)
+        .collect()
 }
 
 fn borrow(words: &[Vec<u8>]) -> Vec<&[u8]> {
