@@ -5,7 +5,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::{Attachment, File, Part, Reason, ToolCall, ToolResult, Usage, util::now, wire::Track};
+use crate::{
+    Attachment, File, Part, Reason, Session, ToolCall, ToolResult, Usage, util::now, wire::Track,
+};
 
 /// Something that has happened in a session.
 #[derive(Clone, Debug, Serialize)]
@@ -85,6 +87,18 @@ pub(crate) struct Tap {
 }
 
 impl Tap {
+    /// One that reports to the same listener.
+    pub(crate) fn of(&self, session: &Session) -> Self {
+        let (session, agent) = (session.log.id.clone(), session.header.agent.clone());
+        Self {
+            session,
+            agent,
+            listener: self.listener.clone(),
+            track: self.track.clone(),
+            refused_files: Mutex::default(),
+        }
+    }
+
     pub(crate) fn tell(
         &self,
         id: Option<u64>,

@@ -1,11 +1,25 @@
 //! What toolcell's other crates need of this one. It is hidden from the docs, and changes freely.
 
-use std::{fs::File, path::PathBuf, time::Duration};
+use std::{fs::File, path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
 use toolcell::{ErrorKind, Host, Result};
 
-use crate::{Attachment, Sessions};
+use crate::{Attachment, Sessions, SessionsBuilder};
+pub use crate::{
+    driver::Steps,
+    machine::{Effect, Point},
+    scheduler::{Assignment, Progress, Report, Scheduler, Step, Task},
+};
+
+/// Makes the scheduler of a host that has `[cluster]`.
+pub type OpenScheduler = fn(&Host) -> Result<Arc<dyn Scheduler>>;
+
+/// Lets sessions take `[cluster]`.
+pub fn with_scheduler(mut builder: SessionsBuilder, open: OpenScheduler) -> SessionsBuilder {
+    builder.open_scheduler = Some(open);
+    builder
+}
 
 /// How long a cancelled run gets to end, wherever it is.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -66,7 +80,7 @@ impl Sessions {
         let (Ok(session), deadline) = (self.get(id).await, Instant::now() + PATIENCE) else {
             return Ok(());
         };
-        while session.seat.is_taken() {
+        while session.is_running().await? {
             if Instant::now() > deadline {
                 let why = format!(
                     "the session `{id}` is still running, though it is cancelled; try again"

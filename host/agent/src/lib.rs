@@ -22,6 +22,8 @@ mod machine;
 mod message;
 mod model;
 mod provider;
+#[expect(missing_docs, reason = "it is public only through `layers`")]
+mod scheduler;
 mod session;
 mod sessions;
 mod thread;

@@ -6,13 +6,15 @@ use parking_lot::Mutex;
 use tokio::io::AsyncRead;
 use toolcell::{
     Error, ErrorKind, Host, Result,
-    layers::{HostExt, TenantExt, Used, check_name},
+    layers::{HostExt, Remote, TenantExt, Used, check_name},
 };
 
 use crate::{
     Agent, Attachment, Hooks, Model, Provider, Session, SessionBuilder, Threads, Upload, Usage,
     attachment::Vault,
     config::{self, Agents, Settings},
+    layers::OpenScheduler,
+    scheduler::Scheduler,
     session::Seats,
     thread::{InState, Log},
     wire::{Recorder, Replay},
@@ -30,6 +32,7 @@ pub struct SessionsBuilder {
     hooks: Option<Arc<dyn Hooks>>,
     threads: Option<Arc<dyn Threads>>,
     replay: Option<PathBuf>,
+    pub(crate) open_scheduler: Option<OpenScheduler>,
 }
 
 impl SessionsBuilder {
@@ -62,16 +65,21 @@ impl SessionsBuilder {
 
     /// Reads the config's agents, and checks them all.
     pub async fn build(self) -> Result<Sessions> {
-        let Self { host, agents, models, hooks, threads, replay } = self;
+        let Self { host, agents, models, hooks, threads, replay, open_scheduler } = self;
+        let scheduler =
+            host.cluster().map(|_| join(&host, open_scheduler, replay.is_some())).transpose()?;
+        // A cluster's sessions are run, and would be recorded, on other machines.
+        let own_dir = host.state_dir().filter(|_| scheduler.is_none());
         let (settings, agents) = config::load(&host, agents)?;
         let replay = replay.map(|file| Replay::open(&file)).transpose()?;
         let shared = Shared {
             threads: threads.unwrap_or_else(|| Arc::new(InState(host.state().0.clone()))),
             replay: replay.map(|replay| Arc::new(replay) as _),
             providers: Mutex::default(),
-            seats: Seats::new(host.state_dir()),
-            recorder: Recorder::new(host.state_dir()),
-            vault: Vault::open(host.state_dir(), &settings)?,
+            seats: Seats::new(own_dir),
+            recorder: Recorder::new(own_dir),
+            vault: Vault::open(&host, &settings)?,
+            scheduler,
             settings,
             agents,
             models,
@@ -79,6 +87,20 @@ impl SessionsBuilder {
         };
         Ok(Sessions { host, shared: shared.into() })
     }
+}
+
+fn join(host: &Host, open: Option<OpenScheduler>, replays: bool) -> Result<Arc<dyn Scheduler>> {
+    let why = match open {
+        _ if replays => {
+            "a cluster's workers can't read a recording here; replay it with a config without [cluster]"
+        }
+        _ if Recorder::is_wanted() => {
+            "a cluster would leave each worker a part of the recording; unset TOOLCELL_PROVIDER_EVENTS"
+        }
+        None => "the host is of a cluster, so its sessions need `toolcell_cluster::Clustered` too",
+        Some(open) => return open(host),
+    };
+    Err(Error::new(ErrorKind::Config, why))
 }
 
 impl fmt::Debug for SessionsBuilder {
@@ -105,13 +127,23 @@ pub(crate) struct Shared {
     pub(crate) seats: Arc<Seats>,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) vault: Arc<Vault>,
+    /// None if sessions are run by the process that asks.
+    pub(crate) scheduler: Option<Arc<dyn Scheduler>>,
 }
 
 impl Sessions {
     /// Starts to set up sessions on a host, for its tenant.
     pub fn builder(host: &Host) -> SessionsBuilder {
-        let (agents, models, hooks, threads, replay) = Default::default();
-        SessionsBuilder { host: host.clone(), agents, models, hooks, threads, replay }
+        let (agents, models, hooks, threads, replay, open_scheduler) = Default::default();
+        SessionsBuilder {
+            host: host.clone(),
+            agents,
+            models,
+            hooks,
+            threads,
+            replay,
+            open_scheduler,
+        }
     }
 
     /// The same agents and models, for another tenant.
@@ -155,7 +187,8 @@ impl Sessions {
     }
 
     /// Switches the wire recorder on or off, for all tenants and in the middle of runs too. It
-    /// starts on if `TOOLCELL_PROVIDER_EVENTS` is set. A host that lives in memory records nothing.
+    /// starts on if `TOOLCELL_PROVIDER_EVENTS` is set. A host that lives in memory, or in a
+    /// cluster, records nothing.
     pub fn record_wire(&self, on: bool) {
         self.shared.recorder.switch(on);
     }
@@ -173,6 +206,10 @@ impl Sessions {
             output_tokens: usage.output,
             ..Used::default()
         });
+    }
+
+    pub(crate) fn remote(&self) -> Option<&Arc<Remote>> {
+        self.host.state().0.remote()
     }
 
     pub(crate) fn tenant_name(&self) -> &str {

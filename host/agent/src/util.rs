@@ -10,7 +10,11 @@ use std::{
 };
 
 use sha2::{Digest, Sha256};
+use tokio::time::{Instant, sleep};
 use toolcell::{Error, ErrorKind, Result, layers::is_plain};
+
+const PATIENCE: Duration = Duration::from_mins(2);
+pub(crate) const PAUSE: Duration = Duration::from_millis(250);
 
 /// Milliseconds since 1970.
 pub(crate) fn now() -> u64 {
@@ -74,6 +78,21 @@ pub(crate) fn lock_dir(dir: &Path) -> io::Result<File> {
     let handle =
         File::open(dir).or_else(|_| create_private_dir(dir).and_then(|()| File::open(dir)))?;
     handle.lock().map(|()| handle)
+}
+
+/// Tries on for a while if a cluster's bucket is away.
+pub(crate) async fn patiently<T, F: Future<Output = Result<T>>>(
+    attempt: impl Fn() -> F,
+) -> Result<T> {
+    let start = Instant::now();
+    loop {
+        match attempt().await {
+            Err(error) if error.kind() == ErrorKind::Unavailable && start.elapsed() < PATIENCE => {
+                sleep(PAUSE).await
+            }
+            result => return result,
+        }
+    }
 }
 
 /// Runs `work` on a thread that may block.

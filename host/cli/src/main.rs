@@ -1,6 +1,7 @@
 //! The `toolcell` command. It parses, wires and prints; the work is the library's.
 
 mod call;
+mod cluster;
 mod exec;
 mod input;
 mod options;
@@ -22,7 +23,7 @@ use clap::Parser;
 use toolcell::ErrorKind;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::options::{ConfigOption, Options, expand_home};
+use crate::options::{ConfigOption, HostOptions, Options, expand_home};
 
 /// Run an agent's tools as WebAssembly components, each call a transaction in a fresh instance.
 #[derive(Parser)]
@@ -49,6 +50,8 @@ enum Command {
     Tenant(tenant::Command),
     /// Run a Telegram bot that a team shares, or pair its members
     Telegram(telegram::Arguments),
+    /// Run the sessions of the config's [cluster], beside its other workers
+    Worker(HostOptions),
     /// Compile all plugins now, so that no later call has to: for building an image
     Warm(Options),
     /// Copy the state to a new directory, which TOOLCELL_HOME can then name. Servers may go on
@@ -106,14 +109,16 @@ impl std::error::Error for Usage {}
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    let is_service = matches!(&command, Command::Serve(_))
+    let is_service = matches!(&command, Command::Serve(_) | Command::Worker(_))
         || matches!(&command, Command::Telegram(telegram) if telegram.is_service());
     let result = start_log(is_service).and_then(|()| {
         // Only a server and an agent have calls to run side by side.
         let mut runtime = match command {
-            Command::Mcp(_) | Command::Serve(_) | Command::Telegram(_) | Command::Run(_) => {
-                tokio::runtime::Builder::new_multi_thread()
-            }
+            Command::Mcp(_)
+            | Command::Serve(_)
+            | Command::Telegram(_)
+            | Command::Run(_)
+            | Command::Worker(_) => tokio::runtime::Builder::new_multi_thread(),
             _ => tokio::runtime::Builder::new_current_thread(),
         };
         let runtime = runtime.enable_all().build()?;
@@ -143,6 +148,7 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Serve(arguments) => serve::run(arguments).await,
         Command::Tenant(command) => tenant::run(command).await,
         Command::Telegram(arguments) => telegram::run(arguments).await,
+        Command::Worker(options) => cluster::work(&options).await,
         Command::Warm(options) => serve::warm(&options).await,
         Command::Backup { dir, config } => {
             Ok(config.builder().build().await?.backup(expand_home(&dir)).await?)

@@ -7,9 +7,9 @@ use std::{
 
 use anyhow::Result;
 use clap::Args;
-use toolcell::{ErrorKind, Host, HostBuilder, MountMode, Sandbox, SandboxBuilder};
+use toolcell::{ErrorKind, Host, HostBuilder, MountMode, Sandbox, SandboxBuilder, layers::HostExt};
 
-use crate::{Usage, terminal};
+use crate::{Usage, cluster::Clustered, terminal};
 
 #[derive(Args)]
 pub(crate) struct ConfigOption {
@@ -20,7 +20,7 @@ pub(crate) struct ConfigOption {
 
 impl ConfigOption {
     pub(crate) fn builder(&self) -> HostBuilder {
-        let builder = Host::builder().on_compile(terminal::compile_progress());
+        let builder = Host::builder().clustered().on_compile(terminal::compile_progress());
         self.config.iter().fold(builder, |builder, file| builder.config_file(expand_home(file)))
     }
 }
@@ -72,6 +72,15 @@ pub(crate) struct Options {
     #[command(flatten)]
     sandbox: SandboxOptions,
     #[command(flatten)]
+    host: HostOptions,
+    /// How long a call may run [default: 30; for the shell, 120]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, help_heading = "Host")]
+    pub(crate) timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+pub(crate) struct HostOptions {
+    #[command(flatten)]
     config: ConfigOption,
     /// Add a plugin, named after its file. It may only read files until it is granted more
     #[arg(long, value_name = "FILE.wasm", help_heading = "Host")]
@@ -88,12 +97,9 @@ pub(crate) struct Options {
     /// Set a key of [plugins.PLUGIN], such as report.files=write or report.stores=notes
     #[arg(long, value_name = "PLUGIN.KEY=VALUE", help_heading = "Host")]
     grant: Vec<String>,
-    /// How long a call may run [default: 30; for the shell, 120]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, help_heading = "Host")]
-    pub(crate) timeout: Option<Duration>,
 }
 
-impl Options {
+impl HostOptions {
     pub(crate) async fn host(&self) -> Result<Host> {
         let builder = self
             .plugin
@@ -112,6 +118,38 @@ impl Options {
             .iter()
             .for_each(|warning| terminal::say(format_args!("warning: {warning}")));
         Ok(host)
+    }
+}
+
+impl Options {
+    pub(crate) async fn host(&self) -> Result<Host> {
+        self.host.host().await
+    }
+
+    /// A new sandbox with a copy of the directory, if that would be mounted and held in a cluster.
+    pub(crate) async fn imported(
+        &self,
+        host: &Host,
+        name: &str,
+    ) -> toolcell::Result<Option<Sandbox>> {
+        let SandboxOptions { mount: Some((dir, MountMode::Held)), sandbox: None, project } =
+            &self.sandbox
+        else {
+            return Ok(None);
+        };
+        if host.cluster().is_none() {
+            return Ok(None);
+        }
+        let sandbox = project
+            .iter()
+            .fold(host.sandbox().name(name), SandboxBuilder::project)
+            .import_dir(dir)
+            .await?;
+        terminal::say(format_args!(
+            "note: the cluster works on a copy of {}; `git apply` takes the diff",
+            dir.display()
+        ));
+        Ok(Some(sandbox))
     }
 
     /// The sandbox, if the flags say which.

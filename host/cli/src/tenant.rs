@@ -143,14 +143,15 @@ fn parse_headers(given: Vec<String>) -> Result<Vec<(String, String)>> {
 
 pub(crate) async fn run(command: Command) -> Result<()> {
     match command {
-        Command::List(config) => tenants::list(&config.builder().build().await?, "", u32::MAX)?
+        Command::List(config) => tenants::list(&config.builder().build().await?, "", u32::MAX)
+            .await?
             .iter()
             .try_for_each(terminal::line)?,
         Command::Add { which, pairs } => which.open().await?.add(pairs.parse()?).await?,
         Command::Show(which) => {
             let tenant = which.open().await?;
             let mut shown = json!(tenant.describe()?);
-            shown["tokens"] = json!(tenant.tokens("", u32::MAX)?);
+            shown["tokens"] = json!(tenant.tokens("", u32::MAX).await?);
             terminal::line(format_args!("{shown:#}"))?;
         }
         Command::Grant { which, pairs } => {

@@ -11,6 +11,7 @@ use toolcell_sandbox::{Shelves, State, Tenant};
 
 use crate::{
     Compilation, Error, Host, NativeTool, Result, SecretRequest, Skills,
+    cluster::{self, ClusterConfig, OpenBucket},
     config::{CommandConfig, Config},
     engine::{Cache, Engine, OnCompile},
     host::Shared,
@@ -45,6 +46,7 @@ pub struct HostBuilder {
     native_tools: Vec<NativeTool>,
     secrets: Option<SecretCallback>,
     on_compile: Option<OnCompile>,
+    pub(crate) open_bucket: Option<OpenBucket>,
 }
 
 impl HostBuilder {
@@ -181,7 +183,11 @@ impl HostBuilder {
         for dir in &config.skill_dirs {
             found.search(&mut Tree::Host, dir).await;
         }
-        let (added, installed) = self.roster.configure(&mut config, &found, state_dir)?;
+        let cluster = ClusterConfig::of(&mut config).await?;
+        // What is installed is on this machine only.
+        let shelf_dir = state_dir.filter(|_| cluster.is_none());
+        let (added, installed) = self.roster.configure(&mut config, &found, shelf_dir)?;
+        cluster.iter().try_for_each(|_| cluster::check(&config))?;
         let network = Arc::new(Network::new(&config, self.secrets.take())?);
 
         let of_skills = found
@@ -195,8 +201,11 @@ impl HostBuilder {
             toolcell_sandbox::Error::Invalid(why) => Error::config(why),
             error => error.into(),
         };
-        let state =
-            State::open(state_dir, config.settings(protected, private)).map_err(misconfigured)?;
+        let settings = config.settings(protected, private);
+        let state = match &cluster {
+            Some(cluster) => cluster.open(self.open_bucket, state_dir, settings)?,
+            None => State::open(state_dir, settings).map_err(misconfigured)?,
+        };
         let mut shelves = Shelves::default();
         if let Some(dir) = &config.python.packages {
             shelves
@@ -220,6 +229,12 @@ impl HostBuilder {
             tools: Tools::default(),
             commands: BTreeMap::new(),
         };
+        let left_out =
+            state_dir.filter(|_| cluster.is_some()).and_then(|dir| Shelf::new(dir).entries().ok());
+        loader
+            .tools
+            .errors
+            .extend(left_out.iter().flat_map(|entries| entries.keys()).map(cluster::not_installed));
         loader.commands();
         loader.bundled()?;
         self.native_tools.drain(..).try_for_each(|tool| loader.native(tool))?;
@@ -254,8 +269,11 @@ impl HostBuilder {
             sandbox_skill_dirs,
             config_source: config.source,
             telegram: config.telegram,
+            cluster,
         };
-        Ok(Host { shared: Arc::new(shared), tenant: Tenant::default() })
+        let host = Host { shared: Arc::new(shared), tenant: Tenant::default() };
+        host.lend_backends();
+        Ok(host)
     }
 
     fn configure_commands(&mut self, config: &mut Config, state_dir: Option<&Path>) -> Result<()> {

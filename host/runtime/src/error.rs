@@ -8,7 +8,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// What went wrong, in a sentence that names the cause and, where there is one, the fix.
 ///
 /// A call that returns one has changed no file and no store, unless it is
-/// [`OutcomeUnknown`](ErrorKind::OutcomeUnknown).
+/// [`OutcomeUnknown`](ErrorKind::OutcomeUnknown), or for a named call
+/// [`Unavailable`](ErrorKind::Unavailable).
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -42,9 +43,13 @@ pub enum ErrorKind {
     Conflict,
     /// A named call had begun to use the network, and its outcome is unknown.
     Interrupted,
+    /// A cluster's bucket or Temporal can't be reached for now. Trying again is safe: a named call
+    /// may have committed, and then returns its outcome.
+    Unavailable,
     /// A store's backend failed, or can't be loaded.
     Backend,
-    /// A store's backend has, or may have, the writes of a call whose files were rolled back.
+    /// A store's backend has, or may have, the writes of a call whose files were rolled back. In a
+    /// cluster, also: the bucket has not confirmed the commit of a call without a name.
     OutcomeUnknown,
     /// A model's provider failed, or refused the request.
     Model,
@@ -87,6 +92,7 @@ impl Error {
     pub(crate) fn uncommitted(self, what: impl std::fmt::Display) -> Self {
         match self.kind {
             ErrorKind::OutcomeUnknown => self.about(format_args!("{what} did not commit")),
+            ErrorKind::Unavailable => self.about(format_args!("{what} did not finish")),
             _ => self.about(format_args!("{what} changed nothing")),
         }
     }
@@ -114,6 +120,7 @@ impl From<sandbox::Error> for Error {
             | Invalid(_) => ErrorKind::Invalid,
             Conflict(_) => ErrorKind::Conflict,
             TooLarge(_) | Quota(_) | BackendLimit(_) => ErrorKind::Limit,
+            Unavailable(_) => ErrorKind::Unavailable,
             Busy(_) => ErrorKind::Busy,
             Damaged(_)
             | DamagedArchive(_)

@@ -19,7 +19,7 @@ impl Sandbox {
 
     /// The id of the newest revision.
     pub async fn revision(&self) -> Result<u64> {
-        Ok(self.inner.newest()?)
+        Ok(self.inner.newest().await?)
     }
 
     /// Pins the newest revision, so that retention spares it, and returns its id.

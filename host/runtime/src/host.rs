@@ -8,6 +8,7 @@ use crate::{
     Error, ErrorKind, HostBuilder, Result, Sandbox, SandboxBuilder, Skills, Tool,
     backend::{Backends, Reach},
     call::Origin,
+    cluster::ClusterConfig,
     config::TelegramSecrets,
     engine::Engine,
     error::suggestion,
@@ -47,6 +48,7 @@ pub(crate) struct Shared {
     /// The config's text, and what errors call it.
     pub(crate) config_source: (String, String),
     pub(crate) telegram: TelegramSecrets,
+    pub(crate) cluster: Option<ClusterConfig>,
 }
 
 impl Host {
@@ -125,13 +127,13 @@ impl Host {
 
     /// The tenant's sandboxes, in name order.
     pub async fn sandboxes(&self) -> Result<Vec<Sandbox>> {
-        self.sandboxes_after("", u32::MAX)
+        self.sandboxes_after("", u32::MAX).await
     }
 
     /// Removes, for all tenants, the revisions and sandboxes that retention no longer covers, and
     /// the content that nothing needs any more. Calls go on meanwhile.
     ///
-    /// The host does this by itself from time to time.
+    /// The host does this by itself from time to time, and in a cluster a worker does.
     pub async fn tidy(&self) -> Result<Tidied> {
         Ok(self.shared.state.tidy().await?)
     }

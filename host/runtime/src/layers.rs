@@ -10,16 +10,23 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
 use http::{Request, Response};
 use serde::de::DeserializeOwned;
-pub use toolcell_sandbox::{Account, SpillRef, State, Tenant, Token, Used, check_name};
+pub use toolcell_sandbox::{
+    Account, Bucket, Listed, Remote, RemoteSettings, Reply, SpillRef, Stamp, State, Tenant, Token,
+    Used, When, check_name,
+};
+use toolcell_sandbox::{Backends, OTHER_STORES, Scope};
 
 use crate::{
-    Call, Error, ErrorKind, Host, Member, NativeTool, Output, Result, Sandbox, Tool,
+    Call, Error, ErrorKind, Host, HostBuilder, Member, NativeTool, Output, Result, Sandbox, Tool,
+    backend::Reach,
+    call::{Origin, new_id},
     config::parse_toml,
     grant::{Grant, Need, Rights, includes},
     lent::denied,
     net::Gate,
 };
 pub use crate::{
+    cluster::{ClusterConfig, OpenBucket},
     config::{
         decode,
         values::{Size, Time},
@@ -31,12 +38,21 @@ pub use crate::{
     transfer::{Reader, write_from},
 };
 
+/// Lets a host take `[cluster]`.
+pub fn with_bucket(mut builder: HostBuilder, open: OpenBucket) -> HostBuilder {
+    builder.open_bucket = Some(open);
+    builder
+}
+
 /// A host, as a layer above sees it.
 pub trait HostExt {
     fn state(&self) -> (&State, &Tenant);
     fn state_dir(&self) -> Option<&Path>;
     /// Parses the config again, for the tables that this crate passes over.
     fn config<T: DeserializeOwned>(&self) -> Result<T>;
+    fn cluster(&self) -> Option<&ClusterConfig>;
+    /// Fails unless each store's backend can be reached, and has what a cluster needs.
+    fn check_stores(&self) -> impl Future<Output = Result<()>> + Send;
     /// A key of `[telegram]`, with its secrets filled in.
     fn telegram_secret(&self, key: &str) -> impl Future<Output = Result<Option<String>>> + Send;
     /// Refuses the sandbox of another host or tenant.
@@ -51,7 +67,11 @@ pub trait HostExt {
     /// Whether the config lets anything use a connection of this name.
     fn can_use_connection(&self, name: &str) -> bool;
     /// Up to `limit` sandboxes, in name order.
-    fn sandboxes_after(&self, name: &str, limit: u32) -> Result<Vec<Sandbox>>;
+    fn sandboxes_after(
+        &self,
+        name: &str,
+        limit: u32,
+    ) -> impl Future<Output = Result<Vec<Sandbox>>> + Send;
     /// Spills what is too large for a model.
     fn fit(&self, result: Result<Output>) -> impl Future<Output = Result<Output>> + Send;
     /// Starts these spills' time anew, with `more` on top.
@@ -80,6 +100,25 @@ impl HostExt for Host {
     fn config<T: DeserializeOwned>(&self) -> Result<T> {
         let (text, origin) = &self.shared.config_source;
         parse_toml(text, origin)
+    }
+
+    fn cluster(&self) -> Option<&ClusterConfig> {
+        self.shared.cluster.as_ref()
+    }
+
+    async fn check_stores(&self) -> Result<()> {
+        let reach = Reach { host: self.clone(), origin: Origin::new().into() };
+        for store in self.shared.backends.by_store.keys() {
+            let scope = Scope {
+                store: if store == OTHER_STORES { "toolcell-check" } else { store },
+                project: "toolcell-check",
+            };
+            reach
+                .apply(scope, Vec::new(), Some(&new_id()))
+                .await
+                .map_err(|error| Error::from(error).about(format_args!("[stores.{store:?}]")))?;
+        }
+        Ok(())
     }
 
     async fn telegram_secret(&self, key: &str) -> Result<Option<String>> {
@@ -142,13 +181,13 @@ impl HostExt for Host {
             || self.shared.network.in_sight_of(None).any(|any| any.name == name)
     }
 
-    fn sandboxes_after(&self, name: &str, limit: u32) -> Result<Vec<Sandbox>> {
-        let found = self.shared.state.list(&self.tenant, name, limit)?;
+    async fn sandboxes_after(&self, name: &str, limit: u32) -> Result<Vec<Sandbox>> {
+        let found = self.shared.state.list(&self.tenant, name, limit).await?;
         Ok(found.into_iter().map(|inner| Sandbox::new(self, inner)).collect())
     }
 
     async fn fit(&self, result: Result<Output>) -> Result<Output> {
-        self.fit_for_model(result).await
+        self.fit_for_model(result, true).await
     }
 
     async fn keep_spills(&self, spills: Vec<SpillRef>, more: Duration) -> Result<()> {

@@ -186,6 +186,7 @@ impl Lent {
         }
         if self.grant.judge(Need::Files(Access::Read)).is_ok() {
             let found = self.transaction.borrow()?.fs.stat(&process.cwd).await;
+            self.transaction.borrow()?.fs.check_reached()?;
             if !found.is_ok_and(|meta| meta.file_type == FileType::Directory) {
                 let why = format!("`{:.200}` is not a directory to work in", process.cwd);
                 return Err(Error::new(ErrorKind::Invalid, why));

@@ -18,6 +18,7 @@ mod builder;
 mod call;
 mod capability;
 mod case;
+mod cluster;
 mod config;
 mod engine;
 mod error;

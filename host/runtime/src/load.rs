@@ -114,6 +114,7 @@ impl Loader<'_> {
     ) -> Backends {
         let (mut backends, limits) = (Backends::default(), self.engine.limits());
         for (name, store) in &self.config.stores {
+            backends.named.insert(name.clone());
             let Some(granted) = self.config.plugins.get(&format!("stores.{name}")) else {
                 continue;
             };

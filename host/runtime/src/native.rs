@@ -185,7 +185,11 @@ impl NativeCall {
         fault.clone().map_or(Ok(()), Err)?;
         *fault = Some(Error::new(ErrorKind::Trap, format!("it gave up on `{name:.100}` midway")));
         let result = lent.clone().call_tool(name, arguments.to_string(), limiter).await;
-        *fault = result.as_ref().err().filter(|error| error.kind() == ErrorKind::Limit).cloned();
+        *fault = result
+            .as_ref()
+            .err()
+            .filter(|error| matches!(error.kind(), ErrorKind::Limit | ErrorKind::Unavailable))
+            .cloned();
         result
     }
 }

@@ -17,18 +17,21 @@ const PREVIEW: usize = 3 << 10;
 /// What each block after the first counts for, so that a flood of empty ones is spilled too.
 const BLOCK_OVERHEAD: usize = 16;
 
-/// Never fails for its own reasons: the call has committed by now.
+/// The call has committed by now. So this fails only while a cluster's bucket is away, and only if
+/// the call `is_repeated` at no harm.
 pub(crate) async fn fit(
     result: Result<Output>,
     spills: impl FnOnce() -> Spills,
     threshold: usize,
+    is_repeated: bool,
 ) -> Result<Output> {
     let output = match result {
         Ok(output) => output,
         Err(error) if error.to_string().len() <= threshold => return Err(error),
         Err(error) => {
             let (preview, note, _) =
-                spill(spills(), error.to_string(), SpillFormat::Text, threshold).await;
+                spill(spills(), error.to_string(), SpillFormat::Text, threshold, is_repeated)
+                    .await?;
             return Err(Error::new(error.kind(), format!("{preview}\n\n{note}")));
         }
     };
@@ -66,7 +69,7 @@ pub(crate) async fn fit(
         formats.push(format);
     }
     let format = if formats == [SpillFormat::Json] { SpillFormat::Json } else { SpillFormat::Text };
-    let (preview, note, spill) = spill(spills(), text, format, threshold).await;
+    let (preview, note, spill) = spill(spills(), text, format, threshold, is_repeated).await?;
     Ok(Output {
         content: [Content::Text(preview), Content::Note(note)].into_iter().chain(kept).collect(),
         spill,
@@ -79,13 +82,19 @@ async fn spill(
     text: String,
     format: SpillFormat,
     threshold: usize,
-) -> (String, String, Option<String>) {
+    is_repeated: bool,
+) -> Result<(String, String, Option<String>)> {
     let saved = async {
         let mut writer = spills.create(format).await?;
         spills.write(&mut writer, &text).await?;
         spills.finish(writer).await
     };
-    let spill = saved.await.map(|(spill, _)| spill.to_string());
+    let spill = match saved.await {
+        Err(error @ toolcell_sandbox::Error::Unavailable(_)) if is_repeated => {
+            return Err(error.into());
+        }
+        saved => saved.map(|(spill, _)| spill.to_string()),
+    };
     let (size, room) = (text.len(), PREVIEW.min(threshold / 3));
     let preview = tokio::task::spawn_blocking(move || match format {
         SpillFormat::Json => head_and_tail(&shape(&text), room),
@@ -99,11 +108,11 @@ async fn spill(
         ),
         Err(error) => format!("The rest could not be saved: {error}"),
     };
-    (
+    Ok((
         preview.await.unwrap_or_default(),
         format!("This result is {size} bytes, so only {shown} is shown. {rest}"),
         spill.ok(),
-    )
+    ))
 }
 
 fn head_and_tail(text: &str, room: usize) -> String {

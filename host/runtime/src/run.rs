@@ -24,20 +24,32 @@ impl Host {
     /// To cancel the call, drop the future. Once the commit has begun it goes on to its end, so a
     /// caller who must know whether it did should [name](Call::named) the call.
     pub async fn call(&self, sandbox: &Sandbox, call: Call) -> Result<Output> {
-        let for_model = call.for_model;
+        let (for_model, is_repeated) =
+            (call.for_model, call.name.is_some() || call.origin.session.is_some());
         let result = self.run(sandbox, call).await;
-        if for_model { self.fit_for_model(result).await } else { result }
+        if for_model { self.fit_for_model(result, is_repeated).await } else { result }
     }
 
-    pub(crate) async fn fit_for_model(&self, result: Result<Output>) -> Result<Output> {
+    pub(crate) async fn fit_for_model(
+        &self,
+        result: Result<Output>,
+        is_repeated: bool,
+    ) -> Result<Output> {
         let threshold = self.shared.engine.limits().spill_threshold.0 as usize;
-        Box::pin(preview::fit(result, || self.shared.state.spills(&self.tenant), threshold)).await
+        Box::pin(preview::fit(
+            result,
+            || self.shared.state.spills(&self.tenant),
+            threshold,
+            is_repeated,
+        ))
+        .await
     }
 
     async fn run(&self, sandbox: &Sandbox, call: Call) -> Result<Output> {
         let Call { tool, found, only, arguments, name, member, tenancy, timeout, origin, .. } =
             call;
         self.check_owns(sandbox)?;
+        self.shared.state.fetch_account(&self.tenant).await?;
         let (engine, tool) = (&self.shared.engine, found.map_or_else(|| self.find(&tool), Ok)?);
         let tenancy = tenancy.map_or_else(|| self.find_tenancy(), |known| Ok(Some(known)))?;
         let (plugin, mut grant) =
@@ -53,9 +65,10 @@ impl Host {
             None => None,
         };
         let origin = Arc::new(origin);
-        let transaction =
-            SharedTransaction::new(sandbox.begin(tool.is_read_only(), &origin).await?);
-        if let Some(recorded) = replay(name.as_ref())? {
+        let transaction = SharedTransaction::new(
+            sandbox.begin_as(name.as_ref(), tool.is_read_only(), &origin).await?,
+        );
+        if let Some(recorded) = replay(name.as_ref()).await? {
             return Ok(recorded);
         }
 
@@ -112,15 +125,19 @@ impl Host {
                 Ok(output)
             }
             // Another process may have finished a call of the same name first.
-            Err(error) => replay(name.as_ref())?
+            Err(error) => replay(name.as_ref())
+                .await?
                 .ok_or_else(|| Error::from(error).uncommitted(format_args!("`{}`", tool.name()))),
         }
     }
 }
 
 /// The outcome that an earlier call of this name left, if there was one.
-fn replay(name: Option<&CallName>) -> Result<Option<Output>> {
-    conclude(name.map(CallName::recorded).transpose()?.flatten())
+async fn replay(name: Option<&CallName>) -> Result<Option<Output>> {
+    match name {
+        Some(name) => conclude(name.recorded().await?),
+        None => Ok(None),
+    }
 }
 
 pub(crate) fn conclude(recorded: Option<Recorded>) -> Result<Option<Output>> {

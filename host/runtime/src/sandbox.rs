@@ -9,7 +9,7 @@ use std::{
 };
 
 use toolcell_sandbox::{
-    self as sandbox, IfExists, Import, Label, Mount, MountMode, SandboxSpec, Transaction,
+    self as sandbox, CallName, IfExists, Import, Label, Mount, MountMode, SandboxSpec, Transaction,
 };
 
 use crate::{Host, Result, Store, call::Origin};
@@ -74,7 +74,7 @@ impl SandboxBuilder {
     /// [`NotFound`](crate::ErrorKind::NotFound).
     pub async fn get(self) -> Result<Sandbox> {
         let (host, spec) = self.finish()?;
-        Ok(Sandbox::new(&host, host.shared.state.get(&host.tenant, &spec.name())?))
+        Ok(Sandbox::new(&host, host.shared.state.get(&host.tenant, &spec.name()).await?))
     }
 
     /// As [`create`](Self::create), with the files of an [export](Sandbox::export) or of any other
@@ -98,7 +98,7 @@ impl SandboxBuilder {
     pub async fn store(self, name: impl Into<String>) -> Result<Store> {
         let (host, spec) = self.finish()?;
         let project = match (&spec.name, &spec.project) {
-            (Some(name), None) => host.shared.state.get(&host.tenant, name)?.project().into(),
+            (Some(name), None) => host.shared.state.get(&host.tenant, name).await?.project().into(),
             _ => spec.project(),
         };
         Ok(Store { host, project: project.into(), name: name.into() })
@@ -147,13 +147,23 @@ impl Sandbox {
 
     /// Begins a transaction that has the skills, packages and attachments in sight.
     pub(crate) async fn begin(&self, read_only: bool, origin: &Arc<Origin>) -> Result<Transaction> {
+        self.begin_as(None, read_only, origin).await
+    }
+
+    /// The same, for a call that may have a name.
+    pub(crate) async fn begin_as(
+        &self,
+        name: Option<&CallName>,
+        read_only: bool,
+        origin: &Arc<Origin>,
+    ) -> Result<Transaction> {
         let (mut shelves, task) = (self.skills().await?.shelves, Arc::clone(&origin.task));
         if let Some(dir) = &origin.attachments {
             Arc::make_mut(&mut shelves).add_own_dir(self.inner.state(), "attachments", dir)?;
         }
         let mut transaction = match read_only {
             true => self.inner.begin_read(task).await?,
-            false => self.inner.begin_write(task).await?,
+            false => self.inner.begin_write_as(name, task).await?,
         };
         if transaction.is_dirty() {
             // A crash has cut an apply short, and a write on top of it would look like a conflict.
@@ -205,7 +215,7 @@ impl Sandbox {
 
     /// The number of paths at which it differs from its mounted directory.
     pub async fn held(&self) -> Result<u64> {
-        Ok(self.inner.held()?)
+        Ok(self.inner.held().await?)
     }
 
     /// Reads a file, or a spill, as a tool would.

@@ -23,7 +23,7 @@ impl Store {
 
     /// What keeps it: `sqlite`, or the `backend` that the config gives it.
     pub fn backend(&self) -> &str {
-        self.host.shared.backends.by_store.get(&self.name).map_or(SQLITE, |(backend, _)| backend)
+        self.host.shared.backends.of(&self.name).map_or(SQLITE, |(backend, _)| backend)
     }
 
     /// The value under a key. A stored `null` is a value like any other.

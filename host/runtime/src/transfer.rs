@@ -27,10 +27,10 @@ impl Reader {
     }
 
     /// `name` is what follows the slash in its ref.
-    pub fn of_spill(host: &Host, name: &str) -> Result<Self> {
+    pub async fn of_spill(host: &Host, name: &str) -> Result<Self> {
         let (spills, spill) = (host.shared.state.spills(&host.tenant), SpillRef::named(name)?);
         Ok(Self {
-            size: spills.read_bytes(&spill, 0, 0)?.size,
+            size: spills.read_bytes(&spill, 0, 0).await?.size,
             source: Source::Spill(spills, spill),
         })
     }
@@ -46,7 +46,7 @@ impl Reader {
             Source::File(transaction, path) => {
                 transaction.fs.read(path, offset, length, length).await?
             }
-            Source::Spill(spills, spill) => Some(spills.read_bytes(spill, offset, length)?),
+            Source::Spill(spills, spill) => Some(spills.read_bytes(spill, offset, length).await?),
         };
         Ok(range.map(|range| range.bytes).unwrap_or_default())
     }

@@ -28,6 +28,12 @@ impl State {
 }
 
 fn backup(storage: &Storage, to: &Path) -> Result<()> {
+    if storage.remote.is_some() {
+        return Err(Error::NotSupported(
+            "a cluster's state is its bucket and its stores; back those up with their own tools"
+                .into(),
+        ));
+    }
     let from = storage.dir.as_ref().ok_or_else(|| {
         Error::Invalid("a host that lives in memory has nothing to back up".into())
     })?;

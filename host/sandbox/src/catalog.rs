@@ -9,6 +9,7 @@ use crate::{
     Error, Fs, Label, Mount, MountMode, Result, Sandbox, State, Tenant,
     fs::{Guard, Mounted},
     path::{from_host, to_host},
+    remote::sandboxes::Top,
     revision::{Head, Revision},
     sandbox::{Inner, mode_is_fixed},
     state::check_name,
@@ -86,6 +87,10 @@ const SELECT: &str =
     "SELECT id, name, project, env, mount_dir, mount_alias, mount_mode, used_at FROM sandboxes";
 
 impl Listed {
+    fn of(name: String, Top { id, project, env, used_at, .. }: Top) -> Self {
+        Self { id, name, project, env, mount: None, used_at }
+    }
+
     fn read(row: &Row<'_>) -> Result<Self> {
         let name: String = row.get(1)?;
         let damaged = || Error::Damaged(format!("the sandbox `{name}` can't be decoded"));
@@ -128,13 +133,26 @@ impl Listed {
 
 impl State {
     /// The sandbox of that name, with the mount that it remembers.
-    pub fn get(&self, tenant: &Tenant, name: &str) -> Result<Sandbox> {
-        let listed = self.0.storage.db.read(|conn| Listed::find(conn, tenant, name))?;
+    pub async fn get(&self, tenant: &Tenant, name: &str) -> Result<Sandbox> {
+        let listed = self.find(tenant, name).await?;
         self.handle(tenant, listed.ok_or_else(|| Error::NoSandbox(name.into()))?)
     }
 
+    async fn find(&self, tenant: &Tenant, name: &str) -> Result<Option<Listed>> {
+        match self.0.storage.remote_of(tenant) {
+            Some(remote) => {
+                Ok(remote.find_sandbox(tenant, name).await?.map(|top| Listed::of(name.into(), top)))
+            }
+            None => self.0.storage.db.read(|conn| Listed::find(conn, tenant, name)),
+        }
+    }
+
     /// Up to `limit` of a tenant's sandboxes, in name order.
-    pub fn list(&self, tenant: &Tenant, after: &str, limit: u32) -> Result<Vec<Sandbox>> {
+    pub async fn list(&self, tenant: &Tenant, after: &str, limit: u32) -> Result<Vec<Sandbox>> {
+        if let Some(remote) = self.0.storage.remote_of(tenant) {
+            let all = remote.sandboxes(tenant, after, limit).await?.into_iter();
+            return all.map(|(name, top)| self.handle(tenant, Listed::of(name, top))).collect();
+        }
         let all: Vec<_> = self.0.storage.db.read(|conn| {
             let mut select = conn.prepare_cached(&format!(
                 "{SELECT} WHERE tenant = ? AND name > ? ORDER BY name LIMIT ?"
@@ -151,24 +169,30 @@ impl State {
         spec: SandboxSpec,
         if_exists: IfExists,
     ) -> Result<Sandbox> {
+        if let Some(mount) = spec.mount.as_ref().filter(|_| self.remote().is_some()) {
+            return Err(Error::Invalid(format!(
+                "other machines can't see {0}, so a cluster can't mount it; copy it with `toolcell sandbox import NAME {0}`, and give --sandbox NAME",
+                mount.alias.display()
+            )));
+        }
         let name = match if_exists {
             IfExists::Fail => spec.new_name(),
             IfExists::Open => spec.name(),
         };
-        let find = || self.0.storage.db.read(|conn| Listed::find(conn, tenant, &name));
-        let listed = match (if_exists, find()?) {
+        let find = || self.find(tenant, &name);
+        let listed = match (if_exists, find().await?) {
             (IfExists::Open, Some(listed)) => self.reopen(listed, &spec).await?,
             (IfExists::Fail, Some(_)) => return Err(Error::AlreadyExists(name)),
             (_, None) => match self.make(tenant, &name, &spec).await {
                 Err(Error::AlreadyExists(_)) if if_exists == IfExists::Open => {
-                    self.reopen(find()?.ok_or_else(|| Error::NoSandbox(name.clone()))?, &spec)
+                    self.reopen(find().await?.ok_or_else(|| Error::NoSandbox(name.clone()))?, &spec)
                         .await?
                 }
                 made => made?,
             },
         };
         let sandbox = self.handle(tenant, listed)?;
-        if sandbox.latest()?.head.unapplied {
+        if sandbox.mount().is_some() && sandbox.latest().await?.head.unapplied {
             // Initial files, or an apply that a crash cut short. If it can't be finished now,
             // the next write says why.
             let finish = async {
@@ -200,10 +224,10 @@ impl State {
     }
 
     /// Fails early, before the work of filling a sandbox, if its name can't be had.
-    pub(crate) fn check_new(&self, tenant: &Tenant, spec: &SandboxSpec) -> Result<()> {
+    pub(crate) async fn check_new(&self, tenant: &Tenant, spec: &SandboxSpec) -> Result<()> {
         let Some(name) = &spec.name else { return Ok(()) };
         check_name("sandbox", name)?;
-        match self.0.storage.db.read(|conn| Listed::find(conn, tenant, name))? {
+        match self.find(tenant, name).await? {
             Some(_) => Err(Error::AlreadyExists(name.clone())),
             None => Ok(()),
         }
@@ -246,6 +270,12 @@ impl State {
             mount: spec.mount.clone(),
             used_at: now_ms(),
         };
+        if let Some(remote) = self.0.storage.remote_of(tenant) {
+            let id = remote
+                .add_sandbox((tenant, name), (spec.project(), spec.env.clone()), fs, label)
+                .await?;
+            return Ok(Listed { id, ..listed });
+        }
         let tenant = tenant.clone();
         off_executor(async move {
             let batch = fs.objects.seal(vec![&mut fs.head.table]).await?;

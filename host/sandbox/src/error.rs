@@ -61,6 +61,9 @@ pub enum Error {
     /// A store's backend has, or may have, writes of a call that did not commit.
     #[error("{0}")]
     OutcomeUnknown(String),
+    /// The bucket can't be reached for now, or has taken this machine for lost.
+    #[error("{0}")]
+    Unavailable(String),
     /// One request was too large. A smaller one may follow.
     #[error(transparent)]
     TooLarge(Exceeded),
@@ -70,7 +73,7 @@ pub enum Error {
     /// Others kept the sandbox for too long.
     #[error(transparent)]
     Busy(Exceeded),
-    #[error("the state directory is damaged: {0}")]
+    #[error("the state is damaged: {0}")]
     Damaged(String),
     #[error("the archive is damaged: {0}; copy or export it again")]
     DamagedArchive(String),

@@ -3,7 +3,7 @@
 //! This crate knows nothing of WebAssembly. It is the inside of the `toolcell` crate, which is
 //! the one to depend on: the API here follows that crate's needs and promises no stability.
 //!
-//! A [`State`] is one state directory. It opens [`Sandbox`]es, a sandbox begins a
+//! A [`State`] is one state directory, or a [`Bucket`]. It opens [`Sandbox`]es, a sandbox begins a
 //! [`Transaction`], and that lends its [`Fs`] and [`Stores`] until it commits or is dropped.
 
 mod account;
@@ -20,6 +20,7 @@ mod meter;
 mod named;
 mod pace;
 mod path;
+mod remote;
 mod revision;
 mod sandbox;
 mod savepoint;
@@ -47,9 +48,10 @@ pub use fs::{DirEntry, FileType, Fs, Metadata, Opening, PathRules, Range, Shelve
 pub use history::LogEntry;
 pub use meter::Used;
 pub use named::{CallName, Recorded};
+pub use remote::{Bucket, Document, Listed, Remote, RemoteSettings, Reply, Stamp, When};
 pub use sandbox::{Mount, MountMode, Sandbox};
 pub use savepoint::Savepoint;
-pub use settings::{Durability, Limits, Retention, Settings, StoreSettings};
+pub use settings::{Durability, Limits, OTHER_STORES, Retention, Settings, StoreSettings};
 pub use spill::{SpillFormat, SpillRef, SpillWriter, Spills, Window};
 pub use state::{State, Tenant, check_name};
 pub use store::{

@@ -1,4 +1,4 @@
-//! Taking turns: in order within a process, and through a file lock between processes.
+//! Taking turns: in order within a process, and through a file lock or a claim between processes.
 
 use std::{
     collections::HashMap,
@@ -12,7 +12,11 @@ use std::{
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::{
-    Error, Exceeded, Result,
+    CallName, Error, Exceeded, Remote, Result,
+    remote::{
+        Claim,
+        sandboxes::{Address, Top},
+    },
     storage::{Storage, open_or_create},
 };
 
@@ -47,10 +51,15 @@ impl<K: Hash + Eq> Queues<K> {
 
 /// The right to write to one sandbox, until it is dropped or its process dies.
 pub(crate) struct WriteLock {
-    /// None for state in memory. Closed before the next in the queue goes on.
+    /// For a state directory. Closed before the next in the queue goes on.
     pub(crate) file: Option<File>,
-    _turn: OwnedMutexGuard<()>,
+    /// For a bucket.
+    pub(crate) claim: Option<Claim>,
+    /// A claim has its own.
+    _turn: Option<OwnedMutexGuard<()>>,
 }
+
+const WAIT: &str = "the wait for other writes to the sandbox";
 
 impl WriteLock {
     pub(crate) async fn acquire(storage: &Storage, sandbox: i64) -> Result<Self> {
@@ -63,10 +72,24 @@ impl WriteLock {
                 }
                 None => None,
             };
-            Ok(Self { file, _turn: turn })
+            Ok(Self { file, claim: None, _turn: Some(turn) })
         };
-        let patience = storage.settings.limits.queue_wait;
-        within(patience, "the wait for other writes to the sandbox", acquire).await
+        within(storage.settings.limits.queue_wait, WAIT, acquire).await
+    }
+
+    /// The same for a sandbox in a bucket, which is returned as it is then.
+    pub(crate) async fn claim(
+        remote: &Arc<Remote>,
+        storage: &Arc<Storage>,
+        address: Address,
+        name: Option<&CallName>,
+    ) -> Result<(Self, Top)> {
+        let claim = async {
+            let turn = storage.writers.get(address.id).lock_owned().await;
+            let (claim, top) = remote.claim(storage, address, name, turn.into()).await?;
+            Ok((Self { file: None, claim: Some(claim), _turn: None }, top))
+        };
+        within(storage.settings.limits.queue_wait, WAIT, claim).await
     }
 
     pub(crate) fn path(storage: &Storage, sandbox: i64) -> Option<PathBuf> {

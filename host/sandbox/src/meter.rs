@@ -1,15 +1,16 @@
-//! What tenants have used. It is counted in memory, and the janitor saves it about once a second.
+//! What tenants have used. It is counted in memory, and the janitor saves it about once a second,
+//! or to a bucket every five.
 
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
 use rusqlite::{OptionalExtension, params};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Result, State, storage::Storage};
 
 /// Counts that only grow.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Used {
     /// Tool calls and commands that have begun to run, not counting those inside them.
     pub calls: u64,
@@ -27,7 +28,7 @@ impl Used {
     /// So that no provider's claim can overflow a column.
     const MOST: u64 = 1 << 61;
 
-    fn add(&mut self, more: Self) {
+    pub(crate) fn add(&mut self, more: Self) {
         let Self { calls, bytes_in, bytes_out, input_tokens, output_tokens } = self;
         for (own, more) in
             [calls, bytes_in, bytes_out, input_tokens, output_tokens].into_iter().zip(more.counts())
@@ -64,6 +65,14 @@ fn saved(conn: &rusqlite::Connection, account: i64) -> Result<Used> {
 }
 
 pub(crate) fn save(storage: &Storage) -> Result<()> {
+    if let Some(remote) = &storage.remote {
+        let taken = std::mem::take(&mut *storage.meter.0.lock());
+        let save = |so_far: Result<()>, (account, more)| {
+            let saved = so_far.and_then(|()| remote.handle.block_on(remote.count(account, more)));
+            saved.map(drop).inspect_err(|_| storage.meter.add(account, more))
+        };
+        return taken.into_iter().fold(Ok(()), save);
+    }
     let sql = "UPDATE tenants SET (calls, bytes_in, bytes_out, input_tokens, output_tokens) = (?, ?, ?, ?, ?) WHERE id = ?";
     let mut taken = HashMap::new();
     // Taken inside the transaction, so that whoever saves next waits for this.
@@ -94,11 +103,15 @@ impl State {
         }
     }
 
-    /// An account's counts: all of this process's, and others' up to about a second ago.
+    /// An account's counts: all of this process's, and others' as they were last saved.
     pub async fn used(&self, account: i64) -> Result<Used> {
         let storage = std::sync::Arc::clone(&self.0.storage);
         crate::storage::blocking(move || {
-            save(&storage).and_then(|()| storage.db.read(|conn| saved(conn, account)))
+            save(&storage)?;
+            match &storage.remote {
+                Some(remote) => remote.handle.block_on(remote.count(account, Used::default())),
+                None => storage.db.read(|conn| saved(conn, account)),
+            }
         })
         .await
     }

@@ -13,7 +13,7 @@ use std::{
 use rusqlite::Connection;
 
 use crate::{
-    Error, Fs, Result, State, Tenant, Transaction, apply,
+    CallName, Error, Fs, Remote, Result, State, Tenant, Transaction, apply,
     fs::Mounted,
     lock::WriteLock,
     revision::Revision,
@@ -132,13 +132,13 @@ impl Sandbox {
     }
 
     /// The number of paths at which it differs from its mounted directory.
-    pub fn held(&self) -> Result<u64> {
-        Ok(self.latest()?.head.usage.held)
+    pub async fn held(&self) -> Result<u64> {
+        Ok(self.latest().await?.head.usage.held)
     }
 
     /// The id of its newest revision.
-    pub fn newest(&self) -> Result<u64> {
-        Ok(self.latest()?.number)
+    pub async fn newest(&self) -> Result<u64> {
+        Ok(self.latest().await?.number)
     }
 
     /// Runs code inside a call, where beginning another transaction would wait for that call.
@@ -162,30 +162,39 @@ impl Sandbox {
 
     /// Whether it outlasts the process.
     pub fn is_persistent(&self) -> bool {
-        self.storage().dir.is_some()
+        self.storage().dir.is_some() || self.remote().is_some()
     }
 
     /// Begins a transaction that reads a snapshot and waits for nobody.
     pub async fn begin_read(&self, task: Arc<str>) -> Result<Transaction> {
         self.check_outside()?;
         self.mark_used().await;
-        let latest = self.latest()?;
-        if latest.head.table.is_empty() {
-            // It has no objects for the collector to take.
+        let latest = self.latest().await?;
+        if latest.head.table.is_empty() || self.remote().is_some() {
+            // It has no objects for the collector to take, or that takes its time.
             return Ok(self.begin(latest, None, None, task));
         }
-        self.begin_leased(task)
+        self.begin_leased(task).await
     }
 
     /// As [`Self::begin_read`], for reading any revision.
-    pub(crate) fn begin_leased(&self, task: Arc<str>) -> Result<Transaction> {
+    pub(crate) async fn begin_leased(&self, task: Arc<str>) -> Result<Transaction> {
         let lease = self.storage().readers.lease()?;
-        Ok(self.begin(self.latest()?, None, Some(lease), task))
+        Ok(self.begin(self.latest().await?, None, Some(lease), task))
     }
 
     /// Begins a transaction that may write, once those before it have ended.
     pub async fn begin_write(&self, task: Arc<str>) -> Result<Transaction> {
-        let mut transaction = self.begin_locked(task).await?;
+        self.begin_write_as(None, task).await
+    }
+
+    /// The same, for a call that may have a name.
+    pub async fn begin_write_as(
+        &self,
+        name: Option<&CallName>,
+        task: Arc<str>,
+    ) -> Result<Transaction> {
+        let mut transaction = self.lock(name, task).await?;
         let head = &transaction.fs.head;
         // Another handle, in another mode, may have written since this one was opened.
         if let Some(mode @ (MountMode::Held | MountMode::ReadWrite)) = transaction.fs.mount_mode()
@@ -201,10 +210,19 @@ impl Sandbox {
     }
 
     pub(crate) async fn begin_locked(&self, task: Arc<str>) -> Result<Transaction> {
+        self.lock(None, task).await
+    }
+
+    async fn lock(&self, name: Option<&CallName>, task: Arc<str>) -> Result<Transaction> {
         self.check_outside()?;
+        if let Some(remote) = self.remote() {
+            let (lock, top) =
+                Box::pin(WriteLock::claim(remote, self.storage(), self.address(), name)).await?;
+            return Ok(self.begin(top.latest(), Some(lock), None, task));
+        }
         let lock = WriteLock::acquire(self.storage(), self.0.id).await?;
         self.mark_used().await;
-        Ok(self.begin(self.latest()?, Some(lock), None, task))
+        Ok(self.begin(self.latest().await?, Some(lock), None, task))
     }
 
     fn begin(
@@ -227,7 +245,13 @@ impl Sandbox {
             self.0.used_at.store(now, Relaxed);
             let sql = "UPDATE sandboxes SET used_at = ? WHERE id = ?";
             let update = move |conn: &Connection| Ok(conn.execute(sql, [now, id])?);
-            if let Err(error) = self.storage().write(update).await {
+            let noted = match self.remote() {
+                Some(remote) => {
+                    Box::pin(remote.amend(&self.address(), |top| top.used_at = now)).await
+                }
+                None => self.storage().write(update).await.map(drop),
+            };
+            if let Err(error) = noted {
                 tracing::warn!("can't note the use of the sandbox `{}`: {error}", self.name());
             }
         }
@@ -237,7 +261,14 @@ impl Sandbox {
         &self.0.state.0.storage
     }
 
-    pub(crate) fn latest(&self) -> Result<Revision> {
+    pub(crate) fn remote(&self) -> Option<&Arc<Remote>> {
+        self.storage().remote_of(self.tenant())
+    }
+
+    pub(crate) async fn latest(&self) -> Result<Revision> {
+        if let Some(remote) = self.remote() {
+            return Ok(Box::pin(remote.top(&self.address())).await?.body.latest());
+        }
         let latest = self.storage().db.read(|conn| Revision::latest(conn, self.0.id))?;
         latest.ok_or_else(|| Error::NoSandbox(self.0.name.clone()))
     }
@@ -245,6 +276,9 @@ impl Sandbox {
     /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.
     pub async fn destroy(&self) -> Result<()> {
         let mut alone = self.begin_locked(Arc::default()).await?;
+        if let Some(claim) = alone.claim() {
+            return claim.remove_sandbox().await;
+        }
         // The directory may be gone, and then so are they.
         drop(apply::remove_drafts(&mut alone.fs, alone.lock.as_ref()));
         off_executor(async move {

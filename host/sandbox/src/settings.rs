@@ -2,6 +2,9 @@
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
+/// The name under which settings hold for every store that has none of its own.
+pub const OTHER_STORES: &str = "*";
+
 /// How a [`State`](crate::State) behaves.
 #[derive(Clone, Debug)]
 pub struct Settings {

@@ -1,12 +1,17 @@
 //! Results too large for a model's context, kept as files outside every sandbox.
 
-use std::{fmt, io, str::FromStr, sync::Arc, time::Duration};
+use std::{fmt, io, mem, str::FromStr, sync::Arc, time::Duration};
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::{
-    Error, Exceeded, Range, Result, Tenant,
+    Error, Exceeded, Range, Remote, Result, Tenant,
     pace::Pace,
+    remote::{
+        AT_ONCE,
+        spills::{Draft, Spill},
+    },
     storage::{BlobReader, BlobWriter, Storage, off_executor},
     time::{millis, now_ms},
 };
@@ -111,6 +116,8 @@ pub struct SpillWriter {
     storage: Arc<Storage>,
     spill: SpillRef,
     blob: Option<BlobWriter>,
+    /// In its place, for a bucket.
+    draft: Draft,
     bytes: u64,
 }
 
@@ -123,17 +130,26 @@ impl Drop for SpillWriter {
 }
 
 pub(crate) struct OpenSpill {
-    blob: BlobReader,
+    source: Source,
     pub(crate) size: u64,
 }
 
+enum Source {
+    File(BlobReader),
+    Remote(Arc<Remote>, Spill),
+}
+
 impl OpenSpill {
-    pub(crate) fn read(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; len.min(self.size.saturating_sub(offset)) as usize];
-        self.blob
-            .read_exact_at(&mut bytes, offset.min(self.size))
-            .map_err(Error::io("reading a spill"))?;
-        Ok(bytes)
+    pub(crate) async fn read(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
+        let (offset, len) = (offset.min(self.size), len.min(self.size.saturating_sub(offset)));
+        match &self.source {
+            Source::File(blob) => {
+                let mut bytes = vec![0; len as usize];
+                blob.read_exact_at(&mut bytes, offset).map_err(Error::io("reading a spill"))?;
+                Ok(bytes)
+            }
+            Source::Remote(remote, spill) => Box::pin(spill.read(remote, offset, len)).await,
+        }
     }
 }
 
@@ -148,6 +164,10 @@ impl Spills {
         let extension = if format == SpillFormat::Json { "json" } else { "txt" };
         let spill = SpillRef { name: format!("{:032x}.{extension}", rand::random::<u128>()) };
         let (name, tenant) = (spill.name.clone(), self.tenant.clone());
+        let (storage, draft) = (Arc::clone(&self.storage), Draft::default());
+        if storage.remote.is_some() {
+            return Ok(SpillWriter { storage, spill, blob: None, draft, bytes: 0 });
+        }
         let insert = move |conn: &Connection| {
             let mut insert = conn.prepare_cached("INSERT INTO spills VALUES (?, ?, NULL, ?)")?;
             Ok(insert.execute(params![name, tenant.as_str(), now_ms() + WRITING_TTL])?)
@@ -155,13 +175,16 @@ impl Spills {
         self.storage.write(insert).await?;
         let blob =
             self.storage.spills.create(&spill.name).map_err(Error::io("creating a spill"))?;
-        Ok(SpillWriter { storage: Arc::clone(&self.storage), spill, blob: Some(blob), bytes: 0 })
+        Ok(SpillWriter { storage, spill, blob: Some(blob), draft, bytes: 0 })
     }
 
     /// Adds to a spill.
     pub async fn write(&mut self, writer: &mut SpillWriter, text: &str) -> Result<()> {
         self.charge(text.len() as u64)?;
         writer.bytes += text.len() as u64;
+        if let Some(remote) = &self.storage.remote {
+            return Box::pin(writer.draft.write(remote, text.as_bytes())).await;
+        }
         let (Some(blob), mut pace) = (&mut writer.blob, Pace::default()) else { return Ok(()) };
         for piece in text.as_bytes().chunks(1 << 20) {
             blob.write(piece).map_err(Error::io("writing a spill"))?;
@@ -173,6 +196,17 @@ impl Spills {
     /// Makes a spill readable, evicting the tenant's oldest to make room. Returns its size too.
     pub async fn finish(&mut self, mut writer: SpillWriter) -> Result<(SpillRef, u64)> {
         let (storage, tenant) = (Arc::clone(&self.storage), self.tenant.clone());
+        if let Some(remote) = &storage.remote {
+            let expires_at = now_ms().saturating_add(millis(storage.settings.limits.spill_ttl));
+            Box::pin(mem::take(&mut writer.draft).finish(
+                remote,
+                &tenant,
+                &writer.spill.name,
+                expires_at,
+            ))
+            .await?;
+            return Ok((writer.spill.clone(), writer.bytes));
+        }
         off_executor(async move {
             writer
                 .blob
@@ -193,6 +227,13 @@ impl Spills {
         let (tenant, now) = (self.tenant.clone(), now_ms());
         let until =
             now.saturating_add(millis(self.storage.settings.limits.spill_ttl.saturating_add(more)));
+        if let Some(remote) = &self.storage.remote {
+            let keep = |spill: SpillRef| async move {
+                remote.keep_spill(&self.tenant, &spill.name, until).await
+            };
+            return Box::pin(stream::iter(spills).map(Ok).try_for_each_concurrent(AT_ONCE, keep))
+                .await;
+        }
         let sql = "UPDATE spills SET expires_at = max(expires_at, ?) WHERE name = ? AND tenant = ? AND expires_at > ?";
         let update = move |conn: &Connection| {
             for spill in &spills {
@@ -209,27 +250,27 @@ impl Spills {
     }
 
     /// Reads a range as it is, wherever characters end.
-    pub fn read_bytes(&self, spill: &SpillRef, offset: u64, length: u64) -> Result<Range> {
-        let open = self.open(spill)?;
-        Ok(Range { bytes: open.read(offset, length)?, size: open.size })
+    pub async fn read_bytes(&self, spill: &SpillRef, offset: u64, length: u64) -> Result<Range> {
+        let open = self.open(spill).await?;
+        Ok(Range { bytes: open.read(offset, length).await?, size: open.size })
     }
 
     /// Reads `limit` bytes from `offset`. If there are more than `most` of them, it reads none.
-    pub fn read(
+    pub async fn read(
         &self,
         spill: &SpillRef,
         offset: i64,
         limit: i64,
         most: u64,
     ) -> Result<Option<Window>> {
-        let spill = self.open(spill)?;
+        let spill = self.open(spill).await?;
         let offset = u64::try_from(offset).unwrap_or(0).min(spill.size);
         let limit = u64::try_from(limit).unwrap_or(0).min(spill.size - offset);
         if limit > most {
             return Ok(None);
         }
         // A character has at most three bytes after its first.
-        let mut bytes = spill.read(offset, limit + 3)?;
+        let mut bytes = spill.read(offset, limit + 3).await?;
         let forward =
             |at: usize| at + bytes.iter().skip(at).take_while(|&&byte| byte & 0xC0 == 0x80).count();
         let (start, end) = (forward(0), forward(limit as usize));
@@ -241,15 +282,23 @@ impl Spills {
     }
 
     /// Another tenant's spill looks the same as one that never was.
-    pub(crate) fn open(&self, spill: &SpillRef) -> Result<OpenSpill> {
+    pub(crate) async fn open(&self, spill: &SpillRef) -> Result<OpenSpill> {
         let expired = || Error::ExpiredRef(spill.to_string());
+        if let Some(remote) = &self.storage.remote {
+            let found =
+                Box::pin(remote.spill(&self.tenant, &spill.name)).await?.ok_or_else(expired)?;
+            return Ok(OpenSpill {
+                size: found.size,
+                source: Source::Remote(Arc::clone(remote), found),
+            });
+        }
         let size = self.storage.db.read(|conn| {
             let sql = "SELECT bytes FROM spills WHERE name = ? AND tenant = ? AND expires_at > ? AND bytes IS NOT NULL";
             let values = params![spill.name, self.tenant.as_str(), now_ms()];
             conn.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?.ok_or_else(expired)
         })?;
         match self.storage.spills.open(&spill.name) {
-            Ok(blob) => Ok(OpenSpill { blob, size }),
+            Ok(blob) => Ok(OpenSpill { source: Source::File(blob), size }),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Err(expired()),
             Err(error) => Err(Error::io("opening a spill")(error)),
         }

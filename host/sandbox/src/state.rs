@@ -3,10 +3,10 @@
 use std::{fmt, path::Path, sync::Arc};
 
 use crate::{
-    Error, Result, Settings, Spills, Stores,
+    Bucket, Error, Remote, RemoteSettings, Result, Settings, Spills, Stores,
     fs::NameRules,
     lock::Queues,
-    storage::{Janitor, Storage},
+    storage::{Janitor, Storage, private_dir},
 };
 
 const LOCAL: &str = "local";
@@ -80,11 +80,31 @@ impl State {
     /// Opens `dir`, making it if need be. Without one, everything lives in memory.
     pub fn open(dir: Option<&Path>, mut settings: Settings) -> Result<Self> {
         settings.hidden_paths.extend(dir.map(Path::to_owned));
-        let names = Arc::new(NameRules::new(&settings)?);
-        let storage = Arc::new(Storage::open(dir, settings)?);
+        Self::over(NameRules::new(&settings)?, Storage::open(dir, settings)?)
+    }
+
+    /// Opens a bucket. `dir` gets copies of its objects, and what else is there is left alone.
+    pub fn open_bucket(
+        dir: Option<&Path>,
+        mut settings: Settings,
+        (bucket, own): (Box<dyn Bucket>, RemoteSettings),
+    ) -> Result<Self> {
+        settings.hidden_paths.extend(dir.map(Path::to_owned));
+        let copies = dir.map(|dir| private_dir(&dir.join("bucket"))).transpose()?;
+        let remote = Some(Arc::new(Remote::open(bucket, copies, own)?));
+        Self::over(NameRules::new(&settings)?, Storage { remote, ..Storage::open(None, settings)? })
+    }
+
+    fn over(names: NameRules, storage: Storage) -> Result<Self> {
+        let (names, storage) = (Arc::new(names), Arc::new(storage));
         let janitor = Janitor::start(&storage)?;
         let named_calls = Queues::default();
         Ok(Self(Arc::new(Shared { storage, names, named_calls, _janitor: janitor })))
+    }
+
+    /// The bucket, if the state is in one.
+    pub fn remote(&self) -> Option<&Arc<Remote>> {
+        self.0.storage.remote.as_ref()
     }
 
     /// A tenant's spills, for the use of one call.

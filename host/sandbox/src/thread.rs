@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::{Error, Result, State, Tenant};
+use crate::{Error, Result, State, Tenant, check_name};
 
 impl State {
     /// Adds entries to a thread that has exactly `at` so far, or returns false. At 0 it makes one.
@@ -18,6 +18,10 @@ impl State {
         at: u64,
         entries: Vec<String>,
     ) -> Result<bool> {
+        if let Some(remote) = self.remote() {
+            return Box::pin(remote.append_thread(&self.0.storage, (tenant, name), at, entries))
+                .await;
+        }
         let (tenant, name) = (tenant.clone(), name.to_owned());
         let append = move |conn: &Connection| {
             let id = match find(conn, &tenant, &name)? {
@@ -37,18 +41,24 @@ impl State {
     }
 
     /// How many entries a thread has. One that does not exist has none.
-    pub fn thread_length(&self, tenant: &Tenant, name: &str) -> Result<u64> {
+    pub async fn thread_length(&self, tenant: &Tenant, name: &str) -> Result<u64> {
+        if let Some(remote) = self.remote() {
+            return Box::pin(remote.thread_length(tenant, name)).await;
+        }
         let found = self.0.storage.db.read(|conn| find(conn, tenant, name))?;
         Ok(found.map_or(0, |(_, length)| length))
     }
 
     /// Those of a thread's entries that lie in `range`.
-    pub fn read_thread(
+    pub async fn read_thread(
         &self,
         tenant: &Tenant,
         name: &str,
         range: Range<u64>,
     ) -> Result<Vec<String>> {
+        if let Some(remote) = self.remote() {
+            return Box::pin(remote.read_thread(&self.0.storage, (tenant, name), range)).await;
+        }
         let sql = "SELECT entry FROM threads JOIN thread_entries ON thread = id
                    WHERE tenant = ? AND name = ? AND number >= ? AND number < ? ORDER BY number";
         let [start, end] = [range.start, range.end].map(clamp);
@@ -61,18 +71,28 @@ impl State {
     }
 
     /// The names of up to `limit` threads, newest first: the newest of all, or those before one.
-    pub fn threads(
+    pub async fn threads(
         &self,
         tenant: &Tenant,
         before: Option<&str>,
         limit: u64,
     ) -> Result<Vec<String>> {
+        let missing = || {
+            let name = before.unwrap_or_default();
+            Error::Invalid(format!(
+                "there is no session `{name:.128}` to list from; start again from the newest"
+            ))
+        };
+        if let Some(remote) = self.remote() {
+            before
+                .iter()
+                .try_for_each(|name| check_name("session", name).map_err(|_| missing()))?;
+            return remote.threads(tenant, before, limit).await?.ok_or_else(missing);
+        }
         let sql = "SELECT name FROM threads WHERE tenant = ? AND id < ? ORDER BY id DESC LIMIT ?";
         self.0.storage.db.read(|conn| {
             let below = match before {
-                Some(name) => find(conn, tenant, name)?.ok_or_else(|| {
-                    Error::Invalid(format!("there is no session `{name:.128}` to list from; start again from the newest"))
-                })?.0,
+                Some(name) => find(conn, tenant, name)?.ok_or_else(missing)?.0,
                 None => i64::MAX,
             };
             let mut select = conn.prepare_cached(sql)?;
@@ -84,6 +104,9 @@ impl State {
 
     /// Removes a thread, if there is one.
     pub async fn remove_thread(&self, tenant: &Tenant, name: &str) -> Result<()> {
+        if let Some(remote) = self.remote() {
+            return remote.remove_thread(tenant, name).await;
+        }
         let (tenant, name) = (tenant.clone(), name.to_owned());
         let remove = move |conn: &Connection| {
             if let Some((id, _)) = find(conn, &tenant, &name)? {

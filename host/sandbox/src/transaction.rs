@@ -1,10 +1,13 @@
 //! One call's changes, and how they become real.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     CallName, Fs, MountMode, Result, Stores,
     apply::{Drafts, OnChange, Plan, Time},
     history::Journal,
     lock::WriteLock,
+    remote::Claim,
     revision::{Head, Revision},
     storage::{Lease, Patience, off_executor},
 };
@@ -13,7 +16,7 @@ use crate::{
 const INLINE: u64 = 64 << 10;
 
 /// What a revision is listed as.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Label {
     pub(crate) action: String,
     pub(crate) arguments: String,
@@ -74,6 +77,10 @@ impl Transaction {
         self.has_changes() || self.must_apply()
     }
 
+    pub(crate) fn claim(&self) -> Option<&Claim> {
+        self.lock.as_ref()?.claim.as_ref()
+    }
+
     fn has_changes(&self) -> bool {
         self.lock.is_some() && (!self.stores.buffer.is_empty() || self.fs.head != self.start.head)
     }
@@ -91,6 +98,12 @@ impl Transaction {
     pub async fn commit(mut self, label: Label, outcome: Outcome) -> Result<Committed> {
         if !self.is_dirty() && outcome.is_none() {
             return Ok(Committed::default());
+        }
+        if let Some(remote) = self.fs.objects.storage.remote.clone() {
+            let commit = tokio::spawn(async move { self.commit_to(&remote, label, outcome).await });
+            let ended =
+                commit.await.map_err(|error| crate::Error::io("committing")(error.into()))?;
+            return ended.map(|()| Committed::default());
         }
         let bytes = self.fs.objects.staged_bytes()
             + self.stores.buffer.bytes()

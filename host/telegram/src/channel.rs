@@ -66,6 +66,11 @@ impl Channel {
         let example = r#"it needs a bot's `token`, from @BotFather, and a `model`: token = "${TELEGRAM_TOKEN}", model = "anthropic/NAME""#;
         let settings = config::load(host)?
             .ok_or_else(|| unusable(format_args!("the config has no such table; {example}")))?;
+        if host.cluster().is_some() {
+            return Err(unusable(
+                "its tools run beside the bot, where a cluster's workers can't call them; give it a config without [cluster]",
+            ));
+        }
         let token = host
             .telegram_secret("token")
             .await

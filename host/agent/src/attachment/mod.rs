@@ -1,5 +1,6 @@
 //! Files that come with messages.
 
+mod bucket;
 mod record;
 mod shown;
 mod upload;

@@ -7,13 +7,15 @@ use std::{
     fs::{self, File},
     io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use toolcell::{Error, ErrorKind, Result};
+use toolcell::{Error, ErrorKind, Result, layers::Remote};
 
-use super::{Attachment, AttachmentState};
-use crate::util::{create_private_dir, lock_dir, now, storage, to_json};
+use super::{Attachment, AttachmentState, bucket::InBucket};
+use crate::util::{create_private_dir, lock_dir, now, random_name, storage, to_json};
 
 const FORMAT: u32 = 1;
 
@@ -35,6 +37,27 @@ impl Record {
         Self { format: FORMAT, attachment, scope, owner: None }
     }
 
+    pub(super) fn parse(id: &str, bytes: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let unreadable =
+            |why: String| Error::new(ErrorKind::Storage, format!("the attachment `{id}` {why}"));
+        if let Ok(Versioned { format }) = serde_json::from_slice(bytes)
+            && format > FORMAT
+        {
+            return Err(unreadable(format!(
+                "is of format {format}, and this toolcell reads up to {FORMAT}; upgrade it"
+            )));
+        }
+        serde_json::from_slice(bytes).map_err(|error| unreadable(format!("is damaged: {error}")))
+    }
+
+    pub(super) fn is_remembered(&self) -> bool {
+        self.attachment.expires_at.saturating_add(REMEMBERED) > now()
+    }
+
     pub(super) fn has_content(&self) -> bool {
         self.attachment.state != AttachmentState::Discarded && self.attachment.expires_at > now()
     }
@@ -54,7 +77,8 @@ impl Record {
 
 pub(super) struct Shelf {
     dir: PathBuf,
-    _alone: File,
+    bucket: Option<InBucket>,
+    _lock: File,
 }
 
 pub(super) fn failed(error: io::Error) -> Error {
@@ -62,12 +86,42 @@ pub(super) fn failed(error: io::Error) -> Error {
 }
 
 impl Shelf {
-    pub(super) fn lock(dir: PathBuf) -> Result<Self> {
-        Ok(Self { _alone: lock_dir(&dir).map_err(failed)?, dir })
+    /// Where a bucket keeps the records in order, only a sweep needs to be alone.
+    pub(super) fn lock(
+        dir: PathBuf,
+        remote: Option<Arc<Remote>>,
+        is_to_sweep: bool,
+    ) -> Result<Self> {
+        let share = || {
+            create_private_dir(&dir)
+                .and_then(|()| File::open(&dir))
+                .and_then(|file| file.lock_shared().map(|()| file))
+        };
+        let _lock = if remote.is_some() && !is_to_sweep { share() } else { lock_dir(&dir) }
+            .map_err(failed)?;
+        let name = dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self { dir, bucket: remote.map(|remote| InBucket::new(remote, name)), _lock })
     }
 
-    pub(super) fn content(&self, id: &str) -> PathBuf {
+    fn file(&self, id: &str) -> PathBuf {
         self.dir.join(format!("{id}.bin"))
+    }
+
+    /// The file of one that has content.
+    pub(super) fn content(&self, record: &Record) -> Result<PathBuf> {
+        let file = self.file(&record.attachment.id);
+        if let Some(bucket) = self.bucket.as_ref().filter(|_| !file.exists()) {
+            replace(&file, &bucket.content(record)?)?;
+        }
+        Ok(file)
+    }
+
+    pub(super) fn add(&self, record: &Record, content: Bytes) -> Result<()> {
+        match &self.bucket {
+            Some(bucket) => bucket.put_content(record, content)?,
+            None => replace(&self.file(&record.attachment.id), &content)?,
+        }
+        self.put(record)
     }
 
     pub(super) fn view(&self, owner: &str) -> PathBuf {
@@ -76,29 +130,18 @@ impl Shelf {
 
     /// A record as it is now: one whose time is up has lost its content by the time this returns.
     pub(super) fn get(&self, id: &str) -> Result<Option<Record>> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        let is_id = id.len() <= 64 && id.chars().all(toolcell::layers::is_plain);
-        let bytes = match is_id.then(|| fs::read(self.dir.join(format!("{id}.json")))) {
-            Some(Ok(bytes)) => bytes,
-            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(failed(error));
-            }
-            _ => return Ok(None),
+        let is_id = (1..=64).contains(&id.len()) && id.chars().all(toolcell::layers::is_plain);
+        let bytes = match &self.bucket {
+            _ if !is_id => None,
+            Some(bucket) => bucket.get(id)?,
+            None => match fs::read(self.dir.join(format!("{id}.json"))) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+                read => Some(read.map_err(failed)?),
+            },
         };
-        let unreadable =
-            |why: String| Error::new(ErrorKind::Storage, format!("the attachment `{id}` {why}"));
-        if let Ok(Versioned { format }) = serde_json::from_slice(&bytes)
-            && format > FORMAT
-        {
-            return Err(unreadable(format!(
-                "is of format {format}, and this toolcell reads up to {FORMAT}; upgrade it"
-            )));
-        }
-        let mut record: Record = serde_json::from_slice(&bytes)
-            .map_err(|error| unreadable(format!("is damaged: {error}")))?;
+        let Some(mut record) = bytes.map(|bytes| Record::parse(id, &bytes)).transpose()? else {
+            return Ok(None);
+        };
         if !record.has_content() {
             self.drop_content(&record)?;
             if matches!(record.attachment.state, AttachmentState::Received | AttachmentState::Ready)
@@ -110,20 +153,21 @@ impl Shelf {
     }
 
     pub(super) fn put(&self, record: &Record) -> Result<()> {
-        replace(
-            &self.dir.join(format!("{}.json", record.attachment.id)),
-            to_json(record).as_bytes(),
-        )?;
+        match &self.bucket {
+            Some(bucket) => bucket.put(record)?,
+            None => replace(
+                &self.dir.join(format!("{}.json", record.attachment.id)),
+                to_json(record).as_bytes(),
+            )?,
+        }
         if record.has_content() { Ok(()) } else { self.drop_content(record) }
     }
 
     /// Gives the content its name in the owner's view, and returns that.
     pub(super) fn link(&self, record: &Record, owner: &str) -> Result<String> {
         let (id, name) = (&record.attachment.id, record.safe_name());
-        let dir = self.view(owner).join(id);
-        match create_private_dir(&dir)
-            .and_then(|()| fs::hard_link(self.content(id), dir.join(&name)))
-        {
+        let (dir, content) = (self.view(owner).join(id), self.content(record)?);
+        match create_private_dir(&dir).and_then(|()| fs::hard_link(content, dir.join(&name))) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(failed(error)),
             _ => Ok(format!("{id}/{name}")),
         }
@@ -132,21 +176,24 @@ impl Shelf {
     fn drop_content(&self, Record { attachment, owner, .. }: &Record) -> Result<()> {
         let of_view =
             owner.iter().map(|owner| fs::remove_dir_all(self.view(owner).join(&attachment.id)));
-        let mut errors = of_view
-            .chain([fs::remove_file(self.content(&attachment.id))])
-            .filter_map(io::Result::err);
+        let mut errors =
+            of_view.chain([fs::remove_file(self.file(&attachment.id))]).filter_map(io::Result::err);
         errors
             .find(|error| error.kind() != io::ErrorKind::NotFound)
             .map_or(Ok(()), |error| Err(failed(error)))
     }
 
     pub(super) fn ids(&self) -> Result<Vec<String>> {
+        if let Some(bucket) = &self.bucket {
+            return bucket.ids();
+        }
         let names =
             fs::read_dir(&self.dir).map_err(failed)?.flatten().map(|entry| entry.file_name());
         Ok(names.filter_map(|name| Some(name.to_str()?.strip_suffix(".json")?.into())).collect())
     }
 
     pub(super) fn remove(self) -> Result<()> {
+        self.bucket.iter().try_for_each(InBucket::remove)?;
         fs::remove_dir_all(&self.dir).map_err(failed)
     }
 
@@ -161,9 +208,7 @@ impl Shelf {
         let paths = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
         for path in paths.iter().filter(|path| path.extension().is_some()) {
             match self.get(&path.file_stem().unwrap_or_default().to_string_lossy()) {
-                Ok(Some(record))
-                    if record.attachment.expires_at.saturating_add(REMEMBERED) > now() =>
-                {
+                Ok(Some(record)) if record.is_remembered() => {
                     views.extend(record.owner.map(|owner| self.view(&owner)));
                 }
                 Ok(_) => drop(fs::remove_file(path)),
@@ -181,6 +226,6 @@ impl Shelf {
 
 /// Readers find the old file or the new, and never half of one.
 pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let draft = path.with_extension("draft");
+    let draft = path.with_extension(format!("{}.draft", random_name()));
     fs::write(&draft, bytes).and_then(|()| fs::rename(draft, path)).map_err(failed)
 }

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use tokio::sync::Mutex;
+use toolcell::{ErrorKind, Result};
 
 use super::{Attachment, Owner, Vault, upload::is_shown};
 use crate::{File, Message, Part, thread::Item, util::quoted};
@@ -20,7 +21,7 @@ impl Shown {
         owner: Owner,
         vault: &Vault,
         items: &[Item],
-    ) -> Vec<Arc<Message>> {
+    ) -> Result<Vec<Arc<Message>>> {
         let (mut files, mut room, mut messages) =
             (self.0.lock().await, LARGEST_TOTAL, Vec::with_capacity(items.len()));
         let mut before = std::mem::take(&mut *files);
@@ -31,7 +32,7 @@ impl Shown {
                 let file = match room.checked_sub(attachment.size) {
                     Some(_) => {
                         Box::pin(load(&owner, vault, attachment, before.remove(&attachment.id)))
-                            .await
+                            .await?
                             .ok_or("it is another member's, or no longer there")
                     }
                     None => Err("the request has no room left for it"),
@@ -51,7 +52,7 @@ impl Shown {
             messages.push(message);
         }
         messages.reverse();
-        messages
+        Ok(messages)
     }
 }
 
@@ -60,8 +61,12 @@ async fn load(
     vault: &Vault,
     Attachment { id, file_name, media_type, .. }: &Attachment,
     known: Option<File>,
-) -> Option<File> {
-    let read = vault.read(owner.clone(), id.clone(), known.is_none()).await;
-    let bytes = read.inspect_err(|error| tracing::warn!("{error}")).ok()??;
-    known.or_else(|| Some(File::new(file_name.clone(), media_type.clone(), &bytes)))
+) -> Result<Option<File>> {
+    let bytes = match vault.read(owner.clone(), id.clone(), known.is_none()).await {
+        Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+        read => read.inspect_err(|error| tracing::warn!("{error}")).ok().flatten(),
+    };
+    Ok(bytes.map(|bytes| {
+        known.unwrap_or_else(|| File::new(file_name.clone(), media_type.clone(), &bytes))
+    }))
 }

@@ -2,15 +2,19 @@
 
 use std::{
     fs,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, Weak},
     time::Duration,
 };
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use toolcell::{Error, ErrorKind, Result, Sandbox};
+use toolcell::{
+    Error, ErrorKind, Host, Result, Sandbox,
+    layers::{HostExt, Remote},
+};
 
 use super::{
     Attachment, AttachmentState, Upload,
@@ -28,7 +32,7 @@ use crate::{
 const STORE: &str = "attachments";
 
 /// Who may read an attachment. It always comes from a turn, and never from a tool's arguments.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Owner {
     pub(crate) tenant: String,
     pub(crate) member: Option<String>,
@@ -47,7 +51,7 @@ impl Owner {
 }
 
 /// The attachments that an owner has sent.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Holding {
     pub(crate) owner: Owner,
     pub(crate) ids: Vec<String>,
@@ -57,6 +61,7 @@ pub(crate) struct Vault {
     dir: PathBuf,
     /// For a host that lives in memory.
     _temporary: Option<TempDir>,
+    remote: Option<Arc<Remote>>,
     largest: u64,
     ttl: Duration,
 }
@@ -69,7 +74,9 @@ fn missing(id: &str) -> Error {
 }
 
 impl Vault {
-    pub(crate) fn open(state_dir: Option<&Path>, settings: &Settings) -> Result<Arc<Self>> {
+    pub(crate) fn open(host: &Host, settings: &Settings) -> Result<Arc<Self>> {
+        let remote = host.state().0.remote();
+        let state_dir = remote.map_or(host.state_dir(), |remote| remote.dir());
         let temporary = state_dir
             .is_none()
             .then(TempDir::new)
@@ -82,6 +89,7 @@ impl Vault {
         let vault = Arc::new(Self {
             dir,
             _temporary: temporary,
+            remote: remote.cloned(),
             largest: settings.attachment_size.0,
             ttl: settings.attachment_ttl.0,
         });
@@ -92,10 +100,25 @@ impl Vault {
     async fn on_shelf<T: Send + 'static>(
         &self,
         tenant: &str,
-        work: impl FnOnce(Shelf) -> Result<T> + Send + 'static,
+        work: impl Fn(Shelf) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let dir = self.dir.join(name_for(tenant));
-        blocking(move || work(Shelf::lock(dir)?)).await
+        let (dir, remote) = (self.dir.join(name_for(tenant)), self.remote.clone());
+        blocking(move || {
+            loop {
+                match work(Shelf::lock(dir.clone(), remote.clone(), false)?) {
+                    Err(error) if error.kind() == ErrorKind::Conflict => {}
+                    result => return result,
+                }
+            }
+        })
+        .await
+    }
+
+    pub(crate) async fn sweep_bucket(&self) -> Result<()> {
+        match &self.remote {
+            Some(remote) => super::bucket::sweep(remote).await,
+            None => Ok(()),
+        }
     }
 
     pub(crate) async fn receive(
@@ -138,7 +161,8 @@ impl Vault {
             );
             return Err(Error::new(ErrorKind::Limit, why));
         }
-        let (sha256, bytes) = blocking(move || Ok((sha256(&bytes), bytes))).await?;
+        let (sha256, bytes) =
+            blocking(move || Ok((sha256(&bytes), bytes::Bytes::from(bytes)))).await?;
         let attachment = verified(Attachment {
             id,
             media_type: upload.type_of(&bytes),
@@ -151,10 +175,9 @@ impl Vault {
         self.on_shelf(tenant, move |shelf| {
             match shelf.get(&attachment.id)?.filter(Record::has_content) {
                 Some(first) => Ok(first.attachment),
-                None => {
-                    replace(&shelf.content(&attachment.id), &bytes)?;
-                    shelf.put(&Record::new(attachment.clone(), scope)).map(|()| attachment)
-                }
+                None => shelf
+                    .add(&Record::new(attachment.clone(), scope.clone()), bytes.clone())
+                    .map(|()| attachment.clone()),
             }
         })
         .await
@@ -181,8 +204,10 @@ impl Vault {
         let id = id.to_owned();
         self.on_shelf(tenant, move |shelf| {
             let record = shelf.get(&id)?.ok_or_else(|| missing(&id))?;
-            let content = record.has_content().then(|| fs::File::open(shelf.content(&id)));
-            Ok((record.attachment, content.transpose().map_err(failed)?))
+            let content = record
+                .has_content()
+                .then(|| fs::File::open(shelf.content(&record)?).map_err(failed));
+            Ok((record.attachment, content.transpose()?))
         })
         .await
     }
@@ -195,15 +220,15 @@ impl Vault {
     pub(crate) async fn bind(&self, owner: Owner, ids: Vec<String>) -> Result<Vec<Attachment>> {
         self.on_shelf(&owner.tenant.clone(), move |shelf| {
             let mut records = Vec::<Record>::new();
-            for id in ids {
-                let record = shelf.get(&id)?.filter(|record| record.scope == owner.scope()).ok_or_else(|| missing(&id))?;
+            for id in &ids {
+                let record = shelf.get(id)?.filter(|record| record.scope == owner.scope()).ok_or_else(|| missing(id))?;
                 if !record.has_content() {
                     return Err(Error::new(ErrorKind::NotFound, format!("the attachment `{id}` has expired or was discarded; attach the file again")));
                 }
                 if record.owner.as_ref().is_some_and(|other| *other != owner.key()) {
                     return Err(Error::new(ErrorKind::Denied, format!("the attachment `{id}` belongs to another session; attach the file again")));
                 }
-                if records.iter().all(|other| other.attachment.id != id) {
+                if records.iter().all(|other| other.attachment.id != *id) {
                     records.push(record);
                 }
             }
@@ -230,7 +255,7 @@ impl Vault {
                 .filter(|record| record.has_content() && record.owner == Some(owner.key()))
             {
                 Some(record) if is_wanted => {
-                    let bytes = fs::read(shelf.content(&id)).map_err(failed)?;
+                    let bytes = fs::read(shelf.content(&record)?).map_err(failed)?;
                     Ok((sha256(&bytes) == record.attachment.sha256).then_some(bytes))
                 }
                 found => Ok(found.map(|_| Vec::new())),
@@ -260,17 +285,13 @@ impl Vault {
     }
 
     /// Brings the directory that the owner's calls see up to date. There is none if it would be empty.
-    pub(crate) async fn view(
-        &self,
-        Holding { owner, mut ids }: Holding,
-    ) -> Result<Option<PathBuf>> {
+    pub(crate) async fn view(&self, Holding { owner, ids }: Holding) -> Result<Option<PathBuf>> {
         self.on_shelf(&owner.tenant.clone(), move |shelf| {
             let (key, mut listed, mut seen) =
                 (owner.key(), Vec::new(), std::collections::HashSet::new());
-            ids.retain(|id| seen.insert(id.clone()));
-            for id in ids {
+            for id in ids.iter().filter(|id| seen.insert(*id)) {
                 let Some(record) =
-                    shelf.get(&id)?.filter(|record| record.owner.as_ref() == Some(&key))
+                    shelf.get(id)?.filter(|record| record.owner.as_ref() == Some(&key))
                 else {
                     continue;
                 };
@@ -314,14 +335,15 @@ impl Vault {
 
 /// At the start, and then from time to time while the vault lives.
 async fn sweep(vault: Weak<Vault>) {
-    while let Some((dir, ttl)) = vault.upgrade().map(|vault| (vault.dir.clone(), vault.ttl)) {
-        let all = move || {
-            fs::read_dir(dir)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .try_for_each(|tenant| Shelf::lock(tenant.path())?.sweep())
-        };
+    while let Some((dir, remote, ttl)) =
+        vault.upgrade().map(|vault| (vault.dir.clone(), vault.remote.clone(), vault.ttl))
+    {
+        let all =
+            move || {
+                fs::read_dir(dir).into_iter().flatten().flatten().try_for_each(|tenant| {
+                    Shelf::lock(tenant.path(), remote.clone(), true)?.sweep()
+                })
+            };
         if let Err(error) = blocking(all).await {
             tracing::warn!("can't delete the attachments that have expired: {error}");
         }

@@ -50,6 +50,7 @@ pub(super) fn ask(runner: Arc<Runner>, thread: &Thread) -> Work {
             Err(error) if error.kind() == ErrorKind::ContextFull => Entry::failed(format!(
                 "{error}; compacting older turns can't help, so shorten the message, or give the agent fewer `tools` or a larger model"
             )),
+            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
             Err(error) => Entry::failed(error),
         }])
     })
@@ -71,7 +72,7 @@ async fn answer(
             &runner.session.sessions.shared.vault,
             items,
         )
-        .await;
+        .await?;
     let request = Request {
         system: toolbox.system.clone(),
         tools: toolbox.offers.iter().map(|(tool, _)| tool.clone()).collect(),
@@ -95,7 +96,7 @@ async fn answer(
         }
         input => input.saturating_add(usage.output),
     };
-    let revision = if orders.is_empty() { runner.revision().await } else { None };
+    let revision = if orders.is_empty() { runner.revision().await? } else { None };
     let is_full = tokens >= runner.agent.window() / 5 * 4;
     Ok(Answered {
         turn: turn.number,

@@ -129,16 +129,24 @@ impl Job {
     }
 
     async fn finish(&self, result: Result<Output>, usage: Usage) -> Result<Vec<Entry>> {
+        // That says nothing of the call, and a cluster makes it again.
+        let is_outage = |error: &Error| error.kind() == ErrorKind::Unavailable;
+        if let Some(outage) = result.as_ref().err().filter(|error| is_outage(error)) {
+            return Err(outage.clone());
+        }
         if let Some((holding, sandbox)) = self.turn.attachments.as_ref().zip(self.runner.opened()) {
             let vault = &self.runner.session.sessions.shared.vault;
-            if let Err(error) = Box::pin(vault.absorb(holding, &sandbox)).await {
-                self.runner
+            match Box::pin(vault.absorb(holding, &sandbox)).await {
+                Err(error) if is_outage(&error) => return Err(error),
+                Err(error) => self
+                    .runner
                     .tap
-                    .notice(format!("can't note what has become of attachments: {error}"));
+                    .notice(format!("can't note what has become of attachments: {error}")),
+                Ok(()) => {}
             }
         }
         let (result, revision) =
-            (ToolResult::new(&self.call.id, result), self.runner.revision().await);
+            (ToolResult::new(&self.call.id, result), self.runner.revision().await?);
         Ok(vec![Entry::Result { call: self.index, result, usage, revision }])
     }
 }

@@ -1,10 +1,14 @@
-//! Drives the machine in this process: performs its effects, and saves what comes of each.
+//! Drives the machine: performs its effects, and saves what comes of each. That is done here, in
+//! the process that asks for a run, or in a cluster a [`step`] at a time by whichever worker.
 
 mod ask;
 mod call;
 mod compact;
+mod follow;
 mod hook;
+mod live;
 mod runner;
+mod step;
 mod subagent;
 mod toolbox;
 
@@ -12,20 +16,21 @@ use std::{future::poll_fn, sync::Arc, task::Poll, time::Duration};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio::time::{Instant, sleep};
-use toolcell::{Error, ErrorKind, Result, layers::HostExt};
+use toolcell::{Error, ErrorKind, Result};
 
-use self::runner::Runner;
+pub use self::step::Steps;
 pub(crate) use self::{
     compact::summary_message,
     runner::Caller,
     subagent::{id_of, subagents_of},
 };
+use self::{follow::Ran, runner::Runner};
 use crate::{
     Outcome, Session,
-    machine::{Effect, Plan},
+    machine::Effect,
     session::{Claim, Options},
-    thread::{Entry, Thread, Timed},
-    util::{millis, now},
+    thread::{Entry, Log, Thread, Timed},
+    util::now,
 };
 
 /// The bounds of the time between two looks for what other processes have added. It grows with
@@ -53,63 +58,74 @@ pub(crate) fn drive(
 ) -> BoxFuture<'static, Result<Option<Outcome>>> {
     Box::pin(async move {
         let (_claim, input) = (claim, options.input.take());
-        let (thread, length) = session.log.load(&session.header).await?;
-        let runner = Arc::new(Runner::new(session, options)?);
-        let mut driver =
-            Driver { runner: Arc::clone(&runner), thread, length, under_way: Vec::new() };
+        let mut driver = Driver::load(session, options).await?;
+        let runner = Arc::clone(&driver.runner);
+        let scheduler = runner.session.sessions.shared.scheduler.as_deref();
         if let Some(input) = input {
             runner.prepare(&driver.thread, input.model_name()).await?;
             runner.session.send(input).await?;
             driver.catch_up().await?;
         }
-        loop {
-            let (outcome, machine) =
-                (Outcome::of(runner.session.id(), &driver.thread), &driver.thread.machine);
-            let was_ending = machine.is_ending();
-            let is_left = if runner.options.only_pending {
-                !driver.thread.inbox.is_empty()
-            } else {
-                machine.has_work()
+        let outcome = |driver: &Driver| Outcome::of(runner.session.id(), &driver.thread);
+        while driver.is_due().await? {
+            let (was_ending, recording) =
+                (driver.thread.machine.is_ending(), runner.tap.track.start());
+            let ran = match scheduler {
+                Some(scheduler) => Box::pin(driver.follow(scheduler)).await?,
+                None => driver.run().await.map(|()| Ran::Own)?,
             };
-            let is_over = outcome.is_some() && (runner.options.caller.is_some() || !is_left);
-            if !was_ending && (is_over || runner.options.only_to_end) {
-                return Ok(outcome);
+            recording.end(outcome(&driver).as_ref()).await;
+            // The end of a run that was killed on its way out is no answer to a later message, nor
+            // is that of another's.
+            if (ran == Ran::Own && !was_ending)
+                || (ran != Ran::Nobody && driver.thread.inbox.is_empty())
+            {
+                break;
             }
-            if !was_ending {
-                runner
-                    .prepare(&driver.thread, driver.thread.next_turn().1.model.as_deref())
-                    .await?;
-            }
-            let recording = runner.tap.track.start();
-            driver.run().await?;
-            let outcome = Outcome::of(runner.session.id(), &driver.thread);
-            recording.end(outcome.as_ref()).await;
-            // The end of a run that was killed on its way out is no answer to a later message.
-            if !was_ending || driver.thread.inbox.is_empty() {
-                return Ok(outcome);
-            }
+            driver.catch_up().await?;
         }
+        Ok(outcome(&driver))
     })
 }
 
 impl Driver {
+    async fn load(session: Session, options: Options) -> Result<Self> {
+        let (thread, length) = session.log.load(&session.header).await?;
+        Ok(Self {
+            runner: Runner::new(session, options)?.into(),
+            thread,
+            length,
+            under_way: Vec::new(),
+        })
+    }
+
+    /// Whether the thread calls for a run. Fails if that run is bound to.
+    async fn is_due(&mut self) -> Result<bool> {
+        let (runner, thread, options) = (&self.runner, &self.thread, &self.runner.options);
+        if thread.machine.is_ending() {
+            return Ok(true);
+        }
+        let is_left =
+            if options.only_pending { !thread.inbox.is_empty() } else { thread.machine.has_work() };
+        let is_over = Outcome::of(runner.session.id(), thread).is_some()
+            && (options.caller.is_some() || !is_left);
+        if is_over || options.only_to_end {
+            return Ok(false);
+        }
+        runner.prepare(thread, thread.next_turn().1.model.as_deref()).await.map(|()| true)
+    }
+
     async fn run(&mut self) -> Result<()> {
-        let Runner { session, agent, options, .. } = &*Arc::clone(&self.runner);
-        let has_hooks = session.sessions.shared.hooks.is_some();
-        let plan = Plan {
-            max_turns: options.max_turns.or(agent.max_turns).map_or(100, u32::from),
-            parallel: agent.parallel.unwrap_or(true),
-            hooked: has_hooks || agent.approve.is_some(),
-        };
-        self.save(None, vec![Entry::Started { plan, model: options.model.clone(), has_hooks }])
-            .await?;
+        let runner = Arc::clone(&self.runner);
+        let session = &runner.session;
+        self.save(None, vec![runner.started()]).await?;
         self.runner.check_tools();
         let (mut active, mut kept) = (Instant::now(), None::<(Instant, usize)>);
         while !self.thread.machine.is_idle() {
             if kept.is_none_or(|(at, count)| {
                 at.elapsed() > KEEP_SPILLS || count != self.thread.spills.len()
             }) {
-                self.keep_spills(KEEP_SPILLS).await;
+                runner.keep_spills(&self.thread.spills, KEEP_SPILLS).await;
                 kept = Some((Instant::now(), self.thread.spills.len()));
             }
             self.reconcile();
@@ -119,7 +135,7 @@ impl Driver {
                     self.save(Some(effect), entries?).await?;
                     active = Instant::now();
                     if self.thread.machine.effects() == [Effect::Wait] {
-                        self.keep_spills(session.sessions.shared.settings.wait.0).await;
+                        runner.keep_spills(&self.thread.spills, session.sessions.shared.settings.wait.0).await;
                     }
                     // With a model and tools that never wait, nothing else would get to run.
                     tokio::task::consume_budget().await;
@@ -138,36 +154,10 @@ impl Driver {
         let is_alone = wanted.len() == 1;
         for effect in wanted {
             if !self.under_way.iter().any(|(other, _)| *other == effect) {
-                self.under_way.push((effect, self.start(effect, is_alone)));
-            }
-        }
-    }
-
-    fn start(&self, effect: Effect, is_alone: bool) -> Work {
-        let (runner, thread) = (Arc::clone(&self.runner), &self.thread);
-        match effect {
-            Effect::Hook(point) => hook::call(runner, thread, point),
-            Effect::Compact => compact::compact(runner, thread),
-            Effect::Ask => ask::ask(runner, thread),
-            Effect::Call(index) => call::Job::new(runner, thread, index).run(is_alone).boxed(),
-            Effect::Settle(index) => call::Job::new(runner, thread, index).settle().boxed(),
-            Effect::Wait => {
-                let limit = runner.session.sessions.shared.settings.wait.0;
-                let left = thread.waiting_since.saturating_add(millis(limit)).saturating_sub(now());
-                let why = format!(
-                    "no input came within {} (`wait` under [sessions])",
-                    humantime::format_duration(limit)
-                );
-                sleep(Duration::from_millis(left))
-                    .map(|()| Ok(vec![Entry::Cancelled(Some(why))]))
-                    .boxed()
-            }
-            Effect::Close(reason) => {
-                let error = thread.run.error.clone();
-                Box::pin(async move {
-                    runner.close().await?;
-                    Ok(vec![Entry::Ended { reason, error }])
-                })
+                self.under_way.push((
+                    effect,
+                    start(Arc::clone(&self.runner), &self.thread, effect, is_alone),
+                ));
             }
         }
     }
@@ -176,21 +166,17 @@ impl Driver {
     async fn save(&mut self, effect: Option<Effect>, mut entries: Vec<Entry>) -> Result<()> {
         while effect.is_none_or(|effect| self.thread.machine.effects().contains(&effect)) {
             if let Some(saved) = self.runner.session.log.append(self.length, &mut entries).await? {
-                let compacts = saved
-                    .iter()
-                    .any(|timed| matches!(timed.entry, Entry::Compacted { replaces: 1.., .. }));
+                let compacts = compacts(&saved);
                 saved.into_iter().for_each(|timed| self.apply(timed));
-                return if compacts { self.checkpoint().await } else { Ok(()) };
+                if compacts
+                    && checkpoint(&self.runner.session.log, &self.thread, self.length).await?
+                {
+                    self.length += 1;
+                }
+                return Ok(());
             }
             self.catch_up().await?;
         }
-        Ok(())
-    }
-
-    async fn checkpoint(&mut self) -> Result<()> {
-        let mut entries = Vec::from_iter(serde_json::to_value(&self.thread).map(Entry::Checkpoint));
-        let saved = self.runner.session.log.append(self.length, &mut entries).await?;
-        self.length += saved.map_or(0, |saved| saved.len() as u64);
         Ok(())
     }
 
@@ -200,7 +186,9 @@ impl Driver {
         if length > self.length {
             for timed in log.read(self.length..length).await? {
                 // Only storage that several machines share lets this happen.
-                if matches!(timed.entry, Entry::Started { .. }) {
+                if matches!(timed.entry, Entry::Started { .. })
+                    && self.runner.session.sessions.shared.scheduler.is_none()
+                {
                     let why = format!("another machine has taken over the session `{}`", log.id);
                     return Err(Error::new(ErrorKind::Conflict, why));
                 }
@@ -215,16 +203,44 @@ impl Driver {
         self.thread.apply(timed);
         self.length += 1;
     }
+}
 
-    async fn keep_spills(&mut self, more: Duration) {
-        let spills =
-            Vec::from_iter(self.thread.spills.iter().filter_map(|spill| spill.parse().ok()));
-        if !spills.is_empty()
-            && let Err(error) = self.runner.session.sessions.host.keep_spills(spills, more).await
-        {
-            tracing::warn!("can't keep the spills of a session: {error}");
+fn start(runner: Arc<Runner>, thread: &Thread, effect: Effect, is_alone: bool) -> Work {
+    match effect {
+        Effect::Hook(point) => hook::call(runner, thread, point),
+        Effect::Compact => compact::compact(runner, thread),
+        Effect::Ask => ask::ask(runner, thread),
+        Effect::Call(index) => call::Job::new(runner, thread, index).run(is_alone).boxed(),
+        Effect::Settle(index) => call::Job::new(runner, thread, index).settle().boxed(),
+        Effect::Wait => {
+            let limit = runner.session.sessions.shared.settings.wait.0;
+            let left = runner.deadline(thread).saturating_sub(now());
+            let why = format!(
+                "no input came within {} (`wait` under [sessions])",
+                humantime::format_duration(limit)
+            );
+            sleep(Duration::from_millis(left))
+                .map(|()| Ok(vec![Entry::Cancelled(Some(why))]))
+                .boxed()
+        }
+        Effect::Close(reason) => {
+            let error = thread.run.error.clone();
+            Box::pin(async move {
+                runner.close().await?;
+                Ok(vec![Entry::Ended { reason, error }])
+            })
         }
     }
+}
+
+fn compacts(saved: &[Timed]) -> bool {
+    saved.iter().any(|timed| matches!(timed.entry, Entry::Compacted { replaces: 1.., .. }))
+}
+
+/// Returns whether it was added.
+async fn checkpoint(log: &Log, thread: &Thread, length: u64) -> Result<bool> {
+    let Ok(folded) = serde_json::to_value(thread) else { return Ok(false) };
+    Ok(log.append(length, &mut vec![Entry::Checkpoint(folded)]).await?.is_some())
 }
 
 /// Takes out the first effect to end. They share this task, so dropping one stops it at once.

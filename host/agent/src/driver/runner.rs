@@ -1,7 +1,8 @@
 //! What the effects of one run share.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OnceCell};
 use toolcell::{ErrorKind, Result, Sandbox, Tool, layers::HostExt};
 
@@ -10,21 +11,22 @@ use crate::{
     Agent, Message, Model, Request, Session,
     attachment::{Holding, Shown},
     event::Tap,
+    machine::Plan,
+    scheduler::Assignment,
     session::Options,
-    thread::{Place, Thread},
+    thread::{Entry, Place, Thread},
     upstream::Upstreams,
-    wire::Track,
+    util::{millis, patiently},
 };
 
 /// What a subagent has from the turn that calls it.
-#[derive(Clone)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Caller {
     pub(super) depth: u8,
     pub(super) model: Option<String>,
     /// What needs approval there needs it here.
     pub(super) approve: Option<Arc<[String]>>,
     pub(super) attachments: Option<Holding>,
-    pub(super) track: Track,
 }
 
 pub(super) struct Runner {
@@ -43,8 +45,8 @@ pub(super) struct Runner {
 impl Runner {
     pub(super) fn new(session: Session, options: Options) -> Result<Self> {
         let (sessions, agent) = (&session.sessions, session.header.agent.clone());
-        let track = match &options.caller {
-            Some(caller) => caller.track.clone(),
+        let track = match &options.track {
+            Some(track) => track.clone(),
             None => sessions.shared.recorder.track(&session.log, &agent),
         };
         let tap = Tap {
@@ -91,6 +93,53 @@ impl Runner {
             self.sandbox().await?;
         }
         Ok(())
+    }
+
+    /// The entry that a run begins with.
+    pub(super) fn started(&self) -> Entry {
+        let (Self { agent, options, .. }, has_hooks) =
+            (self, self.session.sessions.shared.hooks.is_some());
+        let plan = Plan {
+            max_turns: options.max_turns.or(agent.max_turns).map_or(100, u32::from),
+            parallel: agent.parallel.unwrap_or(true),
+            hooked: has_hooks || agent.approve.is_some(),
+        };
+        Entry::Started { plan, model: options.model.clone(), has_hooks }
+    }
+
+    /// The run for a cluster to make, from when the thread has `at` entries.
+    pub(super) fn assignment(&self, at: u64) -> Assignment {
+        let Options { model, max_turns, call_timeout, caller, only_to_end, listener, .. } =
+            self.options.clone();
+        let Session { log, header, .. } = &self.session;
+        let (tenant, session, uid) =
+            (log.tenant.to_string(), log.id.to_string(), header.uid.clone());
+        Assignment {
+            tenant,
+            session,
+            uid,
+            at,
+            model,
+            max_turns,
+            call_timeout,
+            caller,
+            only_to_end,
+            is_followed: listener.is_some(),
+        }
+    }
+
+    /// When the thread's wait runs out.
+    pub(super) fn deadline(&self, thread: &Thread) -> u64 {
+        thread.waiting_since.saturating_add(millis(self.session.sessions.shared.settings.wait.0))
+    }
+
+    pub(super) async fn keep_spills(&self, spills: &BTreeSet<String>, more: Duration) {
+        let spills = Vec::from_iter(spills.iter().filter_map(|spill| spill.parse().ok()));
+        if !spills.is_empty()
+            && let Err(error) = self.session.sessions.host.keep_spills(spills, more).await
+        {
+            tracing::warn!("can't keep the spills of a session: {error}");
+        }
     }
 
     /// `chosen` is the message's own.
@@ -150,17 +199,36 @@ impl Runner {
         self.sandbox.lock().get().cloned()
     }
 
-    pub(super) async fn revision(&self) -> Option<u64> {
-        self.opened()?.revision().await.ok()
+    /// Opens the sandbox if an earlier step of the run has, on whichever machine.
+    pub(super) async fn reopen(&self, thread: &Thread) -> Result<()> {
+        let may_be_there =
+            matches!(self.session.header.place, Place::Given { .. }) || thread.revision.is_some();
+        if self.opened().is_none() && may_be_there {
+            match self.session.sandbox().await {
+                Ok(Some(found)) => drop(self.sandbox.lock().set(found)),
+                Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn revision(&self) -> Result<Option<u64>> {
+        let Some(sandbox) = self.opened() else { return Ok(None) };
+        match patiently(|| sandbox.revision()).await {
+            Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+            found => Ok(found.ok()),
+        }
     }
 
     /// What a call has left from before it was cut off, if anything.
     pub(super) async fn recall(&self, name: &str) -> Option<Result<toolcell::Output>> {
         let host = &self.session.sessions.host;
         match self.session.sandbox().await {
-            Ok(Some(_)) => {
-                Some(host.fit(host.recall(&self.sandbox().await.ok()?, name).await?).await)
-            }
+            Ok(Some(_)) => match self.sandbox().await {
+                Ok(sandbox) => Some(host.fit(host.recall(&sandbox, name).await?).await),
+                Err(error) => (error.kind() == ErrorKind::Unavailable).then_some(Err(error)),
+            },
             Err(error) if error.kind() != ErrorKind::NotFound => Some(Err(error)),
             _ => None,
         }

@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 use toolcell::{Error, ErrorKind, NativeTool, Output, Result, layers::HostExt};
 
-use super::{Caller, call::Job, drive};
+use super::{Caller, Driver, call::Job, drive, toolbox::Kind};
 use crate::{
     Agent, Outcome, Reason, Session, Usage, Workspace,
+    machine::Effect,
+    scheduler::Assignment,
     session::Options,
     thread::{Entry, Header, Place, Sent, Timed},
     util::{name_for, now},
@@ -53,34 +55,66 @@ type Delegated = (Result<Output>, Usage);
 
 impl Job {
     pub(super) async fn delegate(&self, agent: &Agent) -> Result<Delegated> {
-        let child = match self.subagent().await? {
-            Some(child) => child,
+        match self.subagent_for(agent).await? {
+            Some(child) => self.await_subagent(child, false).await,
             None => {
-                let arguments: Value =
-                    serde_json::from_str(&self.call.arguments).unwrap_or_default();
-                let Some(prompt) =
-                    arguments["prompt"].as_str().filter(|prompt| !prompt.trim().is_empty())
-                else {
-                    let why = format!(
-                        "bad arguments for `{}`: `prompt` must be the task, as text",
-                        agent.name
-                    );
-                    return Ok((
-                        Err(Error::new(ErrorKind::InvalidArguments, why)),
-                        Usage::default(),
-                    ));
-                };
-                self.create(agent, prompt).await?
+                let why = format!(
+                    "bad arguments for `{}`: `prompt` must be the task, as text",
+                    agent.name
+                );
+                Ok((Err(Error::new(ErrorKind::InvalidArguments, why)), Usage::default()))
             }
-        };
-        self.await_subagent(child, false).await
+        }
     }
 
     /// If the call has begun a subagent, cancels that and says what has come of it.
     pub(super) async fn recall_subagent(&self) -> Result<Option<Delegated>> {
-        let Some(child) = self.subagent().await? else { return Ok(None) };
-        child.add_cancellation().await?;
+        let Some(child) = self.cancelled_subagent().await? else { return Ok(None) };
         self.await_subagent(child, true).await.map(Some)
+    }
+
+    /// The run that `effect` would wait for, so that a cluster can make it first.
+    pub(super) async fn due_subagent(self, effect: Effect) -> Result<Option<Assignment>> {
+        let toolbox = match effect {
+            Effect::Call(_) => Some(self.runner.toolbox(&self.turn).await?),
+            _ => None,
+        };
+        let (child, only_to_end) =
+            match toolbox.as_ref().and_then(|toolbox| toolbox.find(&self.call.tool)) {
+                Some((_, Kind::Tool { .. })) => return Ok(None),
+                Some((_, Kind::Subagent(agent))) => (self.subagent_for(agent).await?, false),
+                None => (self.cancelled_subagent().await?, true),
+            };
+        let Some(child) = child else { return Ok(None) };
+        let due = async {
+            let mut driver =
+                Driver::load(child.clone(), self.options_for(&child, only_to_end)).await?;
+            Ok::<_, Error>(driver.is_due().await?.then(|| driver.runner.assignment(driver.length)))
+        };
+        match due.await {
+            Err(error) if error.kind() == ErrorKind::Config => Ok(None),
+            due => due,
+        }
+    }
+
+    /// The one that the call has begun, or a new one. None if the call has no task for it.
+    async fn subagent_for(&self, agent: &Agent) -> Result<Option<Session>> {
+        let arguments: Value = serde_json::from_str(&self.call.arguments).unwrap_or_default();
+        match (
+            self.subagent().await?,
+            arguments["prompt"].as_str().filter(|prompt| !prompt.trim().is_empty()),
+        ) {
+            (None, Some(prompt)) => match self.create(agent, prompt).await {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => self.subagent().await,
+                made => made.map(Some),
+            },
+            (found, _) => Ok(found),
+        }
+    }
+
+    async fn cancelled_subagent(&self) -> Result<Option<Session>> {
+        let Some(child) = self.subagent().await? else { return Ok(None) };
+        child.add_cancellation().await.map(|_| Some(child))
     }
 
     async fn subagent(&self) -> Result<Option<Session>> {
@@ -115,25 +149,32 @@ impl Job {
         Ok(Session::new(parent.sessions.clone(), log, header))
     }
 
-    async fn await_subagent(&self, child: Session, only_to_end: bool) -> Result<Delegated> {
-        let (runner, name) = (&self.runner, child.header.agent.clone());
+    fn options_for(&self, child: &Session, only_to_end: bool) -> Options {
+        let runner = &self.runner;
         let caller = Caller {
             depth: runner.depth() + 1,
             model: self.model.clone(),
             approve: runner.agent.approve.clone(),
             attachments: self.turn.attachments.clone(),
-            track: runner.tap.track.of_subagent(&name, self.turn.number, self.index),
         };
-        let (listener, call_timeout) =
-            (runner.options.listener.clone(), runner.options.call_timeout);
-        let options = Options {
-            listener,
-            call_timeout,
+        Options {
+            listener: runner.options.listener.clone(),
+            call_timeout: runner.options.call_timeout,
             permits: runner.options.permits.clone(),
             caller: Some(caller),
+            track: Some(runner.tap.track.of_subagent(
+                &child.header.agent,
+                self.turn.number,
+                self.index,
+            )),
             only_to_end,
             ..Options::default()
-        };
+        }
+    }
+
+    async fn await_subagent(&self, child: Session, only_to_end: bool) -> Result<Delegated> {
+        let (runner, name) = (&self.runner, child.header.agent.clone());
+        let options = self.options_for(&child, only_to_end);
         let claim = child.seat.claim(child.id()).await?;
         let (why, usage) = match drive(child, claim, options).await {
             Ok(Some(Outcome { reason: Reason::Completed, message, cut_short, usage, .. })) => {

@@ -47,7 +47,8 @@ pub(crate) struct Plan {
 /// Where a hook is called. Calls go by their place in the answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Point {
+#[expect(missing_docs, reason = "it is public only through `layers`")]
+pub enum Point {
     Start,
     Before(usize),
     After(usize),
@@ -55,7 +56,8 @@ pub(crate) enum Point {
 }
 
 /// Something that has happened.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Signal {
     /// `interrupts` if it is from the member that the turn acts for.
     Message {
@@ -87,8 +89,10 @@ pub(crate) enum Signal {
 }
 
 /// Something to do. Each ends in a signal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Effect {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(missing_docs, reason = "it is public only through `layers`")]
+pub enum Effect {
     Hook(Point),
     Compact,
     Ask,

@@ -191,7 +191,9 @@ impl Provider {
     fn client(&self) -> Result<&Client, Failure> {
         let build = || {
             // A redirect would take the key to another server.
+            // Over HTTP/2, all sessions would queue for the streams of one connection.
             let mut builder = Client::builder()
+                .http1_only()
                 .redirect(redirect::Policy::none())
                 .user_agent(concat!("toolcell/", env!("CARGO_PKG_VERSION")));
             let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);

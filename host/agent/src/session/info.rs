@@ -133,7 +133,7 @@ impl Session {
             Some(reason) if machine.is_idle() => Status::Ended(reason),
             None if machine.is_idle() => Status::New,
             _ if is_waiting => Status::Waiting,
-            _ if was_taken || self.seat.is_taken() => Status::Running,
+            _ if was_taken || self.is_running().await? => Status::Running,
             _ if machine.is_cancelled() => Status::Ended(Reason::Cancelled),
             _ => Status::Interrupted,
         };

@@ -141,9 +141,35 @@ impl Session {
                 .is_some());
         }
         let mut entries = vec![Entry::Message(sent)];
-        while self.log.append(self.log.length().await?, &mut entries).await?.is_none() {}
+        loop {
+            let length = self.log.length().await?;
+            if self.log.append(length, &mut entries).await?.is_some() {
+                return self.wake(length + 1).await.map(|()| true);
+            }
+        }
+    }
+
+    /// Tells its run, if it has one, that the thread has grown.
+    async fn wake(&self, length: u64) -> Result<()> {
         self.seat.news.notify_one();
-        Ok(true)
+        let Some(scheduler) = &self.sessions.shared.scheduler else { return Ok(()) };
+        scheduler.wake(&self.key(), length).await.map_err(|error| {
+            toolcell::Error::new(
+                error.kind(),
+                format!("{error}. It is saved, and running the session takes it up"),
+            )
+        })
+    }
+
+    pub(crate) fn key(&self) -> String {
+        crate::scheduler::key(&self.log.tenant, self.id(), &self.header.uid)
+    }
+
+    pub(crate) async fn is_running(&self) -> Result<bool> {
+        match &self.sessions.shared.scheduler {
+            Some(scheduler) => scheduler.is_running(&self.key()).await,
+            None => Ok(self.seat.is_taken()),
+        }
     }
 
     async fn has_arrived(&self, sent: &Sent, attachments: &[String]) -> Result<bool> {
@@ -199,6 +225,7 @@ impl Session {
         let has_hooks = self.sessions.shared.hooks.is_some() || !thread.has_hooks;
         if has_hooks
             && self.sessions.agent(&self.header.agent).is_ok()
+            && !self.is_running().await?
             && let Some(claim) = self.seat.try_claim()?
         {
             crate::driver::drive(self.clone(), claim, Options::to_end()).await?;
@@ -220,13 +247,20 @@ impl Session {
             )
         };
         let _claim = self.seat.try_claim()?.ok_or_else(busy)?;
+        let thread = self.log.load(&self.header).await?.0;
+        if self.sessions.shared.scheduler.is_some()
+            && !thread.machine.is_idle()
+            && self.is_running().await?
+        {
+            return Err(busy());
+        }
         for id in crate::driver::subagents_of(&self).await? {
             match self.sessions.get(&id).await {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 found => Box::pin(found?.remove()).await?,
             }
         }
-        for (member, id) in self.log.load(&self.header).await?.0.attachments {
+        for (member, id) in thread.attachments {
             let owner = Owner { member, ..self.owner(None) };
             self.sessions.shared.vault.mark(&owner, id, AttachmentState::Discarded).await?;
         }
@@ -249,8 +283,7 @@ impl Session {
         let (mut thread, mut length) = self.log.load(&self.header).await?;
         while let Some(entry) = entry(&thread) {
             if self.log.append(length, &mut vec![entry]).await?.is_some() {
-                self.seat.news.notify_one();
-                return Ok(Some(thread));
+                return self.wake(length + 1).await.map(|()| Some(thread));
             }
             for timed in self.log.read(length..self.log.length().await?).await? {
                 thread.apply(timed);

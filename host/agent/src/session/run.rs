@@ -14,6 +14,7 @@ use crate::{
     event::Listener,
     thread::Thread,
     util::invalid,
+    wire::Track,
 };
 
 /// How a run has ended.
@@ -64,6 +65,8 @@ pub(crate) struct Options {
     pub(crate) only_pending: bool,
     pub(crate) listener: Option<Listener>,
     pub(crate) caller: Option<Caller>,
+    /// A subagent's, in its caller's recording.
+    pub(crate) track: Option<Track>,
     /// Only finish a run that is ending.
     pub(crate) only_to_end: bool,
 }
@@ -90,6 +93,9 @@ impl Session {
     /// that of another. A model's or a hook's failure is an outcome; an error means that the
     /// session could not be run or saved. Dropping the future is like killing the process: to end
     /// the run, [`cancel`](Self::cancel) it.
+    ///
+    /// In a cluster the workers make the run, and this follows it, or the one that is under way.
+    /// Dropping the future leaves it running.
     pub fn run(&self) -> Run {
         Run { session: self.clone(), options: Options::default() }
     }

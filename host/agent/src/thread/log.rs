@@ -81,10 +81,15 @@ impl Log {
         Ok(None)
     }
 
-    /// The thread and its length. It reads back to the last checkpoint, and no further.
+    /// The thread and its length.
     pub(crate) async fn load(&self, header: &Header) -> Result<(Thread, u64)> {
-        let (length, mut later) = (self.length().await?, Vec::new());
-        let (mut thread, mut end) = (Thread::new(header), length);
+        let length = self.length().await?;
+        Ok((self.load_up_to(header, length).await?, length))
+    }
+
+    /// The thread when it had `end` entries. It reads back to the last checkpoint, and no further.
+    pub(crate) async fn load_up_to(&self, header: &Header, mut end: u64) -> Result<Thread> {
+        let (mut thread, mut later) = (Thread::new(header), Vec::new());
         'pages: while end > 1 {
             let start = end.saturating_sub(PAGE).max(1);
             for timed in self.read(start..end).await?.into_iter().rev() {
@@ -101,7 +106,7 @@ impl Log {
             end = start;
         }
         later.into_iter().rev().for_each(|timed| thread.apply(timed));
-        Ok((thread, length))
+        Ok(thread)
     }
 }
 

@@ -136,9 +136,19 @@ impl Thread {
         }
     }
 
-    pub(crate) fn apply(&mut self, Timed { time, entry }: Timed) {
+    pub(crate) fn apply(&mut self, timed: Timed) {
+        self.apply_and(timed, |_| {});
+    }
+
+    /// `note` gets the signals that the machine does.
+    pub(crate) fn apply_and(
+        &mut self,
+        Timed { time, entry }: Timed,
+        mut note: impl FnMut(&Signal),
+    ) {
         self.updated = time;
         if let Some(signal) = self.absorb(entry) {
+            note(&signal);
             self.machine.apply(signal);
         }
         if self.machine.is_mid_task() {
@@ -156,6 +166,7 @@ impl Thread {
         if self.abandoned > 0 {
             let count = std::mem::take(&mut self.abandoned);
             self.read(count);
+            note(&Signal::Shelved(count));
             self.machine.apply(Signal::Shelved(count));
         }
     }

@@ -41,15 +41,15 @@ impl Threads for InState {
     }
 
     async fn length(&self, tenant: &str, id: &str) -> Result<u64> {
-        Ok(self.0.thread_length(&Tenant::new(tenant)?, id)?)
+        Ok(self.0.thread_length(&Tenant::new(tenant)?, id).await?)
     }
 
     async fn read(&self, tenant: &str, id: &str, range: Range<u64>) -> Result<Vec<String>> {
-        Ok(self.0.read_thread(&Tenant::new(tenant)?, id, range)?)
+        Ok(self.0.read_thread(&Tenant::new(tenant)?, id, range).await?)
     }
 
     async fn list(&self, tenant: &str, before: Option<&str>, limit: u64) -> Result<Vec<String>> {
-        Ok(self.0.threads(&Tenant::new(tenant)?, before, limit)?)
+        Ok(self.0.threads(&Tenant::new(tenant)?, before, limit).await?)
     }
 
     async fn remove(&self, tenant: &str, id: &str) -> Result<()> {

@@ -30,12 +30,15 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    pub(crate) fn new(state_dir: Option<&Path>) -> Arc<Self> {
+    pub(crate) fn is_wanted() -> bool {
         let wanted = env::var("TOOLCELL_PROVIDER_EVENTS").unwrap_or_default().trim().to_lowercase();
-        let is_on = !["", "0", "false", "no", "off"].contains(&wanted.as_str());
+        !["", "0", "false", "no", "off"].contains(&wanted.as_str())
+    }
+
+    pub(crate) fn new(state_dir: Option<&Path>) -> Arc<Self> {
         Arc::new(Self {
             dir: state_dir.map(|dir| dir.join("provider-events")),
-            is_on: is_on.into(),
+            is_on: Self::is_wanted().into(),
             writer: Writer::default(),
         })
     }

@@ -10,7 +10,7 @@ use toolcell::Host;
 use toolcell_agent::{Agent, Session, Sessions, SessionsBuilder};
 
 pub(crate) use self::run::{Arguments, run};
-use crate::{options::ConfigOption, terminal};
+use crate::{cluster::Clustered, options::ConfigOption, terminal};
 
 const DEFAULT_AGENT: &str = "default";
 
@@ -101,6 +101,7 @@ impl Which {
 
 pub(crate) fn open(host: &Host) -> SessionsBuilder {
     Sessions::builder(host)
+        .clustered()
         .agent(Agent::new(DEFAULT_AGENT).prompt(DEFAULT_PROMPT))
         .agent(toolcell_telegram::agent())
 }

@@ -127,12 +127,16 @@ impl Arguments {
             }
         }
         let input = self.input(sessions, &id).await?;
-        let sandbox = match self.options.named_sandbox(host).await? {
-            Some(named) => named,
-            None => host.sandbox().name(&id).create().await.map_err(|error| match error.kind() {
-                ErrorKind::AlreadyExists => Usage(format!("there is a sandbox `{id}` already; work in it with --sandbox {id}, or choose another --name")).into(),
-                _ => anyhow::Error::from(error),
-            })?,
+        let taken = |error: toolcell::Error| {
+            match error.kind() {
+            ErrorKind::AlreadyExists => Usage(format!("there is a sandbox `{id}` already; work in it with --sandbox {id}, or choose another --name")).into(),
+            _ => anyhow::Error::from(error),
+        }
+        };
+        let sandbox = match self.options.imported(host, &id).await.map_err(taken)? {
+            Some(copy) => copy,
+            None if let Some(named) = self.options.named_sandbox(host).await? => named,
+            None => host.sandbox().name(&id).create().await.map_err(taken)?,
         };
         let session = sessions.session(&self.agent).id(id).sandbox(&sandbox);
         Ok((session.create().await?, input))

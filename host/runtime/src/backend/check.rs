@@ -41,7 +41,7 @@ impl From<Error> for Verdict {
 type Outcome<T = ()> = Result<T, Verdict>;
 type Rule = fn(&Scratch) -> BoxFuture<'_, Outcome>;
 
-const RULES: [(&str, Rule); 10] = [
+const RULES: [(&str, Rule); 11] = [
     ("a key is put, replaced and deleted", |at| Box::pin(lifecycle(at))),
     ("values come back exactly, and null is not absence", |at| Box::pin(values(at))),
     ("keys are any text, and are compared exactly", |at| Box::pin(keys(at))),
@@ -52,6 +52,7 @@ const RULES: [(&str, Rule); 10] = [
     ("of puts that race for a key, one wins", |at| Box::pin(race(at))),
     ("a value of 1 MiB is kept", |at| Box::pin(large(at))),
     ("a prune keeps the newest", |at| Box::pin(prune(at))),
+    ("a batch that is sent again under its id is applied once", |at| Box::pin(once(at))),
 ];
 
 impl Store {
@@ -171,6 +172,24 @@ async fn lifecycle(at: &Scratch) -> Outcome {
     }
     at.clear().await?;
     same("a deleted key", at.get("k").await?, None::<String>)
+}
+
+async fn once(at: &Scratch) -> Outcome {
+    let batch = async |value: &str, condition| {
+        let (mut stores, name) = at.begin();
+        stores.put(name, "k", value.into(), condition).await.map(|_| stores)
+    };
+    let [first, second] = [new_id(), new_id()];
+    let (applied, refused) = (batch("1", Always).await?, batch("2", Condition::Absent).await?);
+    match applied.commit_once(&first).await {
+        Err(Error::NotSupported(why)) => return Err(Verdict::NotSupported(why)),
+        result => result?,
+    }
+    conflicts("a stale batch", refused.commit_once(&second).await)?;
+    at.clear().await?;
+    applied.commit_once(&first).await?;
+    conflicts("a batch that was refused before", refused.commit_once(&second).await)?;
+    same("a key that was deleted before its batch came again", at.get("k").await?, None::<String>)
 }
 
 async fn values(at: &Scratch) -> Outcome {

@@ -7,7 +7,7 @@ mod reach;
 mod setup;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::PathBuf,
     sync::Arc,
 };
@@ -36,6 +36,8 @@ use crate::{
 pub(crate) struct Backends {
     /// With their names. One that can't be loaded is here as its error.
     pub(crate) by_store: BTreeMap<String, (String, Result<Backend>)>,
+    /// The stores that have a table in the config, those in SQLite too.
+    pub(crate) named: BTreeSet<String>,
     pool: Pool,
 }
 
@@ -93,6 +95,12 @@ impl Host {
 }
 
 impl Backends {
+    /// None for a store in SQLite.
+    pub(crate) fn of(&self, store: &str) -> Option<&(String, Result<Backend>)> {
+        let is_own = self.named.contains(store);
+        self.by_store.get(if is_own { store } else { sandbox::OTHER_STORES })
+    }
+
     /// Removes the directories and instances of a tenant that is leaving.
     pub(crate) fn evict(&self, tenant: &Tenant) -> Result<()> {
         for backend in self.by_store.values().flat_map(|(_, backend)| backend) {
@@ -135,7 +143,7 @@ impl Backend {
             let _compiling = origin.clock.pause();
             engine.ready(plugin).await?;
         }
-        let home = self.home_of(&host.tenant);
+        let home = self.home_of(&host.tenant).await;
         let home = home.get_or_try_init(|| Box::pin(self.settle_in(host))).await?;
         let _turn = engine.admit(&home.turns).await?;
         let has_files = plugin.allowed.files == Access::Write;
@@ -211,11 +219,13 @@ impl Backend {
     }
 
     /// An empty one if the tenant has been removed since, by any process.
-    fn home_of(&self, tenant: &Tenant) -> Arc<OnceCell<Home>> {
+    async fn home_of(&self, tenant: &Tenant) -> Arc<OnceCell<Home>> {
         let known = Arc::clone(self.homes.lock().entry(tenant.clone()).or_default());
-        let is_gone =
-            |home: &Home| matches!(home.sandbox.newest(), Err(sandbox::Error::NoSandbox(_)));
-        match !tenant.is_local() && known.get().is_some_and(is_gone) {
+        let is_gone = match known.get().filter(|_| !tenant.is_local()) {
+            Some(home) => matches!(home.sandbox.newest().await, Err(sandbox::Error::NoSandbox(_))),
+            None => false,
+        };
+        match is_gone {
             true => Arc::clone(
                 self.homes.lock().entry(tenant.clone()).insert_entry(Arc::default()).get(),
             ),

@@ -19,7 +19,7 @@ pub(crate) struct Reach {
 
 impl Reach {
     fn backend(&self, store: &str) -> Result<&Backend> {
-        let found = self.host.shared.backends.by_store.get(store);
+        let found = self.host.shared.backends.of(store);
         let (_, found) =
             found.ok_or_else(|| Error::Backend(format!("the store `{store}` has no backend")))?;
         found.as_ref().map_err(|error| Error::Backend(error.to_string()))
@@ -96,7 +96,9 @@ impl Reach {
     }
 
     fn nonsense(&self, store: &str, what: &str) -> Error {
-        self.host.shared.backends.pool.drop_all(&self.host.tenant, store);
+        if let Ok(backend) = self.backend(store) {
+            self.host.shared.backends.pool.drop_all(&self.host.tenant, &backend.store);
+        }
         Error::Backend(format!("the store `{store}` failed: its backend returned {what}"))
     }
 }
@@ -165,10 +167,21 @@ impl sandbox::Backends for Reach {
         })
     }
 
-    fn apply<'a>(&'a self, scope: Scope<'a>, batch: Vec<(&'a str, &'a Write)>) -> Answer<'a, ()> {
+    fn apply<'a>(
+        &'a self,
+        scope: Scope<'a>,
+        batch: Vec<(&'a str, &'a Write)>,
+        id: Option<&'a str>,
+    ) -> Answer<'a, ()> {
         let (own, writes) = (self.scope(scope), Vec::from_iter(batch.into_iter().map(write)));
+        let id = id.map(String::from);
         Box::pin(self.run(scope.store, true, |backend, store| {
-            Box::pin(async move { backend.call_apply(store, &own, &writes).await })
+            Box::pin(async move {
+                match id {
+                    Some(id) => backend.call_apply_once(store, &own, &id, &writes).await,
+                    None => backend.call_apply(store, &own, &writes).await,
+                }
+            })
         }))
     }
 

@@ -141,10 +141,10 @@ pub enum Fault {
 
 impl From<sandbox::Error> for Fault {
     fn from(error: sandbox::Error) -> Self {
-        use sandbox::Error::{Backend, Damaged, Database, Io, Quota};
+        use sandbox::Error::{Backend, Damaged, Database, Io, Quota, Unavailable};
         match error {
             // The guest must not be able to carry on, and commit, after one of these.
-            Quota(_) | Backend(_) | Damaged(_) | Database(_) | Io { .. } => {
+            Quota(_) | Backend(_) | Damaged(_) | Database(_) | Io { .. } | Unavailable(_) => {
                 Error::from(error).into()
             }
             _ => Self::Failed(error),

@@ -37,7 +37,7 @@ impl Host for Guest {
 
     async fn read(&mut self, spill: String, offset: i64, limit: i64) -> Result<Window> {
         let most = self.limiter.capacity();
-        let window = self.spills()?.read(&spill.parse()?, offset, limit, most)?;
+        let window = self.spills()?.read(&spill.parse()?, offset, limit, most).await?;
         match window {
             Some(sandbox::Window { text, offset, size }) => Ok(Window { text, offset, size }),
             None => Err(self.too_large("reading this much of a spill at once")),

@@ -73,7 +73,7 @@ impl Host {
             script.redact(self.known_secrets().chain(granted).chain(log.secrets));
             Ok(Case(script))
         });
-        (if for_model { self.fit_for_model(result).await } else { result }, case)
+        (if for_model { self.fit_for_model(result, false).await } else { result }, case)
     }
 }
 

@@ -48,6 +48,7 @@ impl Host {
         )?;
         let shared = Shared {
             config_source: Default::default(),
+            cluster: None,
             telegram: Default::default(),
             state,
             state_dir: None,

@@ -23,7 +23,7 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 pub(crate) use store::{COMMAND, FILES, REDIS, SQLITE, StoreConfig};
-use toolcell_sandbox::{Durability, Retention, Settings};
+use toolcell_sandbox::{Durability, OTHER_STORES, Retention, Settings};
 pub(crate) use values::Time;
 
 use self::network::NetworkConfig;
@@ -55,6 +55,7 @@ pub(crate) struct Config {
     #[serde(rename = "members")]
     _members: IgnoredAny,
     pub(crate) telegram: TelegramSecrets,
+    pub(crate) cluster: Option<ClusterSecrets>,
     /// The text, and what errors call it.
     #[serde(skip)]
     pub(crate) source: (String, String),
@@ -75,6 +76,26 @@ impl TelegramSecrets {
             ("token", token),
             ("webhook_secret", webhook_secret),
             ("transcription_key", transcription_key),
+        ];
+        all.into_iter().filter_map(|(key, template)| Some((key, template.as_mut()?)))
+    }
+}
+
+/// The cluster's crate reads the table's other keys.
+#[derive(Debug, Deserialize)]
+pub(crate) struct ClusterSecrets {
+    access_key: Option<Template>,
+    secret_key: Option<Template>,
+    temporal_key: Option<Template>,
+}
+
+impl ClusterSecrets {
+    pub(crate) fn each(&mut self) -> impl Iterator<Item = (&'static str, &mut Template)> {
+        let Self { access_key, secret_key, temporal_key } = self;
+        let all = [
+            ("access_key", access_key),
+            ("secret_key", secret_key),
+            ("temporal_key", temporal_key),
         ];
         all.into_iter().filter_map(|(key, template)| Some((key, template.as_mut()?)))
     }
@@ -153,8 +174,15 @@ impl Config {
         let mut dirs = BTreeMap::new();
         for (name, store) in &mut self.stores {
             let invalid = |why: String| Error::config(format!("[stores.{name}]: {why}"));
-            toolcell_sandbox::check_name("store", name)
-                .map_err(|error| invalid(error.to_string()))?;
+            if name != OTHER_STORES {
+                toolcell_sandbox::check_name("store", name)
+                    .map_err(|error| invalid(error.to_string()))?;
+            } else if [FILES, COMMAND].contains(&store.backend()) {
+                return Err(invalid(format!(
+                    "the backend `{}` keeps one store; name that",
+                    store.backend()
+                )));
+            }
             store.check(plugins).map_err(invalid)?;
             if store.dir.is_none() && (store.backend() == FILES || store.native) {
                 let dir = state_dir.ok_or_else(|| {
@@ -207,6 +235,12 @@ impl Config {
         headers
             .chain(of_stores)
             .chain(self.telegram.each().map(|(_, template)| template))
+            .chain(
+                self.cluster
+                    .iter_mut()
+                    .flat_map(ClusterSecrets::each)
+                    .map(|(_, template)| template),
+            )
             .flat_map(Template::files)
     }
 

@@ -234,6 +234,9 @@ impl Package {
     /// host of that directory has it from its next start or [reload](Host::reload).
     pub async fn install(&self) -> Result<()> {
         check_plugin_name(&self.name)?;
+        if self.host.shared.cluster.is_some() {
+            return Err(crate::cluster::not_installed(&self.name));
+        }
         let description = serde_json::value::to_raw_value(&self.description)
             .map_err(|error| fault(error.to_string()))?;
         let (origin, digest, grants, policy) =

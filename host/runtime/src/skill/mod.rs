@@ -146,6 +146,7 @@ impl Sandbox {
             for dir in &shared.sandbox_skill_dirs {
                 found.search(&mut Tree::Sandbox(&mut transaction.fs), Path::new(dir)).await;
             }
+            transaction.fs.check_reached()?;
             found.shelve(on_host, |skill| {
                 shelves.add_link(&skill.shelf(), &skill.dir().to_string_lossy())
             });

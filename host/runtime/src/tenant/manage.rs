@@ -27,7 +27,7 @@ pub trait TenantExt {
         change: impl Fn(&mut Terms) -> Result<()> + Send + Sync,
     ) -> impl Future<Output = Result<()>> + Send;
     /// Every store that it has written to, with its name. One whose backend this host lacks is an error.
-    fn stores(&self) -> Result<Vec<(String, Store)>>;
+    fn stores(&self) -> impl Future<Output = Result<Vec<(String, Store)>>> + Send;
     /// Removes all that this crate keeps of a tenant that is leaving. Returns a line for each store
     /// whose backend can't be emptied by any attempt.
     fn erase(&self) -> impl Future<Output = Result<Vec<String>>> + Send;
@@ -66,16 +66,17 @@ impl TenantExt for Host {
         loop {
             let (account, mut terms) = self.account()?;
             change(&mut terms)?;
-            if self.shared.state.replace_terms(account, self.checked(&terms)?).await? {
+            if self.shared.state.replace_terms(&self.tenant, account, self.checked(&terms)?).await?
+            {
                 return Ok(());
             }
         }
     }
 
-    fn stores(&self) -> Result<Vec<(String, Store)>> {
-        let (tenant, mut stores) = (&self.tenant, self.shared.state.stores_of(&self.tenant)?);
+    async fn stores(&self) -> Result<Vec<(String, Store)>> {
+        let (tenant, mut stores) = (&self.tenant, self.shared.state.stores_of(&self.tenant).await?);
         let is_lost = |(_, name, has_backend): &&(String, String, bool)| {
-            *has_backend && !self.shared.backends.by_store.contains_key(name)
+            *has_backend && self.shared.backends.of(name).is_none()
         };
         if let Some((_, name, _)) = stores.iter().find(is_lost) {
             return Err(Error::config(format!(
@@ -92,13 +93,14 @@ impl TenantExt for Host {
     async fn erase(&self) -> Result<Vec<String>> {
         let (state, mut left) = (&self.shared.state, Vec::new());
         // These wait for the calls that are writing.
-        for sandbox in state.list(&self.tenant, "", u32::MAX)? {
+        for sandbox in state.list(&self.tenant, "", u32::MAX).await? {
             sandbox.destroy().await?;
         }
         for (name, store) in self
-            .stores()?
+            .stores()
+            .await?
             .into_iter()
-            .filter(|(name, _)| self.shared.backends.by_store.contains_key(name))
+            .filter(|(name, _)| self.shared.backends.of(name).is_some())
         {
             match store.empty().await {
                 Err(error) if error.kind() == ErrorKind::NotSupported => left.push(format!(
@@ -110,12 +112,15 @@ impl TenantExt for Host {
                 })?,
             }
         }
-        for sandbox in state.list(&self.tenant.backends(), "", u32::MAX)? {
+        for sandbox in state.list(&self.tenant.backends(), "", u32::MAX).await? {
             sandbox.destroy().await?;
         }
         self.shared.backends.evict(&self.tenant)?;
         state.forget(&self.tenant).await?;
-        state.tidy().await?;
+        // A round in a bucket takes too long to wait for.
+        if state.remote().is_none() {
+            state.tidy().await?;
+        }
         Ok(left)
     }
 }

@@ -32,7 +32,7 @@ impl State {
                 "an imported sandbox has files of its own, and no mount".into(),
             ));
         }
-        self.check_new(tenant, &spec)?;
+        self.check_new(tenant, &spec).await?;
         let (state, owner, runtime) =
             (self.clone(), tenant.clone(), tokio::runtime::Handle::current());
         // A tar's reader can't move between threads, so the work is made where it runs.

@@ -101,7 +101,7 @@ impl fmt::Debug for Diff {
 impl Sandbox {
     /// What a forced apply would do to the mounted directory as it is now.
     pub async fn diff(&self) -> Result<Diff> {
-        let mut transaction = self.begin_leased(Arc::default())?;
+        let mut transaction = self.begin_leased(Arc::default()).await?;
         off_executor(async move {
             let changes = Plan::new(&mut transaction.fs, &[], OnChange::Merge).await?.changes();
             Ok(Diff { transaction, changes: changes.into_iter() })
@@ -111,9 +111,10 @@ impl Sandbox {
 
     /// What leads from one revision to another, by default the newest.
     pub async fn diff_between(&self, from: u64, to: Option<u64>) -> Result<Diff> {
-        let mut transaction = self.begin_leased(Arc::default())?;
+        let mut transaction = self.begin_leased(Arc::default()).await?;
         let (objects, to) = (&mut transaction.fs.objects, to.unwrap_or(transaction.start.number));
-        let (older, newer) = (self.revision(from.min(to))?, self.revision(from.max(to))?);
+        let (older, newer) =
+            (self.revision(from.min(to)).await?, self.revision(from.max(to)).await?);
         let journal =
             Journal::of_revisions(objects, self.0.id, older.number + 1..=newer.number).await?;
         let mut changes = changes(objects, &older.head, &newer.head, &journal).await?;

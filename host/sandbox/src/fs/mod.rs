@@ -144,6 +144,11 @@ impl Fs {
         }
     }
 
+    /// Fails if the bucket has, for code that passes over the files that it can't read.
+    pub fn check_reached(&self) -> Result<()> {
+        self.objects.outage.clone().map_or(Ok(()), |why| Err(crate::Error::Unavailable(why)))
+    }
+
     /// The tenant's spills, which are outside the transaction.
     pub fn spills(&mut self) -> &mut Spills {
         &mut self.spills

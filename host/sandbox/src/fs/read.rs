@@ -78,7 +78,7 @@ impl Fs {
 
     async fn metadata(&mut self, text: &str, follow: Follow) -> Result<Metadata> {
         if let Some(spill) = SpillRef::in_path(text) {
-            let size = self.spills.open(&spill?)?.size;
+            let size = self.spills.open(&spill?).await?.size;
             return Ok(Metadata { file_type: FileType::File, size, mode: 0o444, mtime: 0 });
         }
         if let Some(path) = self.shortcut(text).await?
@@ -92,7 +92,7 @@ impl Fs {
 
     pub(super) async fn open(&mut self, text: &str) -> Result<Source> {
         if let Some(spill) = SpillRef::in_path(text) {
-            return self.spills.open(&spill?).map(Source::Spill);
+            return self.spills.open(&spill?).await.map(Source::Spill);
         }
         if let Some(path) = self.shortcut(text).await?
             && let Ok(source) = self.open_on_host(path)
@@ -155,7 +155,7 @@ impl Fs {
             Source::Host(path, file, _) => {
                 read_at(file, offset, len as usize).map_err(host_error(path))?
             }
-            Source::Spill(spill) => spill.read(offset, len)?,
+            Source::Spill(spill) => spill.read(offset, len).await?,
         };
         self.objects.pace.step(bytes.len()).await;
         Ok(bytes)

@@ -13,12 +13,13 @@ use std::{
 };
 
 pub(crate) use journal::Journal;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::{
     Change, Error, Result, Sandbox,
     diff::significant,
     path::GuestPath,
+    remote::sandboxes::{Kept, Top},
     revision::{Head, Revision},
     tree::{Objects, Record, same},
 };
@@ -45,15 +46,11 @@ pub struct LogEntry {
 impl Sandbox {
     /// Up to `limit` revisions, newest first: the newest of all, or those before an id.
     pub async fn log(&self, before: Option<u64>, limit: usize) -> Result<Vec<LogEntry>> {
-        let mut transaction = self.begin_leased(Arc::default())?;
+        let mut transaction = self.begin_leased(Arc::default()).await?;
         let (objects, id) = (&mut transaction.fs.objects, self.0.id);
-        let up_to = |number: Option<u64>| match number {
-            Some(number) => self.storage().db.read(|conn| Revision::at_most(conn, id, number)),
-            None => Ok(None),
-        };
-        let (mut next, mut log) = (up_to(before.unwrap_or(u64::MAX).checked_sub(1))?, Vec::new());
+        let (mut next, mut log) = (self.before(before.unwrap_or(u64::MAX)).await?, Vec::new());
         while let Some(revision) = next.filter(|_| log.len() < limit) {
-            next = up_to(revision.number.checked_sub(1))?;
+            next = self.before(revision.number).await?;
             let journal =
                 Journal::of_revisions(objects, id, revision.number..=revision.number).await?;
             let earlier = next.as_ref().map(|earlier| earlier.head.clone()).unwrap_or_default();
@@ -62,14 +59,7 @@ impl Sandbox {
             let changed = significant(changed)
                 .into_iter()
                 .map(|(path, change)| Change::new(&path, &change).path);
-            let sql = "SELECT at, action, arguments, pinned FROM revisions WHERE sandbox = ? AND number = ?";
-            let row: Option<(u64, _, _, _)> = self.storage().db.read(|conn| {
-                let mut select = conn.prepare_cached(sql)?;
-                Ok(select
-                    .query_map(params![id, revision.number], |row| row.try_into())?
-                    .next()
-                    .transpose()?)
-            })?;
+            let row = self.describe(revision.number).await?;
             log.extend(row.map(|(at, action, arguments, is_snapshot)| LogEntry {
                 id: revision.number,
                 time: UNIX_EPOCH + Duration::from_millis(at),
@@ -82,6 +72,26 @@ impl Sandbox {
         Ok(log)
     }
 
+    /// A revision's time, action and arguments, and whether it is pinned.
+    async fn describe(&self, number: u64) -> Result<Option<(u64, String, String, bool)>> {
+        if let Some(remote) = self.remote() {
+            let top = remote.top(&self.address()).await?.body;
+            let found =
+                top.at_most(self.storage(), number).await?.filter(|(found, _)| *found == number);
+            return Ok(found.map(|(_, Kept { at, label, .. })| {
+                (at.unsigned_abs(), label.action, label.arguments, top.pins.contains(&number))
+            }));
+        }
+        let sql =
+            "SELECT at, action, arguments, pinned FROM revisions WHERE sandbox = ? AND number = ?";
+        self.storage().db.read(|conn| {
+            Ok(conn
+                .prepare_cached(sql)?
+                .query_row(params![self.0.id, number], |row| row.try_into())
+                .optional()?)
+        })
+    }
+
     /// Pins the newest revision, and returns its id.
     pub async fn snapshot(&self) -> Result<u64> {
         let alone = self.begin_locked(Arc::default()).await?;
@@ -90,10 +100,16 @@ impl Sandbox {
 
     /// Leaves a snapshot to retention.
     pub async fn unpin(&self, id: u64) -> Result<()> {
-        self.pin(self.revision(id)?.number, false).await
+        self.pin(self.revision(id).await?.number, false).await
     }
 
     async fn pin(&self, number: u64, pinned: bool) -> Result<()> {
+        if let Some(remote) = self.remote() {
+            let pin = |top: &mut Top| {
+                _ = if pinned { top.pins.insert(number) } else { top.pins.remove(&number) }
+            };
+            return remote.amend(&self.address(), pin).await;
+        }
         let sandbox = self.0.id;
         let update = move |conn: &Connection| {
             let sql = "UPDATE revisions SET pinned = ? WHERE sandbox = ? AND number = ?";
@@ -102,8 +118,18 @@ impl Sandbox {
         self.storage().write(update).await.map(drop)
     }
 
-    pub(crate) fn revision(&self, number: u64) -> Result<Revision> {
-        let found = self.storage().db.read(|conn| Revision::at_most(conn, self.0.id, number))?;
+    /// The newest of the revisions that come before a number.
+    async fn before(&self, number: u64) -> Result<Option<Revision>> {
+        let (sandbox, Some(number)) = (self.0.id, number.checked_sub(1)) else { return Ok(None) };
+        let Some(remote) = self.remote() else {
+            return self.storage().db.read(|conn| Revision::at_most(conn, sandbox, number));
+        };
+        let found = remote.top(&self.address()).await?.body.at_most(self.storage(), number).await?;
+        Ok(found.map(|(number, Kept { head, .. })| Revision { sandbox, number, head }))
+    }
+
+    pub(crate) async fn revision(&self, number: u64) -> Result<Revision> {
+        let found = self.before(number.saturating_add(1)).await?;
         let found = found.filter(|found| found.number == number);
         found.ok_or_else(|| Error::NoRevision(self.name().into(), number))
     }

@@ -86,7 +86,7 @@ impl Sandbox {
     /// has been written to the host since. Returns the paths where that takes back a user's edit.
     async fn go_back(&self, transaction: &mut Transaction, id: u64) -> Result<Vec<GuestPath>> {
         let (fs, latest) = (&mut transaction.fs, transaction.start.number);
-        let head = self.revision(id)?.head;
+        let head = self.revision(id).await?.head;
         fs.head = Head { unapplied: false, ..head.clone() };
         let journal = Journal::of_revisions(&mut fs.objects, self.0.id, id + 1..=latest).await?;
         let mut edited = Vec::new();

@@ -60,17 +60,19 @@ impl Blobs {
 
     /// The names of the files that were written over `age` ago.
     pub(crate) fn older_than(&self, age: Duration) -> impl Iterator<Item = String> + use<> {
+        self.all().filter_map(move |(name, meta)| {
+            (meta.modified().ok()?.elapsed().ok()? > age).then_some(name)
+        })
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = (String, fs::Metadata)> + use<> {
         let list = |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten();
         let shards = match self {
             Self::Disk(dir, _) => Some(list(dir)),
             Self::Memory(_) => None,
         };
-        shards.into_iter().flatten().flat_map(move |shard| list(&shard.path())).filter_map(
-            move |file| {
-                let old = file.metadata().ok()?.modified().ok()?.elapsed().ok()? > age;
-                file.file_name().into_string().ok().filter(|_| old)
-            },
-        )
+        let files = shards.into_iter().flatten().flat_map(move |shard| list(&shard.path()));
+        files.filter_map(|file| Some((file.file_name().into_string().ok()?, file.metadata().ok()?)))
     }
 
     pub(crate) fn remove(&self, name: &str) -> io::Result<()> {

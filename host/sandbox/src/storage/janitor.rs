@@ -70,7 +70,8 @@ fn work(storage: &Arc<Storage>, stop: &AtomicBool) {
             tracing::warn!("can't checkpoint: {error}");
         }
         if Instant::now() >= count_due && save_usage(storage) {
-            count_due = Instant::now() + Duration::from_secs(1);
+            count_due =
+                Instant::now() + Duration::from_secs(if storage.remote.is_some() { 5 } else { 1 });
         }
         if !stop.load(Ordering::Acquire) {
             let next = if storage.meter.is_saved() { due } else { due.min(count_due) };
@@ -78,6 +79,7 @@ fn work(storage: &Arc<Storage>, stop: &AtomicBool) {
         }
         if stop.load(Ordering::Acquire) {
             save_usage(storage);
+            storage.remote.as_ref().inspect(|remote| remote.finish());
             return;
         }
     }
@@ -96,7 +98,8 @@ fn save_usage(storage: &Storage) -> bool {
 /// the process wants to end.
 fn tidy_if_due(storage: &Arc<Storage>, stop: &AtomicBool) -> Result<()> {
     const GRACE: Duration = Duration::from_millis(250);
-    if !tidy::claim(storage)? {
+    // A bucket is tidied for all its machines by one, which the cluster picks.
+    if storage.remote.is_some() || !tidy::claim(storage)? {
         return Ok(());
     }
     let meanwhile = async {

@@ -18,11 +18,13 @@ pub(crate) use janitor::Janitor;
 pub(crate) use readers::{Lease, Readers};
 use rusqlite::Connection;
 
-use crate::{Error, Result, Settings, lock::Queues, meter::Meter, tree::NodeCache};
+use crate::{Error, Remote, Result, Settings, Tenant, lock::Queues, meter::Meter, tree::NodeCache};
 
 pub(crate) struct Storage {
-    /// None if everything lives in memory.
+    /// None if everything lives in memory, or in a bucket.
     pub(crate) dir: Option<PathBuf>,
+    /// With one, the database is in memory, and has only the empty sandboxes of stores' backends.
+    pub(crate) remote: Option<Arc<Remote>>,
     pub(crate) settings: Settings,
     pub(crate) db: Db,
     pub(crate) chunks: Blobs,
@@ -41,7 +43,17 @@ impl Storage {
         let blobs = |name| Blobs::new(dir.as_ref().map(|dir| dir.join(name)), settings.durability);
         let (chunks, spills) = (blobs("objects"), blobs("spills"));
         let (readers, (nodes, writers, meter)) = (Readers::new(dir.as_deref()), Default::default());
-        Ok(Self { dir, settings, db, chunks, spills, nodes, readers, meter, writers })
+        Ok(Self { dir, remote: None, settings, db, chunks, spills, nodes, readers, meter, writers })
+    }
+
+    /// The bucket, if that is where a tenant's sandboxes are.
+    pub(crate) fn remote_of(&self, tenant: &Tenant) -> Option<&Arc<Remote>> {
+        self.remote.as_ref().filter(|_| !tenant.is_of_backends())
+    }
+
+    /// Where nameless files may go.
+    pub(crate) fn scratch_dir(&self) -> Option<&Path> {
+        self.dir.as_deref().or_else(|| self.remote.as_ref()?.dir())
     }
 
     pub(crate) fn wake_janitor(&self) {
@@ -80,7 +92,7 @@ pub(crate) async fn blocking<T: Send + 'static>(
     }
 }
 
-fn private_dir(dir: &Path) -> Result<PathBuf> {
+pub(crate) fn private_dir(dir: &Path) -> Result<PathBuf> {
     (create_private_dir(dir).and_then(|()| dir.canonicalize()))
         .map_err(Error::io(format_args!("can't use {} as the state directory", dir.display())))
 }

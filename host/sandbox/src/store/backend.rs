@@ -32,7 +32,13 @@ pub trait Backends: Send + Sync {
         limit: usize,
     ) -> Answer<'a, (Vec<StoreEntry>, bool)>;
 
-    fn apply<'a>(&'a self, scope: Scope<'a>, batch: Vec<(&'a str, &'a Write)>) -> Answer<'a, ()>;
+    /// With an `id`, it is `apply-once`.
+    fn apply<'a>(
+        &'a self,
+        scope: Scope<'a>,
+        batch: Vec<(&'a str, &'a Write)>,
+        id: Option<&'a str>,
+    ) -> Answer<'a, ()>;
 
     fn prune<'a>(
         &'a self,
@@ -64,13 +70,13 @@ impl Stores {
         self.buffer.stores().find(|store| self.settings(store).has_backend)
     }
 
-    /// Sends a backend its batch, just before the local commit. What is likely to
-    /// stop that is checked first, since the batch can't be taken back.
-    pub(crate) async fn send(&self, name: Option<&CallName>) -> Result<()> {
+    /// The backend that has a batch to get. What is likely to stop the commit is checked first,
+    /// since a batch can't be taken back.
+    pub(super) async fn ready_backend(&self) -> Result<Option<(&dyn Backends, Scope<'_>)>> {
         let Some((backend, scope)) =
             self.to_send().map_or(Ok(None), |store| self.backend(store))?
         else {
-            return Ok(());
+            return Ok(None);
         };
         self.storage.db.read(|conn| self.check(conn))?;
         if self.settings(scope.store).has_retention() {
@@ -81,12 +87,17 @@ impl Stores {
                 error => error,
             })?;
         }
-        self.note_use(scope).await?;
+        self.note_use(scope).await.map(|()| Some((backend, scope)))
+    }
+
+    /// Sends a backend its batch, just before the rest is committed.
+    pub(crate) async fn send(&self, name: Option<&CallName>) -> Result<()> {
+        let Some((backend, scope)) = self.ready_backend().await? else { return Ok(()) };
         let only_for_this = match name {
             Some(name) if name.start().await? => Some(name),
             _ => None,
         };
-        match (backend.apply(scope, self.buffer.batch(scope.store)).await, only_for_this) {
+        match (backend.apply(scope, self.buffer.batch(scope.store), None).await, only_for_this) {
             (Err(refused), Some(name)) if !matches!(refused, Error::OutcomeUnknown(_)) => {
                 name.withdraw().await.and(Err(refused))
             }
@@ -95,6 +106,9 @@ impl Stores {
     }
 
     async fn note_use(&self, Scope { store, project }: Scope<'_>) -> Result<()> {
+        if let Some(remote) = self.storage.remote.as_ref().filter(|_| !self.tenant.is_local()) {
+            return remote.note_store(&self.tenant, project, store).await;
+        }
         let row = [self.tenant.as_str(), project, store];
         let find = "SELECT 1 FROM backend_stores WHERE tenant = ? AND project = ? AND store = ?";
         if self.tenant.is_local()

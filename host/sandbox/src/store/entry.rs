@@ -49,7 +49,7 @@ impl Condition {
 }
 
 /// What must be committed under a key for a write to be. As in wit/backend.wit.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[expect(missing_docs, reason = "the WIT explains the cases")]
 pub enum Expected {
     Anything,

@@ -1,6 +1,7 @@
 //! JSON values by tenant, project, store name and key.
 
 mod backend;
+mod batch;
 mod buffer;
 mod entry;
 mod prune;
@@ -10,13 +11,14 @@ mod trace;
 use std::{collections::VecDeque, ops::Bound, sync::Arc};
 
 pub use backend::{Answer, Backends, Scope};
+pub(crate) use batch::Batch;
 pub use buffer::Write;
 pub use entry::{Condition, Expected, StoreEntry, StorePage};
 use rusqlite::Connection;
 
 use self::{buffer::Buffer, table::Table, trace::Tracing};
 use crate::{
-    Error, Exceeded, Result, StoreSettings, Tenant,
+    Error, Exceeded, OTHER_STORES, Result, StoreSettings, Tenant,
     state::check_name,
     storage::{Storage, off_executor},
     time::now_ms,
@@ -200,7 +202,9 @@ impl Stores {
     }
 
     fn settings(&self, store: &str) -> StoreSettings {
-        let settings = self.storage.settings.stores.get(store).copied().unwrap_or_default();
+        let stores = &self.storage.settings.stores;
+        let settings =
+            stores.get(store).or_else(|| stores.get(OTHER_STORES)).copied().unwrap_or_default();
         if self.retains {
             settings
         } else {

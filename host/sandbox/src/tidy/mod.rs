@@ -13,6 +13,7 @@ use rusqlite::Connection;
 use crate::{
     Result, State,
     lock::WriteLock,
+    remote,
     state::BACKENDS,
     storage::{Storage, off_executor},
     time::{millis, now_ms},
@@ -37,6 +38,9 @@ impl State {
     /// Does now what the janitor does from time to time.
     pub async fn tidy(&self) -> Result<Tidied> {
         let storage = Arc::clone(&self.0.storage);
+        if let Some(remote) = self.remote() {
+            return Box::pin(remote::collect(remote, &storage)).await;
+        }
         off_executor(async move { run(&storage).await }).await
     }
 }
@@ -88,9 +92,14 @@ pub(crate) fn use_lag(storage: &Storage) -> i64 {
     millis(Duration::from_hours(1).min(expire_after / 10))
 }
 
+/// A sandbox whose `used_at` is before this has expired.
+pub(crate) fn idle_before(storage: &Storage) -> Option<i64> {
+    let expire_after = storage.settings.retention.expire_after?;
+    Some((now_ms() - use_lag(storage)).saturating_sub(millis(expire_after)))
+}
+
 fn is_idle(storage: &Storage, sandbox: i64) -> Result<bool> {
-    let Some(expire_after) = storage.settings.retention.expire_after else { return Ok(false) };
-    let cutoff = (now_ms() - use_lag(storage)).saturating_sub(millis(expire_after));
+    let Some(cutoff) = idle_before(storage) else { return Ok(false) };
     // A backend's sandbox may be all that there is of its store.
     let sql = format!(
         "SELECT 1 FROM sandboxes WHERE id = ? AND used_at < ? AND tenant NOT LIKE '%{BACKENDS}'"

@@ -20,8 +20,8 @@ const JOIN: usize = 2 << 10;
 /// A stretch of a file, held by one chunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Extent {
-    chunk: Hash,
-    len: u32,
+    pub(super) chunk: Hash,
+    pub(super) len: u32,
 }
 
 impl Value for Extent {

@@ -8,12 +8,13 @@ use std::{
 };
 
 use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Record, Table, btree, content::Extent, staging::Staging, table::Key};
-use crate::{Error, Exceeded, Limits, Result, pace::Pace, storage::Storage};
+use crate::{Error, Exceeded, Limits, Result, pace::Pace, remote::AT_ONCE, storage::Storage};
 
 /// Objects larger than this are kept as files, so the write-ahead log stays short.
 const IN_DATABASE: usize = 64 << 10;
@@ -92,11 +93,19 @@ pub(crate) struct Objects {
     staging: Staging,
     /// The chunk read last, since small reads of a file tend to follow one another.
     last: Option<(Hash, Bytes)>,
+    /// Why the bucket could not be read, if that has happened.
+    pub(crate) outage: Option<String>,
 }
 
 impl Objects {
     pub(crate) fn new(storage: Arc<Storage>) -> Self {
-        Self { storage, pace: Pace::default(), staging: Staging::default(), last: None }
+        Self {
+            storage,
+            pace: Pace::default(),
+            staging: Staging::default(),
+            last: None,
+            outage: None,
+        }
     }
 
     pub(crate) fn limits(&self) -> &Limits {
@@ -111,13 +120,29 @@ impl Objects {
         if let Some((_, bytes)) = self.last.as_ref().filter(|(last, _)| *last == hash) {
             return Ok(bytes.clone());
         }
-        let bytes = match self.staged(hash)? {
-            Some(bytes) => bytes,
-            None => self.load(hash)?,
+        let bytes = match (self.staged(hash)?, &self.storage.remote) {
+            (Some(bytes), _) => bytes,
+            (None, Some(remote)) => Box::pin(remote.object(hash)).await.inspect_err(|error| {
+                if let Error::Unavailable(why) = error {
+                    self.outage = Some(why.clone());
+                }
+            })?,
+            (None, None) => self.load(hash)?,
         };
         self.pace.step(bytes.len()).await;
         self.last = Some((hash, bytes.clone()));
         Ok(bytes)
+    }
+
+    /// Committed objects, side by side if they are far away.
+    pub(super) async fn get_all(&self, hashes: Vec<Hash>) -> Result<Vec<Bytes>> {
+        let get = |hash| async move {
+            match &self.storage.remote {
+                Some(remote) => remote.object(hash).await,
+                None => self.load(hash),
+            }
+        };
+        stream::iter(hashes).map(get).buffered(AT_ONCE).try_collect().await
     }
 
     fn staged(&self, hash: Hash) -> Result<Option<Bytes>> {
@@ -155,7 +180,7 @@ impl Objects {
             return Err(Error::Quota(Exceeded::bytes(what, most, "twice limits.sandbox_size")));
         }
         let (hash, len) = (Hash::of(&bytes), bytes.len());
-        (self.staging.put(hash, bytes, self.storage.dir.as_deref()))
+        (self.staging.put(hash, bytes, self.storage.scratch_dir()))
             .map_err(Error::io("staging a write in the state directory"))?;
         self.pace.step(len).await;
         Ok(hash)
@@ -201,13 +226,8 @@ impl Objects {
             table.settle(self).await?;
             links.extend(table.links());
         }
-        let (mut seen, mut batch) = (HashSet::new(), Vec::new());
-        while let Some(link) = links.pop() {
-            let hash = link.hash();
-            if !self.staging.contains(&hash) || !seen.insert(link) {
-                continue;
-            }
-            self.links_of(link, &mut links).await?;
+        let mut batch = Vec::new();
+        for hash in self.staged_behind(links).await? {
             let is_file = self.staging.len_of(&hash) > IN_DATABASE;
             if is_file {
                 self.write_file(hash)?;
@@ -215,6 +235,27 @@ impl Objects {
             batch.push((hash, is_file));
         }
         Ok(Batch(batch))
+    }
+
+    async fn staged_behind(&mut self, mut links: Vec<Link>) -> Result<Vec<Hash>> {
+        let (mut seen, mut found) = (HashSet::new(), Vec::new());
+        while let Some(link) = links.pop() {
+            if self.staging.contains(&link.hash()) && seen.insert(link) {
+                self.links_of(link, &mut links).await?;
+                found.push(link.hash());
+            }
+        }
+        Ok(found)
+    }
+
+    /// Sends the bucket the staged objects that these links lead to.
+    pub(crate) async fn upload(&mut self, links: Vec<Link>) -> Result<()> {
+        let (hashes, this) = (self.staged_behind(links).await?, &*self);
+        let Some(remote) = &this.storage.remote else { return Ok(()) };
+        let put = |hash| async move {
+            remote.put_object(hash, this.staged(hash)?.unwrap_or_default()).await
+        };
+        stream::iter(hashes).map(Ok).try_for_each_concurrent(AT_ONCE, put).await
     }
 
     fn write_file(&self, hash: Hash) -> Result<()> {

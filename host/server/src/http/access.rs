@@ -155,6 +155,7 @@ impl Keys {
                     .state()
                     .0
                     .find_token(&digest)
+                    .await
                     .map_err(Error::from)?
                     .ok_or_else(unknown)?;
                 let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();

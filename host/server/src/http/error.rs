@@ -74,6 +74,7 @@ impl From<toolcell::Error> for Failure {
             ErrorKind::Timeout => (422, "timeout"),
             ErrorKind::Limit => (422, "limit"),
             ErrorKind::Busy => (429, "busy"),
+            ErrorKind::Unavailable => (503, "unavailable"),
             ErrorKind::Backend => (502, "backend"),
             ErrorKind::OutcomeUnknown => (502, "outcome_unknown"),
             _ => (500, "storage"),

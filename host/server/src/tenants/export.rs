@@ -67,7 +67,7 @@ impl Tenant {
             }
         }
         let mut entries = BufWriter::new(self.scratch()?);
-        for (name, store) in self.host.stores()? {
+        for (name, store) in self.host.stores().await? {
             write_entries(&name, &store, &mut entries).await?;
         }
         archive.add("stores.jsonl".into(), entries.into_inner().map_err(failed)?).await?;
@@ -83,10 +83,11 @@ impl Tenant {
 
     async fn export_spills(&self, archive: &mut Archive) -> Result<()> {
         let (state, tenant) = self.host.state();
-        for spill in state.spills_of(tenant)?.iter().map(ToString::to_string) {
+        for spill in state.spills_of(tenant).await?.iter().map(ToString::to_string) {
             let name = spill.rsplit('/').next().unwrap_or_default();
             let copy = async {
-                let (mut reader, mut copy) = (Reader::of_spill(&self.host, name)?, self.scratch()?);
+                let (mut reader, mut copy) =
+                    (Reader::of_spill(&self.host, name).await?, self.scratch()?);
                 for offset in (0..reader.size()).step_by(1 << 20) {
                     copy.write_all(&reader.read(offset, 1 << 20).await?).map_err(failed)?;
                     tokio::task::yield_now().await;

@@ -77,8 +77,8 @@ pub struct Usage {
 }
 
 /// Up to `limit` names, in order.
-pub fn list(host: &Host, after: &str, limit: u32) -> Result<Vec<String>> {
-    Ok(host.state().0.tenants(after, limit)?)
+pub async fn list(host: &Host, after: &str, limit: u32) -> Result<Vec<String>> {
+    Ok(host.state().0.tenants(after, limit).await?)
 }
 
 impl Tenant {
@@ -178,7 +178,7 @@ impl Tenant {
     /// again. Returns a line for each store whose backend can't be emptied.
     pub async fn remove(&self) -> Result<Vec<String>> {
         let ((state, tenant), _) = (self.host.state(), self.host.account()?);
-        self.host.stores()?;
+        self.host.stores().await?;
         state.dismiss(tenant).await?;
         self.sessions.erase().await?;
         self.host.erase().await

@@ -79,9 +79,9 @@ impl Tenant {
     }
 
     /// Up to `limit`, in the order of their ids.
-    pub fn tokens(&self, after: &str, limit: u32) -> Result<Vec<Token>> {
+    pub async fn tokens(&self, after: &str, limit: u32) -> Result<Vec<Token>> {
         let ((state, tenant), _) = (self.host.state(), self.host.account()?);
-        Ok(state.tokens(tenant, after, limit)?.into_iter().map(Token::from).collect())
+        Ok(state.tokens(tenant, after, limit).await?.into_iter().map(Token::from).collect())
     }
 
     pub async fn revoke(&self, id: &str) -> Result<()> {

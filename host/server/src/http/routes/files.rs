@@ -57,7 +57,7 @@ pub(super) async fn read_spill(
     headers: HeaderMap,
 ) -> Result<Response> {
     caller.need(Access::Read)?;
-    Ok(send(&caller, Reader::of_spill(&caller.host, &spill)?, &headers))
+    Ok(send(&caller, Reader::of_spill(&caller.host, &spill).await?, &headers))
 }
 
 /// A `Range` that is malformed, or has several parts, gets the whole, as HTTP allows.

@@ -62,7 +62,8 @@ pub(super) async fn list_sandboxes(
 ) -> Result<Json<Page<Sandbox>>> {
     caller.need(Access::Read)?;
     let (size, mut items) = (page_size(paging.limit)?, Vec::new());
-    let found = caller.host.sandboxes_after(&paging.cursor.unwrap_or_default(), size as u32 + 1)?;
+    let found =
+        caller.host.sandboxes_after(&paging.cursor.unwrap_or_default(), size as u32 + 1).await?;
     let Page { items: found, next } = Page::new(found, size, |sandbox| sandbox.name().into());
     for sandbox in &found {
         // It may have been removed since.

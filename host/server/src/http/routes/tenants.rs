@@ -69,7 +69,8 @@ pub(super) async fn list_tenants(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Description>>> {
     let size = page_size(paging.limit)?;
-    let names = tenants::list(&app.host, &paging.cursor.unwrap_or_default(), size as u32 + 1)?;
+    let names =
+        tenants::list(&app.host, &paging.cursor.unwrap_or_default(), size as u32 + 1).await?;
     let Page { items, next } = Page::new(names, size, String::clone);
     // One may have been removed since.
     let items = items.iter().filter_map(|name| app.tenant(name).ok()?.describe().ok());
@@ -150,7 +151,7 @@ pub(super) async fn list_tokens(
 ) -> Result<Json<Page<Token>>> {
     let size = page_size(paging.limit)?;
     let tokens =
-        app.tenant(&tenant)?.tokens(&paging.cursor.unwrap_or_default(), size as u32 + 1)?;
+        app.tenant(&tenant)?.tokens(&paging.cursor.unwrap_or_default(), size as u32 + 1).await?;
     Ok(Json(Page::new(tokens, size, |token| token.id.clone())))
 }
 

@@ -1,0 +1,116 @@
+//! `[cluster]`.
+
+use std::{num::NonZeroUsize, time::Duration};
+
+use serde::{Deserialize, de::IgnoredAny};
+use toolcell::{
+    Error, ErrorKind, Host, Result,
+    layers::{ClusterConfig, HostExt, Size, Time},
+};
+
+/// docs/cluster.md says what each means.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub(crate) temporal: String,
+    pub(crate) namespace: String,
+    queue: Option<String>,
+    pub(crate) bucket: String,
+    pub(crate) endpoint: Option<String>,
+    pub(crate) region: Option<String>,
+    pub(crate) use_role: bool,
+    pub(crate) steps: NonZeroUsize,
+    pub(crate) cache_size: Size,
+    pub(crate) lost_after: Time,
+    pub(crate) collect_every: Time,
+    /// The host reads these three, and fills in their secrets.
+    #[serde(rename = "access_key")]
+    _access_key: IgnoredAny,
+    #[serde(rename = "secret_key")]
+    _secret_key: IgnoredAny,
+    #[serde(rename = "temporal_key")]
+    _temporal_key: IgnoredAny,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            temporal: String::new(),
+            namespace: "default".into(),
+            queue: None,
+            bucket: String::new(),
+            endpoint: None,
+            region: None,
+            use_role: false,
+            steps: const { NonZeroUsize::new(256).unwrap() },
+            cache_size: Size(1 << 30),
+            lost_after: Time(Duration::from_secs(15)),
+            collect_every: Time(Duration::from_hours(6)),
+            _access_key: IgnoredAny,
+            _secret_key: IgnoredAny,
+            _temporal_key: IgnoredAny,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn read(config: &ClusterConfig) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Tables {
+            cluster: Settings,
+        }
+        let Tables { cluster } = config.parse()?;
+        if cluster.lost_after.0 < Duration::from_secs(1) {
+            return Err(unusable(
+                "`lost_after` must be at least a second, or every pause would look like a loss",
+            ));
+        }
+        cluster.temporal_url().map(|_| cluster)
+    }
+
+    pub(crate) fn of(host: &Host) -> Result<(Self, &ClusterConfig)> {
+        let config = host
+            .cluster()
+            .ok_or_else(|| unusable("the config has no such table; docs/cluster.md shows one"))?;
+        Ok((Self::read(config)?, config))
+    }
+
+    pub(crate) fn temporal_url(&self) -> Result<url::Url> {
+        let given = self.temporal.trim();
+        let url = if given.contains("://") {
+            given.parse()
+        } else {
+            format!("http://{given}").parse::<url::Url>()
+        };
+        url.ok()
+            .filter(|url| ["http", "https"].contains(&url.scheme()) && url.path() == "/" && url.username().is_empty())
+            .ok_or_else(|| unusable(r#"`temporal` needs Temporal's address, like "127.0.0.1:7233", or for TLS "https://HOST:7233""#))
+    }
+
+    /// The bucket's name, and what all keys begin with.
+    pub(crate) fn bucket(&self) -> Result<(&str, &str)> {
+        let rest = self
+            .bucket
+            .trim()
+            .split_at_checked("s3://".len())
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("s3://"));
+        let parts = rest.map(|(_, rest)| rest.split_once('/').unwrap_or((rest, "")));
+        let is_plain =
+            |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c));
+        parts
+            .map(|(name, prefix)| (name, prefix.trim_matches('/')))
+            .filter(|(name, prefix)| !name.is_empty() && is_plain(name) && is_plain(prefix))
+            .ok_or_else(|| unusable(r#"`bucket` needs to be like "s3://NAME" or "s3://NAME/PREFIX", of letters, digits, `.`, `_` and `-`"#))
+    }
+
+    /// By default one for each bucket, so that two clusters take none of each other's work.
+    pub(crate) fn queue(&self) -> Result<String> {
+        let (name, prefix) = self.bucket()?;
+        let own = self.queue.clone().filter(|queue| !queue.trim().is_empty());
+        Ok(own.unwrap_or_else(|| format!("toolcell/{name}/{prefix}").trim_end_matches('/').into()))
+    }
+}
+
+pub(crate) fn unusable(why: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Config, format!("[cluster]: {why}"))
+}

@@ -1,0 +1,52 @@
+//! toolcell on many machines: sessions on Temporal, state in S3.
+//!
+//! ```no_run
+//! use toolcell::Host;
+//! use toolcell_agent::Sessions;
+//! use toolcell_cluster::{Clustered, Worker};
+//!
+//! # async fn example() -> toolcell::Result<()> {
+//! let host = Host::builder().clustered().build().await?;
+//! let sessions = Sessions::builder(&host).clustered().build().await?;
+//! // On the machines that do the work. The others use `sessions` as on one machine.
+//! Worker::connect(&sessions).await?.run(std::future::pending()).await
+//! # }
+//! ```
+
+mod activities;
+mod config;
+mod s3;
+mod temporal;
+mod tidying;
+mod worker;
+mod workflow;
+
+use toolcell::{HostBuilder, layers::with_bucket};
+use toolcell_agent::{SessionsBuilder, layers::with_scheduler};
+pub use worker::Worker;
+
+/// Lets a builder take the config's `[cluster]`. Without that table, it changes nothing.
+pub trait Clustered: sealed::Sealed {
+    /// A host then keeps its state in the bucket, and sessions are run by the [`Worker`]s.
+    #[must_use]
+    fn clustered(self) -> Self;
+}
+
+impl Clustered for HostBuilder {
+    fn clustered(self) -> Self {
+        with_bucket(self, s3::open)
+    }
+}
+
+impl Clustered for SessionsBuilder {
+    fn clustered(self) -> Self {
+        with_scheduler(self, temporal::open)
+    }
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for super::HostBuilder {}
+    impl Sealed for super::SessionsBuilder {}
+}

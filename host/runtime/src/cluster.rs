@@ -1,0 +1,113 @@
+//! A host whose state is in a cluster's bucket: how it is opened, and what it can't have.
+
+use std::{collections::BTreeMap, path::Path, sync::Arc};
+
+use serde::de::DeserializeOwned;
+use toolcell_sandbox::{Bucket, OTHER_STORES, RemoteSettings, Settings, State};
+
+use crate::{
+    Access, Error, Host, Result,
+    backend::Reach,
+    call::Origin,
+    config::{COMMAND, Config, FILES, PluginConfig, SQLITE, parse_toml},
+};
+
+/// Makes a bucket's client from the config.
+pub type OpenBucket = fn(&ClusterConfig) -> Result<(Box<dyn Bucket>, RemoteSettings)>;
+
+/// A config that has `[cluster]`.
+pub struct ClusterConfig {
+    source: (String, String),
+    secrets: BTreeMap<&'static str, String>,
+}
+
+impl ClusterConfig {
+    pub(crate) async fn of(config: &mut Config) -> Result<Option<Self>> {
+        let Some(table) = &mut config.cluster else { return Ok(None) };
+        let mut secrets = BTreeMap::new();
+        for (key, template) in table.each() {
+            let filled = template.fill(Default::default()).await;
+            let filled =
+                filled.map_err(|why| Error::config(format!("[cluster]: `{key}`: {why}")))?;
+            secrets.insert(key, filled.text.trim().into());
+        }
+        Ok(Some(Self { source: config.source.clone(), secrets }))
+    }
+
+    /// All of the config.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        parse_toml(&self.source.0, &self.source.1)
+    }
+
+    /// A key of `[cluster]`, with its secrets filled in.
+    pub fn secret(&self, key: &str) -> Option<&str> {
+        self.secrets.get(key).map(String::as_str)
+    }
+
+    pub(crate) fn open(
+        &self,
+        open: Option<OpenBucket>,
+        dir: Option<&Path>,
+        settings: Settings,
+    ) -> Result<State> {
+        let open = open.ok_or_else(|| {
+            Error::config(
+                "the config has [cluster], which this program is built without; use a toolcell with the feature \
+                 `cluster`, or in a program of yours `toolcell_cluster::Clustered`",
+            )
+        })?;
+        Ok(State::open_bucket(dir, settings, open(self)?)?)
+    }
+}
+
+/// Refuses what would differ from one machine to the next.
+pub(crate) fn check(config: &Config) -> Result<()> {
+    if !config.stores.contains_key(OTHER_STORES) {
+        return Err(Error::config(
+            r#"a cluster's machines can't share a store in SQLite; add [stores."*"] with backend = "redis" and its `url`"#,
+        ));
+    }
+    for (name, store) in &config.stores {
+        let has_files =
+            |plugin: &PluginConfig| plugin.files.is_some_and(|files| files > Access::None);
+        if [SQLITE, FILES, COMMAND].contains(&store.backend())
+            || config.plugins.get(&format!("stores.{name}")).is_some_and(has_files)
+        {
+            return Err(Error::config(format!(
+                r#"[stores.{name}] would be on one machine of the cluster only; give it backend = "redis", or a plugin that needs no files"#
+            )));
+        }
+    }
+    for (name, plugin) in config.plugins.iter().filter(|(name, _)| !name.starts_with("stores.")) {
+        let table =
+            name.strip_prefix("skills.").map_or(format!("plugins.{name}"), |_| name.clone());
+        let is_loose = plugin.file().is_some() || name.starts_with("skills.");
+        if is_loose && plugin.digest.is_none() {
+            return Err(Error::config(format!(
+                "every machine of a cluster must run the same `{name}`; pin it with digest = \"sha256:…\" under [{table}], \
+                 which `toolcell plugin inspect` prints"
+            )));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn not_installed(name: impl std::fmt::Display) -> Error {
+    Error::config(format!(
+        "a cluster can't have `{name}` as an installed plugin, which is on one machine only; give it a `source` and a `digest` under [plugins.{name}]"
+    ))
+}
+
+impl Host {
+    /// Lets this host finish the calls of a machine that is lost.
+    pub(crate) fn lend_backends(&self) {
+        let (Some(remote), shared) = (self.shared.state.remote(), Arc::downgrade(&self.shared))
+        else {
+            return;
+        };
+        remote.connect(move |tenant| {
+            let host = Self { shared: shared.upgrade()?, tenant: tenant.clone() };
+            Some(Box::new(Reach { host, origin: Origin::new().into() }))
+        });
+    }
+}
