@@ -2,34 +2,42 @@
 
 export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 CLIENTS := $(CARGO_TARGET_DIR)/clients
+# One set of features for all, so that nothing is compiled twice.
+ALL := --locked --workspace --features toolcell-cli/cluster
 GUESTS := -p toolcell-attachments -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p conformance -p faulty -p hello -p probe -p program -p raw -p stock -p floor
 
-.PHONY: build install wheel demo test lint bench descriptions wasm-target
+.PHONY: build install wheel demo test test-cluster lint bench descriptions wasm-target
 
 build: wasm-target
-	cargo build --locked --release --workspace --bins
+	cargo build $(ALL) --release --bins
 
 install: wasm-target
-	cargo install --locked --path host/cli
+	cargo install --locked --path host/cli --features cluster
 
 wheel: wasm-target
 	scripts/install-clients
 	$(CLIENTS)/python/bin/maturin build --locked --release --manifest-path host/python/Cargo.toml
 
 demo: wasm-target
-	cargo build --locked --workspace --bins --tests
+	cargo build $(ALL) --bins --tests
 	scripts/demo
 
-test: export TOOLCELL_CACHE := $(CARGO_TARGET_DIR)/code-cache
-test: export PATH := $(PATH):$(CLIENTS)/conda/bin:$(CLIENTS)/python/bin:$(CLIENTS)/node/node_modules/.bin
+test test-cluster: export TOOLCELL_CACHE := $(CARGO_TARGET_DIR)/code-cache
+test test-cluster: export PATH := $(PATH):$(CLIENTS)/cluster/bin:$(CLIENTS)/conda/bin:$(CLIENTS)/python/bin:$(CLIENTS)/node/node_modules/.bin
 test: wasm-target
 	scripts/install-clients
-	cargo test --locked --workspace
+	cargo test $(ALL) -- --skip cluster::
 	scripts/test-wheel
+
+# ONLY=word runs just the tests with that word in their name.
+test-cluster: wasm-target
+	scripts/install-clients cluster
+	scripts/test-cluster $(ONLY)
 
 lint: wasm-target
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy $(ALL) --all-targets -- -D warnings
+	cargo clippy --locked --workspace --bins --test suite -- -D warnings
 	cargo clippy --locked --target wasm32-wasip2 $(GUESTS) -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 	scripts/install-clients
@@ -41,12 +49,13 @@ lint: wasm-target
 # ONLY=word runs just the benchmarks with that word in their name.
 bench: export PATH := $(PATH):$(CARGO_TARGET_DIR)/bin:$(CLIENTS)/conda/bin
 bench: build wheel
+	scripts/install-clients cluster
 	scripts/install-peers
 	$(CARGO_TARGET_DIR)/release/toolcell-bench $(ONLY)
 
 # Rewrites plugins/*/tools.json after a bundled tool's arguments or description have changed.
 descriptions: wasm-target
-	TOOLCELL_BLESS=1 cargo test --locked --workspace --lib committed_descriptions
+	TOOLCELL_BLESS=1 cargo test $(ALL) --lib committed_descriptions
 
 wasm-target:
 	@scripts/add-wasm-target

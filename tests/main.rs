@@ -8,6 +8,8 @@ mod arguments;
 mod backends;
 mod cli;
 mod clients;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod config;
 mod diff;
 mod edit;

@@ -4,6 +4,7 @@
 //! their name.
 
 mod calls;
+mod cluster;
 mod download;
 mod floor;
 mod grep;
@@ -26,7 +27,7 @@ use crate::setup::Setup;
 
 type Group = fn(&Setup) -> Result<()>;
 
-const GROUPS: [(&str, Group); 27] = [
+const GROUPS: [(&str, Group); 29] = [
     ("read", calls::read),
     ("write", calls::write),
     ("mcp", mcp::read),
@@ -54,6 +55,8 @@ const GROUPS: [(&str, Group); 27] = [
     ("http-million", http::million),
     ("wheel", calls::from_python),
     ("telegram", telegram::many_chats),
+    ("cluster-turn", cluster::turn),
+    ("cluster-traffic", cluster::traffic),
 ];
 
 fn main() -> Result<()> {

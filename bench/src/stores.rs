@@ -18,7 +18,8 @@ use crate::{
     setup::{PROBE, Setup},
 };
 
-struct Server(Child);
+/// It is killed when it is dropped.
+pub(crate) struct Server(pub(crate) Child);
 
 impl Drop for Server {
     fn drop(&mut self) {

@@ -82,17 +82,23 @@ impl Got {
     }
 }
 
-fn command(world: &World, config: &str) -> Command {
-    std::fs::write(world.beside("config.toml"), format!("{config}\n{TOKENS}")).unwrap();
-    let mut command = world.command(&[
-        "serve",
+fn flags() -> [&'static str; 8] {
+    [
         "--config",
         "../config.toml",
         "--plugin",
         PROBE,
         "--grant",
         "probe.files=write",
-    ]);
+        "--grant",
+        probe_digest(),
+    ]
+}
+
+fn command(world: &World, config: &str) -> Command {
+    std::fs::write(world.beside("config.toml"), world.config(&format!("{config}\n{TOKENS}")))
+        .unwrap();
+    let mut command = world.command(&[&["serve"][..], &flags()].concat());
     command
         .envs([ACME, RIVAL, READER].map(|token| (token, token)))
         .env("TOOLCELL_TOKEN", LOCAL)
@@ -107,6 +113,7 @@ impl Served {
 
     pub(crate) fn start(world: &World, command: &mut Command) -> Self {
         let log = world.beside("server.log");
+        world.staff(command, &flags());
         let command = command.args(["--listen", "127.0.0.1:0"]).stdout(Stdio::piped());
         let mut child = command.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
         let (mut stdout, mut url) = (BufReader::new(child.stdout.take().unwrap()), String::new());

@@ -157,14 +157,16 @@ fn all_that_a_tenant_has_is_counted_exported_and_removed() {
     let (world, redis) = (World::new(), Server::redis(""));
     let provider =
         Provider::new(Api::OpenAi, [Reply::call("tree", "{}"), Reply::Stall(String::new())]);
+    let (notes, records) =
+        if in_cluster() { ("", "0") } else { ("[stores.notes]\nbackend = 'files'", "1") };
     let config = format!(
-        "[agents.default]\nmodel = 'openai/test'\n[stores.notes]\nbackend = 'files'\n[stores.far]\nbackend = 'redis'\nurl = 'redis://127.0.0.1:{}'",
+        "[agents.default]\nmodel = 'openai/test'\n{notes}\n[stores.far]\nbackend = 'redis'\nurl = 'redis://127.0.0.1:{}'",
         redis.port
     );
     let variables = [
         ("OPENAI_BASE_URL", &*provider.base_url()),
         ("OPENAI_API_KEY", "test-key-0123"),
-        ("TOOLCELL_PROVIDER_EVENTS", "1"),
+        ("TOOLCELL_PROVIDER_EVENTS", records),
     ];
     let served = Served::start(&world, command(&world, &config).envs(variables)).with_box();
     tenant(&world, "add gone", "").ok();
@@ -188,7 +190,9 @@ fn all_that_a_tenant_has_is_counted_exported_and_removed() {
     served.json(&token, "POST /v1/sessions/talk/messages", json!({ "text": "private" })).ok();
 
     let usage = || serde_json::from_str::<Value>(&tenant(&world, "usage gone", "").ok()).unwrap();
-    eventually("another process sees both calls", || usage()["calls"] == 2);
+    eventually("another process sees both calls", || {
+        usage()["calls"] == 2 && usage()["input_tokens"] == 10
+    });
     let counted = served.bare(ADMIN, "GET /v1/tenants/gone/usage").ok();
     assert_eq!((&counted["input_tokens"], &counted["output_tokens"]), (&json!(10), &json!(2)));
     for (key, least) in [("bytes_in", 800_000), ("bytes_out", 800_000), ("stored_bytes", 1_600_000)]
@@ -206,7 +210,7 @@ fn all_that_a_tenant_has_is_counted_exported_and_removed() {
         "tenant.json",
         "spills/",
         "sessions/talk.jsonl",
-        "recordings/talk.jsonl",
+        if in_cluster() { "" } else { "recordings/talk.jsonl" },
         ".bin"
     );
     assert_eq!(tar("-xOf gone.tar stores.jsonl").matches(r#""key":"k","value":"kept""#).count(), 3);
@@ -219,10 +223,12 @@ fn all_that_a_tenant_has_is_counted_exported_and_removed() {
     Ran::of(&mut world.command(&["sandbox", "rm", "copy"]), b"").ok();
 
     std::fs::write(world.beside("empty.toml"), "").unwrap();
-    assert_has!(
-        world.cli(&["tenant", "remove", "gone", "--config", "../empty.toml"]).fails(2),
-        "[stores.far]"
-    );
+    if !in_cluster() {
+        assert_has!(
+            world.cli(&["tenant", "remove", "gone", "--config", "../empty.toml"]).fails(2),
+            "[stores.far]"
+        );
+    }
     let mut slow = TcpStream::connect(&served.url["http://".len()..]).unwrap();
     let head = "POST /v1/sandboxes HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-type: application/json\r\nexpect: 100-continue";
     write!(slow, "{head}\r\nauthorization: Bearer {token}\r\ncontent-length: 2\r\n\r\n").unwrap();
@@ -242,7 +248,15 @@ fn all_that_a_tenant_has_is_counted_exported_and_removed() {
             .iter()
             .any(|part| file.contains(part))
     };
-    assert_eq!(Vec::from_iter(files.lines().filter(is_left)), [""; 0]);
+    if in_cluster() {
+        let keys = world.s3("?list-type=2&prefix=PREFIX%2F", &[]);
+        assert!(
+            keys.contains("/acme") && !keys.contains("/gone") && !keys.contains("/attachment"),
+            "{keys}"
+        );
+    } else {
+        assert_eq!(Vec::from_iter(files.lines().filter(is_left)), [""; 0]);
+    }
 
     served.json(ADMIN, "POST /v1/tenants", json!({ "name": "gone" })).ok();
     let (_, heir) = token_of(&served, "gone", json!({}));

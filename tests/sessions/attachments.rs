@@ -46,7 +46,22 @@ impl Stage {
     }
 
     fn is_stored(&self, content: &str) -> bool {
-        snapshot(&self.home.join("attachments")).values().any(|file| file.contains(content))
+        if in_cluster() {
+            let listing = self.s3("?list-type=2&prefix=PREFIX%2Fattachment-content%2F", &[]);
+            let mut keys = listing
+                .split("<Key>")
+                .skip(1)
+                .filter_map(|rest| rest.split_once('<')?.0.split_once('/'));
+            if keys.any(|(_, key)| self.s3(key, &[]).contains(content)) {
+                return true;
+            }
+        }
+        snapshot(&self.vault()).values().any(|file| file.contains(content))
+    }
+
+    /// In a cluster, where its copies are.
+    fn vault(&self) -> std::path::PathBuf {
+        self.home.join(if in_cluster() { "bucket/attachments" } else { "attachments" })
     }
 }
 
@@ -297,7 +312,7 @@ fn promoting_can_hand_one_to_a_tool_once() {
         }
     });
     let config = "[plugins.attachments]\ntools = ['archive', 'read_file']\nconfig = { promote_to = 'archive' }";
-    let stage = obedient(World::new().hosted(Held, |host| host.config(config).tool(archive)));
+    let stage = obedient(World::new().with_config(config).hosted(Held, |host| host.tool(archive)));
     let session = stage.session();
     for again in [false, true] {
         let id = stage.give(&session, "a", "text");
@@ -317,7 +332,7 @@ fn one_expires_and_is_deleted_unasked() {
     let content = || {
         std::process::Command::new("grep")
             .args(["-rsq", "fleeting"])
-            .arg(stage.home.join("attachments"))
+            .arg(stage.vault())
             .status()
             .unwrap()
             .success()

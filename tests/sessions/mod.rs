@@ -31,6 +31,7 @@ use crate::support::*;
 
 /// Sessions of the agent `main`, whose model is a function, and all that it has been asked.
 struct Stage {
+    _staff: Staff,
     cell: Cell,
     sessions: Sessions,
     asked: Arc<Mutex<Vec<Asked>>>,
@@ -98,8 +99,10 @@ impl Stage {
             log.lock().unwrap().push(request.clone());
             std::future::ready(Ok(model(&request)))
         };
-        let builder = Sessions::builder(&cell.host).agent(agent("main")).model("script", model);
-        Self { sessions: Cell::wait(more(builder).build()).unwrap(), cell, asked }
+        let builder =
+            Sessions::builder(&cell.host).clustered().agent(agent("main")).model("script", model);
+        let sessions = Cell::wait(more(builder).build()).unwrap();
+        Self { _staff: Staff::of(&sessions), sessions, cell, asked }
     }
 
     fn session(&self) -> Session {

@@ -163,12 +163,17 @@ impl Provider {
     }
 
     /// The messages of the last request.
+    /// How many there have been.
+    pub(crate) fn requests(&self) -> usize {
+        self.web.count()
+    }
+
     pub(crate) fn messages(&self) -> Value {
         self.bodies().pop().unwrap()["messages"].take()
     }
 
     /// `toolcell run`, with the variables that lead here.
-    pub(super) fn command(&self, world: &World, arguments: &[&str]) -> Command {
+    pub(crate) fn command(&self, world: &World, arguments: &[&str]) -> Command {
         let (mut command, prefix) =
             (world.command(&["run"]), if self.api == Api::OpenAi { "OPENAI" } else { "ANTHROPIC" });
         command
@@ -178,11 +183,12 @@ impl Provider {
         if !arguments.contains(&"--session") {
             command.args(["--model", self.api.model(), "--name", "s"]);
         }
+        world.staff(&command, &[]);
         command
     }
 
     /// Runs a new session `s`, or continues one.
-    pub(super) fn run(&self, world: &World, arguments: &[&str]) -> Ran {
+    pub(crate) fn run(&self, world: &World, arguments: &[&str]) -> Ran {
         Ran::of(&mut self.command(world, arguments), b"")
     }
 
@@ -199,13 +205,7 @@ impl Provider {
 }
 
 impl World {
-    pub(crate) fn with_config(self, toml: &str) -> Self {
-        std::fs::create_dir_all(&self.home).unwrap();
-        std::fs::write(self.home.join("config.toml"), toml).unwrap();
-        self
-    }
-
-    pub(super) fn shown(&self, id: &str) -> Value {
+    pub(crate) fn shown(&self, id: &str) -> Value {
         serde_json::from_str(&self.cli(&["session", "show", id, "--json"]).ok()).unwrap()
     }
 }

@@ -21,7 +21,7 @@ fn a_run_works_in_the_sandbox_streams_and_ends_with_the_diff() {
             "Session s,",
             "→ read_file",
             "completed: 3 turns, 30 tokens in (18 cached) and 6 out",
-            "holds changes to 1 path"
+            if in_cluster() { "works on a copy" } else { "holds changes to 1 path" }
         );
         assert!(ran.stdout.starts_with("All done.\ndiff --git"), "{ran:?}");
         assert_eq!(world.text("README.md"), "old\n");
@@ -80,15 +80,23 @@ fn without_a_mount_it_keeps_a_sandbox_of_its_own_and_can_print_json() {
     let stdout = Ran::of(&mut provider.command(&world, &["-", "--json"]), &utf16).ok();
     let lines =
         Vec::from_iter(stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
-    let types = Vec::from_iter(lines.iter().map(|line| line["type"].as_str().unwrap()));
+    let mut types = Vec::from_iter(lines.iter().map(|line| line["type"].as_str().unwrap()));
+    let texts = lines
+        .iter()
+        .filter(|line| line["type"] == "text")
+        .map(|line| line["text"].as_str().unwrap());
+    // A cluster joins the pieces that come quickly.
+    assert!(in_cluster() || texts.clone().count() == 2);
+    assert_eq!(String::from_iter(texts), "done");
+    types.dedup();
     assert_eq!(
         types,
-        [
-            "message", "started", "answer", "calling", "result", "text", "text", "answer", "ended",
-            "outcome"
-        ]
+        ["message", "started", "answer", "calling", "result", "text", "answer", "ended", "outcome"]
     );
-    assert_eq!((&lines[0]["text"], &lines[9]["message"]), (&json!("écris\r\n"), &json!("done")));
+    assert_eq!(
+        (&lines[0]["text"], &lines.last().unwrap()["message"]),
+        (&json!("écris\r\n"), &json!("done"))
+    );
     assert_eq!(world.cli(&["call", "read_file", r#"{"path":"a"}"#, "--sandbox", "s"]).ok(), "1");
 }
 
@@ -113,13 +121,13 @@ fn mistakes_are_named_and_leave_no_session() {
     );
     assert_has!(
         provider.run(&world, &["go", "--replay", "../secret"]).fails(2),
-        "no provider's events"
+        if in_cluster() { "without [cluster]" } else { "no provider's events" }
     );
     assert_has!(provider.run(&world, &["go", "--session", "nope"]).fails(1), "no session `nope`");
     assert_has!(world.cli(&["session", "show", "../x"]).fails(1), "can't name a session");
     assert_eq!((world.cli(&["session", "list"]).ok(), provider.bodies().len()), (String::new(), 0));
 
-    world.cli(&["call", "tree", "--sandbox", "s", "--mount", ".:rw"]).ok();
+    world.cli(&["call", "tree", "--sandbox", "s"]).ok();
     assert_has!(provider.run(&world, &["go"]).fails(2), "there is a sandbox `s` already");
     provider.run(&world, &["go", "--sandbox", "s"]).ok();
     assert_has!(provider.run(&world, &["go"]).fails(2), "--session s continues it");
@@ -185,10 +193,12 @@ fn ctrl_c_or_another_process_cancels_and_the_session_goes_on() {
                 .map(Result::unwrap);
         lines.find(|line| line.contains(sign)).unwrap();
         assert_eq!(world.shown("s")["status"], "running");
-        assert_has!(
-            provider.run(&world, &["me too", "--session", "s"]).fails(1),
-            "another process is running"
-        );
+        if !in_cluster() {
+            assert_has!(
+                provider.run(&world, &["me too", "--session", "s"]).fails(1),
+                "another process is running"
+            );
+        }
         assert_has!(world.cli(&["session", "rm", "s"]).fails(1), "cancel it first");
         match by_signal {
             true => Ran::of(

@@ -6,8 +6,8 @@ fn staged(url: &str, answer: Answer) -> Stage {
     let config = format!(
         "[connections.up]\nurl = '{url}'\nheaders = {{ Authorization = 'Bearer ${{callback:token}}' }}\n[agents.main]\nmcp_servers = ['up']"
     );
-    let cell = World::new().hosted(Held, |host| {
-        host.config(config).secrets(async |wanted| Some(format!("token-of-{}", wanted.member?)))
+    let cell = World::new().with_config(&config).hosted(Held, |host| {
+        host.secrets(async |wanted| Some(format!("token-of-{}", wanted.member?)))
     });
     let model = move |asked: &Asked| {
         if asked.messages.last().unwrap().text() == "go" { answer.clone() } else { say("done") }

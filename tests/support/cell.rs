@@ -39,7 +39,9 @@ pub(crate) fn steps(steps: Value) -> Call {
 impl World {
     /// A host with the probe, which has no grants yet.
     pub(crate) fn builder(&self) -> HostBuilder {
-        Host::builder().state_dir(&self.home).cache_dir(cache_dir()).plugin(PROBE)
+        let builder =
+            Host::builder().clustered().state_dir(&self.home).cache_dir(cache_dir()).plugin(PROBE);
+        if in_cluster() { builder.grant(probe_digest()) } else { builder }
     }
 
     pub(crate) fn granted(&self) -> HostBuilder {
@@ -52,6 +54,7 @@ impl World {
     }
 
     pub(crate) fn configured(self, config: &str, mode: MountMode) -> Cell {
+        let config = self.config(config);
         self.hosted(mode, |host| host.config(config))
     }
 
@@ -62,6 +65,14 @@ impl World {
         more: impl FnOnce(HostBuilder) -> HostBuilder,
     ) -> Cell {
         let (builder, dir) = (more(self.granted()), self.dir.clone());
+        if in_cluster() {
+            let host = Cell::wait(builder.build()).unwrap();
+            return Cell {
+                sandbox: Cell::wait(host.sandbox().import_dir(dir)).unwrap(),
+                host,
+                world: self.into(),
+            };
+        }
         self.cell(builder, |sandbox| sandbox.mount(dir, mode))
     }
 
@@ -173,6 +184,10 @@ impl Cell {
     }
 
     pub(crate) fn held(&self) -> u64 {
+        if in_cluster() {
+            let patch = Self::patch(self.sandbox.diff_between(0, None));
+            return String::from_utf8_lossy(&patch).matches("diff --git ").count() as u64;
+        }
         Self::wait(self.sandbox.held()).unwrap()
     }
 

@@ -2,6 +2,7 @@
 
 mod binary;
 mod cell;
+mod cluster;
 mod server;
 mod web;
 
@@ -17,16 +18,20 @@ use std::{
 
 pub(crate) use binary::{Mcp, Ran};
 pub(crate) use cell::{Cell, steps};
+pub(crate) use cluster::{Cluster, Process, Staff, in_cluster, probe_digest, shared_ports};
 use proptest::test_runner::{Config, RngSeed};
 pub(crate) use serde_json::{Value, json};
 pub(crate) use server::Server;
 use tempfile::TempDir;
 pub(crate) use toolcell::{Apply, Call, ErrorKind, MountMode::*};
+pub(crate) use toolcell_cluster::Clustered;
 pub(crate) use toolcell_test_guests::{HELLO, PROBE, PROGRAM};
 pub(crate) use web::{Request, Web, Wire, echo};
 
 /// A directory to mount (`dir`), a state directory (`home`), and a file that is in neither.
 pub(crate) struct World {
+    /// Before the directories, so that its worker goes first.
+    pub(crate) cluster: Option<Cluster>,
     root: TempDir,
     pub(crate) dir: PathBuf,
     pub(crate) home: PathBuf,
@@ -38,7 +43,14 @@ impl World {
         let (dir, home) = (root.path().join("dir"), root.path().join("home"));
         fs::create_dir(&dir).unwrap();
         fs::write(root.path().join("secret"), "outside").unwrap();
-        Self { root, dir, home }
+        let world = Self { cluster: shared_ports().map(Cluster::new), root, dir, home };
+        if in_cluster() { world.with_config("") } else { world }
+    }
+
+    pub(crate) fn with_config(self, toml: &str) -> Self {
+        fs::create_dir_all(&self.home).unwrap();
+        fs::write(self.home.join("config.toml"), self.config(toml)).unwrap();
+        self
     }
 
     /// A path beside the two directories.

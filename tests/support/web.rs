@@ -125,6 +125,10 @@ impl Web {
         self.seen.lock().unwrap().clone()
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.seen.lock().unwrap().len()
+    }
+
     pub(crate) fn last(&self) -> Request {
         self.seen().pop().unwrap()
     }

@@ -124,8 +124,7 @@ impl Worker {
         }
     }
 
-    /// Fails unless this version could go on with a workflow, given its history as
-    /// `temporal workflow show --output json` prints it.
+    /// Fails unless this version could go on with a workflow, given its history as the SDK saves it.
     #[doc(hidden)]
     pub async fn replay(history: &[u8]) -> Result<()> {
         let failed = |error: &(dyn std::error::Error + 'static)| {

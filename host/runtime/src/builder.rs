@@ -184,10 +184,11 @@ impl HostBuilder {
             found.search(&mut Tree::Host, dir).await;
         }
         let cluster = ClusterConfig::of(&mut config).await?;
+        cluster.iter().try_for_each(|_| cluster::check_stores(&config))?;
         // What is installed is on this machine only.
         let shelf_dir = state_dir.filter(|_| cluster.is_none());
         let (added, installed) = self.roster.configure(&mut config, &found, shelf_dir)?;
-        cluster.iter().try_for_each(|_| cluster::check(&config))?;
+        cluster.iter().try_for_each(|_| cluster::check_plugins(&config))?;
         let network = Arc::new(Network::new(&config, self.secrets.take())?);
 
         let of_skills = found

@@ -9,7 +9,7 @@ use crate::{
     Access, Error, Host, Result,
     backend::Reach,
     call::Origin,
-    config::{COMMAND, Config, FILES, PluginConfig, SQLITE, parse_toml},
+    config::{COMMAND, Config, FILES, SQLITE, StoreConfig, parse_toml},
 };
 
 /// Makes a bucket's client from the config.
@@ -60,25 +60,37 @@ impl ClusterConfig {
     }
 }
 
-/// Refuses what would differ from one machine to the next.
-pub(crate) fn check(config: &Config) -> Result<()> {
+/// Refuses a store that would be on one machine.
+pub(crate) fn check_stores(config: &Config) -> Result<()> {
     if !config.stores.contains_key(OTHER_STORES) {
         return Err(Error::config(
             r#"a cluster's machines can't share a store in SQLite; add [stores."*"] with backend = "redis" and its `url`"#,
         ));
     }
-    for (name, store) in &config.stores {
-        let has_files =
-            |plugin: &PluginConfig| plugin.files.is_some_and(|files| files > Access::None);
-        if [SQLITE, FILES, COMMAND].contains(&store.backend())
-            || config.plugins.get(&format!("stores.{name}")).is_some_and(has_files)
-        {
-            return Err(Error::config(format!(
-                r#"[stores.{name}] would be on one machine of the cluster only; give it backend = "redis", or a plugin that needs no files"#
-            )));
+    let is_local = |store: &StoreConfig| [SQLITE, FILES, COMMAND].contains(&store.backend());
+    config
+        .stores
+        .iter()
+        .find(|(_, store)| is_local(store))
+        .map_or(Ok(()), |(name, _)| Err(local_store(name)))
+}
+
+fn local_store(name: &str) -> Error {
+    Error::config(format!(
+        r#"[stores.{name}] would be on one machine of the cluster only; give it backend = "redis", or a plugin that needs no files"#
+    ))
+}
+
+/// Refuses a plugin that could differ from one machine to the next, and a backend with files.
+pub(crate) fn check_plugins(config: &Config) -> Result<()> {
+    for (name, plugin) in &config.plugins {
+        match name.strip_prefix("stores.") {
+            Some(store) if plugin.files.is_some_and(|files| files > Access::None) => {
+                return Err(local_store(store));
+            }
+            Some(_) => continue,
+            None => {}
         }
-    }
-    for (name, plugin) in config.plugins.iter().filter(|(name, _)| !name.starts_with("stores.")) {
         let table =
             name.strip_prefix("skills.").map_or(format!("plugins.{name}"), |_| name.clone());
         let is_loose = plugin.file().is_some() || name.starts_with("skills.");

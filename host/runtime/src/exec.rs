@@ -98,6 +98,7 @@ impl Sandbox {
         let bundled = self.host.shared.registry.bundled.by_name.get(SHELL).cloned();
         let (engine, tool) =
             (&self.host.shared.engine, bundled.map_or_else(|| self.host.find(SHELL), Ok)?);
+        self.host.shared.state.fetch_account(&self.host.tenant).await?;
         let tenancy = self.host.find_tenancy()?;
         let (plugin, grant) = (&tool.0.plugin, Grant::new(tool.clone(), tenancy.clone(), member)?);
         engine.ready(plugin).await?;

@@ -49,7 +49,9 @@ impl Host {
         let Call { tool, found, only, arguments, name, member, tenancy, timeout, origin, .. } =
             call;
         self.check_owns(sandbox)?;
-        self.shared.state.fetch_account(&self.tenant).await?;
+        if tenancy.is_none() {
+            self.shared.state.fetch_account(&self.tenant).await?;
+        }
         let (engine, tool) = (&self.shared.engine, found.map_or_else(|| self.find(&tool), Ok)?);
         let tenancy = tenancy.map_or_else(|| self.find_tenancy(), |known| Ok(Some(known)))?;
         let (plugin, mut grant) =

@@ -58,13 +58,19 @@ impl State {
     /// None until it is added, or has made something.
     pub fn account(&self, tenant: &Tenant) -> Result<Option<Account>> {
         if let Some(remote) = self.remote() {
-            return remote.account_now(tenant);
+            return remote.account_blocking(tenant);
         }
         let sql = "SELECT id, terms, is_leaving FROM tenants WHERE name = ?";
         Ok(self.rows(sql, [tenant.as_str()], |row| account(row, 0))?.pop())
     }
 
-    /// Reads an account that is far away, so that [`Self::account`] need not block for it.
+    /// The same, but in a cluster as it was a moment ago.
+    pub fn recent_account(&self, tenant: &Tenant) -> Result<Option<Account>> {
+        let known = self.remote().and_then(|remote| remote.known_account(tenant));
+        known.map_or_else(|| self.account(tenant), |known| Ok(Some(known)))
+    }
+
+    /// Reads an account that is far away, so that [`Self::recent_account`] need not block for it.
     pub async fn fetch_account(&self, tenant: &Tenant) -> Result<()> {
         match self.remote().filter(|_| !tenant.is_local()) {
             Some(remote) => Box::pin(remote.account(tenant)).await.map(drop),

@@ -141,7 +141,7 @@ impl Host {
     /// None for `local`, whose terms are the config's, and for a tenant that has nothing yet.
     pub(crate) fn find_tenancy(&self) -> Result<Option<Arc<Tenancy>>> {
         let account = (!self.tenant.is_local())
-            .then(|| self.shared.state.account(&self.tenant))
+            .then(|| self.shared.state.recent_account(&self.tenant))
             .transpose()?;
         account.flatten().map(|account| self.tenancy_from(account)).transpose()
     }

@@ -18,8 +18,7 @@ use crate::{
     tree::{Hash, encode},
 };
 
-/// How old a known account may be. Whoever can await reads it again after half of that, so that
-/// the others seldom have to block.
+/// How old a known account may be, for code that can't await. Each request and call reads it anew.
 const FRESH: Duration = Duration::from_secs(2);
 const MOST_KNOWN: usize = 10_000;
 
@@ -28,11 +27,11 @@ const MOST_KNOWN: usize = 10_000;
 pub(super) struct Known(Mutex<HashMap<Tenant, (Instant, Account)>>);
 
 impl Known {
-    fn get(&self, tenant: &Tenant, age: Duration) -> Option<Account> {
+    fn get(&self, tenant: &Tenant) -> Option<Account> {
         self.0
             .lock()
             .get(tenant)
-            .filter(|(read, _)| read.elapsed() < age)
+            .filter(|(read, _)| read.elapsed() < FRESH)
             .map(|(_, account)| account.clone())
     }
 }
@@ -43,9 +42,6 @@ fn key(tenant: &Tenant) -> String {
 
 impl Remote {
     pub(crate) async fn account(&self, tenant: &Tenant) -> Result<Option<Account>> {
-        if let Some(known) = self.accounts.get(tenant, FRESH / 2) {
-            return Ok(Some(known));
-        }
         let found = self.read::<Account>(&key(tenant)).await?.map(|found| found.body);
         let mut known = self.accounts.0.lock();
         if known.len() >= MOST_KNOWN {
@@ -58,10 +54,11 @@ impl Remote {
         Ok(found)
     }
 
-    pub(crate) fn account_now(self: &Arc<Self>, tenant: &Tenant) -> Result<Option<Account>> {
-        if let Some(known) = self.accounts.get(tenant, FRESH) {
-            return Ok(Some(known));
-        }
+    pub(crate) fn known_account(&self, tenant: &Tenant) -> Option<Account> {
+        self.accounts.get(tenant)
+    }
+
+    pub(crate) fn account_blocking(self: &Arc<Self>, tenant: &Tenant) -> Result<Option<Account>> {
         let (remote, tenant, (answer, answered)) =
             (Arc::clone(self), tenant.clone(), mpsc::channel());
         self.handle.spawn(async move { drop(answer.send(remote.account(&tenant).await)) });
@@ -178,13 +175,12 @@ impl Remote {
         project: &str,
         store: &str,
     ) -> Result<()> {
-        self.arrive(tenant).await?;
         let key = format!("stores-of/{tenant}/{}", Hash::of(&encode(&(project, store))));
-        self.update(&key, |old: Option<(String, String)>| {
-            old.is_none().then(|| (project.into(), store.into()))
-        })
-        .await
-        .map(drop)
+        if self.read::<()>(&key).await?.is_none() {
+            self.arrive(tenant).await?;
+            self.swap(&key, None, &(project, store)).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn stores_of(&self, tenant: &Tenant) -> Result<Vec<(String, String)>> {

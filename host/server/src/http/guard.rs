@@ -207,7 +207,9 @@ pub(super) async fn admit(
             paths.join(", ")
         )));
     }
-    host.state().0.fetch_account(host.state().1).await.map_err(toolcell::Error::from)?;
+    if account.is_none() {
+        host.state().0.fetch_account(host.state().1).await.map_err(toolcell::Error::from)?;
+    }
     let mut tenancy =
         account.map_or_else(|| host.tenancy(), |account| host.tenancy_of(account).map(Some))?;
     if tenancy.is_none() && !host.state().1.is_local() {
