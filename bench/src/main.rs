@@ -27,7 +27,7 @@ use crate::setup::Setup;
 
 type Group = fn(&Setup) -> Result<()>;
 
-const GROUPS: [(&str, Group); 29] = [
+const GROUPS: [(&str, Group); 30] = [
     ("read", calls::read),
     ("write", calls::write),
     ("mcp", mcp::read),
@@ -56,6 +56,7 @@ const GROUPS: [(&str, Group); 29] = [
     ("wheel", calls::from_python),
     ("telegram", telegram::many_chats),
     ("cluster-turn", cluster::turn),
+    ("cluster-requests", cluster::requests),
     ("cluster-traffic", cluster::traffic),
 ];
 

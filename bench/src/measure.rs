@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 /// The two take turns this often, so that a slow spell of the machine hits both.
 const ROUNDS: usize = 20;
@@ -57,4 +57,12 @@ pub(crate) fn resident(process: u32) -> Result<f64> {
         .args(["-o", "rss=", "-p", &process.to_string()])
         .output()?;
     Ok(str::from_utf8(&ps.stdout)?.trim().parse::<f64>()? * 1024.0)
+}
+
+/// What a process has used so far, in the kernel too.
+pub(crate) fn cpu_seconds(process: u32) -> Result<f64> {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let fields = stat.rsplit_once(") ").context("no stat")?.1.split(' ').skip(11).take(2);
+    Ok(fields.map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_A_SECOND)
 }

@@ -1,6 +1,6 @@
 //! The floor: a workflow whose activities do nothing, on a worker with the SDK's defaults.
 
-use std::{sync::mpsc, thread, time::Duration};
+use std::{thread, time::Duration};
 
 use anyhow::Result;
 use temporalio_client::{Client, ClientOptions, ConnectionOptions, Url, WorkflowStartOptions};
@@ -9,7 +9,9 @@ use temporalio_sdk::{
     ActivityOptions, Worker, WorkerOptions, WorkflowContext, WorkflowResult,
     activities::{ActivityContext, ActivityError},
 };
-use tokio::runtime::Runtime;
+use tokio::{runtime::Runtime, sync::oneshot};
+
+use crate::setup::Setup;
 
 const QUEUE: &str = "empty";
 
@@ -43,31 +45,33 @@ impl Turns {
     }
 }
 
+/// Its worker stops when it is dropped.
 pub(super) struct Peer {
     client: Client,
-    stop: Box<dyn Fn() + Send>,
+    _running: oneshot::Sender<()>,
 }
 
 impl Peer {
-    pub(super) fn start(runtime: &Runtime, port: u16) -> Result<Self> {
+    pub(super) fn start(setup: &Setup, port: u16) -> Result<Self> {
         let options =
             ConnectionOptions::new(Url::parse(&format!("http://127.0.0.1:{port}"))?).build();
-        let client =
-            runtime.block_on(Client::connect(options, ClientOptions::new("default").build()))?;
-        let (own, handle, (started, stop)) =
-            (client.clone(), runtime.handle().clone(), mpsc::channel());
+        let connect = async move || {
+            anyhow::Ok(Client::connect(options, ClientOptions::new("default").build()).await?)
+        };
+        let (own, (_running, stopped)) = (connect.clone(), oneshot::channel());
         thread::spawn(move || {
-            handle.block_on(async {
+            Runtime::new()?.block_on(async {
                 let options = WorkerOptions::new(QUEUE)
                     .register_activities(Nothing)
                     .register_workflow::<Turns>()?;
                 let runtime = temporalio_sdk::Runtime::from_current_tokio(Default::default())?;
-                let mut worker = Worker::new(&runtime, own, options.build())?;
-                drop(started.send(Box::new(worker.shutdown_handle()) as Box<dyn Fn() + Send>));
+                let mut worker = Worker::new(&runtime, own().await?, options.build())?;
+                let stop = worker.shutdown_handle();
+                tokio::spawn(async move { stopped.await.inspect_err(|_| stop()) });
                 anyhow::Ok(worker.run().await?)
             })
         });
-        Ok(Self { client, stop: stop.recv()? })
+        Ok(Self { client: setup.run(connect())?, _running })
     }
 
     pub(super) async fn run(&self, number: usize, turns: usize) -> Result<()> {
@@ -78,11 +82,5 @@ impl Peer {
             .await?
             .get_result(Default::default())
             .await?)
-    }
-}
-
-impl Drop for Peer {
-    fn drop(&mut self) {
-        (self.stop)();
     }
 }

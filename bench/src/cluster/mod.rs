@@ -12,12 +12,14 @@ use toolcell_cluster::{Clustered, Worker};
 
 use self::servers::{Servers, Traffic};
 use crate::{
-    measure::{Samples, alternate, time},
+    measure::{Samples, alternate, cpu_seconds, time},
     report::{Target, Unit, row, row_in},
     setup::{FILE, Setup, text},
 };
 
 const TURNS: usize = 20;
+
+type Figure = fn(Traffic) -> u64;
 
 /// A machine with nothing on its disk. `is_metered` if it reaches S3 through the meter.
 fn machine(setup: &Setup, servers: &Servers, is_metered: bool) -> Result<Host> {
@@ -25,7 +27,13 @@ fn machine(setup: &Setup, servers: &Servers, is_metered: bool) -> Result<Host> {
 }
 
 /// Sessions whose agents read or write a file in each turn, and a worker for as long as the sender lives.
-fn staffed(runtime: &Runtime, host: &Host) -> Result<(Sessions, oneshot::Sender<()>)> {
+fn staffed(
+    setup: &Setup,
+    runtime: &Runtime,
+    servers: &Servers,
+    is_metered: bool,
+) -> Result<(Sessions, Sandbox, oneshot::Sender<()>)> {
+    let host = &machine(setup, servers, is_metered)?;
     let model = async |request: Request| {
         Ok(match request.system.as_deref() {
             Some("read") => Answer::new().call("read_file", json!({ "path": FILE, "limit": 64 })),
@@ -43,7 +51,7 @@ fn staffed(runtime: &Runtime, host: &Host) -> Result<(Sessions, oneshot::Sender<
         .model("instant", model);
     let (sessions, (stop, stopped)) = (runtime.block_on(sessions.build())?, oneshot::channel());
     runtime.spawn(runtime.block_on(Worker::connect(&sessions))?.run(async { drop(stopped.await) }));
-    Ok((sessions, stop))
+    Ok((sessions, setup.wait(host.sandbox().file(FILE, text(0)).create())?, stop))
 }
 
 /// The seconds of one turn.
@@ -63,35 +71,48 @@ fn run(runtime: &Runtime, (sessions, sandbox): (&Sessions, &Sandbox), agent: &st
 }
 
 pub(crate) fn turn(setup: &Setup) -> Result<()> {
-    let (servers, runtime) = (Servers::start(setup)?, Runtime::new()?);
-    let open = |is_metered| {
-        let host = machine(setup, &servers, is_metered)?;
-        anyhow::Ok((
-            staffed(&runtime, &host)?,
-            setup.wait(host.sandbox().file(FILE, text(0)).create())?,
-        ))
-    };
-    let (((sessions, _worker), sandbox), peer) =
-        (open(false)?, empty::Peer::start(&runtime, servers.temporal)?);
-    let [reads, writes, theirs] = alternate(
-        20,
-        [
-            &mut |_| run(&runtime, (&sessions, &sandbox), "read"),
-            &mut |_| run(&runtime, (&sessions, &sandbox), "write"),
-            &mut |number| Ok(time(|| runtime.block_on(peer.run(number, TURNS)))? / TURNS as f64),
-        ],
-    )?;
-    let peer = "a workflow's turn of two empty activities";
-    row("a cluster's turn with `read_file`", &reads, peer, &theirs, Target::AtMost(1.5));
-    row("with `write_file`", &writes, peer, &theirs, Target::AtMost(1.5));
+    let runtime = Runtime::new()?;
+    let kinds = [
+        (
+            "stock-temporal",
+            5,
+            "a cluster's turn",
+            "a workflow's turn of two empty activities",
+            Target::AtMost(1.5),
+        ),
+        ("temporal", 20, "with Temporal's throttle lifted, a turn", "the same there", Target::None),
+    ];
+    for (temporal, rounds, work, peer_work, target) in kinds {
+        let servers = Servers::start(setup, temporal)?;
+        let ((sessions, sandbox, _worker), peer) = (
+            staffed(setup, &runtime, &servers, false)?,
+            empty::Peer::start(setup, servers.temporal)?,
+        );
+        let [reads, writes, theirs] = alternate(
+            rounds,
+            [
+                &mut |_| run(&runtime, (&sessions, &sandbox), "read"),
+                &mut |_| run(&runtime, (&sessions, &sandbox), "write"),
+                &mut |number| Ok(time(|| setup.run(peer.run(number, TURNS)))? / TURNS as f64),
+            ],
+        )?;
+        row(&format!("{work} with `read_file`"), &reads, peer_work, &theirs, target);
+        row("with `write_file`", &writes, peer_work, &theirs, target);
+    }
+    Ok(())
+}
 
-    let ((sessions, _worker), sandbox) = open(true)?;
-    let mut count = |agent, of: fn(Traffic) -> u64| {
+pub(crate) fn requests(setup: &Setup) -> Result<()> {
+    let (servers, runtime) = (Servers::start(setup, "temporal")?, Runtime::new()?);
+    let (sessions, sandbox, _worker) = staffed(setup, &runtime, &servers, true)?;
+    let count = |agent, of: Figure| {
         let traffic = servers.meter(|| run(&runtime, (&sessions, &sandbox), agent))?;
         anyhow::Ok(Samples(vec![of(traffic) as f64 / TURNS as f64]))
     };
-    let kinds: [(_, _, fn(Traffic) -> u64); 3] = [
-        ("its requests that write to S3", Unit::Count, |traffic| traffic.writes),
+    let kinds: [(_, _, Figure); 3] = [
+        ("requests that write to S3, for a turn with `write_file`", Unit::Count, |traffic| {
+            traffic.writes
+        }),
         ("those that read", Unit::Count, |traffic| traffic.reads),
         ("the bytes that it sends S3", Unit::Bytes, |traffic| traffic.sent),
     ];
@@ -105,11 +126,23 @@ pub(crate) fn turn(setup: &Setup) -> Result<()> {
             Target::None,
         );
     }
+    let cpu = |agent| {
+        let before = cpu_seconds(std::process::id())?;
+        (0..10).try_for_each(|_| run(&runtime, (&sessions, &sandbox), agent).map(drop))?;
+        anyhow::Ok(Samples(vec![(cpu_seconds(std::process::id())? - before) / (10 * TURNS) as f64]))
+    };
+    row(
+        "the CPU of its worker, its client and the meter",
+        &cpu("write")?,
+        "with `read_file`",
+        &cpu("read")?,
+        Target::None,
+    );
     Ok(())
 }
 
 pub(crate) fn traffic(setup: &Setup) -> Result<()> {
-    let servers = Servers::start(setup)?;
+    let servers = Servers::start(setup, "temporal")?;
     let (loader, warm) = (machine(setup, &servers, false)?, machine(setup, &servers, true)?);
     let path = |file: usize| format!("d{}/f{file}", file / 100);
     for files in [100_000, 1000] {

@@ -33,7 +33,8 @@ pub(super) struct Servers {
 }
 
 impl Servers {
-    pub(super) fn start(setup: &Setup) -> Result<Self> {
+    /// `temporal` is one of the script's two kinds.
+    pub(super) fn start(setup: &Setup, temporal: &str) -> Result<Self> {
         let mut _running = Vec::new();
         let mut start = |kind: &str| {
             let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
@@ -52,7 +53,7 @@ impl Servers {
             );
             Ok(port)
         };
-        let (temporal, s3, redis) = (start("temporal")?, start("s3")?, start("redis")?);
+        let (temporal, s3, redis) = (start(temporal)?, start("s3")?, start("redis")?);
         let (listener, traffic) =
             (TcpListener::bind("127.0.0.1:0")?, Arc::<Mutex<Traffic>>::default());
         let (meter, counted) = (listener.local_addr()?.port(), Arc::clone(&traffic));

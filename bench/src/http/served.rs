@@ -99,10 +99,7 @@ impl Served {
 
     /// Of all its threads, in and out of the kernel.
     pub(super) fn cpu_seconds(&self) -> Result<f64> {
-        const TICKS_A_SECOND: f64 = 100.0;
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.id()))?;
-        let fields = stat.rsplit_once(") ").context("no stat")?.1.split(' ').skip(11).take(2);
-        Ok(fields.map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_A_SECOND)
+        crate::measure::cpu_seconds(self.id())
     }
 
     pub(super) fn open_files(&self) -> Result<f64> {

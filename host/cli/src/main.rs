@@ -114,11 +114,9 @@ fn main() -> ExitCode {
     let result = start_log(is_service).and_then(|()| {
         // Only a server and an agent have calls to run side by side.
         let mut runtime = match command {
-            Command::Mcp(_)
-            | Command::Serve(_)
-            | Command::Telegram(_)
-            | Command::Run(_)
-            | Command::Worker(_) => tokio::runtime::Builder::new_multi_thread(),
+            Command::Mcp(_) | Command::Serve(_) | Command::Telegram(_) | Command::Run(_) => {
+                tokio::runtime::Builder::new_multi_thread()
+            }
             _ => tokio::runtime::Builder::new_current_thread(),
         };
         let runtime = runtime.enable_all().build()?;

@@ -8,7 +8,7 @@ use temporalio_sdk::{
     runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder},
     workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions},
 };
-use tokio::{runtime::Handle, sync::oneshot};
+use tokio::sync::oneshot;
 use toolcell::{
     Error, ErrorKind, Result,
     layers::{HostExt, causes},
@@ -58,17 +58,20 @@ impl Worker {
         Ok(Self { temporal, steps: Steps::new(sessions).into(), pace })
     }
 
-    /// Works until `stop` ends, and then gives the steps that are under way some time.
+    /// Works until `stop` ends, and then gives the steps that are under way 25 seconds. It has
+    /// threads of its own.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let (steps, runtime) = (Arc::clone(&self.steps), Handle::current());
+        let no_thread =
+            |error| Error::new(ErrorKind::Storage, format!("can't start a thread: {error}"));
+        let steps = Arc::clone(&self.steps);
         let ((stopping, stopped), (finish, mut finished)) =
             (oneshot::channel(), oneshot::channel());
-        // Workflows stay on one thread. Activities go to the runtime.
-        let work = move || drop(finish.send(runtime.block_on(self.work(stopped))));
-        let spawned = thread::Builder::new().name("toolcell-workflows".into()).spawn(work);
-        spawned.map_err(|error| {
-            Error::new(ErrorKind::Storage, format!("can't start a thread: {error}"))
-        })?;
+        // Workflows stay on one thread. Activities get a runtime that lasts until they have ended.
+        let work = move || {
+            let runtime = tokio::runtime::Runtime::new().map_err(no_thread);
+            drop(finish.send(runtime.and_then(|runtime| runtime.block_on(self.work(stopped)))));
+        };
+        thread::Builder::new().name("toolcell-workflows".into()).spawn(work).map_err(no_thread)?;
         let meanwhile = async {
             loop {
                 tokio::time::sleep(Duration::from_secs(10)).await;
