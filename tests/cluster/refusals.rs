@@ -24,7 +24,14 @@ fn settings_of_one_machine_are_refused() {
         "[stores.notes]",
         "one machine"
     );
-    assert_has!(with("", &["worker", "--plugin", PROBE]), "`probe`", "digest");
+    assert_has!(
+        with(&format!("[plugins.probe]\nsource = '{PROBE}'"), &["worker"]),
+        "`probe`",
+        "digest"
+    );
+    assert_has!(with("", &["run", "go", "--grant", "bash.files=read"]), "--grant would not reach");
+    assert_has!(with("", &["serve", "--skills", "."]), "--skills would not reach");
+    assert_has!(with("collect_every = '1s'", &["worker"]), "`collect_every`");
     assert_has!(with("", &["call", "tree", "--mount", "."]), "can't mount", "sandbox import");
     assert_has!(with("", &["run", "go", "--model", "openai/x", "--mount", ".:rw"]), "can't mount");
     assert_has!(with("", &["run", "go", "--replay", "../secret"]), "without [cluster]");
@@ -74,13 +81,17 @@ fn mistakes_in_the_table_and_servers_that_are_away_are_named() {
     let wrong = with("toolcell-secret", "hunter2", 1);
     assert!(wrong.contains("refuses the credentials") && !wrong.contains("hunter2"), "{wrong}");
     assert_has!(
-        refused(|config| config.replace("s3://toolcell/", "s3://nosuch/"), &["sandbox", "list"], 1),
+        refused(|config| config.replace("s3://toolcell/", "s3://nosuch/"), &["worker"], 1),
         "does not exist"
     );
     assert_has!(with(":pw@", ":wrong@", 1), "Redis says");
     assert_has!(with("[cluster]", "[cluster]\nnamespace = 'nosuch'", 1), "nosuch");
     let (temporal, s3) = ports();
-    assert_has!(with(&format!(":{temporal}'"), ":1'", 1), "Temporal at 127.0.0.1:1");
+    assert_has!(
+        with(&format!(":{temporal}'"), ":1'", 1),
+        "Temporal at 127.0.0.1:1",
+        "failed: Connection refused"
+    );
     assert_has!(with(&format!(":{s3}'"), ":1'", 1), "bucket failed", "refused");
 }
 

@@ -148,3 +148,61 @@ fn a_tenant_that_is_added_on_one_machine_is_held_to_its_grants_on_another() {
         !world.cli(&["tenant", "usage", "acme"]).ok().contains("\"calls\": 0")
     });
 }
+
+#[test]
+fn the_same_name_from_another_machine_does_not_stop_a_call_that_is_under_way() {
+    let (world, (arrive, arrived), (go, may_go)) =
+        (World::new(), std::sync::mpsc::channel(), tokio::sync::watch::channel(false));
+    let look = toolcell::NativeTool::new("look", "", json!({ "type": "object" }), move |_| {
+        let (arrive, mut may_go) = (arrive.clone(), may_go.clone());
+        async move {
+            arrive.send(()).unwrap();
+            may_go.wait_for(|may_go| *may_go).await.unwrap();
+            Ok("seen".into())
+        }
+    });
+    let [one, other] = [(); 2].map(|()| {
+        let own = World::new();
+        let host = own.granted().config(world.config("")).tool(look.clone().read_only());
+        own.cell(host, |sandbox| sandbox.name("shared"))
+    });
+    let call = || Call::new("look", json!({})).named("once");
+    std::thread::scope(|scope| {
+        let first = scope.spawn(|| one.send(call()));
+        arrived.recv().unwrap();
+        let second = other.send(call());
+        go.send(true).unwrap();
+        assert_eq!(
+            (first.join().unwrap().unwrap().text(), second.unwrap_err().kind()),
+            ("seen".into(), ErrorKind::Interrupted)
+        );
+    });
+    assert_eq!(other.send(call()).unwrap().text(), "seen");
+}
+
+#[test]
+fn an_attachment_that_is_replaced_on_one_machine_is_not_read_from_anothers_copy() {
+    let world = World::new();
+    let machines = [(); 2].map(|()| world.machine(""));
+    let [one, other] = machines.each_ref().map(|machine| {
+        let model = async |_| Ok(Answer::new().text("done"));
+        let builder = Sessions::builder(&machine.host)
+            .clustered()
+            .agent(Agent::new("main").prompt("Look.").model("m"))
+            .model("m", model);
+        Cell::wait(builder.build()).unwrap()
+    });
+    for content in ["first", "second"] {
+        let id = Cell::wait(
+            one.attach(toolcell_agent::Upload::new("a.txt").source("same"), content.as_bytes()),
+        )
+        .unwrap()
+        .id;
+        let (_, file) =
+            Cell::wait(toolcell_agent::layers::SessionsExt::open_attachment(&other, &id)).unwrap();
+        assert_eq!(std::io::read_to_string(file.unwrap()).unwrap(), content);
+        let session = Cell::wait(one.session("main").create()).unwrap();
+        Cell::wait(session.send(Input::new("").attach(id))).unwrap();
+        Cell::wait(session.remove()).unwrap();
+    }
+}

@@ -105,3 +105,17 @@ fn idle_sandboxes_expire_and_the_oldest_spills_make_room() {
     eventually("it expires", || Cell::wait(strict.host.tidy()).unwrap().sandboxes == 1);
     assert_eq!(world.keys("sandboxes"), 0);
 }
+
+#[test]
+fn a_damaged_sandbox_stops_the_deleting_of_objects_and_nothing_else() {
+    let world = World::new();
+    let one = world.machine(HASTY);
+    for text in ["old", "older", "new"] {
+        one.send(steps(json!([["write", "f", text]])).named(text)).unwrap();
+    }
+    world.s3("sandboxes/local/damaged", &["-X", "PUT", "--data-binary", "\u{1}"]);
+    eventually("the calls are forgotten", || {
+        Cell::wait(one.host.tidy()).is_err() && world.keys("calls") == 0
+    });
+    assert_eq!((world.keys("objects"), world.keys("unused")), (3, 0));
+}

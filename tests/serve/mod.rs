@@ -82,23 +82,22 @@ impl Got {
     }
 }
 
-fn flags() -> [&'static str; 8] {
-    [
-        "--config",
-        "../config.toml",
-        "--plugin",
-        PROBE,
-        "--grant",
-        "probe.files=write",
-        "--grant",
-        probe_digest(),
-    ]
+fn command(world: &World, config: &str) -> Command {
+    granting(world, config, "")
 }
 
-fn command(world: &World, config: &str) -> Command {
-    std::fs::write(world.beside("config.toml"), world.config(&format!("{config}\n{TOKENS}")))
-        .unwrap();
-    let mut command = world.command(&[&["serve"][..], &flags()].concat());
+/// With more keys for the probe.
+fn granting(world: &World, config: &str, keys: &str) -> Command {
+    let probe = format!(
+        "[plugins.probe]\nsource = '{PROBE}'\nfiles = 'write'\ndigest = '{}'\n{keys}",
+        probe_digest()
+    );
+    std::fs::write(
+        world.beside("config.toml"),
+        world.config(&format!("{config}\n{TOKENS}\n{probe}")),
+    )
+    .unwrap();
+    let mut command = world.command(&["serve", "--config", "../config.toml"]);
     command
         .envs([ACME, RIVAL, READER].map(|token| (token, token)))
         .env("TOOLCELL_TOKEN", LOCAL)
@@ -113,7 +112,7 @@ impl Served {
 
     pub(crate) fn start(world: &World, command: &mut Command) -> Self {
         let log = world.beside("server.log");
-        world.staff(command, &flags());
+        world.staff(command, &["--config", "../config.toml"]);
         let command = command.args(["--listen", "127.0.0.1:0"]).stdout(Stdio::piped());
         let mut child = command.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
         let (mut stdout, mut url) = (BufReader::new(child.stdout.take().unwrap()), String::new());

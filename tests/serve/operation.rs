@@ -14,7 +14,7 @@ fn with_meeting(world: &World, config: &str) -> (Served, Value, Arc<Barrier>) {
     });
     let served = Served::start(
         world,
-        command(world, config).args(["--grant", &format!("probe.hosts={}", web.address())]),
+        &mut granting(world, config, &format!("hosts = ['{}']", web.address())),
     );
     (served.with_box(), json!(["http", web.url("/")]), arrived)
 }

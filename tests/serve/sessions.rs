@@ -164,3 +164,25 @@ fn a_subagent_needs_its_callers_approvals_which_show_at_the_top() {
     eventually("it can be removed", || served.bare(ACME, "DELETE /v1/sessions/talk").status == 204);
     assert_has!(rest(following), "\r\n0\r\n\r\n");
 }
+
+#[test]
+fn a_server_that_has_not_taken_the_message_shows_its_events_too() {
+    let (world, provider) = (World::new(), Provider::new(Api::OpenAi, [Reply::call("tree", "{}")]));
+    let (one, other) = (served(&world, &provider).with_box(), served(&world, &provider));
+    one.json(ACME, "POST /v1/sessions", json!({ "id": "talk", "sandbox": "box" })).ok();
+    let mut lines = BufReader::new(other.open(ACME, "GET /v1/sessions/talk/events", "", ""))
+        .lines()
+        .map(Result::unwrap);
+    assert_has!(lines.next().unwrap(), "200");
+    one.json(ACME, MESSAGES, json!({ "text": "go" })).ok();
+    let stream =
+        Vec::from_iter(lines.take_while(|line| !line.contains(r#""type":"ended""#))).join("\n");
+    let types = Vec::from_iter(parse(&stream).into_iter().map(|(_, kind)| kind)).join(" ");
+    // Processes that share only a state directory share only what is saved.
+    let expected = if in_cluster() {
+        "message started answer calling result text answer"
+    } else {
+        "message started answer result answer"
+    };
+    assert_eq!(types, expected);
+}

@@ -41,7 +41,11 @@ impl World {
     pub(crate) fn builder(&self) -> HostBuilder {
         let builder =
             Host::builder().clustered().state_dir(&self.home).cache_dir(cache_dir()).plugin(PROBE);
-        if in_cluster() { builder.grant(probe_digest()) } else { builder }
+        if in_cluster() {
+            builder.grant(format!("probe.digest={}", probe_digest()))
+        } else {
+            builder
+        }
     }
 
     pub(crate) fn granted(&self) -> HostBuilder {

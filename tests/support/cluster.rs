@@ -26,15 +26,12 @@ pub(crate) fn in_cluster() -> bool {
     shared_ports().is_some()
 }
 
-/// The grant that pins the probe, which a cluster asks for.
+/// A cluster asks for it.
 pub(crate) fn probe_digest() -> &'static str {
-    static GRANT: LazyLock<String> = LazyLock::new(|| {
-        format!(
-            "probe.digest=sha256:{:.64}",
-            Ran::of(Command::new("sha256sum").arg(PROBE), b"").ok()
-        )
+    static DIGEST: LazyLock<String> = LazyLock::new(|| {
+        format!("sha256:{:.64}", Ran::of(Command::new("sha256sum").arg(PROBE), b"").ok())
     });
-    &GRANT
+    &DIGEST
 }
 
 pub(crate) struct Cluster {

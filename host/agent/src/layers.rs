@@ -1,11 +1,11 @@
 //! What toolcell's other crates need of this one. It is hidden from the docs, and changes freely.
 
-use std::{fs::File, path::PathBuf, sync::Arc, time::Duration};
+use std::{convert::Infallible, fs::File, path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
 use toolcell::{ErrorKind, Host, Result};
 
-use crate::{Attachment, Sessions, SessionsBuilder};
+use crate::{Attachment, Event, Session, Sessions, SessionsBuilder};
 pub use crate::{
     driver::Steps,
     machine::{Effect, Point},
@@ -19,6 +19,15 @@ pub type OpenScheduler = fn(&Host) -> Result<Arc<dyn Scheduler>>;
 pub fn with_scheduler(mut builder: SessionsBuilder, open: OpenScheduler) -> SessionsBuilder {
     builder.open_scheduler = Some(open);
     builder
+}
+
+/// Tells of a cluster's session as [`Run::on_event`](crate::Run::on_event) would, whichever machine
+/// asks for its runs. It ends only if the session can't be read.
+pub async fn watch(
+    session: Session,
+    listener: impl Fn(Event) + Send + Sync + 'static,
+) -> Result<Infallible> {
+    crate::driver::watch(session, Arc::new(listener)).await
 }
 
 /// How long a cancelled run gets to end, wherever it is.

@@ -3,11 +3,11 @@
 #[cfg(feature = "cluster")]
 pub(crate) use toolcell_cluster::Clustered;
 
-use crate::options::HostOptions;
+use crate::options::ConfigOption;
 
 #[cfg(feature = "cluster")]
-pub(crate) async fn work(options: &HostOptions) -> anyhow::Result<()> {
-    let (host, stop) = (options.host().await?, crate::serve::until_signal()?);
+pub(crate) async fn work(config: &ConfigOption) -> anyhow::Result<()> {
+    let (host, stop) = (config.builder().build().await?, crate::serve::until_signal()?);
     let worker =
         toolcell_cluster::Worker::connect(&crate::session::open(&host).build().await?).await?;
     host.warm();
@@ -27,7 +27,7 @@ pub(crate) trait Clustered: Sized {
 impl<T> Clustered for T {}
 
 #[cfg(not(feature = "cluster"))]
-pub(crate) async fn work(_: &HostOptions) -> anyhow::Result<()> {
+pub(crate) async fn work(_: &ConfigOption) -> anyhow::Result<()> {
     Err(crate::Usage(
         "this toolcell is built without clusters; build it with `--features cluster`".into(),
     )

@@ -23,7 +23,7 @@ use clap::Parser;
 use toolcell::ErrorKind;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::options::{ConfigOption, HostOptions, Options, expand_home};
+use crate::options::{ConfigOption, Options, expand_home};
 
 /// Run an agent's tools as WebAssembly components, each call a transaction in a fresh instance.
 #[derive(Parser)]
@@ -51,7 +51,7 @@ enum Command {
     /// Run a Telegram bot that a team shares, or pair its members
     Telegram(telegram::Arguments),
     /// Run the sessions of the config's [cluster], beside its other workers
-    Worker(HostOptions),
+    Worker(ConfigOption),
     /// Compile all plugins now, so that no later call has to: for building an image
     Warm(Options),
     /// Copy the state to a new directory, which TOOLCELL_HOME can then name. Servers may go on
@@ -146,7 +146,7 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Serve(arguments) => serve::run(arguments).await,
         Command::Tenant(command) => tenant::run(command).await,
         Command::Telegram(arguments) => telegram::run(arguments).await,
-        Command::Worker(options) => cluster::work(&options).await,
+        Command::Worker(config) => cluster::work(&config).await,
         Command::Warm(options) => serve::warm(&options).await,
         Command::Backup { dir, config } => {
             Ok(config.builder().build().await?.backup(expand_home(&dir)).await?)

@@ -72,15 +72,6 @@ pub(crate) struct Options {
     #[command(flatten)]
     sandbox: SandboxOptions,
     #[command(flatten)]
-    host: HostOptions,
-    /// How long a call may run [default: 30; for the shell, 120]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, help_heading = "Host")]
-    pub(crate) timeout: Option<Duration>,
-}
-
-#[derive(Args)]
-pub(crate) struct HostOptions {
-    #[command(flatten)]
     config: ConfigOption,
     /// Add a plugin, named after its file. It may only read files until it is granted more
     #[arg(long, value_name = "FILE.wasm", help_heading = "Host")]
@@ -97,9 +88,27 @@ pub(crate) struct HostOptions {
     /// Set a key of [plugins.PLUGIN], such as report.files=write or report.stores=notes
     #[arg(long, value_name = "PLUGIN.KEY=VALUE", help_heading = "Host")]
     grant: Vec<String>,
+    /// How long a call may run [default: 30; for the shell, 120]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, help_heading = "Host")]
+    pub(crate) timeout: Option<Duration>,
 }
 
-impl HostOptions {
+impl Options {
+    /// A host for sessions. A cluster's workers would know nothing of these flags.
+    pub(crate) async fn host_of_sessions(&self) -> Result<Host> {
+        let host = self.host().await?;
+        let given = [
+            ("--plugin", self.plugin.len()),
+            ("--command", self.command.len()),
+            ("--skills", self.skills.len()),
+            ("--grant", self.grant.len()),
+        ];
+        match given.into_iter().find(|(_, count)| *count > 0 && host.cluster().is_some()) {
+            Some((flag, _)) => Err(Usage(format!("{flag} would not reach the cluster's workers; put it in the config that they all have")).into()),
+            None => Ok(host),
+        }
+    }
+
     pub(crate) async fn host(&self) -> Result<Host> {
         let builder = self
             .plugin
@@ -119,12 +128,6 @@ impl HostOptions {
             .for_each(|warning| terminal::say(format_args!("warning: {warning}")));
         Ok(host)
     }
-}
-
-impl Options {
-    pub(crate) async fn host(&self) -> Result<Host> {
-        self.host.host().await
-    }
 
     /// A new sandbox with a copy of the directory, if that would be mounted and held in a cluster.
     pub(crate) async fn imported(
@@ -140,13 +143,17 @@ impl Options {
         if host.cluster().is_none() {
             return Ok(None);
         }
-        let sandbox = project
-            .iter()
-            .fold(host.sandbox().name(name), SandboxBuilder::project)
+        // The project that a mount would give it.
+        let of_dir =
+            || dir.canonicalize().unwrap_or_else(|_| dir.clone()).to_string_lossy().into_owned();
+        let sandbox = host
+            .sandbox()
+            .name(name)
+            .project(project.clone().unwrap_or_else(of_dir))
             .import_dir(dir)
             .await?;
         terminal::say(format_args!(
-            "note: the cluster works on a copy of {}; `git apply` takes the diff",
+            "note: the cluster works on a copy of {}; `toolcell sandbox diff {name} 0 | git apply` brings the changes back",
             dir.display()
         ));
         Ok(Some(sandbox))

@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) async fn run(Arguments { listen, options }: Arguments) -> Result<()> {
-    let host = options.host().await?;
+    let host = options.host_of_sessions().await?;
     let server = Server::new(host.clone(), session::open(&host).build().await?)?;
     let server = options.named_sandbox(&host).await?.into_iter().fold(server, Server::sandbox);
     let server = options.timeout.into_iter().fold(server, Server::timeout);

@@ -65,6 +65,14 @@ impl Settings {
                 "`lost_after` must be at least a second, or every pause would look like a loss",
             ));
         }
+        if cluster.collect_every.0 < cluster.lost_after.0 {
+            return Err(unusable(
+                "`collect_every` must be longer than any call, and at the least `lost_after`",
+            ));
+        }
+        if cluster.queue.as_ref().is_some_and(|queue| queue.trim().is_empty()) {
+            return Err(unusable("`queue` is blank; name one, or leave it out"));
+        }
         cluster.temporal_url().map(|_| cluster)
     }
 
@@ -106,8 +114,10 @@ impl Settings {
     /// By default one for each bucket, so that two clusters take none of each other's work.
     pub(crate) fn queue(&self) -> Result<String> {
         let (name, prefix) = self.bucket()?;
-        let own = self.queue.clone().filter(|queue| !queue.trim().is_empty());
-        Ok(own.unwrap_or_else(|| format!("toolcell/{name}/{prefix}").trim_end_matches('/').into()))
+        Ok(self
+            .queue
+            .clone()
+            .unwrap_or_else(|| format!("toolcell/{name}/{prefix}").trim_end_matches('/').into()))
     }
 }
 

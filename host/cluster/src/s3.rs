@@ -23,6 +23,8 @@ const REQUEST_TIME: Duration = Duration::from_secs(20);
 
 struct S3 {
     store: Arc<AmazonS3>,
+    /// The same, without retries.
+    once: Arc<AmazonS3>,
     /// Empty, or with a slash at its end.
     prefix: String,
 }
@@ -61,17 +63,18 @@ pub(crate) fn open(config: &ClusterConfig) -> Result<(Box<dyn Bucket>, RemoteSet
         max_backoff: RETRY_FOR / 4,
         base: 2.0,
     };
-    let builder = builder
-        .with_bucket_name(name)
-        .with_client_options(client)
-        .with_disable_bulk_delete(true)
-        .with_retry(RetryConfig { backoff, max_retries: 8, retry_timeout: RETRY_FOR });
+    let builder =
+        builder.with_bucket_name(name).with_client_options(client).with_disable_bulk_delete(true);
     let builder = endpoint
         .iter()
         .fold(builder, |builder, url| builder.with_endpoint(url.as_str().trim_end_matches('/')));
     let region = settings.region.clone().or_else(|| env::var("AWS_REGION").ok());
-    let store =
-        region.into_iter().fold(builder, AmazonS3Builder::with_region).build().map_err(unusable)?;
+    let builder = region.into_iter().fold(builder, AmazonS3Builder::with_region);
+    let build = |max_retries| {
+        let retries =
+            RetryConfig { backoff: backoff.clone(), max_retries, retry_timeout: RETRY_FOR };
+        builder.clone().with_retry(retries).build().map(Arc::new).map_err(unusable)
+    };
     let prefix = if prefix.is_empty() {
         String::new()
     } else {
@@ -83,7 +86,7 @@ pub(crate) fn open(config: &ClusterConfig) -> Result<(Box<dyn Bucket>, RemoteSet
         lost_after: lost_after.0,
         collect_every: collect_every.0,
     };
-    Ok((Box::new(S3 { store: store.into(), prefix }), own))
+    Ok((Box::new(S3 { store: build(8)?, once: build(0)?, prefix }), own))
 }
 
 impl S3 {
@@ -131,6 +134,7 @@ impl Bucket for S3 {
 
     fn put(&self, key: &str, bytes: Bytes, when: When) -> Reply<Option<String>> {
         let (store, path) = self.at(key);
+        let store = if matches!(when, When::Always) { store } else { Arc::clone(&self.once) };
         let mode = match when {
             When::Always => PutMode::Overwrite,
             When::Absent => PutMode::Create,

@@ -1,6 +1,6 @@
 //! Asking Temporal for runs, and after them.
 
-use std::{fmt::Display, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
@@ -8,11 +8,12 @@ use temporalio_client::{
     Client, ClientOptions, ConnectionOptions, TlsOptions, WorkflowExecutionInfo,
     WorkflowExecutionStatus, WorkflowHandle, WorkflowStartOptions,
     errors::{WorkflowGetResultError, WorkflowInteractionError, WorkflowStartError},
+    tonic::Status,
 };
 use temporalio_common::{WorkflowDefinition, error::IncomingError};
 use temporalio_sdk::workflows::WorkflowImplementation;
 use tokio::sync::OnceCell;
-use toolcell::{Error, ErrorKind, Host, Result, layers::causes};
+use toolcell::{Error, ErrorKind, Host, Result};
 use toolcell_agent::layers::{Assignment, Progress, Scheduler};
 
 use crate::{
@@ -55,18 +56,23 @@ impl Temporal {
             let connected =
                 Client::connect(options, ClientOptions::new(&self.settings.namespace).build())
                     .await;
-            connected.map_err(|error| self.failed(causes(&error)))
+            connected.map_err(|error| self.failed(&error))
         };
         self.client.get_or_try_init(connect).await
     }
 
-    pub(crate) fn failed(&self, why: impl Display) -> Error {
+    /// Tells the last cause, since those before it only repeat that in their debug form.
+    pub(crate) fn failed(&self, error: &(dyn std::error::Error + 'static)) -> Error {
         let Settings { temporal, namespace, .. } = &self.settings;
-        let why = format!(
-            "Temporal at {temporal}, namespace `{namespace}`, failed: {:.400}",
-            why.to_string()
-        );
-        Error::new(ErrorKind::Unavailable, why)
+        let cause =
+            std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+        let why = cause
+            .downcast_ref::<Status>()
+            .map_or_else(|| cause.to_string(), |status| status.message().into());
+        Error::new(
+            ErrorKind::Unavailable,
+            format!("Temporal at {temporal}, namespace `{namespace}`, failed: {why:.400}"),
+        )
     }
 
     /// Returns whether the workflow is new, and the id of its execution.
@@ -84,7 +90,7 @@ impl Temporal {
         match self.client().await?.start_workflow(workflow, input, options.build()).await {
             Ok(started) => Ok((true, started.run_id().map(String::from))),
             Err(WorkflowStartError::AlreadyStarted { run_id, .. }) => Ok((false, run_id)),
-            Err(error) => Err(self.failed(causes(&error))),
+            Err(error) => Err(self.failed(&error)),
         }
     }
 
@@ -126,14 +132,14 @@ impl Scheduler for Temporal {
         match self.handle(key).await?.describe(Default::default()).await {
             Ok(found) => Ok(found.status() == WorkflowExecutionStatus::Running),
             Err(WorkflowInteractionError::NotFound(_)) => Ok(false),
-            Err(error) => Err(self.failed(causes(&error))),
+            Err(error) => Err(self.failed(&error)),
         }
     }
 
     async fn wake(&self, key: &str, length: u64) -> Result<()> {
         match self.handle(key).await?.signal(Session::news, length, Default::default()).await {
             Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => Ok(()),
-            Err(error) => Err(self.failed(causes(&error))),
+            Err(error) => Err(self.failed(&error)),
         }
     }
 }
@@ -151,7 +157,7 @@ async fn ended(workflow: WorkflowHandle<Client, Run>) -> Result<()> {
                 return Err(Error::new(
                     ErrorKind::Interrupted,
                     format!(
-                        "Temporal has stopped the run ({error}); running the session goes on with it"
+                        "Temporal has stopped the run ({error}); run the session again to go on, as with `toolcell run --session ID`"
                     ),
                 ));
             }

@@ -91,7 +91,7 @@ impl Worker {
 
     async fn work(self, stopped: oneshot::Receiver<()>) -> Result<()> {
         let Self { temporal, steps, pace } = self;
-        let failed = |error: &(dyn std::error::Error + 'static)| temporal.failed(causes(error));
+        let failed = |error: &(dyn std::error::Error + 'static)| temporal.failed(error);
         let slots = || FixedSizeSlotSupplier::new(temporal.settings.steps.get().max(2));
         let tuner = TunerHolder::builder()
             .workflow_task_slot_supplier(slots())

@@ -6,6 +6,7 @@
 use std::{
     fs::{self, File},
     io,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -103,13 +104,18 @@ impl Shelf {
         Ok(Self { dir, bucket: remote.map(|remote| InBucket::new(remote, name)), _lock })
     }
 
-    fn file(&self, id: &str) -> PathBuf {
-        self.dir.join(format!("{id}.bin"))
+    /// An id can be given new content elsewhere, so a copy is named by its hash too.
+    fn file(&self, Attachment { id, sha256, .. }: &Attachment) -> PathBuf {
+        self.dir.join(if self.bucket.is_some() {
+            format!("{id}.{sha256:.32}.bin")
+        } else {
+            format!("{id}.bin")
+        })
     }
 
     /// The file of one that has content.
     pub(super) fn content(&self, record: &Record) -> Result<PathBuf> {
-        let file = self.file(&record.attachment.id);
+        let file = self.file(&record.attachment);
         if let Some(bucket) = self.bucket.as_ref().filter(|_| !file.exists()) {
             replace(&file, &bucket.content(record)?)?;
         }
@@ -119,7 +125,7 @@ impl Shelf {
     pub(super) fn add(&self, record: &Record, content: Bytes) -> Result<()> {
         match &self.bucket {
             Some(bucket) => bucket.put_content(record, content)?,
-            None => replace(&self.file(&record.attachment.id), &content)?,
+            None => replace(&self.file(&record.attachment), &content)?,
         }
         self.put(record)
     }
@@ -167,6 +173,10 @@ impl Shelf {
     pub(super) fn link(&self, record: &Record, owner: &str) -> Result<String> {
         let (id, name) = (&record.attachment.id, record.safe_name());
         let (dir, content) = (self.view(owner).join(id), self.content(record)?);
+        let inode = |path: &Path| path.metadata().map(|meta| meta.ino()).ok();
+        if inode(&dir.join(&name)).is_some_and(|linked| Some(linked) != inode(&content)) {
+            drop(fs::remove_file(dir.join(&name)));
+        }
         match create_private_dir(&dir).and_then(|()| fs::hard_link(content, dir.join(&name))) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(failed(error)),
             _ => Ok(format!("{id}/{name}")),
@@ -177,7 +187,7 @@ impl Shelf {
         let of_view =
             owner.iter().map(|owner| fs::remove_dir_all(self.view(owner).join(&attachment.id)));
         let mut errors =
-            of_view.chain([fs::remove_file(self.file(&attachment.id))]).filter_map(io::Result::err);
+            of_view.chain([fs::remove_file(self.file(attachment))]).filter_map(io::Result::err);
         errors
             .find(|error| error.kind() != io::ErrorKind::NotFound)
             .map_or(Ok(()), |error| Err(failed(error)))
@@ -207,8 +217,12 @@ impl Shelf {
         };
         let paths = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
         for path in paths.iter().filter(|path| path.extension().is_some()) {
-            match self.get(&path.file_stem().unwrap_or_default().to_string_lossy()) {
-                Ok(Some(record)) if record.is_remembered() => {
+            match self.get(&path.file_prefix().unwrap_or_default().to_string_lossy()) {
+                Ok(Some(record))
+                    if record.is_remembered()
+                        && (path.extension() == Some("json".as_ref())
+                            || *path == self.file(&record.attachment)) =>
+                {
                     views.extend(record.owner.map(|owner| self.view(&owner)));
                 }
                 Ok(_) => drop(fs::remove_file(path)),

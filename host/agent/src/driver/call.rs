@@ -84,7 +84,12 @@ impl Job {
         let _permit =
             OptionFuture::from(options.permits.as_ref().map(|permits| permits.acquire())).await;
         match is_harmless(tool) {
-            false => host.call(&sandbox, call.named(self.name())).await,
+            false => match host.call(&sandbox, call.named(self.name())).await {
+                Err(error) if session.sessions.remote().is_some() => {
+                    Box::pin(self.confirm(error)).await
+                }
+                result => result,
+            },
             true if is_alone => host.call(&sandbox, call).await,
             // A task of its own can use another core. It is aborted with the set.
             true => {
@@ -93,6 +98,20 @@ impl Job {
                 task.join_all().await.remove(0)
             }
         }
+    }
+
+    /// In a cluster, another attempt at a call that has failed may have committed, or be about to.
+    async fn confirm(&self, error: Error) -> Result<Output> {
+        if matches!(
+            error.kind(),
+            ErrorKind::Unavailable | ErrorKind::Tool | ErrorKind::InvalidArguments
+        ) {
+            return Err(error);
+        }
+        let is_news = |left: &Result<Output>| {
+            !left.as_ref().is_err_and(|left| left.kind() == ErrorKind::Interrupted)
+        };
+        self.runner.recall(&self.name()).await.filter(is_news).unwrap_or(Err(error))
     }
 
     fn unknown(&self, toolbox: &Toolbox) -> Error {

@@ -1,25 +1,28 @@
 //! Has a cluster make a run, and tells of it from its threads as a run of this process would.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, convert::Infallible, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
 use toolcell::{ErrorKind, Result};
 
-use super::{Driver, id_of, live::Hearer};
+use super::{Driver, Runner, id_of, live::Hearer};
 use crate::{
     EventKind, Part, Session,
-    event::Tap,
+    event::{Listener, Tap},
     machine::Effect,
     scheduler::Scheduler,
+    session::Options,
     thread::{Answered, Entry, Thread, Timed},
-    util::PAUSE,
 };
 
 /// The bounds of the time between two looks. It grows with the time that nothing has happened.
 const POLL: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(5));
 
 /// How long it may take a worker to begin before the user is told.
-const UNCLAIMED: Duration = Duration::from_secs(10);
+const UNCLAIMED: Duration = Duration::from_secs(5);
+
+/// How long a run may take to heed a message before it is told again.
+const UNHEEDED: Duration = Duration::from_secs(2);
 
 /// Whose run has ended.
 #[derive(PartialEq, Eq)]
@@ -40,33 +43,35 @@ impl Driver {
         }
         let mut follower =
             Follower::new(&runner.session, &runner.tap, (self.thread.clone(), asked_at));
-        let (mut active, mut is_unclaimed) = (Instant::now(), is_own);
+        let (mut active, mut is_unclaimed, mut is_away) = (Instant::now(), is_own, false);
+        let (asked, mut is_over) = (Instant::now(), false);
         while !follower.has_ended {
             let (before, is_heard) = (follower.seen(), runner.tap.listener.is_some());
-            let pause =
-                if is_heard { (active.elapsed() / 20).clamp(POLL.0, POLL.1) } else { UNCLAIMED };
+            let pause = if is_heard || is_away { pause(active, POLL.1) } else { POLL.1 };
             tokio::select! {
-                result = &mut ended => {
-                    result?;
-                    while let Err(error) = follower.look().await {
-                        if error.kind() != ErrorKind::Unavailable {
-                            return Err(error);
-                        }
-                        sleep(PAUSE).await;
-                    }
-                    break;
-                }
+                result = &mut ended, if !is_over => is_over = result.map(|()| true)?,
                 () = runner.session.seat.news.notified() => {}
                 () = sleep(pause) => {}
             }
             match follower.look().await {
+                Ok(()) if is_over => break,
+                Ok(()) => is_away = false,
                 Err(error) if error.kind() != ErrorKind::Unavailable => return Err(error),
-                _ if follower.seen() != before => (active, is_unclaimed) = (Instant::now(), false),
-                _ if is_unclaimed && active.elapsed() >= UNCLAIMED => {
-                    is_unclaimed = false;
-                    runner.tap.notice("no worker has taken up the run yet; it waits for a `toolcell worker` with this config".into());
+                Err(_) if is_away => {}
+                Err(_) => {
+                    is_away = true;
+                    runner.tap.notice(
+                        "the cluster's bucket or Temporal can't be reached; the run waits for it"
+                            .into(),
+                    );
                 }
-                _ => {}
+            }
+            if follower.seen() != before {
+                active = Instant::now();
+            }
+            if is_unclaimed && !follower.has_begun && asked.elapsed() >= UNCLAIMED {
+                is_unclaimed = false;
+                runner.tap.notice("no worker has taken up the run yet; it waits for a `toolcell worker` with this config".into());
             }
         }
         (self.thread, self.length) = (follower.thread, follower.length);
@@ -75,6 +80,31 @@ impl Driver {
             (true, false) => Ran::Another,
             (false, _) => Ran::Nobody,
         })
+    }
+}
+
+fn pause(active: Instant, most: Duration) -> Duration {
+    (active.elapsed() / 20).clamp(POLL.0, most)
+}
+
+/// Tells of a session's runs from now on, whoever asks for them, until it fails for good.
+pub(crate) async fn watch(session: Session, listener: Listener) -> Result<Infallible> {
+    let runner =
+        Runner::new(session.clone(), Options { listener: Some(listener), ..Options::to_end() })?;
+    let mut follower =
+        Follower::new(&session, &runner.tap, session.log.load(&session.header).await?);
+    let mut active = Instant::now();
+    loop {
+        sleep(pause(active, POLL.1 / 5)).await;
+        let before = follower.seen();
+        match follower.look().await {
+            Err(error) if error.kind() != ErrorKind::Unavailable => return Err(error),
+            _ if follower.seen() != before => active = Instant::now(),
+            _ => {}
+        }
+        if follower.has_ended {
+            follower = Follower::new(&session, &runner.tap, (follower.thread, follower.length));
+        }
     }
 }
 
@@ -87,6 +117,8 @@ struct Follower {
     hearer: Hearer,
     /// The calls that are under way, each with its subagent once that has been found.
     calls: BTreeMap<usize, Option<Self>>,
+    /// Since when the thread has ended in something from outside.
+    unheeded: Option<Instant>,
     has_begun: bool,
     has_ended: bool,
 }
@@ -101,6 +133,7 @@ impl Follower {
             length,
             hearer,
             calls: BTreeMap::new(),
+            unheeded: None,
             has_begun: false,
             has_ended: false,
         };
@@ -124,7 +157,7 @@ impl Follower {
         let entries =
             if length > self.length { log.read(self.length..length).await? } else { Vec::new() };
         for timed in entries {
-            self.hearer.tell(&self.tap, self.length);
+            self.hearer.tell(told(&self.tap, &self.thread), self.length);
             if let Entry::Result { call, .. } = timed.entry {
                 self.look_into(call).await?;
                 self.calls.remove(&call);
@@ -135,7 +168,12 @@ impl Follower {
                 return Ok(());
             }
         }
-        self.hearer.tell(&self.tap, self.length);
+        self.hearer.tell(told(&self.tap, &self.thread), self.length);
+        // Whoever added it may have died before they could tell the run.
+        if self.unheeded.is_some_and(|since| since.elapsed() > UNHEEDED) {
+            self.session.wake(self.length).await?;
+            self.unheeded = None;
+        }
         for call in Vec::from_iter(self.calls.keys().copied()) {
             self.look_into(call).await?;
         }
@@ -168,12 +206,19 @@ impl Follower {
     }
 
     fn apply(&mut self, timed: Timed) {
+        let is_from_outside =
+            matches!(timed.entry, Entry::Message(_) | Entry::Decided { .. } | Entry::Cancelled(_));
+        self.unheeded = is_from_outside.then(Instant::now);
         match &timed.entry {
             Entry::Answer(Answered { parts, .. }) => {
                 let texts = parts.iter().filter_map(|part| {
                     if let Part::Text(text) = part { Some(&**text) } else { None }
                 });
-                self.hearer.conclude(&self.tap, &String::from_iter(texts), self.length + 1);
+                self.hearer.conclude(
+                    told(&self.tap, &self.thread),
+                    &String::from_iter(texts),
+                    self.length + 1,
+                );
             }
             Entry::Started { .. } => self.has_begun = true,
             Entry::Ended { .. } => self.has_ended = true,
@@ -192,8 +237,13 @@ impl Follower {
                 && let Some(open) = self.thread.calls.get(index)
             {
                 self.calls.insert(index, None);
-                self.tap.live(|| EventKind::Calling { call: open.call.clone() });
+                told(&self.tap, &self.thread)(EventKind::Calling { call: open.call.clone() });
             }
         }
     }
+}
+
+/// What is only seen live is told late, and so with the time of the entry before it.
+fn told(tap: &Tap, thread: &Thread) -> impl Fn(EventKind) {
+    |kind| tap.tell(None, thread.updated, || Some(kind))
 }

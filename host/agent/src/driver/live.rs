@@ -13,7 +13,7 @@ use toolcell::{
 
 use crate::{
     Event, EventKind, Session, Sessions,
-    event::{Listener, Tap},
+    event::Listener,
     util::{millis, now},
 };
 
@@ -137,7 +137,7 @@ impl Hearer {
     }
 
     /// Tells what was said while the thread had no more than `length` entries.
-    pub(super) fn tell(&mut self, tap: &Tap, length: u64) {
+    pub(super) fn tell(&mut self, tell: impl Fn(EventKind), length: u64) {
         let (told, is_behind) = &mut self.text;
         for (number, (at, piece)) in
             (self.live.dropped..).zip(&self.live.pieces).take_while(|(_, (at, _))| *at <= length)
@@ -151,11 +151,11 @@ impl Hearer {
                 // After one, an answer starts over.
                 Piece::Notice(text) if *at >= self.since.0 => {
                     (*told, *is_behind) = Default::default();
-                    tap.live(|| EventKind::Notice { text });
+                    tell(EventKind::Notice { text });
                 }
                 Piece::Text(text) if *at >= self.since.1 && !*is_behind => {
                     told.push_str(&text);
-                    tap.live(|| EventKind::Text { text });
+                    tell(EventKind::Text { text });
                 }
                 _ => {}
             }
@@ -163,10 +163,10 @@ impl Hearer {
     }
 
     /// Tells the rest of an answer's text. `length` is the thread's with that answer.
-    pub(super) fn conclude(&mut self, tap: &Tap, whole: &str, length: u64) {
+    pub(super) fn conclude(&mut self, tell: impl Fn(EventKind), whole: &str, length: u64) {
         let rest = whole.strip_prefix(&std::mem::take(&mut self.text).0).unwrap_or(whole);
         if !rest.is_empty() {
-            tap.live(|| EventKind::Text { text: rest.into() });
+            tell(EventKind::Text { text: rest.into() });
         }
         self.since.1 = length;
     }

@@ -21,6 +21,7 @@ use toolcell::{Error, ErrorKind, Result};
 pub use self::step::Steps;
 pub(crate) use self::{
     compact::summary_message,
+    follow::watch,
     runner::Caller,
     subagent::{id_of, subagents_of},
 };
@@ -224,11 +225,8 @@ fn start(runner: Arc<Runner>, thread: &Thread, effect: Effect, is_alone: bool) -
                 .boxed()
         }
         Effect::Close(reason) => {
-            let error = thread.run.error.clone();
-            Box::pin(async move {
-                runner.close().await?;
-                Ok(vec![Entry::Ended { reason, error }])
-            })
+            let ended = thread.ended(reason);
+            Box::pin(async move { runner.close(runner.session.own_sandbox().await?, ended).await })
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use futures_util::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OnceCell};
 use toolcell::{ErrorKind, Result, Sandbox, Tool, layers::HostExt};
@@ -225,18 +226,25 @@ impl Runner {
     pub(super) async fn recall(&self, name: &str) -> Option<Result<toolcell::Output>> {
         let host = &self.session.sessions.host;
         match self.session.sandbox().await {
-            Ok(Some(_)) => match self.sandbox().await {
-                Ok(sandbox) => Some(host.fit(host.recall(&sandbox, name).await?).await),
-                Err(error) => (error.kind() == ErrorKind::Unavailable).then_some(Err(error)),
-            },
+            // In a cluster, an attempt may be about to make the sandbox, and has to be called off.
+            Ok(found) if found.is_some() || self.session.sessions.remote().is_some() => {
+                match self.sandbox().await {
+                    Ok(sandbox) => Some(host.fit(host.recall(&sandbox, name).await?).await),
+                    Err(error) => (error.kind() == ErrorKind::Unavailable).then_some(Err(error)),
+                }
+            }
             Err(error) if error.kind() != ErrorKind::NotFound => Some(Err(error)),
             _ => None,
         }
     }
 
-    pub(super) async fn close(&self) -> Result<()> {
+    /// Cleans up, given the session's own sandbox, and returns the run's last entry.
+    pub(super) async fn close(&self, own: Option<Sandbox>, ended: Entry) -> Result<Vec<Entry>> {
         self.upstreams.close().await;
         *self.sandbox.lock() = Arc::default();
-        self.session.destroy_own_sandbox().await
+        match OptionFuture::from(own.map(Sandbox::destroy)).await {
+            Some(Err(error)) if error.kind() != ErrorKind::NotFound => Err(error),
+            _ => Ok(vec![ended]),
+        }
     }
 }

@@ -12,7 +12,7 @@ use toolcell::{Error, ErrorKind, Result, layers::HostExt};
 
 use super::{KEEP_SPILLS, Runner, call::Job, checkpoint, compacts, live::Speaker, start};
 use crate::{
-    Sessions,
+    Session, Sessions,
     machine::{Effect, Signal},
     scheduler::{Assignment, Report, Step, Task},
     session::Options,
@@ -88,12 +88,7 @@ impl Steps {
             return Ok(Arc::clone(known));
         }
         let session = sessions.get(&run.session).await?;
-        if session.header.uid != run.uid {
-            return Err(Error::new(
-                ErrorKind::NotFound,
-                format!("the session `{}` has been removed", run.session),
-            ));
-        }
+        check_uid(&session, &run.uid)?;
         let speaker = Speaker::new(&session);
         let Assignment { model, max_turns, call_timeout, caller, only_to_end, .. } = run.clone();
         let listener = run.is_followed.then(|| speaker.listener());
@@ -126,10 +121,18 @@ impl Steps {
 
     /// Removes from the bucket what nothing needs any more.
     pub async fn tidy(&self) -> Result<()> {
-        self.sessions.host.tidy().await?;
-        self.sessions.shared.vault.sweep_bucket().await?;
-        super::live::sweep(&self.sessions).await
+        let (state, attachments) =
+            (self.sessions.host.tidy().await, self.sessions.shared.vault.sweep_bucket().await);
+        state.and(attachments).and(super::live::sweep(&self.sessions).await)
     }
+}
+
+/// Another session may have been given the id since.
+fn check_uid(session: &Session, uid: &str) -> Result<()> {
+    let removed = || {
+        Error::new(ErrorKind::NotFound, format!("the session `{}` has been removed", session.id()))
+    };
+    (session.header.uid == uid).then_some(()).ok_or_else(removed)
 }
 
 impl Known {
@@ -189,7 +192,7 @@ impl Making<'_> {
             if !self.thread.machine.is_ending() {
                 runner.prepare(&self.thread, self.thread.next_turn().1.model.as_deref()).await?;
             }
-            if self.append(&mut vec![runner.started()]).await? {
+            if self.append(&[runner.started()]).await? {
                 runner.check_tools();
             }
         }
@@ -207,6 +210,15 @@ impl Making<'_> {
             }
             _ => {}
         }
+        if let Effect::Close(reason) = effect {
+            // In this order, or a worker that was taken for lost could find the next run's sandbox.
+            let (own, ended) = (runner.session.own_sandbox().await?, thread.ended(reason));
+            self.catch_up().await?;
+            if self.is_wanted {
+                self.save(runner.close(own, ended).await?).await?;
+            }
+            return Ok(None);
+        }
         runner.reopen(thread).await?;
         self.known.keep_spills(thread).await;
         if let Effect::Call(index) | Effect::Settle(index) = effect
@@ -216,24 +228,29 @@ impl Making<'_> {
             return Ok(Some(run));
         }
         let mut work = start(Arc::clone(runner), thread, effect, true);
-        let mut entries = loop {
+        let entries = loop {
             tokio::select! {
                 entries = &mut work => break entries?,
                 () = sleep(Speaker::PACE) => speaker.flush(self.length).await,
             }
         };
         speaker.finish(self.length).await;
-        while self.is_wanted && !self.append(&mut entries).await? {}
-        Ok(None)
+        self.save(entries).await.map(|()| None)
+    }
+
+    async fn save(&mut self, entries: Vec<Entry>) -> Result<()> {
+        while self.is_wanted && !self.append(&entries).await? {}
+        Ok(())
     }
 
     /// Returns false, having caught up, if others have come first. An answer has been paid for, so
     /// this does not give up soon.
-    async fn append(&mut self, entries: &mut Vec<Entry>) -> Result<bool> {
+    async fn append(&mut self, entries: &[Entry]) -> Result<bool> {
         let (log, at) = (&self.known.runner.session.log, self.length);
         let Some(saved) =
-            patiently(|| async { log.append(at, &mut entries.clone()).await }).await?
+            patiently(|| async { log.append(at, &mut entries.to_vec()).await }).await?
         else {
+            check_uid(&self.known.runner.session, &log.header().await?.uid)?;
             return self.catch_up().await.map(|()| false);
         };
         let compacts = compacts(&saved);

@@ -150,13 +150,13 @@ impl Session {
     }
 
     /// Tells its run, if it has one, that the thread has grown.
-    async fn wake(&self, length: u64) -> Result<()> {
+    pub(crate) async fn wake(&self, length: u64) -> Result<()> {
         self.seat.news.notify_one();
         let Some(scheduler) = &self.sessions.shared.scheduler else { return Ok(()) };
         scheduler.wake(&self.key(), length).await.map_err(|error| {
             toolcell::Error::new(
                 error.kind(),
-                format!("{error}. It is saved, and running the session takes it up"),
+                format!("{error}. The thread has it, and doing this again tells the run"),
             )
         })
     }
@@ -174,11 +174,13 @@ impl Session {
 
     async fn has_arrived(&self, sent: &Sent, attachments: &[String]) -> Result<bool> {
         let Some(key) = &sent.key else { return Ok(false) };
-        match self.log.load(&self.header).await?.0.keys.iter().find(|(known, _)| known == key) {
+        let (thread, length) = self.log.load(&self.header).await?;
+        match thread.keys.iter().find(|(known, _)| known == key) {
             Some((_, first)) if *first != sent.fingerprint(attachments) => {
                 Err(invalid("this key was given to another message; use a new one"))
             }
-            found => Ok(found.is_some()),
+            Some(_) => self.wake(length).await.map(|()| true),
+            None => Ok(false),
         }
     }
 
@@ -264,17 +266,17 @@ impl Session {
             let owner = Owner { member, ..self.owner(None) };
             self.sessions.shared.vault.mark(&owner, id, AttachmentState::Discarded).await?;
         }
-        self.destroy_own_sandbox().await?;
+        if let Some(sandbox) = self.own_sandbox().await? {
+            sandbox.destroy().await?;
+        }
         self.sessions.shared.recorder.remove(&self.log)?;
         self.log.threads.remove(&self.log.tenant, &self.log.id).await
     }
 
-    pub(crate) async fn destroy_own_sandbox(&self) -> Result<()> {
+    pub(crate) async fn own_sandbox(&self) -> Result<Option<Sandbox>> {
         match self.header.place {
-            Place::Own { .. } if let Some(sandbox) = self.sandbox().await? => {
-                sandbox.destroy().await
-            }
-            _ => Ok(()),
+            Place::Own { .. } => self.sandbox().await,
+            Place::Given { .. } => Ok(None),
         }
     }
 
@@ -290,7 +292,8 @@ impl Session {
                 length += 1;
             }
         }
-        Ok(None)
+        // It may be there from a try whose signal was lost.
+        self.wake(length).await.map(|()| None)
     }
 
     pub(crate) fn owner(&self, member: Option<&Member>) -> Owner {

@@ -66,11 +66,15 @@ impl Header {
     }
 }
 
+/// It quotes nothing of the entry, since it may end up in a workflow's history.
 pub(crate) fn damaged(id: &str, number: u64) -> impl Fn(serde_json::Error) -> Error {
     move |error| {
         Error::new(
             ErrorKind::Storage,
-            format!("entry {number} of the session `{id}` is damaged: {error}"),
+            format!(
+                "entry {number} of the session `{id}` is damaged at its byte {}",
+                error.column()
+            ),
         )
     }
 }

@@ -127,6 +127,11 @@ impl Thread {
         (read, self.sender_after(read))
     }
 
+    /// The last entry of its run.
+    pub(crate) fn ended(&self, reason: Reason) -> Entry {
+        Entry::Ended { reason, error: self.run.error.clone() }
+    }
+
     fn sender_after(&self, read: usize) -> Sender {
         match self.inbox.iter().take(read).next_back() {
             Some(Sent { member, model, .. }) => {

@@ -9,9 +9,29 @@ use toolcell_agent::{Event, EventKind};
 
 use crate::terminal::{self, brief};
 
+/// The last line of stdout. It is ended before anything else is said, an error at the end too.
+#[derive(Default)]
+struct Line {
+    is_open: AtomicBool,
+}
+
+impl Line {
+    fn end(&self) {
+        if self.is_open.swap(false, Relaxed) {
+            drop(writeln!(std::io::stdout()));
+        }
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
 /// A reader that has gone away is no reason to stop the work, so errors are passed over.
 pub(super) fn printer(session: &str, json: bool) -> impl Fn(Event) + Send + Sync + use<> {
-    let (session, is_mid_line) = (session.to_owned(), AtomicBool::new(false));
+    let (session, line) = (session.to_owned(), Line::default());
     move |event| {
         if json {
             return drop(terminal::line(serde_json::json!(event)));
@@ -19,14 +39,12 @@ pub(super) fn printer(session: &str, json: bool) -> impl Fn(Event) + Send + Sync
         let is_root = *event.session == session;
         if let EventKind::Text { text, .. } = &event.kind {
             if is_root {
-                is_mid_line.store(!text.ends_with('\n'), Relaxed);
+                line.is_open.store(!text.ends_with('\n'), Relaxed);
                 drop(terminal::piece(text));
             }
             return;
         }
-        if is_mid_line.swap(false, Relaxed) {
-            drop(writeln!(std::io::stdout()));
-        }
+        line.end();
         let line = match event.kind {
             EventKind::Calling { call, .. } => {
                 format!("→ {} {}", brief(&call.tool, 64), brief(&call.arguments, 160))

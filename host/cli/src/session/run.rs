@@ -60,7 +60,7 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { model, max_turns, json, options, .. } = &arguments;
-    let host = options.host().await?;
+    let host = options.host_of_sessions().await?;
     let sessions = arguments
         .replay
         .iter()

@@ -34,7 +34,8 @@ pub trait Bucket: Send + Sync + 'static {
     /// The bytes, with their version.
     fn get(&self, key: &str) -> Reply<Option<(Bytes, String)>>;
 
-    /// Returns the new version, or none if the condition does not hold.
+    /// Returns the new version, or none if the condition does not hold. A write with a condition
+    /// is sent once only, or its own success could look like a refusal.
     fn put(&self, key: &str, bytes: Bytes, when: When) -> Reply<Option<String>>;
 
     /// A key that is not there is no failure.

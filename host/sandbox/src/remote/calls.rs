@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Document, Remote, claim::PATIENCE, commit::Commit, sandboxes::Address};
+use super::{
+    Document, Remote, claim::PATIENCE, commit::Commit, document::BRIEFLY, sandboxes::Address,
+};
 use crate::{CallName, Error, Recorded, Result, Tenant, storage::Storage, tree::Hash};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -47,8 +49,7 @@ fn key(tenant: &Tenant, name: &str) -> String {
 }
 
 impl Remote {
-    /// A record that says all that it ever will of earlier attempts: none can finish after this,
-    /// and what has finished is published.
+    /// A record, once what it says is finished has been published.
     async fn concluded(
         &self,
         storage: &Arc<Storage>,
@@ -62,10 +63,6 @@ impl Remote {
             };
             let attempt = record.by.map(|(attempt, _)| attempt);
             match record.stage {
-                Stage::Started => drop(
-                    self.swap(key, Some(&stamp), &Record { stage: Stage::Interrupted, ..record })
-                        .await?,
-                ),
                 Stage::Finished(_, Some(_)) if outwaited != attempt => {
                     self.outwait(storage, address, |holder| Some(holder.id) != attempt).await?;
                     outwaited = attempt;
@@ -75,7 +72,7 @@ impl Remote {
         }
     }
 
-    /// What a call has left. If that is nothing, it is called off.
+    /// What a call has left. No attempt can add to that afterwards.
     pub(crate) async fn recall(
         &self,
         storage: &Arc<Storage>,
@@ -89,18 +86,17 @@ impl Remote {
                 .await?
                 .map(|found| (found.body, found.stamp))
                 .unzip();
-            match record.unwrap_or_default() {
-                Record { stage: Stage::Finished(outcome, _), .. } => {
-                    return Ok(Some(Recorded::Finished(outcome)));
-                }
-                Record { stage: Stage::Started | Stage::Interrupted, .. } => {
-                    return Ok(Some(Recorded::Started));
-                }
-                Record { stage: Stage::CalledOff, .. } => return Ok(None),
-                open => drop(
-                    self.swap(&key, stamp.as_ref(), &Record { stage: Stage::CalledOff, ..open })
-                        .await?,
-                ),
+            let mut record = record.unwrap_or_default();
+            let (closed, left) = match record.stage {
+                Stage::Finished(outcome, _) => return Ok(Some(Recorded::Finished(outcome))),
+                Stage::Interrupted => return Ok(Some(Recorded::Started)),
+                Stage::CalledOff => return Ok(None),
+                Stage::Started => (Stage::Interrupted, Some(Recorded::Started)),
+                Stage::Open => (Stage::CalledOff, None),
+            };
+            record.stage = closed;
+            if self.swap(&key, stamp.as_ref(), &record).await?.is_some() {
+                return Ok(left);
             }
         }
     }
@@ -121,14 +117,16 @@ impl CallName {
         let Some(Document { body: record, stamp }) = found else { return Ok(None) };
         let is_another = record.by.is_some_and(|(_, request)| request != self.0.request);
         match record.stage {
-            Stage::Open if record.fenced.contains(&self.attempt()) => Err(overtaken()),
+            Stage::Open | Stage::Started if record.fenced.contains(&self.attempt()) => {
+                Err(overtaken())
+            }
             Stage::Open => {
                 seen.record = Some(Document { body: record, stamp });
                 Ok(None)
             }
-            Stage::CalledOff => {
-                Err(Error::Conflict(format!("the call `{}` has been called off", self.0.name)))
-            }
+            Stage::CalledOff => Err(Error::Conflict(
+                "this call was stopped before it had ended, and has changed nothing".into(),
+            )),
             _ if is_another => Err(self.reused()),
             Stage::Started | Stage::Interrupted => Ok(Some(Recorded::Started)),
             Stage::Finished(outcome, _) => Ok(Some(Recorded::Finished(outcome))),
@@ -145,7 +143,7 @@ impl CallName {
         let fenced = old.map(|old| old.body.fenced.clone()).unwrap_or_default();
         let record = Record { stage, by: Some((self.attempt(), self.0.request)), fenced };
         // A guest's clock runs while it waits to start.
-        let patience = if is_start { Default::default() } else { PATIENCE };
+        let patience = if is_start { BRIEFLY } else { PATIENCE };
         let written =
             remote.swap_within(patience, &self.key(), old.map(|old| &old.stamp), &record).await;
         let stamp = written.inspect_err(|error| seen.failure = Some(error.to_string()))?;

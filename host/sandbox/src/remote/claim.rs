@@ -14,7 +14,7 @@ use tokio::{
 
 use super::{
     Document, Remote,
-    document::jitter,
+    document::{BRIEFLY, jitter},
     sandboxes::{Address, Kept, Top},
 };
 use crate::{
@@ -125,9 +125,9 @@ impl Held {
     async fn keep(self: Arc<Self>, mut dropped: oneshot::Receiver<()>, _taken: impl Send) {
         while timeout(self.remote.settings.lost_after / 4, &mut dropped).await.is_err() {
             // If this goes on failing, the commit finds out.
-            drop(self.write(Duration::ZERO, Change::Renew).await);
+            drop(self.write(BRIEFLY, Change::Renew).await);
         }
-        if let Err(error) = self.write(Duration::ZERO, Change::Release).await {
+        if let Err(error) = self.write(BRIEFLY, Change::Release).await {
             tracing::warn!(
                 "the next write to the sandbox `{}` will have to wait: {error}",
                 self.address.name

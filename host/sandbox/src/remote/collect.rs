@@ -6,7 +6,7 @@
 
 use std::{cmp::Reverse, collections::HashSet, sync::Arc, time::Duration};
 
-use futures_util::TryStreamExt;
+use futures_util::{TryFutureExt, TryStreamExt};
 use parking_lot::Mutex;
 
 use super::{
@@ -30,6 +30,8 @@ struct Round<'a> {
     began_at: i64,
     live: Mutex<HashSet<Link>>,
     tidied: Mutex<Tidied>,
+    /// With any, not all that is live may have been marked.
+    failures: Mutex<Vec<Error>>,
 }
 
 pub(crate) async fn collect(remote: &Arc<Remote>, storage: &Arc<Storage>) -> Result<Tidied> {
@@ -39,13 +41,16 @@ pub(crate) async fn collect(remote: &Arc<Remote>, storage: &Arc<Storage>) -> Res
         began_at: now_ms(),
         live: Mutex::default(),
         tidied: Mutex::default(),
+        failures: Mutex::default(),
     };
     let named = remote.tenants("", u32::MAX).await?;
     for tenant in named.iter().map(|name| Tenant::new(name)).chain([Ok(Tenant::default())]) {
         round.tenant(&tenant?).await?;
     }
-    round.sweep().await?;
-    Ok(round.tidied.into_inner())
+    if round.failures.lock().is_empty() {
+        round.sweep().await?;
+    }
+    round.failures.into_inner().into_iter().next().map_or(Ok(round.tidied.into_inner()), Err)
 }
 
 impl Round<'_> {
@@ -53,8 +58,23 @@ impl Round<'_> {
     where
         F: Future<Output = Result<()>> + Send,
     {
-        let visit = |found: Listed| visit(format!("{dir}/{}", found.name), found);
+        let visit = |found: Listed| {
+            let key = format!("{dir}/{}", found.name);
+            visit(key.clone(), found)
+                .or_else(move |error| std::future::ready(self.pass_over(&key, error)))
+        };
         self.remote.list(dir.clone()).try_for_each_concurrent(AT_ONCE, visit).await
+    }
+
+    /// One key that fails stops no other's tidying. Many are an outage.
+    fn pass_over(&self, key: &str, error: Error) -> Result<()> {
+        let mut failures = self.failures.lock();
+        if failures.len() >= 2 * AT_ONCE {
+            return Err(error);
+        }
+        tracing::warn!("no object is deleted while `{key}` can't be tidied: {error}");
+        failures.push(error);
+        Ok(())
     }
 
     fn is_older(&self, found: &Listed, age: Duration) -> bool {
@@ -188,26 +208,31 @@ impl Round<'_> {
         let is_live = |found: &Listed| {
             blake3::Hash::from_hex(&found.name).is_ok_and(|hash| live.contains(hash.as_bytes()))
         };
-        let shift = |from: String, to: String| async move {
-            let Some(bytes) = remote.get(&from).await? else { return Ok(()) };
-            remote.put(&to, bytes).await?;
-            remote.delete(&from).await
+        // Returns whether it was still there.
+        let copy = |from: String, to: String| async move {
+            let Some(bytes) = remote.get(&from).await? else { return Ok(false) };
+            remote.put(&to, bytes).await.map(|()| true)
         };
         self.each("unused".into(), |key, found| async move {
             if is_live(&found) {
-                shift(key, format!("objects/{}", found.name)).await?;
-            } else if self.is_older(&found, grace) {
+                copy(key.clone(), format!("objects/{}", found.name)).await?;
+            }
+            // Until then, the round that set it aside may be yet to delete the other copy.
+            if self.is_older(&found, grace) {
                 remote.delete(&key).await?;
-                self.tidied.lock().bytes += found.size;
+                self.tidied.lock().bytes += if is_live(&found) { 0 } else { found.size };
             }
             Ok(())
         })
         .await?;
         self.each("objects".into(), |key, found| async move {
-            match !is_live(&found) && self.is_older(&found, grace) {
-                true => shift(key, format!("unused/{}", found.name)).await,
-                false => Ok(()),
+            if !is_live(&found)
+                && self.is_older(&found, grace)
+                && copy(key.clone(), format!("unused/{}", found.name)).await?
+            {
+                remote.delete(&key).await?;
             }
+            Ok(())
         })
         .await
     }

@@ -1,7 +1,7 @@
 //! Small values that are replaced by compare-and-swap.
 //!
-//! Each is a byte for its format, the random marks of its last few writes, and its body. A write
-//! whose reply was lost looks like one that was refused, and the marks tell the two apart.
+//! Each is a byte for its format, the random marks of its last few writes, and its body. When the
+//! reply to a write is lost, the marks tell whether it was made.
 
 use std::time::Duration;
 
@@ -17,6 +17,9 @@ use crate::{
 
 const FORMAT: u8 = 1;
 const MARKS: usize = 16;
+
+/// How long a write is tried, unless it is worth more.
+pub(super) const BRIEFLY: Duration = Duration::from_secs(2);
 
 /// Stands for one version of a document.
 #[derive(Clone, Debug)]
@@ -59,7 +62,7 @@ impl Remote {
         old: Option<&Stamp>,
         body: &(impl Serialize + Sync),
     ) -> Result<Option<Stamp>> {
-        self.swap_within(Duration::ZERO, key, old, body).await
+        self.swap_within(BRIEFLY, key, old, body).await
     }
 
     /// The same, trying on through an outage, for what would be a pity to do again.
@@ -75,25 +78,33 @@ impl Remote {
         let marks = Vec::from_iter([mark].into_iter().chain(earlier).take(MARKS));
         let bytes = Bytes::from(encode(&(FORMAT, &marks, body)));
         let when = old.map_or(When::Absent, |old| When::Version(old.version.clone()));
-        let attempt = || async {
-            let written = self.request(self.bucket.put(key, bytes.clone(), when.clone())).await;
-            let version = match written {
-                Ok(Some(version)) => version,
-                doubtful => match self.read::<()>(key).await?.map(|found| found.stamp) {
-                    Some(found) if found.marks.first() == Some(&mark) => found.version,
-                    // It was made, and has been replaced since, so its version is of no use.
-                    Some(found) if found.marks.contains(&mark) => format!("\"{mark:032x}\""),
-                    _ => return doubtful.map(|_| None),
-                },
-            };
-            Ok(Some(Stamp { version, marks: marks.clone() }))
-        };
+        let mut attempts = 0;
         loop {
-            match attempt().await {
-                Err(Error::Unavailable(_)) if Instant::now() < deadline => {
-                    sleep(Duration::from_millis(250)).await
+            let failure =
+                match self.request(self.bucket.put(key, bytes.clone(), when.clone())).await {
+                    Ok(None) if attempts > 0 => unknown(key),
+                    Ok(written) => return Ok(written.map(|version| Stamp { version, marks })),
+                    Err(failure) => failure,
+                };
+            attempts += 1;
+            match self.read::<()>(key).await.map(|found| found.map(|found| found.stamp)) {
+                Ok(Some(found)) if found.marks.first() == Some(&mark) => return Ok(Some(found)),
+                // It was made, and has been replaced since, so its version is of no use.
+                Ok(Some(found)) if found.marks.contains(&mark) => {
+                    return Ok(Some(Stamp { version: format!("\"{mark:032x}\""), marks }));
                 }
-                result => return result,
+                Ok(found)
+                    if found.as_ref().map(|found| &found.version)
+                        != old.map(|old| &old.version) =>
+                {
+                    let tells_all = |found: Stamp| {
+                        found.marks.len() < MARKS
+                            || marks.get(1).is_some_and(|old| found.marks.contains(old))
+                    };
+                    return if found.is_none_or(tells_all) { Ok(None) } else { Err(unknown(key)) };
+                }
+                _ if Instant::now() >= deadline => return Err(failure),
+                _ => sleep(jitter(attempts + 3)).await,
             }
         }
     }
@@ -119,6 +130,8 @@ impl Remote {
     /// Fails unless the bucket keeps to the conditions of writes, which some that speak S3 ignore.
     pub async fn check(&self) -> Result<()> {
         let key = format!("probes/{:016x}", rand::random::<u64>());
+        // Some servers would make a missing bucket for a write.
+        self.get(&key).await?;
         let first = self.swap(&key, None, &()).await?;
         let mut made = vec![first.is_some()];
         for old in [None, first.as_ref(), first.as_ref()] {
@@ -131,6 +144,10 @@ impl Remote {
         }
         Ok(())
     }
+}
+
+fn unknown(key: &str) -> Error {
+    Error::Unavailable(format!("the cluster's bucket has not said whether it has written `{key}`"))
 }
 
 /// A pause that grows, and parts those who have collided.

@@ -152,7 +152,15 @@ impl Remote {
             (rand::random_range(1..i64::MAX), now_ms(), Default::default());
         let top = Top { id, project, env, used_at, newest, older, first, pins, holder };
         let made = self.swap(&key(tenant, name), None, &top).await?;
-        made.map(|_| id).ok_or_else(|| Error::AlreadyExists(name.into()))
+        made.ok_or_else(|| Error::AlreadyExists(name.into()))?;
+        // An upload can take longer than a tenant's removal.
+        if !tenant.is_local()
+            && self.account(tenant).await?.is_none_or(|account| account.is_leaving)
+        {
+            self.delete(&key(tenant, name)).await?;
+            return Err(super::tenants::leaving());
+        }
+        Ok(id)
     }
 
     /// For a change that need not wait for its turn.

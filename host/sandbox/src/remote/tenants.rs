@@ -40,6 +40,10 @@ fn key(tenant: &Tenant) -> String {
     format!("tenants/{tenant}")
 }
 
+pub(super) fn leaving() -> Error {
+    Error::Conflict("the tenant is being removed".into())
+}
+
 impl Remote {
     pub(crate) async fn account(&self, tenant: &Tenant) -> Result<Option<Account>> {
         let found = self.read::<Account>(&key(tenant)).await?.map(|found| found.body);
@@ -86,9 +90,7 @@ impl Remote {
             return Ok(());
         }
         match self.account(tenant).await? {
-            Some(Account { is_leaving: true, .. }) => {
-                Err(Error::Conflict("the tenant is being removed".into()))
-            }
+            Some(Account { is_leaving: true, .. }) => Err(leaving()),
             Some(_) => Ok(()),
             None => self.add_tenant(tenant, "{}".into()).await.map(drop),
         }

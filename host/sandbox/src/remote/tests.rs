@@ -16,6 +16,10 @@ use tokio::sync::Semaphore;
 
 use crate::{testing::block_on, *};
 
+/// How soon a machine is taken for lost.
+const QUICK: Duration = Duration::from_millis(40);
+const NEVER: Duration = Duration::from_mins(10);
+
 #[derive(Default)]
 struct Servers {
     keys: BTreeMap<String, (Bytes, String)>,
@@ -29,6 +33,7 @@ enum Fault {
     /// The machine stands still from before a request, until the other is done.
     StallsBefore,
     StallsAfter,
+    StallsAndLosesReply,
     LosesReply,
     LosesRequest,
 }
@@ -52,16 +57,18 @@ impl Link {
         let is = move |wanted| fault == Some((number, wanted));
         Box::pin(async move {
             let is_later = fault.is_some_and(|(at, fault)| {
-                number > at && [Fault::StallsBefore, Fault::StallsAfter].contains(&fault)
+                number > at && ![Fault::LosesReply, Fault::LosesRequest].contains(&fault)
             });
             if is(Fault::StallsBefore) || is_later {
                 drop(stall.acquire().await);
             }
             let answer = (!is(Fault::LosesRequest)).then(|| request(&mut servers.lock()));
-            if is(Fault::StallsAfter) {
+            if is(Fault::StallsAfter) || is(Fault::StallsAndLosesReply) {
                 drop(stall.acquire().await);
             }
-            answer.filter(|_| !is(Fault::LosesReply)).ok_or_else(|| "lost".into())
+            answer
+                .filter(|_| !is(Fault::LosesReply) && !is(Fault::StallsAndLosesReply))
+                .ok_or_else(|| "lost".into())
         })
     }
 }
@@ -138,14 +145,10 @@ impl Backends for Link {
     }
 }
 
-async fn machine(link: &Link) -> Sandbox {
+async fn machine(link: &Link, lost_after: Duration) -> Sandbox {
     let stores =
         [(OTHER_STORES.into(), StoreSettings { has_backend: true, ..Default::default() })].into();
-    let own = RemoteSettings {
-        cache_size: 0,
-        lost_after: Duration::from_millis(40),
-        collect_every: Duration::MAX,
-    };
+    let own = RemoteSettings { cache_size: 0, lost_after, collect_every: Duration::MAX };
     let state = State::open_bucket(
         None,
         Settings { stores, ..Default::default() },
@@ -197,7 +200,7 @@ async fn play(at: usize, fault: Fault, next: Next, refuses_first: bool) -> bool 
     };
     // Opening the sandbox is its first request.
     let (sound, faulty) = (link(None), link(Some((at + 1, fault))));
-    let (other, first) = (machine(&sound).await, machine(&faulty).await);
+    let (other, first) = (machine(&sound, QUICK).await, machine(&faulty, QUICK).await);
     let attempt = tokio::spawn(call(first, faulty.clone(), "call", "a"));
     while !attempt.is_finished() && faulty.requests.load(SeqCst) <= at + 1 {
         tokio::time::sleep(Duration::from_millis(1)).await;
@@ -236,9 +239,13 @@ async fn play(at: usize, fault: Fault, next: Next, refuses_first: bool) -> bool 
 #[test]
 fn a_named_call_commits_once_with_its_batch_wherever_its_machine_fails() {
     std::thread::scope(|scope| {
-        for fault in
-            [Fault::StallsBefore, Fault::StallsAfter, Fault::LosesReply, Fault::LosesRequest]
-        {
+        for fault in [
+            Fault::StallsBefore,
+            Fault::StallsAfter,
+            Fault::StallsAndLosesReply,
+            Fault::LosesReply,
+            Fault::LosesRequest,
+        ] {
             for next in [Next::Retry, Next::AnotherCallAndRetry, Next::CallOff] {
                 scope.spawn(move || {
                     for refuses_first in [false, true] {
@@ -251,4 +258,38 @@ fn a_named_call_commits_once_with_its_batch_wherever_its_machine_fails() {
             }
         }
     });
+}
+
+#[test]
+fn a_write_without_a_name_is_never_called_safe_to_repeat_once_it_has_committed() {
+    let write = |sandbox: Sandbox, text: &'static str| async move {
+        let mut transaction = sandbox.begin_write(Arc::default()).await?;
+        transaction.fs.write_at("log", None, text.into()).await?;
+        transaction.commit(Label::new("write", ""), None).await
+    };
+    let ends = [1, 20].map(|writes_meanwhile| {
+        block_on(async {
+            let sound = Link {
+                servers: Arc::default(),
+                fault: None,
+                requests: Arc::default(),
+                stall: Semaphore::new(0).into(),
+            };
+            // It opens the sandbox, reads it, claims it, uploads a chunk, and publishes.
+            let faulty = Link {
+                fault: Some((4, Fault::StallsAndLosesReply)),
+                requests: Arc::default(),
+                ..sound.clone()
+            };
+            let other = machine(&sound, NEVER).await;
+            let attempt = tokio::spawn(write(machine(&faulty, NEVER).await, "a"));
+            while other.newest().await.unwrap() == 0 {}
+            for _ in 0..writes_meanwhile {
+                write(other.clone(), "-").await.unwrap();
+            }
+            faulty.stall.close();
+            attempt.await.unwrap()
+        })
+    });
+    assert!(matches!(ends, [Ok(_), Err(Error::OutcomeUnknown(_))]), "{ends:?}");
 }

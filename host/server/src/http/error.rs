@@ -95,6 +95,8 @@ impl IntoResponse for Failure {
             error.message =
                 "the server has failed; its log says why, under this response's x-request-id"
                     .into();
+        } else if self.kind == "unavailable" {
+            error.message = "the server's storage or scheduler can't be reached; try again, under the same Idempotency-Key".into();
         }
         let mut response = (self.status, Json(Body { error })).into_response();
         match self.status.as_u16() {

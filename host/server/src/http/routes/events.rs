@@ -1,6 +1,6 @@
 //! A session's events, as a stream that can be taken up again.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{
     Extension,
@@ -13,9 +13,12 @@ use axum::{
 };
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
-use tokio::sync::broadcast::Receiver;
-use toolcell::Access;
-use toolcell_agent::{Event, Session};
+use tokio::{
+    sync::broadcast::{self, Receiver, error::RecvError},
+    task::JoinSet,
+};
+use toolcell::{Access, ErrorKind, layers::HostExt};
+use toolcell_agent::{Event, Session, layers::watch};
 use utoipa::IntoParams;
 
 use super::{App, Caller, Failure, Result};
@@ -38,6 +41,8 @@ pub(super) struct Following {
 struct Follower {
     session: Session,
     live: Option<Receiver<Event>>,
+    /// What feeds that in a cluster. It is aborted with the set.
+    _watch: JoinSet<toolcell::Result<Infallible>>,
     ready: VecDeque<Event>,
     /// The id and the time of the last saved event.
     last: (u64, u64),
@@ -52,7 +57,13 @@ impl Follower {
                 return Some(event);
             }
             if self.last.0 < self.due {
-                let page = self.session.events(Some(self.last.0), PAGE).await.ok()?;
+                let page = match self.session.events(Some(self.last.0), PAGE).await {
+                    Err(error) if error.kind() == ErrorKind::Unavailable => {
+                        tokio::time::sleep(POLL).await;
+                        continue;
+                    }
+                    page => page.ok()?,
+                };
                 self.ready.extend(page.into_iter().filter(|event| event.id <= Some(self.due)));
                 match self.ready.back() {
                     Some(event) => self.last = (event.id?, event.time),
@@ -66,6 +77,10 @@ impl Follower {
                 }
                 Ok(Ok(event)) if event.time >= self.last.1 => return Some(event),
                 Ok(Ok(_)) => {}
+                Ok(Err(RecvError::Closed)) => {
+                    tokio::time::sleep(POLL).await;
+                    self.due = u64::MAX;
+                }
                 Ok(Err(_)) | Err(_) => self.due = u64::MAX,
             }
         }
@@ -94,9 +109,17 @@ pub(super) async fn follow_events(
             .ok_or_else(|| Failure::invalid("Last-Event-ID is not an event's id"))
     });
     let after = resumed.transpose()?.or(following.after).unwrap_or(0);
-    let live = following.follow.unwrap_or(true).then(|| app.runs.follow(&caller, &session));
+    let mut _watch = JoinSet::new();
+    let live = following.follow.unwrap_or(true).then(|| {
+        if caller.host.cluster().is_none() {
+            return app.runs.follow(&caller, &session);
+        }
+        let (sender, live) = broadcast::channel(256);
+        _watch.spawn(watch(session.clone(), move |event| drop(sender.send(event))));
+        live
+    });
     let follower =
-        Follower { session, live, ready: VecDeque::new(), last: (after, 0), due: u64::MAX };
+        Follower { session, live, _watch, ready: VecDeque::new(), last: (after, 0), due: u64::MAX };
     let events = stream::unfold(follower, async |mut follower| {
         let event = follower.next().await?;
         let id = event.id.filter(|_| *event.session == *follower.session.id());
