@@ -6,7 +6,7 @@ CLIENTS := $(CARGO_TARGET_DIR)/clients
 ALL := --locked --workspace --features toolcell-cli/cluster
 GUESTS := -p toolcell-attachments -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p conformance -p faulty -p hello -p probe -p program -p raw -p stock -p floor
 
-.PHONY: build install wheel demo test test-cluster lint bench descriptions wasm-target
+.PHONY: build install wheel dist demo test test-cluster lint bench descriptions wasm-target
 
 build: wasm-target
 	cargo build $(ALL) --release --bins
@@ -17,6 +17,11 @@ install: wasm-target
 wheel: wasm-target
 	scripts/install-clients
 	$(CLIENTS)/python/bin/maturin build --locked --release --manifest-path host/python/Cargo.toml
+
+# The tarball and the wheel, in $(CARGO_TARGET_DIR)/dist.
+dist: build wheel
+	scripts/dist $(CARGO_TARGET_DIR)/release/toolcell $(CARGO_TARGET_DIR)/dist
+	cp $(CARGO_TARGET_DIR)/wheels/toolcell-*.whl $(CARGO_TARGET_DIR)/dist
 
 demo: wasm-target
 	cargo build $(ALL) --bins --tests

@@ -30,6 +30,7 @@ mod network;
 mod plugins;
 mod python;
 mod read;
+mod release;
 mod retention;
 mod review_cli;
 mod search;

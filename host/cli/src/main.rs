@@ -2,8 +2,10 @@
 
 mod call;
 mod cluster;
+mod doctor;
 mod exec;
 mod input;
+mod manual;
 mod options;
 mod output;
 mod plugin;
@@ -78,6 +80,13 @@ enum Command {
     /// Write, test, install and publish plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Show where the state and the cache are, how instances start, and which toolchains there are
+    Doctor(ConfigOption),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual's pages to a directory
+    #[command(hide = true)]
+    Man { dir: PathBuf },
 }
 
 const ENVIRONMENT: &str = "\
@@ -158,6 +167,9 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Sandbox(command) => sandbox::run(command).await,
         Command::Store(command) => store::run(command).await,
         Command::Skill(command) => skill::run(command).await,
+        Command::Doctor(config) => doctor::run(&config).await,
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man { dir } => manual::pages(&dir),
         Command::Plugin(command) => plugin::run(command).await,
     };
     done.map(|()| ExitCode::SUCCESS)

@@ -5,6 +5,8 @@
 mod scaffold;
 mod toolchain;
 
+pub use toolchain::toolchains;
+
 use std::{
     fs, io,
     path::{Path, PathBuf},

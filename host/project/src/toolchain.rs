@@ -12,6 +12,35 @@ use crate::{Error, Language, Project, Result, failed_at};
 
 const TARGET: &str = "wasm32-wasip2";
 
+const GET_RUST: &str =
+    "install Rust from https://rustup.rs, then run `rustup target add wasm32-wasip2`";
+const GET_PYTHON: &str =
+    "in the project, run `python3 -m venv .venv && .venv/bin/pip install componentize-py==0.25.1`";
+const GET_JCO: &str = "in the project, run `npm install`, which needs Node.js";
+
+/// Each language, with the version of its toolchain on `PATH`. A project may have one of its own.
+pub fn toolchains() -> [(&'static str, Result<String>); 3] {
+    let version = |program: &str, install| {
+        let printed = run(Command::new(program).arg("--version"), install)?;
+        Ok(format!("{program} {}", printed.trim().trim_start_matches(program).trim_start()))
+    };
+    [
+        ("Rust", check_target(Command::new("rustc")).and_then(|()| version("rustc", GET_RUST))),
+        ("Python", version("componentize-py", GET_PYTHON)),
+        ("JavaScript", version("jco", GET_JCO)),
+    ]
+}
+
+fn check_target(mut rustc: Command) -> Result<()> {
+    rustc.args(["--print", "target-libdir", "--target", TARGET]).stdout(Stdio::piped());
+    match Path::new(run(&mut rustc, GET_RUST)?.trim()).is_dir() {
+        true => Ok(()),
+        false => {
+            Err(Error(format!("Rust lacks the target {TARGET}; run `rustup target add {TARGET}`")))
+        }
+    }
+}
+
 impl Project {
     /// Builds it, with the toolchain's messages on stderr, and returns the plugin's file.
     /// That is replaced at once, so a server that reloads it never sees half.
@@ -49,15 +78,7 @@ impl Project {
     }
 
     fn cargo(&self) -> Result<PathBuf> {
-        let mut rustc = self.command("rustc", ".cargo/bin");
-        rustc.args(["--print", "target-libdir", "--target", TARGET]).stdout(Stdio::piped());
-        const RUSTUP: &str =
-            "install Rust from https://rustup.rs, then run `rustup target add wasm32-wasip2`";
-        if !Path::new(run(&mut rustc, RUSTUP)?.trim()).is_dir() {
-            return Err(Error(format!(
-                "Rust lacks the target {TARGET}; run `rustup target add {TARGET}`"
-            )));
-        }
+        check_target(self.command("rustc", ".cargo/bin"))?;
         let mut cargo = self.command("cargo", ".cargo/bin");
         cargo.args([
             "build",
@@ -66,7 +87,7 @@ impl Project {
             TARGET,
             "--message-format=json-render-diagnostics",
         ]);
-        let messages = run(cargo.stdout(Stdio::piped()), RUSTUP)?;
+        let messages = run(cargo.stdout(Stdio::piped()), GET_RUST)?;
         let messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let files = messages
             .flat_map(|message| message["filenames"].as_array().cloned().unwrap_or_default());
@@ -91,19 +112,14 @@ impl Project {
         // It finds the project's dependencies there.
         command
             .envs(Some(("VIRTUAL_ENV", self.dir.join(".venv"))).filter(|(_, venv)| venv.is_dir()));
-        let install = "in the project, run `python3 -m venv .venv && .venv/bin/pip install componentize-py==0.25.1`";
-        run(command.env_remove("RUST_BACKTRACE"), install).map(drop)
+        run(command.env_remove("RUST_BACKTRACE"), GET_PYTHON).map(drop)
     }
 
     fn jco(&self, out: &Path) -> Result<()> {
         let mut command = self.command("jco", "node_modules/.bin");
         command.args("componentize sdk/entry.js --bundle --wit wit --world-name tool --disable fetch-event --out".split(' '));
         // Its bundler warns of every import that the host provides.
-        run(
-            command.arg(out).stdout(Stdio::piped()).stderr(Stdio::piped()),
-            "in the project, run `npm install`, which needs Node.js",
-        )
-        .map(drop)
+        run(command.arg(out).stdout(Stdio::piped()).stderr(Stdio::piped()), GET_JCO).map(drop)
     }
 }
 

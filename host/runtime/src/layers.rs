@@ -31,6 +31,7 @@ pub use crate::{
         decode,
         values::{Size, Time},
     },
+    diagnosis::Diagnosis,
     error::suggestion,
     net::{HostPattern, causes},
     tenant::{Grants, OwnConnection, Tenancy, TenantExt, Terms},
@@ -53,6 +54,7 @@ pub trait HostExt {
     fn cluster(&self) -> Option<&ClusterConfig>;
     /// Fails unless each store's backend can be reached, and has what a cluster needs.
     fn check_stores(&self) -> impl Future<Output = Result<()>> + Send;
+    fn diagnose(&self) -> Result<Diagnosis>;
     /// A key of `[telegram]`, with its secrets filled in.
     fn telegram_secret(&self, key: &str) -> impl Future<Output = Result<Option<String>>> + Send;
     /// Refuses the sandbox of another host or tenant.
@@ -119,6 +121,10 @@ impl HostExt for Host {
                 .map_err(|error| Error::from(error).about(format_args!("[stores.{store:?}]")))?;
         }
         Ok(())
+    }
+
+    fn diagnose(&self) -> Result<Diagnosis> {
+        Diagnosis::of(self)
     }
 
     async fn telegram_secret(&self, key: &str) -> Result<Option<String>> {

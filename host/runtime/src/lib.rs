@@ -20,6 +20,7 @@ mod capability;
 mod case;
 mod cluster;
 mod config;
+mod diagnosis;
 mod engine;
 mod error;
 mod exec;

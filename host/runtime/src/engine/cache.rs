@@ -18,7 +18,7 @@ const UNUSED: Duration = Duration::from_hours(30 * 24);
 
 pub(crate) struct Cache {
     wanted: Option<PathBuf>,
-    usable: OnceLock<Option<PathBuf>>,
+    usable: OnceLock<Result<PathBuf, String>>,
 }
 
 impl Cache {
@@ -27,6 +27,17 @@ impl Cache {
     }
 
     fn dir(&self) -> Option<&Path> {
+        self.usable().ok()
+    }
+
+    /// Its directory with the bytes in it, or why it is not used.
+    pub(crate) fn usage(&self) -> Result<(PathBuf, u64), String> {
+        let entries = fs::read_dir(self.usable()?).into_iter().flatten().flatten();
+        let bytes = entries.filter_map(|entry| entry.metadata().ok()).map(|meta| meta.len()).sum();
+        Ok((self.wanted.clone().unwrap_or_default(), bytes))
+    }
+
+    fn usable(&self) -> Result<&Path, &String> {
         let prepare = |dir: &PathBuf| {
             fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
             let meta = dir.metadata()?;
@@ -40,12 +51,11 @@ impl Cache {
             fs::DirBuilder::new().recursive(true).mode(0o700).create(&entries).map(|()| entries)
         };
         let usable = self.usable.get_or_init(|| {
-            let dir = self.wanted.as_ref()?;
+            let dir =
+                self.wanted.as_ref().ok_or("there is no home directory; set TOOLCELL_CACHE")?;
             prepare(dir)
-                .inspect_err(|error| {
-                    tracing::warn!("not using the cache {}: {error}", dir.display())
-                })
-                .ok()
+                .map_err(|error| format!("{}: {error}", dir.display()))
+                .inspect_err(|why| tracing::warn!("not using the cache {why}"))
         });
         usable.as_deref()
     }

@@ -67,6 +67,10 @@ impl Engine {
         &self.0.cache
     }
 
+    pub(crate) fn why_on_demand(&self) -> Result<Option<String>> {
+        Ok(self.runtime()?.on_demand.clone())
+    }
+
     fn runtime(&self) -> Result<&setup::Runtime> {
         self.0
             .runtime

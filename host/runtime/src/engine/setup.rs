@@ -34,13 +34,17 @@ pub(super) struct Runtime {
     pub(super) engine: Engine,
     pub(super) linker: Linker<Guest>,
     pub(super) ticker: Ticker,
+    /// Why there is no pool, if there is none.
+    pub(super) on_demand: Option<String>,
 }
 
 impl Runtime {
     pub(super) fn new(limits: &Limits) -> Result<Self> {
         let set_up = || {
             let instances = (limits.concurrent_calls + backend::RUNNING) * DEPTH + backend::KEPT;
+            let mut why = None;
             let engine = Engine::new(&pooled(instances)).or_else(|error| {
+                why = Some(format!("{error:#}"));
                 tracing::info!(
                     "no room for the instance pool, so calls will start more slowly: {error:#}"
                 );
@@ -48,7 +52,12 @@ impl Runtime {
             })?;
             let mut linker = Linker::new(&engine);
             capability::add_to_linker(&mut linker)?;
-            wasmtime::Result::Ok(Self { ticker: Ticker::start(engine.clone())?, engine, linker })
+            wasmtime::Result::Ok(Self {
+                ticker: Ticker::start(engine.clone())?,
+                engine,
+                linker,
+                on_demand: why,
+            })
         };
         set_up().map_err(|error: wasmtime::Error| {
             Error::new(ErrorKind::Plugin, format!("can't set up WebAssembly: {error:#}"))
