@@ -40,8 +40,6 @@ pub struct Assignment {
     pub(crate) call_timeout: Option<Duration>,
     pub(crate) caller: Option<Caller>,
     pub(crate) only_to_end: bool,
-    /// Whether anyone listens for what is only seen live.
-    pub(crate) is_followed: bool,
 }
 
 impl Assignment {

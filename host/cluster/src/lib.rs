@@ -44,6 +44,12 @@ impl Clustered for SessionsBuilder {
     }
 }
 
+fn root_cause<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> &'a (dyn std::error::Error + 'static) {
+    error.source().map_or(error, root_cause)
+}
+
 mod sealed {
     pub trait Sealed {}
 

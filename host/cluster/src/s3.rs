@@ -12,10 +12,13 @@ use object_store::{
 };
 use toolcell::{
     Result,
-    layers::{Bucket, ClusterConfig, Listed, RemoteSettings, Reply, When, causes},
+    layers::{Bucket, ClusterConfig, Listed, RemoteSettings, Reply, When},
 };
 
-use crate::config::{Settings, unusable};
+use crate::{
+    config::{Settings, unusable},
+    root_cause,
+};
 
 /// Well inside a call's time, so that an outage fails a call as one and not as a timeout.
 const RETRY_FOR: Duration = Duration::from_secs(2);
@@ -100,20 +103,23 @@ fn is_absent(error: &Error) -> bool {
     matches!(error, Error::NotFound { .. }) && !error.to_string().contains("NoSuchBucket")
 }
 
+/// The library's own text has the URL, its settings and the whole response in it.
 fn explain(error: Error) -> String {
     let text = error.to_string();
-    match error {
-        Error::NotFound { .. } => {
+    let code =
+        text.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map(|(code, _)| code);
+    match (&error, code) {
+        (Error::NotFound { .. }, _) | (_, Some("NoSuchBucket")) => {
             "it does not exist; make it, or mend `bucket` under [cluster]".into()
         }
-        Error::PermissionDenied { .. } | Error::Unauthenticated { .. } => {
-            let code = text
-                .split_once("<Code>")
-                .and_then(|(_, rest)| rest.split_once('<'))
-                .map_or("no reason given", |(code, _)| code);
-            format!("it refuses the credentials under [cluster] ({code:.100})")
+        (Error::PermissionDenied { .. } | Error::Unauthenticated { .. }, code) => {
+            format!(
+                "it refuses the credentials under [cluster] ({:.100})",
+                code.unwrap_or("no reason given")
+            )
         }
-        _ => format!("{text:.400} ({})", causes(&error).rsplit(": ").next().unwrap_or_default()),
+        (_, Some(code)) => format!("it says {code:.100}"),
+        (_, None) => format!("{:.300}", root_cause(&error).to_string()),
     }
 }
 

@@ -64,8 +64,7 @@ impl Temporal {
     /// Tells the last cause, since those before it only repeat that in their debug form.
     pub(crate) fn failed(&self, error: &(dyn std::error::Error + 'static)) -> Error {
         let Settings { temporal, namespace, .. } = &self.settings;
-        let cause =
-            std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+        let cause = crate::root_cause(error);
         let why = cause
             .downcast_ref::<Status>()
             .map_or_else(|| cause.to_string(), |status| status.message().into());

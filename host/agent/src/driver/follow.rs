@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, convert::Infallible, sync::Arc, time::Duration}
 use tokio::time::{Instant, sleep};
 use toolcell::{ErrorKind, Result};
 
-use super::{Driver, Runner, id_of, live::Hearer};
+use super::{
+    Driver, Runner, id_of,
+    live::{Hearer, PACE},
+};
 use crate::{
     EventKind, Part, Session,
     event::{Listener, Tap},
@@ -16,7 +19,7 @@ use crate::{
 };
 
 /// The bounds of the time between two looks. It grows with the time that nothing has happened.
-const POLL: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(5));
+const POLL: (Duration, Duration) = (PACE, Duration::from_secs(5));
 
 /// How long it may take a worker to begin before the user is told.
 const UNCLAIMED: Duration = Duration::from_secs(5);
@@ -37,12 +40,15 @@ pub(super) enum Ran {
 impl Driver {
     pub(super) async fn follow(&mut self, scheduler: &dyn Scheduler) -> Result<Ran> {
         let (runner, asked_at) = (Arc::clone(&self.runner), self.length);
+        let mut follower =
+            Follower::new(&runner.session, &runner.tap, (self.thread.clone(), asked_at));
+        if runner.tap.listener.is_some() {
+            follower.hearer.fetch().await?;
+        }
         let (is_own, mut ended) = scheduler.start(&runner.assignment(asked_at)).await?;
         if !is_own {
             scheduler.wake(&runner.session.key(), asked_at).await?;
         }
-        let mut follower =
-            Follower::new(&runner.session, &runner.tap, (self.thread.clone(), asked_at));
         let (mut active, mut is_unclaimed, mut is_away) = (Instant::now(), is_own, false);
         let (asked, mut is_over) = (Instant::now(), false);
         while !follower.has_ended {
@@ -164,7 +170,6 @@ impl Follower {
             }
             self.apply(timed);
             if self.has_ended {
-                self.hearer.remove().await;
                 return Ok(());
             }
         }

@@ -1,7 +1,8 @@
 //! How text and notices get from a cluster's worker to whoever follows a run: through a document
-//! in the bucket, which has the last few. Nothing rests on their arriving.
+//! in the bucket, which has the last few. The follower makes it, so nothing is written for nobody.
+//! Nothing rests on their arriving.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
 
 use futures_util::TryStreamExt;
 use parking_lot::Mutex;
@@ -20,14 +21,22 @@ use crate::{
 const DIR: &str = "live";
 const MOST_PIECES: usize = 64;
 
+/// How often a worker sends. A step that is quicker sends no text, since its answer has that.
+pub(super) const PACE: Duration = Duration::from_millis(200);
+
+/// How long a follower is taken to be there.
+const INTEREST: Duration = Duration::from_secs(60);
+
 #[derive(Clone, Serialize, Deserialize)]
 enum Piece {
     Text(String),
     Notice(String),
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Live {
+    /// In milliseconds since 1970.
+    followed_until: u64,
     /// How many have come before these.
     dropped: u64,
     /// Each with the thread's length at its time.
@@ -55,9 +64,6 @@ pub(super) struct Speaker {
 }
 
 impl Speaker {
-    /// How often it sends. A step that is quicker sends no text, since its answer has that.
-    pub(super) const PACE: Duration = Duration::from_millis(200);
-
     pub(super) fn new(session: &Session) -> Self {
         Self { place: Place::of(session), unsent: Arc::default() }
     }
@@ -75,21 +81,34 @@ impl Speaker {
         })
     }
 
-    pub(super) async fn flush(&self, length: u64) {
+    /// Sends what is said, until it is dropped.
+    pub(super) async fn speak(&self, length: u64) -> Infallible {
+        let mut pause = PACE;
+        loop {
+            tokio::time::sleep(pause).await;
+            pause = if self.flush(length).await { PACE } else { 10 * PACE };
+        }
+    }
+
+    /// Returns false if nobody listens.
+    async fn flush(&self, length: u64) -> bool {
         let unsent = std::mem::take(&mut *self.unsent.lock());
         let Some(remote) = self.place.remote.as_ref().filter(|_| !unsent.is_empty()) else {
-            return;
+            return true;
         };
         let add = |live: Option<Live>| {
-            let mut live = live.unwrap_or_default();
+            let mut live = live.filter(|live| live.followed_until > now())?;
             live.pieces.extend(unsent.iter().map(|piece| (length, piece.clone())));
             live.dropped +=
                 live.pieces.drain(..live.pieces.len().saturating_sub(MOST_PIECES)).count() as u64;
             Some(live)
         };
-        if remote.update(&self.place.key, add).await.is_err() {
+        let is_heard = remote.update(&self.place.key, add).await.unwrap_or(false);
+        // Kept for whoever comes later, since an answer's text is of no use without its start.
+        if !is_heard {
             self.unsent.lock().splice(..0, unsent);
         }
+        is_heard
     }
 
     /// Before a step's entries are saved.
@@ -129,11 +148,13 @@ impl Hearer {
     }
 
     pub(super) async fn fetch(&mut self) -> Result<()> {
-        if let Some(remote) = &self.place.remote {
-            self.live =
-                remote.read(&self.place.key).await?.map(|found| found.body).unwrap_or_default();
-        }
-        Ok(())
+        let Some(remote) = &self.place.remote else { return Ok(()) };
+        let renew = |live: Option<Live>| {
+            self.live = live.unwrap_or_default();
+            let is_due = self.live.followed_until < now() + millis(INTEREST / 2);
+            is_due.then(|| Live { followed_until: now() + millis(INTEREST), ..self.live.clone() })
+        };
+        Ok(remote.update(&self.place.key, renew).await.map(drop)?)
     }
 
     /// Tells what was said while the thread had no more than `length` entries.
@@ -170,16 +191,9 @@ impl Hearer {
         }
         self.since.1 = length;
     }
-
-    /// Once the run has ended.
-    pub(super) async fn remove(&self) {
-        if let Some(remote) = self.place.remote.as_ref().filter(|_| !self.live.pieces.is_empty()) {
-            drop(remote.delete(&self.place.key).await);
-        }
-    }
 }
 
-/// Removes what no follower has.
+/// Removes the documents that nobody follows any more.
 pub(super) async fn sweep(sessions: &Sessions) -> Result<()> {
     let Some(remote) = sessions.remote() else { return Ok(()) };
     let cutoff = now().saturating_sub(millis(Duration::from_hours(1)));

@@ -110,23 +110,12 @@ impl Runner {
 
     /// The run for a cluster to make, from when the thread has `at` entries.
     pub(super) fn assignment(&self, at: u64) -> Assignment {
-        let Options { model, max_turns, call_timeout, caller, only_to_end, listener, .. } =
+        let Options { model, max_turns, call_timeout, caller, only_to_end, .. } =
             self.options.clone();
         let Session { log, header, .. } = &self.session;
         let (tenant, session, uid) =
             (log.tenant.to_string(), log.id.to_string(), header.uid.clone());
-        Assignment {
-            tenant,
-            session,
-            uid,
-            at,
-            model,
-            max_turns,
-            call_timeout,
-            caller,
-            only_to_end,
-            is_followed: listener.is_some(),
-        }
+        Assignment { tenant, session, uid, at, model, max_turns, call_timeout, caller, only_to_end }
     }
 
     /// When the thread's wait runs out.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 use toolcell::{Error, ErrorKind, Result, layers::HostExt};
 
 use super::{KEEP_SPILLS, Runner, call::Job, checkpoint, compacts, live::Speaker, start};
@@ -91,7 +91,7 @@ impl Steps {
         check_uid(&session, &run.uid)?;
         let speaker = Speaker::new(&session);
         let Assignment { model, max_turns, call_timeout, caller, only_to_end, .. } = run.clone();
-        let listener = run.is_followed.then(|| speaker.listener());
+        let listener = Some(speaker.listener());
         let options = Options {
             model,
             max_turns,
@@ -227,12 +227,9 @@ impl Making<'_> {
         {
             return Ok(Some(run));
         }
-        let mut work = start(Arc::clone(runner), thread, effect, true);
-        let entries = loop {
-            tokio::select! {
-                entries = &mut work => break entries?,
-                () = sleep(Speaker::PACE) => speaker.flush(self.length).await,
-            }
+        let entries = tokio::select! {
+            entries = start(Arc::clone(runner), thread, effect, true) => entries?,
+            never = speaker.speak(self.length) => match never {},
         };
         speaker.finish(self.length).await;
         self.save(entries).await.map(|()| None)

@@ -20,7 +20,7 @@ pub(crate) mod threads;
 use std::{
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use bytes::Bytes;
@@ -172,6 +172,19 @@ impl Remote {
     pub(crate) async fn put_object(&self, hash: Hash, bytes: Bytes) -> Result<()> {
         self.cache.as_ref().inspect(|cache| cache.put(hash, &bytes));
         self.put(&format!("objects/{hash}"), bytes).await
+    }
+
+    /// The same for a commit, which one failure among thousands should not undo.
+    pub(crate) async fn commit_object(&self, hash: Hash, bytes: Bytes) -> Result<()> {
+        let deadline = Instant::now() + claim::PATIENCE;
+        loop {
+            match self.put_object(hash, bytes.clone()).await {
+                Err(_) if Instant::now() < deadline => {
+                    tokio::time::sleep(document::jitter(7)).await
+                }
+                result => return result,
+            }
+        }
     }
 
     /// Blocks until the claims that were dropped are given back, so that an exit leaves none.

@@ -253,7 +253,7 @@ impl Objects {
         let (hashes, this) = (self.staged_behind(links).await?, &*self);
         let Some(remote) = &this.storage.remote else { return Ok(()) };
         let put = |hash| async move {
-            remote.put_object(hash, this.staged(hash)?.unwrap_or_default()).await
+            remote.commit_object(hash, this.staged(hash)?.unwrap_or_default()).await
         };
         stream::iter(hashes).map(Ok).try_for_each_concurrent(AT_ONCE, put).await
     }

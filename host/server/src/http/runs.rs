@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use axum::http::StatusCode;
 use parking_lot::Mutex;
 use tokio::{sync::broadcast, task::AbortHandle};
+use toolcell::layers::HostExt;
 use toolcell_agent::{Event, Run, Session, Status};
 use tracing::Instrument;
 
@@ -121,11 +122,14 @@ impl App {
     async fn run(self: Arc<Self>, key: Key, session: Session, mut wish: Wish, quota: &Quota) {
         loop {
             let (app, own_key) = (Arc::clone(&self), key.clone());
-            let run = session.run().permits(Arc::clone(&quota.calls)).on_event(move |event| {
+            let tell = move |event| {
                 if let Some(followers) = app.runs.followed.lock().get(&own_key) {
                     drop(followers.send(event));
                 }
-            });
+            };
+            // In a cluster each stream of events watches by itself, and listening costs requests.
+            let run = session.run().permits(Arc::clone(&quota.calls));
+            let run = if self.host.cluster().is_some() { run } else { run.on_event(tell) };
             let run = self.timeout.into_iter().fold(run, Run::call_timeout);
             match if wish == Wish::Resume { run } else { run.only_pending() }.await {
                 Ok(outcome) => {
