@@ -42,7 +42,7 @@ test-cluster: wasm-target
 lint: wasm-target
 	cargo fmt --all --check
 	cargo clippy $(ALL) --all-targets -- -D warnings
-	cargo clippy --locked --workspace --bins --test suite -- -D warnings
+	cargo clippy --locked --workspace --bins -- -D warnings
 	cargo clippy --locked --target wasm32-wasip2 $(GUESTS) -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 	scripts/install-clients

@@ -8,7 +8,6 @@ mod arguments;
 mod backends;
 mod cli;
 mod clients;
-#[cfg(feature = "cluster")]
 mod cluster;
 mod config;
 mod diff;
