@@ -23,9 +23,11 @@ fn the_conformance_suite_passes() {
         let mut check = world.command(&["store", "check", "notes", "--config", "config.toml"]);
         let report = Ran::of(&mut check, b"").ok();
         let too_large = usize::from(config.contains("native"));
+        let applies_again = usize::from(!config.contains("redis"));
+        let left_out = too_large + applies_again;
         assert_eq!(
             (report.matches("ok  ").count(), report.matches("n/a").count()),
-            (10 - too_large, too_large),
+            (11 - left_out, left_out),
             "{report}"
         );
     });

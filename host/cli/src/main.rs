@@ -186,6 +186,7 @@ fn start_log(is_service: bool) -> Result<()> {
         .map_err(|error| Usage(format!("TOOLCELL_LOG: {error}")))?;
     let layer = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
+        .with_ansi(false)
         .with_target(false)
         .log_internal_errors(false);
     let layer = match is_service {
