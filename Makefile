@@ -4,9 +4,9 @@ export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 CLIENTS := $(CARGO_TARGET_DIR)/clients
 # One set of features for all, so that nothing is compiled twice.
 ALL := --locked --workspace --features toolcell-cli/cluster
-GUESTS := -p toolcell-attachments -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p conformance -p faulty -p hello -p probe -p program -p raw -p stock -p floor
+GUESTS := -p toolcell-attachments -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p conformance -p faulty -p hello -p probe -p program -p raw -p released-0-1 -p stock -p floor
 
-.PHONY: build install wheel dist demo test test-cluster lint bench descriptions wasm-target
+.PHONY: build install wheel dist demo test test-cluster lint bench fuzz descriptions wasm-target
 
 build: wasm-target
 	cargo build $(ALL) --release --bins
@@ -41,7 +41,7 @@ test-cluster: wasm-target
 
 lint: wasm-target
 	cargo fmt --all --check
-	cargo clippy $(ALL) --all-targets -- -D warnings
+	cargo clippy $(ALL) --features toolcell-fuzz/libfuzzer --all-targets -- -D warnings
 	cargo clippy --locked --workspace --bins -- -D warnings
 	cargo clippy --locked --target wasm32-wasip2 $(GUESTS) -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
@@ -57,6 +57,10 @@ bench: build wheel
 	scripts/install-clients cluster
 	scripts/install-peers
 	$(CARGO_TARGET_DIR)/release/toolcell-bench $(ONLY)
+
+# Ten minutes for each parser. ONLY=NAME runs one of fuzz/targets.
+fuzz: wasm-target
+	scripts/fuzz $(ONLY)
 
 # Rewrites plugins/*/tools.json after a bundled tool's arguments or description have changed.
 descriptions: wasm-target

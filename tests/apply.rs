@@ -102,7 +102,7 @@ fn an_overlap_writes_nothing_and_force_keeps_the_user_s_bytes_in_history() {
             "{step}"
         );
         assert_eq!(fs::read_to_string(cell.beside("secret")).unwrap(), "outside");
-        cell.restore(replaced).unwrap();
+        cell.rewind(replaced).unwrap();
         cell.apply(Apply::new()).unwrap();
         assert_eq!(cell.on_disk(), before, "{step}");
     }
@@ -155,7 +155,7 @@ fn some_paths_can_be_applied_and_others_discarded() {
     assert_eq!(paths(cell.apply(Apply::new().dry_run(true))), "new/b swap swap/x");
     discard(".").unwrap();
     assert_eq!((cell.held(), cell.diff()), (0, Vec::new()));
-    cell.restore(undo).unwrap();
+    cell.rewind(undo).unwrap();
     assert_eq!(cell.read("f"), "agent");
 }
 

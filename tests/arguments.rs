@@ -10,7 +10,15 @@ pub(crate) fn described(description: Value) -> Cell {
 }
 
 fn published(cell: &Cell, name: &str) -> Value {
-    cell.host.tools().find(|tool| tool.name() == name).unwrap().input_schema().clone().into()
+    cell.host
+        .tools()
+        .unwrap()
+        .into_iter()
+        .find(|tool| tool.name() == name)
+        .unwrap()
+        .input_schema()
+        .clone()
+        .into()
 }
 
 #[test]

@@ -51,13 +51,13 @@ fn a_rewind_restores_modes_and_times_and_not_the_store() {
         ]));
         let after = look();
 
-        let undo = cell.restore(id).unwrap();
+        let undo = cell.rewind(id).unwrap();
         assert_eq!(look(), before);
         assert_eq!(cell.step(json!(["get", "notes", "k"]))["value"], "1");
-        cell.restore(undo).unwrap();
+        cell.rewind(undo).unwrap();
         assert_eq!(look(), after);
 
-        let missing = cell.restore(u64::MAX).unwrap_err();
+        let missing = cell.rewind(u64::MAX).unwrap_err();
         assert_has!(missing, "no revision", "sandbox log");
         assert_eq!(missing.kind(), ErrorKind::NotFound);
     }
@@ -74,7 +74,7 @@ fn a_rewind_past_an_apply_is_held_until_it_is_applied_in_turn() {
         ["write", "new/n", ""]
     ]));
     cell.apply(Apply::new()).unwrap();
-    cell.restore(0).unwrap();
+    cell.rewind(0).unwrap();
     assert_eq!([cell.read("f"), cell.read("gone/g"), cell.text("f")], ["host", "g", "agent"]);
     cell.apply(Apply::new()).unwrap();
     assert_eq!((cell.on_disk(), cell.held()), (before, 0));
@@ -99,11 +99,11 @@ fn under_rw_a_rewind_reaches_the_disk_and_builds_notice() {
         .unwrap();
     let (changed, built) = (cell.on_disk(), mtime());
 
-    let undo = cell.restore(0).unwrap();
+    let undo = cell.rewind(0).unwrap();
     assert_eq!(cell.listing(), "f new new/cache other out");
     assert_eq!([cell.text("f"), cell.text("other")], ["host", "the user's"]);
     assert!(mtime() > built && cell.held() == 0);
-    cell.restore(undo).unwrap();
+    cell.rewind(undo).unwrap();
     assert_eq!(cell.on_disk(), changed);
 }
 
@@ -116,16 +116,16 @@ fn under_rw_a_rewind_never_takes_back_an_edit_of_the_user_s_unless_forced() {
         if agent_writes_again {
             cell.all(json!([["append", "f", " and agent"]]));
         }
-        let (before, error) = (cell.on_disk(), cell.restore(0).unwrap_err());
+        let (before, error) = (cell.on_disk(), cell.rewind(0).unwrap_err());
         assert_has!(error, "`f` changed on the host", "--force");
         assert_eq!(
             (error.kind(), cell.on_disk(), cell.held()),
             (ErrorKind::Conflict, before.clone(), 0)
         );
 
-        let undo = Cell::wait(cell.sandbox.force_restore(0)).unwrap();
+        let undo = Cell::wait(cell.sandbox.force_rewind(0)).unwrap();
         assert_eq!([cell.listing(), cell.text("f")], ["f", "host"]);
-        cell.restore(undo).unwrap();
+        cell.rewind(undo).unwrap();
         assert_eq!(cell.on_disk(), before);
     }
 }
@@ -136,7 +136,7 @@ fn a_read_only_mount_refuses_a_rewind_that_would_change_it() {
     cell.all(json!([["write", "f", ""]]));
     let read_only =
         cell.with(Cell::wait(cell.host.sandbox().mount(&cell.dir, ReadOnly).open()).unwrap());
-    assert_has!(read_only.restore(0).unwrap_err(), ":ro");
+    assert_has!(read_only.rewind(0).unwrap_err(), ":ro");
     assert_eq!((cell.listing(), cell.held()), ("f".into(), 0));
 }
 
@@ -155,7 +155,7 @@ fn a_fork_has_the_files_and_the_project_and_goes_its_own_way() {
         );
         assert_eq!(fork.sandbox.mount().map(|(_, mode)| mode), cell.sandbox.mount().map(|_| Held));
 
-        Cell::wait(cell.sandbox.clone().destroy()).unwrap();
+        Cell::wait(cell.sandbox.clone().remove()).unwrap();
         Cell::wait(cell.host.tidy()).unwrap();
         assert_eq!(
             [fork.read("f"), fork.read("/tmp/t"), early.read("f")],

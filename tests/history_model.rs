@@ -73,7 +73,7 @@ fn check(cell: Cell, forks: bool, actions: Vec<(prop::sample::Index, Action)>) {
                 ));
             }
             Action::Rewind(to) => {
-                assert_eq!(cell.restore(*to.get(&ids)).unwrap(), ids[0]);
+                assert_eq!(cell.rewind(*to.get(&ids)).unwrap(), ids[0]);
                 model.now = model.revisions[to.get(&ids)].clone();
             }
             Action::Apply if !forks => {

@@ -29,8 +29,8 @@ fn each_misbehaviour_is_named_and_rolled_back() {
         (misbehave("leak_streams"), ErrorKind::Limit, "limits.handles"),
         (misbehave("leak_walkers"), ErrorKind::Trap, "open walkers exceeds the limit of 16"),
         (misbehave("leak_writers"), ErrorKind::Trap, "open spill writers exceeds the limit of 16"),
-        (misbehave("flood_stdout"), ErrorKind::Limit, "limits.output"),
-        (misbehave("flood_log"), ErrorKind::Limit, "limits.output"),
+        (misbehave("flood_stdout"), ErrorKind::Limit, "limits.log"),
+        (misbehave("flood_log"), ErrorKind::Limit, "limits.log"),
         (misbehave("flood_files"), ErrorKind::Limit, "limits.sandbox_size"),
         (misbehave("flood_result"), ErrorKind::Limit, "limits.result"),
     ] {

@@ -78,6 +78,8 @@ fn names_are_made_unique_stable_and_safe() {
     let names = |cell: &Cell| {
         cell.host
             .tools()
+            .unwrap()
+            .into_iter()
             .filter(|tool| tool.plugin() == "raw")
             .map(|tool| tool.name().to_owned())
             .collect::<Vec<_>>()
@@ -119,7 +121,7 @@ fn nothing_compiles_twice_unless_the_cache_is_damaged_or_shared() {
         let count = Arc::new(AtomicUsize::new(0));
         let counter = Arc::clone(&count);
         let report = move |event: Compilation<'_>| {
-            if matches!(event, Compilation::Started("hello")) {
+            if matches!(event, Compilation::Started { plugin: "hello", .. }) {
                 counter.fetch_add(1, Ordering::SeqCst);
             }
         };

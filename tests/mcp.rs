@@ -18,7 +18,7 @@ const PROBING: [&str; 9] = [
 
 #[test]
 fn the_first_ever_listing_waits_for_no_compilation() {
-    let world = World::new().file("c.toml", "limits.compile_time = '1ms'");
+    let world = World::new().file("c.toml", "limits.compile_timeout = '1ms'");
     let mut command = world.command(&["mcp", "--config", "c.toml"]);
     let mut mcp = Mcp::start(command.env_remove("TOOLCELL_CACHE"));
     assert!(!world.home.join("cache").exists());
@@ -111,7 +111,7 @@ fn results_take_mcp_s_shapes() {
     );
     for (tool, arguments, named) in [
         ("read_file", json!({}), "path"),
-        ("misbehave", json!({ "how": "sleep" }), "1s (--timeout)"),
+        ("misbehave", json!({ "how": "sleep" }), "1s (the caller's timeout)"),
     ] {
         let result = mcp.call(tool, arguments);
         assert_eq!(result["isError"], true);

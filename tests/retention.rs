@@ -47,11 +47,11 @@ fn the_newest_revisions_and_snapshots_are_kept_and_the_rest_is_freed() {
         (ids(&cell), tidied.revisions, tidied.bytes, object_files(&cell)),
         (vec![6, 5, 2], 4, 300_000, 3)
     );
-    cell.restore(2).unwrap();
+    cell.rewind(2).unwrap();
     assert!(Cell::wait(cell.sandbox.read("f")).unwrap() == version(2).as_bytes());
 
     cell.cli(&["sandbox", "rm", cell.sandbox.name()]).ok();
-    assert_has!(cell.cli(&["sandbox", "gc"]).ok(), "freed 293.0 KiB");
+    assert_has!(cell.cli(&["sandbox", "tidy"]).ok(), "freed 293.0 KiB");
     assert_eq!(object_files(&cell), 0);
 }
 
@@ -75,8 +75,8 @@ fn a_snapshot_under_rw_outlives_the_revisions_after_it_and_still_knows_the_user_
         tidy(&cell);
     }
     assert_eq!(ids(&cell), [4, 0]);
-    assert_has!(cell.restore(id).unwrap_err(), "`f` changed on the host");
-    Cell::wait(cell.sandbox.force_restore(id)).unwrap();
+    assert_has!(cell.rewind(id).unwrap_err(), "`f` changed on the host");
+    Cell::wait(cell.sandbox.force_rewind(id)).unwrap();
     assert_eq!([cell.listing(), cell.text("f")], ["f", "host"]);
 }
 
@@ -95,7 +95,7 @@ fn idle_sandboxes_expire_only_if_that_is_configured_and_reading_is_use() {
     let _ = [tree("idle"), tree("read")];
     sql(&world, "UPDATE sandboxes SET used_at = used_at - 8 * 86400000");
     tree("read");
-    world.cli(&["sandbox", "gc"]).ok();
+    world.cli(&["sandbox", "tidy"]).ok();
     assert_eq!(names(), ["idle", "read"]);
 
     // Without being asked, by whichever process finds a round due.
@@ -117,7 +117,7 @@ fn collection_waits_for_a_reader_of_a_revision_that_is_gone() {
         thread::scope(|scope| {
             scope.spawn(|| {
                 if other_process {
-                    drop(cell.cli(&["sandbox", "gc"]).ok())
+                    drop(cell.cli(&["sandbox", "tidy"]).ok())
                 } else {
                     _ = tidy(&cell)
                 }
@@ -158,13 +158,13 @@ fn calls_forks_and_rewinds_lose_nothing_to_constant_collection() {
             let writer = scope.spawn(|| {
                 for number in 0..150 {
                     Cell::wait(cell.sandbox.write("f", version(number % 7))).unwrap();
-                    if let Err(error) = cell.restore(*ids(&cell).last().unwrap()) {
+                    if let Err(error) = cell.rewind(*ids(&cell).last().unwrap()) {
                         assert_has!(error, "no revision");
                     }
                     let fork = Cell::wait(cell.sandbox.fork("fork")).unwrap();
                     Cell::wait(cell.sandbox.write("f", version(number % 5 + 7))).unwrap();
                     check(&fork);
-                    Cell::wait(fork.destroy()).unwrap();
+                    Cell::wait(fork.remove()).unwrap();
                 }
             });
             let written = writer.join();

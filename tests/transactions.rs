@@ -125,7 +125,7 @@ fn sandboxes_are_made_found_listed_and_removed() {
         );
         assert_eq!(cell.host.sandboxes().await.unwrap().len(), 4);
 
-        made.destroy().await.unwrap();
+        made.remove().await.unwrap();
         sandbox().name("job-1").create().await.unwrap();
         assert_eq!(found.write("f", "").await.unwrap_err().kind(), ErrorKind::NotFound);
 

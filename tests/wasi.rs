@@ -37,7 +37,13 @@ fn a_component_gets_arguments_environment_and_pipes() {
         "prog|args|1\nprog|args|2\nprog|args|3\n"
     );
     assert_has!(
-        cell.host.tools().find(|tool| tool.name() == "bash").unwrap().description(),
+        cell.host
+            .tools()
+            .unwrap()
+            .into_iter()
+            .find(|tool| tool.name() == "bash")
+            .unwrap()
+            .description(),
         "Also installed: prog."
     );
 }

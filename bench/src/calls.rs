@@ -25,7 +25,7 @@ pub(crate) fn read(setup: &Setup) -> Result<()> {
 
     let [ours, floor] =
         alternate(CALLS, [&mut |_| time(ours), &mut |_| time(|| floor.call(&as_text))])?;
-    row("`read_file`, 4 KiB, fresh instance", &ours, "bare wasmtime", &floor, Target::AtMost(2.5));
+    row("`read_file`, 4 KiB, fresh instance", &ours, "bare wasmtime", &floor, Target::AtMost(1.75));
     Ok(())
 }
 

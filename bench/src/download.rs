@@ -3,7 +3,7 @@
 use std::{
     fs,
     io::{self, BufRead, BufReader, Write},
-    net::TcpListener,
+    net::{SocketAddr, TcpListener},
     process::Command,
     thread,
 };
@@ -22,9 +22,7 @@ const SIZE: usize = 200_000_000;
 
 /// How far a server's peak rises over what it holds after a small download.
 pub(crate) fn memory(setup: &Setup) -> Result<()> {
-    let listener = TcpListener::bind("127.0.0.1:0")?;
-    let address = listener.local_addr()?;
-    thread::spawn(move || serve(&listener));
+    let address = server()?;
     let extra = |mode: &str| {
         let mut server = Command::new(setup.target.join("release/toolcell"));
         server
@@ -71,6 +69,13 @@ pub(crate) fn peak(process: &str) -> Result<f64> {
 }
 
 /// `/SIZE` has that many bytes, in blocks that all differ.
+pub(crate) fn server() -> Result<SocketAddr> {
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let address = listener.local_addr()?;
+    thread::spawn(move || serve(&listener));
+    Ok(address)
+}
+
 fn serve(listener: &TcpListener) -> io::Result<()> {
     for socket in listener.incoming() {
         let mut socket = socket?;

@@ -7,20 +7,22 @@ use serde_json::json;
 use toolcell::MountMode;
 
 use crate::{
-    measure::{alternate, time},
-    report::{Target, row},
+    measure::{Samples, alternate, time},
+    report::{Target, headline, row},
     setup::Setup,
 };
 
-const PATTERN: &str = r"(TODO|FIXME)\(\w+\)|function \w+Error\(";
+pub(crate) const PATTERN: &str = r"(TODO|FIXME)\(\w+\)|function \w+Error\(";
 
 pub(crate) fn both_trees(setup: &Setup) -> Result<()> {
     let peers = setup.target.join("peers");
-    tree(setup, &peers.join("node_modules"), 2_000)?;
-    tree(setup, &peers, 20_000)
+    tree(setup, &peers.join("node_modules"), 2_000, 1.5)?;
+    let [ours, theirs] = tree(setup, &peers, 20_000, 1.0)?;
+    headline("grep over a large tree of real files", &ours, "rg -j1", &theirs);
+    Ok(())
 }
 
-fn tree(setup: &Setup, dir: &Path, at_least: usize) -> Result<()> {
+fn tree(setup: &Setup, dir: &Path, at_least: usize, target: f64) -> Result<[Samples; 2]> {
     // The flags make it pick the files that `grep` picks.
     let ripgrep = |arguments: &[&str]| {
         let mut command = Command::new("rg");
@@ -38,8 +40,8 @@ fn tree(setup: &Setup, dir: &Path, at_least: usize) -> Result<()> {
     ensure!(!found.is_empty() && found == places(&theirs()?), "the two find different lines");
 
     let [ours, theirs] = alternate(20, [&mut |_| time(ours), &mut |_| time(theirs)])?;
-    row(&format!("`grep`, {files} real files"), &ours, "`rg -j1`", &theirs, Target::AtMost(1.5));
-    Ok(())
+    row(&format!("`grep`, {files} real files"), &ours, "`rg -j1`", &theirs, Target::AtMost(target));
+    Ok([ours, theirs])
 }
 
 /// The `path:line` of each match.

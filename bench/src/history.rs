@@ -8,7 +8,7 @@ use toolcell::{Call, Host, MountMode, Sandbox};
 
 use crate::{
     measure::{Samples, alternate, resident, time},
-    report::{Target, Unit, row, row_in},
+    report::{Target, Unit, line, row, row_in},
     setup::{PROBE, Setup, text},
 };
 
@@ -61,7 +61,7 @@ impl Filled {
 
     fn rewind(&self, number: usize) -> Result<f64> {
         let before = self.change(number)?;
-        time(|| self.setup.wait(self.sandbox.restore(before)))
+        time(|| self.setup.wait(self.sandbox.rewind(before)))
     }
 
     fn diff(&self, number: usize) -> Result<f64> {
@@ -185,7 +185,7 @@ pub(crate) fn idle(setup: &Setup) -> Result<()> {
         child.args(["-c", r#"ulimit -n 1024; exec "$0" idle"#]).arg(env::current_exe()?);
         let table = String::from_utf8(child.env("IDLE_CHILD", "1").output()?.stdout)?;
         ensure!(table.contains("idle"), "the sandboxes could not be opened");
-        println!("{}", table.lines().last().unwrap_or_default());
+        line(table.lines().last().unwrap_or_default());
         return Ok(());
     }
     let dir = setup.dir()?;

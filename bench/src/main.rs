@@ -1,10 +1,12 @@
-//! Measures toolcell against its peers in one run, and prints the table of docs/performance.md.
+//! Measures toolcell against its peers in one run, and writes the table and the chart of docs/performance.md.
 //!
 //! `make bench` installs the peers and runs this. An argument picks the groups with that word in
-//! their name.
+//! their name, whose rows are only printed.
 
 mod calls;
+mod chart;
 mod cluster;
+mod cores;
 mod download;
 mod floor;
 mod grep;
@@ -20,6 +22,7 @@ mod setup;
 mod shell;
 mod stores;
 mod telegram;
+mod tenfold;
 
 use anyhow::{Result, ensure};
 
@@ -27,9 +30,10 @@ use crate::setup::Setup;
 
 type Group = fn(&Setup) -> Result<()>;
 
-const GROUPS: [(&str, Group); 30] = [
+const GROUPS: [(&str, Group); 32] = [
     ("read", calls::read),
     ("write", calls::write),
+    ("cores", cores::calls),
     ("mcp", mcp::read),
     ("start", mcp::start),
     ("grep", grep::both_trees),
@@ -58,15 +62,19 @@ const GROUPS: [(&str, Group); 30] = [
     ("cluster-turn", cluster::turn),
     ("cluster-requests", cluster::requests),
     ("cluster-traffic", cluster::traffic),
+    ("tenfold", tenfold::all),
 ];
 
 fn main() -> Result<()> {
     let word = std::env::args().nth(1).unwrap_or_default();
-    if word == http::BARE {
-        return http::serve_bare();
+    match &*word {
+        http::BARE => return http::serve_bare(),
+        tenfold::JOB => return tenfold::run_job(),
+        _ => {}
     }
     let picked = Vec::from_iter(GROUPS.iter().filter(|(name, _)| name.contains(&word)));
     ensure!(!picked.is_empty(), "the groups are {}", GROUPS.map(|(name, _)| name).join(", "));
     report::heading();
-    picked.into_iter().try_for_each(|(_, run)| run(&Setup::new()?))
+    picked.into_iter().try_for_each(|(_, run)| run(&Setup::new()?))?;
+    if word.is_empty() { report::publish() } else { Ok(()) }
 }

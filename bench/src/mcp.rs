@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     measure::{alternate, time},
-    report::{Target, Unit, row, row_in},
+    report::{Target, Unit, headline, row, row_in},
     setup::{FILE, Setup, text},
 };
 
@@ -22,7 +22,8 @@ pub(crate) fn read(setup: &Setup) -> Result<()> {
     let (dir, home) = (setup.dir_with_file()?, setup.dir()?);
     let (mut ours, mut theirs) = (Server::toolcell(setup, &dir, &home)?, Server::npm(setup, &dir)?);
     let [ours, theirs] = alternate(10_000, [&mut |_| ours.read(&dir), &mut |_| theirs.read(&dir)])?;
-    row("`read_file` over MCP stdio", &ours, PEER, &theirs, Target::TimesFaster(3.0));
+    row("`read_file` over MCP stdio", &ours, PEER, &theirs, Target::TimesFaster(5.0));
+    headline("read_file over MCP", &ours, PEER, &theirs);
     Ok(())
 }
 
@@ -40,6 +41,7 @@ pub(crate) fn start(setup: &Setup) -> Result<()> {
     let [ours, first, theirs] =
         alternate(40, [&mut |_| time(usual), &mut first_ever, &mut |_| time(npm)])?;
     row("process start to `tools/list`", &ours, PEER, &theirs, Target::TimesFaster(10.0));
+    headline("From the start of the process to tools/list", &ours, PEER, &theirs);
     row("the same on the first ever start", &first, PEER, &theirs, Target::TimesFaster(1.0));
 
     // After a call and a pause, so that the engine and all the plugins' code count too.

@@ -80,7 +80,7 @@ pub(crate) fn hundred(setup: &Setup) -> Result<()> {
 
     let (many, none) =
         (setup.wait(host_in(&full).build())?, setup.wait(host_in(&empty).plugin(&file).build())?);
-    ensure!(many.tools().count() == none.tools().count() + 99);
+    ensure!(many.tools()?.len() == none.tools()?.len() + 99);
     let (in_many, in_none) =
         (setup.wait(many.sandbox().create())?, setup.wait(none.sandbox().create())?);
     let [many, none] = alternate(

@@ -20,12 +20,12 @@ use crate::{
     download::peak,
     measure::{Samples, alternate, time},
     plugins::{GREETED, HELLO, greet},
-    report::{Target, Unit, row, row_in},
+    report::{Target, Unit, line, row, row_in},
     setup::Setup,
 };
 
 /// An agent with all the bundled tools beside `hello`, that takes so many turns.
-fn sessions(setup: &Setup, model: impl Model, turns: usize) -> Result<(Host, Sessions)> {
+pub(crate) fn open(setup: &Setup, model: impl Model, turns: usize) -> Result<(Host, Sessions)> {
     let host = setup.wait(setup.builder()?.plugin_bytes("hello", HELLO).build())?;
     let agent =
         Agent::new("greeter").prompt("Greet.").model("instant").max_turns(turns.try_into()?);
@@ -34,7 +34,7 @@ fn sessions(setup: &Setup, model: impl Model, turns: usize) -> Result<(Host, Ses
     Ok((host, sessions))
 }
 
-async fn run(session: Session) -> toolcell::Result<Session> {
+pub(crate) async fn run(session: Session) -> toolcell::Result<Session> {
     let outcome = session.run().message("Go.").await?;
     assert_eq!(outcome.reason, Reason::MaxTurns, "{outcome:?}");
     Ok(session)
@@ -57,8 +57,7 @@ pub(crate) fn turn(setup: &Setup) -> Result<()> {
             .filter(|first| first.len() < TURNS)
             .for_each(|first| first.push(body.to_vec()))
     })?;
-    let (host, sessions) =
-        sessions(setup, Provider::new("openai/instant", Some(&url), None)?, TURNS)?;
+    let (host, sessions) = open(setup, Provider::new("openai/instant", Some(&url), None)?, TURNS)?;
     let sandbox = setup.wait(host.sandbox().create())?;
     let mut ours = |_| {
         let session = setup.wait(sessions.session("greeter").sandbox(&sandbox).create())?;
@@ -98,7 +97,7 @@ pub(crate) fn written(setup: &Setup) -> Result<()> {
         own.lock().iter_mut().for_each(|totals| totals.extend(total));
         std::future::ready(Ok(Answer::new().call("hello", GREETED)))
     };
-    let (_host, sessions) = sessions(setup, model, 1006)?;
+    let (_host, sessions) = open(setup, model, 1006)?;
     let session = setup.wait(async { run(sessions.session("greeter").create().await?).await })?;
     check(setup, &session, 1006)?;
     let totals = totals
@@ -132,7 +131,7 @@ pub(crate) fn thousand(setup: &Setup) -> Result<()> {
     let Ok(url) = env::var("SESSIONS_URL") else {
         let limit = getrlimit(Resource::Nofile);
         setrlimit(Resource::Nofile, Rlimit { current: limit.current.max(Some(4096)), ..limit })?;
-        let (host, _) = sessions(setup, async |_| Ok(Answer::new()), 1)?;
+        let (host, _) = open(setup, async |_| Ok(Answer::new()), 1)?;
         greet(setup, &host, &setup.wait(host.sandbox().create())?)?;
         let all = Barrier::new(SESSIONS);
         let url = serve(move |_| _ = all.wait())?;
@@ -141,11 +140,10 @@ pub(crate) fn thousand(setup: &Setup) -> Result<()> {
             .env("SESSIONS_URL", url)
             .output()?;
         ensure!(child.status.success(), "{}", String::from_utf8_lossy(&child.stderr));
-        println!("{}", String::from_utf8(child.stdout)?.lines().last().unwrap_or_default());
+        line(String::from_utf8(child.stdout)?.lines().last().unwrap_or_default());
         return Ok(());
     };
-    let (_host, sessions) =
-        sessions(setup, Provider::new("openai/instant", Some(&url), None)?, TURNS)?;
+    let (_host, sessions) = open(setup, Provider::new("openai/instant", Some(&url), None)?, TURNS)?;
     let ended = setup.wait(async {
         let mut running = JoinSet::new();
         for _ in 0..SESSIONS {

@@ -13,7 +13,7 @@ use toolcell::{Call, Host, MountMode, Sandbox};
 
 use crate::{
     measure::{alternate, time},
-    report::{Target, row},
+    report::{Target, headline, row},
     setup::{PROBE, Setup, text},
 };
 
@@ -71,9 +71,9 @@ fn time_process(command: &mut Command, expected: &str) -> Result<f64> {
 }
 
 /// Files of 4 KiB, a hundred to a directory.
-fn tree(setup: &Setup) -> Result<PathBuf> {
+pub(crate) fn tree(setup: &Setup, files: usize) -> Result<PathBuf> {
     let top = setup.dir()?;
-    for file in 0..FILES {
+    for file in 0..files {
         let dir = top.join(format!("dir-{}", file / 100));
         fs::create_dir_all(&dir)?;
         fs::write(dir.join(file.to_string()), text(file))?;
@@ -98,15 +98,16 @@ pub(crate) fn pipeline(setup: &Setup) -> Result<()> {
         &ours,
         "a new just-bash instance",
         &just_bash,
-        Target::TimesFaster(3.0),
+        Target::TimesFaster(10.0),
     );
+    headline("A fresh shell: echo hi | wc -c", &ours, "just-bash", &just_bash);
     row("the same", &ours, "spawning `bash -c`", &bash, Target::TimesFaster(5.0));
     Ok(())
 }
 
 pub(crate) fn grep(setup: &Setup) -> Result<()> {
     const LINE: &str = "grep -rn '^19[0-9]7' . | wc -l";
-    let dir = tree(setup)?;
+    let dir = tree(setup, FILES)?;
     let (sandbox, mut peer) =
         (setup.mount(&dir, MountMode::Held)?, JustBash::start(setup, Some(&dir))?);
     let [ours, theirs] = alternate(
@@ -125,15 +126,24 @@ pub(crate) fn grep(setup: &Setup) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn python(setup: &Setup) -> Result<()> {
-    let home = setup.target.join("peers-home");
+/// Where Python is installed, under the target directory.
+const PYTHON_HOME: &str = "peers-home";
+
+pub(crate) fn python_host(setup: &Setup) -> Result<Host> {
+    let home = setup.target.join(PYTHON_HOME);
     let build = || {
         setup.wait(
             Host::builder().state_dir(&home).cache_dir(setup.target.join("code-cache")).build(),
         )
     };
-    setup.wait(build()?.install_python())?;
-    let host = build()?;
+    if !home.join("commands/python.wasm").exists() {
+        setup.wait(build()?.install_python())?;
+    }
+    build()
+}
+
+pub(crate) fn python(setup: &Setup) -> Result<()> {
+    let (host, home) = (python_host(setup)?, setup.target.join(PYTHON_HOME));
     let sandbox = setup.wait(host.sandbox().open())?;
     // The interpreter itself, and not a version manager's script in front of it. It gets `-IS`, so
     // that what is installed on the machine does not slow its start.
@@ -160,6 +170,7 @@ pub(crate) fn python(setup: &Setup) -> Result<()> {
         &theirs,
         Target::TimesFaster(1.0),
     );
+    headline("python -c 'print(1)'", &ours, "native Python", &theirs);
     row(
         "the same as a whole `toolcell exec` process",
         &whole,
@@ -173,7 +184,8 @@ pub(crate) fn python(setup: &Setup) -> Result<()> {
 pub(crate) fn wasi_files(setup: &Setup) -> Result<()> {
     let host = Host::builder().state_dir(setup.dir()?).cache_dir(setup.target.join("code-cache"));
     let host = setup.wait(host.plugin_bytes("probe", PROBE).build())?;
-    let sandbox = setup.wait(host.sandbox().mount(tree(setup)?, MountMode::Held).create())?;
+    let sandbox =
+        setup.wait(host.sandbox().mount(tree(setup, FILES)?, MountMode::Held).create())?;
     let read = |with_std: bool| {
         let call = Call::new("read_many", json!({ "count": FILES, "with_std": with_std }));
         time(|| {

@@ -150,7 +150,7 @@ export const fs = {
   exists: (path) => host(hostFs.exists, path),
   stat: (path) => host(hostFs.stat, path),
   /** @type {(path?: string) => string[]} */
-  list: (path = ".") => host(hostFs.readdir, path).map((entry) => entry.name),
+  readdir: (path = ".") => host(hostFs.readdir, path).map((entry) => entry.name),
   mkdir: (path) => host(hostFs.mkdir, path, true),
   move: (from, to) => host(hostFs.mv, from, to),
   remove: (path, { recursive = false } = {}) => host(hostFs.rm, path, recursive, false),
@@ -176,18 +176,24 @@ export const store = {
   },
 };
 
-/** Calls another tool, and returns its JSON or its text. */
-export function callTool(name, input = {}) {
-  const blocks = host(hostTools.call, name, toJson(input));
-  const json = blocks.find((block) => block.tag === "json");
-  return json ? JSON.parse(json.val) : blocks.flatMap((block) => (block.tag === "text" ? [block.val] : [])).join("\n");
-}
+/** Other tools, inside this call's transaction. */
+export const tools = {
+  /** Returns the tool's JSON, or else its text. */
+  call(name, input = {}) {
+    const blocks = host(hostTools.call, name, toJson(input));
+    const json = blocks.find((block) => block.tag === "json");
+    return json ? JSON.parse(json.val) : blocks.flatMap((block) => (block.tag === "text" ? [block.val] : [])).join("\n");
+  },
+};
 
-/** Runs a command, such as `["bash", "-c", "ls"]`. */
-export function exec(argv, stdin = "") {
-  const { exitCode, stdout, stderr } = host(hostExec.run, { argv, stdin: toBytes(stdin) });
-  return { exitCode, stdout: toText(stdout), stderr: toText(stderr) };
-}
+/** The shell and other commands, likewise. */
+export const exec = {
+  /** Runs one, such as `["bash", "-c", "ls"]`. */
+  run(argv, stdin = "") {
+    const { exitCode, stdout, stderr } = host(hostExec.run, { argv, stdin: toBytes(stdin) });
+    return { exitCode, stdout: toText(stdout), stderr: toText(stderr) };
+  },
+};
 
 /** The call in progress. `console.log` goes to the operator's log. */
 export const context = {

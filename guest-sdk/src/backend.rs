@@ -27,7 +27,7 @@
 //! toolcell_sdk::export_backend!(Empty);
 //! ```
 
-use std::{any::Any, cell::RefCell, fmt::Display};
+use std::{any::Any, cell::RefCell, fmt};
 
 use serde::de::DeserializeOwned;
 
@@ -58,9 +58,20 @@ pub enum Error {
     Other(String),
 }
 
-impl<E: Display> From<E> for Error {
+impl<E: Into<Box<dyn std::error::Error>>> From<E> for Error {
     fn from(error: E) -> Self {
-        Self::Other(error.to_string())
+        Self::Other(error.into().to_string())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::NotSupported(why)
+        | Self::Conflict(why)
+        | Self::Limit(why)
+        | Self::OutcomeUnknown(why)
+        | Self::Other(why)) = self;
+        f.write_str(why)
     }
 }
 

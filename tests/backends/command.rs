@@ -182,7 +182,7 @@ fn the_backend_s_own_directory_outlasts_the_process_and_expiry() {
     let config = format!("sandbox.expire_after = '1ms'\n[stores.notes]\n{}", command_lines());
     let world = World::new().file("config.toml", config.replace('\n', "\r\n"));
     world.cli(&["store", "put", "notes", "k", "[1]", "--config", "config.toml"]).ok();
-    world.cli(&["sandbox", "gc", "--config", "config.toml"]).ok();
+    world.cli(&["sandbox", "tidy", "--config", "config.toml"]).ok();
     assert_eq!(world.cli(&["store", "get", "notes", "k", "--config", "config.toml"]).ok(), "[1]\n");
 }
 

@@ -47,6 +47,8 @@ fn tenants_share_no_instance_and_no_project() {
             .map(|sandbox| cell.with(sandbox))
     };
     assert_eq!(of("acme").unwrap().stored("project").unwrap().unwrap(), r#""acme:p""#);
+    let alike = Cell::wait(cell.host.sandbox().project("acme:p").create()).unwrap();
+    assert_eq!(cell.with(alike).stored("project").unwrap().unwrap(), r#""local:acme:p""#);
     // More than the pool keeps, so that the first has to make room.
     for tenant in (0..70).map(|number| format!("t{number}")) {
         let store =

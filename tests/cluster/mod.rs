@@ -2,6 +2,7 @@
 
 mod faults;
 mod refusals;
+mod released;
 mod sharing;
 mod tidying;
 mod workflows;

@@ -31,7 +31,7 @@ fn settings_of_one_machine_are_refused() {
     );
     assert_has!(with("", &["run", "go", "--grant", "bash.files=read"]), "--grant would not reach");
     assert_has!(with("", &["serve", "--skills", "."]), "--skills would not reach");
-    assert_has!(with("collect_every = '1s'", &["worker"]), "`collect_every`");
+    assert_has!(with("tidy_every = '1s'", &["worker"]), "`tidy_every`");
     assert_has!(with("", &["call", "tree", "--mount", "."]), "can't mount", "sandbox import");
     assert_has!(with("", &["run", "go", "--model", "openai/x", "--mount", ".:rw"]), "can't mount");
     assert_has!(with("", &["run", "go", "--replay", "../secret"]), "without [cluster]");

@@ -113,14 +113,14 @@ fn history_is_the_same_from_any_machine() {
     );
     let fork = other.with(Cell::wait(other.sandbox.fork_at("fork", 3)).unwrap());
     assert_eq!(fork.sh("cat f*"), "123");
-    assert_eq!((one.restore(8).unwrap(), other.sh("cat f0 f1")), (40, "78".into()));
+    assert_eq!((one.rewind(8).unwrap(), other.sh("cat f0 f1")), (40, "78".into()));
     assert_has!(
         String::from_utf8(Cell::patch(other.sandbox.diff_between(7, Some(8)))).unwrap(),
         "-1",
         "+8"
     );
 
-    Cell::wait(fork.sandbox.clone().destroy()).unwrap();
+    Cell::wait(fork.sandbox.clone().remove()).unwrap();
     Cell::wait(one.host.sandbox().name("fork").create()).unwrap();
     assert_eq!(
         fork.err("tree", json!({})).kind(),

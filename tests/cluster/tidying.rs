@@ -6,7 +6,7 @@ use toolcell_agent::Upload;
 
 use super::*;
 
-const HASTY: &str = "collect_every = '1s'\nlost_after = '1s'\n[sandbox]\nkeep_revisions = 2\n[limits]\nnamed_call_ttl = '1s'\n";
+const HASTY: &str = "tidy_every = '1s'\nlost_after = '1s'\n[sandbox]\nkeep_revisions = 2\n[limits]\nnamed_call_ttl = '1s'\n";
 
 #[test]
 fn dropped_revisions_and_sandboxes_go_and_snapshots_stay() {
@@ -18,7 +18,7 @@ fn dropped_revisions_and_sandboxes_go_and_snapshots_stay() {
     (0..30).for_each(|round| write(&one.sandbox, &format!("old {round}")));
     one.send(steps(json!([["write", "f", "last"]])).named("call")).unwrap();
     let gone = Cell::wait(one.host.sandbox().file("g", "gone").create()).unwrap();
-    Cell::wait(gone.destroy()).unwrap();
+    Cell::wait(gone.remove()).unwrap();
     assert!(world.keys("objects") >= 33 && world.keys("calls") == 1);
 
     let mut revisions = 0;
@@ -31,9 +31,9 @@ fn dropped_revisions_and_sandboxes_go_and_snapshots_stay() {
         Cell::wait(cold.sandbox.log(None, 9)).unwrap().into_iter().map(|entry| entry.id),
     );
     assert_eq!((revisions, log, cold.read("f")), (30, vec![32, 31, pinned], "last".into()));
-    assert_eq!(cold.restore(5).unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(cold.rewind(5).unwrap_err().kind(), ErrorKind::NotFound);
     for (id, text) in [(31, "old 29"), (pinned, "pinned")] {
-        cold.restore(id).unwrap();
+        cold.rewind(id).unwrap();
         assert_eq!(cold.read("f"), text);
     }
 }

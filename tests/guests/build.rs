@@ -6,8 +6,17 @@ mod guests;
 fn main() {
     guests::build(
         "guest",
-        &["conformance", "faulty", "hello", "probe", "program", "raw", "stock"],
-        &["../../examples/hello", "conformance", "faulty", "probe", "program", "raw", "stock"],
+        &["conformance", "faulty", "hello", "probe", "program", "raw", "released-0-1", "stock"],
+        &[
+            "../../examples/hello",
+            "../released/0.1/plugin",
+            "conformance",
+            "faulty",
+            "probe",
+            "program",
+            "raw",
+            "stock",
+        ],
         "../..",
     );
 }

@@ -13,13 +13,13 @@ use super::*;
 #[test]
 fn fetch_is_listed_only_with_a_grant_and_says_where_it_reaches() {
     let cell = fetching("");
-    assert!(cell.host.tools().all(|tool| tool.name() != "fetch"));
+    assert!(cell.host.tools().unwrap().into_iter().all(|tool| tool.name() != "fetch"));
     assert_has!(cell.get("http://api.test").unwrap_err(), "--grant fetch.hosts=");
 
     let cell = fetching(
         "hosts = ['*.cdn.test:443']\nconnections = ['*']\n[connections.issues]\nurl = 'https://api.test/v1'",
     );
-    let fetch = cell.host.tools().find(|tool| tool.name() == "fetch").unwrap();
+    let fetch = cell.host.tools().unwrap().into_iter().find(|tool| tool.name() == "fetch").unwrap();
     assert!(fetch.uses_network());
     assert_has!(
         fetch.description(),

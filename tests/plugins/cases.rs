@@ -206,10 +206,10 @@ fn a_call_too_large_to_record_still_happens() {
             cell.host.record(&cell.sandbox, steps(json!([["stat", path], ["write", "done", ""]]))),
         )
     };
-    let (result, case) = record("large");
+    let toolcell::Recorded { result, case, .. } = record("large");
     assert!(result.is_ok() && cell.dir.join("done").exists());
     assert_has!(case.unwrap_err(), "16 MiB");
-    assert!(record("fits").1.is_ok());
+    assert!(record("fits").case.is_ok());
 }
 
 #[test]

@@ -7,7 +7,9 @@ const GEOMETRY: &str = "acme_shapes-and-other-things_geometry_1_2_3";
 #[test]
 fn each_function_is_a_tool_but_those_with_resources() {
     let cell = with_stock(World::new(), &[]);
-    let tools = Vec::from_iter(cell.host.tools().filter(|tool| tool.plugin() == "stock"));
+    let tools = Vec::from_iter(
+        cell.host.tools().unwrap().into_iter().filter(|tool| tool.plugin() == "stock"),
+    );
     // The longest name has to lose its package.
     assert_eq!(
         Vec::from_iter(tools.iter().map(toolcell::Tool::name)),
@@ -85,6 +87,8 @@ fn descriptions_come_from_the_package_s_docs() {
     let described = cell
         .host
         .tools()
+        .unwrap()
+        .into_iter()
         .filter(|tool| tool.plugin() == "stock")
         .map(|tool| tool.description().to_owned());
     assert_eq!(
@@ -155,5 +159,8 @@ fn a_bundled_tool_is_replaced_only_if_the_config_says_so() {
         (cell.ok("bash", json!({})), cell.sh("echo own")),
         ("bash {}".into(), "own\n".into())
     );
-    assert_eq!(cell.host.tools().filter(|tool| tool.name() == "bash").count(), 1);
+    assert_eq!(
+        cell.host.tools().unwrap().into_iter().filter(|tool| tool.name() == "bash").count(),
+        1
+    );
 }

@@ -5,7 +5,7 @@ mod cases;
 mod components;
 mod installing;
 mod policies;
-mod registries;
+pub(crate) mod registries;
 mod reloading;
 
 use toolcell_test_guests::STOCK;

@@ -1,5 +1,5 @@
 // Added to a new plugin.js, which has imported the rest.
-import { callTool, context, exec } from "./sdk/toolcell.js";
+import { context, exec, tools } from "./sdk/toolcell.js";
 
 tool({
   name: "more",
@@ -27,9 +27,9 @@ tool({
       echo: await response.json(),
       followed: await (await fetch(`${url}old`)).text(),
       keys: new Set([...store.entries("memory")].map(([key]) => key)),
-      files: fs.list("/tmp/dir"),
-      shell: exec(["bash", "-c", "cat /tmp/dir/made"]).stdout,
-      tree: callTool("tree", { path: "/tmp" }).includes("made"),
+      files: fs.readdir("/tmp/dir"),
+      shell: exec.run(["bash", "-c", "cat /tmp/dir/made"]).stdout,
+      tree: tools.call("tree", { path: "/tmp" }).includes("made"),
       unit: context.config().unit,
       kind,
       random: Math.random(),

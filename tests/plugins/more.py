@@ -33,14 +33,20 @@ def more(url: str, points: list[Point]):
         sdk.fs.read("absent")
     except sdk.ToolError as error:
         kind = error.kind
+    try:
+        sdk.http.get("nowhere")
+    except sdk.ToolError as error:
+        assert error.kind == "invalid", error
+    else:
+        raise AssertionError("that is no URL")
     return {
         "x": points[0].x,
         "echo": sdk.http.post(url, json={"é": 1}).check().json(),
-        "followed": sdk.http.get(f"{url}old").body.decode("cp1252"),
-        "keys": [key for key, _ in sdk.store.items("memory")],
-        "files": sdk.fs.listdir("/tmp/dir"),
-        "shell": sdk.run(["bash", "-c", "cat /tmp/dir/made"]).stdout.decode(),
-        "tree": "made" in sdk.call_tool("tree", path="/tmp"),
+        "followed": sdk.http.get(f"{url}old", download=True).body.decode("cp1252"),
+        "keys": [key for key, _ in sdk.store.entries("memory")],
+        "files": sdk.fs.readdir("/tmp/dir"),
+        "shell": sdk.exec.run(["bash", "-c", "cat /tmp/dir/made"]).stdout.decode(),
+        "tree": "made" in sdk.tools.call("tree", {"path": "/tmp"}),
         "unit": sdk.context.config()["unit"],
         "kind": kind,
         "random": random.random(),

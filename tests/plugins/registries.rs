@@ -8,7 +8,7 @@ use super::*;
 const HTPASSWD: &str = "author:$2b$04$myzxtxIK0XqtzXWiB1IMlu/Hb3aT4VKhmcYr3fOQazG0au.9aTLBq";
 const STORED: &str = "YXV0aG9yOm9wZW4gc2VzYW1l";
 
-fn registry(storage: &std::path::Path, with_password: bool) -> Server {
+pub(crate) fn registry(storage: &std::path::Path, with_password: bool) -> Server {
     Server::new("docker-registry", |command, port, dir| {
         let auth =
             if with_password { "auth: { htpasswd: { realm: test, path: htpasswd } }" } else { "" };

@@ -96,7 +96,7 @@ fn another_tenant_finds_nothing_on_any_route() {
             "rewind" => ("", json!({ "revision": 0 })),
             "calls" => ("", json!({ "tool": "tree" })),
             "exec" => ("", json!({ "command": "ls" })),
-            "approvals" => ("", json!({ "call": "x", "approved": true })),
+            "approvals" => ("", json!({ "call_id": "x", "approved": true })),
             _ => ("", json!({})),
         };
         served.json(RIVAL, &format!("{route}{query}"), body).fails(404, "not_found");
@@ -161,7 +161,7 @@ fn host_and_origin_are_checked() {
     let world = World::new();
     let served = Served::new(
         &world,
-        "[server]\nhosts = ['tools.example']\norigins = ['https://app.example/']",
+        "[server]\nhost_names = ['tools.example']\norigins = ['https://app.example/']",
     );
     let with = |name, value| served.send(ACME, "GET /v1/sandboxes", &[(name, value)], "");
     for (name, value) in [

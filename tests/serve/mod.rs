@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod conformance;
+mod limits;
 mod oidc;
 mod operation;
 mod sessions;

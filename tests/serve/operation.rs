@@ -202,8 +202,10 @@ fn connections_calls_and_the_drain_are_bounded() {
     assert_has!(served.json(ACME, CALL, probe(json!([["spin"]]))).fails(422, "timeout"), "100ms");
 
     let world = World::new();
-    let (mut served, meet, arrived) =
-        with_meeting(&world, "[limits]\ntimeout = 600\n[server]\nconnections = 1\ndrain = '100ms'");
+    let (mut served, meet, arrived) = with_meeting(
+        &world,
+        "[limits]\ntimeout = 600\n[server]\nmax_connections = 1\ndrain = '100ms'",
+    );
     let only = served.open(
         ACME,
         CALL,

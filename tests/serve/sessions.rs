@@ -56,7 +56,7 @@ fn a_session_waits_for_approval_across_a_restart_and_its_events_resume() {
     };
     let live = first.open(ACME, "GET /v1/sessions/talk/events", "", "");
     keyed("go").ok();
-    let call = await_status(&first, "waiting")["approvals"][0]["id"].take();
+    let call = await_status(&first, "waiting")["approvals"][0]["call"]["id"].take();
     keyed("go").ok();
     assert_has!(keyed("other").fails(400, "invalid"), "another message");
     assert_eq!(first.bare(ACME, "GET /v1/sandboxes/box/file?path=a").text(), "private");
@@ -83,10 +83,18 @@ fn a_session_waits_for_approval_across_a_restart_and_its_events_resume() {
     .map(Result::unwrap);
     resumed.next();
     second
-        .json(READER, "POST /v1/sessions/talk/approvals", json!({ "call": call, "approved": true }))
+        .json(
+            READER,
+            "POST /v1/sessions/talk/approvals",
+            json!({ "call_id": call, "approved": true }),
+        )
         .fails(403, "denied");
     second
-        .json(ACME, "POST /v1/sessions/talk/approvals", json!({ "call": call, "approved": true }))
+        .json(
+            ACME,
+            "POST /v1/sessions/talk/approvals",
+            json!({ "call_id": call, "approved": true }),
+        )
         .ok();
     let after =
         parse(&Vec::from_iter(resumed.take_while(|line| !line.contains("\"ended\""))).join("\n"));
@@ -128,7 +136,7 @@ fn a_cancelled_session_stays_so_until_it_is_resumed_and_models_are_the_operators
         (Some(0), 1)
     );
     served.bare(ACME, "POST /v1/sessions/talk/resume").ok();
-    assert_eq!(await_status(&served, "completed")["output_tokens"], 2);
+    assert_eq!(await_status(&served, "completed")["usage"]["output"], 2);
     assert_eq!(provider.bodies()[1]["model"], "other");
     eventually("it can be removed", || served.bare(ACME, "DELETE /v1/sessions/talk").status == 204);
 }
@@ -150,7 +158,7 @@ fn a_subagent_needs_its_callers_approvals_which_show_at_the_top() {
         served.json(
             token,
             &format!("POST /v1/sessions/{}/approvals", approval["session"].as_str().unwrap()),
-            json!({ "call": approval["id"], "approved": false }),
+            json!({ "call_id": approval["call"]["id"], "approved": false }),
         )
     };
     assert_has!(decide("abc").fails(403, "denied"), "may not call `write_file`");

@@ -210,7 +210,7 @@ fn all_that_a_tenant_has_is_counted_exported_and_removed() {
         "tenant.json",
         "spills/",
         "sessions/talk.jsonl",
-        if in_cluster() { "" } else { "recordings/talk.jsonl" },
+        if in_cluster() { "" } else { "provider-events/talk.jsonl" },
         ".bin"
     );
     assert_eq!(tar("-xOf gone.tar stores.jsonl").matches(r#""key":"k","value":"kept""#).count(), 3);

@@ -234,7 +234,7 @@ fn only_its_member_conversation_and_first_session_can_read_one() {
                 .contains("private")
         );
     }
-    assert!(stage.host.tools().all(|tool| tool.plugin() != "attachments"));
+    assert!(stage.host.tools().unwrap().into_iter().all(|tool| tool.plugin() != "attachments"));
 }
 
 #[test]
@@ -306,7 +306,7 @@ fn promoting_can_hand_one_to_a_tool_once() {
         let handed = Arc::clone(&own);
         async move {
             let content =
-                call.tool("read_file", json!({ "path": call.arguments()["path"] })).await?.text();
+                call.call("read_file", json!({ "path": call.arguments()["path"] })).await?.text();
             handed.lock().unwrap().push(content);
             Ok("doc-7".into())
         }

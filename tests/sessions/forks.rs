@@ -39,7 +39,7 @@ fn a_fork_has_the_thread_and_the_files_of_its_turn_and_leaves_the_source_alone()
         (&fork, Some("2"), "later", Some("3")),
     ] {
         let at = Vec::from_iter(at.into_iter().flat_map(|at| ["--at", at]));
-        world.cli(&[&["session", "fork", from, "--name", name], &at[..]].concat()).ok();
+        world.cli(&[&["session", "fork", from, "--id", name], &at[..]].concat()).ok();
         assert_eq!(
             Some(read(name)).filter(|ran| ran.code == 0).map(|ran| ran.stdout).as_deref(),
             content
@@ -47,7 +47,7 @@ fn a_fork_has_the_thread_and_the_files_of_its_turn_and_leaves_the_source_alone()
     }
     assert_has!(world.cli(&["session", "fork", "s", "--at", "4"]).fails(1), "has 3 whole turn");
     assert_has!(world.cli(&["session", "fork", "whole", "--at", "1"]).fails(1), "fork that one");
-    assert_has!(world.cli(&["session", "fork", "s", "--name", "whole"]).fails(1), "already");
+    assert_has!(world.cli(&["session", "fork", "s", "--id", "whole"]).fails(1), "already");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod compaction;
 mod crashes;
 mod forks;
 mod hooks;
+mod limits;
 mod native;
 pub(crate) mod provider;
 mod running;

@@ -13,7 +13,7 @@ use toolcell::{NativeCall, NativeTool, Sandbox};
 use super::*;
 
 async fn write_a(call: &NativeCall) -> toolcell::Result<toolcell::Output> {
-    call.tool("write_file", json!({ "path": "a", "content": "1" })).await
+    call.call("write_file", json!({ "path": "a", "content": "1" })).await
 }
 
 #[test]
@@ -27,7 +27,7 @@ fn one_is_a_transaction_like_any_other_and_the_shell_can_call_it() {
             "hang" => std::future::pending().await,
             "give up" => {
                 let slow =
-                    call.tool("run", json!({ "steps": [["write", "b", "1"], ["sleep", 100_000]] }));
+                    call.call("run", json!({ "steps": [["write", "b", "1"], ["sleep", 100_000]] }));
                 Ok(tokio::time::timeout(Duration::from_millis(50), slow)
                     .await
                     .is_ok()
@@ -81,7 +81,7 @@ fn entering_the_sandbox_from_inside_is_an_error_and_not_a_deadlock() {
     });
     let cell = World::new().hosted(Held, |host| host.tool(tool));
     SANDBOX.set(cell.sandbox.clone()).unwrap();
-    assert_eq!(cell.ok("enter", json!({})).matches("NativeCall::tool").count(), 3);
+    assert_eq!(cell.ok("enter", json!({})).matches("NativeCall::call").count(), 3);
 }
 
 #[test]

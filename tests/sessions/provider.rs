@@ -181,7 +181,7 @@ impl Provider {
             .env(format!("{prefix}_BASE_URL"), self.base_url())
             .env(format!("{prefix}_API_KEY"), "test-key-0123");
         if !arguments.contains(&"--session") {
-            command.args(["--model", self.api.model(), "--name", "s"]);
+            command.args(["--model", self.api.model(), "--id", "s"]);
         }
         world.staff(&command, &[]);
         command

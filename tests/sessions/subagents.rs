@@ -96,7 +96,7 @@ fn its_failure_is_a_result_and_it_has_no_more_rights_than_the_turn() {
 }
 
 #[test]
-fn cancelling_its_caller_ends_it_and_destroys_its_sandbox() {
+fn cancelling_its_caller_ends_it_and_removes_its_sandbox() {
     let stage = staged(agent("helper").sandbox(Workspace::Fork), "", |_| {
         call("run", json!({ "steps": [["sleep", 100_000]] }))
     });

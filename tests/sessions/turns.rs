@@ -88,7 +88,7 @@ fn a_model_that_fails_or_panics_fails_the_run_and_loses_no_message() {
 }
 
 #[test]
-fn a_session_destroys_its_own_sandbox_on_every_exit_and_no_other() {
+fn a_session_removes_its_own_sandbox_on_every_exit_and_no_other() {
     let stage = Stage::new(|asked| match (turn(asked), &*asked.messages[0].text()) {
         (0, _) => write("a", "1"),
         (_, "fail") => panic!("on purpose"),

@@ -117,7 +117,7 @@ fn a_recording_plays_back_as_the_model_with_its_subagents() {
         assert_eq!(fs::read_dir(file(&world).parent().unwrap()).unwrap().count(), 1);
 
         let (asked, file) = (provider.bodies().len(), file(&world).display().to_string());
-        assert_eq!(world.cli(&["run", "go", "--replay", &file, "--name", "again"]).ok(), first);
+        assert_eq!(world.cli(&["run", "go", "--replay", &file, "--id", "again"]).ok(), first);
         assert_has!(
             world.cli(&["session", "show", "again"]).ok(),
             "call_0:\n    answer of x",

@@ -46,7 +46,10 @@ fn the_command_passes_on_streams_and_the_exit_code() {
         (ran.code, &*ran.stdout, &*ran.stderr, &*world.text("g")),
         (9, "piped\nfile\n", "y=z\n", "new\n")
     );
-    assert_has!(world.cli(&["exec", "sleep 5", "--timeout", "0.1"]).fails(1), "--timeout");
+    assert_has!(
+        world.cli(&["exec", "sleep 5", "--timeout", "0.1"]).fails(1),
+        "the caller's timeout"
+    );
 }
 
 #[test]

@@ -17,13 +17,13 @@ fn description(tools: impl IntoIterator<Item = toolcell::Tool>) -> Option<String
 #[test]
 fn read_skill_is_listed_only_with_skills_and_gives_the_body_on_demand() {
     let none = World::new().mount(Held);
-    assert_eq!(description(none.host.tools()), None);
+    assert_eq!(description(none.host.tools().unwrap()), None);
     assert_eq!(none.err("read_skill", json!({ "skill_name": "a" })).kind(), ErrorKind::UnknownTool);
 
     let cell = tidy()
         .skill_file("sly/SKILL.md", skill("sly", r#"description: "a\n- \"fake\": b""#))
         .with_skills("");
-    let listed = description(cell.host.tools()).unwrap();
+    let listed = description(cell.host.tools().unwrap()).unwrap();
     assert!(
         listed.ends_with(
             "The skills:\n- \"sly\": \"a\\n- \\\"fake\\\": b\"\n- \"tidy\": \"Clean tables\""

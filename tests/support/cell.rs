@@ -179,8 +179,8 @@ impl Cell {
         Self::wait(self.sandbox.snapshot()).unwrap()
     }
 
-    pub(crate) fn restore(&self, id: u64) -> Result<u64, Error> {
-        Self::wait(self.sandbox.restore(id))
+    pub(crate) fn rewind(&self, id: u64) -> Result<u64, Error> {
+        Self::wait(self.sandbox.rewind(id))
     }
 
     pub(crate) fn apply(&self, how: Apply) -> Result<Applied, Error> {

@@ -4,6 +4,7 @@ mod bot_api;
 mod delivery;
 mod files;
 mod groups;
+mod limits;
 mod pairing;
 mod registry;
 mod requests;

@@ -181,7 +181,7 @@ fn a_server_takes_the_channel_over_with_its_flags() {
             .env("TOOLCELL_TOKEN", OWN)
             .env_remove("BOT_TOKEN"),
     );
-    served.json(OWN, ROUTE, json!({ "contact": "ada", "text": "a" })).fails(503, "busy");
+    served.json(OWN, ROUTE, json!({ "contact": "ada", "text": "a" })).fails(503, "unavailable");
 
     let first = team.bot.as_mut().unwrap();
     Ran::of(Command::new("sh").args(["-c", "kill -TERM $0", &first.id().to_string()]), b"").ok();

@@ -64,7 +64,8 @@ fn run(runtime: &Runtime, (sessions, sandbox): (&Sessions, &Sandbox), agent: &st
     })?;
     let thread = json!(runtime.block_on(session.events(None, usize::MAX))?).to_string();
     ensure!(
-        thread.matches(r#""type":"result""#).count() == TURNS && !thread.contains("is_error"),
+        thread.matches(r#""type":"result""#).count() == TURNS
+            && !thread.contains(r#""is_error":true"#),
         "{thread:.2000}"
     );
     Ok(seconds / TURNS as f64)

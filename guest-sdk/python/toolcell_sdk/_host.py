@@ -27,8 +27,6 @@ def host(operation: Callable[..., Any], *parameters: object) -> Any:
     try:
         return operation(*parameters)
     except Err as error:
-        if isinstance(error.value, str):
-            raise ToolError(error.value) from None
         words = re.findall("[A-Z][a-z]*", type(error.value).__name__)[1:]
         raise ToolError(error.value.value, "-".join(words).lower()) from None
 

@@ -26,7 +26,7 @@ def exists(path: str) -> bool:
     return bool(host(_fs.exists, path))
 
 
-def listdir(path: str = ".") -> list[str]:
+def readdir(path: str = ".") -> list[str]:
     return [entry.name for entry in host(_fs.readdir, path)]
 
 

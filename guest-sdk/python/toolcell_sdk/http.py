@@ -41,8 +41,9 @@ def request(
     headers: Mapping[str, str] | None = None,
     body: str | bytes = b"",
     json: object = None,
+    download: bool = False,
 ) -> Response:
-    """`url` may be `connection://NAME/path`.
+    """`url` may be `connection://NAME/path`. A `download` may take 120 s rather than 30.
 
     A GET's redirects are followed, without its headers; any other's are returned.
     """
@@ -58,7 +59,7 @@ def request(
         url = url.split("#")[0]
         url += ("&" if "?" in url else "?") + urlencode(pairs, doseq=True)
     for _ in range(11):
-        sent = _http.Request(method.upper(), url, list(fields.items()), to_bytes(body))
+        sent = _http.Request(method.upper(), url, list(fields.items()), to_bytes(body), download)
         got = host(_http.send, sent)
         response = Response(got.status, dict(got.headers), got.body)
         is_redirect = got.status in (301, 302, 303, 307, 308) and sent.method == "GET"

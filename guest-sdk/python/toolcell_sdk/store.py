@@ -24,7 +24,7 @@ def delete(store: str, key: str) -> bool:
     return bool(host(_store.delete, store, key))
 
 
-def items(store: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def entries(store: str, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """In key order."""
     cursor = None
     while True:

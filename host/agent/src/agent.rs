@@ -48,9 +48,9 @@ pub enum Workspace {
     /// Its caller's.
     #[default]
     Inherit,
-    /// A copy of its caller's, destroyed when it ends.
+    /// A copy of its caller's, removed when it ends.
     Fork,
-    /// An empty one, destroyed when it ends.
+    /// An empty one, removed when it ends.
     Own,
 }
 

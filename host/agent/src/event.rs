@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
-use crate::{
-    Attachment, File, Part, Reason, Session, ToolCall, ToolResult, Usage, util::now, wire::Track,
-};
+use crate::{Attachment, Part, Reason, ToolCall, ToolResult, Usage};
 
 /// Something that has happened in a session.
 #[derive(Clone, Debug, Serialize)]
@@ -44,22 +42,44 @@ pub enum EventKind {
     Text { text: String },
     /// The model has answered. Turns count from 1, through the whole thread.
     #[non_exhaustive]
-    Answer { turn: u64, model: String, parts: Vec<Part>, usage: Usage, cut_short: Option<String> },
+    Answer {
+        turn: u64,
+        model: String,
+        #[serde(serialize_with = "shown")]
+        parts: Vec<Part>,
+        usage: Usage,
+        cut_short: Option<String>,
+    },
     /// Live only: a call begins.
     #[non_exhaustive]
-    Calling { call: ToolCall },
+    Calling {
+        #[serde(serialize_with = "shown")]
+        call: ToolCall,
+    },
     /// A call has ended. `usage` is a subagent's.
     #[non_exhaustive]
-    Result { result: ToolResult, usage: Usage },
+    Result {
+        #[serde(serialize_with = "shown")]
+        result: ToolResult,
+        usage: Usage,
+    },
     /// A hook has changed a call's arguments, or its result.
     #[non_exhaustive]
-    Changed { call: Option<ToolCall>, result: Option<ToolResult> },
+    Changed {
+        #[serde(serialize_with = "shown")]
+        call: Option<ToolCall>,
+        #[serde(serialize_with = "shown")]
+        result: Option<ToolResult>,
+    },
     /// A hook has the session wait: for the approval of `call`, or else for a message.
     #[non_exhaustive]
-    Waiting { call: Option<ToolCall> },
-    /// Someone has decided on the call of this id.
+    Waiting {
+        #[serde(serialize_with = "shown")]
+        call: Option<ToolCall>,
+    },
+    /// Someone has decided on a call.
     #[non_exhaustive]
-    Decided { call: String, approved: bool },
+    Decided { call_id: String, approved: bool },
     /// From here on the model gets a summary in place of older messages.
     #[non_exhaustive]
     Compacted { summary: String, usage: Usage },
@@ -74,56 +94,49 @@ pub enum EventKind {
     Ended { reason: Reason, error: Option<String> },
 }
 
-pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
-
-/// Where one session's run reports to.
-pub(crate) struct Tap {
-    pub(crate) session: Arc<str>,
-    pub(crate) agent: Arc<str>,
-    pub(crate) listener: Option<Listener>,
-    pub(crate) track: Track,
-    /// The files that the provider has refused, which are not sent again in this run.
-    pub(crate) refused_files: Mutex<Vec<File>>,
+/// The JSON that clients get. It is apart from the types' own, which is how threads are stored.
+pub(crate) trait Shown {
+    fn json(&self) -> Value;
 }
 
-impl Tap {
-    /// One that reports to the same listener.
-    pub(crate) fn of(&self, session: &Session) -> Self {
-        let (session, agent) = (session.log.id.clone(), session.header.agent.clone());
-        Self {
-            session,
-            agent,
-            listener: self.listener.clone(),
-            track: self.track.clone(),
-            refused_files: Mutex::default(),
+pub(crate) fn shown<S: Serializer>(value: &impl Shown, serializer: S) -> Result<S::Ok, S::Error> {
+    value.json().serialize(serializer)
+}
+
+impl Shown for Part {
+    fn json(&self) -> Value {
+        match self {
+            Self::Text(text) => json!({ "type": "text", "text": text }),
+            Self::File(file) => {
+                json!({ "type": "file", "name": file.name, "media_type": file.media_type, "base64": file.base64 })
+            }
+            Self::Call(call) => json!({ "type": "call", "call": call.json() }),
+            Self::Result(result) => json!({ "type": "result", "result": result.json() }),
+            Self::Opaque { api, value } => json!({ "type": "opaque", "api": api, "value": value }),
         }
     }
+}
 
-    pub(crate) fn tell(
-        &self,
-        id: Option<u64>,
-        time: u64,
-        kind: impl FnOnce() -> Option<EventKind>,
-    ) {
-        if let Some(listener) = &self.listener
-            && let Some(kind) = kind()
-        {
-            listener(Event {
-                id,
-                time,
-                session: self.session.clone(),
-                agent: self.agent.clone(),
-                kind,
-            });
-        }
+impl Shown for ToolCall {
+    fn json(&self) -> Value {
+        json!({ "id": self.id, "tool": self.tool, "arguments": self.arguments })
     }
+}
 
-    pub(crate) fn live(&self, kind: impl FnOnce() -> EventKind) {
-        self.tell(None, now(), || Some(kind()));
+impl Shown for ToolResult {
+    fn json(&self) -> Value {
+        json!({ "id": self.id, "parts": self.parts.json(), "is_error": self.is_error })
     }
+}
 
-    pub(crate) fn notice(&self, text: String) {
-        tracing::info!(session = &*self.session, "{text}");
-        self.live(|| EventKind::Notice { text });
+impl<T: Shown> Shown for Vec<T> {
+    fn json(&self) -> Value {
+        self.iter().map(T::json).collect()
+    }
+}
+
+impl<T: Shown> Shown for Option<T> {
+    fn json(&self) -> Value {
+        self.as_ref().map(T::json).into()
     }
 }

@@ -7,10 +7,15 @@ use toolcell::{ErrorKind, Host, Result};
 
 use crate::{Attachment, Event, Session, Sessions, SessionsBuilder};
 pub use crate::{
+    config::DEFAULT_AGENT,
     driver::Steps,
     machine::{Effect, Point},
     scheduler::{Assignment, Progress, Report, Scheduler, Step, Task},
+    wire::assemble,
 };
+
+/// What the model is told of a denial that gives no reason.
+pub const DEFAULT_DENIAL: &str = "the user has said no";
 
 /// Makes the scheduler of a host that has `[cluster]`.
 pub type OpenScheduler = fn(&Host) -> Result<Arc<dyn Scheduler>>;

@@ -10,6 +10,7 @@ use toolcell::{Content, Output};
 /// Who a [`Message`] is from. Tools' results come as the user's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Role {
     /// A person, or tools.
     User,

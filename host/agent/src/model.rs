@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toolcell::{Result, Tool};
 
-use crate::{EventKind, Message, Part, ToolCall, event::Tap};
+use crate::{EventKind, Message, Part, ToolCall, tap::Tap};
 
 /// Answers a session's requests. [`Provider`](crate::Provider) is one, and so is an async function.
 #[async_trait]

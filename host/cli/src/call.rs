@@ -1,4 +1,4 @@
-//! `toolcell call`, `tools` and `mcp`.
+//! `toolcell call`.
 
 use std::{
     fs,
@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde_json::value::RawValue;
-use toolcell::{Call, Case, Content, Host, Output, Tool};
+use toolcell::{Call, Case, Content, Host, Output, Recorded, layers::HostExt};
 use toolcell_server::mcp;
 
 use crate::{Usage, input, options::Options, terminal};
@@ -61,7 +61,7 @@ pub(crate) async fn run(
             fs::create_dir_all(dir)
                 .and_then(|()| tempfile::tempfile_in(dir))
                 .with_context(|| format!("can't write {}", file.display()))?;
-            let (result, case) = host.record(&sandbox, call).await;
+            let Recorded { result, case, .. } = host.record(&sandbox, call).await;
             (result, save(&host, case, file).await.context("the call is not recorded"))
         }
     };
@@ -84,7 +84,7 @@ async fn save(host: &Host, case: toolcell::Result<Case>, file: &Path) -> Result<
         "Recorded {}. Read it before you share it: it has what the call read.",
         file.display()
     ));
-    for difference in host.replay(&case).await?.0 {
+    for difference in host.replay(&case).await?.differences {
         terminal::say(format_args!("warning: a replay differs in {difference}"));
     }
     Ok(())
@@ -113,39 +113,4 @@ fn print(output: &Output) -> io::Result<()> {
         }
     }
     io::stdout().flush()
-}
-
-pub(crate) async fn list(options: &Options, json: bool) -> Result<()> {
-    let host = options.host().await?;
-    let tools = match options.named_sandbox(&host).await? {
-        Some(sandbox) => sandbox.tools().await?,
-        None => host.tools().collect(),
-    };
-    if json {
-        return Ok(terminal::line(format_args!("{:#}", mcp::tools_json(tools)))?);
-    }
-    let row = |tool: Tool| {
-        let kind = if tool.is_read_only() { "reads" } else { "writes" };
-        let paragraph = tool.description().lines().next().unwrap_or_default();
-        let sentence = paragraph.split_inclusive(". ").next().unwrap_or_default();
-        [tool.name(), tool.plugin(), kind, sentence].map(Into::into)
-    };
-    Ok(terminal::table(
-        ["TOOL", "PLUGIN", "KIND", "DESCRIPTION"],
-        tools.into_iter().map(row).collect(),
-    )?)
-}
-
-pub(crate) async fn serve(options: &Options) -> Result<()> {
-    let host = options.host().await?;
-    let sandbox = options.sandbox(&host).await?;
-    terminal::say_held(&sandbox).await?;
-    if io::stdin().is_terminal() {
-        terminal::say(
-            "This serves MCP on stdin and stdout: it is for a client to start. Ctrl-D stops it.",
-        );
-    }
-    let server =
-        options.timeout.into_iter().fold(mcp::Server::new(host, sandbox), mcp::Server::timeout);
-    Ok(server.serve_stdio().await?)
 }

@@ -10,7 +10,7 @@ pub(crate) async fn work(config: &ConfigOption) -> anyhow::Result<()> {
     let (host, stop) = (config.builder().build().await?, crate::serve::until_signal()?);
     let worker =
         toolcell_cluster::Worker::connect(&crate::session::open(&host).build().await?).await?;
-    host.warm();
+    toolcell::layers::HostExt::prepare(&host);
     crate::terminal::line("ready")?;
     Ok(worker.run(stop).await?)
 }

@@ -36,7 +36,7 @@ pub(crate) async fn run(config: &ConfigOption) -> Result<()> {
         }
     }
     let errors = host.load_errors();
-    say("tools", &host.tools().count())?;
+    say("tools", &host.tools()?.len())?;
     errors.iter().try_for_each(|error| say("", error))?;
     say(
         "python",

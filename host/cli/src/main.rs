@@ -6,6 +6,7 @@ mod doctor;
 mod exec;
 mod input;
 mod manual;
+mod mcp;
 mod options;
 mod output;
 mod plugin;
@@ -17,6 +18,7 @@ mod store;
 mod telegram;
 mod tenant;
 mod terminal;
+mod tools;
 
 use std::{env, fmt, io, path::PathBuf, process::ExitCode};
 
@@ -162,8 +164,8 @@ async fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Session(command) => session::manage(command).await,
         Command::Call(arguments) => call::run(arguments).await,
-        Command::Tools { json, options } => call::list(&options, json).await,
-        Command::Mcp(options) => call::serve(&options).await,
+        Command::Tools { json, options } => tools::run(&options, json).await,
+        Command::Mcp(options) => mcp::run(&options).await,
         Command::Sandbox(command) => sandbox::run(command).await,
         Command::Store(command) => store::run(command).await,
         Command::Skill(command) => skill::run(command).await,

@@ -7,7 +7,10 @@ use std::{
 
 use anyhow::Result;
 use clap::Args;
-use toolcell::{ErrorKind, Host, HostBuilder, MountMode, Sandbox, SandboxBuilder, layers::HostExt};
+use toolcell::{
+    ErrorKind, Host, HostBuilder, MountMode, Sandbox, SandboxBuilder,
+    layers::{self, HostExt},
+};
 
 use crate::{Usage, cluster::Clustered, terminal};
 
@@ -117,8 +120,10 @@ impl Options {
         let builder = self.command.iter().fold(builder, |builder, (name, file)| {
             builder.command(name, expand_home(file.as_ref()))
         });
-        let builder =
-            self.policy.iter().fold(builder, |builder, file| builder.policy(expand_home(file)));
+        let builder = self
+            .policy
+            .iter()
+            .fold(builder, |builder, file| layers::with_policy(builder, expand_home(file)));
         let builder = self.skills.iter().fold(builder, HostBuilder::skills);
         let host = self.grant.iter().fold(builder, HostBuilder::grant).build().await?;
         host.load_errors().iter().for_each(|error| terminal::say(format_args!("warning: {error}")));
@@ -175,7 +180,7 @@ impl Options {
             })?;
         let skills = sandbox.skills().await?;
         let own = skills.warnings().iter().skip(host.skills().warnings().len());
-        own.chain(&sandbox.idle_rules())
+        own.chain(&layers::idle_rules(&sandbox))
             .for_each(|warning| terminal::say(format_args!("warning: {warning}")));
         Ok(sandbox)
     }

@@ -8,6 +8,7 @@ use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
 };
+use toolcell::layers::HostExt;
 use toolcell_server::http::Server;
 use toolcell_telegram::Channel;
 
@@ -36,7 +37,7 @@ pub(crate) async fn run(Arguments { listen, options }: Arguments) -> Result<()> 
     let listener = TcpListener::bind(listen)
         .await
         .with_context(|| format!("can't listen on {listen}; choose another with --listen"))?;
-    host.warm();
+    host.prepare();
 
     terminal::line(format_args!("http://{}", listener.local_addr()?))?;
     if let Some(token) = server.made_token() {
@@ -65,7 +66,7 @@ pub(crate) fn until_signal() -> Result<impl Future<Output = ()>> {
 
 pub(crate) async fn warm(options: &Options) -> Result<()> {
     let host = options.host().await?;
-    let count = host.compile().await?;
+    let count = host.warm().await?;
     ensure!(
         host.load_errors().is_empty(),
         "not everything could be loaded; see the warnings above"

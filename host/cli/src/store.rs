@@ -1,11 +1,9 @@
 //! `toolcell store`.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use anyhow::{Result, anyhow, ensure};
 use clap::{ArgGroup, Args};
 use serde_json::json;
-use toolcell::{Check, Condition, Store, StoreEntry, Verdict};
+use toolcell::{Check, CheckResult, Condition, Store, StoreEntry};
 
 use crate::{
     input,
@@ -155,11 +153,11 @@ pub(crate) async fn check(store: &Store, name: &str) -> Result<()> {
         store.backend()
     ));
     let mut failed = 0;
-    for Check { rule, verdict, .. } in store.check().await {
-        failed += usize::from(matches!(verdict, Verdict::Failed(_)));
-        terminal::line(match verdict {
-            Verdict::NotSupported(why) => format!("n/a     {rule}: {why}"),
-            Verdict::Failed(why) => format!("FAILED  {rule}: {why}"),
+    for Check { rule, result, .. } in store.check().await {
+        failed += usize::from(matches!(result, CheckResult::Failed(_)));
+        terminal::line(match result {
+            CheckResult::NotSupported(why) => format!("n/a     {rule}: {why}"),
+            CheckResult::Failed(why) => format!("FAILED  {rule}: {why}"),
             _ => format!("ok      {rule}"),
         })?;
     }
@@ -169,9 +167,7 @@ pub(crate) async fn check(store: &Store, name: &str) -> Result<()> {
 
 /// The value goes in as it was stored. JSON has line breaks only between its tokens.
 fn entry_json(entry: &StoreEntry) -> String {
-    let time =
-        humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(entry.updated_at));
-    let time = json!((entry.updated_at > 0).then(|| time.to_string()));
+    let time = json!((entry.updated_at > 0).then_some(entry.updated_at));
     let (key, value) = (json!(entry.key), entry.value.replace(['\n', '\r'], " "));
     let (version, task) = (json!(entry.version), json!(entry.task_id));
     format!(

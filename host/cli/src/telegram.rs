@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use toolcell::Host;
+use toolcell::{Host, layers::HostExt};
 use toolcell_telegram::{Channel, Team};
 
 use crate::{
@@ -77,7 +77,7 @@ pub(crate) async fn run(Arguments { command, options }: Arguments) -> Result<()>
                         .into()
                 )
             );
-            host.warm();
+            host.prepare();
             channel.run(until_signal()?).await?;
         }
         Some(Command::Pair { member, role, expires_in, config }) => {

@@ -90,10 +90,9 @@ pub(crate) fn table<const N: usize>(
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
     });
     rows.iter().try_for_each(|row| {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{:width$}", cell.replace(['\n', '\r'], " ")));
+        let cells = row.iter().zip(widths).map(|(cell, width)| {
+            cell.replace(['\n', '\r'], " ") + &" ".repeat(width - cell.chars().count())
+        });
         line(Vec::from_iter(cells).join("  ").trim_end())
     })
 }
@@ -104,7 +103,7 @@ pub(crate) fn compile_progress() -> impl Fn(Compilation<'_>) + Send + Sync {
     move |event| {
         let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
         shown.take().inspect(ProgressBar::finish_and_clear);
-        if let Compilation::Started(plugin) = event {
+        if let Compilation::Started { plugin, .. } = event {
             *shown = Some(spinner(format!("Compiling `{plugin}`, this once")));
         }
     }

@@ -48,7 +48,7 @@ impl Activities {
                     "a step has failed: {error}"
                 );
                 let failure = ApplicationFailure::builder(error.to_string())
-                    .type_name(format!("{:?}", error.kind()));
+                    .type_name(error.kind().as_str().to_owned());
                 failure.non_retryable(LASTING.contains(&error.kind())).build().into()
             },
         )

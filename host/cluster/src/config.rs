@@ -22,7 +22,7 @@ pub(crate) struct Settings {
     pub(crate) steps: NonZeroUsize,
     pub(crate) cache_size: Size,
     pub(crate) lost_after: Time,
-    pub(crate) collect_every: Time,
+    pub(crate) tidy_every: Time,
     /// The host reads these three, and fills in their secrets.
     #[serde(rename = "access_key")]
     _access_key: IgnoredAny,
@@ -45,7 +45,7 @@ impl Default for Settings {
             steps: const { NonZeroUsize::new(256).unwrap() },
             cache_size: Size(1 << 30),
             lost_after: Time(Duration::from_secs(15)),
-            collect_every: Time(Duration::from_hours(6)),
+            tidy_every: Time(Duration::from_hours(6)),
             _access_key: IgnoredAny,
             _secret_key: IgnoredAny,
             _temporal_key: IgnoredAny,
@@ -65,9 +65,9 @@ impl Settings {
                 "`lost_after` must be at least a second, or every pause would look like a loss",
             ));
         }
-        if cluster.collect_every.0 < cluster.lost_after.0 {
+        if cluster.tidy_every.0 < cluster.lost_after.0 {
             return Err(unusable(
-                "`collect_every` must be longer than any call, and at the least `lost_after`",
+                "`tidy_every` must be longer than any call, and at the least `lost_after`",
             ));
         }
         if cluster.queue.as_ref().is_some_and(|queue| queue.trim().is_empty()) {

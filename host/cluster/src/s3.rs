@@ -83,11 +83,11 @@ pub(crate) fn open(config: &ClusterConfig) -> Result<(Box<dyn Bucket>, RemoteSet
     } else {
         format!("{}/", Path::parse(prefix).map_err(unusable)?)
     };
-    let Settings { cache_size, lost_after, collect_every, .. } = settings;
+    let Settings { cache_size, lost_after, tidy_every, .. } = settings;
     let own = RemoteSettings {
         cache_size: cache_size.0,
         lost_after: lost_after.0,
-        collect_every: collect_every.0,
+        tidy_every: tidy_every.0,
     };
     Ok((Box::new(S3 { store: build(8)?, once: build(0)?, prefix }), own))
 }

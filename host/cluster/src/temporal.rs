@@ -172,6 +172,6 @@ fn cause_of(mut failure: &IncomingError) -> Error {
     }
     let name =
         if let IncomingError::Application(failure) = failure { failure.type_name() } else { None };
-    let kind = LASTING.into_iter().find(|kind| name == Some(&format!("{kind:?}")));
+    let kind = LASTING.into_iter().find(|kind| name == Some(kind.as_str()));
     Error::new(kind.unwrap_or(ErrorKind::Storage), &failure.failure().message)
 }

@@ -51,7 +51,7 @@ impl Worker {
         }
         host.check_stores().await?;
         let settings = &temporal.settings;
-        let pace = Pace { every: settings.collect_every.0, lost_after: settings.lost_after.0 };
+        let pace = Pace { every: settings.tidy_every.0, lost_after: settings.lost_after.0 };
         temporal
             .start_workflow(Tidying::run, pace, &format!("tidying/{}", settings.queue()?))
             .await?;

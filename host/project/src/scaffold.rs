@@ -19,8 +19,20 @@ const WORKSPACE: &str = include_str!("../../../Cargo.toml");
 const NAME: &str = "PLUGIN_NAME";
 
 /// Names that toolcell or a toolchain has taken.
-const RESERVED: [&str; 10] =
-    ["bash", "command", "fetch", "files", "python", "redis", "skills", "sqlite", "store", "stores"];
+const RESERVED: [&str; 12] = [
+    "attachments",
+    "bash",
+    "command",
+    "fetch",
+    "files",
+    "native",
+    "python",
+    "redis",
+    "skills",
+    "sqlite",
+    "store",
+    "stores",
+];
 
 /// What a new project starts as.
 #[derive(Clone, Copy, Debug)]

@@ -73,9 +73,9 @@ impl Host {
         Ok(Self(Owned::new(self.0.get()?.tenant(name).map_err(raise)?)))
     }
 
-    fn compile(&self) -> PyResult<Op> {
+    fn warm(&self) -> PyResult<Op> {
         let host = self.0.get()?.clone();
-        Ok(Op::new(async move { host.compile().await }))
+        Ok(Op::new(async move { host.warm().await }))
     }
 
     /// Without a name it makes a new one.

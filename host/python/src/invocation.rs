@@ -84,7 +84,7 @@ impl Invocation {
             || Error::new(ErrorKind::Invalid, "the call that this handle belongs to has ended");
         Ok(Op::new(async move {
             is_over
-                .run_until_cancelled(call.tool(&tool, arguments))
+                .run_until_cancelled(call.call(&tool, arguments))
                 .await
                 .ok_or_else(ended)?
                 .map(values::output)

@@ -16,7 +16,7 @@ pub(crate) fn runtime() -> PyResult<&'static Runtime> {
     if is_forked() {
         let why = "this process was forked from one that had made a toolcell host, whose threads it lacks; \
                    make the first host after the fork, or start processes with multiprocessing's \"spawn\"";
-        return Err(exception("Forked", why));
+        return Err(exception("forked", why));
     }
     if let Some((_, runtime)) = STARTED.get() {
         return Ok(runtime);

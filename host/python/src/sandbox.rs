@@ -113,7 +113,7 @@ impl Sandbox {
     }
 
     fn log(&self, before: Option<u64>, limit: usize) -> PyResult<Op> {
-        let row = |entry: toolcell::LogEntry| {
+        let row = |entry: toolcell::Revision| {
             let time = entry.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
             (entry.id, time, entry.action, entry.arguments, entry.is_snapshot, entry.changed)
         };
@@ -126,12 +126,12 @@ impl Sandbox {
         self.op(|_, sandbox| async move { sandbox.snapshot().await })
     }
 
-    fn restore(&self, revision: u64, force: bool) -> PyResult<Op> {
+    fn rewind(&self, revision: u64, force: bool) -> PyResult<Op> {
         self.op(|_, sandbox| async move {
             if force {
-                sandbox.force_restore(revision).await
+                sandbox.force_rewind(revision).await
             } else {
-                sandbox.restore(revision).await
+                sandbox.rewind(revision).await
             }
         })
     }
@@ -172,7 +172,7 @@ impl Sandbox {
         self.op(|_, sandbox| async move { sandbox.discard(paths).await })
     }
 
-    fn destroy(&self) -> PyResult<Op> {
-        self.op(|_, sandbox| sandbox.destroy())
+    fn remove(&self) -> PyResult<Op> {
+        self.op(|_, sandbox| sandbox.remove())
     }
 }

@@ -22,7 +22,7 @@ pub(crate) fn exception(kind: &str, message: &str) -> PyErr {
 }
 
 pub(crate) fn raise(error: toolcell::Error) -> PyErr {
-    exception(&format!("{:?}", error.kind()), &error.to_string())
+    exception(error.kind().as_str(), &error.to_string())
 }
 
 pub(crate) fn seconds(seconds: f64) -> PyResult<Duration> {

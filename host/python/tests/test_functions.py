@@ -8,7 +8,7 @@ import pytest
 from typing_extensions import NotRequired
 
 import toolcell
-from toolcell import AsyncHost, AsyncToolCall, Host, ToolCall
+from toolcell import AsyncHost, AsyncNativeCall, Host, NativeCall
 
 
 class Point(TypedDict):
@@ -100,13 +100,13 @@ def test_what_cannot_be_a_tool_says_why():
     def of_path(path: threading.Thread): ...
     def of_any(*words): ...
     async def later(): ...
-    async def mixed(call: ToolCall): ...
+    async def mixed(call: NativeCall): ...
 
     for function, words in [
         (of_path, "`schema`"),
         (of_any, "by name"),
         (later, "AsyncHost"),
-        (mixed, "AsyncToolCall"),
+        (mixed, "AsyncNativeCall"),
         (lambda: 1, "no name"),
     ]:
         with pytest.raises(TypeError, match=words):
@@ -116,7 +116,7 @@ def test_what_cannot_be_a_tool_says_why():
 def test_it_runs_on_the_callers_thread_inside_the_transaction():
     threads = []
 
-    def note(text: str, call: ToolCall):
+    def note(text: str, call: NativeCall):
         threads.append(threading.current_thread())
         call.call("write_file", {"path": "note", "content": text})
         return {"fine": 1, "odd": object()}[text]
@@ -137,11 +137,11 @@ def test_it_runs_on_the_callers_thread_inside_the_transaction():
 
 def test_its_time_limit_holds_while_it_runs():
     @toolcell.tool(timeout=0.2)
-    def spin(call: ToolCall):
+    def spin(call: NativeCall):
         call.call("bash", {"command": "echo > spun; sleep 99"})
 
     @toolcell.tool(timeout=0.05)
-    def late(call: ToolCall):
+    def late(call: NativeCall):
         call.call("write_file", {"path": "late", "content": ""})
         time.sleep(0.5)
 
@@ -156,7 +156,7 @@ def test_coroutines_run_on_the_loop_and_are_cancelled_with_their_call():
     async def main():
         started, ended = asyncio.Event(), asyncio.Event()
 
-        async def total(call: AsyncToolCall):
+        async def total(call: AsyncNativeCall):
             return sum(
                 row["price"] for row in (await call.call("prices", {"items": ["tea"]})).json()
             )

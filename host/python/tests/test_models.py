@@ -9,6 +9,7 @@ from pathlib import Path
 import anthropic
 import openai
 import pytest
+import toolcell
 from pydantic import TypeAdapter
 
 EXAMPLES = re.findall(
@@ -81,6 +82,14 @@ def test_the_manual(example, requests, capsys):
             and "+fixed" in printed
         )
     assert printed
+
+
+def test_the_readme(requests):
+    readme = (Path(__file__).parents[3] / "README.md").read_text()
+    call = {"type": "tool_use", "id": "c1", "name": "bash", "input": ARGUMENTS}
+    names = {"toolcell": toolcell, "tool_call": call}
+    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], names)  # noqa: S102
+    assert "fixed" in json.dumps(names["result"]) and names["tools"]
 
 
 def check(kind, value):

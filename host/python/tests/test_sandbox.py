@@ -14,7 +14,7 @@ from toolcell import Change, Host, Member
 def test_it_is_the_installed_wheel_and_its_example_holds():
     assert "site-packages" in toolcell.__file__
     assert toolcell._native.__file__.endswith(".abi3.so")
-    assert str(inspect.signature(toolcell.Sandbox.exec)).endswith(".Exited")
+    assert str(inspect.signature(toolcell.Sandbox.exec)).endswith(".ExecOutput")
     assert doctest.testmod(toolcell) == (0, 2)
 
 
@@ -70,14 +70,10 @@ def test_errors_have_types_and_change_nothing(box):
 
 def test_every_kind_of_error_has_its_exception():
     source = (Path(__file__).parents[2] / "runtime/src/error.rs").read_text()
-    kinds = re.findall(
-        r"^    (\w+),$", source.split("pub enum ErrorKind")[1].split("}")[0], re.MULTILINE
-    )
+    kinds = re.findall(r'Self::\w+ => "(\w+)"', source)
     untyped = [kind for kind in kinds if type(toolcell._errors.of_kind(kind, "")) is toolcell.Error]
-    assert len(kinds) > 15 and untyped == [
-        "Model",
-        "ContextFull",
-    ]  # Only sessions have these.
+    # Only clusters and sessions have these.
+    assert len(kinds) > 15 and untyped == ["unavailable", "model", "context_full"]
 
 
 def test_history_and_review(tmp_path):
@@ -94,13 +90,13 @@ def test_history_and_review(tmp_path):
         box.apply()
     undo = box.discard()
     assert not box.diff() and (tmp_path / "b").read_text() == "new\n"
-    box.restore(undo)
+    box.rewind(undo)
     assert box.read_text("a") == fork.read_text("a") == "two\n"
     assert [(one.action, one.is_snapshot) for one in box.log(before=2)] == [
         ("exec", False),
         ("create", True),
     ]
-    fork.destroy()
+    fork.remove()
     assert [found.name for found in Host().sandboxes()] == ["work"]
     with pytest.raises(toolcell.NotFoundError):
         Host().tenant("other").get_sandbox("work")

@@ -28,7 +28,7 @@ from ._errors import (
     TrapError,
     UnknownToolError,
 )
-from ._functions import AsyncToolCall, ToolCall, tool
+from ._functions import AsyncNativeCall, NativeCall, tool
 from ._host import AsyncHost, Host
 from ._native import VERSION
 from ._sandbox import AsyncSandbox, Sandbox
@@ -36,8 +36,8 @@ from ._store import AsyncStore, Store
 from ._types import (
     Change,
     Diff,
-    Entry,
-    Exited,
+    StoreEntry,
+    ExecOutput,
     File,
     Member,
     Output,
@@ -52,7 +52,7 @@ __all__ = [
     "AsyncHost",
     "AsyncSandbox",
     "AsyncStore",
-    "AsyncToolCall",
+    "AsyncNativeCall",
     "BackendError",
     "BusyError",
     "CallInterruptedError",
@@ -62,9 +62,9 @@ __all__ = [
     "ConflictError",
     "DeniedError",
     "Diff",
-    "Entry",
+    "StoreEntry",
     "Error",
-    "Exited",
+    "ExecOutput",
     "File",
     "ForkedError",
     "Host",
@@ -83,7 +83,7 @@ __all__ = [
     "StorageError",
     "Store",
     "Tool",
-    "ToolCall",
+    "NativeCall",
     "ToolError",
     "TrapError",
     "UnknownToolError",

@@ -89,6 +89,7 @@ class ForkedError(Error, RuntimeError):
 
 
 def of_kind(kind: str, message: str) -> Error:
-    """`kind` is a case of Rust's `ErrorKind`."""
+    """`kind` is the name of a case of Rust's `ErrorKind`, such as "not_found"."""
+    kind = kind.title().replace("_", "")
     made: Error = globals().get(f"{kind}Error", globals().get(f"Call{kind}Error", Error))(message)
     return made

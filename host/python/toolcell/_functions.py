@@ -19,7 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = "__toolcell__"
 
 
-class _ToolCall(Handle):
+class _NativeCall(Handle):
     def __init__(self, invocation: Invocation, functions: Functions) -> None:
         self._invocation, self._functions = invocation, functions
 
@@ -33,16 +33,16 @@ class _ToolCall(Handle):
         return Step(self._invocation.call(tool, to_json(arguments or {})), output_of)
 
 
-class ToolCall(_ToolCall):
+class NativeCall(_NativeCall):
     """A function's way into the sandbox. It gets one by annotating a parameter with this."""
 
-    call = blocking(_ToolCall._call)
+    call = blocking(_NativeCall._call)
 
 
-class AsyncToolCall(_ToolCall):
-    """As `ToolCall`, for an `async def`."""
+class AsyncNativeCall(_NativeCall):
+    """As `NativeCall`, for an `async def`."""
 
-    call = awaitable(_ToolCall._call)
+    call = awaitable(_NativeCall._call)
 
 
 def _peel(function: Callable[..., Any]) -> tuple[Callable[..., Any], set[str]]:
@@ -68,11 +68,11 @@ class Function:
         self.is_async = inspect.iscoroutinefunction(inner) or inspect.iscoroutinefunction(function)
         hints = get_type_hints(inner, include_extras=True)
         self._handles = {
-            key: hint for key, hint in hints.items() if hint in (ToolCall, AsyncToolCall)
+            key: hint for key, hint in hints.items() if hint in (NativeCall, AsyncNativeCall)
         }
-        if (ToolCall if self.is_async else AsyncToolCall) in self._handles.values():
+        if (NativeCall if self.is_async else AsyncNativeCall) in self._handles.values():
             raise TypeError(
-                f"`{self.name}`: a `def` takes a ToolCall, and an `async def` an AsyncToolCall"
+                f"`{self.name}`: a `def` takes a NativeCall, and an `async def` an AsyncNativeCall"
             )
         try:
             self.schema_json = to_json(self._derive(hints) if schema is None else schema)

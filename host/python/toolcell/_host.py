@@ -138,9 +138,9 @@ class _Host(Handle, Generic[S]):
             lambda found: [self._wrap(native) for native in found],
         )
 
-    def _compile(self) -> Step[int]:
+    def _warm(self) -> Step[int]:
         """Compiles what is not in the cache yet, so that no call has to. Returns how many components it has."""
-        return Step(self._native.compile(), same)
+        return Step(self._native.warm(), same)
 
 
 class Host(_Host[Sandbox]):
@@ -150,7 +150,7 @@ class Host(_Host[Sandbox]):
     sandbox = blocking(_Host[Sandbox]._sandbox)
     get_sandbox = blocking(_Host[Sandbox]._get_sandbox)
     sandboxes = blocking(_Host[Sandbox]._sandboxes)
-    compile = blocking(_Host[Sandbox]._compile)
+    warm = blocking(_Host[Sandbox]._warm)
 
     def store(self, name: str, *, project: str = "default") -> Store:
         """A store of a project."""
@@ -164,7 +164,7 @@ class AsyncHost(_Host[AsyncSandbox]):
     sandbox = awaitable(_Host[AsyncSandbox]._sandbox)
     get_sandbox = awaitable(_Host[AsyncSandbox]._get_sandbox)
     sandboxes = awaitable(_Host[AsyncSandbox]._sandboxes)
-    compile = awaitable(_Host[AsyncSandbox]._compile)
+    warm = awaitable(_Host[AsyncSandbox]._warm)
 
     def store(self, name: str, *, project: str = "default") -> AsyncStore:
         """A store of a project."""

@@ -12,7 +12,7 @@ from ._store import AsyncStore, Store
 from ._types import (
     Change,
     Diff,
-    Exited,
+    ExecOutput,
     Member,
     Output,
     Revision,
@@ -87,12 +87,12 @@ class _Sandbox(Handle, Generic[S]):
         stdin: str | bytes = b"",
         timeout: float | None = None,
         member: Member | None = None,
-    ) -> Step[Exited]:
+    ) -> Step[ExecOutput]:
         """Runs a line in the sandboxed shell, as one transaction. No exit code is an error."""
         op = self._native.exec(
             command, os.fspath(cwd), dict(env or {}), to_bytes(stdin), timeout, member
         )
-        return Step(op, lambda row: Exited(*row))
+        return Step(op, lambda row: ExecOutput(*row))
 
     def _read_bytes(self, path: Path) -> Step[bytes]:
         """A file, or a spill, as a tool would see it."""
@@ -153,12 +153,12 @@ class _Sandbox(Handle, Generic[S]):
         """Pins the newest revision, so that retention spares it, and returns its id."""
         return Step(self._native.snapshot(), same)
 
-    def _restore(self, revision: int, *, force: bool = False) -> Step[int]:
-        """Brings back a revision's files, as a new one. Returns the id to restore to undo that.
+    def _rewind(self, revision: int, *, force: bool = False) -> Step[int]:
+        """Brings back a revision's files, as a new one. Returns the id to rewind to, to undo that.
 
         Only with `force` does it take back edits that were made in the mounted directory.
         """
-        return Step(self._native.restore(revision, force), same)
+        return Step(self._native.rewind(revision, force), same)
 
     def _fork(self, name: str | None = None, *, revision: int | None = None) -> Step[S]:
         """Makes an independent copy, at a cost that does not depend on its size."""
@@ -182,12 +182,12 @@ class _Sandbox(Handle, Generic[S]):
         )
 
     def _discard(self, *paths: Path) -> Step[int]:
-        """Drops the held changes, or those beneath `paths`. Returns the id to restore to undo that."""
+        """Drops the held changes, or those beneath `paths`. Returns the id to rewind to, to undo that."""
         return Step(self._native.discard([os.fspath(path) for path in paths or ["."]]), same)
 
-    def _destroy(self) -> Step[None]:
+    def _remove(self) -> Step[None]:
         """Removes it, with all that it holds. Its directory and its project's stores stay."""
-        return Step(self._native.destroy(), nothing)
+        return Step(self._native.remove(), nothing)
 
 
 class Sandbox(_Sandbox["Sandbox"]):
@@ -204,12 +204,12 @@ class Sandbox(_Sandbox["Sandbox"]):
     skills = blocking(_Sandbox["Sandbox"]._skills)
     log = blocking(_Sandbox["Sandbox"]._log)
     snapshot = blocking(_Sandbox["Sandbox"]._snapshot)
-    restore = blocking(_Sandbox["Sandbox"]._restore)
+    rewind = blocking(_Sandbox["Sandbox"]._rewind)
     fork = blocking(_Sandbox["Sandbox"]._fork)
     diff = blocking(_Sandbox["Sandbox"]._diff)
     apply = blocking(_Sandbox["Sandbox"]._apply)
     discard = blocking(_Sandbox["Sandbox"]._discard)
-    destroy = blocking(_Sandbox["Sandbox"]._destroy)
+    remove = blocking(_Sandbox["Sandbox"]._remove)
 
     def store(self, name: str) -> Store:
         """A store of its project."""
@@ -230,12 +230,12 @@ class AsyncSandbox(_Sandbox["AsyncSandbox"]):
     skills = awaitable(_Sandbox["AsyncSandbox"]._skills)
     log = awaitable(_Sandbox["AsyncSandbox"]._log)
     snapshot = awaitable(_Sandbox["AsyncSandbox"]._snapshot)
-    restore = awaitable(_Sandbox["AsyncSandbox"]._restore)
+    rewind = awaitable(_Sandbox["AsyncSandbox"]._rewind)
     fork = awaitable(_Sandbox["AsyncSandbox"]._fork)
     diff = awaitable(_Sandbox["AsyncSandbox"]._diff)
     apply = awaitable(_Sandbox["AsyncSandbox"]._apply)
     discard = awaitable(_Sandbox["AsyncSandbox"]._discard)
-    destroy = awaitable(_Sandbox["AsyncSandbox"]._destroy)
+    remove = awaitable(_Sandbox["AsyncSandbox"]._remove)
 
     def store(self, name: str) -> AsyncStore:
         """A store of its project."""

@@ -5,13 +5,13 @@ from datetime import datetime, timezone
 from typing import Any
 
 from . import _native
-from ._types import Entry, to_json
+from ._types import StoreEntry, to_json
 from ._waiting import Handle, Step, awaitable, blocking, same
 
 
-def _entry(row: tuple[str, str, str, int]) -> Entry:
+def _entry(row: tuple[str, str, str, int]) -> StoreEntry:
     key, value, version, time = row
-    return Entry(
+    return StoreEntry(
         key,
         json.loads(value),
         version,
@@ -27,7 +27,7 @@ class _Store(Handle):
         """The value under a key."""
         return Step(self._native.get(key), lambda row: json.loads(row[1]) if row else default)
 
-    def _entry(self, key: str) -> Step[Entry | None]:
+    def _entry(self, key: str) -> Step[StoreEntry | None]:
         """The value with its version and time."""
         return Step(self._native.get(key), lambda row: _entry(row) if row else None)
 
@@ -48,7 +48,7 @@ class _Store(Handle):
         """Deletes a key, and returns whether it was there."""
         return Step(self._native.delete(key), same)
 
-    def _entries(self, prefix: str = "", *, limit: int | None = None) -> Step[list[Entry]]:
+    def _entries(self, prefix: str = "", *, limit: int | None = None) -> Step[list[StoreEntry]]:
         """Those whose keys start with `prefix`, in key order."""
         return Step(self._native.list(prefix, limit), lambda rows: [_entry(row) for row in rows])
 

@@ -17,6 +17,7 @@ class Member:
     """
 
     name: str
+    _: dataclasses.KW_ONLY
     files: Literal["none", "read", "write"] = "none"
     tools: Sequence[str] = ()
     stores: Sequence[str] = ()
@@ -56,7 +57,7 @@ class Output:
 
 
 @dataclass(slots=True)
-class Exited:
+class ExecOutput:
     """What a command left. Its writes are committed, whatever its exit code."""
 
     exit_code: int
@@ -136,7 +137,7 @@ class Diff:
 
 
 @dataclass
-class Entry:
+class StoreEntry:
     """A stored value."""
 
     key: str

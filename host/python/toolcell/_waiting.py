@@ -69,7 +69,7 @@ def _check_outside(handle: Handle) -> None:
     if handle._place is not None and [handle._place] in _INSIDE.get():
         raise InvalidError(
             "a sandbox can't be entered from inside one of its calls; "
-            "give the function a `toolcell.ToolCall` parameter, and use its `call`"
+            "give the function a `toolcell.NativeCall` parameter, and use its `call`"
         )
 
 

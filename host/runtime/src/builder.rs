@@ -40,7 +40,7 @@ pub struct HostBuilder {
     cache_dir: Option<PathBuf>,
     in_memory: bool,
     config: Option<ConfigSource>,
-    roster: Roster,
+    pub(crate) roster: Roster,
     commands: BTreeMap<String, CommandConfig>,
     skill_dirs: Vec<PathBuf>,
     native_tools: Vec<NativeTool>,
@@ -87,12 +87,6 @@ impl HostBuilder {
     /// As [`HostBuilder::plugin`], from a component's bytes.
     pub fn plugin_bytes(mut self, name: impl Into<String>, wasm: impl Into<Vec<u8>>) -> Self {
         self.roster.components.insert(name.into(), Ok(wasm.into()));
-        self
-    }
-
-    /// Gives the one plugin that was added here a Wassette policy.
-    pub fn policy(mut self, file: impl Into<PathBuf>) -> Self {
-        self.roster.policy = Some(file.into());
         self
     }
 
@@ -183,7 +177,7 @@ impl HostBuilder {
         for dir in &config.skill_dirs {
             found.search(&mut Tree::Host, dir).await;
         }
-        let cluster = ClusterConfig::of(&mut config).await?;
+        let cluster = ClusterConfig::of(&config).await?;
         cluster.iter().try_for_each(|_| cluster::check_stores(&config))?;
         // What is installed is on this machine only.
         let shelf_dir = state_dir.filter(|_| cluster.is_none());

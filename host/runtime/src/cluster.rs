@@ -18,18 +18,18 @@ pub type OpenBucket = fn(&ClusterConfig) -> Result<(Box<dyn Bucket>, RemoteSetti
 /// A config that has `[cluster]`.
 pub struct ClusterConfig {
     source: (String, String),
-    secrets: BTreeMap<&'static str, String>,
+    secrets: BTreeMap<String, String>,
 }
 
 impl ClusterConfig {
-    pub(crate) async fn of(config: &mut Config) -> Result<Option<Self>> {
-        let Some(table) = &mut config.cluster else { return Ok(None) };
+    pub(crate) async fn of(config: &Config) -> Result<Option<Self>> {
+        let Some(table) = &config.cluster else { return Ok(None) };
         let mut secrets = BTreeMap::new();
-        for (key, template) in table.each() {
+        for (key, template) in &table.0 {
             let filled = template.fill(Default::default()).await;
             let filled =
                 filled.map_err(|why| Error::config(format!("[cluster]: `{key}`: {why}")))?;
-            secrets.insert(key, filled.text.trim().into());
+            secrets.insert(key.clone(), filled.text.trim().into());
         }
         Ok(Some(Self { source: config.source.clone(), secrets }))
     }

@@ -69,6 +69,36 @@ pub enum ErrorKind {
     Storage,
 }
 
+impl ErrorKind {
+    /// Its name, such as `not_found`, which is also the HTTP API's.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Config => "config",
+            Self::Plugin => "plugin",
+            Self::UnknownTool => "unknown_tool",
+            Self::InvalidArguments => "invalid_arguments",
+            Self::Tool => "tool",
+            Self::Trap => "trap",
+            Self::Timeout => "timeout",
+            Self::Limit => "limit",
+            Self::Busy => "busy",
+            Self::Conflict => "conflict",
+            Self::Interrupted => "interrupted",
+            Self::Unavailable => "unavailable",
+            Self::Backend => "backend",
+            Self::OutcomeUnknown => "outcome_unknown",
+            Self::Model => "model",
+            Self::ContextFull => "context_full",
+            Self::Denied => "denied",
+            Self::NotFound => "not_found",
+            Self::NotSupported => "not_supported",
+            Self::AlreadyExists => "already_exists",
+            Self::Invalid => "invalid",
+            Self::Storage => "storage",
+        }
+    }
+}
+
 impl Error {
     /// For code of yours that toolcell calls, such as a model or the storage of threads.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use toolcell_sandbox::{self as sandbox, Applied, Apply, FileDiff, LogEntry};
+use toolcell_sandbox::{self as sandbox, Applied, Apply, FileDiff, Revision};
 
 use crate::{Result, Sandbox};
 
@@ -13,7 +13,7 @@ use crate::{Result, Sandbox};
 /// the user edits outside it.
 impl Sandbox {
     /// Up to `limit` revisions, newest first: the newest of all, or those `before` an id.
-    pub async fn log(&self, before: Option<u64>, limit: usize) -> Result<Vec<LogEntry>> {
+    pub async fn log(&self, before: Option<u64>, limit: usize) -> Result<Vec<Revision>> {
         Ok(Box::pin(self.inner.log(before, limit)).await?)
     }
 
@@ -33,19 +33,19 @@ impl Sandbox {
     }
 
     /// Brings back the files of any revision, with their modes and times, as a new revision.
-    /// Returns the id to restore to undo that.
+    /// Returns the id to rewind to, to undo that.
     ///
     /// What has reached the mounted directory since is taken back as any change is made: held
     /// until [`apply`](Self::apply), or under `:rw` written at once. That is a
     /// [`Conflict`](crate::ErrorKind::Conflict), and does nothing, if it would take back an edit of
     /// the user's. Files written to the directory get the time of writing, so that builds notice.
-    #[doc(alias = "rewind")]
-    pub async fn restore(&self, id: u64) -> Result<u64> {
+    #[doc(alias = "restore")]
+    pub async fn rewind(&self, id: u64) -> Result<u64> {
         Ok(Box::pin(self.inner.rewind(id, false)).await?)
     }
 
-    /// As [`restore`](Self::restore), but over the user's edits. Undoing it brings them back.
-    pub async fn force_restore(&self, id: u64) -> Result<u64> {
+    /// As [`rewind`](Self::rewind), but over the user's edits. Undoing it brings them back.
+    pub async fn force_rewind(&self, id: u64) -> Result<u64> {
         Ok(Box::pin(self.inner.rewind(id, true)).await?)
     }
 
@@ -80,7 +80,7 @@ impl Sandbox {
         Ok(Box::pin(self.inner.apply(how)).await?)
     }
 
-    /// Drops what is held at or beneath some paths. Returns the id to restore to undo that.
+    /// Drops what is held at or beneath some paths. Returns the id to rewind to, to undo that.
     pub async fn discard(&self, paths: impl IntoIterator<Item: Into<String>>) -> Result<u64> {
         let paths = Vec::from_iter(paths.into_iter().map(Into::into));
         Ok(Box::pin(self.inner.discard(&paths)).await?)

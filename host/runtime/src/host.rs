@@ -9,13 +9,12 @@ use crate::{
     backend::{Backends, Reach},
     call::Origin,
     cluster::ClusterConfig,
-    config::TelegramSecrets,
+    config::Secrets,
     engine::Engine,
     error::suggestion,
-    layers::HostExt,
     load::Commands,
     net::Network,
-    plugin::{Plugin, Source},
+    plugin::Plugin,
     python::PYTHON,
     registry::{Registry, Tools},
     skill::READ_SKILL,
@@ -47,7 +46,7 @@ pub(crate) struct Shared {
     pub(crate) sandbox_skill_dirs: Vec<String>,
     /// The config's text, and what errors call it.
     pub(crate) config_source: (String, String),
-    pub(crate) telegram: TelegramSecrets,
+    pub(crate) telegram: Secrets,
     pub(crate) cluster: Option<ClusterConfig>,
 }
 
@@ -65,9 +64,9 @@ impl Host {
     }
 
     /// The tools that the tenant can call. `read_skill` is one only if there are skills.
-    pub fn tools(&self) -> impl Iterator<Item = Tool> + use<> {
-        let skills = self.skills();
-        self.listed().unwrap_or_default().into_iter().filter_map(move |tool| skills.describe(tool))
+    pub fn tools(&self) -> Result<Vec<Tool>> {
+        let describe = |tool| self.shared.skills.describe(tool);
+        Ok(self.listed()?.into_iter().filter_map(describe).collect())
     }
 
     /// The skills of the host's directories, as they were when it was built. [`Sandbox::skills`]
@@ -81,26 +80,9 @@ impl Host {
         self.shared.registry.current().errors.clone()
     }
 
-    /// The most bytes that a call's arguments may have, for a transport that has to bound them.
-    pub fn max_arguments(&self) -> u64 {
-        self.shared.engine.limits().arguments.0
-    }
-
-    /// Starts to load, or compile, the plugins in the background, so that first calls need not.
-    /// Installed ones are compiled already, and wait for their first call.
-    pub fn warm(&self) {
-        let tools = self.shared.registry.current();
-        let plugins = tools.listed.iter().map(|tool| &tool.0.plugin);
-        plugins
-            .filter(|plugin| {
-                plugin.native.is_none() && !matches!(plugin.source, Source::Installed(..))
-            })
-            .for_each(|plugin| self.shared.engine.prepare(plugin));
-    }
-
-    /// Compiles every plugin, command and backend that is not in the cache yet, for an image that
-    /// should start warm. Returns how many there are in all.
-    pub async fn compile(&self) -> Result<usize> {
+    /// Loads every plugin, command and backend, and compiles those that are not in the cache yet,
+    /// so that no first call has to. Returns how many there are in all.
+    pub async fn warm(&self) -> Result<usize> {
         let (shared, tools) = (&self.shared, self.shared.registry.current());
         let backends = shared
             .backends
@@ -127,7 +109,7 @@ impl Host {
 
     /// The tenant's sandboxes, in name order.
     pub async fn sandboxes(&self) -> Result<Vec<Sandbox>> {
-        self.sandboxes_after("", u32::MAX).await
+        self.list_sandboxes("", u32::MAX).await
     }
 
     /// Removes, for all tenants, the revisions and sandboxes that retention no longer covers, and
@@ -144,6 +126,19 @@ impl Host {
     /// Mounted directories are not in it, nor stores that are kept elsewhere.
     pub async fn backup(&self, dir: impl Into<PathBuf>) -> Result<()> {
         Ok(self.shared.state.backup(dir.into()).await?)
+    }
+
+    pub(crate) async fn list_sandboxes(&self, after: &str, limit: u32) -> Result<Vec<Sandbox>> {
+        let found = self.shared.state.list(&self.tenant, after, limit).await?;
+        Ok(found.into_iter().map(|inner| Sandbox::new(self, inner)).collect())
+    }
+
+    /// Refuses the sandbox of another host or tenant.
+    pub(crate) fn check_own(&self, sandbox: &Sandbox) -> Result<()> {
+        if !Arc::ptr_eq(&sandbox.host.shared, &self.shared) || sandbox.host.tenant != self.tenant {
+            return Err(toolcell_sandbox::Error::NoSandbox(sandbox.name().into()).into());
+        }
+        Ok(())
     }
 
     /// Lets a call's stores reach their backends, which then run on that call's clock.
@@ -172,7 +167,7 @@ impl Host {
         let may_have_skills =
             || self.shared.skills.iter().len() + self.shared.sandbox_skill_dirs.len() > 0;
         found.filter(|_| name != READ_SKILL || may_have_skills()).cloned().ok_or_else(|| {
-            let listed = Vec::from_iter(self.tools());
+            let listed = self.tools().unwrap_or_default();
             let mut hint = match unlisted.get(name) {
                 Some(why) => format!(": {why}"),
                 None => suggestion(name, listed.iter().map(Tool::name)),

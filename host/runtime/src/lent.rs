@@ -118,7 +118,12 @@ impl Lent {
     }
 
     pub(crate) fn tools(&self) -> impl Iterator<Item = Tool> {
-        self.sandbox.host.tools().filter(|tool| self.grant.judge(Need::Call(tool.name())).is_ok())
+        self.sandbox
+            .host
+            .tools()
+            .into_iter()
+            .flatten()
+            .filter(|tool| self.grant.judge(Need::Call(tool.name())).is_ok())
     }
 
     pub(crate) fn commands(&self) -> Vec<String> {

@@ -31,6 +31,7 @@ mod host;
 #[doc(hidden)]
 pub mod layers;
 mod lent;
+mod listing;
 mod load;
 mod native;
 mod net;
@@ -52,10 +53,10 @@ mod tenant;
 mod tool;
 mod transfer;
 
-pub use backend::{Check, Verdict};
+pub use backend::{Check, CheckResult};
 pub use builder::HostBuilder;
 pub use call::{Call, Progress};
-pub use case::{Case, Difference};
+pub use case::{Case, Difference, Recorded, Replayed};
 pub use engine::Compilation;
 pub use error::{Error, ErrorKind, Result};
 pub use exec::{Exec, ExecOutput};
@@ -71,6 +72,6 @@ pub use skill::{Skill, Skills};
 pub use store::Store;
 pub use tool::Tool;
 pub use toolcell_sandbox::{
-    Applied, Apply, Change, ChangeKind, Condition, FileDiff, LogEntry, MountMode, StoreEntry,
+    Applied, Apply, Change, ChangeKind, Condition, FileDiff, MountMode, Revision, StoreEntry,
     StorePage, Tidied,
 };

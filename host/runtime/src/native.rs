@@ -29,7 +29,7 @@ type Function = dyn Fn(NativeCall) -> BoxFuture<'static, Result<Output, Failure>
 /// # use toolcell::NativeTool;
 /// let schema = json!({ "type": "object", "properties": { "path": { "type": "string" } } });
 /// let count = NativeTool::new("count_words", "Count a file's words.", schema, |call| async move {
-///     let file = call.tool("read_file", json!({ "path": call.arguments()["path"] })).await?;
+///     let file = call.call("read_file", json!({ "path": call.arguments()["path"] })).await?;
 ///     Ok(file.text().split_whitespace().count().to_string().into())
 /// });
 /// let builder = toolcell::Host::builder().tool(count.read_only().repeatable());
@@ -176,7 +176,7 @@ impl NativeCall {
     /// any other way is an error.
     ///
     /// If the tool passes a limit, or the future is dropped before its end, this call fails too.
-    pub async fn tool(&self, name: &str, arguments: Value) -> Result<Output> {
+    pub async fn call(&self, name: &str, arguments: Value) -> Result<Output> {
         let over =
             || Error::new(ErrorKind::Invalid, "the call that this handle belongs to has ended");
         let loan = self.loan.upgrade().ok_or_else(over)?;

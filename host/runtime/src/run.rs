@@ -8,7 +8,6 @@ use crate::{
     Call, Content, Error, ErrorKind, Host, Output, Result, Sandbox,
     engine::Limiter,
     grant::Grant,
-    layers::HostExt,
     lent::{Lent, SharedTransaction},
     outcome,
     plugin::Keyed,
@@ -48,7 +47,7 @@ impl Host {
     async fn run(&self, sandbox: &Sandbox, call: Call) -> Result<Output> {
         let Call { tool, found, only, arguments, name, member, tenancy, timeout, origin, .. } =
             call;
-        self.check_owns(sandbox)?;
+        self.check_own(sandbox)?;
         if tenancy.is_none() {
             self.shared.state.fetch_account(&self.tenant).await?;
         }

@@ -197,22 +197,6 @@ impl Sandbox {
         Capabilities { filesystem: true, execution: true, persistence, mount }
     }
 
-    /// The rules of plugins' policies that allow a path which this sandbox does not show, and so
-    /// have no effect in it, each in a sentence.
-    pub fn idle_rules(&self) -> Vec<String> {
-        let tools = self.host.shared.registry.current();
-        let rules = tools
-            .listed
-            .iter()
-            .filter_map(|tool| Some((tool.plugin(), tool.0.plugin.allowed.paths.as_ref()?)));
-        let idle = BTreeMap::from_iter(rules).into_iter().flat_map(|(plugin, paths)| {
-            paths.out_of_reach(self.inner.mount()).map(move |path| {
-                format!("`{plugin}` does not get permissions.storage.allow `fs://{path}`: it is outside the sandbox. --mount {path} would show it")
-            })
-        });
-        idle.collect()
-    }
-
     /// The number of paths at which it differs from its mounted directory.
     pub async fn held(&self) -> Result<u64> {
         Ok(self.inner.held().await?)
@@ -247,8 +231,9 @@ impl Sandbox {
     }
 
     /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.
-    pub async fn destroy(self) -> Result<()> {
-        Ok(self.inner.destroy().await?)
+    #[doc(alias = "destroy")]
+    pub async fn remove(self) -> Result<()> {
+        Ok(self.inner.remove().await?)
     }
 }
 
@@ -259,4 +244,20 @@ impl fmt::Debug for Sandbox {
             .field("mount", &self.mount())
             .finish_non_exhaustive()
     }
+}
+
+/// The rules of plugins' policies that allow a path which this sandbox does not show, and so
+/// have no effect in it, each in a sentence.
+pub fn idle_rules(sandbox: &Sandbox) -> Vec<String> {
+    let tools = sandbox.host.shared.registry.current();
+    let rules = tools
+        .listed
+        .iter()
+        .filter_map(|tool| Some((tool.plugin(), tool.0.plugin.allowed.paths.as_ref()?)));
+    let idle = BTreeMap::from_iter(rules).into_iter().flat_map(|(plugin, paths)| {
+        paths.out_of_reach(sandbox.inner.mount()).map(move |path| {
+            format!("`{plugin}` does not get permissions.storage.allow `fs://{path}`: it is outside the sandbox. --mount {path} would show it")
+        })
+    });
+    idle.collect()
 }

@@ -64,7 +64,7 @@ impl Store {
         Ok(self.begin().list(&self.name, prefix, cursor, limit).await?)
     }
 
-    /// Deletes what was written over `days` ago, then all but the newest `max_entries`.
+    /// Deletes what was written at least `days` ago, then all but the newest `max_entries`.
     /// Returns how many went.
     pub async fn prune(&self, max_entries: Option<u64>, days: Option<u32>) -> Result<u64> {
         Ok(self.begin().prune_now(&self.name, max_entries, days).await?)

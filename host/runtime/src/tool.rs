@@ -79,8 +79,15 @@ impl Tool {
         self.0.read_only
     }
 
-    /// Whether it may reach anything beyond the sandbox and the stores.
+    /// Whether it may reach anything beyond the sandbox and the stores. One that may call other
+    /// tools is taken to.
     pub fn uses_network(&self) -> bool {
+        self.has_network()
+            || (!self.0.requests.tools.is_empty() && !self.0.plugin.allowed.tools.is_empty())
+    }
+
+    /// The same, but for what the tools that it calls may do.
+    pub(crate) fn has_network(&self) -> bool {
         match &self.0.plugin.native {
             Some(native) => !native.is_repeatable(),
             None => self.0.requests.has_network() && self.0.plugin.allowed.has_network(),

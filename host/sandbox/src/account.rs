@@ -4,7 +4,7 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Result, SpillRef, State, Tenant, revision::Revision, spill, storage::blocking,
+    Error, Result, SpillRef, State, Tenant, revision::StoredRevision, spill, storage::blocking,
     time::now_ms,
 };
 
@@ -221,7 +221,8 @@ impl State {
             )?;
             state.0.storage.db.read(|conn| {
                 let size = |id| {
-                    Ok(Revision::latest(conn, id)?.map_or(0, |latest| latest.head.usage.bytes))
+                    Ok(StoredRevision::latest(conn, id)?
+                        .map_or(0, |latest| latest.head.usage.bytes))
                 };
                 let others: u64 = conn.query_row(others, [tenant.as_str()], |row| row.get(0))?;
                 Ok(others + sandboxes.into_iter().map(size).sum::<Result<u64>>()?)

@@ -10,7 +10,7 @@ use crate::{
     fs::{Guard, Mounted},
     path::{from_host, to_host},
     remote::sandboxes::Top,
-    revision::{Head, Revision},
+    revision::{Head, StoredRevision},
     sandbox::{Inner, mode_is_fixed},
     state::check_name,
     storage::off_executor,
@@ -282,7 +282,7 @@ impl State {
             fs.objects.storage.db.write(|conn| {
                 let id = listed.insert(conn, &tenant)?;
                 fs.objects.save(conn, &batch)?;
-                Revision { sandbox: id, number: 0, head: fs.head.clone() }
+                StoredRevision { sandbox: id, number: 0, head: fs.head.clone() }
                     .insert(conn, &label, None)?;
                 Ok(Listed { id, ..listed })
             })
@@ -307,7 +307,7 @@ impl State {
         };
         let (id, alias, mode) = (listed.id, from_host(new.alias.as_os_str()), new.mode);
         let update = move |conn: &Connection| {
-            let held = Revision::latest(conn, id)?.map_or(0, |latest| latest.head.usage.held);
+            let held = StoredRevision::latest(conn, id)?.map_or(0, |latest| latest.head.usage.held);
             if old.mode != mode && held > 0 {
                 return Err(mode_is_fixed(&name, held));
             }

@@ -27,7 +27,7 @@ pub enum Error {
     ReadOnly { path: String, why: &'static str },
     #[error("`{path}` is off limits: {why}")]
     Denied { path: String, why: &'static str },
-    #[error("`{0}` passes through too many symlinks; they may form a loop")]
+    #[error("`{0}` passes through more than 40 symlinks; they may form a loop")]
     SymlinkLoop(String),
     #[error(
         "`{0}` is not a spill ref, which looks like __tool_chain_spill__/<32 hex digits>.txt or .json; copy it exactly"

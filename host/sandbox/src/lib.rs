@@ -45,7 +45,7 @@ pub use catalog::{IfExists, SandboxSpec};
 pub use diff::{Change, ChangeKind, Diff, FileDiff};
 pub use error::{Error, Exceeded, Result};
 pub use fs::{DirEntry, FileType, Fs, Metadata, Opening, PathRules, Range, Shelves, Walker};
-pub use history::LogEntry;
+pub use history::Revision;
 pub use meter::Used;
 pub use named::{CallName, Recorded};
 pub use remote::{Bucket, Document, Listed, Remote, RemoteSettings, Reply, Stamp, When};

@@ -28,13 +28,13 @@ pub(crate) struct Usage {
 }
 
 #[derive(Clone)]
-pub(crate) struct Revision {
+pub(crate) struct StoredRevision {
     pub(crate) sandbox: i64,
     pub(crate) number: u64,
     pub(crate) head: Head,
 }
 
-impl Revision {
+impl StoredRevision {
     /// The newest revision; none if the sandbox has been removed.
     pub(crate) fn latest(conn: &Connection, sandbox: i64) -> Result<Option<Self>> {
         Self::at_most(conn, sandbox, u64::MAX)

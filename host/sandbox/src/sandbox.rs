@@ -16,7 +16,7 @@ use crate::{
     CallName, Error, Fs, Remote, Result, State, Tenant, Transaction, apply,
     fs::Mounted,
     lock::WriteLock,
-    revision::Revision,
+    revision::StoredRevision,
     storage::{Lease, Storage, off_executor},
     tidy,
     time::now_ms,
@@ -153,7 +153,7 @@ impl Sandbox {
             |other: &Self| other.0.id == self.0.id && Arc::ptr_eq(other.storage(), self.storage());
         match ENTERED.try_with(|entered| entered.iter().any(is_this)) {
             Ok(true) => Err(Error::Invalid(format!(
-                "the sandbox `{}` can't be entered from inside one of its calls; use `NativeCall::tool`",
+                "the sandbox `{}` can't be entered from inside one of its calls; use `NativeCall::call`",
                 self.name()
             ))),
             _ => Ok(()),
@@ -227,7 +227,7 @@ impl Sandbox {
 
     fn begin(
         &self,
-        start: Revision,
+        start: StoredRevision,
         lock: Option<WriteLock>,
         lease: Option<Lease>,
         task: Arc<str>,
@@ -265,16 +265,16 @@ impl Sandbox {
         self.storage().remote_of(self.tenant())
     }
 
-    pub(crate) async fn latest(&self) -> Result<Revision> {
+    pub(crate) async fn latest(&self) -> Result<StoredRevision> {
         if let Some(remote) = self.remote() {
             return Ok(Box::pin(remote.top(&self.address())).await?.body.latest());
         }
-        let latest = self.storage().db.read(|conn| Revision::latest(conn, self.0.id))?;
+        let latest = self.storage().db.read(|conn| StoredRevision::latest(conn, self.0.id))?;
         latest.ok_or_else(|| Error::NoSandbox(self.0.name.clone()))
     }
 
     /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.
-    pub async fn destroy(&self) -> Result<()> {
+    pub async fn remove(&self) -> Result<()> {
         let mut alone = self.begin_locked(Arc::default()).await?;
         if let Some(claim) = alone.claim() {
             return claim.remove_sandbox().await;

@@ -8,7 +8,7 @@ use crate::{
     history::Journal,
     lock::WriteLock,
     remote::Claim,
-    revision::{Head, Revision},
+    revision::{Head, StoredRevision},
     storage::{Lease, Patience, off_executor},
 };
 
@@ -39,7 +39,7 @@ pub struct Transaction {
     pub fs: Fs,
     /// The project's stores.
     pub stores: Stores,
-    pub(crate) start: Revision,
+    pub(crate) start: StoredRevision,
     /// None if the transaction only reads.
     pub(crate) lock: Option<WriteLock>,
     pub(crate) _lease: Option<Lease>,
@@ -155,7 +155,7 @@ impl Transaction {
         tables.extend(self.replaced.as_mut().map(|head| &mut head.table));
         tables.extend(journal.iter_mut().flat_map(Journal::tables_mut));
         let batch = self.fs.objects.seal(tables).await?;
-        let revision = |step: u64, head: &Head| Revision {
+        let revision = |step: u64, head: &Head| StoredRevision {
             sandbox: self.start.sandbox,
             number: self.start.number + step,
             head: head.clone(),

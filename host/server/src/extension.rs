@@ -8,6 +8,7 @@ pub use crate::{
     members::Members,
 };
 
+/// A channel's routes, for [`Server::merge`](crate::http::Server::merge).
 #[derive(Default)]
 pub struct Routes {
     pub(crate) guarded: Router,
@@ -18,6 +19,7 @@ pub struct Routes {
 impl Routes {
     /// Those that are `guarded` need a tenant's token, get its [`Identity`] as an extension, and are
     /// described by `document`. Those that are `open` must check their callers themselves.
+    #[doc(hidden)]
     pub fn new(guarded: Router, document: OpenApi, open: Router) -> Self {
         Self { guarded, document, open }
     }

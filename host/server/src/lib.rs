@@ -7,3 +7,5 @@ pub mod mcp;
 mod members;
 #[doc(hidden)]
 pub mod tenants;
+
+pub use extension::Routes;

@@ -8,11 +8,15 @@ use toolcell::{
     layers::{HostExt, Time},
 };
 
-use crate::roles::Role;
+use crate::{prompt::AGENT, roles::Role};
+
+const MOST_OBSERVED: usize = 255;
 
 #[derive(Deserialize)]
 struct Tables {
     telegram: Option<Settings>,
+    #[serde(default)]
+    agents: BTreeMap<String, BTreeMap<String, IgnoredAny>>,
 }
 
 #[derive(Deserialize)]
@@ -28,7 +32,7 @@ pub(crate) struct Settings {
     pub(crate) webhook_url: Option<String>,
     pub(crate) idle_reset: Time,
     pub(crate) compact_every: Time,
-    pub(crate) observe: u8,
+    pub(crate) observe: usize,
     pub(crate) router_model: Option<String>,
     pub(crate) transcription_model: Option<String>,
     pub(crate) transcription_url: Option<String>,
@@ -57,7 +61,21 @@ impl Default for Settings {
 }
 
 pub(crate) fn load(host: &Host) -> Result<Option<Settings>> {
-    Ok(host.config::<Tables>()?.telegram)
+    let Tables { telegram, agents } = host.config()?;
+    let Some(settings) = telegram else { return Ok(None) };
+    if settings.observe > MOST_OBSERVED {
+        return Err(unusable(format_args!("`observe` is at most {MOST_OBSERVED}")));
+    }
+    let given =
+        [("model", &settings.model, "model"), ("instructions", &settings.instructions, "prompt")];
+    for (own, value, key) in given {
+        if value.is_some() && agents.get(AGENT).is_some_and(|agent| agent.contains_key(key)) {
+            return Err(unusable(format_args!(
+                "`{own}` would have no effect beside `{key}` under [agents.{AGENT}]; keep one of them"
+            )));
+        }
+    }
+    Ok(Some(settings))
 }
 
 pub(crate) fn unusable(why: impl std::fmt::Display) -> Error {

@@ -69,7 +69,7 @@ impl Bot {
                 // Nobody has asked for anything, so nobody is told of a failure.
                 if let Err(error) = self
                     .conversations
-                    .observe(item.lane, &item.key, said, self.settings.observe.into())
+                    .observe(item.lane, &item.key, said, self.settings.observe)
                     .await
                 {
                     tracing::warn!(lane = %item.lane, "can't keep a message as context: {error}");
@@ -128,7 +128,7 @@ impl Bot {
 
     /// Whether one of the next messages is for the bot, and will have this one as its context.
     async fn is_awaited(&self, item: &Item) -> bool {
-        for key in self.inbox.waiting(item.lane).iter().take(self.settings.observe.into()) {
+        for key in self.inbox.waiting(item.lane).iter().take(self.settings.observe) {
             if let Ok(Some(Item { work: Work::Message(next), .. })) =
                 self.inbox.items.get(key).await
                 && next.is_for(self.me())

@@ -24,7 +24,7 @@ const TRIES: (u32, Duration) = (5, Duration::from_mins(15));
 pub struct Paired {
     /// Their name.
     pub member: String,
-    /// None stands for `member`.
+    /// With none, they have the role `member`.
     pub roles: Vec<String>,
     /// Telegram's id of the account.
     pub user_id: i64,

@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     EventKind, Part, Session,
-    event::{Listener, Tap},
     machine::Effect,
     scheduler::Scheduler,
     session::Options,
+    tap::{Listener, Tap},
     thread::{Answered, Entry, Thread, Timed},
 };
 

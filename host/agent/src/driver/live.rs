@@ -14,7 +14,7 @@ use toolcell::{
 
 use crate::{
     Event, EventKind, Session, Sessions,
-    event::Listener,
+    tap::Listener,
     util::{millis, now},
 };
 

@@ -11,10 +11,10 @@ use super::toolbox::Toolbox;
 use crate::{
     Agent, Message, Model, Request, Session,
     attachment::{Holding, Shown},
-    event::Tap,
     machine::Plan,
     scheduler::Assignment,
     session::Options,
+    tap::Tap,
     thread::{Entry, Place, Thread},
     upstream::Upstreams,
     util::{millis, patiently},
@@ -231,7 +231,7 @@ impl Runner {
     pub(super) async fn close(&self, own: Option<Sandbox>, ended: Entry) -> Result<Vec<Entry>> {
         self.upstreams.close().await;
         *self.sandbox.lock() = Arc::default();
-        match OptionFuture::from(own.map(Sandbox::destroy)).await {
+        match OptionFuture::from(own.map(Sandbox::remove)).await {
             Some(Err(error)) if error.kind() != ErrorKind::NotFound => Err(error),
             _ => Ok(vec![ended]),
         }

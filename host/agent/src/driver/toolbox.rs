@@ -102,7 +102,7 @@ impl Runner {
         let host = &sessions.host;
         let (mut tools, skills) = match self.session.header.place {
             Place::Own { fork_of: None, .. } if self.opened().is_none() => {
-                (host.tools().collect(), host.skills())
+                (host.tools()?, host.skills())
             }
             _ => {
                 let sandbox = self.sandbox().await?;

@@ -57,6 +57,7 @@ pub struct Approval {
     /// Whom it would be made for.
     pub member: Option<String>,
     /// As it would be made.
+    #[serde(serialize_with = "crate::event::shown")]
     pub call: ToolCall,
 }
 
@@ -95,9 +96,9 @@ pub struct Info {
     /// As its hooks have left it.
     pub state: Value,
     /// Milliseconds since 1970.
-    pub created: u64,
+    pub created_at: u64,
     /// Of its last entry, likewise.
-    pub updated: u64,
+    pub updated_at: u64,
 }
 
 impl Session {
@@ -157,8 +158,8 @@ impl Session {
             usage: thread.usage,
             metadata: metadata.clone(),
             state: thread.state,
-            created: *time,
-            updated: thread.updated,
+            created_at: *time,
+            updated_at: thread.updated,
         })
     }
 

@@ -267,7 +267,7 @@ impl Session {
             self.sessions.shared.vault.mark(&owner, id, AttachmentState::Discarded).await?;
         }
         if let Some(sandbox) = self.own_sandbox().await? {
-            sandbox.destroy().await?;
+            sandbox.remove().await?;
         }
         self.sessions.shared.recorder.remove(&self.log)?;
         self.log.threads.remove(&self.log.tenant, &self.log.id).await

@@ -45,8 +45,8 @@ impl SessionBuilder {
         Self { id: id.into(), ..self }
     }
 
-    /// The sandbox that it works in, and never destroys. Without one, a run makes its own when a
-    /// call needs it, and destroys that on every exit.
+    /// The sandbox that it works in, and never removes. Without one, a run makes its own when a
+    /// call needs it, and removes that on every exit.
     pub fn sandbox(self, sandbox: &Sandbox) -> Self {
         Self { sandbox: Some(sandbox.clone()), ..self }
     }
@@ -135,7 +135,7 @@ impl Session {
         entries.push(Timed { time: now(), entry: Entry::Forked { from: self.id().into(), turn } });
         if let Err(error) = log.create(&header, &entries).await {
             if let Some(copy) = copy {
-                copy.destroy().await?;
+                copy.remove().await?;
             }
             return Err(error);
         }

@@ -11,7 +11,7 @@ use crate::{
     Event, Reason, Session, Usage,
     agent::at_least_one,
     driver::{self, Caller},
-    event::Listener,
+    tap::Listener,
     thread::Thread,
     util::invalid,
     wire::Track,

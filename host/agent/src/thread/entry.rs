@@ -37,7 +37,7 @@ pub(crate) struct Header {
 pub(crate) enum Place {
     /// With the revision that it was at.
     Given { name: String, revision: u64 },
-    /// Made when a call needs it, empty or as a fork, and destroyed when a run ends.
+    /// Made when a call needs it, empty or as a fork, and removed when a run ends.
     Own { project: Option<String>, fork_of: Option<String> },
 }
 
@@ -212,7 +212,7 @@ impl Entry {
             Self::Compacted { replaces: 0, .. } => return None,
             Self::Compacted { summary, usage, .. } => EventKind::Compacted { summary, usage },
             Self::Decided { id, refusal, .. } => {
-                EventKind::Decided { call: id, approved: refusal.is_none() }
+                EventKind::Decided { call_id: id, approved: refusal.is_none() }
             }
             Self::Result { result, usage, .. } => EventKind::Result { result, usage },
             Self::Ended { reason, error } => EventKind::Ended { reason, error },

@@ -23,7 +23,7 @@ use toolcell::{
 };
 
 use self::transport::Transport;
-use crate::event::Tap;
+use crate::tap::Tap;
 
 /// How long a turn waits for a server's tools, and the end of a run for its goodbye.
 const LISTING: Duration = Duration::from_secs(30);
@@ -51,7 +51,7 @@ impl Upstreams {
         tap: &Tap,
     ) -> Vec<(Tool, bool)> {
         let list = async |connection: &String| {
-            let listed = match host.link(connection, Arc::clone(member)) {
+            let listed = match Link::new(host, connection, Arc::clone(member)) {
                 Err(error) if error.kind() == ErrorKind::Denied => return Vec::new(),
                 Err(error) => Err(error.into()),
                 Ok(link) => timeout(LISTING, self.list(host, connection, member, link))

@@ -14,7 +14,10 @@ pub(crate) use self::{
     recorder::{Recorder, Track},
     replay::Replay,
 };
-use crate::{Part, util::storage};
+use crate::{Answer, Part, provider::Api, util::storage};
+
+/// That of a recording, which the start of each run names.
+const FORMAT: u32 = 1;
 
 /// A session's recording, and what is amiss in it.
 #[derive(Clone, Debug)]
@@ -24,9 +27,19 @@ pub struct Wire {
     pub file: PathBuf,
     /// How many responses it holds.
     pub responses: usize,
-    /// Each with the line that its response starts at: cut-off arguments, call ids that are
-    /// missing or used again, events that are not JSON, and responses that failed.
-    pub findings: Vec<(usize, String)>,
+    /// Cut-off arguments, call ids that are missing or used again, events that are not JSON, and
+    /// responses that failed.
+    pub findings: Vec<Finding>,
+}
+
+/// Something that is amiss in a recording.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The line that its response starts at, from 1.
+    pub line: usize,
+    /// What it is.
+    pub text: String,
 }
 
 impl Wire {
@@ -42,7 +55,9 @@ impl Wire {
             io::ErrorKind::NotFound => none(),
             _ => storage("can't read the recording")(error),
         })?;
-        let (responses, mut findings) = recording::parse(&bytes);
+        let (responses, mut findings) = recording::parse(&bytes).map_err(|why| {
+            Error::new(ErrorKind::Storage, format!("can't read {}: {why}", file.display()))
+        })?;
         let mut ids = HashMap::new();
         for response in &responses {
             findings.extend(
@@ -52,8 +67,23 @@ impl Wire {
             );
         }
         findings.sort_by_key(|(line, _)| *line);
+        let findings = findings.into_iter().map(|(line, text)| Finding { line, text }).collect();
         Ok(Self { file, responses: responses.len(), findings })
     }
+}
+
+/// Each answer that can be made of some events, one a line, with the text that it streamed: as
+/// either API's, and as a recording. For the fuzz target.
+pub fn assemble(bytes: &[u8]) -> Vec<(String, Answer)> {
+    let events = Vec::from_iter(String::from_utf8_lossy(bytes).lines().map(String::from));
+    let raw = [Api::OpenAi, Api::Anthropic].map(|api| Response::of(api, events.clone()));
+    let recorded = recording::parse(bytes).unwrap_or_default().0;
+    let assemble = |response: &Response| {
+        let mut streamed = String::new();
+        faults(response, &mut HashMap::new());
+        response.assemble(|text| streamed += text).ok().map(|answer| (streamed, answer))
+    };
+    raw.iter().chain(&recorded).filter_map(assemble).collect()
 }
 
 /// `ids` has the line at which each agent's call ids were first seen.

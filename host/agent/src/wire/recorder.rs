@@ -133,7 +133,7 @@ impl Track {
     }
 
     pub(crate) fn start(&self) -> Take<'_> {
-        self.note("run start");
+        self.write(|| format!(r#""note":"run start","format":{}"#, super::FORMAT));
         Take(Some(self))
     }
 }

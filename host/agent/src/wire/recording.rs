@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{recorder::BROKEN, writer::MARKER};
+use super::{FORMAT, recorder::BROKEN, writer::MARKER};
 use crate::{
     Answer,
     provider::{Api, Assembly, Failure, Step},
@@ -18,6 +18,7 @@ struct Line {
     provider: Option<String>,
     event: Option<Box<RawValue>>,
     note: Option<String>,
+    format: Option<u32>,
 }
 
 pub(super) struct Response {
@@ -41,6 +42,10 @@ impl Response {
     fn new(line: usize, ctx: String, api: Api, id: Value) -> Self {
         let (events, has_stopped, is_over, failure, is_fatal) = Default::default();
         Self { line, ctx, api, id, events, has_stopped, is_over, failure, is_fatal }
+    }
+
+    pub(super) fn of(api: Api, events: Vec<String>) -> Self {
+        Self { events, ..Self::new(0, String::new(), api, Value::Null) }
     }
 
     /// Takes the note of a run's start, end or abort that comes right after it.
@@ -80,17 +85,24 @@ impl Response {
 }
 
 /// The responses in the order of their starts, and the lines that are amiss.
-pub(super) fn parse(bytes: &[u8]) -> (Vec<Response>, Vec<(usize, String)>) {
+type Parsed = (Vec<Response>, Vec<(usize, String)>);
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
     let (mut responses, mut remarks, mut open) =
         (Vec::<Response>::new(), Vec::new(), HashMap::<String, usize>::new());
     for (line, text) in (1..)
         .zip(toolcell::layers::decode(bytes).lines())
         .filter(|(_, text)| !text.trim().is_empty())
     {
-        let Ok(Line { ctx, provider, event, note }) = serde_json::from_str(text) else {
+        let Ok(Line { ctx, provider, event, note, format }) = serde_json::from_str(text) else {
             remarks.push((line, "this line is not one of a recording".into()));
             continue;
         };
+        if let Some(newer) = format.filter(|format| *format > FORMAT) {
+            return Err(format!(
+                "line {line} starts a run of format {newer}, and this toolcell reads up to {FORMAT}; upgrade it"
+            ));
+        }
         let last = open.get(&ctx).and_then(|last| responses.get_mut(*last));
         let Some((api, event)) = provider.as_deref().and_then(Api::parse).zip(event) else {
             let why = note.as_ref().and_then(|note| note.strip_prefix(BROKEN));
@@ -133,5 +145,5 @@ pub(super) fn parse(bytes: &[u8]) -> (Vec<Response>, Vec<(usize, String)>) {
             || Failure::in_event(&event).is_some();
         response.events.push(data);
     }
-    (responses, remarks)
+    Ok((responses, remarks))
 }

@@ -26,7 +26,8 @@ impl Replay {
             Error::new(ErrorKind::Config, format!("can't replay {}: {why}", file.display()))
         };
         let (responses, _) =
-            recording::parse(&fs::read(file).map_err(|error| unusable(error.to_string()))?);
+            recording::parse(&fs::read(file).map_err(|error| unusable(error.to_string()))?)
+                .map_err(unusable)?;
         if responses.is_empty() {
             return Err(unusable("it has no provider's events; give a file of provider-events/ in the state directory".into()));
         }

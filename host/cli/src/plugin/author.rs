@@ -130,8 +130,8 @@ async fn run(
     update: bool,
 ) -> Result<(&'static str, String)> {
     let case = Case::load(file)?;
-    let (differences, updated) = host.replay(&case).await?;
-    let tools = Vec::from_iter(host.tools());
+    let toolcell::Replayed { differences, updated, .. } = host.replay(&case).await?;
+    let tools = host.tools()?;
     let owner = tools.iter().find(|tool| tool.name() == case.tool()).map_or("", Tool::plugin);
     ensure!(
         tested.is_empty() || tested.iter().any(|name| name == owner),
@@ -143,7 +143,7 @@ async fn run(
     // No expectation can make up for a request that the case has no answer to.
     let verdict = match differences.is_empty() {
         true => "ok",
-        false if update && host.replay(&updated).await?.0.is_empty() => {
+        false if update && host.replay(&updated).await?.differences.is_empty() => {
             fs::write(file, updated.to_string()).map(|()| "updated")?
         }
         false => "FAILED",

@@ -43,7 +43,7 @@ pub(super) async fn inspect(source: &str, as_json: bool, config: &ConfigOption) 
     if as_json {
         let all = json!({
             "name": package.name(),
-            "origin": package.origin(),
+            "source": package.source(),
             "digest": package.digest(),
             "backend": package.is_backend(),
             "tools": mcp::tools_json(package.tools())["tools"],
@@ -92,7 +92,7 @@ pub(super) async fn add(Add { source, name, grant, policy, yes, config }: Add) -
     let package = grants.try_fold(package, Package::grant)?;
 
     let tools = Vec::from_iter(package.tools().iter().map(|tool| tool.name().to_owned()));
-    terminal::say(format_args!("{name}, from {}\n  tools: {}", package.origin(), or_none(&tools)));
+    terminal::say(format_args!("{name}, from {}\n  tools: {}", package.source(), or_none(&tools)));
     let gets = [package.grants(), &package.allowed_by_policy()].concat();
     gets.iter().for_each(|grant| terminal::say(format_args!("  gets: {grant:?}")));
     if !gets.is_empty() {
@@ -144,9 +144,9 @@ async fn add_python(config: &ConfigOption) -> Result<()> {
 }
 
 pub(super) async fn list(config: &ConfigOption) -> Result<()> {
-    let row = |Installation { name, origin, tools, mut grants, policy, .. }| {
+    let row = |Installation { name, source, tools, mut grants, policy, .. }| {
         grants.extend(policy.map(|_| "a policy".into()));
-        [name, or_none(&tools), or_none(&grants), origin]
+        [name, or_none(&tools), or_none(&grants), source]
     };
     let installed = config.builder().build().await?.installed().await?;
     Ok(terminal::table(

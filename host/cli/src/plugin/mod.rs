@@ -43,6 +43,7 @@ pub(crate) enum Command {
     /// List the installed plugins
     List(ConfigOption),
     /// Remove an installed plugin. What it has stored stays
+    #[command(alias = "rm")]
     Remove {
         name: String,
         #[command(flatten)]

@@ -1,9 +1,9 @@
 //! `toolcell sandbox log`, `snapshot`, `rewind` and `fork`.
 
 use anyhow::Result;
-use humantime::{format_rfc3339_millis, format_rfc3339_seconds};
+use humantime::format_rfc3339_seconds;
 use serde_json::json;
-use toolcell::LogEntry;
+use toolcell::Revision;
 
 use super::which::{Which, revision};
 use crate::terminal;
@@ -30,14 +30,14 @@ pub(super) async fn log(which: Which, limit: Option<usize>, json: bool) -> Resul
 }
 
 fn object(
-    LogEntry { id, time, action, arguments, is_snapshot, changed, .. }: LogEntry,
+    Revision { id, time, action, arguments, is_snapshot, changed, .. }: Revision,
 ) -> serde_json::Value {
-    let time = format_rfc3339_millis(time).to_string();
-    json!({ "id": id, "time": time, "action": action, "arguments": arguments, "snapshot": is_snapshot, "changed": changed })
+    let time = time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+    json!({ "id": id, "time": time, "action": action, "arguments": arguments, "is_snapshot": is_snapshot, "changed": changed })
 }
 
 fn row(
-    LogEntry { id, time, action, mut arguments, is_snapshot, mut changed, .. }: LogEntry,
+    Revision { id, time, action, mut arguments, is_snapshot, mut changed, .. }: Revision,
 ) -> [String; 5] {
     if let Some((cut, _)) = arguments.char_indices().nth(ARGUMENTS) {
         arguments.replace_range(cut.., "…");
@@ -61,7 +61,7 @@ pub(super) async fn snapshot(which: Which, unpin: Option<u64>) -> Result<()> {
 pub(super) async fn rewind(which: Which, force: bool) -> Result<()> {
     let (sandbox, words) = which.find(1..=1, "rewind [NAME] ID").await?;
     let (id, name) = (revision(&words[0])?, sandbox.name());
-    let undo = if force { sandbox.force_restore(id).await? } else { sandbox.restore(id).await? };
+    let undo = if force { sandbox.force_rewind(id).await? } else { sandbox.rewind(id).await? };
     terminal::say(format_args!("Rewound to {id}. To undo: toolcell sandbox rewind {name} {undo}"));
     Ok(terminal::say_held(&sandbox).await?)
 }

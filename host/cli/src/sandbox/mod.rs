@@ -100,14 +100,15 @@ pub(crate) enum Command {
         config: ConfigOption,
     },
     /// Remove sandboxes with all that they hold. Mounted directories and stores stay
-    Rm {
+    #[command(visible_alias = "rm")]
+    Remove {
         #[arg(value_name = "NAME", required = true)]
         names: Vec<String>,
         #[command(flatten)]
         config: ConfigOption,
     },
     /// Free the space of expired revisions and sandboxes now, as happens from time to time anyway
-    Gc(ConfigOption),
+    Tidy(ConfigOption),
 }
 
 pub(crate) async fn run(command: Command) -> Result<()> {
@@ -131,8 +132,8 @@ pub(crate) async fn run(command: Command) -> Result<()> {
             )
             .await
         }
-        Command::Rm { names, config } => remove(names, &config).await,
-        Command::Gc(config) => {
+        Command::Remove { names, config } => remove(names, &config).await,
+        Command::Tidy(config) => {
             let tidied = config.builder().build().await?.tidy().await?;
             Ok(terminal::line(format_args!(
                 "Removed {} and {}, and freed {}.",
@@ -162,7 +163,7 @@ async fn list(config: &ConfigOption) -> Result<()> {
 async fn remove(names: Vec<String>, config: &ConfigOption) -> Result<()> {
     let host = config.builder().build().await?;
     for name in names {
-        host.sandbox().name(name).get().await?.destroy().await?;
+        host.sandbox().name(name).get().await?.remove().await?;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
-use toolcell::{Access, ErrorKind, Host, Member, MountMode, Sandbox};
+use toolcell::{Access, ErrorKind, Host, Member, MountMode, Sandbox, layers::HostExt};
 use toolcell_agent::{Input, Outcome, Reason, Run, Session, Sessions, Upload};
 
 use super::{DEFAULT_AGENT, live, open};
@@ -38,7 +38,7 @@ pub(crate) struct Arguments {
     session: Option<String>,
     /// The id of the new session [default: a random one]
     #[arg(long, value_name = "ID", conflicts_with = "session")]
-    name: Option<String>,
+    id: Option<String>,
     /// The agent of the new session, from [agents.NAME] in the config
     #[arg(long, value_name = "NAME", default_value = DEFAULT_AGENT, conflicts_with = "session")]
     agent: String,
@@ -76,7 +76,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let sandbox = session.sandbox().await?;
     let place = sandbox.as_ref().map(|sandbox| format!(", in the sandbox `{}`", sandbox.name()));
     terminal::say(format_args!("Session {}{}", session.id(), place.unwrap_or_default()));
-    host.warm();
+    host.prepare();
 
     let run = session.run().on_event(live::printer(session.id(), *json));
     let run = input.into_iter().fold(model.iter().fold(run, Run::model), Run::message);
@@ -115,7 +115,7 @@ impl Arguments {
     async fn create(&self, host: &Host, sessions: &Sessions) -> Result<(Session, Option<Input>)> {
         sessions.check(&self.agent, self.model.as_deref())?;
         let id =
-            self.name.clone().unwrap_or_else(|| format!("s-{:012x}", rand::random::<u64>() >> 16));
+            self.id.clone().unwrap_or_else(|| format!("s-{:012x}", rand::random::<u64>() >> 16));
         match sessions.get(&id).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => return Err(Usage(error.to_string()).into()),
@@ -129,7 +129,7 @@ impl Arguments {
         let input = self.input(sessions, &id).await?;
         let taken = |error: toolcell::Error| {
             match error.kind() {
-            ErrorKind::AlreadyExists => Usage(format!("there is a sandbox `{id}` already; work in it with --sandbox {id}, or choose another --name")).into(),
+            ErrorKind::AlreadyExists => Usage(format!("there is a sandbox `{id}` already; work in it with --sandbox {id}, or choose another --id")).into(),
             _ => anyhow::Error::from(error),
         }
         };

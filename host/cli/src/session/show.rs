@@ -27,7 +27,7 @@ pub(super) async fn list(sessions: &Sessions, all: bool, limit: usize, json: boo
     }
     let rows = found.into_iter().map(|info| {
         let updated =
-            humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(info.updated));
+            humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(info.updated_at));
         [
             info.id,
             info.status.to_string(),
@@ -115,7 +115,7 @@ fn describe(event: EventKind) -> Option<String> {
             format!("  call {} waits for approval", brief(&call.id, 64))
         }
         EventKind::Waiting { .. } => "\nwaits for a message".into(),
-        EventKind::Decided { call, approved, .. } => format!(
+        EventKind::Decided { call_id: call, approved, .. } => format!(
             "  call {} is {}",
             brief(&call, 64),
             if approved { "approved" } else { "denied" }
@@ -135,7 +135,7 @@ pub(super) async fn wire(session: &Session, json: bool) -> Result<()> {
     let wire = session.wire().await?;
     if json {
         let findings = Vec::from_iter(
-            wire.findings.iter().map(|(line, what)| json!({ "line": line, "finding": what })),
+            wire.findings.iter().map(|found| json!({ "line": found.line, "text": found.text })),
         );
         return Ok(terminal::line(
             json!({ "file": wire.file.to_string_lossy(), "responses": wire.responses, "findings": findings }),
@@ -146,7 +146,9 @@ pub(super) async fn wire(session: &Session, json: bool) -> Result<()> {
         count(wire.findings.len() as u64, "finding", "findings"),
     );
     terminal::line(format_args!("{}: {responses}, {findings}", wire.file.display()))?;
-    Ok(wire.findings.iter().try_for_each(|(line, what)| {
-        terminal::line(format_args!("line {line}: {}", brief(what, 500)))
-    })?)
+    Ok(wire.findings.iter().try_for_each(
+        |toolcell_agent::Finding { line, text: what, .. }| {
+            terminal::line(format_args!("line {line}: {}", brief(what, 500)))
+        },
+    )?)
 }

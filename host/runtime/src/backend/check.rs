@@ -17,13 +17,13 @@ pub struct Check {
     /// The rule, as a sentence.
     pub rule: &'static str,
     /// Whether it holds.
-    pub verdict: Verdict,
+    pub result: CheckResult,
 }
 
 /// Whether a store keeps a rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Verdict {
+pub enum CheckResult {
     /// It does.
     Passed,
     /// The rule is optional, and the backend has said why it does not apply.
@@ -32,13 +32,14 @@ pub enum Verdict {
     Failed(String),
 }
 
-impl From<Error> for Verdict {
+#[doc(hidden)]
+impl From<Error> for CheckResult {
     fn from(error: Error) -> Self {
         Self::Failed(error.to_string())
     }
 }
 
-type Outcome<T = ()> = Result<T, Verdict>;
+type Outcome<T = ()> = Result<T, CheckResult>;
 type Rule = fn(&Scratch) -> BoxFuture<'_, Outcome>;
 
 const RULES: [(&str, Rule); 11] = [
@@ -66,13 +67,15 @@ impl Store {
             let scratch = Scratch::new(self);
             let unfit = scratch.check_empty().await.err();
             let is_hopeless = unfit.is_some();
-            let verdict = match unfit {
-                Some(verdict) => verdict,
-                None => {
-                    run(&scratch).await.and(scratch.clear().await).err().unwrap_or(Verdict::Passed)
-                }
+            let result = match unfit {
+                Some(result) => result,
+                None => run(&scratch)
+                    .await
+                    .and(scratch.clear().await)
+                    .err()
+                    .unwrap_or(CheckResult::Passed),
             };
-            checks.push(Check { rule, verdict });
+            checks.push(Check { rule, result });
             if is_hopeless {
                 break;
             }
@@ -131,7 +134,7 @@ impl Scratch {
         let (stores, name) = self.begin();
         match stores.list(name, "", None, 1).await?.entries.is_empty() {
             true => Ok(()),
-            false => Err(Verdict::Failed(
+            false => Err(CheckResult::Failed(
                 "a new project has entries, so the backend does not keep projects apart".into(),
             )),
         }
@@ -151,7 +154,7 @@ fn same<T: PartialEq<U> + Debug, U: Debug>(what: &str, found: T, expected: U) ->
     match found == expected {
         true => Ok(()),
         false => {
-            Err(Verdict::Failed(format!("{what} is {brief:.300}, and should be {wanted:.300}")))
+            Err(CheckResult::Failed(format!("{what} is {brief:.300}, and should be {wanted:.300}")))
         }
     }
 }
@@ -160,7 +163,7 @@ fn conflicts<T>(what: &str, result: Result<T, Error>) -> Outcome {
     match result {
         Err(Error::Conflict(_)) => Ok(()),
         Err(other) => Err(other.into()),
-        Ok(_) => Err(Verdict::Failed(format!("{what} was accepted"))),
+        Ok(_) => Err(CheckResult::Failed(format!("{what} was accepted"))),
     }
 }
 
@@ -182,7 +185,7 @@ async fn once(at: &Scratch) -> Outcome {
     let [first, second] = [new_id(), new_id()];
     let (applied, refused) = (batch("1", Always).await?, batch("2", Condition::Absent).await?);
     match applied.commit_once(&first).await {
-        Err(Error::NotSupported(why)) => return Err(Verdict::NotSupported(why)),
+        Err(Error::NotSupported(why)) => return Err(CheckResult::NotSupported(why)),
         result => result?,
     }
     conflicts("a stale batch", refused.commit_once(&second).await)?;
@@ -307,10 +310,10 @@ async fn prune(at: &Scratch) -> Outcome {
     same("the listing", at.keys("", 9).await?, ["b", "d"])
 }
 
-fn optional(error: Error) -> Verdict {
+fn optional(error: Error) -> CheckResult {
     match error {
         Error::NotSupported(_) | Error::BackendLimit(_) | Error::TooLarge(_) => {
-            Verdict::NotSupported(error.to_string())
+            CheckResult::NotSupported(error.to_string())
         }
         other => other.into(),
     }

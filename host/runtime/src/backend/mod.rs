@@ -12,7 +12,7 @@ use std::{
     sync::Arc,
 };
 
-pub use check::{Check, Verdict};
+pub use check::{Check, CheckResult};
 pub(crate) use native::run as run_natively;
 use parking_lot::Mutex;
 pub(crate) use pool::{KEPT, RUNNING};
@@ -127,7 +127,7 @@ impl Backend {
 
     /// Whether what it does outlasts a failure.
     fn reaches_out(&self) -> bool {
-        self.native || self.tool.uses_network()
+        self.native || self.tool.has_network()
     }
 
     async fn run<T>(

@@ -25,10 +25,11 @@ impl Reach {
         found.as_ref().map_err(|error| Error::Backend(error.to_string()))
     }
 
-    /// With the tenant in the project's name, no backend can forget to tell tenants apart.
+    /// With the tenant in the project's name, no backend can forget to tell tenants apart. A
+    /// tenant's name has no colon, so no project can pass for another tenant's.
     fn scope(&self, Scope { store, project }: Scope<'_>) -> wit::Scope {
         let project = match &self.host.tenant {
-            local if local.is_local() => project.into(),
+            local if local.is_local() && !project.contains(':') => project.into(),
             tenant => format!("{tenant}:{project}"),
         };
         wit::Scope { store: store.into(), project }

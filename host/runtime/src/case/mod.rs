@@ -7,6 +7,8 @@ mod redact;
 mod replay;
 mod tape;
 
+pub use record::Recorded;
+pub use replay::Replayed;
 use std::{collections::BTreeMap, fmt, fs, path::Path};
 
 pub use compare::Difference;

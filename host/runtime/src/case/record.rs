@@ -9,6 +9,16 @@ use super::{
 };
 use crate::{Call, Content, Error, ErrorKind, Host, Output, Result, Sandbox, package::sha256};
 
+/// What came of [recording](Host::record) a call.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Recorded {
+    /// As [`Host::call`] returns it.
+    pub result: Result<Output>,
+    /// The call as a test case, or why there is none.
+    pub case: Result<Case>,
+}
+
 impl Host {
     /// As [`Host::call`], and also returns the call as a test case, with its secrets masked.
     ///
@@ -16,11 +26,7 @@ impl Host {
     /// stands almost still and its randomness follows from the case's 32-bit seed: don't record a
     /// call that makes keys. There is no case if the tool did not run, or used more than 16 MiB of
     /// files or of HTTP bodies.
-    pub async fn record(
-        &self,
-        sandbox: &Sandbox,
-        mut call: Call,
-    ) -> (Result<Output>, Result<Case>) {
+    pub async fn record(&self, sandbox: &Sandbox, mut call: Call) -> Recorded {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         let (origin, tool) = (&mut call.origin, self.find(&call.tool));
         let task = Some(origin.task.to_string()).filter(|task| **task != *origin.id);
@@ -73,7 +79,8 @@ impl Host {
             script.redact(self.known_secrets().chain(granted).chain(log.secrets));
             Ok(Case(script))
         });
-        (if for_model { self.fit_for_model(result, false).await } else { result }, case)
+        let result = if for_model { self.fit_for_model(result, false).await } else { result };
+        Recorded { result, case }
     }
 }
 

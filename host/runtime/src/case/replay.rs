@@ -7,11 +7,20 @@ use toolcell_sandbox::{Item, Label, Settings, State, StoreEntry, Tenant};
 use super::{Case, Difference, Outcome, Script, Tape};
 use crate::{Call, Error, ErrorKind, Host, Result, Sandbox, host::Shared};
 
+/// What came of [replaying](Host::replay) a case.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Replayed {
+    /// How it differs from what the case expects.
+    pub differences: Vec<Difference>,
+    /// The case as it would be if it expected what happened.
+    pub updated: Case,
+}
+
 impl Host {
     /// Runs a case with this host's plugins, in a sandbox and stores that live in memory, and with
-    /// no network. The tool gets whatever it requests. Returns how it differs from what the case
-    /// expects, and the case as it would be if it expected what happened.
-    pub async fn replay(&self, Case(script): &Case) -> Result<(Vec<Difference>, Case)> {
+    /// no network. The tool gets whatever it requests.
+    pub async fn replay(&self, Case(script): &Case) -> Result<Replayed> {
         self.find(&script.tool)?;
         let (host, tape) = (self.in_memory()?, Tape::new(script.clone(), true));
         let sandbox = host.sandbox().create().await?;
@@ -36,7 +45,7 @@ impl Host {
             )
         });
         differences.splice(..0, unexpected.chain(unused));
-        Ok((differences, Case(Script { expect: actual, ..script.clone() })))
+        Ok(Replayed { differences, updated: Case(Script { expect: actual, ..script.clone() }) })
     }
 
     /// The same plugins and limits over an empty state, and with no backends.

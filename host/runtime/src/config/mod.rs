@@ -1,10 +1,13 @@
 //! The operator's configuration: the config file, and `--plugin` and `--grant` on top of it.
 
+mod backends;
 mod limits;
 mod network;
 mod plugin;
 mod policy;
+mod secrets;
 mod store;
+mod text;
 pub(crate) mod values;
 
 use std::{
@@ -18,12 +21,12 @@ pub(crate) use limits::Limits;
 pub(crate) use network::ConnectionConfig;
 pub(crate) use plugin::{PluginConfig, to_json};
 pub(crate) use policy::read_policy;
-use serde::{
-    Deserialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
+pub(crate) use secrets::Secrets;
+use serde::{Deserialize, de::IgnoredAny};
 pub(crate) use store::{COMMAND, FILES, REDIS, SQLITE, StoreConfig};
-use toolcell_sandbox::{Durability, OTHER_STORES, Retention, Settings};
+pub use text::decode;
+pub(crate) use text::parse_toml;
+use toolcell_sandbox::{Durability, Retention, Settings};
 pub(crate) use values::Time;
 
 use self::network::NetworkConfig;
@@ -54,51 +57,11 @@ pub(crate) struct Config {
     _server: IgnoredAny,
     #[serde(rename = "members")]
     _members: IgnoredAny,
-    pub(crate) telegram: TelegramSecrets,
-    pub(crate) cluster: Option<ClusterSecrets>,
+    pub(crate) telegram: Secrets,
+    pub(crate) cluster: Option<Secrets>,
     /// The text, and what errors call it.
     #[serde(skip)]
     pub(crate) source: (String, String),
-}
-
-/// The channel's crate reads the table's other keys.
-#[derive(Clone, Debug, Default, Deserialize)]
-pub(crate) struct TelegramSecrets {
-    token: Option<Template>,
-    webhook_secret: Option<Template>,
-    transcription_key: Option<Template>,
-}
-
-impl TelegramSecrets {
-    pub(crate) fn each(&mut self) -> impl Iterator<Item = (&'static str, &mut Template)> {
-        let Self { token, webhook_secret, transcription_key } = self;
-        let all = [
-            ("token", token),
-            ("webhook_secret", webhook_secret),
-            ("transcription_key", transcription_key),
-        ];
-        all.into_iter().filter_map(|(key, template)| Some((key, template.as_mut()?)))
-    }
-}
-
-/// The cluster's crate reads the table's other keys.
-#[derive(Debug, Deserialize)]
-pub(crate) struct ClusterSecrets {
-    access_key: Option<Template>,
-    secret_key: Option<Template>,
-    temporal_key: Option<Template>,
-}
-
-impl ClusterSecrets {
-    pub(crate) fn each(&mut self) -> impl Iterator<Item = (&'static str, &mut Template)> {
-        let Self { access_key, secret_key, temporal_key } = self;
-        let all = [
-            ("access_key", access_key),
-            ("secret_key", secret_key),
-            ("temporal_key", temporal_key),
-        ];
-        all.into_iter().filter_map(|(key, template)| Some((key, template.as_mut()?)))
-    }
 }
 
 /// What a directory of skills that lies inside the sandbox is marked with.
@@ -164,52 +127,6 @@ impl Config {
         self.stores.values_mut().flat_map(|store| &mut store.dir).for_each(&change);
     }
 
-    /// Gives each store's backend a table of its own among the plugins, named `stores.NAME`, and a
-    /// directory if it needs one. `plugins` are those that could be a backend.
-    pub(crate) fn configure_stores(
-        &mut self,
-        plugins: &[String],
-        state_dir: Option<&Path>,
-    ) -> Result<()> {
-        let mut dirs = BTreeMap::new();
-        for (name, store) in &mut self.stores {
-            let invalid = |why: String| Error::config(format!("[stores.{name}]: {why}"));
-            if name != OTHER_STORES {
-                toolcell_sandbox::check_name("store", name)
-                    .map_err(|error| invalid(error.to_string()))?;
-            } else if [FILES, COMMAND].contains(&store.backend()) {
-                return Err(invalid(format!(
-                    "the backend `{}` keeps one store; name that",
-                    store.backend()
-                )));
-            }
-            store.check(plugins).map_err(invalid)?;
-            if store.dir.is_none() && (store.backend() == FILES || store.native) {
-                let dir = state_dir.ok_or_else(|| {
-                    invalid("in a host that lives in memory, it needs `dir`".into())
-                })?;
-                store.dir = Some(dir.join("stores").join(name));
-            }
-            if let Some(other) = store
-                .dir
-                .clone()
-                .filter(|_| store.backend() == FILES)
-                .and_then(|dir| dirs.insert(dir, name))
-            {
-                return Err(invalid(format!(
-                    "the store `{other}` has the same `dir`; give each its own"
-                )));
-            }
-            let plugin = match store.backend() {
-                SQLITE => continue,
-                FILES | REDIS | COMMAND => PluginConfig::default(),
-                plugin => self.plugins[plugin].clone(),
-            };
-            self.plugins.insert(format!("stores.{name}"), store.of_backend(plugin));
-        }
-        Ok(())
-    }
-
     /// Refuses a grant of a connection that does not exist.
     pub(crate) fn check_connections<'a>(
         &'a self,
@@ -232,16 +149,9 @@ impl Config {
         let headers = self.connections.values_mut().flat_map(|own| own.headers.values_mut());
         let of_stores =
             self.stores.values_mut().flat_map(|own| own.url.iter_mut().chain(&mut own.password));
-        headers
-            .chain(of_stores)
-            .chain(self.telegram.each().map(|(_, template)| template))
-            .chain(
-                self.cluster
-                    .iter_mut()
-                    .flat_map(ClusterSecrets::each)
-                    .map(|(_, template)| template),
-            )
-            .flat_map(Template::files)
+        let above = self.cluster.iter_mut().chain([&mut self.telegram]);
+        let above = above.flat_map(|secrets| secrets.0.values_mut());
+        headers.chain(of_stores).chain(above).flat_map(Template::files)
     }
 
     /// Takes out the directories of skills that lie inside sandboxes.
@@ -301,42 +211,5 @@ impl Config {
                 .map(|(name, store)| (name.clone(), store.settings()))
                 .collect(),
         }
-    }
-}
-
-/// Takes the file as an editor may have saved it: with a byte order mark, as UTF-16, or in the
-/// Windows code page.
-pub fn decode(bytes: &[u8]) -> String {
-    let fallback =
-        if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-    fallback.decode(bytes).0.into_owned()
-}
-
-/// `origin` is what errors call the text.
-pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str, origin: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        Error::config(format!(
-            "{origin}, line {}: {}",
-            before.matches('\n').count() + 1,
-            explain(&error)
-        ))
-    })
-}
-
-/// The parser's message, with an unknown key answered by the nearest known one.
-fn explain(error: &toml::de::Error) -> String {
-    let message = error.message().trim_end();
-    let Some((key, known)) =
-        message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected"))
-    else {
-        return message.to_owned();
-    };
-    let known: Vec<_> = known.split('`').skip(1).step_by(2).collect();
-    match suggestion(key, known.iter().copied()) {
-        none if none.is_empty() => {
-            format!("unknown key `{key}`; the keys here are {}", known.join(", "))
-        }
-        nearest => format!("unknown key `{key}`{nearest}"),
     }
 }

@@ -10,7 +10,7 @@ use toml::{Table, Value};
 use toolcell_sandbox::PathRules;
 
 use super::{
-    explain,
+    text::explain,
     values::{Size, Time},
 };
 use crate::{

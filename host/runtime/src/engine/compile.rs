@@ -32,10 +32,18 @@ const LARGE: usize = 4 << 20;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Compilation<'a> {
-    /// It has begun on the plugin of this name.
-    Started(&'a str),
-    /// It is done with it, for better or worse.
-    Finished(&'a str),
+    /// It has begun.
+    #[non_exhaustive]
+    Started {
+        /// The plugin's name.
+        plugin: &'a str,
+    },
+    /// It is done, for better or worse.
+    #[non_exhaustive]
+    Finished {
+        /// The plugin's name.
+        plugin: &'a str,
+    },
 }
 
 /// A plugin's linked code, once it has been asked for.
@@ -130,12 +138,12 @@ impl Engine {
             Some(linked) => linked,
             None => {
                 self.prepare(plugin);
-                let limit = self.limits().compile_time.0;
+                let limit = self.limits().compile_timeout.0;
                 let late = |_| {
                     Error::limit(Exceeded::time(
                         "the time to compile it",
                         limit,
-                        "limits.compile_time",
+                        "limits.compile_timeout",
                     ))
                 };
                 tokio::time::timeout(limit, plugin.code.linked.wait()).await.map_err(late)?
@@ -193,9 +201,9 @@ impl Engine {
             });
         let threads = threads.build().map_err(|error| unusable(error.into()))?;
         let report = |event| self.0.on_compile.iter().for_each(|report| report(event));
-        report(Compilation::Started(&plugin.name));
+        report(Compilation::Started { plugin: &plugin.name });
         let compiled = threads.install(|| Component::from_binary(engine, &wasm));
-        report(Compilation::Finished(&plugin.name));
+        report(Compilation::Finished { plugin: &plugin.name });
         let compiled = compiled.map_err(unusable)?;
         self.cache().write(&entry, &compiled.serialize().map_err(unusable)?);
         // From the file, its code is shared with other processes and read only where it runs.

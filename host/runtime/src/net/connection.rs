@@ -100,9 +100,7 @@ impl Connection {
             if filled.secrets.is_empty()
                 && name.as_str().split(['-', '_']).any(|word| telling.contains(&word))
             {
-                secrets.extend(
-                    filled.text.rsplit(' ').next().filter(|last| last.len() >= 8).map(String::from),
-                );
+                secrets.extend(filled.text.rsplit(' ').next().map(String::from));
             }
             secrets.extend(filled.secrets);
         }

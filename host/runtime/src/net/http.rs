@@ -11,7 +11,7 @@ use url::{Host, Url};
 use wasmtime_wasi_http::{RequestOptions, WasiBody};
 
 use super::{
-    Connection, Destination, Gate, Mask, SCHEME, causes,
+    Connection, Destination, Failure, Gate, Mask, SCHEME, causes,
     client::Route,
     gate::REMEMBERED,
     pattern::tidy,
@@ -25,7 +25,7 @@ impl Gate {
         &self,
         request: Request<WasiBody>,
         options: RequestOptions,
-    ) -> Result<Response<Incoming>, String> {
+    ) -> Result<Response<Incoming>, Failure> {
         let bounds = Bounds::new(&self.limits, options, request.uri());
         let (head, body) = request.into_parts();
         let (body, _held) = bounds.head(self.collect(body)).await?;
@@ -37,7 +37,10 @@ impl Gate {
                 .map(|body| body.ending_in(failure)));
         }
         let take = tape.take(&request);
-        let response = self.exchange(request, bounds).await.inspect_err(|why| take.failure(why))?;
+        let response = self
+            .exchange(request, bounds)
+            .await
+            .inspect_err(|why| take.failure(&why.to_string()))?;
         take.head(response.status().as_u16(), response.headers());
         Ok(response.map(|body| body.recorded_by(take)))
     }
@@ -46,7 +49,7 @@ impl Gate {
     pub(crate) async fn send_whole(
         &self,
         request: Request<Bytes>,
-    ) -> Result<Response<Incoming>, String> {
+    ) -> Result<Response<Incoming>, Failure> {
         let bounds = Bounds::new(&self.limits, RequestOptions::default(), request.uri());
         self.exchange(request, bounds).await
     }
@@ -55,10 +58,10 @@ impl Gate {
         &self,
         request: Request<Bytes>,
         bounds: Bounds,
-    ) -> Result<Response<Incoming>, String> {
+    ) -> Result<Response<Incoming>, Failure> {
         let (head, body) = request.into_parts();
         if [Method::CONNECT, Method::TRACE].contains(&head.method) {
-            return Err(format!("the method {} is not allowed", head.method));
+            return Err(Failure::Invalid(format!("the method {} is not allowed", head.method)));
         }
         let (url, connection) = self.locate(&head.uri)?;
         let exchange = async {
@@ -104,7 +107,7 @@ impl Gate {
     }
 
     /// The URL that a request means, and the connection whose credentials it may have.
-    fn locate(&self, uri: &Uri) -> Result<(Url, Option<&Connection>), String> {
+    fn locate(&self, uri: &Uri) -> Result<(Url, Option<&Connection>), Failure> {
         let connections = self.connections();
         let may_use = |connection| self.grant.judge(Need::Connection(connection));
         if uri.scheme_str() == Some(SCHEME) {
@@ -112,19 +115,21 @@ impl Gate {
             let connection = connections.clone().find(|any| any.name == name).ok_or_else(|| {
                 let usable = connections.filter(|any| may_use(any).is_ok());
                 let nearest = suggestion(name, usable.map(|any| any.name.as_str()));
-                format!("there is no connection named `{name:.100}`{nearest}")
+                Failure::Invalid(format!("there is no connection named `{name:.100}`{nearest}"))
             })?;
-            self.grant.check(Need::Connection(connection))?;
+            self.grant.check(Need::Connection(connection)).map_err(Failure::Denied)?;
             let rest = uri.path_and_query().map_or("", |rest| rest.as_str());
             let url = connection.join(if rest == "/" { "" } else { rest });
-            let url =
-                url.ok_or_else(|| format!("{rest:.200} leads out of the connection `{name}`"))?;
+            let url = url.ok_or_else(|| {
+                Failure::Denied(format!("{rest:.200} leads out of the connection `{name}`"))
+            })?;
             return Ok((url, Some(connection)));
         }
         let url = Url::parse(&uri.to_string())
-            .map_err(|error| format!("the URL is malformed: {error}"))?;
+            .map_err(|error| Failure::Invalid(format!("the URL is malformed: {error}")))?;
         if !url.username().is_empty() || url.password().is_some() {
-            return Err("a URL can't have a user or a password in it; send them in a header".into());
+            let why = "a URL can't have a user or a password in it; send them in a header";
+            return Err(Failure::Invalid(why.into()));
         }
         let usable = connections.filter(|any| any.contains(&url) && may_use(any).is_ok());
         let nearest = usable.max_by_key(|connection| connection.url.path().len());
@@ -132,19 +137,19 @@ impl Gate {
     }
 
     /// Looks the server up once, and keeps the addresses that may be dialled.
-    async fn route(&self, url: &Url, connection: Option<&Connection>) -> Result<Route, String> {
+    async fn route(&self, url: &Url, connection: Option<&Connection>) -> Result<Route, Failure> {
         let port = url.port_or_known_default();
         let (name, literal) = match url.host().map(|host| tidy(host.to_owned())) {
             Some(Host::Domain(name)) => (Some(name), None),
             Some(Host::Ipv4(ip)) => (None, Some(ip.into())),
             Some(Host::Ipv6(ip)) => (None, Some(ip.to_canonical())),
-            None => return Err("the URL has no host".into()),
+            None => return Err(Failure::Invalid("the URL has no host".into())),
         };
         let (name, proxy) = (name.as_deref(), self.network.clients.proxy(url));
         let addresses: Vec<IpAddr> = match name {
             Some(name) => {
                 if connection.is_none() {
-                    self.check_name(name, port)?;
+                    self.check_name(name, port).map_err(Failure::Denied)?;
                 }
                 // Behind a proxy, it may be that only the proxy knows the name.
                 let found = self.network.resolve(name).await;
@@ -169,9 +174,9 @@ impl Gate {
         }
         match (proxy, refusal) {
             // A proxy may pick any of the addresses.
-            (Some(_), Some(why)) => Err(why),
+            (Some(_), Some(why)) => Err(Failure::Denied(why)),
             (Some(proxy), None) => Ok(Route::Proxy(proxy)),
-            (None, Some(why)) if admitted.is_empty() => Err(why),
+            (None, Some(why)) if admitted.is_empty() => Err(Failure::Denied(why)),
             (None, _) => Ok(Route::Direct(admitted)),
         }
     }
@@ -180,7 +185,7 @@ impl Gate {
     async fn collect(
         &self,
         mut body: WasiBody,
-    ) -> Result<(Bytes, Vec<SemaphorePermit<'_>>), String> {
+    ) -> Result<(Bytes, Vec<SemaphorePermit<'_>>), Failure> {
         let (mut bytes, mut held, mut kib) = (Vec::new(), Vec::new(), 0);
         while let Some(frame) = body.frame().await {
             let frame = frame.map_err(|error| format!("the request's body broke off: {error}"))?;
@@ -189,7 +194,9 @@ impl Gate {
             if more > 0 {
                 held.push(self.uploads.try_acquire_many(more as u32).map_err(|_| {
                     let limit = self.limits.http_request.0;
-                    Exceeded::bytes("what it is sending", limit, "limits.http_request").to_string()
+                    let exceeded =
+                        Exceeded::bytes("what it is sending", limit, "limits.http_request");
+                    Failure::Limit(exceeded.to_string())
                 })?);
                 kib += more;
             }

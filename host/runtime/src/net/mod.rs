@@ -3,8 +3,10 @@
 mod address;
 mod client;
 mod connection;
+mod failure;
 mod gate;
 mod http;
+mod link;
 mod mask;
 mod pattern;
 mod response;
@@ -14,7 +16,9 @@ use std::{collections::BTreeMap, net::IpAddr};
 
 pub(crate) use address::{Reach, reach};
 pub(crate) use connection::{Connection, SCHEME};
+pub(crate) use failure::Failure;
 pub(crate) use gate::Gate;
+pub use link::Link;
 pub(crate) use mask::Mask;
 pub use pattern::HostPattern;
 pub(crate) use pattern::{Destination, parse_host};

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use toolcell_sandbox::Exceeded;
 use wasmtime_wasi_http::RequestOptions;
 
-use super::{Mask, causes};
+use super::{Failure, Mask, causes};
 use crate::{case::Take, config::Limits};
 
 const HTTP_TIMEOUT: &str = "limits.http_timeout";
@@ -56,8 +56,8 @@ impl Bounds {
 
     pub(super) async fn head<T>(
         &self,
-        work: impl Future<Output = Result<T, String>>,
-    ) -> Result<T, String> {
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
         self.within(self.start, self.head, work).await?
     }
 
@@ -66,13 +66,17 @@ impl Bounds {
         since: Instant,
         wait: Wait,
         work: impl Future<Output = T>,
-    ) -> Result<T, String> {
+    ) -> Result<T, Failure> {
         let end = |since: Instant, wait: Wait| since + wait.0.min(Duration::from_hours(24 * 365));
         let (end, (limit, key), what) = match (end(since, wait), end(self.start, self.whole)) {
             (own, whole) if own <= whole => (own, wait, "the wait for"),
             (_, whole) => (whole, self.whole, "the time of the response from"),
         };
-        let late = || Exceeded::time(format!("{what} {}", self.server), limit, key).to_string();
+        let late = || {
+            Failure::TimedOut(
+                Exceeded::time(format!("{what} {}", self.server), limit, key).to_string(),
+            )
+        };
         // A body that is always ready would never be timed out.
         if Instant::now() >= end {
             return Err(late());
@@ -80,13 +84,12 @@ impl Bounds {
         timeout_at(end, work).await.map_err(|_| late())
     }
 
-    fn check_size(&self, size: u64) -> Result<(), String> {
+    fn check_size(&self, size: u64) -> Result<(), Failure> {
         let what = format_args!("the response from {}", self.server);
         match size > self.size {
-            true => {
-                Err(Exceeded::bytes(what.to_string(), self.size, "limits.http_response")
-                    .to_string())
-            }
+            true => Err(Failure::Limit(
+                Exceeded::bytes(what.to_string(), self.size, "limits.http_response").to_string(),
+            )),
             false => Ok(()),
         }
     }
@@ -111,7 +114,7 @@ impl Incoming {
         response: reqwest::Response,
         mask: Mask,
         bounds: Bounds,
-    ) -> Result<Response<Self>, String> {
+    ) -> Result<Response<Self>, Failure> {
         let (mut head, body) = Response::from(response).into_parts();
         bounds.check_size(body.size_hint().lower())?;
         let coding = head.headers.get(header::CONTENT_ENCODING).filter(|_| !body.is_end_stream());
@@ -127,7 +130,7 @@ impl Incoming {
                 return Err(format!(
                     "{} compressed its response in a way that was not asked for, and that could hide a secret",
                     bounds.server
-                ));
+                ).into());
             }
             _ => None,
         };
@@ -154,18 +157,18 @@ impl Incoming {
     }
 
     /// The next bytes, or none at the end. Trailers are dropped.
-    pub(crate) async fn next(&mut self) -> Result<Option<Bytes>, String> {
+    pub(crate) async fn next(&mut self) -> Result<Option<Bytes>, Failure> {
         let next = self.masked().await;
         match (&next, &self.take) {
-            (Ok(None), _) if let Some(why) = self.failure.take() => return Err(why),
+            (Ok(None), _) if let Some(why) = self.failure.take() => return Err(why.into()),
             (Ok(Some(bytes)), Some(take)) => take.body(bytes),
-            (Err(why), Some(take)) => take.failure(why),
+            (Err(why), Some(take)) => take.failure(&why.to_string()),
             _ => {}
         }
         next
     }
 
-    async fn masked(&mut self) -> Result<Option<Bytes>, String> {
+    async fn masked(&mut self) -> Result<Option<Bytes>, Failure> {
         while self.body.is_some() {
             let decoded = self.decoded().await?;
             self.received += decoded.len() as u64;
@@ -181,7 +184,7 @@ impl Incoming {
         Ok(None)
     }
 
-    async fn decoded(&mut self) -> Result<Bytes, String> {
+    async fn decoded(&mut self) -> Result<Bytes, Failure> {
         /// This much can inflate to a megabyte.
         const STEP: usize = 1 << 10;
         let broken =

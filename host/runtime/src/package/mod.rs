@@ -34,7 +34,7 @@ pub struct Package {
     host: Host,
     plugin: Arc<Plugin>,
     name: String,
-    origin: String,
+    source: String,
     digest: String,
     outline: Outline,
     description: Description,
@@ -70,7 +70,7 @@ impl Host {
     ) -> Result<Package> {
         let (engine, mut config) = (&self.shared.engine, PluginConfig::default());
         let load = async {
-            let (name, origin, bytes) = if source.starts_with(OCI) {
+            let (name, source, bytes) = if source.starts_with(OCI) {
                 let pulled = oci::pull(source, engine.limits(), &progress).await?;
                 let last = pulled.repository.rsplit('/').next().unwrap_or_default();
                 (last.replace(|c| !is_plain(c), "_"), pulled.pinned, Some(Ok(pulled.wasm)))
@@ -79,8 +79,8 @@ impl Host {
                     config.source.insert(std::path::absolute(source).unwrap_or(source.into()));
                 (name_of(file), file.display().to_string(), None)
             };
-            let source = Source::of(&config, bytes, engine.limits())?;
-            let plugin = Plugin::new(&name, Role::Tools, source, &config, engine.limits());
+            let code = Source::of(&config, bytes, engine.limits())?;
+            let plugin = Plugin::new(&name, Role::Tools, code, &config, engine.limits());
             let description = plugin.describe(engine).await?;
             engine.ready(&plugin).await?;
             let wasm = plugin.source.read(engine.limits())?.0;
@@ -89,7 +89,7 @@ impl Host {
             Result::Ok(Package {
                 host: self.clone(),
                 name,
-                origin,
+                source,
                 digest,
                 outline,
                 description,
@@ -132,7 +132,7 @@ impl Package {
     pub fn grant(mut self, grant: impl Into<String>) -> Result<Self> {
         let grant = grant.into();
         let PluginConfig { policy, digest, .. } = PluginConfig::of_grant(&grant)?;
-        digest.iter().try_for_each(|pinned| check_digest(&self.origin, &self.digest, pinned))?;
+        digest.iter().try_for_each(|pinned| check_digest(&self.source, &self.digest, pinned))?;
         if policy.is_some() {
             return Err(Error::config(
                 "a policy is installed with the plugin; give it with --policy",
@@ -158,9 +158,9 @@ impl Package {
         &self.name
     }
 
-    /// Its file, or its place in a registry by digest, which a config's `source` takes.
-    pub fn origin(&self) -> &str {
-        &self.origin
+    /// Its file, or its place in a registry by digest, as the config takes it.
+    pub fn source(&self) -> &str {
+        &self.source
     }
 
     /// The component's SHA-256, which a config's `digest` takes.
@@ -203,7 +203,7 @@ impl Package {
     pub fn config(&self) -> String {
         let quoted = |text: &str| toml::Value::from(text).to_string();
         let mut lines =
-            vec![format!("[plugins.{}]", self.name), format!("source = {}", quoted(&self.origin))];
+            vec![format!("[plugins.{}]", self.name), format!("source = {}", quoted(&self.source))];
         let granted = |key: &str| {
             Vec::from_iter(
                 self.grants.iter().filter_map(|grant| grant.strip_prefix(key)?.strip_prefix('=')),
@@ -239,8 +239,8 @@ impl Package {
         }
         let description = serde_json::value::to_raw_value(&self.description)
             .map_err(|error| fault(error.to_string()))?;
-        let (origin, digest, grants, policy) =
-            (self.origin.clone(), self.digest.clone(), self.grants.clone(), self.policy.clone());
+        let (source, digest, grants, policy) =
+            (self.source.clone(), self.digest.clone(), self.grants.clone(), self.policy.clone());
         let wasm = self.plugin.source.read(self.host.shared.engine.limits())?.0.into_owned();
         let (shelf, name) = (self.host.shelf()?, self.name.clone());
         if self.host.shared.registry.is_configured(&name, &shelf).await {
@@ -248,7 +248,7 @@ impl Package {
                 "the config has a plugin named `{name}`, which would hide this one; give it another name"
             )));
         }
-        let entry = Entry { origin, digest, grants, policy, description, order: 0 };
+        let entry = Entry { source, digest, grants, policy, description, order: 0 };
         shelf.config(&entry, None)?.adopt_own_policy()?;
         shelf::blocking(move || shelf.put(name, entry, &wasm)).await
     }
@@ -271,7 +271,7 @@ impl fmt::Debug for Package {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Package")
             .field("name", &self.name)
-            .field("origin", &self.origin)
+            .field("source", &self.source)
             .finish_non_exhaustive()
     }
 }

@@ -31,7 +31,7 @@ struct Index<T> {
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Entry {
-    pub(crate) origin: String,
+    pub(crate) source: String,
     pub(crate) digest: String,
     /// What was approved, each as `KEY=VALUE`.
     pub(crate) grants: Vec<String>,
@@ -65,7 +65,7 @@ pub struct Installation {
     /// Its name in the config and in grants.
     pub name: String,
     /// The file that it was copied from, or its place in a registry by digest.
-    pub origin: String,
+    pub source: String,
     /// The names of its tools.
     pub tools: Vec<String>,
     /// What was approved for it, each as `KEY=VALUE`.
@@ -76,12 +76,12 @@ pub struct Installation {
 
 impl Installation {
     pub(super) fn new(
-        (name, Entry { origin, grants, policy, description, .. }): (String, Entry),
+        (name, Entry { source, grants, policy, description, .. }): (String, Entry),
     ) -> Result<Self> {
         let tools = Description::parse(description.get().as_bytes())?.tools;
         Ok(Self {
             name,
-            origin,
+            source,
             tools: tools.iter().map(Declared::published_name).collect(),
             grants,
             policy,

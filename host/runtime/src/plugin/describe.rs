@@ -81,7 +81,8 @@ impl Plugin {
         }
         let too_large =
             || Error::limit(Exceeded::bytes("its description", MAX_DESCRIPTION as u64, "fixed"));
-        let description = if outline.has_entry(Role::Tools) {
+        let describes_itself = outline.has_entry(Role::Tools);
+        let description = if describes_itself {
             let json =
                 Some(engine.describe(self).await?).filter(|json| json.len() <= MAX_DESCRIPTION);
             let mut tools = Description::parse(json.ok_or_else(too_large)?.as_bytes())?.tools;
@@ -105,7 +106,7 @@ impl Plugin {
         };
         let json = serde_json::to_vec(&description)
             .ok()
-            .filter(|json| json.len() <= MAX_DESCRIPTION)
+            .filter(|json| describes_itself || json.len() <= MAX_DESCRIPTION)
             .ok_or_else(too_large)?;
         description.check()?;
         engine.cache().write(&entry, &json);

@@ -32,7 +32,10 @@ pub(crate) struct Keyed<T> {
 impl Keyed<Duration> {
     /// The time that a caller has set, or else the plugin's.
     pub(crate) fn timeout(set: Option<Duration>, plugin: &Plugin) -> Self {
-        set.map_or_else(|| plugin.timeout.clone(), |limit| Self { limit, key: "--timeout".into() })
+        set.map_or_else(
+            || plugin.timeout.clone(),
+            |limit| Self { limit, key: "the caller's timeout".into() },
+        )
     }
 }
 

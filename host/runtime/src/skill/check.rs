@@ -22,11 +22,11 @@ impl Skill {
     /// What is wrong with the skill in a directory of the host, a line for each fault. This is
     /// strict, where loading is lenient: a skill that passes loads in every agent.
     pub fn check(dir: impl AsRef<Path>) -> Vec<String> {
-        faults(dir.as_ref()).unwrap_or_else(|fatal| vec![fatal])
+        faults_in(dir.as_ref()).unwrap_or_else(|fatal| vec![fatal])
     }
 }
 
-fn faults(dir: &Path) -> Result<Vec<String>, String> {
+fn faults_in(dir: &Path) -> Result<Vec<String>, String> {
     let file =
         ["SKILL.md", "skill.md"].map(|name| dir.join(name)).into_iter().find(|file| file.exists());
     let bytes =
@@ -35,6 +35,14 @@ fn faults(dir: &Path) -> Result<Vec<String>, String> {
         )?)?;
     let text =
         String::from_utf8(bytes).map_err(|_| "SKILL.md is not UTF-8; convert it with iconv")?;
+    let dir_name = dir
+        .file_name()
+        .map(Into::into)
+        .or_else(|| Some(dir.canonicalize().ok()?.file_name()?.to_owned()));
+    faults(&text, &dir_name.unwrap_or_default().to_string_lossy())
+}
+
+pub(crate) fn faults(text: &str, dir_name: &str) -> Result<Vec<String>, String> {
     if text.starts_with('\u{FEFF}') {
         return Err("SKILL.md starts with a byte order mark, which other agents refuse".into());
     }
@@ -46,17 +54,14 @@ fn faults(dir: &Path) -> Result<Vec<String>, String> {
     let mut faults = Vec::from_iter(unknown.map(|key| {
         format!("`{key}` is not one of the fields {}; move it under `metadata`", FIELDS.join(", "))
     }));
-    let dir_name = dir
-        .file_name()
-        .map(Into::into)
-        .or_else(|| Some(dir.canonicalize().ok()?.file_name()?.to_owned()));
     for key in ["name", "description", "compatibility"] {
         match (key, fields.get(key)) {
             ("compatibility", None) => {}
             ("compatibility", Some(Some(text))) => faults.extend(length(key, text, COMPATIBILITY)),
             (_, Some(None)) => faults.push(format!("`{key}` must be text")),
-            ("name", Some(Some(text))) if !text.trim().is_empty() => faults
-                .extend(name(text.trim(), &dir_name.clone().unwrap_or_default().to_string_lossy())),
+            ("name", Some(Some(text))) if !text.trim().is_empty() => {
+                faults.extend(name(text.trim(), dir_name))
+            }
             (_, Some(Some(text))) if !text.trim().is_empty() => {
                 faults.extend(length(key, text, DESCRIPTION))
             }

@@ -13,7 +13,11 @@ use std::{
 use serde_json::{Map, Value, json};
 use toolcell_sandbox::{FileType, Shelves, State};
 
-pub(crate) use self::find::{Found, Tree};
+pub(crate) use self::{
+    check::faults,
+    find::{Found, Tree},
+    parse::lenient,
+};
 use crate::{Error, ErrorKind, Result, Sandbox, Tool, call::new_id, error::suggestion};
 
 pub(crate) const READ_SKILL: &str = "read_skill";
@@ -155,31 +159,31 @@ impl Sandbox {
         .await
     }
 
-    /// A skill's files, each as its path from `/skills/NAME` and its size. Those beneath a name
-    /// that starts with a dot are left out.
-    pub async fn skill_files(&self, name: &str) -> Result<Vec<(String, u64)>> {
-        let (skills, mut files) = (self.skills().await?, Vec::new());
-        let (mut pending, top) = (vec![String::new()], skills.get(name)?.shelf());
-        let fs = &mut self.inner.begin_read(new_id()).await?.fs;
-        fs.show(skills.shelves);
-        while let Some(dir) = pending.pop() {
-            for entry in fs.readdir(&format!("/{top}/{dir}")).await? {
-                let path = format!("{dir}{}", entry.name);
-                match fs.stat(&format!("/{top}/{path}")).await {
-                    _ if entry.name.starts_with('.') => {}
-                    _ if entry.file_type == FileType::Directory => pending.push(path + "/"),
-                    Ok(meta) if meta.file_type == FileType::File => files.push((path, meta.size)),
-                    _ => {}
-                }
-            }
-        }
-        files.sort();
-        Ok(files)
-    }
-
     /// The [host's tools](crate::Host::tools), with `read_skill` describing this sandbox's skills.
     pub async fn tools(&self) -> Result<Vec<Tool>> {
         let skills = self.skills().await?;
         Ok(self.host.listed()?.into_iter().filter_map(|tool| skills.describe(tool)).collect())
     }
+}
+
+/// A skill's files, each as its path from `/skills/NAME` and its size. Those beneath a name
+/// that starts with a dot are left out.
+pub async fn skill_files(sandbox: &Sandbox, name: &str) -> Result<Vec<(String, u64)>> {
+    let (skills, mut files) = (sandbox.skills().await?, Vec::new());
+    let (mut pending, top) = (vec![String::new()], skills.get(name)?.shelf());
+    let fs = &mut sandbox.inner.begin_read(new_id()).await?.fs;
+    fs.show(skills.shelves);
+    while let Some(dir) = pending.pop() {
+        for entry in fs.readdir(&format!("/{top}/{dir}")).await? {
+            let path = format!("{dir}{}", entry.name);
+            match fs.stat(&format!("/{top}/{path}")).await {
+                _ if entry.name.starts_with('.') => {}
+                _ if entry.file_type == FileType::Directory => pending.push(path + "/"),
+                Ok(meta) if meta.file_type == FileType::File => files.push((path, meta.size)),
+                _ => {}
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
 }

@@ -16,7 +16,7 @@ struct Known {
 }
 
 /// The skill, and its flaws.
-pub(super) fn lenient(bytes: &[u8], dir_name: &str) -> Result<(Skill, Vec<String>), String> {
+pub(crate) fn lenient(bytes: &[u8], dir_name: &str) -> Result<(Skill, Vec<String>), String> {
     let text = decode(bytes).replace("\r\n", "\n").replace('\r', "\n");
     let (front, instructions) = split(&text)?;
     let mut flaws = Vec::new();

@@ -94,7 +94,7 @@ impl TenantExt for Host {
         let (state, mut left) = (&self.shared.state, Vec::new());
         // These wait for the calls that are writing.
         for sandbox in state.list(&self.tenant, "", u32::MAX).await? {
-            sandbox.destroy().await?;
+            sandbox.remove().await?;
         }
         for (name, store) in self
             .stores()
@@ -113,7 +113,7 @@ impl TenantExt for Host {
             }
         }
         for sandbox in state.list(&self.tenant.backends(), "", u32::MAX).await? {
-            sandbox.destroy().await?;
+            sandbox.remove().await?;
         }
         self.shared.backends.evict(&self.tenant)?;
         state.forget(&self.tenant).await?;

@@ -20,14 +20,14 @@ use crate::{
     diff::significant,
     path::GuestPath,
     remote::sandboxes::{Kept, Top},
-    revision::{Head, Revision},
+    revision::{Head, StoredRevision},
     tree::{Objects, Record, same},
 };
 
 /// One revision of a sandbox.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct LogEntry {
+pub struct Revision {
     /// Revisions count up from 0.
     pub id: u64,
     /// When it was made.
@@ -45,7 +45,7 @@ pub struct LogEntry {
 
 impl Sandbox {
     /// Up to `limit` revisions, newest first: the newest of all, or those before an id.
-    pub async fn log(&self, before: Option<u64>, limit: usize) -> Result<Vec<LogEntry>> {
+    pub async fn log(&self, before: Option<u64>, limit: usize) -> Result<Vec<Revision>> {
         let mut transaction = self.begin_leased(Arc::default()).await?;
         let (objects, id) = (&mut transaction.fs.objects, self.0.id);
         let (mut next, mut log) = (self.before(before.unwrap_or(u64::MAX)).await?, Vec::new());
@@ -60,7 +60,7 @@ impl Sandbox {
                 .into_iter()
                 .map(|(path, change)| Change::new(&path, &change).path);
             let row = self.describe(revision.number).await?;
-            log.extend(row.map(|(at, action, arguments, is_snapshot)| LogEntry {
+            log.extend(row.map(|(at, action, arguments, is_snapshot)| Revision {
                 id: revision.number,
                 time: UNIX_EPOCH + Duration::from_millis(at),
                 action,
@@ -119,16 +119,16 @@ impl Sandbox {
     }
 
     /// The newest of the revisions that come before a number.
-    async fn before(&self, number: u64) -> Result<Option<Revision>> {
+    async fn before(&self, number: u64) -> Result<Option<StoredRevision>> {
         let (sandbox, Some(number)) = (self.0.id, number.checked_sub(1)) else { return Ok(None) };
         let Some(remote) = self.remote() else {
-            return self.storage().db.read(|conn| Revision::at_most(conn, sandbox, number));
+            return self.storage().db.read(|conn| StoredRevision::at_most(conn, sandbox, number));
         };
         let found = remote.top(&self.address()).await?.body.at_most(self.storage(), number).await?;
-        Ok(found.map(|(number, Kept { head, .. })| Revision { sandbox, number, head }))
+        Ok(found.map(|(number, Kept { head, .. })| StoredRevision { sandbox, number, head }))
     }
 
-    pub(crate) async fn revision(&self, number: u64) -> Result<Revision> {
+    pub(crate) async fn revision(&self, number: u64) -> Result<StoredRevision> {
         let found = self.before(number.saturating_add(1)).await?;
         let found = found.filter(|found| found.number == number);
         found.ok_or_else(|| Error::NoRevision(self.name().into(), number))

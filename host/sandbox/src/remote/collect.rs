@@ -96,7 +96,7 @@ impl Round<'_> {
         })
         .await?;
         self.each(format!("threads-by-age/{tenant}"), |key, found| async move {
-            let is_stray = self.is_older(&found, remote.settings.collect_every)
+            let is_stray = self.is_older(&found, remote.settings.tidy_every)
                 && remote.indexed_thread(tenant, &found.name).await?.is_none();
             if is_stray { remote.delete(&key).await } else { Ok(()) }
         })
@@ -202,7 +202,7 @@ impl Round<'_> {
     }
 
     async fn sweep(&self) -> Result<()> {
-        let (remote, grace) = (self.remote, self.remote.settings.collect_every);
+        let (remote, grace) = (self.remote, self.remote.settings.tidy_every);
         let live: &HashSet<[u8; 32]> =
             &std::mem::take(&mut *self.live.lock()).into_iter().map(|link| link.hash().0).collect();
         let is_live = |found: &Listed| {

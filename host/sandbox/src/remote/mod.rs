@@ -49,7 +49,7 @@ pub struct RemoteSettings {
     /// How long a writer may be silent before another takes its turn.
     pub lost_after: Duration,
     /// The least age of an object that is set aside, and then of one that is deleted.
-    pub collect_every: Duration,
+    pub tidy_every: Duration,
 }
 
 type Reach = Box<dyn Fn(&Tenant) -> Option<Box<dyn Backends>> + Send + Sync>;

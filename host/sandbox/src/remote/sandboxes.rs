@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{AT_ONCE, Document, Remote, claim::Holder};
 use crate::{
     Error, Label, Result, Sandbox, Tenant,
-    revision::{Head, Revision},
+    revision::{Head, StoredRevision},
     state::check_name,
     storage::Storage,
     time::now_ms,
@@ -55,8 +55,12 @@ impl Kept {
 }
 
 impl Top {
-    pub(crate) fn latest(&self) -> Revision {
-        Revision { sandbox: self.id, number: self.older.len(), head: self.newest.head.clone() }
+    pub(crate) fn latest(&self) -> StoredRevision {
+        StoredRevision {
+            sandbox: self.id,
+            number: self.older.len(),
+            head: self.newest.head.clone(),
+        }
     }
 
     /// The newest of the revisions up to `number`.

@@ -148,7 +148,7 @@ impl Backends for Link {
 async fn machine(link: &Link, lost_after: Duration) -> Sandbox {
     let stores =
         [(OTHER_STORES.into(), StoreSettings { has_backend: true, ..Default::default() })].into();
-    let own = RemoteSettings { cache_size: 0, lost_after, collect_every: Duration::MAX };
+    let own = RemoteSettings { cache_size: 0, lost_after, tidy_every: Duration::MAX };
     let state = State::open_bucket(
         None,
         Settings { stores, ..Default::default() },

@@ -1,24 +1,17 @@
-//! Who a token stands for, and what they may do outside a tool.
+//! Who a token stands for.
 
-use std::{
-    collections::HashMap,
-    env,
-    sync::Arc,
-    time::{Duration, Instant, SystemTime},
-};
+use std::{collections::HashMap, env, sync::Arc, time::SystemTime};
 
 use axum::http::{HeaderMap, StatusCode, header};
 use toolcell::{
-    Access, Error, ErrorKind, Host, Member, Sandbox,
-    layers::{Account, HostExt, Tenancy, TenantExt, Used, check_name},
+    Error, ErrorKind, Host, Member,
+    layers::{Account, HostExt, check_name},
 };
-use toolcell_agent::Sessions;
 
 use super::{
     config::{Settings, Token},
     error::{Failure, Result},
     oidc::Issuer,
-    quota::Quota,
 };
 use crate::{
     members::Members,
@@ -28,9 +21,6 @@ use crate::{
 const VARIABLE: &str = "TOOLCELL_TOKEN";
 const ADMIN_VARIABLE: &str = "TOOLCELL_ADMIN_TOKEN";
 const SHORTEST: usize = 16;
-
-/// For this long, what has been read of a tenant counts as current. No removal fits into it.
-pub(super) const FRESH: Duration = Duration::from_micros(500);
 
 pub(super) enum Bearer {
     /// Manages tenants, and is none.
@@ -174,71 +164,5 @@ impl Keys {
         identity.map(|identity| Bearer::Of(identity, account)).ok_or_else(|| {
             Failure::denied("the token names a tenant or a member that this server can't have")
         })
-    }
-}
-
-/// Who makes a request. All that a handler touches comes from here, and so is the tenant's.
-#[derive(Clone)]
-pub(super) struct Caller {
-    pub(super) host: Host,
-    pub(super) sessions: Sessions,
-    pub(super) tenant: Arc<str>,
-    pub(super) member: Option<Arc<Member>>,
-    pub(super) tenancy: Option<Arc<Tenancy>>,
-    pub(super) admitted: Instant,
-    pub(super) quota: Arc<Quota>,
-}
-
-impl Caller {
-    pub(super) fn need(&self, access: Access) -> Result<()> {
-        self.check(
-            format_args!("{access} files"),
-            |own| own.may_use_files(access),
-            |own| own.may_use_files(access),
-        )
-    }
-
-    pub(super) fn need_store(&self, store: &str) -> Result<()> {
-        self.check(
-            format_args!("use the store `{store:.128}`"),
-            |own| own.may_use_store(store),
-            |own| own.may_use_store(store),
-        )
-    }
-
-    fn check(
-        &self,
-        what: std::fmt::Arguments<'_>,
-        tenant_may: impl Fn(&Tenancy) -> bool,
-        member_may: impl Fn(&Member) -> bool,
-    ) -> Result<()> {
-        match (self.tenancy.as_deref(), self.member.as_deref()) {
-            (Some(tenancy), _) if !tenant_may(tenancy) => {
-                Err(Failure::denied(format!("the tenant `{}` may not {what}", self.tenant)))
-            }
-            (_, Some(member)) if !member_may(member) => {
-                Err(Failure::denied(format!("the member `{}` may not {what}", member.name())))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Its tenant's terms, unless a slow body has made them old.
-    pub(super) fn fresh_tenancy(&self) -> Option<Arc<Tenancy>> {
-        self.tenancy.clone().filter(|_| self.admitted.elapsed() <= FRESH)
-    }
-
-    /// Adds what has passed outside any call to the tenant's usage.
-    pub(super) fn count(&self, bytes_in: usize, bytes_out: usize) {
-        self.host.count(Used {
-            bytes_in: bytes_in as u64,
-            bytes_out: bytes_out as u64,
-            ..Used::default()
-        });
-    }
-
-    pub(super) async fn sandbox(&self, name: &str, access: Access) -> Result<Sandbox> {
-        self.need(access)?;
-        Ok(self.host.sandbox().name(name).get().await?)
     }
 }

@@ -21,6 +21,9 @@ pub struct Failure {
     pub(super) kind: &'static str,
     /// The cause, and where there is one the fix.
     pub(super) message: String,
+    /// Whether the message names the server's own servers.
+    #[serde(skip)]
+    is_private: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -38,11 +41,20 @@ impl Failure {
             404 => "not_found",
             408 => "timeout",
             413 => "limit",
-            429 | 503 => "busy",
-            500.. => "storage",
+            429 => "busy",
+            503 => "unavailable",
+            500.. => "internal",
             _ => "invalid",
         };
-        Self { status, kind, message: message.into() }
+        Self { status, kind, message: message.into(), is_private: false }
+    }
+
+    /// For an item of a list, which may have been removed since it was listed.
+    pub(super) fn unless_gone<T>(found: Result<T>) -> Result<Option<T>> {
+        match found {
+            Err(failure) if failure.status == StatusCode::NOT_FOUND => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     /// A 400.
@@ -58,30 +70,23 @@ impl Failure {
 
 impl From<toolcell::Error> for Failure {
     fn from(error: toolcell::Error) -> Self {
-        let (status, kind) = match error.kind() {
-            ErrorKind::Invalid | ErrorKind::Config => (400, "invalid"),
-            ErrorKind::InvalidArguments => (400, "invalid_arguments"),
-            ErrorKind::NotSupported => (400, "not_supported"),
-            ErrorKind::Denied => (403, "denied"),
-            ErrorKind::NotFound => (404, "not_found"),
-            ErrorKind::UnknownTool => (404, "unknown_tool"),
-            ErrorKind::AlreadyExists => (409, "already_exists"),
-            ErrorKind::Conflict => (409, "conflict"),
-            ErrorKind::Interrupted => (409, "interrupted"),
-            ErrorKind::Tool => (422, "tool"),
-            ErrorKind::Trap => (422, "trap"),
-            ErrorKind::Plugin => (422, "plugin"),
-            ErrorKind::Timeout => (422, "timeout"),
-            ErrorKind::Limit => (422, "limit"),
-            ErrorKind::Busy => (429, "busy"),
-            ErrorKind::Unavailable => (503, "unavailable"),
-            ErrorKind::Backend => (502, "backend"),
-            ErrorKind::OutcomeUnknown => (502, "outcome_unknown"),
-            _ => (500, "storage"),
+        use ErrorKind::*;
+        let status = match error.kind() {
+            Invalid | Config | InvalidArguments | NotSupported => 400,
+            Denied => 403,
+            NotFound | UnknownTool => 404,
+            AlreadyExists | Conflict | Interrupted => 409,
+            Tool | Trap | Plugin | Timeout | Limit => 422,
+            Busy => 429,
+            Backend | OutcomeUnknown | Model | ContextFull => 502,
+            Unavailable => 503,
+            _ => 500,
         };
         Self {
             status: StatusCode::from_u16(status).unwrap_or_default(),
-            kind,
+            // To a client, a config that has no such agent or model is a request that is wrong.
+            kind: if error.kind() == Config { Invalid } else { error.kind() }.as_str(),
+            is_private: error.kind() == Unavailable,
             message: error.to_string(),
         }
     }
@@ -95,7 +100,7 @@ impl IntoResponse for Failure {
             error.message =
                 "the server has failed; its log says why, under this response's x-request-id"
                     .into();
-        } else if self.kind == "unavailable" {
+        } else if self.is_private {
             error.message = "the server's storage or scheduler can't be reached; try again, under the same Idempotency-Key".into();
         }
         let mut response = (self.status, Json(Body { error })).into_response();

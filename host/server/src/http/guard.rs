@@ -25,7 +25,8 @@ use tracing::{Instrument, Span, field::Empty};
 
 use super::{
     App,
-    access::{Bearer, Caller, FRESH, Identity},
+    access::{Bearer, Identity},
+    caller::{Caller, FRESH},
     error::{Failure, Result},
 };
 
@@ -48,7 +49,8 @@ pub(super) async fn observe(
     let span = tracing::error_span!("request", id = &*id, %method, path = request.uri().path(), tenant = Empty, member = Empty);
     request.extensions_mut().insert(RequestId(Arc::clone(&id)));
     let mut response = next.run(request).instrument(span.clone()).await;
-    if response.status().is_client_error() && !route.ends_with("/mcp") {
+    let is_json_rpc = route.ends_with("/mcp") && response.status().as_u16() != 413;
+    if response.status().is_client_error() && !is_json_rpc {
         response = Box::pin(in_our_shape(response)).await;
     }
     let (status, ms) = (response.status().as_u16(), start.elapsed().as_secs_f64() * 1000.0);
@@ -113,13 +115,13 @@ pub(super) async fn check_site(
     };
     let host = text(header::HOST).unwrap_or_default();
     let is_ours = |name: &str| {
-        is_loopback(name) || address(name).is_some() || is_listed(&app.settings.hosts, name)
+        is_loopback(name) || address(name).is_some() || is_listed(&app.settings.host_names, name)
     };
     if !host.parse::<Authority>().is_ok_and(|authority| is_ours(authority.host()))
-        && !is_listed(&app.settings.hosts, host)
+        && !is_listed(&app.settings.host_names, host)
     {
         return Err(Failure::denied(format!(
-            "the host `{host:.200}` is not among `hosts` under [server]"
+            "the host `{host:.200}` is not among `host_names` under [server]"
         )));
     }
     let is_own = |origin: &str| {

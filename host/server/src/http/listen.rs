@@ -32,7 +32,7 @@ pub(super) async fn serve(
         tokio::select! {
             () = &mut stop => break,
             Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < count(app.settings.connections) => match accepted {
+            accepted = listener.accept(), if connections.len() < count(app.settings.max_connections) => match accepted {
                 Ok((socket, _)) => {
                     tune(&socket, patience);
                     let service = TowerToHyperService::new(router.clone());

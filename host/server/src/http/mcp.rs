@@ -17,7 +17,7 @@ use toolcell::{Access, Sandbox, layers::HostExt};
 
 use super::{
     App,
-    access::Caller,
+    caller::Caller,
     error::{Failure, Result},
 };
 use crate::mcp::{Remote, Server};

@@ -1,6 +1,7 @@
 //! A host as a service: MCP over streamable HTTP and a REST API, for tenants that tokens name.
 
 pub(crate) mod access;
+mod caller;
 mod config;
 pub(crate) mod error;
 mod guard;
@@ -21,7 +22,7 @@ use axum::{
     routing::{any, get},
 };
 use tokio::{net::TcpListener, sync::watch};
-use toolcell::{Host, Result, Sandbox};
+use toolcell::{Host, Result, Sandbox, layers::HostExt};
 use toolcell_agent::Sessions;
 
 use self::{access::Keys, config::Settings, metrics::Metrics, quota::Quotas, runs::Runs};

@@ -11,7 +11,7 @@ use tracing::Instrument;
 
 use super::{
     App,
-    access::Caller,
+    caller::Caller,
     error::{Failure, Result},
     quota::Quota,
 };

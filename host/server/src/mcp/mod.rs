@@ -21,17 +21,19 @@ use rmcp::{
 };
 use serde_json::Value;
 use tokio::sync::{Semaphore, watch};
-use toolcell::{Call, ErrorKind, Host, Member, MountMode, Output, Sandbox, Tool};
+use toolcell::{Call, ErrorKind, Host, Member, MountMode, Output, Sandbox, Tool, layers::HostExt};
 use tracing::{Instrument, Span};
 
 const RELOAD_EVERY: Duration = Duration::from_millis(300);
 
-/// A call's result as MCP's `CallToolResult`.
+/// A call's result as MCP's `CallToolResult`, for the command line.
+#[doc(hidden)]
 pub fn result_json(result: toolcell::Result<Output>) -> Value {
     serde_json::json!(convert::result(result))
 }
 
-/// Tools as MCP's `ListToolsResult`.
+/// Tools as MCP's `ListToolsResult`, likewise.
+#[doc(hidden)]
 pub fn tools_json(tools: impl IntoIterator<Item = Tool>) -> Value {
     serde_json::json!({ "tools": convert::tools(tools) })
 }
@@ -200,7 +202,7 @@ impl ServerHandler for Server {
         let host = self.host.clone();
         tokio::spawn(async move {
             tokio::time::sleep(Duration::from_millis(10)).await;
-            host.warm();
+            host.prepare();
         });
         Ok(ListToolsResult::with_all_items(tools))
     }

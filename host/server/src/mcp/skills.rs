@@ -41,7 +41,7 @@ async fn entry(sandbox: &Sandbox, skill: &Skill) -> Result<model::Skill, ErrorDa
     front_matter.extra = front;
 
     let (files, mut resources) =
-        (sandbox.skill_files(skill.name()).await.map_err(failed)?, Vec::new());
+        (toolcell::layers::skill_files(sandbox, skill.name()).await.map_err(failed)?, Vec::new());
     let is_small =
         files.len() <= MAX_FILES && files.iter().map(|(_, size)| size).sum::<u64>() <= MAX_BYTES;
     for (path, _) in files.iter().filter(|_| is_small) {
@@ -101,7 +101,7 @@ pub(super) async fn read(
     };
     let skill =
         skills.iter().find(|skill| wanted.starts_with(&uri(skill, ""))).ok_or_else(unknown)?;
-    let files = sandbox.skill_files(skill.name()).await.map_err(failed)?;
+    let files = toolcell::layers::skill_files(sandbox, skill.name()).await.map_err(failed)?;
     let (path, size) =
         files.iter().find(|(path, _)| uri(skill, path) == wanted).ok_or_else(unknown)?;
     if *size > MAX_BYTES {

@@ -112,7 +112,7 @@ impl Tenant {
                 .await?;
             if let Some(file) = recording.filter(|file| file.exists()) {
                 archive
-                    .add(format!("recordings/{id}.jsonl"), File::open(file).map_err(failed)?)
+                    .add(format!("provider-events/{id}.jsonl"), File::open(file).map_err(failed)?)
                     .await?;
             }
         }

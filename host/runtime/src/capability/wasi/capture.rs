@@ -80,7 +80,7 @@ impl Guest {
     pub(crate) fn capture(&mut self) -> &Capture {
         let (limit, key) = match self.lent.as_ref().and_then(|lent| lent.process.as_ref()) {
             Some(_) => (self.limits.result.0, "limits.result"),
-            None => (self.limits.output.0, "limits.output"),
+            None => (self.limits.log.0, "limits.log"),
         };
         let new = || Capture { captured: Arc::default(), limit, key, is_stderr: false };
         self.wasi.capture.get_or_insert_with(new)

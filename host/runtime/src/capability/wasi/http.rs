@@ -11,7 +11,7 @@ use wasmtime_wasi_http::{
 };
 
 use super::{Capture, Guest};
-use crate::net::{Gate, SCHEME};
+use crate::net::{Failure, Gate, SCHEME};
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
@@ -54,7 +54,8 @@ impl WasiHttpHooks for Hooks {
     ) -> Pending<(Response<WasiBody>, Pending<()>)> {
         let (gate, capture) = (self.gate.clone(), self.capture.clone());
         // The one case of `error-code` that can say why. Not every guest passes that on.
-        let explained = move |why: String| {
+        let explained = move |why: Failure| {
+            let why = why.to_string();
             capture.refused(why.clone());
             Error::InternalError(Some(why))
         };

@@ -78,7 +78,7 @@ pub(super) struct Command {
 
 /// Bytes that are not UTF-8 are replaced. To get them, write a file.
 #[derive(Serialize, ToSchema)]
-pub(super) struct Exited {
+pub(super) struct ExecOutput {
     exit_code: u8,
     stdout: String,
     stderr: String,
@@ -140,14 +140,14 @@ pub(super) async fn call_tool(
 }
 
 /// Run a command line, as one transaction
-#[utoipa::path(post, path = "/v1/sandboxes/{sandbox}/exec", responses((status = OK, description = "It has ended, with any exit code", body = Exited)))]
+#[utoipa::path(post, path = "/v1/sandboxes/{sandbox}/exec", responses((status = OK, description = "It has ended, with any exit code", body = ExecOutput)))]
 pub(super) async fn exec(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Path(sandbox): Path<String>,
     headers: HeaderMap,
     Json(command): Json<Command>,
-) -> Result<Json<Exited>> {
+) -> Result<Json<ExecOutput>> {
     if idempotency_key(&headers, &caller)?.is_some() {
         return Err(Failure::invalid(
             "exec takes no Idempotency-Key; call the tool `bash`, which does",
@@ -164,7 +164,7 @@ pub(super) async fn exec(
         .fold(caller.member.iter().cloned().fold(exec, Exec::member), Exec::timeout);
     let ran = caller.quota.in_turn(sandbox.exec(exec)).await?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ok(Json(Exited {
+    Ok(Json(ExecOutput {
         exit_code: ran.exit_code,
         stdout: text(&ran.stdout),
         stderr: text(&ran.stderr),

@@ -90,7 +90,7 @@ pub(super) async fn rewind(
     Json(to): Json<RevisionId>,
 ) -> Result<Json<RevisionId>> {
     Ok(Json(RevisionId {
-        revision: caller.sandbox(&sandbox, Access::Write).await?.restore(to.revision).await?,
+        revision: caller.sandbox(&sandbox, Access::Write).await?.rewind(to.revision).await?,
     }))
 }
 

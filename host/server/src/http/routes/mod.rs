@@ -20,7 +20,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     App,
-    access::Caller,
+    caller::{Caller, check_project},
     error::{self, Failure, Result},
 };
 
@@ -96,16 +96,6 @@ struct Paging {
     /// Default: 100.
     #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
-}
-
-/// Such a project's stores say who may do what, as the Telegram channel's do.
-fn check_project(project: Option<&str>) -> Result<()> {
-    match project.is_some_and(|project| project.starts_with("toolcell:")) {
-        true => Err(Failure::denied(
-            "the projects that start with `toolcell:` are the host's own; choose another name",
-        )),
-        false => Ok(()),
-    }
 }
 
 fn page_size(limit: Option<usize>) -> Result<usize> {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use toolcell::{Access, SandboxBuilder, layers::HostExt};
 use utoipa::ToSchema;
 
-use super::{Caller, Page, Paging, Result, check_project, page_size};
+use super::{Caller, Failure, Page, Paging, Result, check_project, page_size};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Sandbox {
@@ -66,8 +66,7 @@ pub(super) async fn list_sandboxes(
         caller.host.sandboxes_after(&paging.cursor.unwrap_or_default(), size as u32 + 1).await?;
     let Page { items: found, next } = Page::new(found, size, |sandbox| sandbox.name().into());
     for sandbox in &found {
-        // It may have been removed since.
-        items.extend(describe(sandbox).await);
+        items.extend(Failure::unless_gone(describe(sandbox).await)?);
     }
     Ok(Json(Page { items, next }))
 }
@@ -105,7 +104,7 @@ pub(super) async fn remove_sandbox(
     Extension(caller): Extension<Caller>,
     Path(sandbox): Path<String>,
 ) -> Result<StatusCode> {
-    caller.sandbox(&sandbox, Access::Write).await?.destroy().await?;
+    caller.sandbox(&sandbox, Access::Write).await?.remove().await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

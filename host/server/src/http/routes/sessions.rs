@@ -10,7 +10,10 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolcell::Access;
-use toolcell_agent::{Info, Input, SessionBuilder};
+use toolcell_agent::{
+    Info, Input, SessionBuilder, Usage,
+    layers::{DEFAULT_AGENT, DEFAULT_DENIAL},
+};
 use utoipa::ToSchema;
 
 use super::{App, Caller, Failure, Page, Paging, Result, idempotency_key, page_size};
@@ -26,24 +29,41 @@ pub(super) struct Session {
     status: String,
     /// The start of its first message.
     title: Option<String>,
-    /// The one that it was given.
+    /// The name of the sandbox that it was given.
     sandbox: Option<String>,
     turns: u64,
     /// How many messages the model has yet to see.
     unread: usize,
-    input_tokens: u64,
-    output_tokens: u64,
+    usage: Tokens,
     /// The calls that wait for a decision.
     approvals: Vec<Approval>,
     metadata: Value,
-    created: u64,
-    updated: u64,
+    created_at: u64,
+    updated_at: u64,
+}
+
+/// As providers have counted them, with subagents and summaries.
+#[derive(Serialize, ToSchema)]
+struct Tokens {
+    input: u64,
+    output: u64,
+    /// The part of `input` that came from the provider's cache.
+    cache_read: u64,
+    /// The part of `input` that was put there.
+    cache_write: u64,
 }
 
 #[derive(Serialize, ToSchema)]
 struct Approval {
     /// The session to tell, which may be a subagent's.
     session: String,
+    /// Whom the call would be made for.
+    member: Option<String>,
+    call: ToolCall,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ToolCall {
     id: String,
     tool: String,
     /// As JSON text.
@@ -51,47 +71,27 @@ struct Approval {
 }
 
 async fn describe(session: &toolcell_agent::Session) -> Result<Session> {
-    let Info {
-        id,
-        agent,
-        parent,
-        status,
-        title,
-        sandbox,
-        turns,
-        unread,
-        usage,
-        approvals,
-        metadata,
-        created,
-        updated,
-        ..
-    } = session.info().await?;
-    let approvals = approvals
-        .into_iter()
-        .map(|toolcell_agent::Approval { session, call, .. }| Approval {
-            session,
-            id: call.id,
-            tool: call.tool,
-            arguments: call.arguments,
-        })
-        .collect();
-    let (status, input_tokens, output_tokens) = (status.to_string(), usage.input, usage.output);
+    let info = session.info().await?;
+    let approval = |toolcell_agent::Approval { session, member, call, .. }| Approval {
+        session,
+        member,
+        call: ToolCall { id: call.id, tool: call.tool, arguments: call.arguments },
+    };
+    let Usage { input, output, cache_read, cache_write, .. } = info.usage;
     Ok(Session {
-        id,
-        agent,
-        parent,
-        status,
-        title,
-        sandbox,
-        turns,
-        unread,
-        input_tokens,
-        output_tokens,
-        approvals,
-        metadata,
-        created,
-        updated,
+        id: info.id,
+        agent: info.agent,
+        parent: info.parent,
+        status: info.status.to_string(),
+        title: info.title,
+        sandbox: info.sandbox,
+        turns: info.turns,
+        unread: info.unread,
+        usage: Tokens { input, output, cache_read, cache_write },
+        approvals: info.approvals.into_iter().map(approval).collect(),
+        metadata: info.metadata,
+        created_at: info.created_at,
+        updated_at: info.updated_at,
     })
 }
 
@@ -102,7 +102,7 @@ pub(super) struct NewSession {
     agent: Option<String>,
     /// Default: a random one.
     id: Option<String>,
-    /// Without one, each run makes its own, and destroys it when it ends.
+    /// Without one, each run makes its own, and removes it when it ends.
     sandbox: Option<String>,
     /// Whose attachments it may be sent.
     conversation: Option<String>,
@@ -124,8 +124,8 @@ pub(super) struct Message {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Decision {
-    /// The id of a call that waits.
-    call: String,
+    /// That of a call that waits.
+    call_id: String,
     approved: bool,
     /// What the model is told of a denial.
     reason: Option<String>,
@@ -182,8 +182,11 @@ pub(super) async fn list_sessions(
     );
     let mut items = Vec::new();
     for id in &ids.items {
-        // It may have been removed since, or be of a newer format.
-        items.extend(async { describe(&caller.sessions.get(id).await?).await }.await);
+        match async { describe(&caller.sessions.get(id).await?).await }.await {
+            // One that is damaged, or of a newer format, must not keep the others from sight.
+            Err(failure) if failure.kind == "storage" => tracing::warn!("{}", failure.message),
+            found => items.extend(Failure::unless_gone(found)?),
+        }
     }
     Ok(Json(Page { items, next: ids.next }))
 }
@@ -197,7 +200,7 @@ pub(super) async fn create_session(
     caller.need(Access::Read)?;
     let builder = caller
         .sessions
-        .session(new.agent.as_deref().unwrap_or("default"))
+        .session(new.agent.as_deref().unwrap_or(DEFAULT_AGENT))
         .conversation(new.conversation.unwrap_or_default());
     let mut builder = new
         .metadata
@@ -271,7 +274,7 @@ pub(super) async fn decide(
     let waiting = info
         .approvals
         .iter()
-        .find(|approval| approval.session == info.id && approval.call.id == decision.call);
+        .find(|approval| approval.session == info.id && approval.call.id == decision.call_id);
     if let Some((member, approval)) = caller.member.as_ref().zip(waiting) {
         let name = member.name();
         if !member.may_call(&approval.call.tool) {
@@ -295,12 +298,12 @@ pub(super) async fn decide(
     caller.check_runnable(&root, &info, info.next_model.as_deref()).await?;
     let add = async move {
         match decision.approved {
-            true => session.approve(&decision.call).await,
+            true => session.approve(&decision.call_id).await,
             false => {
                 session
                     .deny(
-                        &decision.call,
-                        decision.reason.unwrap_or_else(|| "the user has said no".into()),
+                        &decision.call_id,
+                        decision.reason.unwrap_or_else(|| DEFAULT_DENIAL.into()),
                     )
                     .await
             }

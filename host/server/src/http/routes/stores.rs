@@ -13,14 +13,15 @@ use utoipa::{IntoParams, ToSchema};
 use super::{Caller, Failure, Page, Result, check_project, page_size};
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = StoreEntry)]
 pub(super) struct Entry {
     key: String,
     #[schema(value_type = Value)]
     value: Box<RawValue>,
     /// Opaque, for `if_version`.
     version: String,
-    /// 0 if the store's backend does not say.
-    updated_at: u64,
+    /// Null if the store's backend does not say.
+    updated_at: Option<u64>,
 }
 
 impl TryFrom<StoreEntry> for Entry {
@@ -29,7 +30,7 @@ impl TryFrom<StoreEntry> for Entry {
     fn try_from(StoreEntry { key, value, version, updated_at, .. }: StoreEntry) -> Result<Self> {
         let value = RawValue::from_string(value)
             .map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
-        Ok(Self { key, value, version, updated_at })
+        Ok(Self { key, value, version, updated_at: Some(updated_at).filter(|time| *time > 0) })
     }
 }
 

@@ -72,9 +72,9 @@ pub(super) async fn list_tenants(
     let names =
         tenants::list(&app.host, &paging.cursor.unwrap_or_default(), size as u32 + 1).await?;
     let Page { items, next } = Page::new(names, size, String::clone);
-    // One may have been removed since.
-    let items = items.iter().filter_map(|name| app.tenant(name).ok()?.describe().ok());
-    Ok(Json(Page { items: items.collect(), next }))
+    let describe = |name: &String| Ok(app.tenant(name)?.describe()?);
+    let items = items.iter().filter_map(|name| Failure::unless_gone(describe(name)).transpose());
+    Ok(Json(Page { items: items.collect::<Result<_>>()?, next }))
 }
 
 /// Add a tenant

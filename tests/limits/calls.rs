@@ -1,16 +1,6 @@
-//! Each limit, at it and just past it.
+//! The sizes of a call, and its waits.
 
-use crate::support::*;
-
-fn limited(limits: &str) -> Cell {
-    World::new().configured(&format!("[limits]\n{limits}"), Held)
-}
-
-#[track_caller]
-fn assert_limit(error: toolcell::Error, key: &str) {
-    assert_has!(error, key);
-    assert_eq!(error.kind(), ErrorKind::Limit);
-}
+use super::*;
 
 #[test]
 fn arguments() {
@@ -74,7 +64,7 @@ fn output() {
     cell.all(json!([["print", "x".repeat(1 << 20)]]));
     assert_limit(
         cell.send(steps(json!([["print", "x".repeat((1 << 20) + 1)]]))).unwrap_err(),
-        "1 MiB (limits.output)",
+        "1 MiB (limits.log)",
     );
 }
 
@@ -185,7 +175,7 @@ fn compile_time_is_bounded_and_not_the_call_s() {
         Cell::wait(host.call(&sandbox, Call::new("tree", json!({}))))
     };
     cold("limits.timeout = '500ms'").unwrap();
-    assert_limit(cold("limits.compile_time = '1ms'").unwrap_err(), "limits.compile_time");
+    assert_limit(cold("limits.compile_timeout = '1ms'").unwrap_err(), "limits.compile_timeout");
 }
 
 #[test]
@@ -204,4 +194,12 @@ fn waiting_has_its_own_limit() {
     for call in [writer, reader] {
         Cell::wait(call).unwrap().unwrap();
     }
+}
+
+#[test]
+fn a_call_s_name_holds_1_kib() {
+    let cell = limited("");
+    let named = |bytes: usize| cell.send(steps(json!([])).named("n".repeat(bytes)));
+    named(1024).unwrap();
+    assert_limit(named(1025).unwrap_err(), "1024 bytes (fixed)");
 }

@@ -1,14 +1,13 @@
 //! What toolcell's other crates need of this one. It is hidden from the docs, and changes freely.
 
+pub mod parse;
+
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
-use bytes::Bytes;
-use futures_util::{StreamExt, stream::BoxStream};
-use http::{Request, Response};
 use serde::de::DeserializeOwned;
 pub use toolcell_sandbox::{
     Account, Bucket, Listed, Remote, RemoteSettings, Reply, SpillRef, Stamp, State, Tenant, Token,
@@ -17,13 +16,12 @@ pub use toolcell_sandbox::{
 use toolcell_sandbox::{Backends, OTHER_STORES, Scope};
 
 use crate::{
-    Call, Error, ErrorKind, Host, HostBuilder, Member, NativeTool, Output, Result, Sandbox, Tool,
+    Call, Error, Host, HostBuilder, NativeTool, Output, Result, Sandbox, Tool,
     backend::Reach,
     call::{Origin, new_id},
     config::parse_toml,
-    grant::{Grant, Need, Rights, includes},
-    lent::denied,
-    net::Gate,
+    grant::{Rights, includes},
+    plugin::Source,
 };
 pub use crate::{
     cluster::{ClusterConfig, OpenBucket},
@@ -33,7 +31,9 @@ pub use crate::{
     },
     diagnosis::Diagnosis,
     error::suggestion,
-    net::{HostPattern, causes},
+    net::{HostPattern, Link, causes},
+    sandbox::idle_rules,
+    skill::skill_files,
     tenant::{Grants, OwnConnection, Tenancy, TenantExt, Terms},
     tool::is_plain,
     transfer::{Reader, write_from},
@@ -42,6 +42,12 @@ pub use crate::{
 /// Lets a host take `[cluster]`.
 pub fn with_bucket(mut builder: HostBuilder, open: OpenBucket) -> HostBuilder {
     builder.open_bucket = Some(open);
+    builder
+}
+
+/// Gives the one plugin that was added to the builder a Wassette policy.
+pub fn with_policy(mut builder: HostBuilder, file: PathBuf) -> HostBuilder {
+    builder.roster.policy = Some(file);
     builder
 }
 
@@ -63,7 +69,11 @@ pub trait HostExt {
     fn tool(&self, name: &str) -> Result<Tool>;
     /// A tool that is not the host's and can call none, for [`CallExt::of`].
     fn adopt(&self, tool: NativeTool) -> Tool;
-    fn link(&self, connection: &str, member: Arc<Member>) -> Result<Link>;
+    /// The most bytes that a call's arguments may have, for a transport that has to bound them.
+    fn max_arguments(&self) -> u64;
+    /// Starts to load, or compile, the plugins in the background, so that first calls need not.
+    /// Installed ones are compiled already, and wait for their first call.
+    fn prepare(&self);
     /// The URL of a connection, or an error that suggests another.
     fn connection_url(&self, connection: &str) -> Result<String>;
     /// Whether the config lets anything use a connection of this name.
@@ -128,10 +138,7 @@ impl HostExt for Host {
     }
 
     async fn telegram_secret(&self, key: &str) -> Result<Option<String>> {
-        let mut secrets = self.shared.telegram.clone();
-        let Some((_, template)) = secrets.each().find(|(own, _)| *own == key) else {
-            return Ok(None);
-        };
+        let Some(template) = self.shared.telegram.0.get(key) else { return Ok(None) };
         let filled = template.fill(self.shared.network.asker(self.tenant.as_str(), None)).await;
         filled
             .map(|filled| Some(filled.text.trim().into()))
@@ -139,10 +146,7 @@ impl HostExt for Host {
     }
 
     fn check_owns(&self, sandbox: &Sandbox) -> Result<()> {
-        if !Arc::ptr_eq(&sandbox.host.shared, &self.shared) || sandbox.host.tenant != self.tenant {
-            return Err(toolcell_sandbox::Error::NoSandbox(sandbox.name().into()).into());
-        }
-        Ok(())
+        self.check_own(sandbox)
     }
 
     fn tool(&self, name: &str) -> Result<Tool> {
@@ -153,21 +157,18 @@ impl HostExt for Host {
         tool.into_tool(Rights::default(), self.shared.engine.limits())
     }
 
-    fn link(&self, connection: &str, member: Arc<Member>) -> Result<Link> {
-        let connections = vec![connection.to_owned()];
-        let tenancy = self.find_tenancy()?;
-        let found =
-            self.shared.network.in_sight_of(tenancy.as_deref()).find(|any| any.name == connection);
-        let tool =
-            NativeTool::new(connection, "", true.into(), |_| async { Ok(Output::default()) });
-        let rights = Rights { connections, ..Rights::default() };
-        let grant = Grant::unchecked(
-            tool.into_tool(rights, self.shared.engine.limits()),
-            tenancy.clone(),
-            Some(member),
-        );
-        found.map_or(Ok(()), |found| grant.judge(Need::Connection(found))).map_err(denied)?;
-        Ok(Link(Gate::of(self, grant, self.shared.engine.shared_limits()).into()))
+    fn max_arguments(&self) -> u64 {
+        self.shared.engine.limits().arguments.0
+    }
+
+    fn prepare(&self) {
+        let tools = self.shared.registry.current();
+        let plugins = tools.listed.iter().map(|tool| &tool.0.plugin);
+        plugins
+            .filter(|plugin| {
+                plugin.native.is_none() && !matches!(plugin.source, Source::Installed(..))
+            })
+            .for_each(|plugin| self.shared.engine.prepare(plugin));
     }
 
     fn connection_url(&self, connection: &str) -> Result<String> {
@@ -188,8 +189,7 @@ impl HostExt for Host {
     }
 
     async fn sandboxes_after(&self, name: &str, limit: u32) -> Result<Vec<Sandbox>> {
-        let found = self.shared.state.list(&self.tenant, name, limit).await?;
-        Ok(found.into_iter().map(|inner| Sandbox::new(self, inner)).collect())
+        self.list_sandboxes(name, limit).await
     }
 
     async fn fit(&self, result: Result<Output>) -> Result<Output> {
@@ -241,24 +241,5 @@ impl CallExt for Call {
 /// Whether making a call of `tool` twice is as good as making it once.
 pub fn is_harmless(tool: &Tool) -> bool {
     let Rights { tools, commands, .. } = &tool.0.requests;
-    tool.is_read_only() && !tool.uses_network() && tools.is_empty() && commands.is_empty()
-}
-
-/// A member's way to one connection, under the checks and the masking that a guest's requests get.
-#[derive(Clone)]
-pub struct Link(Arc<Gate>);
-
-impl Link {
-    pub async fn send(
-        &self,
-        request: Request<Bytes>,
-    ) -> Result<Response<BoxStream<'static, Result<Bytes>>>> {
-        let failed = |why| Error::new(ErrorKind::Tool, why);
-        Ok(self.0.send_whole(request).await.map_err(failed)?.map(|body| {
-            let next = move |mut body: crate::net::Incoming| async move {
-                Ok(body.next().await.map_err(failed)?.map(|bytes| (bytes, body)))
-            };
-            futures_util::stream::try_unfold(body, next).boxed()
-        }))
-    }
+    tool.is_read_only() && !tool.has_network() && tools.is_empty() && commands.is_empty()
 }

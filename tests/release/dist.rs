@@ -1,4 +1,4 @@
-//! What a release is made of: the tarball, and `toolcell doctor`.
+//! The tarball, and `toolcell doctor`.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 

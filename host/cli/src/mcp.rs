@@ -1,0 +1,22 @@
+//! `toolcell mcp`.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::Result;
+use toolcell_server::mcp;
+
+use crate::{options::Options, terminal};
+
+pub(crate) async fn run(options: &Options) -> Result<()> {
+    let host = options.host().await?;
+    let sandbox = options.sandbox(&host).await?;
+    terminal::say_held(&sandbox).await?;
+    if io::stdin().is_terminal() {
+        terminal::say(
+            "This serves MCP on stdin and stdout: it is for a client to start. Ctrl-D stops it.",
+        );
+    }
+    let server =
+        options.timeout.into_iter().fold(mcp::Server::new(host, sandbox), mcp::Server::timeout);
+    Ok(server.serve_stdio().await?)
+}

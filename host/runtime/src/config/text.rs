@@ -1,0 +1,42 @@
+//! From a file's bytes to text, and from TOML to errors that say where and what.
+
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result, error::suggestion};
+
+/// Takes the file as an editor may have saved it: with a byte order mark, as UTF-16, or in the
+/// Windows code page.
+pub fn decode(bytes: &[u8]) -> String {
+    let fallback =
+        if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
+    fallback.decode(bytes).0.into_owned()
+}
+
+/// `origin` is what errors call the text.
+pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str, origin: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        Error::config(format!(
+            "{origin}, line {}: {}",
+            before.matches('\n').count() + 1,
+            explain(&error)
+        ))
+    })
+}
+
+/// The parser's message, with an unknown key answered by the nearest known one.
+pub(super) fn explain(error: &toml::de::Error) -> String {
+    let message = error.message().trim_end();
+    let Some((key, known)) =
+        message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected"))
+    else {
+        return message.to_owned();
+    };
+    let known: Vec<_> = known.split('`').skip(1).step_by(2).collect();
+    match suggestion(key, known.iter().copied()) {
+        none if none.is_empty() => {
+            format!("unknown key `{key}`; the keys here are {}", known.join(", "))
+        }
+        nearest => format!("unknown key `{key}`{nearest}"),
+    }
+}

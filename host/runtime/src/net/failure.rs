@@ -1,0 +1,18 @@
+//! Why a request came to nothing.
+
+/// The cases are those of the WIT's `http.error`.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) enum Failure {
+    Denied(String),
+    Invalid(String),
+    TimedOut(String),
+    Limit(String),
+    Other(String),
+}
+
+impl From<String> for Failure {
+    fn from(why: String) -> Self {
+        Self::Other(why)
+    }
+}

@@ -1,0 +1,97 @@
+//! What a request's caller may do outside a tool.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use toolcell::{
+    Access, Host, Member, Sandbox,
+    layers::{Tenancy, TenantExt, Used},
+};
+use toolcell_agent::Sessions;
+
+use super::{
+    error::{Failure, Result},
+    quota::Quota,
+};
+
+/// For this long, what has been read of a tenant counts as current. No removal fits into it.
+pub(super) const FRESH: Duration = Duration::from_micros(500);
+
+/// Who makes a request. All that a handler touches comes from here, and so is the tenant's.
+#[derive(Clone)]
+pub(super) struct Caller {
+    pub(super) host: Host,
+    pub(super) sessions: Sessions,
+    pub(super) tenant: Arc<str>,
+    pub(super) member: Option<Arc<Member>>,
+    pub(super) tenancy: Option<Arc<Tenancy>>,
+    pub(super) admitted: Instant,
+    pub(super) quota: Arc<Quota>,
+}
+
+impl Caller {
+    pub(super) fn need(&self, access: Access) -> Result<()> {
+        self.check(
+            format_args!("{access} files"),
+            |own| own.may_use_files(access),
+            |own| own.may_use_files(access),
+        )
+    }
+
+    pub(super) fn need_store(&self, store: &str) -> Result<()> {
+        self.check(
+            format_args!("use the store `{store:.128}`"),
+            |own| own.may_use_store(store),
+            |own| own.may_use_store(store),
+        )
+    }
+
+    fn check(
+        &self,
+        what: std::fmt::Arguments<'_>,
+        tenant_may: impl Fn(&Tenancy) -> bool,
+        member_may: impl Fn(&Member) -> bool,
+    ) -> Result<()> {
+        match (self.tenancy.as_deref(), self.member.as_deref()) {
+            (Some(tenancy), _) if !tenant_may(tenancy) => {
+                Err(Failure::denied(format!("the tenant `{}` may not {what}", self.tenant)))
+            }
+            (_, Some(member)) if !member_may(member) => {
+                Err(Failure::denied(format!("the member `{}` may not {what}", member.name())))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Its tenant's terms, unless a slow body has made them old.
+    pub(super) fn fresh_tenancy(&self) -> Option<Arc<Tenancy>> {
+        self.tenancy.clone().filter(|_| self.admitted.elapsed() <= FRESH)
+    }
+
+    /// Adds what has passed outside any call to the tenant's usage.
+    pub(super) fn count(&self, bytes_in: usize, bytes_out: usize) {
+        self.host.count(Used {
+            bytes_in: bytes_in as u64,
+            bytes_out: bytes_out as u64,
+            ..Used::default()
+        });
+    }
+
+    pub(super) async fn sandbox(&self, name: &str, access: Access) -> Result<Sandbox> {
+        self.need(access)?;
+        let sandbox = self.host.sandbox().name(name).get().await?;
+        check_project(Some(sandbox.project())).map(|()| sandbox)
+    }
+}
+
+/// Such a project's stores say who may do what, as the Telegram channel's do.
+pub(super) fn check_project(project: Option<&str>) -> Result<()> {
+    match project.is_some_and(|project| project.starts_with("toolcell:")) {
+        true => Err(Failure::denied(
+            "the projects that start with `toolcell:` are the host's own; choose another name",
+        )),
+        false => Ok(()),
+    }
+}
