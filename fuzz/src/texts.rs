@@ -1,7 +1,7 @@
 //! The parsers that need no state.
 
 use serde_json::{Value, json};
-use toolcell::layers::parse;
+use toolcell::layers::{HostPattern, parse};
 use toolcell_agent::Part;
 use toolcell_sandbox::SpillRef;
 
@@ -56,11 +56,17 @@ pub fn arguments(input: &[u8]) -> bool {
     true
 }
 
-/// What a policy is shown to allow is one rule a line, since someone approves it by that.
+/// What a policy allows climbs out of no directory, and has hosts that the config would take.
 pub fn policies(input: &[u8]) -> bool {
     let Some(allowed) = parse::policy(input) else { return false };
     for rule in allowed {
-        assert!(!rule.contains(char::is_control) && !rule.contains("/../"), "{rule:?}");
+        if let Some(host) = rule.strip_prefix("hosts=") {
+            assert_eq!(host.parse::<HostPattern>().unwrap().to_string(), host);
+        } else if let Some(path) =
+            rule.strip_prefix("read fs://").or(rule.strip_prefix("write fs://"))
+        {
+            assert!(!path.split('/').any(|name| name == ".." || name.contains('*')), "{rule:?}");
+        }
     }
     true
 }

@@ -2,16 +2,19 @@
 
 mod commands;
 
-use std::fs;
+use std::{fs, path::PathBuf};
 
 use crate::{serve::Served, support::*};
 
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    docs.chain([repository().join("README.md")]).filter(|page| page.extension().unwrap() == "md")
+}
+
 /// Each fenced block of a language, with the name of its page.
 fn blocks(language: &str) -> Vec<(String, String)> {
-    let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.chain([repository().join("README.md")]);
     let mut found = Vec::new();
-    for page in pages.filter(|page| page.extension().unwrap() == "md") {
+    for page in pages() {
         let name = page.file_stem().unwrap().to_string_lossy();
         for block in fs::read_to_string(&page).unwrap().split("\n```").skip(1).step_by(2) {
             let (own, text) = block.split_once('\n').unwrap();
@@ -139,6 +142,27 @@ fn every_word_of_a_synopsis_is_in_the_help() {
         let help = [help(0), help(1), help(2)].concat();
         for word in words.iter().filter(|word| **word != "-") {
             assert!(help.split([' ', '\n', ',']).any(|own| own == *word), "`{word}` of: {line}");
+        }
+    }
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let anchor = |heading: &str| {
+        let kept = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        kept.replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+    };
+    for page in pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        for link in text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0)) {
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = || {
+                let text = fs::read_to_string(&file).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == wanted)
+            };
+            let is_sound = file.exists() && (wanted.is_empty() || has_heading());
+            assert!(is_sound || link.starts_with("https://"), "{link} in {}", page.display());
         }
     }
 }

@@ -100,6 +100,9 @@ impl PluginConfig {
             ))
         };
         let tree: Value = serde_saphyr::from_str(yaml).map_err(|error| malformed(&error))?;
+        if tree.is_null() {
+            return Err(malformed(&r#"it is empty; one that allows nothing is `version: "1.0"`"#));
+        }
         let Policy { version, permissions, .. } =
             serde_json::from_value(tree).map_err(|error| malformed(&error))?;
         if version.to_string().trim_matches('"').split('.').next() != Some("1") {
