@@ -186,6 +186,21 @@ fn searches_see_held_changes() {
 }
 
 #[test]
+fn alternatives_are_found_at_every_offset_and_among_stray_bytes() {
+    let cell = World::new().mount(Held);
+    // At the very end of a file, and across every boundary of a vector.
+    for length in 0..200 {
+        cell.write(&format!("{length:03}"), format!("{}bar(\u{e9}", "-".repeat(length)));
+    }
+    // After blocks that are only counted, and after enough false alarms to build the automaton.
+    let filler = "bar()\n".repeat(100_000);
+    cell.write("legacy", [filler.as_bytes(), b"bar(\xE9\n"].concat());
+    let found = cell.ok("grep", json!({ "pattern": r"(foo|bar)\(\w", "limit": 999 }));
+    assert_eq!(found.lines().count(), 201);
+    assert!(found.ends_with("legacy:100001:bar(\u{e9}\n"), "{found}");
+}
+
+#[test]
 fn alternatives_and_any_case_find_what_gnu_grep_finds() {
     use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
     let words =

@@ -21,8 +21,13 @@ const PEER: &str = "npm filesystem server";
 pub(crate) fn read(setup: &Setup) -> Result<()> {
     let (dir, home) = (setup.dir_with_file()?, setup.dir()?);
     let (mut ours, mut theirs) = (Server::toolcell(setup, &dir, &home)?, Server::npm(setup, &dir)?);
-    let [ours, theirs] = alternate(10_000, [&mut |_| ours.read(&dir), &mut |_| theirs.read(&dir)])?;
+    ours.finish_compiling(&dir)?;
+    let mut cat = Server::spawn(&mut Command::new("cat"), "")?;
+    let mut echo = |_| Ok(cat.request("echo", json!({ "text": text(0) }))?.1);
+    let [ours, theirs, echo] =
+        alternate(10_000, [&mut |_| ours.read(&dir), &mut |_| theirs.read(&dir), &mut echo])?;
     row("`read_file` over MCP stdio", &ours, PEER, &theirs, Target::TimesFaster(5.0));
+    row("the same", &ours, "`cat`, echoing as many bytes", &echo, Target::None);
     headline("read_file over MCP", &ours, PEER, &theirs);
     Ok(())
 }
@@ -30,10 +35,7 @@ pub(crate) fn read(setup: &Setup) -> Result<()> {
 pub(crate) fn start(setup: &Setup) -> Result<()> {
     let (dir, home) = (setup.dir_with_file()?, setup.dir()?);
     let (usual, npm) = (|| Server::toolcell(setup, &dir, &home), || Server::npm(setup, &dir));
-    // Everything is compiled, as it is after the first use.
-    usual()?.read(&dir)?;
-    usual()?
-        .request("tools/call", json!({ "name": "bash", "arguments": { "command": "true" } }))?;
+    usual()?.finish_compiling(&dir)?;
     let mut first_ever = |_| {
         let empty = setup.dir()?;
         time(|| Server::toolcell(setup, &dir, &empty))
@@ -84,12 +86,15 @@ impl Server {
         Self::start(Command::new("node").arg(setup.target.join(script)).arg(dir), "read_text_file")
     }
 
-    pub(crate) fn start(command: &mut Command, read_tool: &'static str) -> Result<Self> {
+    fn spawn(command: &mut Command, read_tool: &'static str) -> Result<Self> {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
-        let mut server =
-            Self { child, input, output: BufReader::new(output), read_tool, last_id: 0 };
+        Ok(Self { child, input, output: BufReader::new(output), read_tool, last_id: 0 })
+    }
+
+    pub(crate) fn start(command: &mut Command, read_tool: &'static str) -> Result<Self> {
+        let mut server = Self::spawn(command, read_tool)?;
         let client = json!({ "name": "bench", "version": "1" });
         let hello =
             json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
@@ -119,6 +124,13 @@ impl Server {
         let (result, seconds) = self.request("tools/call", call)?;
         ensure!(result["content"][0]["text"] == text(0), "{result}");
         Ok(seconds)
+    }
+
+    /// Waits until everything is compiled, as it is after the first use.
+    fn finish_compiling(&mut self, dir: &Path) -> Result<()> {
+        self.read(dir)?;
+        let call = json!({ "name": "bash", "arguments": { "command": "true" } });
+        self.request("tools/call", call).map(drop)
     }
 
     fn resident(&self) -> Result<f64> {

@@ -12,9 +12,14 @@ struct Author {
 
 impl Author {
     fn new(options: &[&str]) -> Self {
+        Self::named("word-count", options)
+    }
+
+    /// Rust projects share a target directory, where those of one name overwrite each other's build.
+    fn named(name: &str, options: &[&str]) -> Self {
         let world = World::new();
-        world.cli(&[&["plugin", "new", "word-count"], options].concat()).ok();
-        Self { dir: world.dir.join("word-count"), world }
+        world.cli(&[&["plugin", "new", name], options].concat()).ok();
+        Self { dir: world.dir.join(name), world }
     }
 
     /// Two builds of an interpreter differ, so their code is not worth keeping.
@@ -123,10 +128,10 @@ fn in_javascript() {
 
 #[test]
 fn a_store_s_backend() {
-    let author = Author::new(&["--kind", "store"]);
+    let author = Author::named("ledger", &["--kind", "store"]);
     assert_eq!(author.cli(&["plugin", "test"]).ok().matches("ok  ").count(), 9);
-    author.cli(&["plugin", "add", "word-count.wasm"]).ok();
-    let readme = author.world.text("word-count/README.md");
+    author.cli(&["plugin", "add", "ledger.wasm"]).ok();
+    let readme = author.world.text("ledger/README.md");
     std::fs::write(
         author.world.home.join("config.toml"),
         readme.split("```toml").nth(1).unwrap().split("```").next().unwrap(),

@@ -22,6 +22,21 @@ fn the_tool_gives_both_streams_and_the_exit_code_and_keeps_its_writes() {
 }
 
 #[test]
+fn what_is_random_differs_between_calls_and_the_clocks_are_the_call_s() {
+    let cell = World::new().file("sub/f", "").file("dice.sh", "echo $RANDOM$RANDOM").mount(Held);
+    let lines = ["echo $RANDOM$RANDOM", "bash /workspace/dice.sh", "mktemp -u", "seq 20 | sort -R"];
+    // One of these directories has a shell that was built beforehand.
+    for cwd in ["/workspace", "/workspace/sub"] {
+        let sh = |line: &str| cell.sh(Exec::new(line).cwd(cwd).env("PWD", "/elsewhere"));
+        for line in lines {
+            assert_ne!(sh(line), sh(line), "{line}");
+        }
+        assert_eq!(sh("echo $PWD; printenv PWD"), format!("{cwd}\n{cwd}\n"));
+        assert_eq!(sh("sleep 1.1; echo $((SECONDS > 0 && SECONDS < 100))"), "1\n");
+    }
+}
+
+#[test]
 fn exec_takes_a_directory_an_environment_and_bytes() {
     let world = World::new();
     let host = world.granted();

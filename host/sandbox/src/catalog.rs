@@ -2,11 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use bytes::Bytes;
 use rusqlite::{Connection, Row, params};
 
 use crate::{
-    Error, Fs, Label, Mount, MountMode, Result, Sandbox, State, Tenant,
+    Error, Fs, Label, Mount, MountMode, Result, Sandbox, SandboxSpec, State, Tenant,
     fs::{Guard, Mounted},
     path::{from_host, to_host},
     remote::sandboxes::Top,
@@ -15,53 +14,7 @@ use crate::{
     state::check_name,
     storage::off_executor,
     time::now_ms,
-    tree::{Hash, encode},
 };
-
-/// What a sandbox is made with.
-#[derive(Clone, Debug, Default)]
-pub struct SandboxSpec {
-    /// Its name, if one is preferred.
-    pub name: Option<String>,
-    /// Whose stores it shares. By default its mounted directory's, else those of `default`.
-    pub project: Option<String>,
-    /// The directory beneath it.
-    pub mount: Option<Mount>,
-    /// Files to start with, by path.
-    pub files: Vec<(String, Bytes)>,
-    /// The environment that its guests see.
-    pub env: BTreeMap<String, String>,
-}
-
-impl SandboxSpec {
-    /// Its name if it has one. Otherwise there is one sandbox for each directory and project:
-    /// the directory's own name, to be recognised by, and a hash, to be told apart.
-    pub fn name(&self) -> String {
-        let (dir, project) = (self.mount.as_ref().map(|mount| &mount.dir), self.project());
-        let dir = match (&self.name, dir) {
-            (Some(name), _) => return name.clone(),
-            (None, None) if project == "default" => return project,
-            (None, dir) => dir.map_or("default".into(), |dir| from_host(dir.as_os_str())),
-        };
-        let own_name = dir.rsplit('/').next().unwrap_or_default();
-        let words = own_name
-            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .filter(|word| !word.is_empty());
-        let words = words.collect::<Vec<_>>().join("-");
-        let hash = Hash::of(&encode(&(&dir, project))).to_string();
-        format!("{:.40}-{hash:.8}", if words.is_empty() { "dir" } else { &words })
-    }
-
-    fn new_name(&self) -> String {
-        self.name.clone().unwrap_or_else(|| format!("sandbox-{:016x}", rand::random::<u64>()))
-    }
-
-    /// The project that a sandbox made from this would belong to.
-    pub fn project(&self) -> String {
-        let of_mount = || Some(from_host(self.mount.as_ref()?.dir.as_os_str()));
-        self.project.clone().or_else(of_mount).unwrap_or_else(|| "default".into())
-    }
-}
 
 /// What to do when a sandbox of that name is there already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -334,6 +287,7 @@ impl State {
         let Listed { id, name, project, env, mount, used_at } = listed;
         Ok(Sandbox(Arc::new(Inner {
             state: self.clone(),
+            latest: Default::default(),
             id,
             tenant: tenant.clone(),
             name,

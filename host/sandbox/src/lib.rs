@@ -25,6 +25,7 @@ mod revision;
 mod sandbox;
 mod savepoint;
 mod settings;
+mod spec;
 mod spill;
 mod state;
 mod storage;
@@ -41,7 +42,7 @@ mod tree;
 pub use account::{Account, Token};
 pub use apply::{Applied, Apply};
 pub use archive::Import;
-pub use catalog::{IfExists, SandboxSpec};
+pub use catalog::IfExists;
 pub use diff::{Change, ChangeKind, Diff, FileDiff};
 pub use error::{Error, Exceeded, Result};
 pub use fs::{DirEntry, FileType, Fs, Metadata, Opening, PathRules, Range, Shelves, Walker};
@@ -52,6 +53,7 @@ pub use remote::{Bucket, Document, Listed, Remote, RemoteSettings, Reply, Stamp,
 pub use sandbox::{Mount, MountMode, Sandbox};
 pub use savepoint::Savepoint;
 pub use settings::{Durability, Limits, OTHER_STORES, Retention, Settings, StoreSettings};
+pub use spec::SandboxSpec;
 pub use spill::{SpillFormat, SpillRef, SpillWriter, Spills, Window};
 pub use state::{State, Tenant, check_name};
 pub use store::{

@@ -37,8 +37,9 @@ impl GuestPath {
 
     /// Appends one or more plain names, separated by single slashes.
     pub(crate) fn join(&self, names: &str, limits: &Limits) -> Result<Self> {
-        for name in names.split('/') {
-            check_name(name)?;
+        let is_plain = |name: &[u8]| name.len() <= MAX_NAME && !matches!(name, b"" | b"." | b"..");
+        if !names.is_ascii() || !names.as_bytes().split(|&byte| byte == b'/').all(is_plain) {
+            names.split('/').try_for_each(check_name)?;
         }
         let path = Self::from_parts(&self.0, names);
         check_length(&path.0, limits)?;

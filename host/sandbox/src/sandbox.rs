@@ -17,7 +17,7 @@ use crate::{
     fs::Mounted,
     lock::WriteLock,
     revision::StoredRevision,
-    storage::{Lease, Storage, off_executor},
+    storage::{Lease, Memo, Storage, off_executor},
     tidy,
     time::now_ms,
 };
@@ -98,6 +98,7 @@ pub(crate) struct Inner {
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) mounted: Option<Arc<Mounted>>,
     pub(crate) used_at: AtomicI64,
+    pub(crate) latest: Memo<Option<StoredRevision>>,
 }
 
 impl Sandbox {
@@ -269,7 +270,8 @@ impl Sandbox {
         if let Some(remote) = self.remote() {
             return Ok(Box::pin(remote.top(&self.address())).await?.body.latest());
         }
-        let latest = self.storage().db.read(|conn| StoredRevision::latest(conn, self.0.id))?;
+        let read = |conn: &Connection| StoredRevision::latest(conn, self.0.id);
+        let latest = self.storage().db.remember(&self.0.latest, read)?;
         latest.ok_or_else(|| Error::NoSandbox(self.0.name.clone()))
     }
 

@@ -6,4 +6,5 @@ mod commands;
 mod files;
 mod program;
 mod shell;
+mod snapshot;
 mod tool;

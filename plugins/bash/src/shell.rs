@@ -3,9 +3,12 @@
 use std::{fmt::Display, mem, sync::Arc, time::Duration};
 
 use bashkit::{Bash, Error, ExecOptions, ExecutionLimits, MemoryLimits, SessionLimits};
-use toolcell_sdk::{Result, exec::Output};
+use toolcell_sdk::{
+    Result,
+    exec::{self, Output},
+};
 
-use crate::{commands, files::Files};
+use crate::{commands, files::Files, snapshot};
 
 /// Longer than any host lets a call run.
 const FOREVER: Duration = Duration::from_hours(365 * 24);
@@ -23,23 +26,25 @@ impl Script {
     /// An error means that it was stopped, and that its writes must not stay.
     pub(crate) fn run(self) -> Result<Output> {
         let Self { text, arguments, cwd, env, stdin } = self;
-        let builder = Bash::builder()
-            .fs(Arc::new(Files))
-            .cwd(cwd)
-            .concurrent_jobs(side_by_side(&text))
-            .env("HOME", "/tmp")
-            .env("USER", "sandbox")
-            .limits(limits())
-            .session_limits(SessionLimits::unlimited())
-            .memory_limits(MemoryLimits::unlimited());
-        let builder =
-            env.into_iter().fold(builder, |builder, (name, value)| builder.env(name, value));
-        let mut shell = commands::add(builder).build();
+        let mut external = exec::commands();
+        external.retain(|name| name != "bash" && name != "sh");
+        let setup = Setup { cwd, external, side_by_side: side_by_side(&text) };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+        let mut shell = match snapshot::take(&setup) {
+            Some(mut shell) => {
+                let seed = wasip2::random::random::get_random_u64() as u32;
+                runtime.block_on(shell.exec(&format!("RANDOM={seed}")))?;
+                shell
+            }
+            None => setup.build(),
+        };
+        for (name, value) in env.iter().filter(|(name, _)| name != "PWD") {
+            shell.set_env(name, value);
+        }
         let mut options = ExecOptions::new().stdin(stdin);
         if let [name, positional @ ..] = arguments.as_slice() {
             options = options.arg0(name).positional(positional);
         }
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
         let ran = runtime.block_on(shell.exec_with_options(&text, options));
         // The instance is about to be dropped whole.
         mem::forget((shell, runtime));
@@ -61,6 +66,30 @@ impl Script {
                 None => Err(error.into()),
             },
         }
+    }
+}
+
+/// What can't be changed in a shell once it is built.
+#[derive(PartialEq)]
+pub(crate) struct Setup {
+    pub(crate) cwd: String,
+    /// The commands that the host runs.
+    pub(crate) external: Vec<String>,
+    pub(crate) side_by_side: bool,
+}
+
+impl Setup {
+    pub(crate) fn build(&self) -> Bash {
+        let builder = Bash::builder()
+            .fs(Arc::new(Files))
+            .cwd(&self.cwd)
+            .concurrent_jobs(self.side_by_side)
+            .env("HOME", "/tmp")
+            .env("USER", "sandbox")
+            .limits(limits())
+            .session_limits(SessionLimits::unlimited())
+            .memory_limits(MemoryLimits::unlimited());
+        commands::add(builder, &self.external).build()
     }
 }
 
@@ -95,6 +124,8 @@ fn limits() -> ExecutionLimits {
         max_word_split_fields: usize::MAX,
         max_word_split_bytes: usize::MAX,
         max_background_jobs: 256,
+        // As in any shell that is not interactive.
+        max_history_entries: 0,
         ..ExecutionLimits::default()
     }
 }

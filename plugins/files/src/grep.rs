@@ -26,7 +26,7 @@ use crate::{
 
 /// What is read of a file before it is known to be text. Most source files are smaller.
 const FIRST_READ: u64 = 64 << 10;
-const FILES_AT_ONCE: usize = 8;
+const FILES_AT_ONCE: usize = 16;
 
 /// A line longer than this is clipped...
 const LONG_LINE: usize = 500;
@@ -158,7 +158,9 @@ impl Search {
         };
         format
             .map(|format| {
-                lines::for_each_block(path, first, format, |text, end| file.block(text, end))
+                lines::for_each_block(path, first, format, |bytes, end| {
+                    file.block(bytes, format.0, end)
+                })
             })
             .transpose()
     }
@@ -213,11 +215,21 @@ struct FileSearch<'a> {
 }
 
 impl FileSearch<'_> {
-    fn block(&mut self, text: &str, end: End) -> ControlFlow<()> {
+    fn block(&mut self, bytes: &[u8], encoding: Encoding, end: End) -> ControlFlow<()> {
         if end == End::MidLine || self.long.is_some() {
-            return self.piece(text, end != End::MidLine);
+            return self.piece(&encoding.decode(bytes), end != End::MidLine);
         }
-        let mut from = 0;
+        // Most blocks have nothing to show, and need not be decoded.
+        if let Search { literals: Some(literals), context: 0, .. } = self.search
+            && encoding == Encoding::Utf8
+            && literals.rule_out(bytes)
+        {
+            if end == End::Line {
+                self.line += newlines(bytes);
+            }
+            return ControlFlow::Continue(());
+        }
+        let (text, mut from) = (&*encoding.decode(bytes), 0);
         while let Some((line, at)) = self.search.next_line(text, from) {
             self.pass(&text[from..line.start]);
             from = line.end;
@@ -280,7 +292,7 @@ impl FileSearch<'_> {
             self.show(self.line, '-', &clip(without_ending(line), 0));
             (lines, self.line, self.after) = (&lines[line.len()..], self.line + 1, self.after - 1);
         }
-        self.line += memchr::memchr_iter(b'\n', lines.as_bytes()).count() as u64;
+        self.line += newlines(lines.as_bytes());
         let last: Vec<_> = lines.split_inclusive('\n').rev().take(self.search.context).collect();
         self.before.extend(last.into_iter().rev().map(|line| clip(without_ending(line), 0)));
         self.before.drain(..self.before.len().saturating_sub(self.search.context));
@@ -295,6 +307,10 @@ impl FileSearch<'_> {
         // Writing to a string can't fail.
         let _ = writeln!(text, "{}{mark}{number}{mark}{line}", paths::shown(self.path));
     }
+}
+
+fn newlines(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
 }
 
 fn without_ending(line: &str) -> &str {

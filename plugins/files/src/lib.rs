@@ -3,6 +3,7 @@
 mod edit;
 mod glob;
 mod grep;
+mod libc;
 mod lines;
 mod literals;
 mod media;

@@ -21,12 +21,12 @@ pub(crate) enum End {
     File,
 }
 
-/// Hands `visit` the text of a file whose first bytes, `first`, have been read already.
+/// Hands `visit` the lines of a file whose first bytes, `first`, have been read already.
 pub(crate) fn for_each_block(
     path: &str,
     first: fs::Range,
     (encoding, mark): (Encoding, usize),
-    mut visit: impl FnMut(&str, End) -> ControlFlow<()>,
+    mut visit: impl FnMut(&[u8], End) -> ControlFlow<()>,
 ) -> Result<ControlFlow<()>, fs::Error> {
     let fs::Range { bytes: mut block, size } = first;
     let (mut read, mut start) = (block.len() as u64, mark);
@@ -39,19 +39,18 @@ pub(crate) fn for_each_block(
             if at_end { rest.len() } else { encoding.line_ends(rest).next_back().unwrap_or(0) };
         let head =
             if carry.is_empty() { 0 } else { encoding.line_ends(rest).next().unwrap_or(whole) };
-        let mut emit = |bytes: &[u8], end| visit(&encoding.decode(bytes), end);
         let mut flow = || {
             if !carry.is_empty() && (head > 0 || at_end) {
                 carry.extend_from_slice(&rest[..head]);
-                emit(&mem::take(&mut carry), End::Line)?;
+                visit(&mem::take(&mut carry), End::Line)?;
             }
             if head < whole {
-                emit(&rest[head..whole], if at_end { End::File } else { End::Line })?;
+                visit(&rest[head..whole], if at_end { End::File } else { End::Line })?;
             }
             carry.extend_from_slice(&rest[whole..]);
             if carry.len() > LONGEST_LINE {
                 let cut = encoding.boundary(&carry, carry.len() - 2 * MAX_CHAR);
-                emit(&carry[..cut], End::MidLine)?;
+                visit(&carry[..cut], End::MidLine)?;
                 carry.drain(..cut);
             }
             ControlFlow::Continue(())

@@ -1,4 +1,4 @@
-//! Finding any of several literals, sixteen bytes at a time.
+//! Finding any of several literals, with vector instructions.
 //!
 //! The regex library does this on x86 and Arm, but goes byte by byte in WebAssembly, which makes
 //! `a|b` and `ignore_case` several times slower. This is its method, known as Teddy: each literal
@@ -20,11 +20,15 @@ use regex_syntax::{
 /// How many of a literal's bytes the tables know.
 const START: usize = 3;
 
+/// How many places are tried in one step.
+const STEP: usize = 64;
+
 #[derive(Default)]
 pub(crate) struct Literals {
     /// For each of the first bytes, a table for its low half and one for its high half.
     tables: [[[u8; 16]; 2]; START],
     buckets: [Vec<Vec<u8>>; 8],
+    are_ascii: bool,
     rest: RefCell<Rest>,
 }
 
@@ -65,7 +69,13 @@ impl Literals {
             }
             literals.buckets[bucket].push(bytes.into());
         }
+        literals.are_ascii = literals.buckets.iter().flatten().all(|literal| literal.is_ascii());
         Some(literals)
+    }
+
+    /// Whether nothing in `bytes` can match, whatever their stray bytes stand for.
+    pub(crate) fn rule_out(&self, bytes: &[u8]) -> bool {
+        self.are_ascii && self.find(bytes).is_none()
     }
 
     /// Where the first of them starts that may be part of a match.
@@ -83,7 +93,7 @@ impl Literals {
                 }
                 suspects &= suspects - 1;
             }
-            from = at + 16;
+            from = at + STEP;
         }
         None
     }
@@ -102,38 +112,56 @@ impl Literals {
             })
     }
 
-    /// The next sixteen places from `at` that have any where a literal may start, and a bit for each.
+    /// The next step from `at` that has places where a literal may start, and a bit for each place.
+    /// It is a function of its own so that its tables stay in registers.
     #[cfg(target_feature = "simd128")]
-    fn suspects(&self, text: &[u8], mut at: usize) -> (usize, u16) {
+    #[target_feature(enable = "relaxed-simd")]
+    #[inline(never)]
+    fn suspects(&self, text: &[u8], mut at: usize) -> (usize, u64) {
         use std::arch::wasm32::*;
 
         #[expect(unsafe_code, reason = "there is no safe way to load a vector")]
         // SAFETY: the reference is to sixteen bytes, and the load needs no alignment.
         let load = |bytes: &[u8; 16]| unsafe { v128_load(bytes.as_ptr().cast()) };
-        let (tables, half) =
-            (self.tables.map(|halves| halves.map(|table| load(&table))), u8x16_splat(15));
-        let buckets = |window: &[u8], offset: usize| {
-            let (bytes, [low, high]) =
-                (window[offset..].first_chunk().map_or(half, load), tables[offset]);
-            v128_and(
-                u8x16_swizzle(low, v128_and(bytes, half)),
-                u8x16_swizzle(high, u8x16_shr(bytes, 4)),
-            )
+        let tables = self.tables.map(|halves| halves.map(|table| load(&table)));
+        // No index is over 15, so the relaxed swizzle gives the same on every processor.
+        let buckets = |bytes: &[u8; 16]| {
+            let (low, high) = (v128_and(load(bytes), u8x16_splat(15)), u8x16_shr(load(bytes), 4));
+            let of = |[lows, highs]: [v128; 2]| {
+                v128_and(u8x16_relaxed_swizzle(lows, low), u8x16_relaxed_swizzle(highs, high))
+            };
+            [of(tables[0]), of(tables[1]), of(tables[2])]
         };
-        while let Some(window) = text[at..].first_chunk::<{ 15 + START }>() {
-            let all =
-                v128_and(v128_and(buckets(window, 0), buckets(window, 1)), buckets(window, 2));
-            if v128_any_true(all) {
-                return (at, u8x16_bitmask(u8x16_ne(all, u8x16_splat(0))));
+        let starts = |[first, second, third]: [v128; START], next: [v128; START]| {
+            let second = u8x16_shuffle::<1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16>(
+                second, next[1],
+            );
+            let third = u8x16_shuffle::<2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17>(
+                third, next[2],
+            );
+            v128_and(first, v128_and(second, third))
+        };
+        let bits = |found| u64::from(!u8x16_bitmask(u8x16_eq(found, u8x16_splat(0))));
+        let mut padded = [0; STEP + 16];
+        loop {
+            let rest = &text[at..];
+            let window = rest.first_chunk().unwrap_or_else(|| {
+                padded[..rest.len()].copy_from_slice(rest);
+                &padded
+            });
+            let [a, b, c, d, e] = window.as_chunks().0 else { unreachable!() };
+            let (a, b, c, d, e) = (buckets(a), buckets(b), buckets(c), buckets(d), buckets(e));
+            let (a, b, c, d) = (starts(a, b), starts(b, c), starts(c, d), starts(d, e));
+            if rest.len() < STEP + 16 || v128_any_true(v128_or(v128_or(a, b), v128_or(c, d))) {
+                return (at, bits(a) | bits(b) << 16 | bits(c) << 32 | bits(d) << 48);
             }
-            at += 16;
+            at += STEP;
         }
-        (at, u16::MAX)
     }
 
     #[cfg(not(target_feature = "simd128"))]
-    fn suspects(&self, _: &[u8], at: usize) -> (usize, u16) {
-        (at, u16::MAX)
+    fn suspects(&self, _: &[u8], at: usize) -> (usize, u64) {
+        (at, u64::MAX)
     }
 }
 
@@ -174,7 +202,7 @@ impl Rest {
     fn dies((dfa, cache): &mut (DFA, Cache), text: &[u8]) -> Option<bool> {
         let mut state =
             dfa.start_state_forward(cache, &Input::new(text).anchored(Anchored::Yes)).ok()?;
-        for byte in text.iter().take(Self::LOOK_AHEAD) {
+        for byte in text.iter().take(Self::LOOK_AHEAD).take_while(|byte| byte.is_ascii()) {
             state = dfa.next_state(cache, state, *byte).ok()?;
             if state.is_match() || state.is_dead() {
                 break;

@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 pub(crate) const WORKSPACE: &str = "/workspace";
 
 pub(crate) fn is_spill(path: &str) -> bool {
-    path.contains("__tool_chain_spill__/")
+    memchr::memmem::find(path.as_bytes(), b"__tool_chain_spill__/").is_some()
 }
 
 /// An absolute path as results show it: relative to the workspace where it lies there, and

@@ -63,6 +63,16 @@ impl Mounted {
             .map_err(Error::io(format_args!("can't open the mounted directory {}", dir.display())))
     }
 
+    /// Opens a regular file in one system call, where the kernel can refuse every symlink on the
+    /// way. That is quicker than opening the directory, if only one file is wanted.
+    #[cfg(target_os = "linux")]
+    pub(super) fn open_directly(&self, path: &str) -> io::Result<(File, Metadata)> {
+        use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+        let path = self.mount.dir.join(to_host(path));
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        regular(openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?.into())
+    }
+
     /// The permission bits that this process's umask leaves to a new file.
     pub(super) fn permitted_bits() -> u32 {
         // The system call that reads the umask also sets it, under every other thread's feet.
@@ -127,11 +137,7 @@ impl HostDir {
             name,
             OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true),
         )?;
-        let meta = metadata(&file.metadata()?);
-        match meta.file_type {
-            FileType::File => Ok((file.into_std(), meta)),
-            _ => Err(io::Error::other("it is not a regular file")),
-        }
+        regular(file)
     }
 
     pub(crate) fn read_link(&mut self, path: &str) -> io::Result<String> {
@@ -154,6 +160,14 @@ impl HostDir {
             }
             Ok(DirEntry { name: from_host(&entry.file_name()), file_type: file_type(found) })
         }))
+    }
+}
+
+fn regular(file: cap_std::fs::File) -> io::Result<(File, Metadata)> {
+    let meta = metadata(&file.metadata()?);
+    match meta.file_type {
+        FileType::File => Ok((file.into_std(), meta)),
+        _ => Err(io::Error::other("it is not a regular file")),
     }
 }
 

@@ -94,11 +94,22 @@ impl Fs {
         if let Some(spill) = SpillRef::in_path(text) {
             return self.spills.open(&spill?).await.map(Source::Spill);
         }
-        if let Some(path) = self.shortcut(text).await?
-            && let Ok(source) = self.open_on_host(path)
-        {
-            return Ok(source);
+        if let Some(path) = self.shortcut(text).await? {
+            #[cfg(target_os = "linux")]
+            if let (None, Some(mounted)) = (&self.host, &self.mounted)
+                && let Some(Ok((file, meta))) =
+                    path.in_workspace().map(|path| mounted.open_directly(path))
+            {
+                return Ok(Source::Host(path, file, meta));
+            }
+            if let Ok(source) = self.open_on_host(path) {
+                return Ok(source);
+            }
         }
+        Box::pin(self.locate_and_open(text)).await
+    }
+
+    async fn locate_and_open(&mut self, text: &str) -> Result<Source> {
         let place = self.locate(text, Follow::Yes).await?;
         let node = place.existing()?;
         match (&node.own, node.meta.file_type) {

@@ -10,7 +10,7 @@ use std::{
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, config::DbConfig};
 
-use super::open_or_create;
+use super::{Memo, changes::Changes, open_or_create};
 use crate::{Durability, Error, Result};
 
 const FORMAT: u32 = 1;
@@ -36,16 +36,18 @@ pub(crate) struct Db {
     idle: Mutex<Vec<Connection>>,
     /// Queues this process's writers, which SQLite would make sleep and retry.
     writer: Mutex<()>,
+    changes: Changes,
     pub(super) janitor: Arc<OnceLock<Thread>>,
 }
 
 impl Db {
     pub(super) fn open(dir: Option<&Path>, durability: Durability) -> Result<Self> {
-        let db = Self {
+        let mut db = Self {
             path: dir.map(|dir| dir.join("state.db")),
             durability,
             idle: Mutex::default(),
             writer: Mutex::default(),
+            changes: Changes::Memory(0.into()),
             janitor: Arc::default(),
         };
         let conn = db.connect()?;
@@ -55,6 +57,10 @@ impl Db {
             db.create_schema(&conn)?;
         }
         conn.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        if let Some(dir) = dir {
+            db.changes = Changes::open(&dir.join("state.db-changes"))
+                .map_err(Error::io("opening state.db-changes"))?;
+        }
         db.idle.lock().push(conn);
         Ok(db)
     }
@@ -122,12 +128,21 @@ impl Db {
         result
     }
 
+    /// As [`Self::read`], unless nothing has been written since `memo` was.
+    pub(crate) fn remember<T: Clone>(
+        &self,
+        memo: &Memo<T>,
+        read: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        self.changes.remember(memo, || self.read(read))
+    }
+
     /// Runs `write` in a transaction, blocking the thread for as long as that takes.
     pub(crate) fn write<T>(&self, write: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let _turn = self.writer.lock();
         self.read(|conn| {
             run(conn, "BEGIN IMMEDIATE")?;
-            finish(conn, write)
+            self.changes.during(|| finish(conn, write))
         })
     }
 
@@ -147,7 +162,7 @@ impl Db {
             let begun = run(conn, "BEGIN IMMEDIATE");
             conn.busy_timeout(BUSY_TIMEOUT)?;
             match begun {
-                Ok(()) => finish(conn, write).map(Some),
+                Ok(()) => self.changes.during(|| finish(conn, write)).map(Some),
                 Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
                     Ok(None)
                 }

@@ -1,6 +1,7 @@
 //! Where bytes rest: a SQLite database, and files beside it for what is large.
 
 mod blobs;
+mod changes;
 mod db;
 mod janitor;
 mod readers;
@@ -13,6 +14,7 @@ use std::{
 };
 
 pub(crate) use blobs::{BlobReader, BlobWriter, Blobs};
+pub(crate) use changes::Memo;
 pub(crate) use db::{Db, Patience};
 pub(crate) use janitor::Janitor;
 pub(crate) use readers::{Lease, Readers};

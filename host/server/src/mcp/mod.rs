@@ -1,6 +1,7 @@
 //! The tools of one sandbox as an MCP server, for clients of 2025-11-25 and of 2026-07-28.
 
 mod convert;
+mod lane;
 mod progress;
 mod skills;
 mod stdio;
@@ -20,9 +21,14 @@ use rmcp::{
     transport::async_rw::AsyncRwTransport,
 };
 use serde_json::Value;
-use tokio::sync::{Semaphore, watch};
+use tokio::{
+    runtime::Handle,
+    sync::{Semaphore, watch},
+};
 use toolcell::{Call, ErrorKind, Host, Member, MountMode, Output, Sandbox, Tool, layers::HostExt};
 use tracing::{Instrument, Span};
+
+use self::lane::Lane;
 
 const RELOAD_EVERY: Duration = Duration::from_millis(300);
 
@@ -48,6 +54,8 @@ pub struct Server {
     /// Signals that the tools are others than before.
     changes: watch::Sender<()>,
     remote: Option<Remote>,
+    /// Where calls go on, if the protocol has a [`Lane`].
+    runtime: Option<Handle>,
 }
 
 /// What a request over HTTP brings with it.
@@ -74,7 +82,8 @@ pub(crate) async fn keep_reloading(host: Host, changes: watch::Sender<()>) {
 impl Server {
     /// Offers all of the host's tools.
     pub fn new(host: Host, sandbox: Sandbox) -> Self {
-        Self { host, sandbox, timeout: None, changes: watch::Sender::new(()), remote: None }
+        let changes = watch::Sender::new(());
+        Self { host, sandbox, timeout: None, changes, remote: None, runtime: None }
     }
 
     /// How long each call may run, in place of what is configured.
@@ -85,24 +94,39 @@ impl Server {
     /// Serves on stdin and stdout until the client hangs up. Nothing else may write to stdout.
     /// Meanwhile it [reloads](Host::reload) changed plugins, and tells the client.
     pub async fn serve_stdio(self) -> io::Result<()> {
+        let reloading = keep_reloading(self.host.clone(), self.changes.clone());
+        let (lane, server) = (Lane::new()?, Self { runtime: Some(Handle::current()), ..self });
+        tokio::select! {
+            served = lane.run(server.converse()) => served?,
+            () = reloading => Ok(()),
+        }
+    }
+
+    async fn converse(self) -> io::Result<()> {
         // Escapes can make arguments six times their size. Their own limit gives the better error.
         let longest =
             usize::try_from(self.host.max_arguments().saturating_mul(6).saturating_add(1 << 20));
         let (input, output) = stdio::open();
         let transport = AsyncRwTransport::new(input, output)
             .with_max_line_length(longest.unwrap_or(usize::MAX));
-        let reloading = tokio::spawn(keep_reloading(self.host.clone(), self.changes.clone()));
-        let served = match self.serve(transport).await {
+        match self.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(io::Error::other(error)),
-        };
-        reloading.abort();
-        served
+        }
     }
 
     pub(crate) fn remote(self, remote: Remote, changes: watch::Sender<()>) -> Self {
         Self { remote: Some(remote), changes, ..self }
+    }
+
+    async fn call(&self, call: Call) -> toolcell::Result<Output> {
+        let (host, sandbox) = (self.host.clone(), self.sandbox.clone());
+        let work = Box::pin(async move { host.call(&sandbox, call).await });
+        match &self.runtime {
+            Some(runtime) => lane::begin_here(work, runtime).await,
+            None => work.await,
+        }
     }
 
     fn member(&self) -> Option<&Arc<Member>> {
@@ -254,10 +278,10 @@ impl ServerHandler for Server {
             let _turn =
                 OptionFuture::from(self.remote.as_ref().map(|remote| remote.turns.acquire())).await;
             let Some(token) = context.meta.get_progress_token() else {
-                return self.host.call(&self.sandbox, call).await;
+                return self.call(call).await;
             };
             let (report, forward) = progress::channel(context.peer.clone(), token);
-            tokio::join!(self.host.call(&self.sandbox, call.on_progress(report)), forward).0
+            tokio::join!(self.call(call.on_progress(report)), forward).0
         };
         let span = self.remote.as_ref().map_or_else(Span::none, |remote| remote.span.clone());
         match context.ct.run_until_cancelled(work.instrument(span.clone())).await {

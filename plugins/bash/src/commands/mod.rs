@@ -21,7 +21,6 @@ mod tool;
 use std::sync::Arc;
 
 use bashkit::{BashBuilder, Command, CommandContext, CommandStatus, async_trait};
-use toolcell_sdk::exec;
 
 use self::{
     io::{Failure, Io},
@@ -34,14 +33,13 @@ const OWN: &str =
 /// These would only say that they are switched off.
 const USELESS: [&str; 4] = ["curl", "wget", "http", "git"];
 
-pub(crate) fn add(builder: BashBuilder) -> BashBuilder {
+pub(crate) fn add(builder: BashBuilder, external: &[String]) -> BashBuilder {
     let builder = builder
         .builtin_filter(|name| !USELESS.contains(&name))
         .command_resolver(Arc::new(Missing))
         .before_tool(Box::new(mend::arguments));
     let builder = OWN.split(' ').fold(builder, |builder, name| builder.command(name, Kind::Own));
-    let added = exec::commands().into_iter().filter(|name| name != "bash" && name != "sh");
-    added.fold(builder, |builder, name| builder.command(name, Kind::External))
+    external.iter().fold(builder, |builder, name| builder.command(name, Kind::External))
 }
 
 enum Kind {
