@@ -59,7 +59,9 @@ def request(
         url = url.split("#")[0]
         url += ("&" if "?" in url else "?") + urlencode(pairs, doseq=True)
     for _ in range(11):
-        sent = _http.Request(method.upper(), url, list(fields.items()), to_bytes(body), download)
+        sent = _http.Request(
+            method.upper(), url, list(fields.items()), to_bytes(body), download
+        )
         got = host(_http.send, sent)
         response = Response(got.status, dict(got.headers), got.body)
         is_redirect = got.status in (301, 302, 303, 307, 308) and sent.method == "GET"

@@ -9,8 +9,9 @@ from pathlib import Path
 import anthropic
 import openai
 import pytest
-import toolcell
 from pydantic import TypeAdapter
+
+import toolcell
 
 EXAMPLES = re.findall(
     r"```python\n(.*?)```",
