@@ -272,7 +272,9 @@ fn the_directory_s_host_paths_are_aliases_also_through_a_symlink() {
     let cell = world
         .link("absolute", real.join("f"))
         .cell(host, |sandbox| sandbox.mount(&link, ReadWrite));
-    for path in [link.join("f"), real.join("f"), "absolute".into()] {
+    let respelled = real.join("f").to_str().unwrap().replace('/', "//");
+    let respelled = real.starts_with("/tmp").then(|| respelled.into());
+    for path in [link.join("f"), real.join("f"), "absolute".into()].into_iter().chain(respelled) {
         assert_eq!(cell.read(path.to_str().unwrap()), "found");
     }
     cell.ok("write_file", json!({ "path": link.join("new/g"), "content": "written" }));

@@ -93,6 +93,12 @@ impl Fs {
             {
                 return Err(Error::Outside(text.into()));
             }
+            // The host's path of a directory in its /tmp, spelled in a way that `anchor` can't see.
+            if next.below(TMP).is_some() && self.dealias(next.as_str()) == Some("") {
+                (path, has_parent) = (GuestPath::workspace(), true);
+                node = self.node(&path).await?;
+                continue;
+            }
             self.check_visible(&next)?;
             let found = if has_parent { self.node(&next).await? } else { None };
             let is_link = |found: &&Node| found.meta.file_type == FileType::Symlink;

@@ -29,7 +29,9 @@ impl Assembly {
         match event["type"].as_str().unwrap_or_default() {
             "message_start" => self.count(&event["message"]["usage"]),
             "content_block_start" if event["content_block"].is_object() => {
-                text = event["content_block"]["text"].as_str().unwrap_or_default();
+                if event["content_block"]["type"] == "text" {
+                    text = event["content_block"]["text"].as_str().unwrap_or_default();
+                }
                 self.blocks.push(Block {
                     index: event["index"].clone(),
                     content: event["content_block"].clone(),
@@ -59,24 +61,28 @@ impl Assembly {
         Step::More(text.into())
     }
 
+    /// Text only ever goes into a block of text: another kind is sent back as it is, and signed.
     fn extend(&mut self, index: &Value, delta: &Value) {
-        let found = self.blocks.iter().rposition(|block| block.index == *index);
-        let found = found.unwrap_or_else(|| {
-            self.blocks.push(Block {
-                index: index.clone(),
-                content: serde_json::json!({ "type": "text" }),
-                input: String::new(),
+        let find = |blocks: &[Block], is_text| {
+            let fits = |block: &Block| (block.content["type"] == "text") == is_text;
+            blocks.iter().rposition(|block| block.index == *index && fits(block))
+        };
+        if let Some(found) = find(&self.blocks, false) {
+            let block = &mut self.blocks[found];
+            block.input += delta["partial_json"].as_str().unwrap_or_default();
+            block.add("thinking", delta);
+            block.add("signature", delta);
+        }
+        if delta["text"].is_string() {
+            let found = find(&self.blocks, true).unwrap_or_else(|| {
+                self.blocks.push(Block {
+                    index: index.clone(),
+                    content: serde_json::json!({ "type": "text" }),
+                    input: String::new(),
+                });
+                self.blocks.len() - 1
             });
-            self.blocks.len() - 1
-        });
-        let block = &mut self.blocks[found];
-        block.input += delta["partial_json"].as_str().unwrap_or_default();
-        for key in ["text", "thinking", "signature"] {
-            match (delta[key].as_str(), block.content.get_mut(key)) {
-                (Some(piece), Some(Value::String(whole))) => *whole += piece,
-                (Some(piece), _) => block.content[key] = piece.into(),
-                (None, _) => {}
-            }
+            self.blocks[found].add("text", delta);
         }
     }
 
@@ -104,6 +110,14 @@ impl Assembly {
 }
 
 impl Block {
+    fn add(&mut self, key: &str, delta: &Value) {
+        match (delta[key].as_str(), self.content.get_mut(key)) {
+            (Some(piece), Some(Value::String(whole))) => *whole += piece,
+            (Some(piece), _) => self.content[key] = piece.into(),
+            (None, _) => {}
+        }
+    }
+
     fn into_part(self) -> Option<Part> {
         let Self { mut content, input, .. } = self;
         let field = |key: &str| content[key].as_str().unwrap_or_default().to_owned();
