@@ -273,8 +273,7 @@ fn the_directory_s_host_paths_are_aliases_also_through_a_symlink() {
         .link("absolute", real.join("f"))
         .cell(host, |sandbox| sandbox.mount(&link, ReadWrite));
     let respelled = real.join("f").to_str().unwrap().replace('/', "//");
-    let respelled = real.starts_with("/tmp").then(|| respelled.into());
-    for path in [link.join("f"), real.join("f"), "absolute".into()].into_iter().chain(respelled) {
+    for path in [link.join("f"), real.join("f"), respelled.into(), "absolute".into()] {
         assert_eq!(cell.read(path.to_str().unwrap()), "found");
     }
     cell.ok("write_file", json!({ "path": link.join("new/g"), "content": "written" }));

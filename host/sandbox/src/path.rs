@@ -5,7 +5,7 @@ use std::{
     ffi::{OsStr, OsString},
     fmt,
     os::unix::ffi::{OsStrExt, OsStringExt},
-    sync::{Arc, LazyLock},
+    sync::Arc,
 };
 
 use crate::{Error, Exceeded, Limits, Result};
@@ -26,8 +26,9 @@ impl GuestPath {
     }
 
     pub(crate) fn workspace() -> Self {
-        static PATH: LazyLock<GuestPath> = LazyLock::new(|| GuestPath(WORKSPACE.into()));
-        PATH.clone()
+        // One for each thread, or all cores would fight over its reference count.
+        thread_local!(static PATH: GuestPath = GuestPath(WORKSPACE.into()));
+        PATH.with(Self::clone)
     }
 
     /// Rebuilds a path from a directory and a name that were taken from one.
@@ -104,6 +105,19 @@ pub(crate) fn below<'a>(path: &'a str, dir: &str) -> Option<&'a str> {
         "" => Some(""),
         rest => rest.strip_prefix('/'),
     }
+}
+
+/// [`below`] for a path as a guest wrote it, in which `//` and `/./` mean `/`.
+pub(crate) fn spelled_below<'a>(text: &'a str, dir: &str) -> Option<&'a str> {
+    let past_padding = |mut text: &'a str| {
+        while let Some(rest) = text.strip_prefix('/').or_else(|| text.strip_prefix("./")) {
+            text = rest;
+        }
+        text
+    };
+    let mut names = dir.split('/').filter(|name| !name.is_empty());
+    let start = past_padding(text.strip_prefix('/')?);
+    names.try_fold(start, |rest, name| below(rest, name).map(past_padding))
 }
 
 /// Checks a path or a symlink's target as a guest wrote it.
@@ -196,6 +210,18 @@ mod tests {
             let name = from_host(OsStr::from_bytes(&bytes));
             prop_assert_eq!(to_host(&name).as_bytes().to_vec(), bytes);
             prop_assert!(check_name(&name).is_ok());
+        }
+    }
+
+    #[test]
+    fn doubled_slashes_and_dots_do_not_hide_a_directory() {
+        let below = |text| spelled_below(text, "/home/app");
+        for text in ["/home/app/x/", "//home//app//x/", "/./home/././app/./x/"] {
+            assert_eq!(below(text), Some("x/"), "{text}");
+        }
+        assert_eq!(below("/home//app"), Some(""));
+        for text in ["home/app/x", "/home/apple", "/home/../home/app", "/home/.app", "/home"] {
+            assert_eq!(below(text), None, "{text}");
         }
     }
 

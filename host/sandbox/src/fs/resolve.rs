@@ -3,7 +3,7 @@
 use super::{FileType, Fs, Node, host_error};
 use crate::{
     Error, Result,
-    path::{GuestPath, TMP, WORKSPACE, below, check_text},
+    path::{GuestPath, TMP, WORKSPACE, check_text, spelled_below},
     spill::{SPILL_DIR, SpillRef},
     tree::{Body, Entry},
 };
@@ -93,7 +93,7 @@ impl Fs {
             {
                 return Err(Error::Outside(text.into()));
             }
-            // The host's path of a directory in its /tmp, spelled in a way that `anchor` can't see.
+            // The host's path of a directory in its /tmp, reached by `..` or a symlink.
             if next.below(TMP).is_some() && self.dealias(next.as_str()) == Some("") {
                 (path, has_parent) = (GuestPath::workspace(), true);
                 node = self.node(&path).await?;
@@ -193,7 +193,7 @@ impl Fs {
         };
         let Some(rest) = self.dealias(text) else { return Ok((GuestPath::root(), absolute)) };
         // With /workspace/app mounted, /workspace/app/x is x, unless the mount has an `app` too.
-        if let Some(name) = below(text, WORKSPACE).and_then(|inner| inner.split('/').next())
+        if let Some(name) = spelled_below(text, WORKSPACE).and_then(|rest| rest.split('/').next())
             && let Ok(inner) = GuestPath::workspace().join(name, self.limits())
             && self.node(&inner).await?.is_some()
         {
@@ -204,7 +204,7 @@ impl Fs {
 
     /// What follows the mounted directory's host path in `text`.
     pub fn dealias<'a>(&self, text: &'a str) -> Option<&'a str> {
-        self.mounted.as_ref()?.aliases.iter().find_map(|alias| below(text, alias))
+        self.mounted.as_ref()?.aliases.iter().find_map(|alias| spelled_below(text, alias))
     }
 
     /// What is at `path`, whose parent is a directory.
