@@ -108,11 +108,7 @@ impl HostDir {
         }
         let nearer = self.last.as_ref().and_then(|(last, dir)| Some((dir, below(path, last)?)));
         let (start, rest) = nearer.unwrap_or((&self.root, path));
-        let (first, rest) = rest.split_once('/').unwrap_or((rest, ""));
-        let mut dir = start.open_dir_nofollow(to_host(first))?;
-        for name in rest.split_terminator('/') {
-            dir = dir.open_dir_nofollow(to_host(name))?;
-        }
+        let dir = descend(start, rest)?;
         Ok(&self.last.insert((path.to_owned(), dir)).1)
     }
 
@@ -161,6 +157,23 @@ impl HostDir {
             Ok(DirEntry { name: from_host(&entry.file_name()), file_type: file_type(found) })
         }))
     }
+}
+
+/// Opens a directory beneath `start`: in one system call where the kernel can refuse every symlink
+/// on the way, or else name by name, which also decides what the error is.
+fn descend(start: &Dir, path: &str) -> io::Result<Dir> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let resolve = ResolveFlags::NO_SYMLINKS | ResolveFlags::BENEATH;
+        if let Ok(dir) = openat2(start, to_host(path), flags, Mode::empty(), resolve) {
+            return Ok(dir.into());
+        }
+    }
+    let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+    let first = start.open_dir_nofollow(to_host(first))?;
+    rest.split_terminator('/').try_fold(first, |dir, name| dir.open_dir_nofollow(to_host(name)))
 }
 
 fn regular(file: cap_std::fs::File) -> io::Result<(File, Metadata)> {
