@@ -1,6 +1,6 @@
 //! A call's running time, which the calls inside it share and compiling does not count toward.
 
-use std::{pin::pin, time::Duration};
+use std::{future::poll_fn, pin::pin, task::Poll, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
@@ -34,14 +34,19 @@ impl Clock {
         limit: Duration,
         work: impl Future<Output = T>,
     ) -> Option<T> {
-        let (start, mut left, mut work) = (self.now(), limit, pin!(work));
-        while !left.is_zero() {
-            match timeout(left, &mut work).await {
-                Ok(done) => return Some(done),
-                Err(_) => left = limit.saturating_sub(self.now() - start),
+        let (start, mut work) = (self.now(), pin!(work));
+        // Most calls never wait, and a timer holds a handle that all the runtime's threads share.
+        if !limit.is_zero()
+            && let Poll::Ready(done) = poll_fn(|cx| Poll::Ready(work.as_mut().poll(cx))).await
+        {
+            return Some(done);
+        }
+        loop {
+            let left = limit.checked_sub(self.now() - start).filter(|left| !left.is_zero())?;
+            if let Ok(done) = timeout(left, &mut work).await {
+                return Some(done);
             }
         }
-        None
     }
 }
 

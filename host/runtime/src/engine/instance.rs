@@ -146,6 +146,10 @@ impl Engine {
     }
 
     pub(crate) async fn admit<'a>(&self, permits: &'a Semaphore) -> Result<SemaphorePermit<'a>> {
+        // This jumps no queue: a permit that comes back goes straight to whoever waits.
+        if let Ok(permit) = permits.try_acquire() {
+            return Ok(permit);
+        }
         let patience = self.limits().queue_wait.0;
         let permit = tokio::time::timeout(patience, permits.acquire()).await;
         permit.ok().and_then(Result::ok).ok_or_else(|| {

@@ -52,7 +52,7 @@ impl Ticker {
 
     pub(super) fn run(&self) -> Running<'_> {
         self.shared.running.fetch_add(1, SeqCst);
-        if !self.shared.busy.swap(true, SeqCst) {
+        if !self.shared.busy.load(SeqCst) && !self.shared.busy.swap(true, SeqCst) {
             self.thread.unpark();
         }
         Running(&self.shared)
