@@ -19,9 +19,13 @@ pub(crate) struct Floor {
 
 impl Floor {
     pub(crate) fn new(dir: &Path) -> Result<Self> {
-        let dir = Arc::new(Dir::open_ambient_dir(dir, cap_std::ambient_authority())?);
         let (linked, export) = link().map_err(anyhow::Error::from_boxed)?;
-        Ok(Self { linked, export, dir })
+        Ok(Self { linked, export, dir: open(dir)? })
+    }
+
+    /// The same engine and guest, reading another directory.
+    pub(crate) fn on(&self, dir: &Path) -> Result<Self> {
+        Ok(Self { linked: self.linked.clone(), export: self.export, dir: open(dir)? })
     }
 
     /// Instantiates, calls and drops.
@@ -34,6 +38,10 @@ impl Floor {
         };
         call().map_err(anyhow::Error::from_boxed)
     }
+}
+
+fn open(dir: &Path) -> Result<Arc<Dir>> {
+    Ok(Arc::new(Dir::open_ambient_dir(dir, cap_std::ambient_authority())?))
 }
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
