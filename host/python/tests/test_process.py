@@ -14,7 +14,15 @@ import toolcell
 FOREVER = "echo > a; tool started '{}'; while :; do sleep 0.01; done"
 
 
-def test_the_gil_is_released_and_ctrl_c_stops_the_guest():
+@pytest.fixture
+def ctrl_c():
+    """A shell's background jobs start with SIGINT ignored, and Python then leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_the_gil_is_released_and_ctrl_c_stops_the_guest(ctrl_c):
     def started():
         # The timer's thread can only run while this one has let go of the GIL.
         threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
