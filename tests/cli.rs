@@ -178,3 +178,21 @@ fn tools_are_listed_with_a_plugin_s_beside_a_broken_one() {
         "write_file    files  writes"
     );
 }
+
+#[test]
+fn a_command_refuses_the_shared_flags_that_it_would_not_act_on() {
+    for line in [
+        "warm --mount .",
+        "warm --timeout 1",
+        "tools --timeout 1",
+        "skill list --timeout 1",
+        "skill list --plugin a.wasm",
+    ] {
+        let words = Vec::from_iter(line.split(' '));
+        assert_has!(
+            World::new().cli(&words).fails(2),
+            "unexpected argument",
+            words[words.len() - 2]
+        );
+    }
+}

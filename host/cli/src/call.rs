@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use toolcell::{Call, Case, Content, Host, Output, Recorded, layers::HostExt};
 use toolcell_server::mcp;
 
-use crate::{Usage, input, options::Options, terminal};
+use crate::{Usage, input, options::CallOptions, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -27,13 +27,13 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE.toml")]
     record: Option<PathBuf>,
     #[command(flatten)]
-    options: Options,
+    options: CallOptions,
 }
 
 pub(crate) async fn run(
     Arguments { tool, arguments, json, record, options }: Arguments,
 ) -> Result<()> {
-    let host = options.host().await?;
+    let host = options.host.build().await?;
     let arguments = input::json(arguments, host.max_arguments())?;
     if arguments.len() as u64 <= host.max_arguments()
         && let Err(error) = serde_json::from_str::<&RawValue>(&arguments)
@@ -44,7 +44,7 @@ pub(crate) async fn run(
         ))
         .into());
     }
-    let sandbox = options.sandbox(&host).await?;
+    let sandbox = options.sandbox.open(&host).await?;
     let call = options.timeout.into_iter().fold(Call::from_json(tool, arguments), Call::timeout);
     let call = if json { call.for_model() } else { call };
     let (result, recorded) = match &record {

@@ -13,7 +13,7 @@ use toolcell::Exec;
 
 use crate::{
     Usage,
-    options::{Options, parse_pair},
+    options::{CallOptions, parse_pair},
     terminal,
 };
 
@@ -35,13 +35,13 @@ pub(crate) struct Arguments {
     #[arg(long, short)]
     no_stdin: bool,
     #[command(flatten)]
-    options: Options,
+    options: CallOptions,
 }
 
 pub(crate) async fn run(
     Arguments { line, cwd, env, no_stdin, options }: Arguments,
 ) -> Result<ExitCode> {
-    let sandbox = options.sandbox(&options.host().await?).await?;
+    let sandbox = options.sandbox.open(&options.host.build().await?).await?;
     let exec = env.into_iter().fold(Exec::new(line), |exec, (name, value)| exec.env(name, value));
     let exec =
         options.timeout.into_iter().fold(cwd.into_iter().fold(exec, Exec::cwd), Exec::timeout);

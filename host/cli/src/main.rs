@@ -27,7 +27,7 @@ use clap::Parser;
 use toolcell::ErrorKind;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::options::{ConfigOption, Options, expand_home};
+use crate::options::{CallOptions, ConfigOption, HostOptions, expand_home};
 
 /// Run an agent's tools as WebAssembly components, each call a transaction in a fresh instance.
 #[derive(Parser)]
@@ -38,15 +38,9 @@ enum Command {
     /// Run a command line in the sandboxed shell, passing on its output and exit code
     Exec(exec::Arguments),
     /// List the tools
-    Tools {
-        /// Print MCP's tool list, with descriptions and schemas
-        #[arg(long)]
-        json: bool,
-        #[command(flatten)]
-        options: Options,
-    },
+    Tools(tools::Arguments),
     /// Serve the tools to an MCP client, on stdin and stdout
-    Mcp(Options),
+    Mcp(CallOptions),
     /// Serve MCP and a REST API over HTTP, to those who have a token
     Serve(serve::Arguments),
     /// Manage the tenants of `serve`, also while it runs
@@ -57,7 +51,7 @@ enum Command {
     /// Run the sessions of the config's [cluster], beside its other workers
     Worker(ConfigOption),
     /// Compile all plugins now, so that no later call has to: for building an image
-    Warm(Options),
+    Warm(HostOptions),
     /// Copy the state to a new directory, which TOOLCELL_HOME can then name. Servers may go on
     Backup {
         /// The directory to make
@@ -164,7 +158,7 @@ async fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Session(command) => session::manage(command).await,
         Command::Call(arguments) => call::run(arguments).await,
-        Command::Tools { json, options } => tools::run(&options, json).await,
+        Command::Tools(arguments) => tools::run(arguments).await,
         Command::Mcp(options) => mcp::run(&options).await,
         Command::Sandbox(command) => sandbox::run(command).await,
         Command::Store(command) => store::run(command).await,

@@ -5,11 +5,11 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 use toolcell_server::mcp;
 
-use crate::{options::Options, terminal};
+use crate::{options::CallOptions, terminal};
 
-pub(crate) async fn run(options: &Options) -> Result<()> {
-    let host = options.host().await?;
-    let sandbox = options.sandbox(&host).await?;
+pub(crate) async fn run(options: &CallOptions) -> Result<()> {
+    let host = options.host.build().await?;
+    let sandbox = options.sandbox.open(&host).await?;
     terminal::say_held(&sandbox).await?;
     if io::stdin().is_terminal() {
         terminal::say(

@@ -12,7 +12,10 @@ use toolcell::layers::HostExt;
 use toolcell_server::http::Server;
 use toolcell_telegram::Channel;
 
-use crate::{options::Options, session, telegram, terminal};
+use crate::{
+    options::{CallOptions, HostOptions},
+    session, telegram, terminal,
+};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -20,13 +23,13 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7411")]
     listen: SocketAddr,
     #[command(flatten)]
-    options: Options,
+    options: CallOptions,
 }
 
 pub(crate) async fn run(Arguments { listen, options }: Arguments) -> Result<()> {
-    let host = options.host_of_sessions().await?;
+    let host = options.host.build_for_sessions().await?;
     let server = Server::new(host.clone(), session::open(&host).build().await?)?;
-    let server = options.named_sandbox(&host).await?.into_iter().fold(server, Server::sandbox);
+    let server = options.sandbox.named(&host).await?.into_iter().fold(server, Server::sandbox);
     let server = options.timeout.into_iter().fold(server, Server::timeout);
     let channel = match Channel::is_configured(&host)? {
         true => Some(telegram::channel(&host, &options).await?),
@@ -64,8 +67,8 @@ pub(crate) fn until_signal() -> Result<impl Future<Output = ()>> {
     })
 }
 
-pub(crate) async fn warm(options: &Options) -> Result<()> {
-    let host = options.host().await?;
+pub(crate) async fn warm(options: &HostOptions) -> Result<()> {
+    let host = options.build().await?;
     let count = host.warm().await?;
     ensure!(
         host.load_errors().is_empty(),

@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use toolcell::Skill;
+use toolcell::{Sandbox, Skill};
 
-use crate::{options::Options, terminal};
+use crate::{
+    options::{SandboxOptions, SkillOptions},
+    terminal,
+};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -16,7 +19,9 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        options: Box<Options>,
+        sandbox: SandboxOptions,
+        #[command(flatten)]
+        host: SkillOptions,
     },
     /// Hold skills to the letter of the specification, as its reference validator does
     Check {
@@ -28,13 +33,15 @@ pub(crate) enum Command {
 
 pub(crate) async fn run(command: Command) -> Result<()> {
     match command {
-        Command::List { json, options } => list(&options, json).await,
+        Command::List { json, sandbox, host } => {
+            list(&sandbox.open(&host.build().await?).await?, json).await
+        }
         Command::Check { dirs } => check(&dirs),
     }
 }
 
-async fn list(options: &Options, json: bool) -> Result<()> {
-    let skills = options.sandbox(&options.host().await?).await?.skills().await?;
+async fn list(sandbox: &Sandbox, json: bool) -> Result<()> {
+    let skills = sandbox.skills().await?;
     if skills.iter().len() == 0 {
         terminal::say(
             "There are no skills. Give a directory of them to --skills, or to `skill_dirs` in the config.",

@@ -9,7 +9,7 @@ use toolcell_telegram::{Channel, Team};
 
 use crate::{
     Usage,
-    options::{ConfigOption, Options},
+    options::{CallOptions, ConfigOption},
     serve::until_signal,
     session, terminal,
 };
@@ -20,7 +20,7 @@ pub(crate) struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    options: Options,
+    options: CallOptions,
 }
 
 #[derive(Subcommand)]
@@ -55,9 +55,9 @@ impl Arguments {
     }
 }
 
-pub(crate) async fn channel(host: &Host, options: &Options) -> Result<Channel> {
+pub(crate) async fn channel(host: &Host, options: &CallOptions) -> Result<Channel> {
     let channel = Channel::new(host, session::open(host)).await?;
-    let channel = options.named_sandbox(host).await?.into_iter().fold(channel, Channel::sandbox);
+    let channel = options.sandbox.named(host).await?.into_iter().fold(channel, Channel::sandbox);
     Ok(options.timeout.into_iter().fold(channel, Channel::timeout))
 }
 
@@ -68,7 +68,7 @@ async fn team(config: ConfigOption) -> Result<Team> {
 pub(crate) async fn run(Arguments { command, options }: Arguments) -> Result<()> {
     match command {
         None => {
-            let host = options.host().await?;
+            let host = options.host.build().await?;
             let channel = channel(&host, &options).await?;
             ensure!(
                 !channel.has_webhook(),

@@ -4,11 +4,25 @@ use anyhow::Result;
 use toolcell::Tool;
 use toolcell_server::mcp;
 
-use crate::{options::Options, terminal};
+use crate::{
+    options::{HostOptions, SandboxOptions},
+    terminal,
+};
 
-pub(crate) async fn run(options: &Options, json: bool) -> Result<()> {
-    let host = options.host().await?;
-    let tools = match options.named_sandbox(&host).await? {
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Print MCP's tool list, with descriptions and schemas
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+    #[command(flatten)]
+    host: HostOptions,
+}
+
+pub(crate) async fn run(Arguments { json, sandbox, host }: Arguments) -> Result<()> {
+    let host = host.build().await?;
+    let tools = match sandbox.named(&host).await? {
         Some(sandbox) => sandbox.tools().await?,
         None => host.tools()?,
     };

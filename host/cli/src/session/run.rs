@@ -17,7 +17,7 @@ use toolcell_agent::{Input, Outcome, Reason, Run, Session, Sessions, Upload};
 use super::{DEFAULT_AGENT, live, open};
 use crate::{
     Usage, input,
-    options::{Options, expand_home},
+    options::{CallOptions, expand_home},
     sandbox::print_diff,
     terminal::{self, count},
 };
@@ -55,12 +55,12 @@ pub(crate) struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    options: Options,
+    options: CallOptions,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { model, max_turns, json, options, .. } = &arguments;
-    let host = options.host_of_sessions().await?;
+    let host = options.host.build_for_sessions().await?;
     let sessions = arguments
         .replay
         .iter()
@@ -99,7 +99,7 @@ impl Arguments {
     async fn find(&self, host: &Host, sessions: &Sessions, id: &str) -> Result<Session> {
         let session = sessions.get(id).await?;
         let own = session.info().await?.sandbox;
-        match self.options.named_sandbox(host).await? {
+        match self.options.sandbox.named(host).await? {
             Some(named) if Some(named.name()) != own.as_deref() => {
                 let why = format!(
                     "the session `{id}` does not work in the sandbox `{}`; leave out --mount, --sandbox and --project",
@@ -133,9 +133,9 @@ impl Arguments {
             _ => anyhow::Error::from(error),
         }
         };
-        let sandbox = match self.options.imported(host, &id).await.map_err(taken)? {
+        let sandbox = match self.options.sandbox.imported(host, &id).await.map_err(taken)? {
             Some(copy) => copy,
-            None if let Some(named) = self.options.named_sandbox(host).await? => named,
+            None if let Some(named) = self.options.sandbox.named(host).await? => named,
             None => host.sandbox().name(&id).create().await.map_err(taken)?,
         };
         let session = sessions.session(&self.agent).id(id).sandbox(&sandbox);
