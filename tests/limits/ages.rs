@@ -9,7 +9,7 @@ const DAY: u64 = 24 * 60 * MINUTE;
 /// What `look` gives at each of the two ages.
 fn around<T>(cell: &Cell, table: &str, column: &str, limit: u64, look: impl Fn() -> T) -> [T; 2] {
     [limit - MINUTE, 2 * MINUTE].map(|older| {
-        sql(cell, &format!("UPDATE {table} SET {column} = {column} - {older}"));
+        cell.sql(&format!("UPDATE {table} SET {column} = {column} - {older}"));
         look()
     })
 }
@@ -22,6 +22,9 @@ fn a_spill_lasts_24_hours() {
     let [before, after] = around(&cell, "spills", "expires_at", DAY, read);
     assert_eq!(before, "kept");
     assert_has!(after, "ExpiredRef");
+    Cell::wait(cell.host.tidy()).unwrap();
+    let files = snapshot(&cell.home.join("spills"));
+    assert!(files.values().all(|kind| kind == "dir"), "{files:?}");
 }
 
 #[test]
@@ -41,4 +44,16 @@ fn an_entry_lasts_its_store_s_ttl_days() {
     cell.all(json!([["put", "notes", "k", "1"]]));
     let value = || cell.step(json!(["get", "notes", "k"]))["value"].clone();
     assert_eq!(around(&cell, "store", "updated_at", 2 * DAY, value), [json!("1"), Value::Null]);
+}
+
+#[test]
+fn a_call_s_name_lasts_7_days() {
+    let cell = limited("");
+    let times_made = || {
+        Cell::wait(cell.host.tidy()).unwrap();
+        cell.send(steps(json!([["append", "log", "x"]])).named("once")).unwrap();
+        cell.read("log").len()
+    };
+    times_made();
+    assert_eq!(around(&cell, "named_calls", "expires_at", 7 * DAY, times_made), [1, 2]);
 }

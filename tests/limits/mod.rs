@@ -21,8 +21,3 @@ fn assert_limit(error: toolcell::Error, key: &str) {
     assert_has!(error, key);
     assert_eq!(error.kind(), ErrorKind::Limit);
 }
-
-fn sql(world: &World, statement: &str) {
-    let database = rusqlite::Connection::open(world.home.join("state.db")).unwrap();
-    assert_ne!(database.execute(statement, []).unwrap(), 0, "{statement}");
-}

@@ -19,9 +19,7 @@ fn a_message_arrives_once_among_the_last_1000() {
     let is_new = |key: &str| Cell::wait(session.send(Input::new("hi").key(key))).unwrap();
     assert!(is_new("key-1"));
     // Each `send` reads the thread, so 999 more of them would take long.
-    sql(
-        &cell,
-        "WITH RECURSIVE more(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM more WHERE n < 1000)
+    cell.sql("WITH RECURSIVE more(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM more WHERE n < 1000)
          INSERT INTO thread_entries SELECT thread, number + n - 1, replace(entry, 'key-1', 'key-' || n)
          FROM thread_entries, more WHERE entry LIKE '%key-1%'",
     );

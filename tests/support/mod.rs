@@ -99,6 +99,12 @@ impl World {
     pub(crate) fn on_disk(&self) -> BTreeMap<String, String> {
         snapshot(&self.dir)
     }
+
+    /// Changes the state's database behind the host's back. It must change a row.
+    pub(crate) fn sql(&self, statement: &str) {
+        let database = rusqlite::Connection::open(self.home.join("state.db")).unwrap();
+        assert_ne!(database.execute(statement, []).unwrap(), 0, "{statement}");
+    }
 }
 
 /// Everything in a directory: each path with its kind, a file's mode, and its content.

@@ -13,7 +13,7 @@ use rusqlite::Connection;
 use crate::{
     Result, State,
     lock::WriteLock,
-    remote,
+    named, remote, spill,
     state::BACKENDS,
     storage::{Storage, off_executor},
     time::{millis, now_ms},
@@ -41,7 +41,11 @@ impl State {
         if let Some(remote) = self.remote() {
             return Box::pin(remote::collect(remote, &storage)).await;
         }
-        off_executor(async move { run(&storage).await }).await
+        off_executor(async move {
+            while spill::sweep(&storage)? || named::sweep(&storage)? {}
+            run(&storage).await
+        })
+        .await
     }
 }
 
