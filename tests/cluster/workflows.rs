@@ -4,11 +4,17 @@ use std::{
     fs,
     io::{self, Write},
     path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use temporalio_client::{Client, ClientOptions, ConnectionOptions, Url, WorkflowExecutionInfo};
+use tokio::sync::Semaphore;
 use toolcell_agent::{Request, Role};
 use toolcell_cluster::Worker;
 
@@ -199,6 +205,36 @@ fn a_long_run_continues_as_new() {
     assert_eq!(all[0][0], all[1][0]);
     replay(&history(&all[0]), "long");
     replay(&history(&all[1]), "continued");
+}
+
+#[test]
+fn a_worker_has_no_more_under_way_than_its_steps() {
+    let world = World::new();
+    let machine = world.machine("steps = 2");
+    let (asked, gate) = (Arc::new(AtomicUsize::new(0)), Arc::new(Semaphore::new(0)));
+    let (count, own_gate) = (Arc::clone(&asked), Arc::clone(&gate));
+    let model = move |_: Request| {
+        count.fetch_add(1, SeqCst);
+        let gate = Arc::clone(&own_gate);
+        async move {
+            drop(gate.acquire().await);
+            Ok(Answer::new().text("done"))
+        }
+    };
+    let agent = Agent::new("main").prompt("Work.").model("held");
+    let sessions = Sessions::builder(&machine.host).clustered().agent(agent).model("held", model);
+    let sessions = Cell::wait(sessions.build()).unwrap();
+    let _staff = Staff::of(&sessions);
+    let runs = [(); 3].map(|()| {
+        let session = Cell::wait(sessions.session("main").create()).unwrap();
+        Cell::spawn(async move { session.run().message("go").await })
+    });
+    eventually("two are under way", || asked.load(SeqCst) >= 2);
+    // Time for the third to begin, if it could.
+    std::thread::sleep(Duration::from_secs(2));
+    assert_eq!(asked.load(SeqCst), 2);
+    gate.close();
+    assert_eq!(runs.map(|run| Cell::wait(run).unwrap().unwrap().reason), [Reason::Completed; 3]);
 }
 
 #[test]

@@ -14,6 +14,14 @@ fn a_path_passes_through_40_symlinks() {
 }
 
 #[test]
+fn a_page_of_a_walk_holds_4096_entries() {
+    let cell = (0..4097).fold(World::new(), |world, name| world.file(&name.to_string(), ""));
+    let cell = cell.mount(ReadOnly);
+    let page = |limit: u32| cell.step(json!(["walk_page", ".", limit]));
+    assert_eq!([4095, 4096, 4097].map(page), [4095, 4096, 4096]);
+}
+
+#[test]
 fn read_file_shows_an_image_of_20_mib() {
     let cell = World::new().file("a.png", b"\x89PNG\r\n\x1a\n").mount(ReadOnly);
     let of_size = |size: u64| {

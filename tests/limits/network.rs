@@ -30,6 +30,23 @@ fn a_response_is_counted_as_it_arrives_and_once_decompressed() {
     }
 }
 
+#[test]
+fn a_case_holds_16_mib_of_bodies() {
+    let web = Web::new(|request, wire| {
+        wire.reply(200, "", &vec![b'x'; request.target[1..].parse().unwrap()])
+    });
+    let cell = limited(&format!("[plugins.fetch]\nhosts = ['{}']", web.address()));
+    let record = |size: usize| {
+        let call = Call::new("fetch", json!({ "url": web.url(&format!("/{size}")) }));
+        let toolcell::Recorded { result, case, .. } =
+            Cell::wait(cell.host.record(&cell.sandbox, call));
+        result.unwrap();
+        case.map(drop)
+    };
+    record(16 << 20).unwrap();
+    assert_limit(record((16 << 20) + 1).unwrap_err(), "its HTTP bodies");
+}
+
 /// What a guest sees of a header that its connection sends and the server echoes.
 fn echoed(world: World, value: &str) -> String {
     let web = Web::new(echo);

@@ -1,5 +1,7 @@
 //! Files that come with messages.
 
+use std::time::{Duration, UNIX_EPOCH};
+
 use toolcell::NativeTool;
 use toolcell_agent::{Attachment, AttachmentState as State, Upload};
 
@@ -344,4 +346,12 @@ fn one_expires_and_is_deleted_unasked() {
     );
     assert_has!(stage.last().messages[0].text(), "no longer there");
     assert_eq!(stage.state(&id), State::Expired);
+}
+
+#[test]
+fn one_lasts_24_hours_unless_the_config_says_otherwise() {
+    let stage = obedient(World::new().mount(Held));
+    let in_a_day = || (UNIX_EPOCH.elapsed().unwrap() + Duration::from_hours(24)).as_millis() as u64;
+    let (earliest, attached) = (in_a_day(), stage.attach(Upload::new("a"), "x").unwrap());
+    assert!((earliest..=in_a_day()).contains(&attached.expires_at));
 }

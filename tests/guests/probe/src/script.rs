@@ -95,6 +95,11 @@ fn perform(step: &[Value]) -> Result<Value> {
                 .map(|entries| Vec::from_iter(entries.into_iter().map(|entry| entry.name))),
         ),
         "walk" => report(walk(text(1), at(2).as_u64().map(|depth| depth as u32))),
+        "walk_page" => report(
+            fs::walk(text(1), None)
+                .and_then(|walker| walker.next(number(2) as u32))
+                .map(|page| page.len()),
+        ),
         "rm" => report(fs::rm(text(1), flag(2), flag(3))),
         "mv" => report(fs::mv(text(1), text(2))),
         "symlink" => report(fs::symlink(text(1), text(2))),
