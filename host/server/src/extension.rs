@@ -4,7 +4,7 @@ use axum::Router;
 use utoipa::openapi::OpenApi;
 
 pub use crate::{
-    http::{access::Identity, error::Failure},
+    http::{access::Identity, error::Failure, idempotency::idempotency_key},
     members::Members,
 };
 

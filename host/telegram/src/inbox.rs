@@ -17,7 +17,7 @@ use crate::{
     channel::Bot,
     conversation::Lane,
     records::{Records, now},
-    request::Accepted,
+    request::{Accepted, Receipt},
     turn::Turn,
 };
 
@@ -72,8 +72,8 @@ impl Item {
 
 pub(crate) struct Inbox {
     pub(crate) items: Records<Item>,
-    /// The keys of those that are finished, a request's with its session.
-    pub(crate) done: Records<Option<String>>,
+    /// The keys of those that are finished, a request's with its receipt.
+    done: Records<Option<Receipt>>,
     /// The keys that wait. A lane is here for as long as its task runs.
     lanes: Mutex<HashMap<Lane, VecDeque<String>>>,
     tasks: TaskTracker,
@@ -98,8 +98,15 @@ impl Inbox {
         Ok(self.items.get(key).await?.is_some() || self.done.get(key).await?.is_some())
     }
 
-    pub(crate) async fn mark_done(&self, key: &str, session: Option<String>) -> Result<()> {
-        self.done.put(key, &session).await
+    pub(crate) async fn receipt(&self, key: &str) -> Result<Option<Receipt>> {
+        match self.items.get(key).await? {
+            Some(Item { work: Work::Request(request), .. }) => Ok(Some(request.receipt)),
+            _ => Ok(self.done.get(key).await?.flatten()),
+        }
+    }
+
+    pub(crate) async fn mark_done(&self, key: &str, receipt: Option<Receipt>) -> Result<()> {
+        self.done.put(key, &receipt).await
     }
 
     pub(crate) fn waiting(&self, lane: Lane) -> Vec<String> {
@@ -144,11 +151,10 @@ impl Bot {
     pub(crate) async fn enqueue(self: &Arc<Self>, item: Item) -> Result<()> {
         let bot = Arc::clone(self);
         let both = tokio::spawn(async move {
-            bot.inbox
-                .items
-                .update(&item.key, |known| _ = known.get_or_insert_with(|| item.clone()))
-                .await?;
-            bot.line_up(item.lane, item.key);
+            let keep_first =
+                |known: &mut Option<Item>| known.get_or_insert_with(|| item.clone()).lane;
+            let lane = bot.inbox.items.update(&item.key, keep_first).await?;
+            bot.line_up(lane, item.key);
             Ok(())
         });
         both.await.unwrap_or_else(|error| {
@@ -202,10 +208,10 @@ impl Bot {
                 }
             }
         }
-        let session =
-            if let Work::Request(request) = item.work { Some(request.session) } else { None };
+        let receipt =
+            if let Work::Request(request) = item.work { Some(request.receipt) } else { None };
         for key in item.album.iter().chain([&item.key]) {
-            inbox.mark_done(key, session.clone()).await?;
+            inbox.mark_done(key, receipt.clone()).await?;
             inbox.items.delete(key).await?;
         }
         Ok(())

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use toolcell::{Error, ErrorKind, Result};
 use utoipa::ToSchema;
 
@@ -47,10 +48,18 @@ impl Request {
     }
 }
 
+/// What is needed to answer a request that comes again.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Receipt {
+    /// As it was told to the requester. A `/new` that waits before it has the last word.
+    session: String,
+    /// A hash of the request.
+    fingerprint: String,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Accepted {
-    /// As it was told to the requester. A `/new` that waits before it has the last word.
-    pub(crate) session: String,
+    pub(crate) receipt: Receipt,
     pub(crate) text: String,
     pub(crate) contact: Option<String>,
     pub(crate) requester: Option<String>,
@@ -63,20 +72,33 @@ impl Bot {
         self: &Arc<Self>,
         request: Request,
         caller: Option<&str>,
-        idempotency_key: Option<&[u8]>,
+        idempotency_key: Option<&str>,
     ) -> Result<String> {
-        let fingerprint =
-            |key| blake3::hash(serde_json::json!((caller, key, &request)).to_string().as_bytes());
-        let key = format!(
-            "{KEY}{}",
-            idempotency_key.map_or_else(|| blake3::hash(&rand::random::<[u8; 16]>()), fingerprint)
-        );
-        if let Some(Item { work: Work::Request(first), .. }) = self.inbox.items.get(&key).await? {
-            return Ok(first.session);
+        let key = match idempotency_key {
+            Some(key) => format!("{KEY}{}", blake3::hash(key.as_bytes())),
+            None => format!("{KEY}{:032x}", rand::random::<u128>()),
+        };
+        let fingerprint = blake3::hash(json!(request).to_string().as_bytes()).to_string();
+        if self.inbox.receipt(&key).await?.is_none() {
+            self.accept_request(key.clone(), request, caller, fingerprint.clone()).await?;
         }
-        if let Some(Some(session)) = self.inbox.done.get(&key).await? {
-            return Ok(session);
+        // Another with this key may have come first, even just now.
+        match self.inbox.receipt(&key).await? {
+            Some(first) if first.fingerprint == fingerprint => Ok(first.session),
+            _ => Err(Error::new(
+                ErrorKind::Invalid,
+                "this key was given to another request; use a new one",
+            )),
         }
+    }
+
+    async fn accept_request(
+        self: &Arc<Self>,
+        key: String,
+        request: Request,
+        caller: Option<&str>,
+        fingerprint: String,
+    ) -> Result<()> {
         let (lane, requester) = self.check_request(&request, caller).await?;
         if self.inbox.waiting(lane).iter().filter(|key| key.starts_with(KEY)).count()
             >= MOST_WAITING
@@ -88,8 +110,14 @@ impl Bot {
         }
         let (session, Request { text, contact, act_as, .. }) =
             (self.session_of(lane).await?.id().to_owned(), request);
-        let accepted = Accepted { session: session.clone(), text, contact, requester, act_as };
-        self.enqueue(Item::new(key, lane, Work::Request(accepted))).await.map(|()| session)
+        let accepted = Accepted {
+            receipt: Receipt { session, fingerprint },
+            text,
+            contact,
+            requester,
+            act_as,
+        };
+        self.enqueue(Item::new(key, lane, Work::Request(accepted))).await
     }
 
     /// A member reaches the chats that they are in, and others' private chats with no rights there.

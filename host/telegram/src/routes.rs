@@ -10,7 +10,7 @@ use axum::{
 use serde::Serialize;
 use serde_json::Value;
 use toolcell::layers::HostExt;
-use toolcell_server::extension::{Failure, Identity, Routes};
+use toolcell_server::extension::{Failure, Identity, Routes, idempotency_key};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -51,7 +51,7 @@ fn not_delivering() -> Failure {
 
 /// Ask the agent to take something up in a Telegram chat
 #[utoipa::path(post, path = "/v1/telegram/messages",
-    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "The same key and body again, within three days, ask nothing")),
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "The same key again, within three days, asks nothing")),
     responses((status = ACCEPTED, body = Accepted)))]
 async fn request_message(
     State(Channel(bot)): State<Channel>,
@@ -70,14 +70,13 @@ async fn request_message(
     }
     let Json(request) = body.map_err(|rejection| Failure::invalid(rejection.body_text()))?;
     request.check_text()?;
+    let key = idempotency_key(&headers, caller.member.as_deref())?;
     if !bot.health.is_delivering() {
         return Err(not_delivering());
     }
-    let (member, key) = (
-        caller.member.as_ref().map(|member| member.name()),
-        headers.get("idempotency-key").map(|key| key.as_bytes()),
-    );
-    Ok((StatusCode::ACCEPTED, Json(Accepted { session: bot.request(request, member, key).await? })))
+    let member = caller.member.as_ref().map(|member| member.name());
+    let session = bot.request(request, member, key.as_deref()).await?;
+    Ok((StatusCode::ACCEPTED, Json(Accepted { session })))
 }
 
 /// Nothing of the body is read before the secret is checked. After any error, Telegram sends it again.

@@ -5,6 +5,7 @@ mod caller;
 mod config;
 pub(crate) mod error;
 mod guard;
+pub(crate) mod idempotency;
 mod listen;
 mod mcp;
 mod metrics;

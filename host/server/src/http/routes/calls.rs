@@ -117,7 +117,7 @@ pub(super) async fn call_tool(
 ) -> Result<Json<Output>> {
     let sandbox = caller.sandbox(&sandbox, Access::None).await?;
     let call = Call::from_json(tool, arguments.map_or("{}".into(), Box::<str>::from)).task(&id);
-    let call = idempotency_key(&headers, &caller)?
+    let call = idempotency_key(&headers, caller.member.as_deref())?
         .into_iter()
         .fold(call.tenancy(caller.fresh_tenancy()), Call::named);
     let call = app
@@ -148,7 +148,7 @@ pub(super) async fn exec(
     headers: HeaderMap,
     Json(command): Json<Command>,
 ) -> Result<Json<ExecOutput>> {
-    if idempotency_key(&headers, &caller)?.is_some() {
+    if idempotency_key(&headers, caller.member.as_deref())?.is_some() {
         return Err(Failure::invalid(
             "exec takes no Idempotency-Key; call the tool `bash`, which does",
         ));

@@ -12,7 +12,7 @@ mod tenants;
 
 use std::sync::Arc;
 
-use axum::{Router, http::HeaderMap};
+use axum::Router;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, OpenApi, ToSchema};
@@ -22,6 +22,7 @@ use super::{
     App,
     caller::{Caller, check_project},
     error::{self, Failure, Result},
+    idempotency::idempotency_key,
 };
 
 #[derive(OpenApi)]
@@ -124,12 +125,3 @@ impl<T> Page<T> {
 #[derive(ToSchema)]
 #[schema(value_type = String, format = Binary)]
 struct Binary(#[expect(dead_code)] Vec<u8>);
-
-/// The request's `Idempotency-Key`, made the member's own, so that nobody gets another's result.
-fn idempotency_key(headers: &HeaderMap, caller: &Caller) -> Result<Option<String>> {
-    let Some(key) = headers.get("idempotency-key") else { return Ok(None) };
-    let key = key.to_str().ok().filter(|key| (1..=255).contains(&key.len()));
-    let key =
-        key.ok_or_else(|| Failure::invalid("an Idempotency-Key has 1 to 255 characters of ASCII"))?;
-    Ok(Some(format!("http/{}/{key}", json!(caller.member.as_ref().map(|member| member.name())))))
-}

@@ -255,7 +255,7 @@ pub(super) async fn send_message(
         .model
         .into_iter()
         .fold(caller.member.iter().cloned().fold(input, Input::member), Input::model);
-    let key = idempotency_key(&headers, &caller)?;
+    let key = idempotency_key(&headers, caller.member.as_deref())?;
     let (input, own) = (key.into_iter().fold(input, Input::key), session.clone());
     let add = async move { own.send(input).await.map(drop) };
     app.add_and_run(&caller, session, Wish::Pending, add).await.map(|()| StatusCode::ACCEPTED)
