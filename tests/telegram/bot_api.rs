@@ -16,7 +16,7 @@ pub(super) const BOT: i64 = 4242;
 pub(super) struct State {
     /// Those that no offset has confirmed.
     pub(super) updates: Vec<Value>,
-    last_id: i64,
+    pub(super) last_id: i64,
     pub(super) webhook: Option<Value>,
     pub(super) chats: HashMap<i64, Value>,
     pub(super) moved: HashMap<i64, i64>,

@@ -97,7 +97,7 @@ fn a_turn_that_is_killed_is_taken_up_and_one_that_hangs_holds_up_no_other_chat()
     team.write(ADA, ADA, "say queued");
     eventually("the model is asked", || team.model.bodies().len() == 1);
     assert_eq!(team.ask(BOB, BOB, "say meanwhile"), "meanwhile");
-    eventually("that is finished", || !team.inbox().contains("meanwhile"));
+    eventually("that is finished", || !team.stored("telegram-inbox").contains("meanwhile"));
     team.kill();
     team.start();
     eventually("it is asked again", || team.model.bodies().len() == 3);

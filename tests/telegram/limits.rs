@@ -2,7 +2,6 @@
 //! chat's purpose are tested with their subjects.
 
 use super::*;
-use crate::serve::Served;
 
 /// Has the group's session stall in a turn, so that all else waits there.
 fn hold_up(team: &Team) {
@@ -47,14 +46,11 @@ fn when_to_use_holds_1000_characters() {
 
 #[test]
 fn a_hundred_requests_may_wait_in_a_chat() {
-    const OWN: &str = "TOOLCELL_TOKEN_0123";
     let team = Team::set_up("");
-    let served = Served::start(&team.world, team.command(&["serve"]).env("TOOLCELL_TOKEN", OWN));
+    let served = team.serve();
     team.pair(ADA, &["ada"]);
     hold_up(&team);
-    let request = |chat: i64| {
-        served.json(OWN, "POST /v1/telegram/messages", json!({ "chat_id": chat, "text": "hi" }))
-    };
+    let request = |chat: i64| served.json(OWN, ROUTE, json!({ "chat_id": chat, "text": "hi" }));
     for _ in 0..100 {
         request(GROUP).ok();
     }

@@ -1,5 +1,6 @@
 //! The Telegram channel, from the binary to a Bot API and a model on loopback.
 
+mod ages;
 mod bot_api;
 mod delivery;
 mod files;
@@ -7,6 +8,7 @@ mod groups;
 mod limits;
 mod pairing;
 mod registry;
+mod released;
 mod requests;
 
 use std::{
@@ -16,6 +18,7 @@ use std::{
 
 use self::bot_api::{BOT, BotApi, TOKEN, error};
 use crate::{
+    serve::{Got, JSON, Served},
     sessions::provider::{Api, Provider, Reply},
     support::*,
 };
@@ -25,6 +28,10 @@ const BOB: i64 = 12;
 const EVE: i64 = 13;
 const GROUP: i64 = -50;
 const FORUM: i64 = -10_060;
+
+/// The operator's token.
+const OWN: &str = "TOOLCELL_TOKEN_0123";
+const ROUTE: &str = "POST /v1/telegram/messages";
 
 fn user(id: i64) -> Value {
     let name = [(ADA, "Ada"), (BOB, "Bob"), (EVE, "Eve"), (BOT, "Cell")]
@@ -87,6 +94,12 @@ fn obedient(request: &Value) -> Reply {
     }
 }
 
+/// Asks the agent to take `text` up with Ada, under an `Idempotency-Key`.
+fn request_once(served: &Served, key: &str, text: &str) -> Got {
+    let body = json!({ "contact": "ada", "text": text }).to_string();
+    served.send(OWN, ROUTE, &[JSON, ("idempotency-key", key)], body)
+}
+
 struct Team {
     world: World,
     api: BotApi,
@@ -138,8 +151,21 @@ impl Team {
         drop(self.bot.take().map(|mut bot| bot.kill().and_then(|()| bot.wait())));
     }
 
-    fn inbox(&self) -> String {
-        self.world.cli(&["store", "list", "telegram-inbox", "--project", "toolcell:telegram"]).ok()
+    /// Runs the bot inside `toolcell serve`.
+    fn serve(&self) -> Served {
+        Served::start(&self.world, self.command(&["serve"]).env("TOOLCELL_TOKEN", OWN))
+    }
+
+    fn stored(&self, store: &str) -> String {
+        self.world.cli(&["store", "list", store, "--project", "toolcell:telegram"]).ok()
+    }
+
+    /// Waits until all that was sent is finished.
+    fn settle(&self) {
+        eventually("all is finished", || {
+            let is_fetched = self.api.state().updates.is_empty();
+            is_fetched && self.stored("telegram-inbox").is_empty()
+        });
     }
 
     fn log(&self) -> String {

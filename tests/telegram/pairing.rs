@@ -33,7 +33,7 @@ fn wrong_codes_are_limited_also_across_a_restart() {
     for _ in 0..5 {
         assert_has!(team.ask(EVE, EVE, "/start guess"), "wrong");
     }
-    eventually("all is finished", || team.inbox().is_empty());
+    team.settle();
     team.kill();
     team.start();
     assert_has!(team.ask(EVE, EVE, &format!("/start {}", team.code(&["eve"]))), "too many");

@@ -1,12 +1,9 @@
 //! The channel inside `toolcell serve`, and asking the agent from outside a chat.
 
 use super::*;
-use crate::serve::{JSON, Served};
 
-const OWN: &str = "TOOLCELL_TOKEN_0123";
 const OF_BOB: &str = "TOKEN_OF_BOB_012345";
 const OF_ACME: &str = "TOKEN_OF_ACME_01234";
-const ROUTE: &str = "POST /v1/telegram/messages";
 
 const TOKENS: &str = "[[server.tokens]]\nenv = 'OF_BOB'\ntenant = 'local'\nmember = 'bob'\n[[server.tokens]]\nenv = 'OF_ACME'\ntenant = 'acme'\n\
                       [members.bob]\nfiles = 'write'\ntools = ['*']\nstores = ['*']";
@@ -53,16 +50,7 @@ fn a_request_enters_the_chats_session_with_the_requesters_model_and_rights_or_no
     assert_eq!(team.request()["model"], "usual");
     assert_has!(team.ask(BOB, GROUP, r#"call read_file {"path":"a"}"#), "asked for");
 
-    let keyed = || {
-        served
-            .send(
-                OWN,
-                ROUTE,
-                &[JSON, ("idempotency-key", "k")],
-                json!({ "contact": "ada", "text": "é".repeat(4000) }).to_string(),
-            )
-            .ok()
-    };
+    let keyed = || request_once(&served, "k", &"é".repeat(4000)).ok();
     assert_eq!(keyed(), keyed());
     assert_eq!(
         (team.shown(), team.ask(ADA, ADA, "say only once")),
@@ -205,4 +193,33 @@ fn a_request_comes_after_the_idle_reset_and_the_compaction() {
         let seen = team.request().to_string();
         assert_eq!((seen.contains("alpha"), seen.contains("The gist.")), (false, is_summarised));
     }
+}
+
+#[test]
+fn a_key_is_refused_with_another_request_while_the_first_waits_and_after() {
+    let team = Team::set_up("");
+    let served = team.serve();
+    team.pair(ADA, &["ada"]);
+    team.write(ADA, ADA, "stall");
+    eventually("the turn runs", || team.model.bodies().len() == 1);
+    let texts = ["say 0", "say 1", "say 2", "say 3"];
+    let statuses = || {
+        std::thread::scope(|scope| {
+            let asked = texts.map(|text| scope.spawn(|| request_once(&served, "k", text).status));
+            asked.map(|thread| thread.join().unwrap())
+        })
+    };
+    let first = statuses();
+    let winner = first.iter().position(|status| *status == 202).unwrap();
+    assert_eq!(first.iter().filter(|status| **status == 400).count(), 3);
+
+    assert_eq!(team.ask(ADA, ADA, "/stop"), "Stopped.");
+    assert_eq!(team.shown(), winner.to_string());
+    team.settle();
+    assert_eq!(statuses(), first);
+    assert_has!(request_once(&served, "k", "say other").fails(400, "invalid"), "use a new one");
+    assert_eq!(team.ask(ADA, ADA, "say last"), "last");
+
+    request_once(&served, &"k".repeat(255), "hi").ok();
+    assert_has!(request_once(&served, &"k".repeat(256), "hi").fails(400, "invalid"), "1 to 255");
 }
