@@ -1,6 +1,6 @@
 //! What can go wrong. Each message is written for whoever has to act on it, often a model.
 
-use std::{fmt, io, time::Duration};
+use std::{borrow::Cow, fmt, io, time::Duration};
 
 use bytesize::ByteSize;
 
@@ -24,9 +24,9 @@ pub enum Error {
     #[error("the directory `{0}` is not empty")]
     NotEmpty(String),
     #[error("`{path}` is read-only: {why}")]
-    ReadOnly { path: String, why: &'static str },
+    ReadOnly { path: String, why: Cow<'static, str> },
     #[error("`{path}` is off limits: {why}")]
-    Denied { path: String, why: &'static str },
+    Denied { path: String, why: Cow<'static, str> },
     #[error("`{0}` passes through more than 40 symlinks; they may form a loop")]
     SymlinkLoop(String),
     #[error(

@@ -277,7 +277,12 @@ impl Sandbox {
 
     /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.
     pub async fn remove(&self) -> Result<()> {
-        let mut alone = self.begin_locked(Arc::default()).await?;
+        let mut alone = match self.begin_locked(Arc::default()).await {
+            Err(Error::Damaged(_)) if self.remote().is_none() => {
+                return tidy::remove_damaged(self.storage(), self.0.id).await;
+            }
+            begun => begun?,
+        };
         if let Some(claim) = alone.claim() {
             return claim.remove_sandbox().await;
         }

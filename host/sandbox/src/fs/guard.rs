@@ -161,10 +161,10 @@ impl Fs {
 
     pub(crate) fn check_visible(&self, path: &GuestPath) -> Result<()> {
         match self.guarded(path).and_then(|(guard, relative)| guard.hides(relative)) {
-            Some(why) => Err(Error::Denied { path: path.to_string(), why }),
+            Some(why) => Err(Error::Denied { path: path.to_string(), why: why.into() }),
             None if !self.may_see(path) => Err(Error::Denied {
                 path: path.to_string(),
-                why: "the plugin's policy does not let it be read",
+                why: "the plugin's policy does not let it be read".into(),
             }),
             None => Ok(()),
         }
@@ -177,7 +177,7 @@ impl Fs {
             None => Some("only /workspace and /tmp can be written to"),
         };
         match protected {
-            Some(why) => Err(Error::ReadOnly { path: path.to_string(), why }),
+            Some(why) => Err(Error::ReadOnly { path: path.to_string(), why: why.into() }),
             None => Ok(()),
         }
     }
@@ -192,6 +192,6 @@ impl Fs {
         } else {
             return self.check_visible(path).and_then(|()| self.check_unprotected(path));
         };
-        Err(Error::ReadOnly { path: path.to_string(), why })
+        Err(Error::ReadOnly { path: path.to_string(), why: why.into() })
     }
 }

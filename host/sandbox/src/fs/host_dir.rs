@@ -214,9 +214,10 @@ fn metadata(meta: &cap_std::fs::Metadata) -> Metadata {
 pub(crate) fn host_error(path: &GuestPath) -> impl FnOnce(io::Error) -> Error {
     move |error| match error.kind() {
         io::ErrorKind::NotFound => Error::NotFound(path.to_string()),
-        io::ErrorKind::PermissionDenied => {
-            Error::Denied { path: path.to_string(), why: "the host's file permissions refuse it" }
-        }
+        io::ErrorKind::PermissionDenied => Error::Denied {
+            path: path.to_string(),
+            why: "the host's file permissions refuse it".into(),
+        },
         _ => Error::Host { path: path.to_string(), cause: error },
     }
 }

@@ -81,7 +81,7 @@ impl Fs {
                 (_, SPILL_DIR) => {
                     return Err(Error::ReadOnly {
                         path: text.into(),
-                        why: "spills can only be read, by their ref",
+                        why: "spills can only be read, by their ref".into(),
                     });
                 }
                 _ => has_parent = node.is_some(),
@@ -248,7 +248,7 @@ impl Fs {
         let dir = ascent.iter().fold(path.parent(), |dir, _| dir.parent());
         if target.starts_with('/') || dir.is_root() || descent.contains(&"..") {
             let why = "a symlink's target must be relative, have any `..` at its start, and stay in the mounted directory";
-            return Err(Error::Denied { path: path.to_string(), why });
+            return Err(Error::Denied { path: path.to_string(), why: why.into() });
         }
         let end = [&[".", dir.in_workspace().unwrap_or_default()], descent].concat().join("/");
         match self.locate(&end, Follow::Yes).await {
@@ -263,5 +263,5 @@ fn fixed_dir() -> Node {
 }
 
 fn leads_out(text: &str) -> Error {
-    Error::Denied { path: text.into(), why: LEADS_OUT }
+    Error::Denied { path: text.into(), why: LEADS_OUT.into() }
 }

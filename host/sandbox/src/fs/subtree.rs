@@ -151,7 +151,7 @@ impl Fs {
                 if listing.conceals && purpose == Purpose::Remove {
                     return Err(Error::ReadOnly {
                         path: path.to_string(),
-                        why: "it holds a file that is hidden from the sandbox",
+                        why: "it holds a file that is hidden from the sandbox".into(),
                     });
                 }
                 for entry in listing.entries.iter().rev() {

@@ -142,7 +142,7 @@ impl Fs {
         if place.node.as_ref().is_some_and(|node| node.meta.mode & 0o200 == 0) {
             return Err(Error::ReadOnly {
                 path: place.path.to_string(),
-                why: "its mode has no write permission",
+                why: "its mode has no write permission".into(),
             });
         }
         Ok(place)

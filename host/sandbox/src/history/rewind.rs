@@ -25,7 +25,7 @@ impl Sandbox {
         {
             return Err(Error::ReadOnly {
                 path: GuestPath::workspace().to_string(),
-                why: "the directory is mounted `:ro`, and that revision differs from it",
+                why: "the directory is mounted `:ro`, and that revision differs from it".into(),
             });
         }
         if !transaction.must_apply() {

@@ -10,7 +10,12 @@ use std::{
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, config::DbConfig};
 
-use super::{Memo, changes::Changes, open_or_create};
+use super::{
+    Memo,
+    changes::Changes,
+    open_or_create,
+    reserve::{Released, Reserve},
+};
 use crate::{Durability, Error, Result};
 
 const FORMAT: u32 = 1;
@@ -20,6 +25,9 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The length of the write-ahead log, in pages, at which the janitor is asked to empty it.
 const CHECKPOINT_PAGES: i32 = 4000;
+
+/// SQLite's default, which this database keeps.
+const PAGE_SIZE: u64 = 4096;
 
 /// Whether a write may block its thread, on another writer or on an `fsync`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,12 +45,35 @@ pub(crate) struct Db {
     /// Queues this process's writers, which SQLite would make sleep and retry.
     writer: Mutex<()>,
     changes: Changes,
+    reserve: Option<Arc<Reserve>>,
     pub(super) janitor: Arc<OnceLock<Thread>>,
 }
 
 impl Db {
     pub(super) fn open(dir: Option<&Path>, durability: Durability) -> Result<Self> {
+        let reserve = dir.map(|dir| Arc::new(Reserve::beside(&dir.join("state.db"))));
+        let open = || Self::open_with(dir, durability, reserve.clone());
+        let db = match open() {
+            // Opening needs a little space too, for SQLite's index of its log.
+            Err(error) if is_disk_full(&error) => {
+                let _room = reserve.as_deref().map(Reserve::release);
+                open()?
+            }
+            opened => opened?,
+        };
+        if let Some(reserve) = &reserve {
+            reserve.grow_for(0);
+        }
+        Ok(db)
+    }
+
+    fn open_with(
+        dir: Option<&Path>,
+        durability: Durability,
+        reserve: Option<Arc<Reserve>>,
+    ) -> Result<Self> {
         let mut db = Self {
+            reserve,
             path: dir.map(|dir| dir.join("state.db")),
             durability,
             idle: Mutex::default(),
@@ -76,9 +107,13 @@ impl Db {
         conn.pragma_update(None, "synchronous", synchronous)?;
         // This replaces SQLite's own checkpoints, which would fsync in the middle of a call.
         let janitor = Arc::clone(&self.janitor);
+        let reserve = self.reserve.clone();
         conn.wal_hook(Some(move |_: &mut rusqlite::hooks::Wal, pages| {
             if let Some(janitor) = janitor.get().filter(|_| pages >= CHECKPOINT_PAGES) {
                 janitor.unpark();
+            }
+            if let Some(reserve) = &reserve {
+                reserve.grow_for(u64::try_from(pages).unwrap_or(0) * PAGE_SIZE);
             }
             Ok(())
         }))?;
@@ -146,6 +181,30 @@ impl Db {
         })
     }
 
+    /// Frees the reserved disk space while the result lives, for work that gives space back.
+    pub(crate) fn make_room(&self) -> Option<Released<'_>> {
+        self.reserve.as_deref().map(Reserve::release)
+    }
+
+    /// As [`Self::write`], for a write that leads to space being freed. If the disk is full, it
+    /// is tried again with the reserved space and an emptied log.
+    pub(crate) fn write_to_free<T>(&self, write: impl Fn(&Connection) -> Result<T>) -> Result<T> {
+        match self.write(&write) {
+            Err(error) if is_disk_full(&error) => {
+                let _room = self.make_room();
+                // The database may have no room for the log's pages, while the write still fits.
+                let _ = self.truncate_log();
+                self.write(&write)
+            }
+            written => written,
+        }
+    }
+
+    fn truncate_log(&self) -> Result<()> {
+        let _turn = self.writer.lock();
+        self.read(|conn| Ok(conn.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?))
+    }
+
     /// As [`Self::write`], but without patience it returns `None` instead of blocking.
     pub(crate) fn try_write<T>(
         &self,
@@ -201,6 +260,12 @@ impl Db {
         }
         Ok(())
     }
+}
+
+/// SQLite reports a full disk as an I/O error when it grows its log's index, or passes a quota.
+pub(crate) fn is_disk_full(error: &Error) -> bool {
+    let Error::Database(error) = error else { return false };
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure))
 }
 
 fn run(conn: &Connection, sql: &str) -> rusqlite::Result<()> {

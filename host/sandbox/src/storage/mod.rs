@@ -5,10 +5,11 @@ mod changes;
 mod db;
 mod janitor;
 mod readers;
+mod reserve;
 
 use std::{
     fs::{self, File},
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -104,8 +105,11 @@ fn create_private_dir(dir: &Path) -> std::io::Result<()> {
 }
 
 /// Opens a file of the state directory for reading and writing, making it and its directory.
+/// Only their owner may use them.
 pub(crate) fn open_or_create(path: &Path) -> std::io::Result<File> {
-    let open = || File::options().read(true).write(true).create(true).truncate(false).open(path);
+    let open = || {
+        File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)
+    };
     open().or_else(|error| match path.parent() {
         Some(dir) if error.kind() == std::io::ErrorKind::NotFound => {
             create_private_dir(dir).and_then(|()| open())

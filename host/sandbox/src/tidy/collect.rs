@@ -22,13 +22,13 @@ use crate::{
 const BATCH: usize = 512;
 
 /// A file without a row is part of a commit in progress, or after this long, of one that crashed.
-const ORPHANED: Duration = Duration::from_hours(1);
+pub(crate) const ORPHANED: Duration = Duration::from_hours(1);
 
 /// The key of the collector's turn among those of the sandboxes, whose ids start at 1.
 const COLLECTOR: i64 = 0;
 
 /// Returns the bytes removed.
-pub(super) async fn collect(storage: &Arc<Storage>) -> Result<u64> {
+pub(super) async fn collect(storage: &Arc<Storage>, orphan_age: Duration) -> Result<u64> {
     let _turn = storage.writers.get(COLLECTOR).lock_owned().await;
     let _alone = match &storage.dir {
         Some(dir) => {
@@ -37,7 +37,7 @@ pub(super) async fn collect(storage: &Arc<Storage>) -> Result<u64> {
         }
         None => None,
     };
-    let mut bytes = remove_orphans(storage).await?;
+    let mut bytes = remove_orphans(storage, orphan_age).await?;
     // In this order, so that whatever changes between the two is left for the next round.
     let (dropped, last_id): (u64, i64) = storage.db.read(|conn| {
         let sql = "SELECT dropped, (SELECT ifnull(max(id), 0) FROM objects) FROM tidying";
@@ -134,9 +134,9 @@ fn remove_file(storage: &Storage, name: &str) -> Result<u64> {
     Ok(bytes)
 }
 
-async fn remove_orphans(storage: &Storage) -> Result<u64> {
+async fn remove_orphans(storage: &Storage, age: Duration) -> Result<u64> {
     let mut bytes = 0;
-    for name in storage.chunks.older_than(ORPHANED) {
+    for name in storage.chunks.older_than(age.max(ORPHANED)) {
         let is_orphan = |conn: &Connection| {
             let sql = "SELECT 1 FROM objects WHERE hash = unhex(?)";
             Ok(!conn.prepare_cached(sql)?.exists([&name])?)

@@ -1,6 +1,7 @@
 //! Giving space back: idle sandboxes, old revisions, and the objects that nothing reaches.
 
 mod collect;
+mod isolate;
 mod prune;
 
 use std::{
@@ -8,6 +9,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub(crate) use collect::ORPHANED;
+pub(crate) use isolate::remove_damaged;
 use rusqlite::Connection;
 
 use crate::{
@@ -42,8 +45,9 @@ impl State {
             return Box::pin(remote::collect(remote, &storage)).await;
         }
         off_executor(async move {
+            let _room = storage.db.make_room();
             while spill::sweep(&storage)? || named::sweep(&storage)? {}
-            run(&storage).await
+            run(&storage, Duration::ZERO).await
         })
         .await
     }
@@ -59,35 +63,46 @@ pub(crate) fn claim(storage: &Storage) -> Result<bool> {
         let sql = "UPDATE tidying SET due_at = ? WHERE due_at <= ?";
         Ok(conn.execute(sql, [now + millis(INTERVAL), now])? > 0)
     };
-    Ok(storage.db.read(is_due)? && storage.db.write(postpone)?)
+    Ok(storage.db.read(is_due)? && storage.db.write_to_free(postpone)?)
 }
 
-/// One round. It blocks, and may be dropped at any await.
-pub(crate) async fn run(storage: &Arc<Storage>) -> Result<Tidied> {
+/// One round. It blocks, and may be dropped at any await. Files that no commit has claimed are
+/// removed once they are older than `orphan_age`.
+pub(crate) async fn run(storage: &Arc<Storage>, orphan_age: Duration) -> Result<Tidied> {
     let (start, mut tidied) = (Instant::now(), Tidied::default());
     let sandboxes: Vec<i64> = storage.db.read(|conn| {
         let mut select = conn.prepare("SELECT id FROM sandboxes")?;
         Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
     })?;
     for sandbox in sandboxes {
-        if is_idle(storage, sandbox)? || !prune::expired(storage, sandbox)?.is_empty() {
-            // So that no rewind or fork is under way, which would build on what is removed here.
-            let _alone = WriteLock::acquire(storage, sandbox).await?;
-            if is_idle(storage, sandbox)? {
-                remove(storage, sandbox)?;
-                tidied.sandboxes += 1;
-            } else {
-                tidied.revisions += prune::prune(storage, sandbox).await?;
-            }
+        if let Err(error) = tidy_sandbox(storage, sandbox, &mut tidied).await {
+            isolate::report(storage, sandbox, &error);
         }
         tokio::task::yield_now().await;
     }
-    tidied.bytes = collect::collect(storage).await?;
+    tidied.bytes = collect::collect(storage, orphan_age).await?;
 
     // A round reads all that is kept, so a large state gets fewer of them.
     let due_at = now_ms().saturating_add(millis(INTERVAL.max(start.elapsed() * 100)));
-    storage.db.write(|conn| Ok(conn.execute("UPDATE tidying SET due_at = ?", [due_at])?))?;
+    storage
+        .db
+        .write_to_free(|conn| Ok(conn.execute("UPDATE tidying SET due_at = ?", [due_at])?))?;
     Ok(tidied)
+}
+
+/// Removes a sandbox that is idle, or prunes its revisions.
+async fn tidy_sandbox(storage: &Arc<Storage>, sandbox: i64, tidied: &mut Tidied) -> Result<()> {
+    if is_idle(storage, sandbox)? || !prune::expired(storage, sandbox)?.is_empty() {
+        // So that no rewind or fork is under way, which would build on what is removed here.
+        let _alone = isolate::lock_briefly(storage, sandbox).await?;
+        if is_idle(storage, sandbox)? {
+            remove(storage, sandbox)?;
+            tidied.sandboxes += 1;
+        } else {
+            tidied.revisions += prune::prune(storage, sandbox).await?;
+        }
+    }
+    Ok(())
 }
 
 /// How many milliseconds a sandbox's `used_at` may be behind.
@@ -113,7 +128,7 @@ fn is_idle(storage: &Storage, sandbox: i64) -> Result<bool> {
 
 /// Removes a sandbox, whose lock the caller holds.
 pub(crate) fn remove(storage: &Storage, sandbox: i64) -> Result<()> {
-    storage.db.write(|conn| {
+    storage.db.write_to_free(|conn| {
         conn.execute("DELETE FROM sandboxes WHERE id = ?", [sandbox])?;
         count_dropped(conn, conn.execute("DELETE FROM revisions WHERE sandbox = ?", [sandbox])?)
     })?;
