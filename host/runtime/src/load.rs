@@ -37,16 +37,14 @@ impl Loader<'_> {
     pub(crate) fn commands(&mut self) {
         let limits = self.engine.limits();
         for (name, command) in &self.config.commands {
-            match Source::read_later(&command.source, limits) {
-                Ok(source) => {
-                    let command =
-                        Plugin::new(name, Role::Command, source, &PluginConfig::default(), limits);
-                    self.commands.insert(name.clone(), command);
-                }
-                Err(error) => {
-                    self.failed(&format!("the command `{name}`"), Some(&command.source), &error);
-                }
+            // It is added all the same, since its file may be there by the time that it is run.
+            if let Err(error) = Source::read_later(&command.source, limits) {
+                self.failed(&format!("the command `{name}`"), Some(&command.source), &error);
             }
+            let source = Source::File(command.source.clone());
+            let command =
+                Plugin::new(name, Role::Command, source, &PluginConfig::default(), limits);
+            self.commands.insert(name.clone(), command);
         }
     }
 

@@ -6,6 +6,7 @@ use std::{
     thread,
 };
 
+use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 use toolcell_sandbox::Exceeded;
 use wasmtime::{
@@ -22,7 +23,7 @@ use crate::{
         backend_bindings::{StoreBackend, StoreBackendIndices},
         bindings::{Tool, ToolIndices},
     },
-    plugin::{Plugin, Role, check_imports, fault},
+    plugin::{Plugin, Role, Source, check_imports, fault},
 };
 
 /// A component of this size takes seconds to compile, and makes way for all other work meanwhile.
@@ -49,9 +50,13 @@ pub enum Compilation<'a> {
 /// A plugin's linked code, once it has been asked for.
 #[derive(Default)]
 pub(crate) struct Code {
-    started: OnceLock<()>,
-    linked: SetOnce<Result<Linked>>,
+    linked: OnceLock<Linked>,
+    /// The latest attempt to link it.
+    attempt: Mutex<Option<Attempt>>,
 }
+
+/// Set when the attempt has ended.
+type Attempt = Arc<SetOnce<Result<()>>>;
 
 pub(super) struct Linked {
     pub(super) pre: InstancePre<Guest>,
@@ -99,26 +104,37 @@ impl Engine {
     /// Starts loading a plugin's code on a thread of its own, which goes on if its caller gives
     /// up and does not hold up the process's exit.
     pub(crate) fn prepare(&self, plugin: &Arc<Plugin>) {
-        plugin.code.started.get_or_init(|| {
-            let (engine, own) = (self.clone(), Arc::clone(plugin));
-            let load = move || {
-                let linked =
-                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| engine.link(&own)));
-                drop(own.code.linked.set(linked.unwrap_or_else(|_| {
-                    Err(Error::new(ErrorKind::Plugin, "the compiler crashed"))
-                })));
-            };
-            if let Err(error) = thread::Builder::new()
-                .name("toolcell-compile".into())
-                .stack_size(8 << 20)
-                .spawn(load)
-            {
-                drop(plugin.code.linked.set(Err(Error::new(
-                    ErrorKind::Plugin,
-                    format!("can't start the compiler: {error}"),
-                ))));
+        self.attempt(plugin);
+    }
+
+    /// The attempt that is under way or has ended, or else a new one. After a failure, a file that
+    /// is read on first use is read again, since it may have been put back or repaired.
+    fn attempt(&self, plugin: &Arc<Plugin>) -> Attempt {
+        let mut latest = plugin.code.attempt.lock();
+        if let Some(attempt) = &*latest {
+            let has_failed = attempt.get().is_some_and(Result::is_err);
+            if !has_failed || matches!(plugin.source, Source::Bytes(..)) {
+                return Arc::clone(attempt);
             }
-        });
+        }
+        let attempt = Arc::clone(latest.insert(Attempt::default()));
+        let (engine, own, ended) = (self.clone(), Arc::clone(plugin), Arc::clone(&attempt));
+        let load = move || {
+            let link = || {
+                let linked = engine.link(&own)?;
+                own.code.linked.get_or_init(|| linked);
+                Ok(())
+            };
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(link));
+            // Nothing else sets it once this thread has started.
+            let _ = ended.set(outcome.unwrap_or_else(|_| Err(fault("the compiler crashed"))));
+        };
+        let compiler = thread::Builder::new().name("toolcell-compile".into()).stack_size(8 << 20);
+        if let Err(error) = compiler.spawn(load) {
+            // No thread has started that could have set it.
+            let _ = attempt.set(Err(fault(format!("can't start the compiler: {error}"))));
+        }
+        attempt
     }
 
     /// Waits until a plugin can run.
@@ -134,22 +150,16 @@ impl Engine {
     }
 
     pub(super) async fn linked<'a>(&self, plugin: &'a Arc<Plugin>) -> Result<&'a Linked> {
-        let linked = match plugin.code.linked.get() {
-            Some(linked) => linked,
-            None => {
-                self.prepare(plugin);
-                let limit = self.limits().compile_timeout.0;
-                let late = |_| {
-                    Error::limit(Exceeded::time(
-                        "the time to compile it",
-                        limit,
-                        "limits.compile_timeout",
-                    ))
-                };
-                tokio::time::timeout(limit, plugin.code.linked.wait()).await.map_err(late)?
-            }
+        if let Some(linked) = plugin.code.linked.get() {
+            return Ok(linked);
+        }
+        let attempt = self.attempt(plugin);
+        let limit = self.limits().compile_timeout.0;
+        let late = |_| {
+            Error::limit(Exceeded::time("the time to compile it", limit, "limits.compile_timeout"))
         };
-        linked.as_ref().map_err(Clone::clone)
+        tokio::time::timeout(limit, attempt.wait()).await.map_err(late)?.clone()?;
+        Ok(plugin.code.linked.get().expect("an attempt that succeeds has set it"))
     }
 
     fn link(&self, plugin: &Plugin) -> Result<Linked> {
