@@ -33,7 +33,7 @@ enum Command {
         #[arg(long, value_name = "NAME")]
         role: Vec<String>,
         /// How long the code lasts [default: 1h]
-        #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+        #[arg(long, value_name = "TIME", value_parser = toolcell::layers::Time::text)]
         expires_in: Option<Duration>,
         #[command(flatten)]
         config: ConfigOption,

@@ -1,6 +1,6 @@
 //! The kinds of value that config keys take.
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use serde::{Deserialize, Deserializer, de::Error};
 use toml::Value;
@@ -30,22 +30,56 @@ impl<'de> Deserialize<'de> for Size {
 #[derive(Clone, Copy, Debug)]
 pub struct Time(pub Duration);
 
+impl Time {
+    /// Longer times overflow the clocks that they are added to.
+    const LONGEST: Duration = Duration::from_hours(1000 * 366 * 24);
+
+    /// A number of seconds, or text with units. For flags.
+    pub fn seconds_or_text(text: &str) -> Result<Duration, String> {
+        match text.trim().parse::<f64>() {
+            Ok(seconds) => Self::check(Duration::try_from_secs_f64(seconds).ok(), text),
+            Err(_) => Self::text(text),
+        }
+    }
+
+    /// Text with units, in any letter case: `10s`, `1H 30min`.
+    pub fn text(text: &str) -> Result<Duration, String> {
+        if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+            return Err(format!(
+                "`M` in {text:?} could be minutes or months; write {:?} or {:?}",
+                text.replacen('M', "min", 1),
+                text.replacen('M', "months", 1)
+            ));
+        }
+        let time = humantime::parse_duration(&text.trim().to_lowercase());
+        Self::check(time.ok(), format_args!("{text:?}"))
+    }
+
+    fn check(time: Option<Duration>, given: impl Display) -> Result<Duration, String> {
+        match time {
+            Some(time) if time > Self::LONGEST => {
+                Err(format!("{given} is over 1,000 years; give a shorter time"))
+            }
+            Some(time) if !time.is_zero() => Ok(time),
+            _ => Err(format!(r#"{given} is not a time above zero, such as "10s" or "200ms""#)),
+        }
+    }
+}
+
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
         let time = match &value {
-            Value::Integer(seconds) => u64::try_from(*seconds).ok().map(Duration::from_secs),
-            Value::Float(seconds) => Duration::try_from_secs_f64(*seconds).ok(),
-            // In lower case, or `5M` would be five months.
-            Value::String(text) => humantime::parse_duration(&text.trim().to_lowercase()).ok(),
-            _ => None,
+            Value::Integer(seconds) => {
+                Self::check(u64::try_from(*seconds).ok().map(Duration::from_secs), &value)
+            }
+            Value::Float(seconds) => {
+                Self::check(Duration::try_from_secs_f64(*seconds).ok(), &value)
+            }
+            Value::String(text) => Self::text(text),
+            _ => Self::check(None, &value),
         };
-        let why = || {
-            D::Error::custom(format!(
-                r#"{value} is not a time above zero, such as "10s" or "200ms""#
-            ))
-        };
-        time.filter(|time| !time.is_zero()).map(Self).ok_or_else(why)
+        time.map(Self).map_err(D::Error::custom)
     }
 }
 
