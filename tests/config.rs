@@ -48,7 +48,7 @@ fn a_config_works_however_an_editor_saved_it() {
         config.replace('\n', "\r\n").into_bytes(),
         marked.clone().into_bytes(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        config.chars().map(|c| c as u8).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ] {
         fs::write(world.home.join("config.toml"), bytes).unwrap();
         assert_eq!(world.cli(&["call", "run", r#"{"steps":[["write","f",""]]}"#]).ok(), "[null]\n");

@@ -12,7 +12,7 @@ fn page_through(cell: &Cell, path: &str, by: &str) -> String {
         let page = cell.send(Call::new("read_file", arguments).for_model()).unwrap();
         assert!(page.spill.is_none() && !page.text().is_empty());
         all += &page.text();
-        let Some(note) = page.notes().next() else { return all };
+        let Some(note) = page.notes().find(|note| note.contains("Read on")) else { return all };
         let next = note.split(&format!("{by}=")).nth(1).unwrap().split([',', '.']).next().unwrap();
         arguments = json!({ "path": path, by: next.parse::<u64>().unwrap() });
     }
@@ -65,16 +65,12 @@ fn lines_count_from_one_and_include_the_last() {
 }
 
 #[test]
-fn byte_windows_are_clamped() {
+fn byte_windows_end_with_the_file() {
     let cell = World::new().file("f", "0123456789").mount(Held);
-    let window = |offset: i64, limit: i64| {
+    let window = |offset: u64, limit: u64| {
         cell.ok("read_file", json!({ "path": "f", "offset": offset, "limit": limit }))
     };
-    assert_eq!(
-        [window(3, 2), window(-5, 2), window(3, 0), window(3, -1), window(99, 5)],
-        ["34", "01", "", "", ""]
-    );
-    assert_eq!(window(8, i64::MAX), "89");
+    assert_eq!([window(3, 2), window(99, 5), window(8, u64::MAX)], ["34", "", "89"]);
 }
 
 #[test]
@@ -90,7 +86,7 @@ fn pages_join_to_the_whole_file() {
     {
         assert!(page_through(&cell, path, by) == lines, "{path} by {by}");
     }
-    assert!(page_through(&cell, "latin", "offset") == "ü".repeat(100_000));
+    assert!(page_through(&cell, "latin", "offset") == "\u{FFFD}".repeat(100_000));
 }
 
 #[test]
@@ -117,7 +113,7 @@ fn consecutive_windows_of_any_size_join_in_any_encoding() {
             0 => text.clone().into_bytes(),
             1 => format!("\u{FEFF}{text}").into_bytes(),
             2 => utf16(&text),
-            _ => format!("\u{FEFF}{text}").chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(),
+            _ => format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
         };
         cell.write("f", &bytes);
         let windows = (0..bytes.len()).step_by(size).map(|offset| cell.ok("read_file", json!({ "path": "f", "offset": offset, "limit": size })));
@@ -134,9 +130,15 @@ fn every_tool_has_the_same_rule_for_text() {
         .file("latin", b"M\xfcnchen ok\n")
         .file("binary", b"ok\0")
         .mount(Held);
-    assert_eq!([cell.read("wide"), cell.read("latin")], ["ok\n", "München ok\n"]);
-    assert_eq!(cell.ok("grep", json!({ "pattern": "ok" })), "latin:1:München ok\nwide:1:ok\n");
-    assert_eq!(cell.ok("grep", json!({ "pattern": "Mü" })), "latin:1:München ok\n");
+    assert_eq!([cell.read("wide"), cell.read("latin")], ["ok\n", "M\u{FFFD}nchen ok\n"]);
+    assert_eq!(
+        cell.ok("grep", json!({ "pattern": "ok" })),
+        "latin:1:M\u{FFFD}nchen ok\nwide:1:ok\n"
+    );
+    assert_eq!(
+        cell.ok("grep", json!({ "pattern": "Mü", "encoding": "latin1" })),
+        "latin:1:München ok\n"
+    );
     assert_has!(cell.err("read_file", json!({ "path": "binary" })), "binary");
     assert_has!(cell.note("grep", json!({ "pattern": "ok", "path": "binary" })), "binary");
     assert_has!(

@@ -32,6 +32,39 @@ fn globs_find_their_files() {
 }
 
 #[test]
+fn a_name_with_brackets_needs_no_escaping() {
+    let world = World::new().file("a.js", "").file("a.ts", "").file("1.md", "");
+    let dirs = ["[id]", "[user-id]", "[...slug]", "[[...all]]", "(shop)", "{{name}}", "{id}"];
+    for dir in dirs {
+        world.write(&format!("app/{dir}/page.ts"), "needle\n");
+    }
+    let cell = world.mount(Held);
+    for dir in dirs {
+        let file = format!("app/{dir}/page.ts");
+        for pattern in ["app/D/**", "**/D/*.[jt]s", "/workspace/app/D/*", "{app/D,b}/page.ts"] {
+            assert_eq!(glob(&cell, &pattern.replace('D', dir)), format!("{file}\n"), "{pattern}");
+        }
+        let found =
+            cell.ok("grep", json!({ "pattern": "needle", "glob": format!("app/{dir}/**") }));
+        assert_eq!(found, format!("{file}:1:needle\n"));
+    }
+    assert_eq!(glob(&cell, r"app/\[id\]/*"), "app/[id]/page.ts\n");
+    assert_eq!(glob(&cell, "a.[!j]s"), "a.ts\n");
+    assert_eq!(glob(&cell, "[[:digit:]_].md"), "1.md\n");
+}
+
+#[test]
+fn grep_names_the_files_that_it_skips_as_binary() {
+    let cell = World::new().file("text", "needle\n").file("0.log", "needle\0").mount(Held);
+    let note = |pattern| cell.note("grep", json!({ "pattern": pattern }));
+    assert_eq!(note("needle"), "Not searched, being binary: 0.log.");
+    for number in 1..8 {
+        cell.write(&format!("{number}.log"), "\0");
+    }
+    assert_has!(note("absent"), "No matches.", "3.log, 4.log and 3 more.");
+}
+
+#[test]
 fn what_is_ignored_is_what_git_ignores() {
     let world = World::new()
         .file(
@@ -195,9 +228,9 @@ fn alternatives_are_found_at_every_offset_and_among_stray_bytes() {
     // After blocks that are only counted, and after enough false alarms to build the automaton.
     let filler = "bar()\n".repeat(100_000);
     cell.write("legacy", [filler.as_bytes(), b"bar(\xE9\n"].concat());
-    let found = cell.ok("grep", json!({ "pattern": r"(foo|bar)\(\w", "limit": 999 }));
+    let found = cell.ok("grep", json!({ "pattern": r"(foo|bar)\([^)]", "limit": 999 }));
     assert_eq!(found.lines().count(), 201);
-    assert!(found.ends_with("legacy:100001:bar(\u{e9}\n"), "{found}");
+    assert!(found.ends_with("legacy:100001:bar(\u{FFFD}\n"), "{found}");
 }
 
 #[test]

@@ -179,3 +179,13 @@ fn the_sdk_escapes_a_query_and_reports_a_bad_status() {
     );
     assert_eq!(web.last().target, "/?a=1&q=x%26admin%3D1%20%23");
 }
+
+#[test]
+fn the_sdk_decodes_a_body_by_its_charset() {
+    let web = Web::new(|_, wire| {
+        wire.reply(200, "content-type: text/plain; Charset=\"KOI8-R\"\r\n", b"\xc4\xc1")
+    });
+    let cell =
+        World::new().configured(&format!("plugins.probe.hosts = ['{}']", web.address()), Held);
+    assert_eq!(cell.ok("look", json!({ "steps": [["http", web.url("/")]] })), r#"["да"]"#);
+}

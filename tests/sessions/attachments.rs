@@ -257,7 +257,10 @@ fn reading_gives_text_unspilled_or_a_file_or_says_why_not() {
         assert_has!(text, format!("\"truncated\":{truncated}"));
     }
     assert_has!(read("a.json", b"\xff\xfe[\0\xe9\0]\0").text(), "[é]");
-    assert_has!(read("a.csv", b"caf\xe9").text(), "café");
+    assert_has!(read("a.csv", b"caf\xe9").text(), "caf\u{FFFD}", "line 1 is not UTF-8");
+    let as_latin1 =
+        json!({ "id": stage.give(&session, "a.csv", b"caf\xe9"), "encoding": "latin1" });
+    assert_has!(stage.tool(&session, "a", "attachment_read", as_latin1).text(), "café");
     let padded = |size: usize| [PNG, &vec![0; size - PNG.len()]].concat();
     assert!(matches!(read("most.png", &padded(5 << 20)).parts[..], [_, Part::File(_)]));
     assert_has!(read("over.png", &padded((5 << 20) + 1)).text(), "over 5 MiB", "/attachments/att_");
@@ -279,6 +282,7 @@ fn promoting_keeps_one_copy_and_discarding_deletes() {
     let promote =
         |arguments: Value| stage.tool(&session, "a", "attachment_promote", arguments).text();
     assert_has!(promote(json!({ "id": first, "path": "taken" })), "exists already");
+    assert_has!(promote(json!({ "id": first, "path": "~/kept" })), "home directory");
     assert_eq!(stage.state(&first), State::Ready);
     assert_has!(
         promote(json!({ "id": first })),

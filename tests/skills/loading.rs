@@ -3,7 +3,7 @@
 use super::*;
 
 /// Front matter after `name: tidy`, the description that it has, and the warning that it gets.
-const FORMS: [(&str, &str, &str); 20] = [
+const FORMS: [(&str, &str, &str); 23] = [
     ("description: Clean tables: trim and sort", "Clean tables: trim and sort", "not valid YAML"),
     (
         "description: Use when: asked\n  to, or not\nlicense: MIT",
@@ -16,6 +16,13 @@ const FORMS: [(&str, &str, &str); 20] = [
     ("description: >-\n  folded\n  text", "folded text", ""),
     ("description: |\n  two\n  lines", "two\nlines", ""),
     ("description:\n  plain on\n  two lines", "plain on two lines", ""),
+    (
+        "description: Fixes issue #12 in C#",
+        "Fixes issue #12 in C#",
+        "ends its `description` at ` #`",
+    ),
+    ("description: Counts\n  the # of rows\nlicense: MIT", "Counts the # of rows", "in quotes"),
+    ("description: d\n  # a comment\nlicense: MIT # another", "d", ""),
     ("description: 1.10", "1.10", ""),
     ("description: yes", "yes", ""),
     ("description: !!str tagged", "tagged", ""),
@@ -80,6 +87,14 @@ fn an_ordinary_file_loads_as_the_clean_one_does() {
         );
         assert_eq!(cell.ok("read_skill", json!({ "skill_name": "tidy" })), body);
     }
+}
+
+#[test]
+fn a_file_that_does_not_decode_is_left_out_with_its_line() {
+    let latin1 = b"---\nname: tidy\ndescription: caf\xe9\n---\n";
+    let skills = World::new().skill_file("tidy/SKILL.md", latin1).with_skills("").host.skills();
+    assert_eq!(skills.iter().len(), 0);
+    assert_has!(skills.warnings().concat(), "left out: line 3 is not UTF-8; save it as UTF-8");
 }
 
 #[test]

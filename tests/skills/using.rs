@@ -82,6 +82,52 @@ fn a_skills_files_can_be_read_and_run_but_not_changed() {
 }
 
 #[test]
+fn a_symlinked_skill_file_can_be_read_and_opens_nothing_beside_it() {
+    let cell = World::new()
+        .file("docs/tidy.md", CLEAN)
+        .skill_file("tidy/data", "data")
+        .link("../skills/tidy/SKILL.md", "../../dir/docs/tidy.md")
+        .link("../skills/tidy/out", "../../secret")
+        .with_skills("");
+    let output = cell.output("read_skill", json!({ "skill_name": "tidy" }));
+    assert_eq!(output.text(), "# Tidy\n");
+    assert_has!(
+        String::from_iter(output.notes()),
+        "bash:\n/skills/tidy/dataThese",
+        "can't be read: /skills/tidy/out."
+    );
+    assert_eq!(cell.read("/skills/tidy/SKILL.md"), CLEAN);
+    assert_eq!(cell.sh("cp /skills/tidy/SKILL.md copy; cat copy"), CLEAN);
+    cell.refused(json!(["read", "/skills/tidy/out"]), "NotFound");
+    for path in ["/skills/tidy/SKILL.md", "docs/tidy.md"] {
+        cell.refused(json!(["write", path, ""]), "ReadOnly");
+    }
+}
+
+#[test]
+fn a_skill_that_disables_model_invocation_is_not_offered_to_a_model() {
+    let deploy =
+        |value| skill("deploy", &format!("description: Ships\ndisable-model-invocation: {value}"));
+    let cell = tidy().with_skills("skill_dirs = ['sandbox:own']");
+    for value in ["true", "True", "'true'", "yes", "perhaps"] {
+        cell.write("own/deploy/SKILL.md", deploy(value));
+        let listed = description(Cell::wait(cell.sandbox.tools()).unwrap()).unwrap();
+        assert!(listed.contains("tidy") && !listed.contains("deploy"), "{value}: {listed}");
+        assert_has!(cell.err("read_skill", json!({ "skill_name": "deploy" })), "only the user");
+        assert_has!(cell.err("read_skill", json!({ "skill_name": "other" })), "are: tidy");
+    }
+    assert_eq!(cell.sh("ls -A /skills"), "deploy\ntidy\n");
+    cell.write("own/deploy/SKILL.md", deploy("false"));
+    assert_eq!(cell.ok("read_skill", json!({ "skill_name": "deploy" })), "Body\n");
+
+    let alone = World::new().skill_file("deploy/SKILL.md", deploy("true")).with_skills("");
+    assert_eq!(description(alone.host.tools().unwrap()), None);
+    assert!(alone.host.skills().get("deploy").unwrap().is_user_only());
+    assert_has!(alone.err("read_skill", json!({ "skill_name": "deploy" })), "only the user");
+    assert_has!(alone.read("/skills/deploy/SKILL.md"), "Body");
+}
+
+#[test]
 fn skills_inside_the_sandbox_are_found_as_they_are_written() {
     let cell = tidy().with_skills("skill_dirs = ['sandbox:.agents/skills']");
     let names = || {
@@ -183,4 +229,8 @@ fn the_example_skill_is_valid_and_its_script_runs() {
         "| city | text | 0 | 2 | Oslo (2), Lima (1) |",
         "| n | number | 1 | 2 | 1 to 3, median 2, mean 2 |"
     );
+    cell.write("t.csv", b"city\nK\xf6ln\n");
+    let run = "python /skills/csv-profile/scripts/profile_csv.py t.csv";
+    assert_has!(cell.exec(run).2, "line 2 is not utf-8; give --encoding");
+    assert_has!(cell.sh(format!("{run} --encoding cp1252")), "Köln");
 }

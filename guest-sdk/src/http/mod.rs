@@ -14,6 +14,7 @@ mod wire;
 
 use std::io::{self, Read};
 
+use encoding_rs::{Encoding, UTF_8};
 use serde::{Serialize, de::DeserializeOwned};
 
 use self::wire::Body;
@@ -178,9 +179,24 @@ impl Response {
         Ok(bytes)
     }
 
-    /// The whole body, with `�` for what is not UTF-8.
+    /// The whole body, with `�` for what is malformed. It is decoded as its byte order mark or
+    /// its [charset](Self::charset) says, or else as UTF-8.
     pub fn text(self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes()?).into_owned())
+        let encoding = self.encoding();
+        Ok(encoding.decode(&self.bytes()?).0.into_owned())
+    }
+
+    /// The `charset` that its `content-type` declares.
+    pub fn charset(&self) -> Option<&str> {
+        self.header("content-type")?.split(';').find_map(|parameter| {
+            let (name, value) = parameter.split_once('=')?;
+            name.trim().eq_ignore_ascii_case("charset").then(|| value.trim().trim_matches('"'))
+        })
+    }
+
+    fn encoding(&self) -> &'static Encoding {
+        let label = self.charset().unwrap_or_default();
+        Encoding::for_label_no_replacement(label.as_bytes()).unwrap_or(UTF_8)
     }
 
     /// The whole body, parsed.

@@ -1,8 +1,12 @@
 //! What is given as an argument, or on stdin.
 
-use std::io::{self, Read};
+use std::{
+    fmt::Display,
+    io::{self, Read},
+};
 
 use anyhow::Result;
+use toolcell::layers::{decode, decode_lossy};
 
 use crate::Usage;
 
@@ -16,17 +20,15 @@ pub(crate) fn json(argument: String, limit: u64) -> Result<String> {
     let most = limit.saturating_mul(2).saturating_add(8);
     let mut bytes = Vec::new();
     let cut_short = io::stdin().take(most).read_to_end(&mut bytes)? as u64 == most;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (_, _, true) if !cut_short => {
-            Err(Usage("stdin is not UTF-8, which JSON must be; convert it with iconv".into())
-                .into())
-        }
-        (text, ..) if cut_short => Ok(text.into_owned()),
-        (text, ..) => Ok(text.trim_ascii().into()),
+    if cut_short {
+        // The cut may have split a character.
+        let (text, _) = decode_lossy(&bytes, None).map_err(not_text)?;
+        return Ok(text.into_owned());
     }
+    Ok(decode(&bytes).map_err(not_text)?.trim_ascii().into())
 }
 
-/// Stdin as text, however an editor has saved it.
+/// Stdin as text, which is UTF-8 or what its byte order mark says.
 pub(crate) fn text() -> Result<String> {
     const LARGEST: u64 = 16 << 20;
     let mut bytes = Vec::new();
@@ -35,5 +37,9 @@ pub(crate) fn text() -> Result<String> {
             Usage("stdin is over 16 MiB; --attach it, or --mount its directory".into()).into()
         );
     }
-    Ok(toolcell::layers::decode(&bytes))
+    Ok(decode(&bytes).map_err(not_text)?)
+}
+
+fn not_text(why: impl Display) -> Usage {
+    Usage(format!("stdin: {why}"))
 }

@@ -185,10 +185,9 @@ impl HostBuilder {
         cluster.iter().try_for_each(|_| cluster::check_plugins(&config))?;
         let network = Arc::new(Network::new(&config, self.secrets.take())?);
 
-        let of_skills = found
-            .skills
-            .iter()
-            .flat_map(|skill| skill.components().iter().cloned().chain([skill.dir().into()]));
+        let of_skills = found.skills.iter().flat_map(|skill| {
+            skill.components().iter().cloned().chain([skill.dir(), skill.source()].map(Into::into))
+        });
         let protected = config.host_paths().map(|path| path.clone()).chain(of_skills).collect();
         let private = [home.clone(), cache.clone(), file].into_iter().flatten();
         let private = private.chain(config.secret_files().map(|path| path.clone())).collect();

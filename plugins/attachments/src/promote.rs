@@ -83,6 +83,7 @@ impl Place {
 fn keep(attachment: &Attachment, path: Option<String>) -> Result<Place> {
     let name = attachment.path()?.rsplit('/').next().unwrap_or_default();
     let path = path.unwrap_or_else(|| format!("attachments/{name}"));
+    toolcell_text::check_path(&path, |name| fs::lstat(name).is_ok())?;
     if fs::exists(&path)? && !fs::read(&path).is_ok_and(|bytes| attachment.is(&bytes)) {
         return Err(format!("`{path}` exists already; give another `path`").into());
     }

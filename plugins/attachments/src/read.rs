@@ -1,8 +1,8 @@
 //! `attachment_read`.
 
-use encoding_rs::{UTF_8, WINDOWS_1252};
 use serde_json::json;
 use toolcell_sdk::{Output, Result, tool};
+use toolcell_text::GIVE_ENCODING;
 
 use crate::index::{Attachment, Index};
 
@@ -16,7 +16,10 @@ const INLINE: [&str; 5] = ["application/pdf", "image/png", "image/jpeg", "image/
 fn attachment_read(
     /// The attachment's id.
     id: String,
+    /// Its encoding, if it is text that is not UTF-8 and has no byte order mark.
+    encoding: Option<String>,
 ) -> Result<Output> {
+    let encoding = toolcell_text::for_argument(encoding.as_deref())?;
     let index = Index::read()?;
     let attachment @ Attachment { id, file_name, media_type, size, .. } = index.find(&id)?;
     let path = attachment.path()?;
@@ -25,11 +28,16 @@ fn attachment_read(
     let elsewhere = format!("Other tools can work on it at {path}.");
     if is_text(media_type) {
         let bytes = attachment.content()?;
-        let fallback = if str::from_utf8(&bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
-        let text = fallback.decode(&bytes).0;
+        let (text, malformed) = toolcell_text::decode_lossy(&bytes, encoding)
+            .map_err(|error| format!("the attachment `{id}`: {error}. {elsewhere}"))?;
         let cut = text.char_indices().nth(MOST_CHARACTERS).map(|(at, _)| at);
         about["truncated"] = cut.is_some().into();
-        let output = Output::new().json(&about)?.text(&text[..cut.unwrap_or(text.len())]);
+        let mut output = Output::new().json(&about)?.text(&text[..cut.unwrap_or(text.len())]);
+        if let Some(error) = malformed {
+            output = output.note(format!(
+                "Its {error}: \u{FFFD} stands for the bytes that are not. To read it, {GIVE_ENCODING}."
+            ));
+        }
         return Ok(if cut.is_some() {
             output.note(format!("There is more. {elsewhere}"))
         } else {

@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use encoding_rs::{Decoder, Encoding, UTF_8, WINDOWS_1252};
 use toolcell_sdk::{Output, Result, fs, http::Response, spill};
+use toolcell_text::{Decoder, Encoding, GIVE_ENCODING, UTF_8};
 
 /// A multiple of the sandbox's chunk size, so that no chunk is written twice.
 const BLOCK: u64 = 1 << 20;
@@ -31,23 +31,20 @@ pub(crate) fn save(response: &mut Response, path: &str) -> Result<u64> {
     Ok(size)
 }
 
-pub(crate) fn show(mut response: Response) -> Result<Output> {
+pub(crate) fn show(mut response: Response, given: Option<&'static Encoding>) -> Result<Output> {
     let (start, kind) = (next(&mut response, RETURNED + 1)?, media_type(&response));
     let is_whole = start.len() as u64 <= RETURNED;
-    let mut decoder = match encoding(&response, &start) {
+    let mut body = match TextBody::new(&response, &start, given) {
         _ if is_whole && VIEWABLE.contains(&kind.as_str()) => {
             let name = response.url().split('?').next().and_then(|url| url.rsplit('/').next());
             return Ok(Output::new().file(name.unwrap_or_default(), kind, start));
         }
-        Some(encoding) => encoding.new_decoder(),
-        None => {
-            let note = "The body is binary, or too large to look at. Fetch it with `save_to`.";
-            return Ok(Output::new().note(note));
-        }
+        Ok(body) => body,
+        Err(why) => return Ok(Output::new().note(format!("{why}. Fetch it with `save_to`."))),
     };
-    let text = decode(&mut decoder, &start, is_whole);
+    let text = body.decode(&start, is_whole);
     if is_whole {
-        return Ok(Output::new().text(text));
+        return Ok(body.with_notes(Output::new().text(text)));
     }
 
     let writer = spill::create(if kind.ends_with("json") {
@@ -58,7 +55,7 @@ pub(crate) fn show(mut response: Response) -> Result<Output> {
     writer.write(&text)?;
     loop {
         let block = next(&mut response, BLOCK)?;
-        writer.write(&decode(&mut decoder, &block, block.is_empty()))?;
+        writer.write(&body.decode(&block, block.is_empty()))?;
         if block.is_empty() {
             break;
         }
@@ -66,13 +63,15 @@ pub(crate) fn show(mut response: Response) -> Result<Output> {
     let spill::Spilled { ref_, bytes } = spill::Writer::finish(writer)?;
     let note =
         format!("That is the start of {bytes} bytes. All are in {ref_}, for read_file or grep.");
-    Ok(Output::new().text(&text[..text.floor_char_boundary(SHOWN)]).note(note))
+    Ok(body.with_notes(Output::new().text(&text[..text.floor_char_boundary(SHOWN)]).note(note)))
 }
 
 /// A failure's body, as far as it is text and arrives.
-pub(crate) fn quote(mut response: Response) -> String {
+pub(crate) fn quote(mut response: Response, given: Option<&'static Encoding>) -> String {
     let start = next(&mut response, QUOTED).unwrap_or_default();
-    encoding(&response, &start).map(|encoding| encoding.decode(&start).0.into()).unwrap_or_default()
+    let Ok(mut body) = TextBody::new(&response, &start, given) else { return String::new() };
+    let text = body.decode(&start, (start.len() as u64) < QUOTED);
+    Vec::from_iter([text].into_iter().chain(body.notes())).join("\n")
 }
 
 fn next(response: &mut Response, size: u64) -> Result<Vec<u8>> {
@@ -86,22 +85,66 @@ fn media_type(response: &Response) -> String {
     header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
-/// By its mark, its header or its bytes. None if it is binary.
-fn encoding(response: &Response, start: &[u8]) -> Option<&'static Encoding> {
-    let header = response.header("content-type").unwrap_or_default().to_ascii_lowercase();
-    let label = header.split(';').find_map(|parameter| parameter.trim().strip_prefix("charset="));
-    let declared = label.and_then(|label| Encoding::for_label(label.trim_matches('"').as_bytes()));
-    let guessed = || match str::from_utf8(start) {
-        _ if start.iter().take(8 << 10).any(|&byte| byte == 0) => None,
-        Err(invalid) if invalid.error_len().is_some() => Some(WINDOWS_1252),
-        _ => Some(UTF_8),
-    };
-    Encoding::for_bom(start).map(|(encoding, _)| encoding).or(declared).or_else(guessed)
+/// Decodes a body that arrives in blocks.
+struct TextBody {
+    decoder: Decoder,
+    /// Why the charset that the response declares is not used.
+    unknown_charset: Option<String>,
+    is_malformed: bool,
 }
 
-fn decode(decoder: &mut Decoder, bytes: &[u8], is_last: bool) -> String {
-    let mut text =
-        String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
-    let _all_fits = decoder.decode_to_string(bytes, &mut text, is_last);
-    text
+impl TextBody {
+    /// The encoding is that of the byte order mark, the caller or the response's header, in that
+    /// order, or else UTF-8. Fails if the body is not text that can be read.
+    fn new(
+        response: &Response,
+        start: &[u8],
+        given: Option<&'static Encoding>,
+    ) -> Result<Self, String> {
+        let marked = toolcell_text::for_bom(start)
+            .map_err(|error| format!("The body is not shown: {error}"))?;
+        let mut encoding = marked.map(|(encoding, _)| encoding).or(given);
+        let mut unknown_charset = None;
+        if encoding.is_none() {
+            match toolcell_text::for_argument(response.charset()) {
+                Ok(declared) => encoding = declared,
+                Err(why) => unknown_charset = Some(why),
+            }
+        }
+        if encoding.is_none() && start.iter().take(8 << 10).any(|&byte| byte == 0) {
+            return Err("The body is binary, or too large to look at".into());
+        }
+        let decoder = encoding.unwrap_or(UTF_8).new_decoder();
+        Ok(Self { decoder, unknown_charset, is_malformed: false })
+    }
+
+    fn decode(&mut self, bytes: &[u8], is_last: bool) -> String {
+        let room = self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default();
+        let mut text = String::with_capacity(room);
+        let (_all_fits, _, is_malformed) = self.decoder.decode_to_string(bytes, &mut text, is_last);
+        self.is_malformed |= is_malformed;
+        text
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some(why) = &self.unknown_charset {
+            notes.push(format!("The body was read as UTF-8, since its charset {why}."));
+        }
+        if self.is_malformed {
+            notes.push(format!(
+                "The body is not {}: \u{FFFD} stands for the bytes that are not. To read it, \
+                 {GIVE_ENCODING}.",
+                self.decoder.encoding().name()
+            ));
+        }
+        notes
+    }
+
+    fn with_notes(&self, mut output: Output) -> Output {
+        for note in self.notes() {
+            output = output.note(note);
+        }
+        output
+    }
 }

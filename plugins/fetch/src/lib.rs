@@ -31,7 +31,10 @@ fn fetch(
     body: Option<Box<RawValue>>,
     /// A file to write the response's body to, instead of returning it.
     save_to: Option<String>,
+    /// The encoding of the response's text, if it declares none or a wrong one. Default: UTF-8.
+    encoding: Option<String>,
 ) -> Result<Output> {
+    let encoding = toolcell_text::for_argument(encoding.as_deref())?;
     let default = if body.is_some() { "POST" } else { "GET" };
     let method = method.filter(|method| !method.is_empty()).unwrap_or(default.into());
     let mut request = Request::new(&method, &url);
@@ -61,7 +64,7 @@ fn fetch(
     let summary = summary(&response, &url);
     let output = match save_to {
         _ if response.status() >= 400 => {
-            return Err(format!("{summary}\n{}", body::quote(response)).into());
+            return Err(format!("{summary}\n{}", body::quote(response, encoding)).into());
         }
         // As an error, so that the file is as it was.
         Some(path) if response.status() >= 300 || method.eq_ignore_ascii_case("HEAD") => {
@@ -77,12 +80,13 @@ fn fetch(
         None if method.eq_ignore_ascii_case("HEAD") => Output::new().text(String::from_iter(
             response.headers().map(|(name, value)| format!("{name}: {value}\n")),
         )),
-        None => body::show(response)?,
+        None => body::show(response, encoding)?,
     };
     Ok(output.note(summary))
 }
 
 fn create(path: &str) -> Result<()> {
+    toolcell_text::check_path(path, |name| fs::lstat(name).is_ok())?;
     let resolved = fs::resolve(path)?;
     if let Some((dir, _)) =
         resolved.rsplit_once('/').filter(|(dir, _)| fs::exists(dir) == Ok(false))

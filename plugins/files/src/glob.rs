@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobBuilder, GlobMatcher};
 use toolcell_sdk::{Output, Result, tool};
 
 use crate::{
@@ -12,12 +12,15 @@ use crate::{
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
+const LONGEST_NAME: usize = 255;
+
 /// Find files by name, and list their paths one a line. Files that git ignores are left out;
 /// dot files are included. To search inside files, use grep.
 #[tool(read_only, files = "read")]
 fn glob(
     /// Matched against each file's whole path beneath `path`. `*` and `?` stay within one name,
     /// `**/` is any number of directories, and `{a,b}` is either: `**/*.{ts,tsx}`, `docs/*.md`.
+    /// A name such as `[id]` needs no escaping.
     pattern: String,
     /// The directory to look in. Default: the workspace.
     path: Option<String>,
@@ -28,6 +31,7 @@ fn glob(
     include_ignored: Option<bool>,
 ) -> Result<Output> {
     let (mut path, mut pattern) = (path.as_deref(), pattern.trim_start_matches("./"));
+    paths::check(pattern)?;
     if pattern.starts_with('/') {
         let (dir, rest) = split_literal(pattern);
         (path, pattern) = (Some(dir), rest);
@@ -67,11 +71,54 @@ fn glob(
 }
 
 pub(crate) fn compile(pattern: &str) -> Result<GlobMatcher> {
-    Ok(GlobBuilder::new(pattern)
-        .literal_separator(true)
-        .empty_alternates(true)
-        .build()?
-        .compile_matcher())
+    Ok(build(&also_literally(pattern))?.compile_matcher())
+}
+
+fn build(pattern: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(pattern).literal_separator(true).empty_alternates(true).build()
+}
+
+/// `pattern`, with each `[id]` and `{{name}}` also matching those very characters, which web
+/// frameworks and templates put in the names of directories.
+fn also_literally(pattern: &str) -> String {
+    let mut either = String::new();
+    let mut rest = pattern;
+    while let Some(first) = rest.chars().next() {
+        let Some(group) = bracketed_name(rest) else {
+            let len = match first {
+                '\\' => rest.ceil_char_boundary(2),
+                '[' => rest.find(']').map_or(rest.len(), |end| end + 1),
+                _ => first.len_utf8(),
+            };
+            either += &rest[..len];
+            rest = &rest[len..];
+            continue;
+        };
+        let literal = String::from_iter(group.chars().flat_map(|c| ['\\', c]));
+        // `[user-id]` is no valid class, since `r-i` runs backwards.
+        if build(group).is_ok() {
+            either += &format!("{{{literal},{group}}}");
+        } else {
+            either += &literal;
+        }
+        rest = &rest[group.len()..];
+    }
+    either
+}
+
+/// The `[…]`, `[[…]]`, `{…}` or `{{…}}` that `text` starts with, unless it is a list of
+/// alternatives or a POSIX class.
+fn bracketed_name(text: &str) -> Option<&str> {
+    let text = &text[..text.floor_char_boundary(LONGEST_NAME)];
+    let brackets = [("[[", "]]"), ("[", "]"), ("{{", "}}"), ("{", "}")];
+    brackets.into_iter().find_map(|(open, close)| {
+        let (name, _) = text.strip_prefix(open)?.split_once(close)?;
+        let is_name = !matches!(name, "" | "!" | "^")
+            && !name.starts_with(':')
+            && !name.contains(WILDCARDS)
+            && !name.contains([']', '}', ',', '/']);
+        is_name.then(|| &text[..open.len() + name.len() + close.len()])
+    })
 }
 
 /// The directories before the first wildcard, with their last slash, and the rest.

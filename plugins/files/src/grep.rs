@@ -1,6 +1,7 @@
 //! `grep`.
 
 use std::{
+    borrow::Cow,
     collections::VecDeque,
     fmt::Write,
     mem,
@@ -14,13 +15,14 @@ use toolcell_sdk::{
     fs::{self, FileType},
     tool,
 };
+use toolcell_text::GIVE_ENCODING;
 
 use crate::{
     glob,
     lines::{self, End},
     literals::Literals,
-    paths,
-    text::Encoding,
+    paths::{self, FileList},
+    text::{Encoding, Format},
     walk::{Item, Walk},
 };
 
@@ -40,6 +42,7 @@ const OVERLAP: usize = 4 << 10;
 /// `path:line:text`, and context lines as `path-line-text`. Very long lines are clipped around
 /// the match. Binary files and files that git ignores are left out.
 #[tool(read_only, files = "read")]
+#[expect(clippy::too_many_arguments, reason = "they are the tool's schema")]
 fn grep(
     /// A regular expression in ripgrep's syntax, matched within single lines: `fn \w+`,
     /// `TODO|FIXME`. Put a backslash before punctuation that is meant literally: `call\(`.
@@ -58,6 +61,8 @@ fn grep(
     limit: Option<u64>,
     /// Also search files that git ignores.
     include_ignored: Option<bool>,
+    /// The files' encoding, if it is not UTF-8 and they have no byte order mark.
+    encoding: Option<String>,
 ) -> Result<Output> {
     let matcher = RegexMatcherBuilder::new()
         .case_insensitive(ignore_case == Some(true))
@@ -75,9 +80,12 @@ fn grep(
         context: context.unwrap_or(0) as usize,
         room: limit,
         text: String::new(),
+        encoding: Encoding::given(encoding.as_deref())?,
+        is_ascii: pattern.is_ascii(),
+        malformed: FileList::default(),
     };
 
-    let (mut searched, mut binary) = (false, false);
+    let (mut searched, mut binary) = (false, FileList::default());
     let walked = walk.files(
         &top,
         |_| true,
@@ -88,9 +96,9 @@ fn grep(
             let paths: Vec<_> = files.map(|file| file.path).collect();
             for paths in paths.chunks(FILES_AT_ONCE) {
                 for (path, first) in paths.iter().zip(fs::read_batch(paths, FIRST_READ)) {
-                    match first.and_then(|first| search.file(path, first)) {
+                    match first.map_err(Into::into).and_then(|first| search.file(path, first)) {
                         Ok(Some(flow)) => flow.map_continue(|()| searched = true)?,
-                        Ok(None) => binary = true,
+                        Ok(None) => binary.add(path),
                         Err(error) => walk.failed(&error),
                     }
                 }
@@ -98,15 +106,25 @@ fn grep(
             ControlFlow::Continue(())
         },
     );
-    let output = match walked {
+    let mut output = match walked {
         ControlFlow::Break(()) => Output::new().text(search.text).note(format!(
             "Only the first {limit} matches are shown. Narrow the search, or raise limit."
         )),
         _ if search.room < limit => Output::new().text(search.text),
-        _ if searched => walk.nothing("No matches."),
-        _ if binary => walk.nothing("No matches: binary files are not searched."),
+        _ if searched || binary.count > 0 => walk.nothing("No matches."),
         _ => walk.nothing("No matches: there were no files to search."),
     };
+    if binary.count > 0 {
+        output = output.note(format!("Not searched, being binary: {binary}."));
+    }
+    if search.malformed.count > 0 {
+        output = output.note(format!(
+            "Not {}, so only ASCII is sure to match and to be shown: {}. To search such a file, \
+             {GIVE_ENCODING}.",
+            search.encoding.unwrap_or(Encoding::utf8()).name(),
+            search.malformed
+        ));
+    }
     Ok(walk.finish(output))
 }
 
@@ -137,16 +155,24 @@ struct Search {
     /// How many more matches may be shown.
     room: u64,
     text: String,
+    encoding: Option<Encoding>,
+    /// Whether the pattern is ASCII, and so matches the same in any encoding.
+    is_ascii: bool,
+    /// The files whose malformed bytes were shown, or may have kept the pattern from matching.
+    malformed: FileList,
 }
 
 impl Search {
     /// Searches one file, and breaks at the first match past the limit. None if it is binary.
-    fn file(&mut self, path: &str, first: fs::Range) -> Result<Option<ControlFlow<()>>, fs::Error> {
+    fn file(&mut self, path: &str, first: fs::Range) -> Result<Option<ControlFlow<()>>> {
         let format = if paths::is_spill(path) {
-            Some((Encoding::Utf8, 0))
+            Some(Format::plain(Encoding::utf8()))
         } else {
-            Encoding::detect(&first.bytes)
+            Format::of(&first.bytes, self.encoding)
+                .map_err(|error| format!("`{}`: {error}", paths::shown(path)))?
         };
+        let Some(format) = format else { return Ok(None) };
+        let shown_before = self.text.len();
         let mut file = FileSearch {
             search: self,
             path,
@@ -155,14 +181,15 @@ impl Search {
             before: VecDeque::new(),
             after: 0,
             long: None,
+            is_malformed: false,
         };
-        format
-            .map(|format| {
-                lines::for_each_block(path, first, format, |bytes, end| {
-                    file.block(bytes, format.0, end)
-                })
-            })
-            .transpose()
+        let flow = lines::for_each_block(path, first, format, |bytes, end| {
+            file.block(bytes, format.encoding, end)
+        })?;
+        if file.is_malformed && (!self.is_ascii || self.text[shown_before..].contains('\u{FFFD}')) {
+            self.malformed.add(path);
+        }
+        Ok(Some(flow))
     }
 
     /// The next matching line from `from`, which starts a line, and where in it the match starts.
@@ -212,16 +239,18 @@ struct FileSearch<'a> {
     /// How many more lines are shown for the last match.
     after: usize,
     long: Option<LongLine>,
+    is_malformed: bool,
 }
 
 impl FileSearch<'_> {
     fn block(&mut self, bytes: &[u8], encoding: Encoding, end: End) -> ControlFlow<()> {
         if end == End::MidLine || self.long.is_some() {
-            return self.piece(&encoding.decode(bytes), end != End::MidLine);
+            let piece = self.decode(bytes, encoding);
+            return self.piece(&piece, end != End::MidLine);
         }
         // Most blocks have nothing to show, and need not be decoded.
-        if let Search { literals: Some(literals), context: 0, .. } = self.search
-            && encoding == Encoding::Utf8
+        if let Search { literals: Some(literals), context: 0, is_ascii: true, .. } = self.search
+            && encoding.is_utf8()
             && literals.rule_out(bytes)
         {
             if end == End::Line {
@@ -229,7 +258,7 @@ impl FileSearch<'_> {
             }
             return ControlFlow::Continue(());
         }
-        let (text, mut from) = (&*encoding.decode(bytes), 0);
+        let (text, mut from) = (&*self.decode(bytes, encoding), 0);
         while let Some((line, at)) = self.search.next_line(text, from) {
             self.pass(&text[from..line.start]);
             from = line.end;
@@ -240,6 +269,12 @@ impl FileSearch<'_> {
             self.pass(&text[from..]);
         }
         ControlFlow::Continue(())
+    }
+
+    fn decode<'b>(&mut self, bytes: &'b [u8], encoding: Encoding) -> Cow<'b, str> {
+        let (text, is_malformed) = encoding.decode(bytes);
+        self.is_malformed |= is_malformed;
+        text
     }
 
     fn piece(&mut self, piece: &str, is_last: bool) -> ControlFlow<()> {

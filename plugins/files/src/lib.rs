@@ -9,6 +9,7 @@ mod literals;
 mod media;
 mod paths;
 mod read;
+mod replace;
 mod skill;
 mod text;
 mod tree;

@@ -4,7 +4,7 @@ use std::{mem, ops::ControlFlow};
 
 use toolcell_sdk::fs;
 
-use crate::text::{Encoding, MAX_CHAR};
+use crate::text::{Format, MAX_CHAR};
 
 /// Small enough to be searched while it is still in the processor's cache.
 const BLOCK: u64 = 256 << 10;
@@ -25,11 +25,11 @@ pub(crate) enum End {
 pub(crate) fn for_each_block(
     path: &str,
     first: fs::Range,
-    (encoding, mark): (Encoding, usize),
+    Format { encoding, bom }: Format,
     mut visit: impl FnMut(&[u8], End) -> ControlFlow<()>,
 ) -> Result<ControlFlow<()>, fs::Error> {
     let fs::Range { bytes: mut block, size } = first;
-    let (mut read, mut start) = (block.len() as u64, mark);
+    let (mut read, mut start) = (block.len() as u64, bom);
     // The start of a line that an earlier block did not finish.
     let mut carry = Vec::new();
     loop {

@@ -1,6 +1,6 @@
 //! Paths as a model writes them, and as it should read them.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
 use toolcell_sdk::{Result, fs};
 use unicode_normalization::UnicodeNormalization;
@@ -22,11 +22,45 @@ pub(crate) fn shown(path: &str) -> Cow<'_, str> {
     if path.contains(char::is_control) { format!("{path:?}").into() } else { path.into() }
 }
 
+/// Files for a note, which names the first few and counts the rest.
+#[derive(Default)]
+pub(crate) struct FileList {
+    pub(crate) count: usize,
+    first: Vec<String>,
+}
+
+impl FileList {
+    const NAMED: usize = 5;
+
+    pub(crate) fn add(&mut self, path: &str) {
+        self.count += 1;
+        if self.first.len() < Self::NAMED {
+            self.first.push(shown(path).into_owned());
+        }
+    }
+}
+
+impl fmt::Display for FileList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.first.join(", "))?;
+        match self.count - self.first.len() {
+            0 => Ok(()),
+            more => write!(f, " and {more} more"),
+        }
+    }
+}
+
+/// Refuses a path such as `~/notes.txt`, which does not lead where its writer thinks.
+pub(crate) fn check(path: &str) -> Result<()> {
+    Ok(toolcell_text::check_path(path, |name| fs::lstat(name).is_ok())?)
+}
+
 /// Runs `operation` on `path`, or, if nothing is there, on the path that looks the same.
 pub(crate) fn at<T>(
     path: &str,
     operation: impl Fn(&str) -> Result<T, fs::Error>,
 ) -> Result<(Cow<'_, str>, T)> {
+    check(path)?;
     match operation(path) {
         Err(fs::Error::NotFound(_)) if may_have_twin(path) => {
             let path = respell(path)?;

@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 
 use toolcell_sdk::{Output, Result, context, fs, tool};
+use toolcell_text::GIVE_ENCODING;
 
 use crate::{
     media, paths,
-    text::{Encoding, MAX_CHAR, SAMPLE, plural},
+    text::{Encoding, Format, MAX_CHAR, SAMPLE, plural, stands_alone},
 };
 
-/// Kept free beneath the spill threshold, for the note.
-const NOTE: usize = 256;
+/// Kept free beneath the spill threshold, for the notes.
+const NOTE: usize = 384;
 
 /// Lines are counted in blocks of this size, a multiple of every encoding's unit.
 const BLOCK: u64 = 256 << 10;
@@ -34,10 +35,14 @@ fn read_file(
     #[schemars(range(min = 1))]
     end_line: Option<u64>,
     /// The byte to start at, counting from 0. Not a line number.
-    offset: Option<i64>,
+    offset: Option<u64>,
     /// How many bytes to return. Not a number of lines.
-    limit: Option<i64>,
+    #[schemars(range(min = 1))]
+    limit: Option<u64>,
+    /// The file's encoding, if it is not UTF-8 and has no byte order mark: windows-1252, gbk, …
+    encoding: Option<String>,
 ) -> Result<Output> {
+    let given = Encoding::given(encoding.as_deref())?;
     let by_bytes = offset.is_some() || limit.is_some();
     if by_bytes && (start_line.is_some() || end_line.is_some()) {
         return Err("give start_line and end_line, or offset and limit, but not both kinds".into());
@@ -59,14 +64,21 @@ fn read_file(
     if let Some(media_type) = media::sniff(&head).filter(|_| !is_spill) {
         return read_media(&path, media_type, size);
     }
-    let detected = if is_spill { Some((Encoding::Utf8, 0)) } else { Encoding::detect(&head) };
-    let (encoding, mark) = detected.ok_or_else(|| {
-        format!("`{path}` is a binary file of {}, not text or an image", plural(size, "byte"))
+    let format = if is_spill {
+        Some(Format::plain(Encoding::utf8()))
+    } else {
+        Format::of(&head, given).map_err(|error| format!("`{path}`: {error}"))?
+    };
+    let Format { encoding, bom } = format.ok_or_else(|| {
+        format!(
+            "`{path}` is a binary file of {}, not text or an image. If it is UTF-16 without a \
+             byte order mark, give `encoding`: utf-16le or utf-16be",
+            plural(size, "byte")
+        )
     })?;
-    let file = TextFile { path: &path, head, size, encoding, start: mark as u64, page };
+    let file = TextFile { path: &path, head, size, encoding, start: bom as u64, page };
     if by_bytes {
-        let at_least_zero = |number: i64| number.max(0).unsigned_abs();
-        file.bytes(offset.map_or(0, at_least_zero), limit.map_or(u64::MAX, at_least_zero))
+        file.bytes(offset.unwrap_or(0), limit.unwrap_or(u64::MAX))
     } else {
         file.lines(start_line.unwrap_or(1), end_line.unwrap_or(u64::MAX))
     }
@@ -99,30 +111,60 @@ impl TextFile<'_> {
     fn bytes(&self, offset: u64, limit: u64) -> Result<Output> {
         let (from, to) =
             (offset.max(self.start).min(self.size), offset.saturating_add(limit).min(self.size));
-        if limit == 0 {
-            return Ok(Output::new().text(""));
-        }
         if from == self.size {
             return Ok(Output::new()
                 .text("")
                 .note(format!("The file ends at offset {}.", self.size)));
         }
-        // Looking back a little tells whether `from` is in the middle of a character.
-        let base = from.saturating_sub(MAX_CHAR as u64) / MAX_CHAR as u64 * MAX_CHAR as u64;
+        let base = self.look_back(from)?;
         let (skip, len) =
             ((from - base) as usize, to.saturating_sub(from).min(self.page as u64) as usize);
         let window = self.read(base, skip + len + 2 * MAX_CHAR)?;
         let start = self.encoding.boundary(&window, skip);
-        let (text, used) = self.page_of(&window[start..], (skip + len).saturating_sub(start));
+        let used = self.fit_page(&window[start..], (skip + len).saturating_sub(start));
+        let page = &window[start..start + used];
         let (start, end) = (base + start as u64, base + (start + used) as u64);
-        let output = Output::new().text(text);
-        Ok(match end < self.size {
-            true => output.note(format!(
-                "Bytes {start} to {end} of {}. Read on with offset={end}.",
-                self.size
-            )),
-            false => output,
-        })
+        let read_on = (end < self.size).then(|| {
+            format!("Bytes {start} to {end} of {}. Read on with offset={end}.", self.size)
+        });
+        Ok(self.show(page, read_on))
+    }
+
+    /// An offset from which decoding tells whether `from` is in the middle of a character.
+    fn look_back(&self, from: u64) -> Result<u64> {
+        if !self.encoding.is_legacy_multibyte() {
+            return Ok(from.saturating_sub(MAX_CHAR as u64) / MAX_CHAR as u64 * MAX_CHAR as u64);
+        }
+        let mut end = from;
+        while end > 0 {
+            let start = end.saturating_sub(SAMPLE as u64);
+            let block = self.read(start, (end - start) as usize)?;
+            if let Some(at) = block.iter().rposition(|&byte| stands_alone(byte)) {
+                return Ok(start + at as u64);
+            }
+            end = start;
+        }
+        Ok(0)
+    }
+
+    /// The text of `bytes`, then how to read on, then whether they were valid.
+    fn show(&self, bytes: &[u8], read_on: Option<String>) -> Output {
+        let (text, is_malformed) = self.encoding.decode(bytes);
+        let mut output = Output::new().text(text);
+        if let Some(note) = read_on {
+            output = output.note(note);
+        }
+        if is_malformed {
+            let mut note = format!(
+                "This text is not {}: \u{FFFD} stands for the bytes that are not.",
+                self.encoding.name()
+            );
+            if self.start == 0 {
+                note += &format!(" To read the file, {GIVE_ENCODING}.");
+            }
+            output = output.note(note);
+        }
+        output
     }
 
     fn lines(&self, first: u64, last: u64) -> Result<Output> {
@@ -134,25 +176,25 @@ impl TextFile<'_> {
         let wanted = usize::try_from(last - first)
             .ok()
             .and_then(|nth| self.encoding.line_ends(&window).nth(nth));
-        let (text, used) = self.page_of(&window, wanted.unwrap_or(window.len()));
+        let used = self.fit_page(&window, wanted.unwrap_or(window.len()));
         if self.size == self.start {
             return Ok(Output::new().text("").note("The file is empty."));
         }
         if wanted == Some(used) || start + used as u64 >= self.size {
-            return Ok(Output::new().text(text));
+            return Ok(self.show(&window[..used], None));
         }
         let (size, whole) =
             (self.size, self.encoding.line_ends(&window[..used]).zip(first..).last());
         Ok(match whole {
-            Some((end, line)) => Output::new().text(self.encoding.decode(&window[..end])).note(format!(
+            Some((end, line)) => self.show(&window[..end], Some(format!(
                 "Lines {first} to {line} of a file of {size} bytes. Read on with start_line={}, or offset={}.",
                 line + 1,
                 start + end as u64,
-            )),
-            None => Output::new().text(text).note(format!(
+            ))),
+            None => self.show(&window[..used], Some(format!(
                 "Line {first} is longer than a page, in a file of {size} bytes. Read on with offset={}.",
                 start + used as u64,
-            )),
+            ))),
         })
     }
 
@@ -178,14 +220,14 @@ impl TextFile<'_> {
         Ok(start)
     }
 
-    /// The text of about the first `len` bytes, or as much as fits a page, and the bytes used.
-    fn page_of<'a>(&self, bytes: &'a [u8], len: usize) -> (Cow<'a, str>, usize) {
+    /// How many bytes to show: `len` up to a character's end, or as many as fit a page.
+    fn fit_page(&self, bytes: &[u8], len: usize) -> usize {
         let mut len = len.min(self.page);
         loop {
             let end = self.encoding.boundary(bytes, len);
-            let text = self.encoding.decode(&bytes[..end]);
+            let (text, _) = self.encoding.decode(&bytes[..end]);
             if text.len() < self.page + MAX_CHAR {
-                return (text, end);
+                return end;
             }
             // Other encodings can grow on the way to UTF-8.
             len = (len as u64 * self.page as u64 / text.len() as u64) as usize;

@@ -6,7 +6,10 @@ use toolcell_sdk::{
     tool,
 };
 
-use crate::text::Encoding;
+use crate::paths::FileList;
+
+/// The host puts here the name of each skill that has `disable-model-invocation`.
+const USER_ONLY: &str = "/skills/.user-only";
 
 /// The most files that are named.
 const FILES: usize = 100;
@@ -18,9 +21,16 @@ fn read_skill(
     /// One of the names below.
     skill_name: String,
 ) -> Result<Output> {
-    let names = Vec::from_iter(
-        fs::readdir("/skills").unwrap_or_default().into_iter().map(|entry| entry.name),
-    );
+    let entries = fs::readdir("/skills").unwrap_or_default().into_iter();
+    let (user_only, names): (Vec<_>, Vec<_>) = entries
+        .map(|entry| entry.name)
+        .partition(|name| fs::exists(&format!("{USER_ONLY}/{name}")) == Ok(true));
+    if user_only.contains(&skill_name) {
+        return Err(format!(
+            "the skill `{skill_name}` has `disable-model-invocation`, so only the user can start it"
+        )
+        .into());
+    }
     if !names.contains(&skill_name) {
         // A refusal explains itself.
         fs::stat("/tmp")?;
@@ -31,12 +41,12 @@ fn read_skill(
         .into());
     }
     let dir = format!("/skills/{skill_name}");
-    let mut files = files(&dir)?;
+    let (mut files, unreadable) = files(&dir)?;
     let own = files.iter().position(|file| file.eq_ignore_ascii_case("SKILL.md"));
     let bytes =
         fs::read(&format!("{dir}/{}", own.map_or("SKILL.md".into(), |own| files.remove(own))))?;
-    let (encoding, mark) = Encoding::detect(&bytes).unwrap_or((Encoding::Utf8, 0));
-    let text = encoding.decode(&bytes[mark..]).replace("\r\n", "\n").replace('\r', "\n");
+    let text = toolcell_text::decode(&bytes).map_err(|error| format!("its SKILL.md: {error}"))?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut lines = text.trim_start().split_inclusive('\n').skip(1);
     lines.find(|line| matches!(line.trim_end(), "---" | "..."));
 
@@ -50,20 +60,28 @@ fn read_skill(
                 .join("\n")
         ),
     };
-    Ok(Output::new().text(String::from_iter(lines).trim_start_matches('\n')).note(note))
+    let output = Output::new().text(String::from_iter(lines).trim_start_matches('\n')).note(note);
+    if unreadable.count == 0 {
+        return Ok(output);
+    }
+    Ok(output.note(format!("These links lead out of the skill, and can't be read: {unreadable}.")))
 }
 
 /// The nearest first, and a few more than are named. Names that start with a dot are passed over.
-fn files(top: &str) -> Result<Vec<String>> {
+/// The links that lead to nothing in the sandbox are returned apart.
+fn files(top: &str) -> Result<(Vec<String>, FileList)> {
+    let mut unreadable = FileList::default();
     let (mut pending, mut files) = (std::collections::VecDeque::from([String::new()]), Vec::new());
     while let Some(dir) = pending.pop_front().filter(|_| files.len() <= FILES + 1) {
         for entry in fs::readdir(&format!("{top}/{dir}"))? {
+            let path = format!("{top}/{dir}{}", entry.name);
             match entry.file_type {
                 _ if entry.name.starts_with('.') => {}
                 FileType::Directory => pending.push_back(format!("{dir}{}/", entry.name)),
+                FileType::Symlink if !fs::exists(&path)? => unreadable.add(&path),
                 _ => files.push(format!("{dir}{}", entry.name)),
             }
         }
     }
-    Ok(files)
+    Ok((files, unreadable))
 }

@@ -1,149 +1,137 @@
-//! The one rule for what is text, and how its bytes become characters.
+//! Which files are text, and where their characters and lines begin.
 //!
-//! A byte order mark names the encoding. Without one, a file with a NUL in its first 8 KiB is
-//! binary, and any other is UTF-8, in which a stray byte is read as Windows-1252.
+//! A byte order mark names the encoding. Without one, it is the one that the caller gives, or else
+//! UTF-8, and a file with a NUL in its first 8 KiB is binary.
 
 use std::borrow::Cow;
+
+use toolcell_text::{ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE};
 
 /// How much of a file decides whether it is text.
 pub(crate) const SAMPLE: usize = 8 << 10;
 
-/// The longest that a character is, in any of these encodings.
+/// The longest that a character is, in any encoding.
 pub(crate) const MAX_CHAR: usize = 4;
 
-/// Windows-1252 from 0x80 to 0x9F. Elsewhere its bytes are their own code points.
-const WINDOWS_1252: [char; 32] = [
-    '€', '\u{81}', '‚', 'ƒ', '„', '…', '†', '‡', 'ˆ', '‰', 'Š', '‹', 'Œ', '\u{8D}', 'Ž', '\u{8F}',
-    '\u{90}', '‘', '’', '“', '”', '•', '–', '—', '˜', '™', 'š', '›', 'œ', '\u{9D}', 'ž', 'Ÿ',
-];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Encoding {
-    Utf8,
-    /// UTF-16 or UTF-32, by the bytes in a unit.
-    Wide {
-        unit: usize,
-        big_endian: bool,
-    },
+pub(crate) struct Encoding(pub(crate) &'static toolcell_text::Encoding);
+
+/// How a text file is stored.
+#[derive(Clone, Copy)]
+pub(crate) struct Format {
+    pub(crate) encoding: Encoding,
+    /// The length of its byte order mark, or 0.
+    pub(crate) bom: usize,
+}
+
+impl Format {
+    pub(crate) fn plain(encoding: Encoding) -> Self {
+        Self { encoding, bom: 0 }
+    }
+
+    /// The format of a file that starts with `head`. None if it is binary.
+    pub(crate) fn of(
+        head: &[u8],
+        given: Option<Encoding>,
+    ) -> Result<Option<Self>, toolcell_text::Error> {
+        if let Some((encoding, bom)) = toolcell_text::for_bom(head)? {
+            return Ok(Some(Self { encoding: Encoding(encoding), bom }));
+        }
+        let encoding = given.unwrap_or(Encoding::utf8());
+        let has_nul = memchr::memchr(0, &head[..head.len().min(SAMPLE)]).is_some();
+        Ok((encoding.is_utf16() || !has_nul).then_some(Self::plain(encoding)))
+    }
 }
 
 impl Encoding {
-    /// The encoding of a file that starts with `head`, and the length of its mark. None if binary.
-    pub(crate) fn detect(head: &[u8]) -> Option<(Self, usize)> {
-        let wide = |unit, big_endian| Some((Self::Wide { unit, big_endian }, unit));
-        match head {
-            [0xFF, 0xFE, 0, 0, ..] => wide(4, false),
-            [0, 0, 0xFE, 0xFF, ..] => wide(4, true),
-            [0xFF, 0xFE, ..] => wide(2, false),
-            [0xFE, 0xFF, ..] => wide(2, true),
-            [0xEF, 0xBB, 0xBF, ..] => Some((Self::Utf8, 3)),
-            _ => memchr::memchr(0, &head[..head.len().min(SAMPLE)])
-                .is_none()
-                .then_some((Self::Utf8, 0)),
+    pub(crate) fn utf8() -> Self {
+        Self(UTF_8)
+    }
+
+    /// The encoding that a tool's argument names.
+    pub(crate) fn given(label: Option<&str>) -> Result<Option<Self>, String> {
+        match toolcell_text::for_argument(label)? {
+            // What its bytes mean depends on all that precede them, so it can't be read in parts.
+            Some(encoding) if encoding == ISO_2022_JP => {
+                Err("the file tools do not read ISO-2022-JP; convert the file to UTF-8".into())
+            }
+            encoding => Ok(encoding.map(Self)),
         }
     }
 
-    /// The first character of `bytes`, and how many of them it takes.
-    pub(crate) fn first_char(self, bytes: &[u8]) -> Option<(char, usize)> {
-        let &first = bytes.first()?;
-        let Self::Wide { unit, .. } = self else {
-            let valid =
-                bytes[..bytes.len().min(MAX_CHAR)].utf8_chunks().next()?.valid().chars().next();
-            return Some(valid.map_or((from_windows_1252(first), 1), |c| (c, c.len_utf8())));
-        };
-        let (code, len) = match (self.unit_at(bytes, 0), self.unit_at(bytes, unit)) {
-            (Some(high @ 0xD800..0xDC00), Some(low @ 0xDC00..0xE000)) if unit == 2 => {
-                (0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00), 4)
-            }
-            (Some(code), _) => (code, unit),
-            (None, _) => (u32::MAX, bytes.len()),
-        };
-        Some((char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER), len))
+    pub(crate) fn name(self) -> &'static str {
+        self.0.name()
     }
 
-    fn unit_at(self, bytes: &[u8], at: usize) -> Option<u32> {
-        let Self::Wide { unit, big_endian } = self else {
-            return bytes.get(at).copied().map(u32::from);
-        };
-        let bytes = bytes.get(at..at + unit)?.iter();
-        let push = |code: u32, byte: &u8| code << 8 | u32::from(*byte);
-        Some(if big_endian { bytes.fold(0, push) } else { bytes.rfold(0, push) })
+    pub(crate) fn is_utf8(self) -> bool {
+        self.0 == UTF_8
     }
 
-    pub(crate) fn decode(self, mut bytes: &[u8]) -> Cow<'_, str> {
-        let mut text = String::new();
-        if self == Self::Utf8 {
-            if let Ok(valid) = simdutf8::basic::from_utf8(bytes) {
-                return valid.into();
-            }
-            for chunk in bytes.utf8_chunks() {
-                text.push_str(chunk.valid());
-                text.extend(chunk.invalid().iter().copied().map(from_windows_1252));
-            }
-        } else {
-            while let Some((c, len)) = self.first_char(bytes) {
-                text.push(c);
-                bytes = &bytes[len..];
-            }
+    pub(crate) fn is_utf16(self) -> bool {
+        self.0 == UTF_16LE || self.0 == UTF_16BE
+    }
+
+    /// Whether a byte from the middle of a character can pass for the start of one, as in GBK,
+    /// Big5 and Shift_JIS.
+    pub(crate) fn is_legacy_multibyte(self) -> bool {
+        !self.is_utf8() && !self.is_utf16() && !self.0.is_single_byte()
+    }
+
+    /// The text, with `�` for what is malformed, and whether anything is.
+    pub(crate) fn decode(self, bytes: &[u8]) -> (Cow<'_, str>, bool) {
+        // In WebAssembly, only this validator uses vector instructions.
+        if self.is_utf8()
+            && let Ok(valid) = simdutf8::basic::from_utf8(bytes)
+        {
+            return (valid.into(), false);
         }
-        text.into()
+        self.0.decode_without_bom_handling(bytes)
     }
 
-    pub(crate) fn encode(self, text: &str) -> Vec<u8> {
-        let Self::Wide { unit, big_endian } = self else { return text.into() };
-        let units: Vec<u32> = match unit {
-            2 => text.encode_utf16().map(u32::from).collect(),
-            _ => text.chars().map(u32::from).collect(),
-        };
-        let byte = |code: u32, index| {
-            code.to_le_bytes()[if big_endian { unit - 1 - index } else { index }]
-        };
-        units.into_iter().flat_map(|code| (0..unit).map(move |index| byte(code, index))).collect()
+    pub(crate) fn encode(self, text: &str) -> Result<Cow<'_, [u8]>, String> {
+        toolcell_text::encode(self.0, text).map_err(|lacking| {
+            format!("{} has no `{lacking}` (U+{:04X})", self.name(), u32::from(lacking))
+        })
     }
 
-    /// The first character boundary at or after `at`. `bytes` starts at a multiple of the unit,
-    /// and has up to [`MAX_CHAR`] bytes of the file on either side of `at`.
+    /// The first character boundary at or after `at`. `bytes` has up to [`MAX_CHAR`] bytes of the
+    /// file on either side of `at`. In UTF-16 it starts at an even offset, and in a legacy
+    /// multibyte encoding at a boundary.
     pub(crate) fn boundary(self, bytes: &[u8], at: usize) -> usize {
-        let unit = match self {
-            Self::Utf8 => 1,
-            Self::Wide { unit, .. } => unit,
-        };
+        let unit = if self.is_utf16() { 2 } else { 1 };
         let at = at.next_multiple_of(unit).min(bytes.len());
+        let mut ends = (at..=bytes.len().min(at + MAX_CHAR - unit)).step_by(unit);
+        if self.is_legacy_multibyte() {
+            let start = bytes[..at].iter().rposition(|&byte| stands_alone(byte)).unwrap_or(0);
+            let is_whole = |&end: &usize| !self.decode(&bytes[start..end]).0.ends_with('\u{FFFD}');
+            return ends.find(is_whole).unwrap_or(at);
+        }
+        let is_valid = |bytes| !self.decode(bytes).1;
+        if at == 0 || !self.is_utf16() && bytes.get(at).is_none_or(u8::is_ascii) {
+            return at;
+        }
         let starts = (at.saturating_sub(MAX_CHAR - unit)..at).step_by(unit);
-        let ends = starts.filter_map(|start| Some(start + self.first_char(&bytes[start..])?.1));
-        ends.fold(at, usize::max)
+        ends.find(|&end| starts.clone().any(|start| is_valid(&bytes[start..end]))).unwrap_or(at)
     }
 
     /// Where each line of `bytes` that has a line feed ends.
     pub(crate) fn line_ends(self, bytes: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
-        memchr::memchr_iter(b'\n', bytes).filter_map(move |at| match self {
-            Self::Utf8 => Some(at + 1),
-            Self::Wide { unit, big_endian } => {
-                let start = at - at % unit;
-                let low = if big_endian { start + unit - 1 } else { start };
-                (at == low && self.unit_at(bytes, start)? == u32::from(b'\n'))
-                    .then_some(start + unit)
+        let is_utf16 = self.is_utf16();
+        let line_feed = if self.0 == UTF_16BE { b"\0\n" } else { b"\n\0" };
+        memchr::memchr_iter(b'\n', bytes).filter_map(move |at| {
+            if !is_utf16 {
+                return Some(at + 1);
             }
+            let start = at - at % 2;
+            bytes[start..].starts_with(line_feed).then_some(start + 2)
         })
     }
 }
 
-fn from_windows_1252(byte: u8) -> char {
-    WINDOWS_1252.get(usize::from(byte).wrapping_sub(0x80)).copied().unwrap_or(byte.into())
-}
-
-/// Whether `bytes` hold stray bytes, and no UTF-8 beyond ASCII.
-pub(crate) fn is_legacy(bytes: &[u8]) -> bool {
-    !bytes.is_ascii() && bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
-}
-
-/// Fails with the first character that Windows-1252 does not have.
-pub(crate) fn to_windows_1252(text: &str) -> Result<Vec<u8>, char> {
-    let byte = |c: char| match u8::try_from(c) {
-        Ok(byte) if byte.is_ascii() => Ok(byte),
-        _ => (0x80..=0xFF).find(|&byte| from_windows_1252(byte) == c).ok_or(c),
-    };
-    text.chars().map(byte).collect()
+/// Whether this byte is a whole character in UTF-8 and in every legacy encoding. The bytes from
+/// `0` up can also be the later bytes of a character in GB18030, GBK, Big5 or Shift_JIS.
+pub(crate) fn stands_alone(byte: u8) -> bool {
+    byte < b'0'
 }
 
 /// `count` with `noun` in the right number.

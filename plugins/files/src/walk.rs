@@ -1,6 +1,6 @@
 //! Listing directories as git would see them.
 
-use std::{ops::ControlFlow, rc::Rc};
+use std::{fmt::Display, ops::ControlFlow, rc::Rc};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use toolcell_sdk::{
@@ -10,7 +10,7 @@ use toolcell_sdk::{
 
 use crate::{
     paths::{self, WORKSPACE},
-    text::{Encoding, plural},
+    text::plural,
 };
 
 /// The rules of one ignore file, and of those that it overrides.
@@ -117,7 +117,7 @@ impl Walk {
         ControlFlow::Continue(())
     }
 
-    pub(crate) fn failed(&mut self, error: &fs::Error) {
+    pub(crate) fn failed(&mut self, error: &dyn Display) {
         self.unreadable.get_or_insert_with(|| (error.to_string(), 0)).1 += 1;
     }
 
@@ -145,9 +145,9 @@ impl Walk {
 fn load(dir: &str, name: &str, outer: Option<Rc<Rules>>) -> Option<Rc<Rules>> {
     let matcher = || {
         let bytes = fs::read(&format!("{dir}/{name}")).ok()?;
-        let (encoding, mark) = Encoding::detect(&bytes)?;
+        let (text, _) = toolcell_text::decode_lossy(&bytes, None).ok()?;
         let mut builder = GitignoreBuilder::new(".");
-        for line in encoding.decode(&bytes[mark..]).lines() {
+        for line in text.lines() {
             // Git passes over a line that it can't parse, too.
             drop(builder.add_line(None, line));
         }

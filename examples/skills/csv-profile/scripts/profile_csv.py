@@ -11,13 +11,13 @@ from collections import Counter
 from pathlib import Path
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, encoding: str) -> str:
+    """As its byte order mark says, or else in `encoding`."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    return data.decode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else encoding)
 
 
 def numbers(values: Counter[str]) -> list[float]:
@@ -45,11 +45,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--top", type=int, default=3, help="commonest values to show")
+    parser.add_argument("--encoding", default="utf-8", help="such as cp1252")
     arguments = parser.parse_args()
     try:
-        text = decode(arguments.file.read_bytes())
+        text = decode(arguments.file.read_bytes(), arguments.encoding)
     except OSError as error:
         sys.exit(f"can't read {arguments.file}: {error.strerror}")
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        sys.exit(f"line {line} is not {error.encoding}; give --encoding, such as cp1252")
+    except LookupError as error:
+        sys.exit(str(error))
 
     csv.field_size_limit(max(len(text), 1))
     delimiter = max(",;\t|", key=text.lstrip().partition("\n")[0].count)

@@ -90,10 +90,14 @@ type Parsed = (Vec<Response>, Vec<(usize, String)>);
 pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
     let (mut responses, mut remarks, mut open) =
         (Vec::<Response>::new(), Vec::new(), HashMap::<String, usize>::new());
-    for (line, text) in (1..)
-        .zip(toolcell::layers::decode(bytes).lines())
-        .filter(|(_, text)| !text.trim().is_empty())
-    {
+    // A crash can cut one line in the middle of a character, which must not cost the others.
+    let (all, malformed) =
+        toolcell::layers::decode_lossy(bytes, None).map_err(|error| error.to_string())?;
+    for (line, text) in (1..).zip(all.lines()).filter(|(_, text)| !text.trim().is_empty()) {
+        if malformed.is_some() && text.contains('\u{FFFD}') {
+            remarks.push((line, "this line is not UTF-8".into()));
+            continue;
+        }
         let Ok(Line { ctx, provider, event, note, format }) = serde_json::from_str(text) else {
             remarks.push((line, "this line is not one of a recording".into()));
             continue;

@@ -116,7 +116,7 @@ impl Case {
         let bytes =
             fs::read(file).map_err(|error| Error::config(format!("can't read {what}: {error}")))?;
         // Whichever way git has checked it out. A `\r` that matters is written as an escape.
-        let text = config::decode(&bytes).replace("\r\n", "\n");
+        let text = config::decode_file(&bytes, &what)?.replace("\r\n", "\n");
         match config::parse_toml(&text, &what)? {
             Versioned { format: ..=FORMAT } => match config::parse_toml(&text, &what)? {
                 Script { expect: Outcome { result: Some(_), error: Some(_), .. }, .. } => Err(

@@ -25,7 +25,7 @@ pub(crate) use secrets::Secrets;
 use serde::{Deserialize, de::IgnoredAny};
 pub(crate) use store::{COMMAND, FILES, REDIS, SQLITE, StoreConfig};
 pub use text::decode;
-pub(crate) use text::parse_toml;
+pub(crate) use text::{decode_file, parse_toml};
 use toolcell_sandbox::{Durability, Retention, Settings};
 pub(crate) use values::Time;
 
@@ -95,7 +95,8 @@ impl Config {
         let bytes = fs::read(path).map_err(|error| {
             Error::config(format!("can't read the config {}: {error}", path.display()))
         })?;
-        let mut config = Self::parse(&decode(&bytes), &path.display().to_string())?;
+        let mut config =
+            Self::parse(&decode_file(&bytes, path.display())?, &path.display().to_string())?;
         config.change_paths(|own| *own = path.parent().unwrap_or(Path::new("")).join(&own));
         Ok(config)
     }

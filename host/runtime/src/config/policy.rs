@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use toolcell_sandbox::PathRules;
 
-use super::{PluginConfig, decode, values::Size};
+use super::{PluginConfig, decode_file, values::Size};
 use crate::{Access, Error, Result, net::HostPattern};
 
 #[derive(Deserialize)]
@@ -67,7 +67,7 @@ pub(crate) fn read_policy(file: &Path) -> Result<String> {
     let bytes = fs::read(file).map_err(|error| {
         Error::config(format!("can't read the policy {}: {error}", file.display()))
     })?;
-    Ok(decode(&bytes))
+    decode_file(&bytes, file.display())
 }
 
 impl PluginConfig {

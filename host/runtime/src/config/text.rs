@@ -1,15 +1,30 @@
 //! From a file's bytes to text, and from TOML to errors that say where and what.
 
+use std::fmt::Display;
+
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Result, error::suggestion};
 
-/// Takes the file as an editor may have saved it: with a byte order mark, as UTF-16, or in the
-/// Windows code page.
-pub fn decode(bytes: &[u8]) -> String {
-    let fallback =
-        if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-    fallback.decode(bytes).0.into_owned()
+/// The text of a whole file, which is UTF-8 or what its byte order mark says. The error names the
+/// line that is not, and the fix.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let text = toolcell_text::decode(bytes).map_err(|error| match error {
+        toolcell_text::Error::Utf32 => error.to_string(),
+        toolcell_text::Error::Malformed { .. } => format!("{error}; save it as UTF-8"),
+    })?;
+    match text.split_once('\0') {
+        Some((before, _)) => Err(format!(
+            "line {} has a NUL, as UTF-16 without a byte order mark does; save it as UTF-8",
+            before.matches('\n').count() + 1
+        )),
+        None => Ok(text.into_owned()),
+    }
+}
+
+/// As [`decode`], for a file that errors call `origin`.
+pub(crate) fn decode_file(bytes: &[u8], origin: impl Display) -> Result<String> {
+    decode(bytes).map_err(|why| Error::config(format!("{origin}: {why}")))
 }
 
 /// `origin` is what errors call the text.

@@ -14,6 +14,7 @@ pub use toolcell_sandbox::{
     Used, When, check_name,
 };
 use toolcell_sandbox::{Backends, OTHER_STORES, Scope};
+pub use toolcell_text::decode_lossy;
 
 use crate::{
     Call, Error, Host, HostBuilder, NativeTool, Output, Result, Sandbox, Tool,

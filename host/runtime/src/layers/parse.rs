@@ -27,5 +27,5 @@ pub fn arguments(schema: &Value, text: &str) -> Option<String> {
 
 /// What a policy allows.
 pub fn policy(bytes: &[u8]) -> Option<Vec<String>> {
-    PluginConfig::allowed_by(&decode(bytes)).ok()
+    PluginConfig::allowed_by(&decode(bytes).ok()?).ok()
 }

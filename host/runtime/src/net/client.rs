@@ -17,7 +17,7 @@ use rustls::{
 use url::{Host, Url};
 
 use super::pattern::LOCALHOST;
-use crate::config::decode;
+use crate::layers::decode_lossy;
 
 /// Past this many, the clients and their idle connections are dropped.
 const MOST_CLIENTS: usize = 64;
@@ -35,8 +35,9 @@ impl Trust {
         let unusable =
             |why: &dyn std::fmt::Display| format!("`ca_file` {}: {why}", ca_file.display());
         let bytes = std::fs::read(ca_file).map_err(|error| unusable(&error))?;
-        let mut more =
-            Vec::from_iter(CertificateDer::pem_slice_iter(decode(&bytes).as_bytes()).flatten());
+        // PEM is ASCII, so bytes that are malformed can only be in the comments around it.
+        let (text, _) = decode_lossy(&bytes, None).map_err(|error| unusable(&error))?;
+        let mut more = Vec::from_iter(CertificateDer::pem_slice_iter(text.as_bytes()).flatten());
         if more.is_empty() {
             more.push(bytes.into());
         }

@@ -111,11 +111,18 @@ impl Part {
     fn read(&self) -> Result<String, String> {
         let (found, missing) = match self {
             Self::Text(text) => return Ok(text.clone()),
-            Self::Variable(name) => {
-                (env::var(name).ok(), format!("the variable {name} is not set"))
-            }
+            Self::Variable(name) => match env::var(name) {
+                Err(env::VarError::NotUnicode(_)) => {
+                    (None, format!("the variable {name} is not UTF-8"))
+                }
+                found => (found.ok(), format!("the variable {name} is not set")),
+            },
             Self::File(path) => match fs::read(path) {
-                Ok(bytes) => (Some(decode(&bytes)), format!("{} is empty", path.display())),
+                Ok(bytes) => {
+                    let text =
+                        decode(&bytes).map_err(|why| format!("{}: {why}", path.display()))?;
+                    (Some(text), format!("{} is empty", path.display()))
+                }
                 Err(error) => (None, format!("can't read {}: {error}", path.display())),
             },
             Self::Callback(name) => (

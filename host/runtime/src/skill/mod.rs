@@ -22,6 +22,9 @@ use crate::{Error, ErrorKind, Result, Sandbox, Tool, call::new_id, error::sugges
 
 pub(crate) const READ_SKILL: &str = "read_skill";
 
+/// `read_skill` refuses a skill whose name exists in this directory.
+const USER_ONLY: &str = "skills/.user-only";
+
 /// One skill, whose files a sandbox shows read-only at `/skills/NAME`.
 #[derive(Clone, Debug)]
 pub struct Skill {
@@ -29,6 +32,7 @@ pub struct Skill {
     description: String,
     front_matter: Map<String, Value>,
     instructions: String,
+    is_user_only: bool,
     /// Its SKILL.md, as that is spelled, on the host or in the sandbox.
     file: PathBuf,
     components: Vec<PathBuf>,
@@ -55,6 +59,12 @@ impl Skill {
         &self.instructions
     }
 
+    /// Whether it has `disable-model-invocation: true`. A model is then not told of it, and
+    /// `read_skill` refuses it.
+    pub fn is_user_only(&self) -> bool {
+        self.is_user_only
+    }
+
     /// The SKILL.md that it was loaded from: a path of the host, or of the sandbox that holds it.
     pub fn source(&self) -> &Path {
         &self.file
@@ -76,6 +86,13 @@ impl Skill {
     fn shelf(&self) -> String {
         format!("skills/{}", self.name)
     }
+
+    fn mark_if_user_only(&self, shelves: &mut Shelves) -> toolcell_sandbox::Result<()> {
+        if self.is_user_only {
+            shelves.add_marker(&format!("{USER_ONLY}/{}", self.name))?;
+        }
+        Ok(())
+    }
 }
 
 /// The skills in sight of a sandbox at one moment. Cheap to clone.
@@ -89,7 +106,15 @@ pub struct Skills {
 impl Skills {
     /// Puts the skills of the host's directories on shelves.
     pub(crate) fn on_host(mut found: Found, state: &State, mut shelves: Shelves) -> Self {
-        found.shelve(0, |skill| shelves.add_dir(state, &skill.shelf(), skill.dir()));
+        found.shelve(0, |skill| {
+            // A sandbox would resolve the link among its own files, where the target is not.
+            if skill.file.is_symlink() {
+                let name = skill.file.file_name().unwrap_or_default().to_string_lossy();
+                shelves.replace_file(state, &format!("{}/{name}", skill.shelf()), &skill.file)?;
+            }
+            skill.mark_if_user_only(&mut shelves)?;
+            shelves.add_dir(state, &skill.shelf(), skill.dir())
+        });
         Self { found: found.into(), shelves: shelves.into() }
     }
 
@@ -114,17 +139,18 @@ impl Skills {
         &self.found.warnings
     }
 
-    /// Lists `read_skill` with these skills, or not at all. Their text is quoted, so that it can't
-    /// pass for ours.
+    /// Lists `read_skill` with the skills that a model may use, or not at all. Their text is quoted,
+    /// so that it can't pass for ours.
     pub(crate) fn describe(&self, tool: Tool) -> Option<Tool> {
         if tool.name() != READ_SKILL {
             return Some(tool);
         }
+        let offered = Vec::from_iter(self.iter().filter(|skill| !skill.is_user_only));
         let mut list = String::from("\n\nThe skills:");
-        for Skill { name, description, .. } in self.iter() {
+        for Skill { name, description, .. } in &offered {
             write!(list, "\n- {}: {}", json!(name), json!(description)).ok()?;
         }
-        (self.iter().len() > 0).then(|| tool.also_described(&list))
+        (!offered.is_empty()).then(|| tool.also_described(&list))
     }
 }
 
@@ -152,6 +178,7 @@ impl Sandbox {
             }
             transaction.fs.check_reached()?;
             found.shelve(on_host, |skill| {
+                skill.mark_if_user_only(&mut shelves)?;
                 shelves.add_link(&skill.shelf(), &skill.dir().to_string_lossy())
             });
             Ok(Skills { found: found.into(), shelves: shelves.into() })

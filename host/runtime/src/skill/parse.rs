@@ -17,14 +17,23 @@ struct Known {
 
 /// The skill, and its flaws.
 pub(crate) fn lenient(bytes: &[u8], dir_name: &str) -> Result<(Skill, Vec<String>), String> {
-    let text = decode(bytes).replace("\r\n", "\n").replace('\r', "\n");
+    let text = decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
     let (front, instructions) = split(&text)?;
     let mut flaws = Vec::new();
     let mut fields = whole(front).unwrap_or_else(|| field_by_field(front, &mut flaws));
     let field =
         |key| Some(fields.get(key)?.as_str()?.trim().to_owned()).filter(|text| !text.is_empty());
-    let description =
+    let mut description =
         field("description").ok_or("it has no `description`, by which a model would choose it")?;
+    if let Some(whole) = with_comment(front, &description) {
+        flaws.push(
+            "YAML ends its `description` at ` #`. toolcell keeps the rest, but other agents don't; \
+             put the text in quotes"
+                .into(),
+        );
+        description = whole;
+    }
+    let is_user_only = is_set(&fields, "disable-model-invocation", &mut flaws);
     let name = match field("name") {
         Some(name) if is_usable(&name) => name,
         _ if is_usable(dir_name) => {
@@ -48,11 +57,43 @@ pub(crate) fn lenient(bytes: &[u8], dir_name: &str) -> Result<(Skill, Vec<String
             description,
             front_matter: fields,
             instructions,
+            is_user_only,
             file: Default::default(),
             components: Vec::new(),
         },
         flaws,
     ))
+}
+
+/// The description as it is written, if it is not in quotes and YAML has taken its end for a
+/// comment, as in `Fixes issue #12`.
+fn with_comment(front: &str, parsed: &str) -> Option<String> {
+    let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+    let entries = entries(front);
+    let (_, value) = entries
+        .iter()
+        .filter_map(|entry| entry.split_once(':'))
+        .rfind(|(key, _)| key.trim_end().trim_matches(['"', '\'']) == "description")?;
+    let lines = value.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let written = words(&Vec::from_iter(lines).join(" "));
+    written.strip_prefix(&words(parsed))?.starts_with(" #").then_some(written)
+}
+
+/// Whether a switch is on. A value that is neither on nor off counts as on, with a flaw.
+fn is_set(fields: &Map<String, Value>, key: &str, flaws: &mut Vec<String>) -> bool {
+    let value = match fields.get(key) {
+        None | Some(Value::Null) => return false,
+        Some(Value::String(text)) => text.trim().to_lowercase(),
+        Some(other) => other.to_string(),
+    };
+    match value.as_str() {
+        "false" | "no" | "off" | "0" => false,
+        "true" | "yes" | "on" | "1" => true,
+        _ => {
+            flaws.push(format!("its `{key}` is neither true nor false, and is taken as true"));
+            true
+        }
+    }
 }
 
 fn is_usable(name: &str) -> bool {
@@ -89,8 +130,8 @@ fn whole(front: &str) -> Option<Map<String, Value>> {
     Some(fields)
 }
 
-/// So that one field that is not valid costs no other. It is taken as plain text.
-fn field_by_field(front: &str, flaws: &mut Vec<String>) -> Map<String, Value> {
+/// The lines of each top-level field.
+fn entries(front: &str) -> Vec<String> {
     let mut entries: Vec<String> = Vec::new();
     for line in front.lines().filter(|line| !line.starts_with('#')) {
         let is_key = |key: &str| {
@@ -103,8 +144,13 @@ fn field_by_field(front: &str, flaws: &mut Vec<String>) -> Map<String, Value> {
             _ => entries.push(format!("{line}\n")),
         }
     }
+    entries
+}
+
+/// So that one field that is not valid costs no other. It is taken as plain text.
+fn field_by_field(front: &str, flaws: &mut Vec<String>) -> Map<String, Value> {
     let mut fields = BTreeMap::new();
-    for entry in entries {
+    for entry in entries(front) {
         let as_text = || {
             let (key, text) = entry.split_once(':')?;
             flaws.push(format!(

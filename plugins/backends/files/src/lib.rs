@@ -6,7 +6,6 @@ mod name;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use encoding_rs::{UTF_8, WINDOWS_1252};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use toolcell_sdk::{
@@ -136,12 +135,10 @@ fn read(path: &str) -> Result<Option<Entry>> {
         Err(fs::Error::NotFound(_)) => return Ok(None),
         read => read?,
     };
-    // As an editor may have saved it.
-    let encoding = if str::from_utf8(&bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
-    let text = encoding.decode(&bytes).0;
     let damaged = |why: &dyn std::fmt::Display| {
         format!("{path} is not an entry ({why}); mend or remove the file")
     };
+    let text = toolcell_text::decode(&bytes).map_err(|error| damaged(&error))?;
     let Versioned { format } = serde_json::from_str(&text).map_err(|error| damaged(&error))?;
     if format > FORMAT {
         return Err(format!(

@@ -27,7 +27,10 @@ pub(super) async fn run(io: Io<'_>) -> Outcome {
                 .map(|()| 0)?);
         }
         [name] => (name, "{}".into()),
-        [name, "-"] => (name, String::from_utf8_lossy(&io.read("-").await?).into_owned()),
+        [name, "-"] => {
+            let json = String::from_utf8(io.read("-").await?);
+            (name, json.map_err(|_| "stdin is not UTF-8, which JSON must be".to_owned())?)
+        }
         [name, json] => (name, json.into()),
         _ => return Err(format!("put the JSON in single quotes\n{USAGE}").into()),
     };
