@@ -138,12 +138,33 @@ function host(operation, ...parameters) {
   }
 }
 
+const BYTE_ORDER_MARKS = [
+  ["utf-32", [0xff, 0xfe, 0, 0]],
+  ["utf-32", [0, 0, 0xfe, 0xff]],
+  ["utf-16le", [0xff, 0xfe]],
+  ["utf-16be", [0xfe, 0xff]],
+  ["utf-8", [0xef, 0xbb, 0xbf]],
+];
+
 /** The sandbox's files. Relative paths start at /workspace. Data is text or a `Uint8Array`. */
 export const fs = {
   /** @type {(path: string) => Uint8Array} */
   read: (path) => host(hostFs.read, path),
-  /** @type {(path: string) => string} */
-  readText: (path) => toText(fs.read(path)),
+  /**
+   * As its byte order mark says, or else in `encoding`. Malformed bytes are an error.
+   * @type {(path: string, encoding?: string) => string}
+   */
+  readText(path, encoding = "utf-8") {
+    const bytes = fs.read(path);
+    const [marked] = BYTE_ORDER_MARKS.find(([, mark]) => mark.every((byte, at) => bytes[at] === byte)) ?? [];
+    if (marked === "utf-32") throw new Error(`\`${path}\` is UTF-32; convert it to UTF-8`);
+    const decoder = new TextDecoder(marked ?? encoding, { fatal: true });
+    try {
+      return decoder.decode(bytes);
+    } catch {
+      throw new Error(`\`${path}\` is not ${decoder.encoding.toUpperCase()}`);
+    }
+  },
   write: (path, data) => host(hostFs.write, path, toBytes(data)),
   append: (path, data) => host(hostFs.append, path, toBytes(data)),
   /** @type {(path: string) => boolean} */

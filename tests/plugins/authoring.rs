@@ -72,6 +72,9 @@ impl Author {
         let web = Web::new(|request, wire| match &*request.target {
             "/old" => wire.reply(302, "location: /new\r\n", b""),
             "/new" => wire.reply(200, "", b"moved"),
+            "/cyrillic" => {
+                wire.reply(200, "content-type: text/plain; charset=KOI8-R\r\n", b"\xc4\xc1")
+            }
             _ => wire.reply(200, "", &request.body),
         });
         let grants = [

@@ -21,6 +21,15 @@ tool({
     } catch (error) {
       kind = error.kind;
     }
+    fs.write("/tmp/wide", Uint8Array.of(0xfe, 0xff, 0, 0xe9));
+    fs.write("/tmp/gbk", Uint8Array.of(0xd6, 0xd0));
+    let text = fs.readText("/tmp/wide") + fs.readText("/tmp/gbk", "gbk");
+    try {
+      text += fs.readText("/tmp/gbk");
+    } catch (error) {
+      text += error.message;
+    }
+    if (text !== "é中`/tmp/gbk` is not UTF-8") throw new Error(text);
     const response = await fetch(url, { method: "POST", body: JSON.stringify({ é: 1 }) });
     return {
       x,

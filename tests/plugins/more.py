@@ -39,6 +39,16 @@ def more(url: str, points: list[Point]):
         assert error.kind == "invalid", error
     else:
         raise AssertionError("that is no URL")
+    sdk.fs.write("/tmp/wide", "\ufeffé".encode("utf-16-be"))
+    sdk.fs.write("/tmp/gbk", b"\xd6\xd0")
+    assert sdk.fs.read_text("/tmp/wide") + sdk.fs.read_text("/tmp/gbk", "gbk") == "é中"
+    try:
+        sdk.fs.read_text("/tmp/gbk")
+    except sdk.ToolError as error:
+        assert "is not UTF-8" in str(error), error
+    else:
+        raise AssertionError("that is no UTF-8")
+    assert sdk.http.get(f"{url}cyrillic").text == "да"
     return {
         "x": points[0].x,
         "echo": sdk.http.post(url, json={"é": 1}).check().json(),

@@ -1,6 +1,7 @@
 """The sandbox's files. Relative paths start at /workspace. `open` sees the same ones."""
 
-from ._host import host, interface, to_bytes
+from ._host import ToolError, host, interface, to_bytes
+from ._text import decode
 
 _fs = interface("imports.fs")
 
@@ -9,9 +10,13 @@ def read(path: str) -> bytes:
     return bytes(host(_fs.read, path))
 
 
-def read_text(path: str) -> str:
-    """As UTF-8, without its byte order mark."""
-    return read(path).decode().removeprefix("\ufeff")
+def read_text(path: str, encoding: str = "utf-8") -> str:
+    """As its byte order mark says, or else in `encoding`. Malformed bytes are an error."""
+    try:
+        return decode(read(path), encoding)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise ToolError(f"line {line} of `{path}` is not {error.encoding.upper()}") from None
 
 
 def write(path: str, data: str | bytes) -> None:

@@ -3,11 +3,13 @@
 import json as _json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from email.message import Message
 from typing import Any
 from urllib.parse import urlencode
 
 from ._host import ToolError, host, interface, to_bytes
 from ._schema import to_json
+from ._text import decode
 
 _http = interface("imports.http")
 
@@ -21,7 +23,14 @@ class Response:
 
     @property
     def text(self) -> str:
-        return self.body.decode(errors="replace").removeprefix("\ufeff")
+        """As its byte order mark or its charset says, or else UTF-8. Malformed bytes are `\ufffd`."""
+        message = Message()
+        message["content-type"] = self.headers.get("content-type", "")
+        try:
+            return decode(self.body, message.get_content_charset("utf-8"), "replace")
+        except LookupError:
+            # A charset that nobody knows declares nothing.
+            return decode(self.body, errors="replace")
 
     def json(self) -> Any:
         return _json.loads(self.text)
