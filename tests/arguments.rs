@@ -119,3 +119,57 @@ fn references_that_multiply_stay_small() {
     );
     assert!(published(&cell, "bomb").to_string().len() < 100_000);
 }
+
+#[test]
+fn null_stays_where_the_schema_allows_it() {
+    let properties = json!({
+        "either": { "type": ["string", "null"] },
+        "branch": { "anyOf": [{ "type": "integer" }, { "type": "null" }] },
+        "any": {},
+        "text": { "type": "string" },
+        "listed": { "type": ["string", "null"], "enum": ["a"] },
+        "both": { "allOf": [{ "type": "string" }, { "description": "A name." }] },
+    });
+    let cell = described(
+        json!({ "tools": [{ "name": "set", "input_schema": { "properties": properties } }] }),
+    );
+    let nulls = properties.as_object().unwrap().keys().map(|name| (name.clone(), Value::Null));
+    assert_eq!(cell.ok("set", nulls.collect()), r#"set {"either":null,"branch":null,"any":null}"#);
+}
+
+#[test]
+fn mending_rounds_no_integer() {
+    let integer = json!({ "type": "integer" });
+    let properties =
+        json!({ "a": integer, "b": integer, "list": { "type": "array", "items": integer } });
+    let cell = described(
+        json!({ "tools": [{ "name": "add", "input_schema": { "properties": properties } }] }),
+    );
+    let long = "123456789012345678901234567890";
+    let given = format!(r#" {{ "a": {long}, "b": "-{long}", "list": "[ {long}, \"2\" ]" }} "#);
+    assert_eq!(
+        cell.send(Call::from_json("add", given)).unwrap().text(),
+        format!(r#"add {{"a":{long},"b":-{long},"list":[{long},2]}}"#)
+    );
+}
+
+#[test]
+fn arguments_may_hold_200_000_values() {
+    let schema = json!({ "properties": { "list": { "type": "array" } } });
+    let cell = described(json!({ "tools": [{ "name": "take", "input_schema": schema }] }));
+    // The object and its list are two of them. Commas and brackets in text are none.
+    let list = |values: usize| format!(r#"[{}[ ], {{}}, "\",[a"]"#, "0,".repeat(values - 5));
+    let forms = |values| {
+        [
+            Call::from_json("take", format!(r#"{{"list":{}}}"#, list(values))),
+            Call::new("take", json!({ "list": list(values) })),
+            Call::new("take", json!({ "list": vec![0; values - 2] })),
+        ]
+    };
+    for (fits, over) in forms(200_000).into_iter().zip(forms(200_001)) {
+        cell.send(fits).unwrap();
+        let error = cell.send(over).unwrap_err();
+        assert_has!(error, "200000 (limits.argument_values)");
+        assert_eq!(error.kind(), ErrorKind::Limit);
+    }
+}

@@ -1,5 +1,7 @@
 //! The MCP server, on the wire.
 
+mod input;
+
 use std::{fs, process::Stdio};
 
 use crate::support::*;

@@ -106,3 +106,90 @@ fn an_issuer_s_times_have_30_seconds_of_leeway() {
         assert_eq!(status, expected, "{claim} {seconds}");
     }
 }
+
+#[test]
+fn calls_that_wait_for_one_sandbox_leave_the_tenants_slots_to_others() {
+    let (release, released) = mpsc::channel::<()>();
+    let released = Mutex::new(released);
+    let web = Web::new(move |_, wire| {
+        released.lock().unwrap().recv().unwrap_or_default();
+        wire.reply(200, "", b"released")
+    });
+    let (world, hosts) = (World::new(), format!("hosts = ['{}']", web.address()));
+    let served = Served::start(&world, &mut granting(&world, "[server]\ntenant_calls = 2", &hosts))
+        .with_box();
+    served.json(ACME, "POST /v1/sandboxes", json!({ "name": "other" })).ok();
+    let open = |route: &str, body: Value| {
+        let headers = "connection: close\r\naccept: application/json, text/event-stream\r\n";
+        served.open(ACME, route, headers, &body.to_string())
+    };
+    served.json(ACME, "POST /v1/sandboxes/box/exec", json!({ "command": "true" })).ok();
+    let holder = open(CALL, probe(json!([["http", web.url("/")]])));
+    eventually("one call holds the sandbox", || web.count() == 1);
+    let params = json!({ "name": "run", "arguments": { "steps": [] } });
+    let waiting = [
+        open(CALL, probe(json!([]))),
+        open("POST /v1/sandboxes/box/exec", json!({ "command": "true" })),
+        open(
+            "POST /sandboxes/box/mcp",
+            json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }),
+        ),
+    ];
+    std::thread::sleep(Duration::from_millis(300));
+
+    served.json(ACME, "POST /v1/sandboxes/other/calls", probe(json!([]))).ok();
+    drop(release);
+    assert_has!(rest(holder), "200 OK", "released");
+    for socket in waiting {
+        assert_has!(rest(socket), "200 OK");
+    }
+}
+
+#[test]
+fn max_connections_and_the_limit_on_open_files_are_made_to_agree() {
+    let under = |world: &World, ulimit: &str| {
+        let serve = command(world, "[server]\nmax_connections = 300");
+        let mut shell = world.program("sh");
+        shell.args(["-c", &format!(r#"ulimit {ulimit} && exec "$0" "$@""#)]);
+        shell.arg(serve.get_program()).args(serve.get_args());
+        shell.envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell
+    };
+    let world = World::new();
+    let served = Served::start(&world, &mut under(&world, "-Sn 128"));
+    let mut sockets = Vec::from_iter((0..300).map(|_| served.open(ACME, "GET /healthz", "", "")));
+    for socket in &mut sockets {
+        socket.read_exact(&mut [0]).unwrap();
+    }
+    assert!(!served.log().contains("can't accept"), "{}", served.log());
+    drop(served);
+
+    let served = Served::start(&world, &mut under(&world, "-n 128"));
+    assert_has!(served.log(), "accepts 64 connections", "ulimit -Hn");
+}
+
+#[test]
+fn mcp_over_http_keeps_every_digit_and_refuses_too_many_values() {
+    let world = World::new();
+    let served = Served::new(&world, "").with_box();
+    let headers = [JSON, ("accept", "application/json, text/event-stream")];
+    let call = |tool: &str, rest: &str| {
+        let body = format!(
+            r#"{{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{{"name":"{tool}",{rest}}}}}"#
+        );
+        served.send(ACME, "POST /sandboxes/box/mcp", &headers, body).text()
+    };
+    let put = |value: &str| {
+        call("store_put", &format!(r#""arguments":{{"store":"memory","key":"k","value":{value}}}"#))
+    };
+    let long = "123456789012345678901234567890";
+    put(long);
+    assert_has!(call("store_get", r#""arguments":{"store":"memory","key":"k"}"#), long);
+
+    let zeros = format!("[{}0]", "0,".repeat(200_000));
+    assert_has!(put(&zeros), "limits.argument_values");
+    assert_has!(call("tree", &format!(r#""_meta":{{"x":{zeros}}}"#)), r#""id":7"#, "10000 values");
+    let session =
+        served.send(ACME, "POST /v1/sessions", &[JSON], format!(r#"{{"metadata":{zeros}}}"#));
+    assert_has!(session.fails(400, "invalid"), "10000 values");
+}

@@ -4,8 +4,10 @@ mod access;
 mod api;
 mod conformance;
 mod limits;
+mod names;
 mod oidc;
 mod operation;
+mod rights;
 mod sessions;
 mod tenants;
 
@@ -178,7 +180,7 @@ impl Served {
         self.json(
             ACME,
             "POST /v1/sandboxes",
-            json!({ "name": "box", "files": { "a": "private" } }),
+            json!({ "name": "box", "project": "default", "files": { "a": "private" } }),
         )
         .ok();
         self

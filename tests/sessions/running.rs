@@ -168,7 +168,21 @@ fn the_config_shapes_an_agent_and_its_mistakes_are_named() {
         with("[agents.default]\noptions = { stream = false }").fails(2),
         "`stream` can't be"
     );
-    assert_has!(with("[agents.default]\ntools = ['read_fiel']").stderr, "did you mean `read_file`");
+    assert_has!(
+        with("[agents.default]\ntools = ['read_fiel']").fails(2),
+        "did you mean `read_file`"
+    );
+    assert_has!(with("[agents.default]\napprove = ['bsah']").fails(2), "`approve`", "`bsah`");
+    assert_has!(with("[agents.default]\napprove = ['up__pay']").fails(2), "`mcp_servers`");
+    let idle = "[agents.default]\napprove = ['other']\n[agents.other]\nprompt = false";
+    assert_has!(with(idle).fails(2), "no tool named `other`");
+    with("[agents.default]\napprove = ['fetch', 'read_skill', 'attachment_promote']").ok();
+}
+
+#[test]
+fn a_session_is_managed_without_the_plugins_that_its_agent_names() {
+    let world = World::new().with_config("[agents.default]\napprove = ['misbehave']");
+    world.cli(&["session", "list"]).ok();
 }
 
 #[test]

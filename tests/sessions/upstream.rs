@@ -110,13 +110,66 @@ fn two_members_never_share_a_client_and_each_is_closed() {
 #[test]
 fn an_agent_that_names_some_of_a_servers_tools_gets_no_others() {
     let web = Web::new(older_server);
-    for (tools, count) in [(["grep", "other__tool"], 2), (["grep", "up__hang"], 1)] {
+    for (tools, count) in
+        [(["grep", "glob"], 2), (["grep", "up__hang"], 1), (["grep", "up__pay.now"], 1)]
+    {
         let stage = Stage::with(staged(&web.url("/mcp"), say("hi")).cell, script([]), |sessions| {
             sessions.agent(agent("main").tools(tools))
         });
         run(&stage.session(), Input::new("go").member(everything("a")));
         assert_eq!(offers(&stage), count);
     }
+}
+
+#[test]
+fn a_guard_follows_a_tool_that_is_renamed() {
+    let web = Web::new(older_server);
+    let pay = |asked: &Asked| {
+        let renamed = asked.tools.iter().find(|tool| tool.name().starts_with("up__pay_now_"));
+        call(renamed.unwrap().name(), json!({}))
+    };
+    let stage = Stage::with(staged(&web.url("/mcp"), say("hi")).cell, pay, |sessions| {
+        sessions.agent(agent("main").approve(["up__pay.now"]))
+    });
+    let session = stage.session();
+    let running = start(
+        &session,
+        Input::new("go").member(Member::new("a").tools(["up__pay.now"]).connections(["up"])),
+    );
+    await_status(&session, Status::Waiting);
+    Cell::wait(session.cancel()).unwrap();
+    Cell::wait(running).unwrap();
+    assert!(!web.seen().iter().any(is_call));
+}
+
+fn is_call(request: &Request) -> bool {
+    String::from_utf8_lossy(&request.body).contains("tools/call")
+}
+
+#[test]
+fn a_rule_that_names_none_of_a_servers_tools_fails_the_run() {
+    let web = Web::new(older_server);
+    for main in [agent("main").approve(["up__hnag"]), agent("main").tools(["up__hnag"])] {
+        let cell = staged(&web.url("/mcp"), say("hi")).cell;
+        let stage = Stage::with(cell, script([]), |sessions| sessions.agent(main));
+        let outcome = run(&stage.session(), Input::new("go").member(everything("a")));
+        assert_eq!((outcome.reason, stage.asked().len()), (Reason::Failed, 0));
+        assert_has!(outcome.error.unwrap(), "lists no tool `up__hnag`", "did you mean `up__hang`");
+    }
+}
+
+#[test]
+fn a_server_gets_every_digit_of_an_integer() {
+    let (web, arguments) = (Web::new(older_server), r#"{"n":123456789012345678901234567890}"#);
+    let stage = staged(&web.url("/mcp"), Answer::new().call("up__hang", arguments));
+    let session = stage.session();
+    let running = start(&session, Input::new("go").member(everything("a")));
+    eventually("the call arrives", || web.seen().iter().any(is_call));
+    Cell::wait(session.cancel()).unwrap();
+    Cell::wait(running).unwrap();
+    let sent = String::from_utf8(web.seen().into_iter().find(is_call).unwrap().body).unwrap();
+    assert_has!(sent, &format!(r#""arguments":{arguments}"#));
+    assert_eq!(sent.matches("arguments").count(), 1, "{sent}");
 }
 
 #[test]

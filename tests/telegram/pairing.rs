@@ -69,6 +69,27 @@ fn each_turn_of_a_shared_session_has_its_senders_rights_connections_and_model() 
 }
 
 #[test]
+fn a_turn_that_is_taken_up_after_a_restart_has_its_senders_rights_of_that_time() {
+    let mut team = Team::new("");
+    let offered = |team: &Team| team.request()["tools"].as_array().map_or(0, Vec::len);
+    team.write(BOB, BOB, "stall");
+    eventually("the model is asked", || team.model.bodies().len() == 1);
+    assert_ne!(offered(&team), 0);
+    team.kill();
+    team.world.cli(&["telegram", "unpair", "bob"]).ok();
+    team.start();
+    eventually("it is asked again", || team.model.bodies().len() == 2);
+    assert_eq!(offered(&team), 0);
+}
+
+#[test]
+fn a_role_names_only_what_exists() {
+    let team = Team::set_up("[telegram.roles.viewer]\ntools = ['telegram_chats', 'read_fiel']");
+    let refused = Ran::of(&mut team.command(&["telegram"]), b"").fails(2);
+    assert_has!(refused, "the role `viewer`", "did you mean `read_file`");
+}
+
+#[test]
 fn mistakes_in_the_set_up_are_named() {
     let refused = |team: &Team, command: &mut Command| {
         Ran::of(command.current_dir(&team.world.dir), b"").fails(2)

@@ -4,7 +4,7 @@ use std::{num::NonZeroU32, sync::Arc};
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
-use toolcell::NativeTool;
+use toolcell::{NativeTool, rules::includes_tool};
 
 /// What a session runs as, and what another may call as a subagent.
 ///
@@ -205,22 +205,25 @@ impl Agent {
     }
 
     /// It has all of a server's tools, unless it names some.
-    pub(crate) fn has_upstream_tool(&self, name: &str) -> bool {
-        let server = |tool: &str| tool.split_once("__").map(|(server, _)| server.to_owned());
-        self.has_tool(name)
-            || self
-                .tools
-                .iter()
-                .flat_map(|tools| tools.iter())
-                .all(|tool| server(tool) != server(name))
+    pub(crate) fn has_upstream_tool(&self, connection: &str, name: &str) -> bool {
+        let mut rules = self.tools.iter().flat_map(|tools| tools.iter());
+        self.has_tool(name) || !rules.any(|rule| self.server_of(rule) == Some(connection))
+    }
+
+    /// Which of its MCP servers a `CONNECTION__TOOL` is about. A connection's name may have `__` too.
+    pub(crate) fn server_of(&self, rule: &str) -> Option<&str> {
+        let servers = self.mcp_servers.iter().flat_map(|servers| servers.iter());
+        let is_prefix =
+            |server: &&str| rule.strip_prefix(*server).is_some_and(|rest| rest.starts_with("__"));
+        servers.map(String::as_str).filter(is_prefix).max_by_key(|server| server.len())
     }
 
     pub(crate) fn needs_approval(&self, name: &str) -> bool {
-        self.approve.iter().flat_map(|tools| tools.iter()).any(|tool| tool == "*" || tool == name)
+        self.approve.as_ref().is_some_and(|rules| includes_tool(rules, name))
     }
 
     pub(crate) fn has_tool(&self, name: &str) -> bool {
-        self.tools.as_ref().is_none_or(|tools| tools.iter().any(|tool| tool == "*" || tool == name))
+        self.tools.as_ref().is_none_or(|rules| includes_tool(rules, name))
     }
 }
 

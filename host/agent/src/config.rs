@@ -68,6 +68,11 @@ When you are done, answer without calling a tool: briefly, what you did and what
 
 pub(crate) type Agents = BTreeMap<String, Arc<Agent>>;
 
+/// Refuses an unknown key, or a value of the wrong kind.
+pub fn check_config(host: &Host) -> Result<()> {
+    host.config::<Tables>().map(drop)
+}
+
 /// The config's settings, and its agents on top of the embedder's.
 pub(crate) fn load(host: &Host, own: Vec<Agent>) -> Result<(Settings, Agents)> {
     let Tables { agents: configured, sessions } = host.config()?;
@@ -111,17 +116,6 @@ fn check(agent: &Agent, agents: &Agents, host: &Host) -> Result<(), String> {
             return Err(format!(
                 "its subagent `{name}` has the name of a tool; rename the subagent"
             ));
-        }
-    }
-    // A misspelt name would guard nothing.
-    for name in agent.approve.iter().flat_map(|names| names.iter()) {
-        if name != "*"
-            && !name.contains("__")
-            && !agents.contains_key(name)
-            && agent.native_tools.is_none()
-            && let Err(error) = host.tool(name)
-        {
-            tracing::warn!("the agent `{}` has `{name}` in `approve`, but {error}", agent.name);
         }
     }
     for connection in agent.mcp_servers.iter().flat_map(|names| names.iter()) {

@@ -3,14 +3,15 @@
 use std::{convert::Infallible, fs::File, path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
-use toolcell::{ErrorKind, Host, Result};
+use toolcell::{ErrorKind, Host, Result, rules::RuleNames};
 
 use crate::{Attachment, Event, Session, Sessions, SessionsBuilder};
 pub use crate::{
-    config::DEFAULT_AGENT,
+    config::{DEFAULT_AGENT, check_config},
     driver::Steps,
     machine::{Effect, Point},
     scheduler::{Assignment, Progress, Report, Scheduler, Step, Task},
+    session::new_id,
     wire::assemble,
 };
 
@@ -23,6 +24,12 @@ pub type OpenScheduler = fn(&Host) -> Result<Arc<dyn Scheduler>>;
 /// Lets sessions take `[cluster]`.
 pub fn with_scheduler(mut builder: SessionsBuilder, open: OpenScheduler) -> SessionsBuilder {
     builder.open_scheduler = Some(open);
+    builder
+}
+
+/// For a command that runs no session, and so may lack plugins that the agents' rules name.
+pub fn without_tool_check(mut builder: SessionsBuilder) -> SessionsBuilder {
+    builder.checks_tool_names = false;
     builder
 }
 
@@ -41,6 +48,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// A tenant's sessions, as a layer above sees them.
 pub trait SessionsExt {
     fn host(&self) -> &Host;
+    /// All that a member's or a tenant's rights can name, with the tools that only agents have.
+    fn rule_names(&self) -> RuleNames;
     /// A session's thread as it is stored, and where its recording would be.
     fn stored(
         &self,
@@ -60,6 +69,11 @@ pub trait SessionsExt {
 impl SessionsExt for Sessions {
     fn host(&self) -> &Host {
         &self.host
+    }
+
+    fn rule_names(&self) -> RuleNames {
+        let agents = &self.shared.agents;
+        crate::rules::names(&self.host, agents, agents.values().map(|agent| &**agent))
     }
 
     async fn stored(&self, id: &str) -> Result<(Vec<String>, Option<PathBuf>)> {

@@ -22,6 +22,7 @@ mod machine;
 mod message;
 mod model;
 mod provider;
+mod rules;
 #[expect(missing_docs, reason = "it is public only through `layers`")]
 mod scheduler;
 mod session;

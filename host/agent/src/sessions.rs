@@ -7,6 +7,7 @@ use tokio::io::AsyncRead;
 use toolcell::{
     Error, ErrorKind, Host, Result,
     layers::{HostExt, Remote, TenantExt, Used, check_name},
+    rules::Members,
 };
 
 use crate::{
@@ -33,6 +34,7 @@ pub struct SessionsBuilder {
     threads: Option<Arc<dyn Threads>>,
     replay: Option<PathBuf>,
     pub(crate) open_scheduler: Option<OpenScheduler>,
+    pub(crate) checks_tool_names: bool,
 }
 
 impl SessionsBuilder {
@@ -63,14 +65,27 @@ impl SessionsBuilder {
         Self { replay: Some(file.into()), ..self }
     }
 
-    /// Reads the config's agents, and checks them all.
+    /// Reads the config's agents, and checks them all. A name in an agent's `tools` or `approve`
+    /// that is no tool's is a [`Config`](ErrorKind::Config) error.
     pub async fn build(self) -> Result<Sessions> {
-        let Self { host, agents, models, hooks, threads, replay, open_scheduler } = self;
+        let Self {
+            host,
+            agents,
+            models,
+            hooks,
+            threads,
+            replay,
+            open_scheduler,
+            checks_tool_names,
+        } = self;
         let scheduler =
             host.cluster().map(|_| join(&host, open_scheduler, replay.is_some())).transpose()?;
         // A cluster's sessions are run, and would be recorded, on other machines.
         let own_dir = host.state_dir().filter(|_| scheduler.is_none());
         let (settings, agents) = config::load(&host, agents)?;
+        if checks_tool_names {
+            crate::rules::check(&host, &agents)?;
+        }
         let replay = replay.map(|file| Replay::open(&file)).transpose()?;
         let shared = Shared {
             threads: threads.unwrap_or_else(|| Arc::new(InState(host.state().0.clone()))),
@@ -78,6 +93,7 @@ impl SessionsBuilder {
             providers: Mutex::default(),
             seats: Seats::new(own_dir),
             recorder: Recorder::new(own_dir),
+            members: Members::of(&host)?,
             vault: Vault::open(&host, &settings)?,
             scheduler,
             settings,
@@ -118,7 +134,8 @@ pub struct Sessions {
 
 pub(crate) struct Shared {
     pub(crate) settings: Settings,
-    agents: Agents,
+    pub(crate) agents: Agents,
+    pub(crate) members: Members,
     models: HashMap<String, Arc<dyn Model>>,
     providers: Mutex<HashMap<String, Arc<dyn Model>>>,
     replay: Option<Arc<dyn Model>>,
@@ -143,6 +160,7 @@ impl Sessions {
             threads,
             replay,
             open_scheduler,
+            checks_tool_names: true,
         }
     }
 
@@ -184,6 +202,12 @@ impl Sessions {
     /// An attachment as it is now. It is remembered for a week after it has expired.
     pub async fn attachment(&self, id: &str) -> Result<Attachment> {
         self.shared.vault.get(self.tenant_name(), id).await
+    }
+
+    /// As [`attachment`](Self::attachment), for the member who asks, or for no member. One that
+    /// anyone else has uploaded is [`NotFound`](ErrorKind::NotFound).
+    pub async fn attachment_of(&self, member: Option<&str>, id: &str) -> Result<Attachment> {
+        self.shared.vault.get_own(self.tenant_name(), member, id).await
     }
 
     /// Switches the wire recorder on or off, for all tenants and in the middle of runs too. It

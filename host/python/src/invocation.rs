@@ -66,7 +66,7 @@ impl Function {
 async fn invoke(tool: String, call: NativeCall) -> Result<Output, String> {
     let ((reply, replied), is_over) = (oneshot::channel(), CancellationToken::new());
     let _until_dropped = is_over.clone().drop_guard();
-    let (arguments, member) = (call.arguments().to_string(), call.member().map(String::from));
+    let (arguments, member) = (call.arguments_json().to_owned(), call.member().map(String::from));
     let live = Owned::new(Live { call: call.into(), reply: Some(reply).into(), is_over });
     let invocation = Invocation { tool, arguments, member, live };
     drop(CALLER.try_with(|caller| caller.send(invocation)));
@@ -75,16 +75,14 @@ async fn invoke(tool: String, call: NativeCall) -> Result<Output, String> {
 
 #[pymethods]
 impl Invocation {
-    fn call(&self, tool: String, arguments: &str) -> PyResult<Op> {
+    fn call(&self, tool: String, arguments: String) -> PyResult<Op> {
         let Live { call, is_over, .. } = self.live.get()?;
         let (call, is_over) = (Arc::clone(call), is_over.clone());
-        let arguments = serde_json::from_str(arguments)
-            .map_err(|error| PyValueError::new_err(error.to_string()))?;
         let ended =
             || Error::new(ErrorKind::Invalid, "the call that this handle belongs to has ended");
         Ok(Op::new(async move {
             is_over
-                .run_until_cancelled(call.call(&tool, arguments))
+                .run_until_cancelled(call.call_json(&tool, arguments))
                 .await
                 .ok_or_else(ended)?
                 .map(values::output)

@@ -52,7 +52,7 @@ impl Sandbox {
         name: Option<String>,
         for_model: bool,
     ) -> PyResult<Op> {
-        let call = match values::plain(arguments, 0) {
+        let call = match values::plain(arguments) {
             Some(Value::String(text)) => Call::from_json(tool, text),
             Some(value) => Call::new(tool, value),
             None => Call::from_json(tool, values::to_json(arguments)?),

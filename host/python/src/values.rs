@@ -1,6 +1,6 @@
 //! What crosses over, as the plain tuples that the Python half makes its classes of.
 
-use std::time::Duration;
+use std::{cell::Cell, time::Duration};
 
 use pyo3::{
     exceptions::PyValueError,
@@ -30,9 +30,15 @@ pub(crate) fn seconds(seconds: f64) -> PyResult<Duration> {
     time.ok_or_else(|| PyValueError::new_err("a timeout is a number of seconds above zero"))
 }
 
-/// The usual arguments, without the detour through text. None for what only [`to_json`] can write.
-pub(crate) fn plain(object: &Bound<'_, PyAny>, depth: u8) -> Option<Value> {
-    let inner = |item: Bound<'_, PyAny>| plain(&item, depth + 1);
+/// The usual arguments, without the detour through text. None for what only [`to_json`] can write,
+/// and for many values, which take less room as text.
+pub(crate) fn plain(object: &Bound<'_, PyAny>) -> Option<Value> {
+    plain_within(object, 0, &Cell::new(1000))
+}
+
+fn plain_within(object: &Bound<'_, PyAny>, depth: u8, values_left: &Cell<u32>) -> Option<Value> {
+    values_left.set(values_left.get().checked_sub(1)?);
+    let inner = |item: Bound<'_, PyAny>| plain_within(&item, depth + 1, values_left);
     match () {
         _ if depth > 16 => None,
         _ if let Ok(text) = object.cast_exact::<PyString>() => Some(text.to_str().ok()?.into()),

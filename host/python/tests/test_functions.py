@@ -177,3 +177,17 @@ def test_coroutines_run_on_the_loop_and_are_cancelled_with_their_call():
         assert (await box.exec("ls")).stdout == ""
 
     asyncio.run(main())
+
+
+def test_integers_keep_their_digits_and_none_stays_none():
+    def inner(n: int, limit: int | None = 5):
+        return [n, limit]
+
+    def outer(n: int, call: NativeCall):
+        return call.call("inner", {"n": n + 1, "limit": None}).json()
+
+    box = Host(tools=[inner, outer]).sandbox()
+    assert box.call("outer", {"n": 10**30}).json() == [10**30 + 1, None]
+    assert box.call("inner", {"n": str(10**30 + 1)}).json() == [10**30 + 1, 5]
+    with pytest.raises(toolcell.Error, match="argument_values"):
+        box.call("inner", {"n": [0] * 200_000})

@@ -3,6 +3,7 @@
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
 use crate::{Member, Tool, case::Tape, engine::Clock, schema::Arguments, tenant::Tenancy};
 
@@ -34,6 +35,7 @@ pub struct Call {
     pub(crate) tenancy: Option<Arc<Tenancy>>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) for_model: bool,
+    pub(crate) slots: Option<Arc<Semaphore>>,
     pub(crate) origin: Origin,
 }
 
@@ -91,6 +93,7 @@ impl Call {
             tenancy: None,
             timeout: None,
             for_model: false,
+            slots: None,
             origin,
         }
     }
@@ -133,6 +136,13 @@ impl Call {
     /// turn don't count.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Has it hold one of these while it runs, for a server's quotas. It takes one only when it has
+    /// its turn on the sandbox, so that calls which queue for one sandbox leave them to others.
+    #[doc(hidden)]
+    pub fn slots(self, slots: Option<Arc<Semaphore>>) -> Self {
+        Self { slots, ..self }
     }
 
     /// Hears of the tool's progress. `report` runs inside the call, as often as the tool likes,

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use futures_util::future::OptionFuture;
+use tokio::sync::Semaphore;
 use toolcell_sandbox::{Label, Used};
 
 use crate::{
@@ -23,6 +25,7 @@ pub struct Exec {
     stdin: Vec<u8>,
     timeout: Option<Duration>,
     member: Option<Arc<Member>>,
+    slots: Option<Arc<Semaphore>>,
 }
 
 impl Exec {
@@ -55,6 +58,12 @@ impl Exec {
     /// Runs it on someone's behalf, with no more than their rights. They need the tool `bash`.
     pub fn member(self, member: impl Into<Arc<Member>>) -> Self {
         Self { member: Some(member.into()), ..self }
+    }
+
+    /// As [`Call::slots`](crate::Call::slots).
+    #[doc(hidden)]
+    pub fn slots(self, slots: Option<Arc<Semaphore>>) -> Self {
+        Self { slots, ..self }
     }
 }
 
@@ -93,7 +102,7 @@ impl Sandbox {
     }
 
     async fn run_shell(&self, exec: Exec) -> Result<ExecOutput> {
-        let Exec { command, cwd, env, stdin, timeout, member } = exec;
+        let Exec { command, cwd, env, stdin, timeout, member, slots } = exec;
         // The bundled shell, whichever plugin has the tool of that name.
         let bundled = self.host.shared.registry.bundled.by_name.get(SHELL).cloned();
         let (engine, tool) =
@@ -105,6 +114,7 @@ impl Sandbox {
 
         let (origin, label) = (Arc::new(Origin::new()), Label::new("exec", &command));
         let transaction = SharedTransaction::new(self.begin(false, &origin).await?);
+        let _slot = OptionFuture::from(slots.as_deref().map(Semaphore::acquire)).await;
         let lent = Lent::new(grant, self, &transaction, &origin);
         let count = |used| self.host.count_for(tenancy.as_deref(), used);
         count(Used { calls: 1, bytes_in: (command.len() + stdin.len()) as u64, ..Used::default() });

@@ -108,6 +108,7 @@ impl NativeTool {
         arguments: &str,
         limiter: Limiter,
     ) -> Result<Result<Output>> {
+        let arguments_json = arguments.to_owned();
         let arguments = serde_json::from_str(arguments)
             .map_err(|error| Error::new(ErrorKind::InvalidArguments, error.to_string()))?;
         if let Some(name) = lent.name.as_ref().filter(|_| !self.is_repeatable) {
@@ -116,7 +117,8 @@ impl NativeTool {
         let (sandbox, member) = (lent.sandbox.clone(), lent.grant.member().map(String::from));
         let session = lent.origin.session.clone();
         let loan = Arc::new(Mutex::new(Some(Loan { lent, limiter, fault: None })));
-        let call = NativeCall { arguments, member, session, loan: Arc::downgrade(&loan) };
+        let call =
+            NativeCall { arguments, arguments_json, member, session, loan: Arc::downgrade(&loan) };
         let run = AssertUnwindSafe(async { (self.function)(call).await }).catch_unwind();
         let result = sandbox.inner.inside(run).await;
         if let Some(fault) = loan.lock().await.take().and_then(|loan| loan.fault) {
@@ -151,6 +153,7 @@ struct Loan {
 #[derive(Debug)]
 pub struct NativeCall {
     arguments: Value,
+    arguments_json: String,
     member: Option<String>,
     session: Option<String>,
     loan: std::sync::Weak<Mutex<Option<Loan>>>,
@@ -160,6 +163,11 @@ impl NativeCall {
     /// An object that fits the tool's schema.
     pub fn arguments(&self) -> &Value {
         &self.arguments
+    }
+
+    /// The same as JSON text, in which an integer beyond 64 bits has all its digits.
+    pub fn arguments_json(&self) -> &str {
+        &self.arguments_json
     }
 
     /// The name of the [member](crate::Call::member) that it is made for.
@@ -177,6 +185,12 @@ impl NativeCall {
     ///
     /// If the tool passes a limit, or the future is dropped before its end, this call fails too.
     pub async fn call(&self, name: &str, arguments: Value) -> Result<Output> {
+        self.call_json(name, arguments.to_string()).await
+    }
+
+    /// As [`call`](Self::call), from JSON text, so that numbers of any length survive.
+    pub async fn call_json(&self, name: &str, arguments: impl Into<String>) -> Result<Output> {
+        let arguments = arguments.into();
         let over =
             || Error::new(ErrorKind::Invalid, "the call that this handle belongs to has ended");
         let loan = self.loan.upgrade().ok_or_else(over)?;
@@ -184,7 +198,7 @@ impl NativeCall {
         let Loan { lent, limiter, fault } = loan.as_mut().ok_or_else(over)?;
         fault.clone().map_or(Ok(()), Err)?;
         *fault = Some(Error::new(ErrorKind::Trap, format!("it gave up on `{name:.100}` midway")));
-        let result = lent.clone().call_tool(name, arguments.to_string(), limiter).await;
+        let result = lent.clone().call_tool(name, arguments, limiter).await;
         *fault = result
             .as_ref()
             .err()

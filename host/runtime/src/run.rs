@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
+use tokio::sync::Semaphore;
 use toolcell_sandbox::{CallName, Label, Recorded, Used};
 
 use crate::{
@@ -73,6 +75,7 @@ impl Host {
             return Ok(recorded);
         }
 
+        let _slot = OptionFuture::from(call.slots.as_deref().map(Semaphore::acquire)).await;
         let lent = Lent { name: name.clone(), ..Lent::new(grant, sandbox, &transaction, &origin) };
         let (timeout, limiter) =
             (Keyed::timeout(timeout, plugin), Limiter::new(plugin.memory.clone()));

@@ -150,8 +150,12 @@ pub fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
-fn publishable(name: &str) -> String {
-    if (1..=MAX_NAME).contains(&name.len()) && name.chars().all(is_plain) {
+pub(crate) fn is_publishable(name: &str) -> bool {
+    (1..=MAX_NAME).contains(&name.len()) && name.chars().all(is_plain)
+}
+
+pub(crate) fn publishable(name: &str) -> String {
+    if is_publishable(name) {
         return name.into();
     }
     let plain: String =

@@ -3,9 +3,8 @@
 use axum::Router;
 use utoipa::openapi::OpenApi;
 
-pub use crate::{
-    http::{access::Identity, error::Failure, idempotency::idempotency_key},
-    members::Members,
+pub use crate::http::{
+    access::Identity, config::check_config, error::Failure, idempotency::idempotency_key,
 };
 
 /// A channel's routes, for [`Server::merge`](crate::http::Server::merge).

@@ -4,7 +4,6 @@
 pub mod extension;
 pub mod http;
 pub mod mcp;
-mod members;
 #[doc(hidden)]
 pub mod tenants;
 

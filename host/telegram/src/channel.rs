@@ -13,7 +13,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 use toolcell::{Error, ErrorKind, Host, Result, Sandbox, layers::HostExt};
-use toolcell_agent::{Sessions, SessionsBuilder};
+use toolcell_agent::{Sessions, SessionsBuilder, layers::SessionsExt};
 
 use crate::{
     Team,
@@ -24,7 +24,6 @@ use crate::{
     inbox::Inbox,
     prompt::{self, AGENT, ROUTER},
     receive::Webhook,
-    tools,
     transcribe::Transcriber,
 };
 
@@ -77,11 +76,10 @@ impl Channel {
             .map_err(unusable)?
             .ok_or_else(|| unusable(example))?;
         let this = Arc::new(OnceLock::new());
-        let agent = tools::all(&this)
-            .into_iter()
-            .fold(prompt::agent_with(&settings), toolcell_agent::Agent::native_tool);
+        let agent = prompt::agent_with(&settings, &this);
         let sessions = sessions.agent(agent).agent(prompt::router()).build().await?;
         let team = Team::open(host).await?;
+        team.roles.check_names(&sessions.rule_names())?;
         sessions.check(AGENT, None).map_err(|error| match settings.model {
             Some(_) => error,
             None if error.to_string().contains("has no model") => {

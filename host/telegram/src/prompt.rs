@@ -1,10 +1,13 @@
 //! What the agent is told. Whatever people have written stays text: it can open or close no block.
 
+use std::sync::{Arc, OnceLock, Weak};
+
 use serde_json::{Value, json};
 use toolcell_agent::Agent;
 
 use crate::{
-    Paired, api::types::Message, config::Settings, files::Intake, registry::Chat, request::Accepted,
+    Paired, api::types::Message, channel::Bot, config::Settings, files::Intake, registry::Chat,
+    request::Accepted, tools,
 };
 
 pub(crate) const AGENT: &str = "telegram";
@@ -36,17 +39,20 @@ asks for what the chat's `when_to_use` or `purpose` says it is there for; else, 
 const BLOCKS: [&str; 6] =
     ["chat", "observed", "message", "agent_request", "attachments", "summary"];
 
-/// The agent `telegram`, without the channel's tools. A config that has `[agents.telegram]` needs
-/// it in any other [`Sessions`](toolcell_agent::Sessions) too.
+/// The agent `telegram`, for other [`Sessions`](toolcell_agent::Sessions) than the channel's. A
+/// config that has `[agents.telegram]` needs it there too. The channel's tools refuse its calls.
 pub fn agent() -> Agent {
-    Agent::new(AGENT).prompt(PROMPT)
+    agent_with(&Settings::default(), &Arc::default())
 }
 
-pub(crate) fn agent_with(settings: &Settings) -> Agent {
-    let agent = settings
-        .instructions
-        .iter()
-        .fold(agent(), |agent, more| agent.prompt(format!("{PROMPT}\n\n{more}")));
+/// `bot` is set once it is made.
+pub(crate) fn agent_with(settings: &Settings, bot: &Arc<OnceLock<Weak<Bot>>>) -> Agent {
+    let prompt = match &settings.instructions {
+        Some(more) => format!("{PROMPT}\n\n{more}"),
+        None => PROMPT.into(),
+    };
+    let agent =
+        tools::all(bot).into_iter().fold(Agent::new(AGENT).prompt(prompt), Agent::native_tool);
     settings.model.iter().fold(agent, Agent::model)
 }
 

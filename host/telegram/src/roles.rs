@@ -6,8 +6,8 @@ use serde::Deserialize;
 use toolcell::{
     Access, Host, Member, Result,
     layers::{HostPattern, suggestion},
+    rules::{Members, RuleNames},
 };
-use toolcell_server::extension::Members;
 
 use crate::config::unusable;
 
@@ -86,6 +86,21 @@ impl Roles {
             ))
         };
         self.by_name.get(role).map(drop).ok_or_else(missing)
+    }
+
+    /// Refuses a role or a member that names a tool, a store or a connection that does not exist.
+    pub(crate) fn check_names(&self, names: &RuleNames) -> Result<()> {
+        // Other roles take from `member`, so its mistakes are reported under its own name.
+        for (name, role) in self.by_name.get_key_value(MEMBER).into_iter().chain(&self.by_name) {
+            let rights = Member::new(name)
+                .tools(role.tools.iter().flatten())
+                .stores(role.stores.iter().flatten())
+                .connections(role.connections.iter().flatten());
+            names
+                .check_member(&rights)
+                .map_err(|why| unusable(format_args!("the role `{name}`: {why}")))?;
+        }
+        self.members.check(names)
     }
 
     pub(crate) fn models(&self) -> impl Iterator<Item = &str> {

@@ -112,7 +112,7 @@ impl Team {
     }
 
     /// Takes a member's account and codes away, and them out of all chats. A turn of theirs that
-    /// has begun goes on.
+    /// has begun goes on, until the channel is restarted.
     pub async fn unpair(&self, member: &str) -> Result<()> {
         let had_codes = self.withdraw_codes(member).await?;
         match self.release(member).await? || had_codes {

@@ -22,7 +22,7 @@ struct Asker {
 
 impl Asker {
     async fn of(bot: Option<Arc<Bot>>, call: &NativeCall) -> Result<Self, Failure> {
-        let bot = bot.ok_or("the channel has stopped")?;
+        let bot = bot.ok_or("the Telegram channel is not running here")?;
         let running = call
             .session()
             .and_then(|session| bot.conversations.running.lock().get(session).copied());

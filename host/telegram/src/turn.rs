@@ -1,6 +1,6 @@
 //! A turn of the agent: putting it together, and taking it.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use tokio::{sync::mpsc, time::sleep};
@@ -16,6 +16,7 @@ use crate::{
     inbox::{Item, Stage, Work},
     prompt,
     request::Accepted,
+    roles::NOBODY,
 };
 
 /// All that goes to the session, so that the same goes again after a crash.
@@ -94,10 +95,13 @@ impl Bot {
 
     pub(crate) async fn take_turn(&self, item: &Item, turn: Turn) -> Result<Stage> {
         let session = self.sessions.get(&turn.session).await?;
-        let input = turn
-            .model
-            .into_iter()
-            .fold(Input::new(turn.text).member(turn.member).key(&item.key), Input::model);
+        // After a restart, the sender may have other roles than when the turn began, or be unpaired.
+        let name = turn.member.name();
+        let standing = self.team.standing(name).await?;
+        let member =
+            standing.unwrap_or_else(|| self.team.roles.standing(name, &[NOBODY.into()])).member;
+        let input = Input::new(turn.text).member(Arc::clone(&member)).key(&item.key);
+        let input = turn.model.into_iter().fold(input, Input::model);
         match session.send(turn.attachments.iter().fold(input.clone(), Input::attach)).await {
             // They have expired while the process was down.
             Err(error) if error.kind() == ErrorKind::NotFound => session.send(input).await,
@@ -108,7 +112,7 @@ impl Bot {
         running
             .lock()
             .insert(turn.session.clone(), (item.lane, matches!(item.work, Work::Request(_))));
-        let outcome = self.typing(item, self.run(item, &session)).await;
+        let outcome = self.typing(item, self.run(item, &session, &member)).await;
         running.lock().remove(&turn.session);
         self.conversations.touch(item.lane).await?;
         let Outcome { reason, message, error, turns, .. } = outcome?;
@@ -124,10 +128,11 @@ impl Bot {
         })
     }
 
-    async fn run(&self, item: &Item, session: &Session) -> Result<Outcome> {
+    async fn run(&self, item: &Item, session: &Session, member: &Arc<Member>) -> Result<Outcome> {
         loop {
             let (waits, mut waiting) = mpsc::unbounded_channel();
-            let run = session.run().only_pending().on_event(move |event| {
+            let run = session.run().only_pending().resumed_by(Some(Arc::clone(member)));
+            let run = run.on_event(move |event| {
                 if let EventKind::Waiting { call: Some(call), .. } = event.kind {
                     drop(waits.send(format!(
                         "`{}` waits for the operator: `toolcell session approve {} {}`. /stop gives up.",

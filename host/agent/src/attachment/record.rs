@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use toolcell::{Error, ErrorKind, Result, layers::Remote};
 
 use super::{Attachment, AttachmentState, bucket::InBucket};
-use crate::util::{create_private_dir, lock_dir, now, random_name, storage, to_json};
+use crate::util::{create_private_dir, lock_dir, name_for, now, random_name, storage, to_json};
 
 const FORMAT: u32 = 1;
 
@@ -29,13 +29,21 @@ pub(super) struct Record {
     pub(super) attachment: Attachment,
     /// Stands for its member and conversation.
     pub(super) scope: String,
-    /// Stands for those and its session, once it has one.
+    /// Stands for its member alone.
+    #[serde(default)]
+    uploader: String,
+    /// Stands for its member, conversation and session, once it has one.
     pub(super) owner: Option<String>,
 }
 
 impl Record {
-    pub(super) fn new(attachment: Attachment, scope: String) -> Self {
-        Self { format: FORMAT, attachment, scope, owner: None }
+    pub(super) fn new(attachment: Attachment, scope: String, member: Option<&str>) -> Self {
+        Self { format: FORMAT, attachment, scope, uploader: name_for(member), owner: None }
+    }
+
+    /// Outside any conversation, the scope tells that too.
+    pub(super) fn is_from(&self, member: Option<&str>) -> bool {
+        self.uploader == name_for(member) || self.scope == name_for((member, ""))
     }
 
     pub(super) fn parse(id: &str, bytes: &[u8]) -> Result<Self> {

@@ -172,11 +172,15 @@ impl Vault {
             state: AttachmentState::Received,
             expires_at: now().saturating_add(millis(self.ttl)),
         })?;
+        let member = upload.member;
         self.on_shelf(tenant, move |shelf| {
             match shelf.get(&attachment.id)?.filter(Record::has_content) {
                 Some(first) => Ok(first.attachment),
                 None => shelf
-                    .add(&Record::new(attachment.clone(), scope.clone()), bytes.clone())
+                    .add(
+                        &Record::new(attachment.clone(), scope.clone(), member.as_deref()),
+                        bytes.clone(),
+                    )
                     .map(|()| attachment.clone()),
             }
         })
@@ -189,6 +193,19 @@ impl Vault {
             Ok(shelf.get(&id)?.ok_or_else(|| missing(&id))?.attachment)
         })
         .await
+    }
+
+    pub(crate) async fn get_own(
+        &self,
+        tenant: &str,
+        member: Option<&str>,
+        id: &str,
+    ) -> Result<Attachment> {
+        let own_id = id.to_owned();
+        match self.on_shelf(tenant, move |shelf| shelf.get(&own_id)).await? {
+            Some(record) if record.is_from(member) => Ok(record.attachment),
+            _ => Err(missing(id)),
+        }
     }
 
     pub(crate) async fn ids(&self, tenant: &str) -> Result<Vec<String>> {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_util::future::OptionFuture;
 use tokio::task::JoinSet;
 use toolcell::{
     Call, Error, ErrorKind, Output, Result, Tool,
@@ -81,8 +80,7 @@ impl Job {
         let call = self.turn.member.iter().cloned().fold(call, Call::member);
         let call = options.call_timeout.into_iter().fold(call, Call::timeout);
         let call = if tool.name() == attachment::READ { call } else { call.for_model() };
-        let _permit =
-            OptionFuture::from(options.permits.as_ref().map(|permits| permits.acquire())).await;
+        let call = call.slots(options.permits.clone());
         match is_harmless(tool) {
             false => match host.call(&sandbox, call.named(self.name())).await {
                 Err(error) if session.sessions.remote().is_some() => {

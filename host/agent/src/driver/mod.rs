@@ -16,14 +16,14 @@ use std::{future::poll_fn, sync::Arc, task::Poll, time::Duration};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio::time::{Instant, sleep};
-use toolcell::{Error, ErrorKind, Result};
+use toolcell::{Error, ErrorKind, Member, Result};
 
 pub use self::step::Steps;
 pub(crate) use self::{
     compact::summary_message,
     follow::watch,
     runner::Caller,
-    subagent::{id_of, subagents_of},
+    subagent::{as_tool, id_of, subagents_of},
 };
 use self::{follow::Ran, runner::Runner};
 use crate::{
@@ -31,7 +31,7 @@ use crate::{
     machine::Effect,
     session::{Claim, Options},
     thread::{Entry, Log, Thread, Timed},
-    util::now,
+    util::{invalid, now},
 };
 
 /// The bounds of the time between two looks for what other processes have added. It grows with
@@ -69,6 +69,7 @@ pub(crate) fn drive(
         }
         let outcome = |driver: &Driver| Outcome::of(runner.session.id(), &driver.thread);
         while driver.is_due().await? {
+            driver.take_over().await?;
             let (was_ending, recording) =
                 (driver.thread.machine.is_ending(), runner.tap.track.start());
             let ran = match scheduler {
@@ -113,7 +114,41 @@ impl Driver {
         if is_over || options.only_to_end {
             return Ok(false);
         }
+        // A fork's task goes on only for someone who resumes it.
+        if options.only_pending && !is_left && thread.machine.is_idle() && thread.machine.has_work()
+        {
+            return Err(invalid("the session has no message to answer; send one, or resume it"));
+        }
         runner.prepare(thread, thread.next_turn().1.model.as_deref()).await.map(|()| true)
+    }
+
+    /// Has the task in hand go on with the rights of whoever resumes it.
+    async fn take_over(&mut self) -> Result<()> {
+        let runner = Arc::clone(&self.runner);
+        let (session, options) = (&runner.session, &runner.options);
+        let Some(member) = &options.resumer else { return Ok(()) };
+        loop {
+            let Thread { machine, inbox, .. } = &self.thread;
+            let sender = self.thread.next_turn().1.member;
+            let is_own = sender.as_deref().map(Member::name) == member.as_deref().map(Member::name);
+            // A subagent's message is its caller's task, and no new one.
+            let is_new_task = machine.is_idle() && !inbox.is_empty() && options.caller.is_none();
+            let may_take = is_own || !(is_new_task || options.only_pending);
+            if !may_take || machine.is_ending() || sender == *member {
+                return Ok(());
+            }
+            // Without a cluster, this run's claim shows that there is no other.
+            let is_in_cluster = session.sessions.shared.scheduler.is_some();
+            if is_in_cluster && !machine.is_idle() && session.is_running().await? {
+                return Ok(());
+            }
+            let mut entries = vec![Entry::Resumed { member: member.clone() }];
+            if let Some(saved) = session.log.append(self.length, &mut entries).await? {
+                saved.into_iter().for_each(|timed| self.apply(timed));
+                return Ok(());
+            }
+            self.catch_up().await?;
+        }
     }
 
     async fn run(&mut self) -> Result<()> {

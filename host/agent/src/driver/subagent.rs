@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// What a model is shown of it. The session makes the call, so that no lock is held meanwhile.
-pub(super) fn as_tool(agent: &Agent) -> NativeTool {
+pub(crate) fn as_tool(agent: &Agent) -> NativeTool {
     let files = match agent.sandbox.unwrap_or_default() {
         Workspace::Inherit => "It works on the same files as you.",
         Workspace::Fork => "It works on a copy of your files, and its changes to them are dropped.",
@@ -89,7 +89,11 @@ impl Job {
         let due = async {
             let mut driver =
                 Driver::load(child.clone(), self.options_for(&child, only_to_end)).await?;
-            Ok::<_, Error>(driver.is_due().await?.then(|| driver.runner.assignment(driver.length)))
+            if !driver.is_due().await? {
+                return Ok::<_, Error>(None);
+            }
+            driver.take_over().await?;
+            Ok(Some(driver.runner.assignment(driver.length)))
         };
         match due.await {
             Err(error) if error.kind() == ErrorKind::Config => Ok(None),
@@ -161,6 +165,7 @@ impl Job {
             listener: runner.options.listener.clone(),
             call_timeout: runner.options.call_timeout,
             permits: runner.options.permits.clone(),
+            resumer: Some(self.turn.member.clone()),
             caller: Some(caller),
             track: Some(runner.tap.track.of_subagent(
                 &child.header.agent,

@@ -6,6 +6,7 @@ use serde_json::json;
 use toolcell::{
     Member, Result, Skills, Tool,
     layers::{HostExt, TenantExt},
+    rules::names_tool,
 };
 
 use super::{Runner, subagent};
@@ -13,6 +14,7 @@ use crate::{
     Agent, Workspace,
     attachment::{self, Holding},
     machine::Order,
+    rules,
     thread::{Place, Thread},
     util::quoted,
 };
@@ -50,6 +52,7 @@ impl Turn {
         number: u64,
         member: Option<Arc<Member>>,
     ) -> Self {
+        let member = member.map(|saved| runner.session.sessions.shared.members.current(saved));
         let name = member.as_ref().map(|member| member.name());
         let own = thread.attachments.iter().filter(|(member, _)| member.as_deref() == name);
         let ids = Vec::from_iter(own.map(|(_, id)| id.clone()));
@@ -132,11 +135,14 @@ impl Runner {
         }
         if let Some((member, servers)) = turn.member.as_ref().zip(agent.mcp_servers.as_ref()) {
             let upstream = Box::pin(self.upstreams.tools(host, servers, member, &self.tap)).await;
-            for (tool, writes) in upstream {
-                if agent.has_upstream_tool(tool.name())
-                    && !offers.iter().any(|(other, _)| other.name() == tool.name())
-                {
-                    offers.push((tool, Kind::Tool { writes }));
+            for (connection, listed) in upstream {
+                rules::check_listed(agent, connection, &listed)?;
+                for (tool, writes) in listed {
+                    if agent.has_upstream_tool(connection, tool.name())
+                        && !offers.iter().any(|(other, _)| other.name() == tool.name())
+                    {
+                        offers.push((tool, Kind::Tool { writes }));
+                    }
                 }
             }
         }
@@ -177,13 +183,14 @@ impl Runner {
         }
     }
 
-    /// Warns of those of the agent's tools that the host does not have.
+    /// Warns of those of the agent's tools that the config leaves unusable.
     pub(super) fn check_tools(&self) {
         let named = self.agent.tools.iter().flat_map(|tools| tools.iter());
         for name in
             named.filter(|name| !["*", READ_SKILL].contains(&name.as_str()) && !name.contains("__"))
         {
-            if self.own_tools.iter().all(|own| own.name() != name)
+            if !self.own_tools.iter().any(|own| names_tool(name, own.name()))
+                && !self.agent.subagents.iter().any(|subagents| subagents.contains(name))
                 && let Err(error) = self.session.sessions.host.tool(name)
             {
                 self.tap.notice(format!(

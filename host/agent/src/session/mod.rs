@@ -11,7 +11,7 @@ use toolcell::{ErrorKind, Member, Result, Sandbox};
 
 pub use self::{
     info::{Approval, Info, Status},
-    new::SessionBuilder,
+    new::{SessionBuilder, new_id},
     run::{Outcome, Run},
 };
 pub(crate) use self::{
@@ -40,7 +40,8 @@ impl Input {
         Self { sent: Sent { text: text.into(), ..Sent::default() }, attachments: Vec::new() }
     }
 
-    /// Its sender. The turns that answer it have exactly these rights, which are saved with it.
+    /// Its sender. The turns that answer it have exactly these rights, which are saved with it,
+    /// unless someone else [resumes](Run::resumed_by) them.
     pub fn member(mut self, member: impl Into<Arc<Member>>) -> Self {
         self.sent.member = Some(member.into());
         self

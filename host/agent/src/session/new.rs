@@ -19,8 +19,8 @@ pub struct SessionBuilder {
     header: Header,
 }
 
-/// Short enough to type.
-fn new_id() -> String {
+/// A session's id, short enough to type.
+pub fn new_id() -> String {
     format!("s-{:.12}", random_name())
 }
 
@@ -103,7 +103,8 @@ pub(crate) fn check_depth(value: &Value) -> Result<()> {
 impl Session {
     /// Makes an independent session with a copy of the thread up to the end of `turn`, and of the
     /// sandbox as it was then. The copy of a given sandbox is named after the new session, and is
-    /// given to it. Attachments stay with this one.
+    /// given to it. Attachments stay with this one. Messages that are unread join the copy's
+    /// context, and are answered with the rights of whoever goes on with it.
     ///
     /// Without a turn it copies both as they are, or up to the last whole turn in the middle of
     /// one. Without an id, the new session gets a random one.

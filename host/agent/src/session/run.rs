@@ -5,7 +5,7 @@ use std::{fmt, num::NonZeroU32, sync::Arc, time::Duration};
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use tokio::sync::Semaphore;
-use toolcell::Result;
+use toolcell::{Member, Result};
 
 use crate::{
     Event, Reason, Session, Usage,
@@ -62,6 +62,8 @@ pub(crate) struct Options {
     pub(crate) max_turns: Option<NonZeroU32>,
     pub(crate) call_timeout: Option<Duration>,
     pub(crate) permits: Option<Arc<Semaphore>>,
+    /// Whom a task that the run takes up is to act for, which may be no member.
+    pub(crate) resumer: Option<Option<Arc<Member>>>,
     pub(crate) only_pending: bool,
     pub(crate) listener: Option<Listener>,
     pub(crate) caller: Option<Caller>,
@@ -137,6 +139,17 @@ impl Run {
     #[doc(hidden)]
     pub fn permits(mut self, permits: Arc<Semaphore>) -> Self {
         self.options.permits = Some(permits);
+        self
+    }
+
+    /// Says who asks for the run. If it takes up a task that was interrupted, ended early or
+    /// copied by a fork, that task goes on with their rights; with `None`, with no member's limits.
+    /// Without this, it keeps the rights of its sender.
+    ///
+    /// Another's message that no run has begun to answer keeps its sender's rights. So does
+    /// another's task under [`only_pending`](Self::only_pending).
+    pub fn resumed_by(mut self, member: Option<Arc<Member>>) -> Self {
+        self.options.resumer = Some(member);
         self
     }
 

@@ -97,6 +97,10 @@ pub(crate) enum Entry {
         /// Whether the program has hooks, without which the run should not be ended.
         has_hooks: bool,
     },
+    /// From here on, the task in hand acts for this member.
+    Resumed {
+        member: Option<Arc<Member>>,
+    },
     Hooked(Hooked),
     Answer(Answered),
     /// The model has found the context too long.
@@ -218,6 +222,7 @@ impl Entry {
             Self::Ended { reason, error } => EventKind::Ended { reason, error },
             Self::Forked { from, turn } => EventKind::Forked { from, turn },
             Self::Overflowed
+            | Self::Resumed { .. }
             | Self::CompactionAsked
             | Self::Failed { .. }
             | Self::Cancelled(_)

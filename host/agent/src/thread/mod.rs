@@ -200,6 +200,12 @@ impl Thread {
                 self.model = model.or(self.model.take());
                 Signal::Started(plan)
             }
+            Entry::Resumed { member } => {
+                let read = self.next_turn().0;
+                self.inbox[..read].iter_mut().for_each(|sent| sent.member.clone_from(&member));
+                self.sender.member = member;
+                return None;
+            }
             Entry::Hooked(hooked) => self.hooked(hooked),
             Entry::Answer(answer) => self.answered(answer),
             Entry::Overflowed => Signal::Overflowed,
@@ -242,6 +248,8 @@ impl Thread {
             }
             Entry::Forked { .. } => {
                 (self.usage, self.run, self.attachments) = Default::default();
+                // Their senders have asked the original, and lend the copy no rights.
+                self.abandoned = self.inbox.len();
                 Signal::Ended
             }
             Entry::Checkpoint(_) => return None,

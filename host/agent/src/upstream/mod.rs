@@ -22,7 +22,7 @@ use toolcell::{
     layers::{HostExt, Link, causes},
 };
 
-use self::transport::Transport;
+use self::transport::{EXACT_ARGUMENTS, Transport};
 use crate::tap::Tap;
 
 /// How long a turn waits for a server's tools, and the end of a run for its goodbye.
@@ -42,23 +42,24 @@ struct Client {
 pub(crate) struct Upstreams(Mutex<Vec<Client>>);
 
 impl Upstreams {
-    /// Each with whether it may write. A server that fails is left out of this turn.
-    pub(crate) async fn tools(
+    /// Each server's tools, each with whether it may write. A server that fails, or that the
+    /// member may not use, is left out of this turn.
+    pub(crate) async fn tools<'a>(
         &self,
         host: &Host,
-        connections: &[String],
+        connections: &'a [String],
         member: &Arc<Member>,
         tap: &Tap,
-    ) -> Vec<(Tool, bool)> {
+    ) -> Vec<(&'a String, Vec<(Tool, bool)>)> {
         let list = async |connection: &String| {
             let listed = match Link::new(host, connection, Arc::clone(member)) {
-                Err(error) if error.kind() == ErrorKind::Denied => return Vec::new(),
+                Err(error) if error.kind() == ErrorKind::Denied => return None,
                 Err(error) => Err(error.into()),
                 Ok(link) => timeout(LISTING, self.list(host, connection, member, link))
                     .await
                     .unwrap_or_else(|late| Err(late.into())),
             };
-            listed.unwrap_or_else(|error| {
+            listed.map(Some).unwrap_or_else(|error| {
                 self.0
                     .lock()
                     .retain(|client| (&client.connection, &client.member) != (connection, member));
@@ -66,10 +67,11 @@ impl Upstreams {
                     "the MCP server `{connection}` is left out of this turn: {}",
                     explain(&*error)
                 ));
-                Vec::new()
+                None
             })
         };
-        join_all(connections.iter().map(list)).await.concat()
+        let listed = connections.iter().zip(join_all(connections.iter().map(list)).await);
+        listed.filter_map(|(connection, tools)| Some((connection, tools?))).collect()
     }
 
     async fn list(
@@ -133,8 +135,10 @@ fn native(connection: &str, tool: rmcp::model::Tool, peer: Peer<RoleClient>) -> 
         (format!("{connection}__{}", tool.name), tool.description.unwrap_or_default());
     let run = move |call: toolcell::NativeCall| {
         let arguments = call.arguments().as_object().cloned().unwrap_or_default();
-        let (peer, params) =
-            (peer.clone(), CallToolRequestParams::new(tool.name.clone()).with_arguments(arguments));
+        let mut params = CallToolRequestParams::new(tool.name.clone()).with_arguments(arguments);
+        let meta = params.meta.get_or_insert_default();
+        meta.insert(EXACT_ARGUMENTS.into(), call.arguments_json().into());
+        let peer = peer.clone();
         async move { output(peer.call_tool(params).await.map_err(|error| explain(&error))?) }
     };
     NativeTool::new(name, description, json!(*tool.input_schema), run).read_only()

@@ -11,13 +11,18 @@ use rmcp::{
         StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse as Posted,
     },
 };
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Map, Value, json, value::RawValue};
 use sse_stream::{Sse, SseStream};
 use toolcell::{Error, layers::Link};
 
 use crate::util::{invalid, to_json};
 
 const SESSION: &str = "mcp-session-id";
+
+/// The key of a call's `_meta` that has its arguments as text. rmcp holds them as parsed values,
+/// which round long integers, so [`encode`] sends this text in their place.
+pub(super) const EXACT_ARGUMENTS: &str = "toolcell/arguments";
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type Failed = StreamableHttpError<Error>;
@@ -51,6 +56,30 @@ impl Transport {
     }
 }
 
+fn encode(message: &ClientJsonRpcMessage) -> String {
+    #[derive(Serialize)]
+    struct Call<'a> {
+        #[serde(flatten)]
+        envelope: Map<String, Value>,
+        params: Params<'a>,
+    }
+    #[derive(Serialize)]
+    struct Params<'a> {
+        #[serde(flatten)]
+        others: Map<String, Value>,
+        arguments: &'a RawValue,
+    }
+    let exact_call = || {
+        let Value::Object(mut envelope) = json!(message) else { return None };
+        let Value::Object(mut others) = envelope.shift_remove("params")? else { return None };
+        let text = others.get_mut("_meta")?.as_object_mut()?.shift_remove(EXACT_ARGUMENTS)?;
+        others.shift_remove("arguments");
+        let arguments = serde_json::from_str(text.as_str()?).ok()?;
+        Some(to_json(&Call { envelope, params: Params { others, arguments } }))
+    };
+    exact_call().unwrap_or_else(|| to_json(message))
+}
+
 impl StreamableHttpClient for Transport {
     type Error = Error;
 
@@ -63,7 +92,7 @@ impl StreamableHttpClient for Transport {
         headers: Headers,
     ) -> Result<Posted, Failed> {
         let (head, body) = self
-            .send(Method::POST, &uri, session.as_deref(), headers, to_json(&message))
+            .send(Method::POST, &uri, session.as_deref(), headers, encode(&message))
             .await?
             .into_parts();
         let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());

@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use toolcell::Host;
 use toolcell_agent::{
     Session, Sessions, SessionsBuilder,
-    layers::{DEFAULT_AGENT, DEFAULT_DENIAL},
+    layers::{DEFAULT_AGENT, DEFAULT_DENIAL, without_tool_check},
 };
 
 pub(crate) use self::run::{Arguments, run};
@@ -95,8 +95,9 @@ pub(crate) fn open(host: &Host) -> SessionsBuilder {
     Sessions::builder(host).clustered().agent(toolcell_telegram::agent())
 }
 
+/// For a command that takes no `--plugin`, and so may lack tools that the agents name.
 async fn sessions(config: &ConfigOption) -> Result<Sessions> {
-    Ok(open(&config.builder().build().await?).build().await?)
+    Ok(without_tool_check(open(&config.builder().build().await?)).build().await?)
 }
 
 pub(crate) async fn manage(command: Command) -> Result<()> {

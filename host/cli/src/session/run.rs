@@ -25,6 +25,11 @@ use crate::{
 /// Whom the command's turns act for. They have all that the config grants.
 const MEMBER: &str = "local";
 
+fn operator() -> Member {
+    let all = ["*"];
+    Member::new(MEMBER).files(Access::Write).tools(all).stores(all).hosts(all).connections(all)
+}
+
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// What to do, or - to read that from stdin. Without it, --session goes on where it stopped
@@ -78,7 +83,10 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     terminal::say(format_args!("Session {}{}", session.id(), place.unwrap_or_default()));
     host.prepare();
 
-    let run = session.run().on_event(live::printer(session.id(), *json));
+    let mut run = session.run().on_event(live::printer(session.id(), *json));
+    if input.is_none() {
+        run = run.resumed_by(Some(operator().into()));
+    }
     let run = input.into_iter().fold(model.iter().fold(run, Run::model), Run::message);
     let run = max_turns.iter().fold(run, |run, turns| run.max_turns(turns.get()));
     let outcome =
@@ -151,14 +159,7 @@ impl Arguments {
         if text.trim().is_empty() && self.attach.is_empty() {
             return Err(Usage("the prompt is blank; say what to do".into()).into());
         }
-        let all = ["*"];
-        let member = Member::new(MEMBER)
-            .files(Access::Write)
-            .tools(all)
-            .stores(all)
-            .hosts(all)
-            .connections(all);
-        let mut input = Input::new(text).member(member);
+        let mut input = Input::new(text).member(operator());
         for file in &self.attach {
             let attached = attach(sessions, session, &expand_home(file)).await;
             input = input.attach(

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Access, Rights, includes};
+use super::{Access, Rights, includes, includes_tool};
 
 fn names(names: impl IntoIterator<Item: Into<String>>) -> Vec<String> {
     names.into_iter().map(Into::into).collect()
@@ -22,6 +22,9 @@ fn names(names: impl IntoIterator<Item: Into<String>>) -> Vec<String> {
 #[must_use]
 pub struct Member {
     pub(super) name: String,
+    /// Whether they are one of the config's `[members]`, whose rights can be looked up again.
+    #[serde(default, rename = "configured", skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_configured: bool,
     #[serde(flatten, deserialize_with = "with_every_command")]
     pub(super) rights: Rights,
 }
@@ -32,6 +35,9 @@ fn with_every_command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Righ
 
 impl PartialEq for Member {
     fn eq(&self, other: &Self) -> bool {
+        if self.is_configured && other.is_configured {
+            return self.name == other.name;
+        }
         (&self.name, self.rights.files) == (&other.name, other.rights.files)
             && self.rights.lists().eq(other.rights.lists())
     }
@@ -41,7 +47,8 @@ impl Member {
     /// `name` appears in refusals.
     pub fn new(name: impl Into<String>) -> Self {
         // A command has no more rights than the call that runs it.
-        Self { name: name.into(), rights: Rights { commands: names(["*"]), ..Rights::default() } }
+        let rights = Rights { commands: names(["*"]), ..Rights::default() };
+        Self { name: name.into(), is_configured: false, rights }
     }
 
     /// Their name.
@@ -51,7 +58,7 @@ impl Member {
 
     /// Whether their [`tools`](Self::tools) include this one.
     pub fn may_call(&self, tool: &str) -> bool {
-        includes(&self.rights.tools, tool)
+        includes_tool(&self.rights.tools, tool)
     }
 
     /// Whether their [`files`](Self::files) allow this much.

@@ -1,6 +1,8 @@
 //! What a call may reach: what its tool requests, the operator allows, and its tenant and member may have.
 
 mod member;
+mod members;
+mod names;
 mod need;
 mod rights;
 
@@ -11,7 +13,12 @@ use std::sync::{
 
 use toolcell_sandbox::PathRules;
 
-pub use self::{member::Member, rights::Access};
+pub use self::{
+    member::Member,
+    members::Members,
+    names::{RuleNames, includes_tool, names_tool},
+    rights::Access,
+};
 pub(crate) use self::{
     need::Need,
     rights::{Rights, includes},
@@ -117,7 +124,7 @@ impl Grant {
         // What the operator has given a plugin by name is part of that plugin.
         if let (Need::Call(callee), Some(only)) = (need, &self.only)
             && need.is_left_to_caller(&tool.plugin.allowed)
-            && !includes(only, callee)
+            && !includes_tool(only, callee)
         {
             return Err(format!("`{callee}` is not among this agent's `tools`"));
         }

@@ -1,6 +1,6 @@
 //! What a guest wants to do, and whose rights meet that.
 
-use super::{Access, Rights, includes};
+use super::{Access, Rights, includes, includes_tool, names_tool};
 use crate::net::{Connection, Destination, Reach, reach};
 
 /// Something that a guest wants to do.
@@ -22,7 +22,7 @@ impl Need<'_> {
             Self::ReadStore(store) | Self::WriteStore(store) => includes(&rights.stores, store),
             Self::Connect(to) => rights.hosts.iter().any(|pattern| pattern.covers(to)),
             Self::Connection(connection) => includes(&rights.connections, &connection.name),
-            Self::Call(tool) => includes(&rights.tools, tool),
+            Self::Call(tool) => includes_tool(&rights.tools, tool),
             Self::Run(command) => includes(&rights.commands, command),
         }
     }
@@ -50,7 +50,7 @@ impl Need<'_> {
     /// Whether `rights` meet this by a `*` that stands for what the caller may.
     pub(super) fn is_left_to_caller(self, rights: &Rights) -> bool {
         match self {
-            Self::Call(tool) => !rights.tools.iter().any(|listed| listed == tool),
+            Self::Call(tool) => !rights.tools.iter().any(|listed| names_tool(listed, tool)),
             Self::Run(command) => !rights.commands.iter().any(|listed| listed == command),
             _ => false,
         }

@@ -8,14 +8,17 @@ use jsonschema::{
 use serde_json::{Map, Value};
 use toolcell_sandbox::Exceeded;
 
-use super::{coerce::coerce, publish::flatten};
+use super::{coerce::coerce, has_more_values, publish::flatten};
 use crate::{Error, ErrorKind, Result, config::Limits};
+
+/// The validator builds all faults at once, so larger arguments are told only their first.
+const LARGEST_FULLY_EXPLAINED: usize = 16 << 10;
 
 /// A call's arguments.
 #[derive(Clone, Debug)]
 pub(crate) enum Arguments {
     Value(Value),
-    /// Passed on verbatim if it needs no mending, so that no number is rounded.
+    /// What needs no mending is passed on verbatim, so that no number is rounded.
     Text(String),
 }
 
@@ -36,30 +39,29 @@ impl Checker {
     }
 
     pub(crate) fn check(&self, arguments: Arguments, limits: &Limits) -> Result<String> {
-        let (mut value, text) = match arguments {
-            Arguments::Value(value) => (value, None),
-            Arguments::Text(text) => (parse(&text, limits)?, Some(text)),
+        let (mut parsed, mut text) = match arguments {
+            Arguments::Value(value) => {
+                check_depth(&value, limits)?;
+                let text = serde_json::to_string(&value).map_err(invalid)?;
+                (Some(value), text)
+            }
+            Arguments::Text(text) => (None, text),
         };
-        check_depth(&value, limits)?;
-        let absent = value.is_null();
-        if absent {
-            value = Map::new().into();
-        }
-        let mended = coerce(&mut value, &self.flattened) || absent;
-        if mended {
-            check_depth(&value, limits)?;
-        }
-        let text = text
-            .filter(|_| !mended)
-            .map_or_else(|| serde_json::to_string(&value), Ok)
-            .map_err(invalid)?;
         check_size(&text, limits)?;
+        if let Some(mended) = self.mend(&text, limits) {
+            check_size(&mended, limits)?;
+            (parsed, text) = (None, mended);
+        }
+        let value = parsed.map_or_else(|| parse(&text, limits), Ok)?;
         if !value.is_object() {
             return Err(invalid("they must be a JSON object"));
         }
         if !self.validator.is_valid(&value) {
-            let faults: Vec<_> =
-                self.validator.iter_errors(&value).take(5).map(|error| describe(&error)).collect();
+            let faults: Vec<_> = if text.len() > LARGEST_FULLY_EXPLAINED {
+                self.validator.validate(&value).err().iter().map(describe).collect()
+            } else {
+                self.validator.iter_errors(&value).take(5).map(|error| describe(&error)).collect()
+            };
             let known = self
                 .flattened
                 .get("properties")
@@ -75,6 +77,13 @@ impl Checker {
         }
         Ok(text)
     }
+
+    fn mend(&self, text: &str, limits: &Limits) -> Option<String> {
+        if text.trim_ascii() == "null" {
+            return Some("{}".into());
+        }
+        coerce(text, &self.flattened, limits.argument_values)
+    }
 }
 
 fn invalid(why: impl std::fmt::Display) -> Error {
@@ -82,19 +91,28 @@ fn invalid(why: impl std::fmt::Display) -> Error {
 }
 
 fn parse(text: &str, limits: &Limits) -> Result<Value> {
-    check_size(text, limits)?;
-    serde_json::from_str(text).map_err(|error| match error.to_string() {
+    let value = serde_json::from_str(text).map_err(|error| match error.to_string() {
         why if why.starts_with("recursion limit") => too_deep(limits),
         why => invalid(format!("they are not JSON: {why}")),
-    })
+    })?;
+    check_depth(&value, limits)?;
+    Ok(value)
 }
 
+/// A parsed value takes about a hundred bytes however short its text is, so both are bounded.
 fn check_size(text: &str, limits: &Limits) -> Result<()> {
     if text.len() as u64 > limits.arguments.0 {
         return Err(Error::limit(Exceeded::bytes(
             "their size",
             limits.arguments.0,
             "limits.arguments",
+        )));
+    }
+    if has_more_values(text.as_bytes(), limits.argument_values) {
+        return Err(Error::limit(Exceeded::count(
+            "the number of values in them",
+            limits.argument_values,
+            "limits.argument_values",
         )));
     }
     Ok(())

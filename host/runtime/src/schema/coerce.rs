@@ -1,57 +1,113 @@
 //! Mends what models commonly get wrong about arguments, where the schema leaves no doubt.
+//!
+//! It works on the text, so that all that needs no mending stays as it was, digit for digit.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, value::RawValue};
+
+use super::text::{Fields, has_more_values};
 
 type Object = Map<String, Value>;
 
-/// Returns whether `value` was changed. `schema` is flattened.
-pub(super) fn coerce(value: &mut Value, schema: &Object) -> bool {
+/// Returns the mended text, or none if `json` needs no mending or is not JSON. `schema` is
+/// flattened. A string that holds more than `most_values` is unwrapped, but not looked into.
+pub(super) fn coerce(json: &str, schema: &Object, most_values: u64) -> Option<String> {
     let mut forms = Vec::new();
     collect_forms(schema, &mut forms);
-    let accepts = |kind: &str| forms.iter().any(|form| allows(form, kind));
-    let mended = match &*value {
-        Value::String(text) if !accepts("string") => {
-            serde_json::from_str(text).ok().filter(|parsed| accepts(kind_of(parsed)))
-        }
-        Value::Number(number) if number.is_f64() && !accepts("number") && accepts("integer") => {
-            number
-                .as_f64()
-                .filter(|float| float.fract() == 0.0 && float.abs() < 9e15)
-                .map(|float| (float as i64).into())
-        }
-        _ => None,
-    };
-    let mut changed = mended.map(|mended| *value = mended).is_some();
+    let converted = convert(json, &forms);
+    if converted.as_ref().is_some_and(|text| has_more_values(text.as_bytes(), most_values)) {
+        return converted;
+    }
+    let json = converted.as_deref().unwrap_or(json);
 
     // With two forms that fit, there is doubt.
-    let kind = kind_of(value);
+    let kind = kind_of_text(json);
     let mut fitting = forms.iter().filter(|form| allows(form, kind));
-    let (Some(form), None) = (fitting.next(), fitting.next()) else { return changed };
-    let sub = |key| form.get(key).and_then(Value::as_object);
-    match value {
-        Value::Array(items) if !form.contains_key("prefixItems") => {
-            if let Some(schema) = sub("items") {
-                items.iter_mut().for_each(|item| changed |= coerce(item, schema));
-            }
+    let mended = match (kind, fitting.next(), fitting.next()) {
+        ("array", Some(form), None) => coerce_items(json, form, most_values),
+        ("object", Some(form), None) => coerce_fields(json, form, most_values),
+        _ => None,
+    };
+    mended.or(converted)
+}
+
+/// Gives a string or a float the type that the schema wants.
+fn convert(json: &str, forms: &[&Object]) -> Option<String> {
+    let accepts = |kind: &str| forms.iter().any(|form| allows(form, kind));
+    match kind_of_text(json) {
+        "string" if !accepts("string") => {
+            let text: String = serde_json::from_str(json).ok()?;
+            let inner = serde_json::from_str::<&RawValue>(&text).ok()?.get();
+            accepts(kind_of_text(inner)).then(|| inner.into())
         }
-        Value::Object(fields) => fields.retain(|name, field| {
-            let declared =
-                sub("properties").and_then(|properties| properties.get(name)?.as_object());
-            let required = || {
-                form.get("required")
-                    .and_then(Value::as_array)
-                    .is_some_and(|all| all.iter().any(|one| one == name))
-            };
-            if let Some(schema) = declared.or(sub("additionalProperties")) {
-                changed |= coerce(field, schema);
-            }
-            let absent = field.is_null() && declared.is_some() && !required();
-            changed |= absent;
-            !absent
-        }),
-        _ => {}
+        "number" if !accepts("number") && accepts("integer") => {
+            let float: f64 = serde_json::from_str(json).ok()?;
+            (float.fract() == 0.0 && float.abs() < 9e15).then(|| (float as i64).to_string())
+        }
+        _ => None,
     }
-    changed
+}
+
+fn coerce_items(json: &str, form: &Object, most_values: u64) -> Option<String> {
+    if form.contains_key("prefixItems") {
+        return None;
+    }
+    let schema = subschema(form, "items")?;
+    let (mut text, mut changed) = (String::from("["), false);
+    for item in serde_json::from_str::<Vec<&RawValue>>(json).ok()? {
+        let mended = coerce(item.get(), schema, most_values);
+        changed |= mended.is_some();
+        if text.len() > 1 {
+            text.push(',');
+        }
+        text.push_str(mended.as_deref().unwrap_or(item.get()));
+    }
+    changed.then(|| text + "]")
+}
+
+fn coerce_fields(json: &str, form: &Object, most_values: u64) -> Option<String> {
+    let Fields(fields) = serde_json::from_str(json).ok()?;
+    let required = form.get("required").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+    let (mut kept, mut changed) = (Vec::new(), false);
+    for (name, field) in fields {
+        let declared = subschema(form, "properties").and_then(|all| subschema(all, &name));
+        let schema = declared.or(subschema(form, "additionalProperties"));
+        let mended = schema.and_then(|schema| coerce(field.get(), schema, most_values));
+        let means_absent = mended.as_deref().unwrap_or(field.get()) == "null"
+            && declared.is_some_and(|schema| !allows_null(schema))
+            && !required.iter().any(|one| *one == name);
+        changed |= means_absent || mended.is_some();
+        if !means_absent {
+            kept.push((name, mended, field));
+        }
+    }
+    if !changed {
+        return None;
+    }
+    let mut text = String::from("{");
+    for (name, mended, field) in kept {
+        if text.len() > 1 {
+            text.push(',');
+        }
+        let name = Value::String(name).to_string();
+        text.extend([name.as_str(), ":", mended.as_deref().unwrap_or(field.get())]);
+    }
+    Some(text + "}")
+}
+
+fn subschema<'a>(schema: &'a Object, key: &str) -> Option<&'a Object> {
+    schema.get(key)?.as_object()
+}
+
+fn allows_null(schema: &Object) -> bool {
+    let fits = |branch: &Value| branch.as_object().is_some_and(allows_null);
+    let list = |key| schema.get(key).and_then(Value::as_array);
+    allows(schema, "null")
+        && list("enum").is_none_or(|values| values.contains(&Value::Null))
+        && schema.get("const").is_none_or(Value::is_null)
+        && list("allOf").is_none_or(|branches| branches.iter().all(fits))
+        && list("anyOf").is_none_or(|branches| branches.iter().any(fits))
+        && list("oneOf").is_none_or(|all| all.iter().filter(|branch| fits(branch)).count() == 1)
+        && !schema.get("not").is_some_and(fits)
 }
 
 /// The alternatives that a schema offers, or itself.
@@ -74,6 +130,18 @@ fn allows(form: &Object, kind: &str) -> bool {
         (Some(declared), ..) => is(declared),
         (None, Some(Value::Array(values)), _) => values.iter().any(|value| kind_of(value) == kind),
         (None, _, constant) => constant.is_none_or(|value| kind_of(value) == kind),
+    }
+}
+
+fn kind_of_text(json: &str) -> &'static str {
+    match json.trim_start().bytes().next() {
+        Some(b'n') => "null",
+        Some(b't' | b'f') => "boolean",
+        Some(b'"') => "string",
+        Some(b'[') => "array",
+        Some(b'{') => "object",
+        _ if json.contains(['.', 'e', 'E']) => "number",
+        _ => "integer",
     }
 }
 

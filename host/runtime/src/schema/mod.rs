@@ -3,6 +3,8 @@
 mod arguments;
 mod coerce;
 mod publish;
+mod text;
 
 pub(crate) use arguments::{Arguments, Checker};
 pub(crate) use publish::publish;
+pub use text::has_more_values;

@@ -16,7 +16,7 @@ use toolcell_sandbox::{Account, Tenant, Used};
 use crate::{
     Access, Error, ErrorKind, Host, Result,
     config::ConnectionConfig,
-    grant::{Rights, includes},
+    grant::{Rights, includes, includes_tool},
     lent::denied,
     net::{Connection, HostPattern, Network, Template},
 };
@@ -124,7 +124,7 @@ impl Tenancy {
     }
 
     pub fn may_call(&self, tool: &str) -> bool {
-        includes(&self.rights.tools, tool)
+        includes_tool(&self.rights.tools, tool)
     }
 
     pub fn may_use_files(&self, access: Access) -> bool {

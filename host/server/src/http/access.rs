@@ -6,6 +6,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use toolcell::{
     Error, ErrorKind, Host, Member,
     layers::{Account, HostExt, check_name},
+    rules::Members,
 };
 
 use super::{
@@ -13,10 +14,7 @@ use super::{
     error::{Failure, Result},
     oidc::Issuer,
 };
-use crate::{
-    members::Members,
-    tenants::{PREFIX, digest},
-};
+use crate::tenants::{PREFIX, digest};
 
 const VARIABLE: &str = "TOOLCELL_TOKEN";
 const ADMIN_VARIABLE: &str = "TOOLCELL_ADMIN_TOKEN";

@@ -6,7 +6,7 @@ use std::{
 };
 
 use toolcell::{
-    Access, Host, Member, Sandbox,
+    Access, Host, Member, Sandbox, SandboxBuilder,
     layers::{Tenancy, TenantExt, Used},
 };
 use toolcell_agent::Sessions;
@@ -77,6 +77,14 @@ impl Caller {
             bytes_out: bytes_out as u64,
             ..Used::default()
         });
+    }
+
+    /// Describes a sandbox to make. Unless it asks to share a project's stores, it gets its own.
+    pub(super) fn new_sandbox(&self, project: Option<&str>) -> Result<SandboxBuilder> {
+        check_project(project)?;
+        // Not after the sandbox's name, which a later sandbox of someone else's may have.
+        let own = || format!("project-{:016x}", rand::random::<u64>());
+        Ok(self.host.sandbox().project(project.map_or_else(own, String::from)))
     }
 
     pub(super) async fn sandbox(&self, name: &str, access: Access) -> Result<Sandbox> {

@@ -7,8 +7,13 @@ use std::{
 
 use serde::Deserialize;
 use toolcell::{
-    Host, Result,
+    Error, ErrorKind, Host, Result,
     layers::{HostExt, Size, Time},
+    rules::Members,
+};
+use toolcell_agent::{
+    Sessions,
+    layers::{DEFAULT_AGENT, SessionsExt},
 };
 
 #[derive(Default, Deserialize)]
@@ -80,4 +85,22 @@ pub(super) struct Oidc {
 
 pub(super) fn load(host: &Host) -> Result<Settings> {
     Ok(host.config::<Tables>()?.server)
+}
+
+/// Refuses an unknown key under `[server]` or `[members]`, or a value of the wrong kind.
+pub fn check_config(host: &Host) -> Result<()> {
+    load(host)?;
+    Members::of(host).map(drop)
+}
+
+impl Settings {
+    /// Refuses a model, or a name in a member's rights, that stands for nothing.
+    pub(super) fn check_names(&self, sessions: &Sessions) -> Result<()> {
+        for model in &self.models {
+            sessions.check(DEFAULT_AGENT, Some(model)).map_err(|error| {
+                Error::new(ErrorKind::Config, format!("`models` under [server]: {error}"))
+            })?;
+        }
+        Members::of(sessions.host())?.check(&sessions.rule_names())
+    }
 }

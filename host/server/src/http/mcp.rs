@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use axum::{
-    Extension,
-    body::Body,
+    Extension, Json,
+    body::{Body, Bytes},
     extract::{Path, Request, State},
-    http::StatusCode,
+    http::{StatusCode, request::Parts},
     response::{IntoResponse, Response},
 };
 use rmcp::transport::streamable_http_server::{
@@ -20,45 +20,54 @@ use super::{
     caller::Caller,
     error::{Failure, Result},
 };
-use crate::mcp::{Remote, Server};
+use crate::mcp::{Frame, Remote, Server};
 
 pub(super) async fn of_default(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
-    request: Request,
+    head: Parts,
+    body: Bytes,
 ) -> Result<Response> {
     let sandbox =
         match app.sandbox.clone().filter(|sandbox| caller.host.check_owns(sandbox).is_ok()) {
             Some(given) => given,
             None => caller.host.sandbox().open().await?,
         };
-    Ok(serve(&app, caller, sandbox, request).await)
+    Ok(serve(&app, caller, sandbox, head, body).await)
 }
 
 pub(super) async fn of_named(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
-    request: Request,
+    head: Parts,
+    body: Bytes,
 ) -> Result<Response> {
     let sandbox = caller.sandbox(&name, Access::None).await?;
-    Ok(serve(&app, caller, sandbox, request).await)
+    Ok(serve(&app, caller, sandbox, head, body).await)
 }
 
-async fn serve(app: &App, caller: Caller, sandbox: Sandbox, request: Request) -> Response {
-    if request.headers().contains_key("mcp-session-id") {
+async fn serve(app: &App, caller: Caller, sandbox: Sandbox, head: Parts, body: Bytes) -> Response {
+    if head.headers.contains_key("mcp-session-id") {
         return Failure::new(
             StatusCode::NOT_FOUND,
             "this server has no protocol sessions; initialize again",
         )
         .into_response();
     }
+    let Frame { message, arguments } = match Frame::split(&body) {
+        Ok(frame) => frame,
+        Err(refusal) => return (StatusCode::BAD_REQUEST, Json(refusal)).into_response(),
+    };
+    let request = Request::from_parts(head, Body::from(message.into_owned()));
+    drop(body);
     let no_files = caller.need(Access::Read).err().map(|failure| failure.message);
     let Caller { host, member, quota, .. } = caller;
     let remote = Remote {
         member,
         no_files,
-        turns: Arc::clone(&quota.calls),
+        arguments,
+        slots: Arc::clone(&quota.calls),
         is_closing: app.is_closing.subscribe(),
         span: tracing::Span::current(),
     };

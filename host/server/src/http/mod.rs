@@ -2,7 +2,7 @@
 
 pub(crate) mod access;
 mod caller;
-mod config;
+pub(crate) mod config;
 pub(crate) mod error;
 mod guard;
 pub(crate) mod idempotency;
@@ -10,6 +10,7 @@ mod listen;
 mod mcp;
 mod metrics;
 mod oidc;
+mod open_files;
 mod quota;
 mod routes;
 mod runs;
@@ -54,8 +55,12 @@ struct App {
 
 impl Server {
     /// Reads the config, `TOOLCELL_TOKEN` and `TOOLCELL_ADMIN_TOKEN`. If none has a way in, it makes a token.
+    ///
+    /// It raises the process's limit on open files to what `max_connections` needs.
     pub fn new(host: Host, sessions: Sessions) -> Result<Self> {
-        let settings = config::load(&host)?;
+        let mut settings = config::load(&host)?;
+        settings.check_names(&sessions)?;
+        settings.max_connections = open_files::make_room(settings.max_connections);
         Ok(Self(
             App {
                 keys: Keys::new(&host, &settings)?,

@@ -76,10 +76,4 @@ impl Quota {
             _quota: Arc::clone(self),
         })
     }
-
-    /// Runs a call when it is the turn of this tenant's next.
-    pub(super) async fn in_turn<T>(&self, call: impl Future<Output = T>) -> T {
-        let _turn = self.calls.acquire().await;
-        call.await
-    }
 }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use axum::http::StatusCode;
 use parking_lot::Mutex;
 use tokio::{sync::broadcast, task::AbortHandle};
-use toolcell::layers::HostExt;
+use toolcell::{Member, layers::HostExt};
 use toolcell_agent::{Event, Run, Session, Status};
 use tracing::Instrument;
 
@@ -26,12 +26,11 @@ struct Running {
     next: Option<Wish>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Wish {
     /// Answer what is unread, and go on with a run that has not ended.
     Pending,
-    /// Also take up one that has ended early.
-    Resume,
+    /// Also take up one that has ended early. The task goes on with this member's rights.
+    Resume(Option<Arc<Member>>),
 }
 
 #[derive(Default)]
@@ -94,7 +93,8 @@ impl App {
             add.await?;
             let mut running = self.runs.running.lock();
             match running.get_mut(&key) {
-                Some(run) => run.next = run.next.max(Some(wish)),
+                Some(Running { next: Some(Wish::Resume(_)), .. }) => {}
+                Some(run) => run.next = Some(wish),
                 None => {
                     let (app, own_key, own_session) =
                         (Arc::clone(&self), key.clone(), session.clone());
@@ -131,7 +131,11 @@ impl App {
             let run = session.run().permits(Arc::clone(&quota.calls));
             let run = if self.host.cluster().is_some() { run } else { run.on_event(tell) };
             let run = self.timeout.into_iter().fold(run, Run::call_timeout);
-            match if wish == Wish::Resume { run } else { run.only_pending() }.await {
+            let run = match wish {
+                Wish::Pending => run.only_pending(),
+                Wish::Resume(member) => run.resumed_by(member),
+            };
+            match run.await {
                 Ok(outcome) => {
                     tracing::info!(session = session.id(), reason = %outcome.reason, error = outcome.error, "a run has ended")
                 }

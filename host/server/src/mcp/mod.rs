@@ -1,14 +1,16 @@
 //! The tools of one sandbox as an MCP server, for clients of 2025-11-25 and of 2026-07-28.
 
 mod convert;
+mod frame;
+mod id;
 mod lane;
 mod progress;
 mod skills;
 mod stdio;
+mod transport;
 
 use std::{io, sync::Arc, time::Duration};
 
-use futures_util::future::OptionFuture;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -18,7 +20,6 @@ use rmcp::{
         ServerCapabilities, ServerConfig, SubscriptionFilter,
     },
     service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext},
-    transport::async_rw::AsyncRwTransport,
 };
 use serde_json::Value;
 use tokio::{
@@ -28,7 +29,8 @@ use tokio::{
 use toolcell::{Call, ErrorKind, Host, Member, MountMode, Output, Sandbox, Tool, layers::HostExt};
 use tracing::{Instrument, Span};
 
-use self::lane::Lane;
+pub(crate) use self::frame::Frame;
+use self::{frame::ArgumentText, lane::Lane, transport::LineTransport};
 
 const RELOAD_EVERY: Duration = Duration::from_millis(300);
 
@@ -64,8 +66,9 @@ pub(crate) struct Remote {
     pub(crate) member: Option<Arc<Member>>,
     /// Why it may read no files, if it may not.
     pub(crate) no_files: Option<String>,
+    pub(crate) arguments: ArgumentText,
     /// The tenant's share of calls.
-    pub(crate) turns: Arc<Semaphore>,
+    pub(crate) slots: Arc<Semaphore>,
     pub(crate) is_closing: watch::Receiver<bool>,
     pub(crate) span: Span,
 }
@@ -103,12 +106,11 @@ impl Server {
     }
 
     async fn converse(self) -> io::Result<()> {
-        // Escapes can make arguments six times their size. Their own limit gives the better error.
+        // Arguments that are somewhat too large are let in, since their own limit gives the better error.
         let longest =
-            usize::try_from(self.host.max_arguments().saturating_mul(6).saturating_add(1 << 20));
+            usize::try_from(self.host.max_arguments().saturating_mul(2).saturating_add(1 << 20));
         let (input, output) = stdio::open();
-        let transport = AsyncRwTransport::new(input, output)
-            .with_max_line_length(longest.unwrap_or(usize::MAX));
+        let transport = LineTransport::new(input, output, longest.unwrap_or(usize::MAX));
         match self.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -157,7 +159,8 @@ impl Server {
             ),
         };
         format!(
-            "{files} Paths are relative to the workspace, and /tmp is scratch space. A call that fails changes nothing."
+            "{files} Paths are relative to the workspace, and /tmp is scratch space. A call that returns an error \
+             changes nothing. A shell command's exit code is no such error: what the command wrote stays, whatever the code."
         )
     }
 }
@@ -268,15 +271,19 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let mut call =
-            Call::new(request.name, request.arguments.unwrap_or_default().into()).for_model();
+        let of_request = self.remote.as_ref().map(|remote| &remote.arguments);
+        let arguments = of_request.or(context.extensions.get()).and_then(ArgumentText::take);
+        let call = match arguments {
+            Some(text) => Call::from_json(request.name, text),
+            None => Call::new(request.name, request.arguments.unwrap_or_default().into()),
+        };
+        let slots = self.remote.as_ref().map(|remote| Arc::clone(&remote.slots));
+        let mut call = call.for_model().slots(slots);
         if let Some(timeout) = self.timeout {
             call = call.timeout(timeout);
         }
         let call = self.member().into_iter().cloned().fold(call, Call::member);
         let work = async {
-            let _turn =
-                OptionFuture::from(self.remote.as_ref().map(|remote| remote.turns.acquire())).await;
             let Some(token) = context.meta.get_progress_token() else {
                 return self.call(call).await;
             };

@@ -91,7 +91,28 @@ impl Tenant {
         self.host.state().1.as_str()
     }
 
+    /// Refuses a tool or a store that does not exist. Names that the tenant had `before` pass, so
+    /// that a plugin which has left the config holds up no other change.
+    fn check_names(&self, grants: &Grants, before: &Grants) -> Result<()> {
+        fn added<'a>(
+            now: &'a Option<Vec<String>>,
+            before: &'a Option<Vec<String>>,
+        ) -> impl Iterator<Item = &'a String> {
+            now.iter().flatten().filter(move |name| !before.iter().any(|old| old.contains(name)))
+        }
+        let names = self.sessions.rule_names();
+        let invalid = |why| Error::new(ErrorKind::Invalid, why);
+        for tool in added(&grants.tools, &before.tools) {
+            names.check_tool(tool).map_err(invalid)?;
+        }
+        for store in added(&grants.stores, &before.stores) {
+            names.check_store(store).map_err(invalid)?;
+        }
+        Ok(())
+    }
+
     pub async fn add(&self, grants: Grants) -> Result<()> {
+        self.check_names(&grants, &Grants::default())?;
         match self.host.enrol(Terms { grants, ..Terms::default() }).await? {
             true => Ok(()),
             false => Err(Error::new(
@@ -118,8 +139,9 @@ impl Tenant {
     pub async fn change_grants(&self, change: impl Fn(&mut Grants) + Send + Sync) -> Result<()> {
         self.host
             .change_terms(|terms| {
+                let before = terms.grants.clone();
                 change(&mut terms.grants);
-                Ok(())
+                self.check_names(&terms.grants, &before)
             })
             .await
     }

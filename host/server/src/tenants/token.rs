@@ -7,11 +7,11 @@ use sha2::{Digest, Sha256};
 use toolcell::{
     Error, ErrorKind, Result,
     layers::{self, HostExt, TenantExt},
+    rules::Members,
 };
 use utoipa::ToSchema;
 
 use super::Tenant;
-use crate::members::Members;
 
 pub(crate) const PREFIX: &str = "tc_";
 

@@ -9,7 +9,7 @@ use axum::{
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use tokio_util::io::StreamReader;
-use toolcell::Access;
+use toolcell::{Access, Member};
 use toolcell_agent::{AttachmentState, Upload};
 use utoipa::{IntoParams, ToSchema};
 
@@ -79,12 +79,13 @@ pub(super) async fn create_attachment(
     Ok((StatusCode::CREATED, Json(caller.sessions.attach(upload, content).await?.into())))
 }
 
-/// Get what has become of an attachment
+/// Get what has become of an attachment that the caller has stored
 #[utoipa::path(get, path = "/v1/attachments/{attachment}", responses((status = OK, body = Attachment)))]
 pub(super) async fn get_attachment(
     Extension(caller): Extension<Caller>,
     Path(attachment): Path<String>,
 ) -> Result<Json<Attachment>> {
     caller.need(Access::Read)?;
-    Ok(Json(caller.sessions.attachment(&attachment).await?.into()))
+    let member = caller.member.as_deref().map(Member::name);
+    Ok(Json(caller.sessions.attachment_of(member, &attachment).await?.into()))
 }

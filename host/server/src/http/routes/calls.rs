@@ -125,8 +125,9 @@ pub(super) async fn call_tool(
         .into_iter()
         .fold(caller.member.iter().cloned().fold(call, Call::member), Call::timeout);
     let call = if for_model { call.for_model() } else { call };
+    let call = call.slots(Some(Arc::clone(&caller.quota.calls)));
     // It is large, and would be copied with every wrapper that axum puts around this.
-    let output = caller.quota.in_turn(Box::pin(caller.host.call(&sandbox, call))).await?;
+    let output = Box::pin(caller.host.call(&sandbox, call)).await?;
     let blocks = output.content.into_iter().filter_map(|content| match content {
         Content::Text(text) => Some(Block::Text { text }),
         Content::Json(json) => RawValue::from_string(json).ok().map(|value| Block::Json { value }),
@@ -162,7 +163,7 @@ pub(super) async fn exec(
         .timeout
         .into_iter()
         .fold(caller.member.iter().cloned().fold(exec, Exec::member), Exec::timeout);
-    let ran = caller.quota.in_turn(sandbox.exec(exec)).await?;
+    let ran = sandbox.exec(exec.slots(Some(Arc::clone(&caller.quota.calls)))).await?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Ok(Json(ExecOutput {
         exit_code: ran.exit_code,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use toolcell::{Access, SandboxBuilder, layers::HostExt};
 use utoipa::ToSchema;
 
-use super::{Caller, Failure, Page, Paging, Result, check_project, page_size};
+use super::{Caller, Failure, Page, Paging, Result, page_size};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Sandbox {
@@ -35,7 +35,7 @@ async fn describe(sandbox: &toolcell::Sandbox) -> Result<Sandbox> {
 pub(super) struct NewSandbox {
     /// Up to 128 letters, digits, `.`, `_` and `-`. Default: a random one.
     name: Option<String>,
-    /// Whose stores it shares. Default: `default`.
+    /// Whose stores it shares. Default: a new project, so that it shares none.
     project: Option<String>,
     /// Text files that it starts with, by path.
     #[serde(default)]
@@ -78,10 +78,9 @@ pub(super) async fn create_sandbox(
     Json(new): Json<NewSandbox>,
 ) -> Result<(StatusCode, Json<Sandbox>)> {
     caller.need(Access::Write)?;
-    check_project(new.project.as_deref())?;
+    let builder = caller.new_sandbox(new.project.as_deref())?;
     caller.count(new.files.values().map(String::len).sum(), 0);
-    let builder = new.name.into_iter().fold(caller.host.sandbox(), SandboxBuilder::name);
-    let builder = new.project.into_iter().fold(builder, SandboxBuilder::project);
+    let builder = new.name.into_iter().fold(builder, SandboxBuilder::name);
     let builder =
         new.files.into_iter().fold(builder, |builder, (path, text)| builder.file(path, text));
     let builder =
@@ -108,7 +107,7 @@ pub(super) async fn remove_sandbox(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Copy a sandbox, at a cost that does not depend on its size
+/// Copy a sandbox, at a cost that does not depend on its size. The copy shares its stores
 #[utoipa::path(post, path = "/v1/sandboxes/{sandbox}/fork", responses((status = CREATED, body = Sandbox)))]
 pub(super) async fn fork_sandbox(
     Extension(caller): Extension<Caller>,

@@ -8,16 +8,18 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use toolcell::Access;
+use serde_json::{Value, value::RawValue};
+use toolcell::{Access, ErrorKind, Sandbox, rules::has_more_values};
 use toolcell_agent::{
-    Info, Input, SessionBuilder, Usage,
-    layers::{DEFAULT_AGENT, DEFAULT_DENIAL},
+    Info, Input, Usage,
+    layers::{DEFAULT_AGENT, DEFAULT_DENIAL, new_id},
 };
 use utoipa::ToSchema;
 
 use super::{App, Caller, Failure, Page, Paging, Result, idempotency_key, page_size};
 use crate::http::runs::Wish;
+
+const MOST_METADATA_VALUES: u64 = 10_000;
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Session {
@@ -29,7 +31,7 @@ pub(super) struct Session {
     status: String,
     /// The start of its first message.
     title: Option<String>,
-    /// The name of the sandbox that it was given.
+    /// The name of its sandbox.
     sandbox: Option<String>,
     turns: u64,
     /// How many messages the model has yet to see.
@@ -102,11 +104,15 @@ pub(super) struct NewSession {
     agent: Option<String>,
     /// Default: a random one.
     id: Option<String>,
-    /// Without one, each run makes its own, and removes it when it ends.
+    /// Default: a new one, which is kept. It is named after the session if that name is free.
     sandbox: Option<String>,
+    /// Whose stores that new sandbox shares. Default: a new project, so that it shares none.
+    project: Option<String>,
     /// Whose attachments it may be sent.
     conversation: Option<String>,
-    metadata: Option<Value>,
+    /// Up to 10,000 JSON values of yours.
+    #[schema(value_type = Option<Value>)]
+    metadata: Option<Box<RawValue>>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -148,6 +154,16 @@ impl Caller {
     ) -> Result<toolcell_agent::Session> {
         self.need(access)?;
         Ok(self.sessions.get(id).await?)
+    }
+
+    /// It never opens a sandbox that has the name already, which may be someone else's.
+    async fn sandbox_for_session(&self, id: &str, project: Option<&str>) -> Result<Sandbox> {
+        match self.new_sandbox(project)?.name(id).create().await {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                Ok(self.new_sandbox(project)?.create().await?)
+            }
+            made => Ok(made?),
+        }
     }
 
     /// Says why a run would not start, since nobody could be told later.
@@ -198,18 +214,36 @@ pub(super) async fn create_session(
     Json(new): Json<NewSession>,
 ) -> Result<(StatusCode, Json<Session>)> {
     caller.need(Access::Read)?;
-    let builder = caller
+    let id = new.id.unwrap_or_else(new_id);
+    let mut builder = caller
         .sessions
         .session(new.agent.as_deref().unwrap_or(DEFAULT_AGENT))
+        .id(&id)
         .conversation(new.conversation.unwrap_or_default());
-    let mut builder = new
-        .metadata
-        .into_iter()
-        .fold(new.id.into_iter().fold(builder, SessionBuilder::id), SessionBuilder::metadata);
-    if let Some(name) = new.sandbox {
-        builder = builder.sandbox(&caller.sandbox(&name, Access::Read).await?);
+    if let Some(metadata) = &new.metadata {
+        builder = builder.metadata(parse_metadata(metadata.get())?);
     }
-    Ok((StatusCode::CREATED, Json(describe(&builder.create().await?).await?)))
+    let sandbox = match (&new.sandbox, new.project.as_deref()) {
+        (None, project) => caller.sandbox_for_session(&id, project).await?,
+        (Some(name), None) => caller.sandbox(name, Access::Read).await?,
+        (Some(_), Some(_)) => {
+            return Err(Failure::invalid("give `sandbox` or `project`, and not both"));
+        }
+    };
+    let created = builder.sandbox(&sandbox).create().await;
+    if created.is_err() && new.sandbox.is_none() {
+        sandbox.remove().await?;
+    }
+    Ok((StatusCode::CREATED, Json(describe(&created?).await?)))
+}
+
+fn parse_metadata(json: &str) -> Result<Value> {
+    if has_more_values(json.as_bytes(), MOST_METADATA_VALUES) {
+        return Err(Failure::invalid(format!(
+            "`metadata` may hold {MOST_METADATA_VALUES} values; put the rest in a file or a store"
+        )));
+    }
+    serde_json::from_str(json).map_err(|error| Failure::invalid(format!("`metadata`: {error}")))
 }
 
 /// Get a session
@@ -221,7 +255,7 @@ pub(super) async fn get_session(
     Ok(Json(describe(&caller.session(&session, Access::Read).await?).await?))
 }
 
-/// Remove a session that is not running. A sandbox that it was given stays
+/// Remove a session that is not running. Its sandbox stays
 #[utoipa::path(delete, path = "/v1/sessions/{session}", responses((status = NO_CONTENT)))]
 pub(super) async fn remove_session(
     Extension(caller): Extension<Caller>,
@@ -312,7 +346,7 @@ pub(super) async fn decide(
     app.add_and_run(&caller, root, Wish::Pending, add).await.map(|()| StatusCode::ACCEPTED)
 }
 
-/// Go on with a session that was interrupted, or has ended early
+/// Go on with a session that was interrupted, has ended early or is a fork, with the caller's rights
 #[utoipa::path(post, path = "/v1/sessions/{session}/resume", responses((status = ACCEPTED)))]
 pub(super) async fn resume_session(
     State(app): State<Arc<App>>,
@@ -325,7 +359,7 @@ pub(super) async fn resume_session(
         return Err(Failure::invalid("there is nothing to resume; send a message"));
     }
     caller.check_runnable(&session, &info, info.next_model.as_deref()).await?;
-    app.add_and_run(&caller, session, Wish::Resume, async { Ok(()) })
+    app.add_and_run(&caller, session, Wish::Resume(caller.member.clone()), async { Ok(()) })
         .await
         .map(|()| StatusCode::ACCEPTED)
 }

@@ -3,10 +3,9 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Deserialize;
-use toolcell::{
-    Access, Host, Member, Result,
-    layers::{HostExt, HostPattern, suggestion},
-};
+
+use super::{Access, Member, RuleNames};
+use crate::{Error, Host, Result, error::suggestion, layers::HostExt, net::HostPattern};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -36,9 +35,28 @@ impl Members {
                 .tools(tools)
                 .stores(stores)
                 .connections(connections);
-            (name, member.hosts(hosts.iter().map(ToString::to_string)).into())
+            let member = member.hosts(hosts.iter().map(ToString::to_string));
+            (name, Member { is_configured: true, ..member }.into())
         };
         Ok(Self(host.config::<Tables>()?.members.into_iter().map(member).collect()))
+    }
+
+    /// Refuses a member whose rights name a tool, a store or a connection that does not exist.
+    pub fn check(&self, names: &RuleNames) -> Result<()> {
+        self.0.iter().try_for_each(|(name, member)| {
+            let checked = names.check_member(member);
+            checked.map_err(|why| Error::config(format!("[members.{name}]: {why}")))
+        })
+    }
+
+    /// Brings a saved member up to date. If they came from a config, they get the rights that this
+    /// config gives them, or none if it no longer has them. Any other member stays as saved.
+    pub fn current(&self, saved: Arc<Member>) -> Arc<Member> {
+        if !saved.is_configured {
+            return saved;
+        }
+        let removed = || Member { is_configured: true, ..Member::new(saved.name()) }.into();
+        self.0.get(saved.name()).cloned().unwrap_or_else(removed)
     }
 
     /// The error suggests another.
