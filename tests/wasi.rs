@@ -159,3 +159,48 @@ fn listings_that_are_left_open_count_as_memory() {
         "limits.memory"
     );
 }
+
+/// Appends `!` to the file `f` by WASI preview 1.
+const APPEND: &str = r#"(module
+    (import "wasi_snapshot_preview1" "path_open" (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+    (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+    (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+    (memory (export "memory") 1)
+    (data (i32.const 0) "\21\00\00\00\01\00\00\00")
+    (data (i32.const 32) "f!")
+    (func (export "_start")
+        (drop (call $open (i32.const 3) (i32.const 1) (i32.const 32) (i32.const 1) (i32.const 0) (i64.const 64) (i64.const 0) (i32.const 1) (i32.const 12)))
+        (call $exit (call $write (i32.load (i32.const 12)) (i32.const 0) (i32.const 1) (i32.const 8)))))"#;
+
+fn appending_to(size: u64) -> Cell {
+    let world = World::new();
+    std::fs::File::create(world.dir.join("f")).unwrap().set_len(size).unwrap();
+    let module = world.beside("append.wasm");
+    std::fs::write(&module, wat::parse_str(APPEND).unwrap()).unwrap();
+    world.hosted(Held, |host| {
+        host.command("append", module)
+            .command("prog", PROGRAM)
+            .config("limits.sandbox_size = '9TiB'")
+    })
+}
+
+#[test]
+fn a_timeout_stops_the_copy_that_a_write_to_a_large_file_needs() {
+    // The copy would take hours, so the test ends only if the timeout stops it.
+    let cell = appending_to(4 << 40);
+    for line in ["append", "prog append f !", "echo >> f", "cp f g"] {
+        let exec = toolcell::Exec::new(line).timeout(std::time::Duration::from_millis(300));
+        assert_eq!(Cell::wait(cell.sandbox.exec(exec)).unwrap_err().kind(), ErrorKind::Timeout);
+    }
+    assert_eq!(cell.held(), 0);
+}
+
+#[test]
+fn a_write_that_has_to_wait_for_the_copy_is_made_once() {
+    for line in ["append", "prog append f !"] {
+        let cell = appending_to(40 << 20);
+        cell.sh(format!("{line} && {line}"));
+        let content = Cell::wait(cell.sandbox.read("f")).unwrap();
+        assert_eq!(&content[(40 << 20) - 1..], b"\0!!");
+    }
+}

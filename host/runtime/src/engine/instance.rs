@@ -138,7 +138,9 @@ impl Engine {
 
         // Epochs only make the guest yield. This is what ends it, and its sleeps and host calls.
         let work = async {
-            enter(linked, linked.pre.instantiate_async(&mut store).await?, &mut store).await
+            let instance = linked.pre.instantiate_async(&mut store).await?;
+            let value = enter(linked, instance, &mut store).await?;
+            store.data_mut().finish_writes().await.map(|()| value)
         };
         let outcome = origin.clock.within(timeout.limit, work).await;
         let guest = store.into_data();

@@ -14,6 +14,9 @@ fn main() -> io::Result<()> {
         ["upper"] => print!("{}", io::read_to_string(io::stdin())?.to_uppercase()),
         ["cat", path] => io::stdout().write_all(&fs::read(path)?)?,
         ["write", path, text] => fs::write(path, text)?,
+        ["append", path, text] => {
+            File::options().append(true).open(path)?.write_all(text.as_bytes())?
+        }
         ["ls", dir] => {
             for entry in fs::read_dir(dir)? {
                 let entry = entry?;

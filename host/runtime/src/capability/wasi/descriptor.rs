@@ -24,6 +24,8 @@ pub(super) struct Open {
     /// None for the preopened directory.
     pub(super) opening: Option<Opening>,
     pub(super) is_dir: bool,
+    /// The size of a file when it was opened.
+    pub(super) size: u64,
     pub(super) flags: DescriptorFlags,
     /// Set once it has been removed, and lives on under a name of the host's choosing.
     unlinked: OnceLock<Arc<Unlinked>>,
@@ -34,9 +36,10 @@ impl Open {
         path: String,
         opening: Option<Opening>,
         is_dir: bool,
+        size: u64,
         flags: DescriptorFlags,
     ) -> Self {
-        Self { path: path.into(), opening, is_dir, flags, unlinked: OnceLock::new() }
+        Self { path: path.into(), opening, is_dir, size, flags, unlinked: OnceLock::new() }
     }
 
     pub(super) fn path(&self) -> String {

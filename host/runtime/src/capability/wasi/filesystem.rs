@@ -19,7 +19,7 @@ use wasmtime_wasi::p2::{
 use super::{
     Guest,
     descriptor::{Open, Refused, errno},
-    streams::{FileStream, STEP},
+    streams::{Deferred, FileStream, STEP},
 };
 use crate::{
     Access::{Read, Write},
@@ -40,7 +40,7 @@ impl preopens::Host for Guest {
             return Ok(Vec::new());
         };
         let flags = DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY;
-        match self.add_open(Open::new(cwd, None, true, flags)) {
+        match self.add_open(Open::new(cwd, None, true, 0, flags)) {
             Ok(root) => Ok(vec![(root, "/".into())]),
             Err(full) => Err(full.downcast()?.into()),
         }
@@ -66,14 +66,17 @@ impl Host for Guest {
 
 impl Guest {
     fn stream(
-        &self,
+        &mut self,
         fd: &Fd,
         flag: DescriptorFlags,
         offset: Option<u64>,
     ) -> FsResult<Box<FileStream>> {
         let (open, transaction) =
             (self.opened(fd)?, self.lent().map_err(errno)?.transaction.clone());
-        Ok(Box::new(FileStream { transaction, opening: open.for_use(flag)?, open, offset }))
+        let opening = open.for_use(flag)?;
+        let backlog = Arc::clone(self.wasi.backlog.get_or_insert_default());
+        let deferred = Deferred::Nothing;
+        Ok(Box::new(FileStream { transaction, backlog, open, opening, offset, deferred }))
     }
 
     async fn metadata(&mut self, path: &str, flags: PathFlags) -> FsResult<Metadata> {
@@ -142,7 +145,7 @@ impl HostDescriptor for Guest {
         if how.contains(OpenFlags::DIRECTORY) && !is_dir {
             return Err(ErrorCode::NotDirectory.into());
         }
-        self.add_open(Open::new(path, Some(opening), is_dir, flags))
+        self.add_open(Open::new(path, Some(opening), is_dir, meta.size, flags))
     }
 
     fn drop(&mut self, fd: Fd) -> wasmtime::Result<()> {

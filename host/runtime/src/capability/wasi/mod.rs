@@ -25,7 +25,7 @@ use wasmtime_wasi::{
 };
 
 pub(crate) use self::config::INTERFACES as CONFIG_INTERFACES;
-use self::{capture::Capture, descriptor::Open, http::Http};
+use self::{capture::Capture, descriptor::Open, http::Http, streams::Backlog};
 use super::Guest;
 use crate::net::Gate;
 
@@ -40,6 +40,7 @@ pub(super) struct Wasi {
     gate: Option<Arc<Gate>>,
     capture: Option<Capture>,
     open: Vec<Weak<Open>>,
+    backlog: Option<Arc<Backlog>>,
     /// The bytes of the directory listings that the host keeps for the guest.
     listed: u64,
     /// Whether the guest has asked for its working directory, and so makes its paths absolute.
@@ -82,6 +83,14 @@ impl Guest {
             sockets::allow(&mut wasi, gate, capture);
         }
         wasi.build()
+    }
+
+    /// Carries out the file writes that the guest has left without waiting for them.
+    pub(crate) async fn finish_writes(&mut self) -> wasmtime::Result<()> {
+        if let (Some(backlog), Some(lent)) = (&self.wasi.backlog, &self.lent) {
+            Box::pin(backlog.finish(&lent.transaction)).await.map_err(crate::Error::from)?;
+        }
+        Ok(())
     }
 
     /// None outside a call.
