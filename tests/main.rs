@@ -45,4 +45,5 @@ mod spill;
 mod store;
 mod telegram;
 mod transactions;
+mod upkeep;
 mod wasi;

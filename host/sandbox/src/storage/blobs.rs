@@ -7,7 +7,6 @@ use std::{
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
 };
 
 use bytes::Bytes;
@@ -58,11 +57,9 @@ impl Blobs {
         written.inspect_err(|_| drop(self.remove(&draft)))
     }
 
-    /// The names of the files that were written over `age` ago.
-    pub(crate) fn older_than(&self, age: Duration) -> impl Iterator<Item = String> + use<> {
-        self.all().filter_map(move |(name, meta)| {
-            (meta.modified().ok()?.elapsed().ok()? > age).then_some(name)
-        })
+    /// Whether a file is one that [`Self::put`] has not finished.
+    pub(crate) fn is_unfinished(name: &str) -> bool {
+        name.contains('.')
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = (String, fs::Metadata)> + use<> {

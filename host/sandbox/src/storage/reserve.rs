@@ -8,7 +8,8 @@ use std::{
 use parking_lot::Mutex;
 use rustix::fs::{FallocateFlags, fallocate};
 
-use super::open_or_create;
+use super::{db::is_disk_full, open_or_create};
+use crate::Error;
 
 /// The least that is set aside, and the unit in which the reserve grows.
 const UNIT: u64 = 1 << 20;
@@ -65,6 +66,8 @@ impl Reserve {
     pub(super) fn release(&self) -> Released<'_> {
         let mut size = self.size.lock();
         size.releases += 1;
+        // Another process may have made it larger, and what it set aside is not to be spent.
+        size.wanted = size.wanted.max(self.path.metadata().map_or(0, |meta| meta.len()));
         // If this fails, the write that needed the space reports the full disk.
         let _ = std::fs::File::options().write(true).truncate(true).open(&self.path);
         Released(self)
@@ -85,6 +88,13 @@ impl Reserve {
             fallocate(&file, FallocateFlags::empty(), offset, PIECE)?;
         }
         Ok(())
+    }
+}
+
+impl Error {
+    /// Whether the database failed for lack of space.
+    pub(crate) fn is_disk_full(&self) -> bool {
+        is_disk_full(self)
     }
 }
 

@@ -14,14 +14,15 @@ use crate::{
     history::Journal,
     lock::{lock_file, within},
     revision::Head,
-    storage::{Storage, open_or_create},
-    tree::{Hash, Link, Objects, decode},
+    storage::{Blobs, Storage, open_or_create},
+    tree::{CHUNK, Hash, Link, Objects, decode},
 };
 
 /// Objects looked at, or removed, in one database transaction.
 const BATCH: usize = 512;
 
 /// A file without a row is part of a commit in progress, or after this long, of one that crashed.
+/// Removing it sooner is safe, but makes that commit write it again while it locks the database.
 pub(crate) const ORPHANED: Duration = Duration::from_hours(1);
 
 /// The key of the collector's turn among those of the sandboxes, whose ids start at 1.
@@ -44,6 +45,8 @@ pub(super) async fn collect(storage: &Arc<Storage>, orphan_age: Duration) -> Res
         Ok(conn.query_row(sql, [], |row| row.try_into())?)
     })?;
     if dropped == 0 {
+        // An earlier round may have had no room for this.
+        shrink(storage)?;
         return Ok(bytes);
     }
     let live = mark(storage, storage.db.read(roots)?).await?;
@@ -55,23 +58,44 @@ pub(super) async fn collect(storage: &Arc<Storage>, orphan_age: Duration) -> Res
     )
     .await?;
     bytes += sweep(storage, &live, last_id).await?;
-    storage
-        .db
-        .write(|conn| Ok(conn.execute("UPDATE tidying SET dropped = dropped - ?", [dropped])?))?;
-    storage.db.shrink()?;
+    storage.db.write_to_free(|conn| {
+        Ok(conn.execute("UPDATE tidying SET dropped = dropped - ?", [dropped])?)
+    })?;
+    shrink(storage)?;
     Ok(bytes)
+}
+
+/// Without the room to do it, the free pages are used again, and a later round may have the room.
+fn shrink(storage: &Storage) -> Result<()> {
+    match storage.db.shrink() {
+        Err(error) if error.is_disk_full() => {
+            tracing::warn!("can't shrink state.db until more is removed: {error}");
+            Ok(())
+        }
+        shrunk => shrunk,
+    }
 }
 
 /// One statement, and so one moment.
 fn roots(conn: &Connection) -> Result<HashSet<Link>> {
-    let mut select = conn.prepare("SELECT head, journal FROM revisions")?;
+    let mut select = conn.prepare(
+        "SELECT name, head, journal FROM revisions LEFT JOIN sandboxes ON sandboxes.id = sandbox",
+    )?;
     let (mut rows, mut roots) = (select.query([])?, HashSet::new());
     while let Some(row) = rows.next()? {
-        let (head, journal): (Vec<u8>, Option<Vec<u8>>) = row.try_into()?;
-        roots.extend(decode::<Head>(&head, "a revision")?.table.links());
-        if let Some(journal) = journal {
+        let (name, head, journal): (Option<String>, Vec<u8>, Option<Vec<u8>>) = row.try_into()?;
+        let of_head =
+            decode::<Head>(&head, "a revision").map(|head| roots.extend(head.table.links()));
+        let of_journal = journal.map_or(Ok(()), |journal| {
             let mut journal: Journal = decode(&journal, "a journal")?;
             roots.extend(journal.tables_mut().into_iter().flat_map(|table| table.links()));
+            Ok(())
+        });
+        if let Err(error) = of_head.and(of_journal) {
+            let name = name.unwrap_or_default();
+            tracing::warn!(
+                "in the sandbox `{name}`, {error}; `toolcell sandbox remove {name}` removes it"
+            );
         }
     }
     Ok(roots)
@@ -83,11 +107,30 @@ async fn mark(storage: &Arc<Storage>, roots: HashSet<Link>) -> Result<HashSet<Ha
     let mut seen = HashSet::new();
     while let Some(link) = pending.pop() {
         if seen.insert(link) {
-            objects.links_of(link, &mut pending).await?;
+            match objects.links_of(link, &mut pending).await {
+                // Nothing can be read through it any more, so it keeps nothing but itself.
+                Err(error @ Error::Damaged(_)) if is_lost(storage, link.hash()) => {
+                    tracing::warn!("{error}");
+                }
+                found => found?,
+            }
             objects.pace.step(0).await;
         }
     }
     Ok(seen.into_iter().map(Link::hash).collect())
+}
+
+/// Whether an object that failed to load is damaged for good. A file that the system won't read
+/// just now, for lack of descriptors or permission, is not.
+fn is_lost(storage: &Storage, hash: Hash) -> bool {
+    let read = storage.chunks.open(&hash.to_string()).and_then(|blob| {
+        let mut bytes = vec![0; blob.len()?.min(4 * CHUNK as u64) as usize];
+        blob.read_exact_at(&mut bytes, 0).map(|()| Hash::of(&bytes))
+    });
+    match read {
+        Ok(found) => found != hash,
+        Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+    }
 }
 
 /// In order of id: while the highest stays, no new object gets an id that is yet to be swept.
@@ -107,9 +150,20 @@ async fn sweep(storage: &Storage, live: &HashSet<Hash>, last_id: i64) -> Result<
         after = last;
         rows.retain(|(_, hash)| !live.contains(&Hash(*hash)));
         if !rows.is_empty() {
-            bytes += storage.db.write(|conn| delete(storage, conn, &rows))?;
+            bytes += delete_batch(storage, &rows)?;
         }
         tokio::task::yield_now().await;
+    }
+}
+
+/// On a full disk, a batch that does not fit in SQLite's log is deleted in halves.
+fn delete_batch(storage: &Storage, rows: &[(i64, [u8; 32])]) -> Result<u64> {
+    match storage.db.write_to_free(|conn| delete(storage, conn, rows)) {
+        Err(error) if rows.len() > 1 && error.is_disk_full() => {
+            let (first, second) = rows.split_at(rows.len() / 2);
+            Ok(delete_batch(storage, first)? + delete_batch(storage, second)?)
+        }
+        deleted => deleted,
     }
 }
 
@@ -136,7 +190,13 @@ fn remove_file(storage: &Storage, name: &str) -> Result<u64> {
 
 async fn remove_orphans(storage: &Storage, age: Duration) -> Result<u64> {
     let mut bytes = 0;
-    for name in storage.chunks.older_than(age.max(ORPHANED)) {
+    for (name, meta) in storage.chunks.all() {
+        // A commit can't write a file again while it is still under its temporary name.
+        let least_age = if Blobs::is_unfinished(&name) { ORPHANED } else { age.max(ORPHANED) };
+        let since_written = meta.modified().ok().and_then(|time| time.elapsed().ok());
+        if since_written.unwrap_or_default() < least_age {
+            continue;
+        }
         let is_orphan = |conn: &Connection| {
             let sql = "SELECT 1 FROM objects WHERE hash = unhex(?)";
             Ok(!conn.prepare_cached(sql)?.exists([&name])?)
