@@ -1,6 +1,6 @@
 //! One state directory, and the tenants that share it.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::{fmt, fs, io, os::unix::fs::PermissionsExt, path::Path, sync::Arc};
 
 use crate::{
     Bucket, Error, Remote, RemoteSettings, Result, Settings, Spills, Stores,
@@ -80,7 +80,16 @@ impl State {
     /// Opens `dir`, making it if need be. Without one, everything lives in memory.
     pub fn open(dir: Option<&Path>, mut settings: Settings) -> Result<Self> {
         settings.hidden_paths.extend(dir.map(Path::to_owned));
-        Self::over(NameRules::new(&settings)?, Storage::open(dir, settings)?)
+        let names = NameRules::new(&settings)?;
+        if let Some(dir) = dir {
+            let what = format!("can't create state.db in {}", dir.display());
+            create_private_database(&private_dir(dir)?).map_err(Error::io(what))?;
+        }
+        let storage = Storage::open(dir, settings)?;
+        if let Some(dir) = dir {
+            restrict_database(dir);
+        }
+        Self::over(names, storage)
     }
 
     /// Opens a bucket. `dir` gets copies of its objects, and what else is there is left alone.
@@ -115,5 +124,31 @@ impl State {
     /// A project's stores, for work outside any sandbox. `task` is recorded with what is put.
     pub fn stores(&self, tenant: &Tenant, project: Arc<str>, task: Arc<str>) -> Stores {
         Stores::new(Arc::clone(&self.0.storage), tenant.clone(), project, task)
+    }
+}
+
+/// Makes an empty database file with mode 0600, which SQLite then gives to its log too.
+///
+/// The file is never open here under its own name: closing it would drop the locks that SQLite
+/// holds on it elsewhere in this process.
+fn create_private_database(dir: &Path) -> io::Result<()> {
+    let path = dir.join("state.db");
+    if path.try_exists()? {
+        return Ok(());
+    }
+    match tempfile::NamedTempFile::new_in(dir)?.into_temp_path().persist_noclobber(path) {
+        Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => Err(failed.error),
+        _ => Ok(()),
+    }
+}
+
+/// Takes all rights from the group and others, for a database that was made or copied otherwise.
+fn restrict_database(dir: &Path) {
+    for path in ["state.db", "state.db-wal", "state.db-shm"].map(|name| dir.join(name)) {
+        if path.metadata().is_ok_and(|meta| meta.permissions().mode() & 0o077 != 0)
+            && let Err(error) = fs::set_permissions(&path, fs::Permissions::from_mode(0o600))
+        {
+            tracing::warn!("can't keep other users from reading {}: {error}", path.display());
+        }
     }
 }
