@@ -31,6 +31,22 @@ fn serve_refuses_a_name_that_stands_for_nothing() {
 }
 
 #[test]
+fn every_command_refuses_a_misspelt_key() {
+    for (config, meant) in [
+        ("[agents.default]\naprove = ['bash']", "approve"),
+        ("[sessions]\nretrys = 1", "retries"),
+        ("[server]\ntenant_cals = 1", "tenant_calls"),
+        ("[members.ada]\ntool = []", "tools"),
+        ("[telegram.roles.guest]\nconections = []", "connections"),
+    ] {
+        let world = World::new().with_config(config);
+        for command in [&["tools"][..], &["sandbox", "list"], &["session", "list"]] {
+            assert_has!(world.cli(command).fails(2), "line 2", &format!("did you mean `{meant}`"));
+        }
+    }
+}
+
+#[test]
 fn a_tenants_grants_name_only_what_exists() {
     let world = World::new();
     let served = Served::new(

@@ -234,6 +234,7 @@ fn a_session_without_a_sandbox_gets_one_that_is_its_own_and_is_kept() {
 
     let create = |new: Value| served.json(ACME, "POST /v1/sessions", new);
     create(json!({ "id": "talk" })).fails(409, "already_exists");
+    assert_has!(create(json!({ "id": "a b" })).fails(400, "invalid"), "can't name a session");
     create(json!({ "agent": "nobody" })).fails(400, "invalid");
     create(json!({ "sandbox": "talk", "project": "p" })).fails(400, "invalid");
     create(json!({ "project": "toolcell:telegram" })).fails(403, "denied");

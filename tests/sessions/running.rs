@@ -183,6 +183,7 @@ fn the_config_shapes_an_agent_and_its_mistakes_are_named() {
 fn a_session_is_managed_without_the_plugins_that_its_agent_names() {
     let world = World::new().with_config("[agents.default]\napprove = ['misbehave']");
     world.cli(&["session", "list"]).ok();
+    world.cli(&["tenant", "add", "acme"]).ok();
 }
 
 #[test]

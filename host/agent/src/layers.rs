@@ -3,7 +3,7 @@
 use std::{convert::Infallible, fs::File, path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
-use toolcell::{ErrorKind, Host, Result, rules::RuleNames};
+use toolcell::{ErrorKind, Host, Result, layers::RuleNames};
 
 use crate::{Attachment, Event, Session, Sessions, SessionsBuilder};
 pub use crate::{

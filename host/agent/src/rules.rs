@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use toolcell::{
     Error, ErrorKind, Host, Result, Tool,
-    layers::{HostExt, suggestion},
-    rules::{RuleNames, names_tool},
+    layers::{HostExt, RuleNames, names_tool, suggestion},
 };
 
 use crate::{Agent, config::Agents, driver::as_tool};

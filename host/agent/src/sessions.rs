@@ -6,8 +6,7 @@ use parking_lot::Mutex;
 use tokio::io::AsyncRead;
 use toolcell::{
     Error, ErrorKind, Host, Result,
-    layers::{HostExt, Remote, TenantExt, Used, check_name},
-    rules::Members,
+    layers::{HostExt, Members, Remote, TenantExt, Used, check_name},
 };
 
 use crate::{

@@ -107,8 +107,7 @@ pub(crate) enum Command {
 
 impl Which {
     async fn open(&self) -> Result<Tenant> {
-        let host = self.config.builder().build().await?;
-        Ok(Tenant::new(&session::open(&host).build().await?, &self.tenant)?)
+        Ok(Tenant::new(&session::sessions(&self.config).await?, &self.tenant)?)
     }
 }
 

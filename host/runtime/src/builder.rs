@@ -47,6 +47,7 @@ pub struct HostBuilder {
     secrets: Option<SecretCallback>,
     on_compile: Option<OnCompile>,
     pub(crate) open_bucket: Option<OpenBucket>,
+    pub(crate) config_checks: Vec<crate::layers::ConfigCheck>,
 }
 
 impl HostBuilder {
@@ -266,6 +267,7 @@ impl HostBuilder {
             cluster,
         };
         let host = Host { shared: Arc::new(shared), tenant: Tenant::default() };
+        self.config_checks.iter().try_for_each(|check| check(&host))?;
         host.lend_backends();
         Ok(host)
     }

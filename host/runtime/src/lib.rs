@@ -43,8 +43,6 @@ mod preview;
 mod python;
 mod registry;
 mod roster;
-#[doc(hidden)]
-pub mod rules;
 mod run;
 mod sandbox;
 mod schema;

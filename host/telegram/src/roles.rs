@@ -5,8 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::Deserialize;
 use toolcell::{
     Access, Host, Member, Result,
-    layers::{HostPattern, suggestion},
-    rules::{Members, RuleNames},
+    layers::{HostPattern, Members, RuleNames, suggestion},
 };
 
 use crate::config::unusable;

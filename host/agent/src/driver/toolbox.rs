@@ -5,8 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use serde_json::json;
 use toolcell::{
     Member, Result, Skills, Tool,
-    layers::{HostExt, TenantExt},
-    rules::names_tool,
+    layers::{HostExt, TenantExt, names_tool},
 };
 
 use super::{Runner, subagent};

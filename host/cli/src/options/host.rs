@@ -12,6 +12,12 @@ use toolcell::{
 use super::{expand_home, parse_pair};
 use crate::{Usage, cluster::Clustered, terminal};
 
+/// Every command refuses a misspelt key, and not only the commands that read its table.
+const CONFIG_CHECKS: [layers::ConfigCheck; 3] =
+    [toolcell_agent::layers::check_config, toolcell_server::extension::check_config, |host| {
+        toolcell_telegram::Channel::is_configured(host).map(drop)
+    }];
+
 #[derive(Args)]
 pub(crate) struct ConfigOption {
     /// The config file [default: config.toml in TOOLCELL_HOME]
@@ -22,6 +28,7 @@ pub(crate) struct ConfigOption {
 impl ConfigOption {
     pub(crate) fn builder(&self) -> HostBuilder {
         let builder = Host::builder().clustered().on_compile(terminal::compile_progress());
+        let builder = layers::with_config_checks(builder, &CONFIG_CHECKS);
         self.config.iter().fold(builder, |builder, file| builder.config_file(expand_home(file)))
     }
 }

@@ -96,7 +96,7 @@ pub(crate) fn open(host: &Host) -> SessionsBuilder {
 }
 
 /// For a command that takes no `--plugin`, and so may lack tools that the agents name.
-async fn sessions(config: &ConfigOption) -> Result<Sessions> {
+pub(crate) async fn sessions(config: &ConfigOption) -> Result<Sessions> {
     Ok(without_tool_check(open(&config.builder().build().await?)).build().await?)
 }
 

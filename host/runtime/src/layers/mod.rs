@@ -32,8 +32,10 @@ pub use crate::{
     },
     diagnosis::Diagnosis,
     error::suggestion,
+    grant::{Members, RuleNames, includes_tool, names_tool},
     net::{HostPattern, Link, causes},
     sandbox::idle_rules,
+    schema::has_more_values,
     skill::skill_files,
     tenant::{Grants, OwnConnection, Tenancy, TenantExt, Terms},
     tool::is_plain,
@@ -43,6 +45,15 @@ pub use crate::{
 /// Lets a host take `[cluster]`.
 pub fn with_bucket(mut builder: HostBuilder, open: OpenBucket) -> HostBuilder {
     builder.open_bucket = Some(open);
+    builder
+}
+
+/// Checks tables of the config that this crate passes over.
+pub type ConfigCheck = fn(&Host) -> Result<()>;
+
+/// Has building the host fail on a mistake in those tables, whether or not they are then used.
+pub fn with_config_checks(mut builder: HostBuilder, checks: &[ConfigCheck]) -> HostBuilder {
+    builder.config_checks.extend(checks);
     builder
 }
 

@@ -5,8 +5,7 @@ use std::{collections::HashMap, env, sync::Arc, time::SystemTime};
 use axum::http::{HeaderMap, StatusCode, header};
 use toolcell::{
     Error, ErrorKind, Host, Member,
-    layers::{Account, HostExt, check_name},
-    rules::Members,
+    layers::{Account, HostExt, Members, check_name},
 };
 
 use super::{

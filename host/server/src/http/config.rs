@@ -8,8 +8,7 @@ use std::{
 use serde::Deserialize;
 use toolcell::{
     Error, ErrorKind, Host, Result,
-    layers::{HostExt, Size, Time},
-    rules::Members,
+    layers::{HostExt, Members, Size, Time},
 };
 use toolcell_agent::{
     Sessions,

@@ -10,7 +10,7 @@ use rmcp::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use toolcell::rules::has_more_values;
+use toolcell::layers::has_more_values;
 
 use super::id::IdScanner;
 

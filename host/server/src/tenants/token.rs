@@ -6,8 +6,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use toolcell::{
     Error, ErrorKind, Result,
-    layers::{self, HostExt, TenantExt},
-    rules::Members,
+    layers::{self, HostExt, Members, TenantExt},
 };
 use utoipa::ToSchema;
 

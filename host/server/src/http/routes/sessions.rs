@@ -9,7 +9,10 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
-use toolcell::{Access, ErrorKind, Sandbox, rules::has_more_values};
+use toolcell::{
+    Access, ErrorKind, Sandbox,
+    layers::{check_name, has_more_values},
+};
 use toolcell_agent::{
     Info, Input, Usage,
     layers::{DEFAULT_AGENT, DEFAULT_DENIAL, new_id},
@@ -215,6 +218,7 @@ pub(super) async fn create_session(
 ) -> Result<(StatusCode, Json<Session>)> {
     caller.need(Access::Read)?;
     let id = new.id.unwrap_or_else(new_id);
+    check_name("session", &id).map_err(toolcell::Error::from)?;
     let mut builder = caller
         .sessions
         .session(new.agent.as_deref().unwrap_or(DEFAULT_AGENT))
