@@ -4,7 +4,7 @@ export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 CLIENTS := $(CARGO_TARGET_DIR)/clients
 # One set of features for all, so that nothing is compiled twice.
 ALL := --locked --workspace --features toolcell-cli/cluster
-GUESTS := -p toolcell-attachments -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-fetch -p toolcell-files -p toolcell-store -p conformance -p faulty -p hello -p probe -p program -p raw -p released-0-1 -p stock -p floor
+GUESTS := -p toolcell-attachments -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-commands -p toolcell-fetch -p toolcell-files -p toolcell-store -p conformance -p faulty -p hello -p probe -p program -p raw -p released-0-1 -p stock -p floor
 
 .PHONY: build install wheel dist demo test test-cluster lint bench fuzz descriptions wasm-target
 
