@@ -5,6 +5,7 @@ mod calls;
 mod events;
 mod files;
 mod history;
+mod new_session;
 mod sandboxes;
 mod sessions;
 mod stores;
@@ -54,7 +55,7 @@ pub(super) fn all(more: utoipa::openapi::OpenApi) -> (Router<Arc<App>>, Router<A
         .routes(routes!(stores::get_entry, stores::put_entry, stores::delete_entry))
         .routes(routes!(attachments::create_attachment))
         .routes(routes!(attachments::get_attachment))
-        .routes(routes!(sessions::list_sessions, sessions::create_session))
+        .routes(routes!(sessions::list_sessions, new_session::create_session))
         .routes(routes!(sessions::get_session, sessions::remove_session))
         .routes(routes!(sessions::send_message))
         .routes(routes!(sessions::decide))
