@@ -216,7 +216,8 @@ fn rewriting_a_file_keeps_its_format() {
 fn rewriting_a_file_says_what_it_has_not_kept() {
     let cell = World::new().mount(ReadWrite);
     let late_stray_byte = ["line\n".repeat(100_000).as_bytes(), b"\xe9"].concat();
-    let cases: [(&[u8], &str, &str); 5] = [
+    let cases: [(&[u8], &str, &str); 6] = [
+        (b"a\rb\r", "a\nb\n", "had CR line endings"),
         (GBK, "中文\n", "was not UTF-8, and is now UTF-8"),
         (&late_stray_byte, "é", "was not UTF-8"),
         (b"a\r\nb\n", "a\nb\n", "mixed line endings (1 LF, 1 CRLF)"),

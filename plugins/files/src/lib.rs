@@ -10,6 +10,7 @@ mod media;
 mod paths;
 mod read;
 mod replace;
+mod search;
 mod skill;
 mod text;
 mod tree;

@@ -92,6 +92,7 @@ struct Old {
     /// How many of its lines end in LF alone, and how many in CRLF.
     lf: usize,
     crlf: usize,
+    has_cr: bool,
 }
 
 impl Old {
@@ -115,12 +116,13 @@ impl Old {
         let Some(format) = Format::of(&first.bytes, given)?.filter(|_| first.size > 0) else {
             return Ok(None);
         };
-        let mut old = Self { format, is_malformed: false, lf: 0, crlf: 0 };
+        let mut old = Self { format, is_malformed: false, lf: 0, crlf: 0, has_cr: false };
         let _never_breaks = lines::for_each_block(path, first, format, |bytes, _| {
             let (text, is_malformed) = format.encoding.decode(bytes);
             let crlf = memmem::find_iter(text.as_bytes(), b"\r\n").count();
             old.lf += memchr::memchr_iter(b'\n', text.as_bytes()).count() - crlf;
             old.crlf += crlf;
+            old.has_cr |= text.contains('\r');
             old.is_malformed |= is_malformed;
             ControlFlow::Continue(())
         })?;
@@ -180,6 +182,8 @@ impl Old {
         // A CRLF in the content is there on purpose, and a mixture has no rule to follow.
         if self.crlf == 0 && self.lf > 0 && text.contains("\r\n") {
             report.notes.push("The file had LF line endings, and now has CRLF as given.".into());
+        } else if self.has_cr && self.crlf + self.lf == 0 && text.contains('\n') {
+            report.notes.push("The file had CR line endings, and now has the content's.".into());
         } else if self.crlf > 0 && self.lf > 0 {
             report.notes.push(format!(
                 "The file had mixed line endings ({} LF, {} CRLF), and now has those of the \
