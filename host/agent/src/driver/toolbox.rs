@@ -208,6 +208,7 @@ impl Runner {
 fn skills_block(skills: &Skills) -> String {
     let lines = skills
         .iter()
+        .filter(|skill| !skill.is_user_only())
         .map(|skill| quoted(&json!({ "name": skill.name(), "description": skill.description() })));
     format!(
         "<skills>\n{}\n</skills>\nWhen a task matches one of these skills, call {READ_SKILL} first and follow what it says.",
