@@ -100,7 +100,7 @@ fn a_sandbox_remembers_its_mount_until_it_is_removed() {
     );
     assert_has!(
         world.cli(&["call", "tree", "--sandbox", "work", "--mount", ".:rw"]).fails(2),
-        "mode can't change"
+        "in another mode"
     );
     assert_eq!(
         world.cli(&["sandbox", "list"]).ok(),

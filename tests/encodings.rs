@@ -178,6 +178,12 @@ fn an_edit_that_could_mix_encodings_or_lose_a_character_is_refused() {
     }
 }
 
+/// The user saves `f`, and the agent has seen that version, so it may rewrite it.
+fn start_from(cell: &Cell, bytes: impl AsRef<[u8]>) {
+    cell.write("f", bytes);
+    Cell::wait(cell.sandbox.read("f")).unwrap();
+}
+
 #[test]
 fn rewriting_a_file_keeps_its_format() {
     let cell = World::new().mount(ReadWrite);
@@ -195,17 +201,17 @@ fn rewriting_a_file_keeps_its_format() {
         (b"a\n", "é\n", b"\xc3\xa9\n", "Wrote 3 bytes to f.\n"),
     ];
     for (before, content, after, said) in cases {
-        cell.write("f", before);
+        start_from(&cell, before);
         let output = cell.output("write_file", json!({ "path": "f", "content": content }));
         assert_bytes(&cell, after);
         assert_has!(output.text(), said);
         assert_eq!(output.notes().count(), 0);
     }
 
-    cell.write("f", GBK);
+    start_from(&cell, GBK);
     cell.ok("write_file", json!({ "path": "f", "content": "文\n", "encoding": "gbk" }));
     assert_bytes(&cell, b"\xce\xc4\n");
-    cell.write("f", "\u{FEFF}a\r\n");
+    start_from(&cell, "\u{FEFF}a\r\n");
     cell.ok("write_file", json!({ "path": "f", "content": "a\n", "verbatim": true }));
     assert_bytes(&cell, b"a\n");
     cell.ok("write_file", json!({ "path": "f", "content": "a\n", "encoding": "utf-16le" }));
@@ -225,18 +231,18 @@ fn rewriting_a_file_says_what_it_has_not_kept() {
         (b"\xff\xfe\0\0a\0\0\0", "a", "UTF-32"),
     ];
     for (before, content, note) in cases {
-        cell.write("f", before);
+        start_from(&cell, before);
         assert_has!(cell.note("write_file", json!({ "path": "f", "content": content })), note);
         assert_eq!(cell.text("f"), content);
     }
-    cell.write("f", utf16("\u{FEFF}a"));
+    start_from(&cell, utf16("\u{FEFF}a"));
     assert_has!(
         cell.note("write_file", json!({ "path": "f", "content": "a", "encoding": "utf-8" })),
         "was UTF-16LE, and is now UTF-8",
         "no longer has a byte order mark"
     );
 
-    cell.write("f", GBK);
+    start_from(&cell, GBK);
     let as_read = json!({ "path": "f", "content": cell.read("f") });
     assert_has!(cell.err("write_file", as_read), "would be lost", "`encoding`");
     let lacking = json!({ "path": "f", "content": "😀", "encoding": "gbk" });

@@ -134,8 +134,7 @@ fn under_rw_a_rewind_never_takes_back_an_edit_of_the_user_s_unless_forced() {
 fn a_read_only_mount_refuses_a_rewind_that_would_change_it() {
     let cell = World::new().mount(ReadWrite);
     cell.all(json!([["write", "f", ""]]));
-    let read_only =
-        cell.with(Cell::wait(cell.host.sandbox().mount(&cell.dir, ReadOnly).open()).unwrap());
+    let read_only = cell.with(cell.sandbox.in_mode(ReadOnly).unwrap());
     assert_has!(read_only.rewind(0).unwrap_err(), ":ro");
     assert_eq!((cell.listing(), cell.held()), ("f".into(), 0));
 }

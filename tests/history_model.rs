@@ -114,4 +114,11 @@ proptest! {
     fn under_rw(actions in actions()) {
         check(populated().configured(CONFIG, ReadWrite), false, actions);
     }
+
+    /// With so small a quota, no removed or moved file is copied while it is held.
+    #[test]
+    fn with_references_to_the_host_s_files(actions in actions(), is_direct: bool) {
+        let config = format!("{CONFIG}\nlimits.sandbox_size = 4000");
+        check(populated().configured(&config, if is_direct { ReadWrite } else { Held }), false, actions);
+    }
 }

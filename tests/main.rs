@@ -46,4 +46,5 @@ mod store;
 mod telegram;
 mod transactions;
 mod upkeep;
+mod user_edits;
 mod wasi;

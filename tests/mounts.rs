@@ -294,11 +294,12 @@ fn a_mount_that_is_swapped_for_a_symlink_is_refused() {
 }
 
 #[test]
-fn the_mode_can_change_only_while_nothing_is_held() {
+fn one_sandbox_can_t_hold_changes_and_write_through() {
     let cell = World::new().mount(ReadWrite);
-    let open = |mode| Cell::wait(cell.host.sandbox().mount(&cell.dir, mode).open());
+    let named = || cell.host.sandbox().name(cell.sandbox.name());
+    let open = |mode| Cell::wait(named().mount(&cell.dir, mode).open());
     Cell::wait(open(Held).unwrap().write("unreviewed", "")).unwrap();
-    assert_has!(open(ReadWrite).unwrap_err(), "mode can't change", "apply");
+    assert_has!(open(ReadWrite).unwrap_err(), "in another mode", "apply");
     // The handle from before must not carry the other's change to the disk.
     assert_eq!(
         cell.err("write_file", json!({ "path": "f", "content": "" })).kind(),

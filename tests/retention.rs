@@ -45,7 +45,7 @@ fn the_newest_revisions_and_snapshots_are_kept_and_the_rest_is_freed() {
     let tidied = tidy(&cell);
     assert_eq!(
         (ids(&cell), tidied.revisions, tidied.bytes, object_files(&cell)),
-        (vec![6, 5, 2], 4, 300_000, 3)
+        (vec![6, 5, 2, 0], 3, 300_000, 3)
     );
     cell.rewind(2).unwrap();
     assert!(Cell::wait(cell.sandbox.read("f")).unwrap() == version(2).as_bytes());
@@ -61,7 +61,7 @@ fn a_revision_ages_from_the_time_that_it_was_replaced() {
     (1..=3).for_each(|number| cell.all(json!([["write", "f", number.to_string()]])));
     sql(&cell, "UPDATE revisions SET at = at - 3 * 86400000 WHERE number < 3");
     tidy(&cell);
-    assert_eq!(ids(&cell), [3, 2]);
+    assert_eq!(ids(&cell), [3, 2, 0]);
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn a_snapshot_under_rw_outlives_the_revisions_after_it_and_still_knows_the_user_
 #[test]
 fn idle_sandboxes_expire_only_if_that_is_configured_and_reading_is_use() {
     let world = World::new().file("c.toml", "sandbox.expire_after = '7d'");
-    let tree = |name| world.cli(&["call", "tree", "--sandbox", name]).ok();
+    let tree = |name| world.cli(&["call", "tree", "--sandbox", name, "--config", "c.toml"]).ok();
     let names = || {
         world
             .cli(&["sandbox", "list"])
@@ -93,16 +93,57 @@ fn idle_sandboxes_expire_only_if_that_is_configured_and_reading_is_use() {
             .collect::<Vec<_>>()
     };
     let _ = [tree("idle"), tree("read")];
+    world.cli(&["call", "tree", "--sandbox", "kept"]).ok();
     sql(&world, "UPDATE sandboxes SET used_at = used_at - 8 * 86400000");
     tree("read");
     world.cli(&["sandbox", "tidy"]).ok();
-    assert_eq!(names(), ["idle", "read"]);
+    assert_eq!(names(), ["idle", "kept", "read"]);
 
     // Without being asked, by whichever process finds a round due.
     sql(&world, "UPDATE tidying SET due_at = 0");
     let _server =
         Mcp::start(&mut world.command(&["mcp", "--sandbox", "read", "--config", "c.toml"]));
-    eventually("the idle one is removed", || names() == ["read"]);
+    eventually("the idle one is removed", || names() == ["kept", "read"]);
+
+    // One that was made without the key goes only when tidying is asked for.
+    world.cli(&["sandbox", "tidy", "--config", "c.toml"]).ok();
+    assert_eq!(names(), ["read"]);
+}
+
+#[test]
+fn retention_is_the_sandbox_s_own_whichever_process_tidies() {
+    let cell = World::new()
+        .file("small.toml", "sandbox.keep_revisions = 2")
+        .configured("sandbox.keep_revisions = 100000", Held);
+    (0..1010).for_each(|number| Cell::wait(cell.sandbox.write("f", number.to_string())).unwrap());
+    let kept = || Cell::wait(cell.sandbox.log(None, 2000)).unwrap().len();
+    let when_due = |flags: &[&str]| {
+        sql(&cell, "UPDATE tidying SET due_at = 0");
+        cell.cli(&[&["sandbox", "list"], flags].concat()).ok();
+        kept()
+    };
+    let small = ["--config", "small.toml"];
+    cell.cli(&["sandbox", "tidy", "--config", "small.toml"]).ok();
+    assert_eq!([when_due(&[]), when_due(&small)], [1011; 2]);
+
+    // As a sandbox of format 1 is.
+    sql(&cell, "UPDATE sandboxes SET retention = NULL");
+    cell.cli(&["sandbox", "tidy"]).ok();
+    assert_eq!([when_due(&[]), when_due(&small)], [1011; 2]);
+
+    // Whoever writes to it with a key in their config sets that key.
+    cell.cli(&[
+        "call",
+        "write_file",
+        r#"{"path":"g","content":""}"#,
+        "--mount",
+        ".",
+        "--config",
+        "small.toml",
+    ])
+    .ok();
+    cell.cli(&["sandbox", "tidy"]).ok();
+    assert_eq!(ids(&cell), [1011, 1010, 0]);
 }
 
 #[test]
@@ -123,7 +164,7 @@ fn collection_waits_for_a_reader_of_a_revision_that_is_gone() {
                 }
             });
             eventually("the collector waits", || cell.home.join("locks/readers.old").exists());
-            assert_eq!((ids(&cell), object_files(&cell)), (vec![2], 2));
+            assert_eq!((ids(&cell), object_files(&cell)), (vec![2, 0], 2));
             // The same bytes again, which must now outlive the sweep that has marked them unused.
             if other_process {
                 cell.all(json!([["write", "again", version(1)]]));
@@ -158,7 +199,9 @@ fn calls_forks_and_rewinds_lose_nothing_to_constant_collection() {
             let writer = scope.spawn(|| {
                 for number in 0..150 {
                     Cell::wait(cell.sandbox.write("f", version(number % 7))).unwrap();
-                    if let Err(error) = cell.rewind(*ids(&cell).last().unwrap()) {
+                    // The oldest that may be pruned, if the log has still found one.
+                    let oldest = ids(&cell).into_iter().rfind(|id| *id > 0).unwrap_or(0);
+                    if let Err(error) = cell.rewind(oldest) {
                         assert_has!(error, "no revision");
                     }
                     let fork = Cell::wait(cell.sandbox.fork("fork")).unwrap();

@@ -32,6 +32,7 @@ fn diff_and_apply_work_beside_a_server_and_each_sees_the_other() {
 
     world.write("src/f", "three\n");
     assert_eq!(mcp.call("grep", json!({ "pattern": "" }))["content"][0]["text"], "src/f:1:three\n");
+    mcp.call("read_file", json!({ "path": "src/f" }));
     mcp.call("write_file", json!({ "path": "src/f", "content": "four\n" }));
     world.write("src/f", "five\n");
     assert_has!(in_src(&["apply"]).fails(1), "`src/f`", "nothing was written");

@@ -30,7 +30,7 @@ fn dropped_revisions_and_sandboxes_go_and_snapshots_stay() {
     let log = Vec::from_iter(
         Cell::wait(cold.sandbox.log(None, 9)).unwrap().into_iter().map(|entry| entry.id),
     );
-    assert_eq!((revisions, log, cold.read("f")), (30, vec![32, 31, pinned], "last".into()));
+    assert_eq!((revisions, log, cold.read("f")), (29, vec![32, 31, pinned, 0], "last".into()));
     assert_eq!(cold.rewind(5).unwrap_err().kind(), ErrorKind::NotFound);
     for (id, text) in [(31, "old 29"), (pinned, "pinned")] {
         cold.rewind(id).unwrap();

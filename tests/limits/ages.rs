@@ -31,11 +31,12 @@ fn a_spill_lasts_24_hours() {
 fn a_revision_lasts_30_days_after_the_next() {
     let cell = limited("");
     cell.all(json!([["write", "f", ""]]));
+    cell.all(json!([["write", "g", ""]]));
     let revisions = || {
         Cell::wait(cell.host.tidy()).unwrap();
         Cell::wait(cell.sandbox.log(None, 9)).unwrap().len()
     };
-    assert_eq!(around(&cell, "revisions", "at", 30 * DAY, revisions), [2, 1]);
+    assert_eq!(around(&cell, "revisions", "at", 30 * DAY, revisions), [3, 2], "revision 0 stays");
 }
 
 #[test]

@@ -90,7 +90,8 @@ fn only_a_sandbox_s_own_content_counts() {
     for name in ["a", "b", "c"] {
         cell.all(json!([["write", name, "x".repeat(100)], ["read", "big"]]));
     }
-    assert_limit(cell.send(steps(json!([["rm", "big"]]))).unwrap_err(), "limits.sandbox_size");
+    let append = steps(json!([["append", "big", "x"]]));
+    assert_limit(cell.send(append).unwrap_err(), "limits.sandbox_size");
 }
 
 #[test]

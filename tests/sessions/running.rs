@@ -239,12 +239,13 @@ fn a_session_of_a_newer_format_is_refused_untouched() {
     let (world, provider) = (World::new(), Provider::new(Api::OpenAi, []));
     provider.run(&world, &["go"]).ok();
     let db = rusqlite::Connection::open(world.home.join("state.db")).unwrap();
-    db.execute(r#"UPDATE thread_entries SET entry = '{"format":2}' WHERE number = 0"#, []).unwrap();
+    db.execute(r#"UPDATE thread_entries SET entry = '{"format":99}' WHERE number = 0"#, [])
+        .unwrap();
     let entries = || {
         db.query_row("SELECT count(*) FROM thread_entries", [], |row| row.get::<_, u32>(0)).unwrap()
     };
     let before = entries();
-    assert_has!(provider.run(&world, &["more", "--session", "s"]).fails(1), "format 2", "upgrade");
-    assert_has!(world.cli(&["session", "list"]).stderr, "warning", "format 2");
+    assert_has!(provider.run(&world, &["more", "--session", "s"]).fails(1), "format 99", "upgrade");
+    assert_has!(world.cli(&["session", "list"]).stderr, "warning", "format 99");
     assert_eq!(entries(), before);
 }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use toolcell::{Call, Case, Content, Host, Output, Recorded, layers::HostExt};
 use toolcell_server::mcp;
 
-use crate::{Usage, input, options::CallOptions, terminal};
+use crate::{CLIENT, Usage, input, options::CallOptions, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -44,7 +44,7 @@ pub(crate) async fn run(
         ))
         .into());
     }
-    let sandbox = options.sandbox.open(&host).await?;
+    let sandbox = options.sandbox.open(&host).await?.for_client(CLIENT);
     let call = options.timeout.into_iter().fold(Call::from_json(tool, arguments), Call::timeout);
     let call = if json { call.for_model() } else { call };
     let (result, recorded) = match &record {

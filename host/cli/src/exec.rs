@@ -12,7 +12,7 @@ use anyhow::Result;
 use toolcell::Exec;
 
 use crate::{
-    Usage,
+    CLIENT, Usage,
     options::{CallOptions, parse_pair},
     terminal,
 };
@@ -41,7 +41,7 @@ pub(crate) struct Arguments {
 pub(crate) async fn run(
     Arguments { line, cwd, env, no_stdin, options }: Arguments,
 ) -> Result<ExitCode> {
-    let sandbox = options.sandbox.open(&options.host.build().await?).await?;
+    let sandbox = options.sandbox.open(&options.host.build().await?).await?.for_client(CLIENT);
     let exec = env.into_iter().fold(Exec::new(line), |exec, (name, value)| exec.env(name, value));
     let exec =
         options.timeout.into_iter().fold(cwd.into_iter().fold(exec, Exec::cwd), Exec::timeout);

@@ -13,6 +13,7 @@ mod plugin;
 mod sandbox;
 mod serve;
 mod session;
+mod signals;
 mod skill;
 mod store;
 mod telegram;
@@ -100,6 +101,9 @@ Environment:
 
 Exit codes: 0 success, 1 the tool or operation failed, 2 usage or configuration";
 
+/// The client whose reads are remembered from one `call` or `exec` to the next.
+const CLIENT: &str = "command line";
+
 /// An error in how the command was given.
 #[derive(Debug)]
 struct Usage(String);
@@ -117,6 +121,12 @@ fn main() -> ExitCode {
     let is_service = matches!(&command, Command::Serve(_) | Command::Worker(_))
         || matches!(&command, Command::Telegram(telegram) if telegram.is_service());
     let result = start_log(is_service).and_then(|()| {
+        // A service catches both signals itself, and an agent Ctrl-C.
+        match command {
+            _ if is_service => {}
+            Command::Run(_) => signals::end_between_landings(&[signals::SIGTERM])?,
+            _ => signals::end_between_landings(&[signals::SIGINT, signals::SIGTERM])?,
+        }
         // Only a server and an agent have calls to run side by side.
         let mut runtime = match command {
             Command::Mcp(_) | Command::Serve(_) | Command::Telegram(_) | Command::Run(_) => {
@@ -125,7 +135,10 @@ fn main() -> ExitCode {
             _ => tokio::runtime::Builder::new_current_thread(),
         };
         let runtime = runtime.enable_all().build()?;
-        runtime.block_on(runtime.spawn(run(command)))?
+        let result = runtime.block_on(runtime.spawn(run(command)));
+        // A call that was given up may still be committing.
+        toolcell::layers::stop_landings();
+        result?
     });
     let error = match result {
         Ok(code) => return code,

@@ -164,7 +164,8 @@ impl Sandbox {
     fn apply(&self, paths: Vec<String>, force: bool, dry_run: bool) -> PyResult<Op> {
         let how = paths.into_iter().fold(Apply::new().force(force).dry_run(dry_run), Apply::path);
         self.op(|_, sandbox| async move {
-            Ok(Vec::from_iter(sandbox.apply(how).await?.changes.into_iter().map(values::change)))
+            let applied = sandbox.apply(how).await?;
+            Ok((Vec::from_iter(applied.changes.into_iter().map(values::change)), applied.notes))
         })
     }
 

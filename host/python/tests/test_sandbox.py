@@ -76,6 +76,18 @@ def test_every_kind_of_error_has_its_exception():
     assert len(kinds) > 15 and untyped == ["unavailable", "model", "context_full"]
 
 
+def test_a_stale_write_is_merged_and_a_split_link_is_a_warning(tmp_path):
+    (tmp_path / "a").write_text("one\n\ntwo\n")
+    (tmp_path / "link").hardlink_to(tmp_path / "a")
+    box = Host().sandbox(mount=tmp_path)
+    text = box.read_text("a")
+    (tmp_path / "a").write_text("one\n\nuser\n")
+    box.write("a", text.replace("one", "agent"))
+    with pytest.warns(UserWarning, match="hard links"):
+        box.apply()
+    assert (tmp_path / "a").read_text() == "agent\n\nuser\n"
+
+
 def test_history_and_review(tmp_path):
     (tmp_path / "a").write_text("one\n")
     box = Host().sandbox("work", mount=tmp_path)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Hashable, Mapping
 from datetime import datetime, timezone
 from typing import Any, Generic, TypeVar, cast
@@ -41,6 +42,13 @@ def _revision(row: tuple[int, float, str, str, bool, list[str]]) -> Revision:
 
 def _changes(rows: list[Any]) -> list[Change]:
     return [Change(*row) for row in rows]
+
+
+def _applied(row: Any) -> list[Change]:
+    changes, notes = row
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return _changes(changes)
 
 
 class _Sandbox(Handle, Generic[S]):
@@ -175,10 +183,11 @@ class _Sandbox(Handle, Generic[S]):
         """Writes the held changes, or those beneath `paths`, to the mounted directory.
 
         If they overlap with edits made there, nothing is written without `force`: `ConflictError`.
+        What else the user should know, such as that a hard link was split, comes as a warning.
         """
         return Step(
             self._native.apply([os.fspath(path) for path in paths], force, dry_run),
-            _changes,
+            _applied,
         )
 
     def _discard(self, *paths: Path) -> Step[int]:

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures_util::future::OptionFuture;
 use tokio::sync::Semaphore;
-use toolcell_sandbox::{Label, Used};
+use toolcell_sandbox::{Label, Purpose, Used};
 
 use crate::{
     Error, Member, Result, Sandbox,
@@ -87,7 +87,8 @@ pub struct ExecOutput {
     pub exit_code: u8,
     /// All of it, as it was written.
     pub stdout: Vec<u8>,
-    /// The same.
+    /// The same, and after it a line for each thing that toolcell has to say about the writes, such
+    /// as that one was merged with the user's edit.
     pub stderr: Vec<u8>,
 }
 
@@ -96,7 +97,8 @@ impl Sandbox {
     /// `bash`.
     ///
     /// `Ok` means that its writes are committed, whatever its exit code. After a timeout, a crash
-    /// or a limit, the error says so and nothing has changed.
+    /// or a limit, the error says so and nothing has changed. Under `:rw` it is also an error if a
+    /// write has not reached the directory.
     pub async fn exec(&self, exec: impl Into<Exec>) -> Result<ExecOutput> {
         Box::pin(self.run_shell(exec.into())).await
     }
@@ -113,7 +115,9 @@ impl Sandbox {
         engine.ready(plugin).await?;
 
         let (origin, label) = (Arc::new(Origin::new()), Label::new("exec", &command));
-        let transaction = SharedTransaction::new(self.begin(false, &origin).await?);
+        let mut transaction = self.begin(false, &origin).await?;
+        self.inner.watch(&mut transaction, None, Purpose::Work);
+        let transaction = SharedTransaction::new(transaction);
         let _slot = OptionFuture::from(slots.as_deref().map(Semaphore::acquire)).await;
         let lent = Lent::new(grant, self, &transaction, &origin);
         let count = |used| self.host.count_for(tenancy.as_deref(), used);
@@ -126,7 +130,7 @@ impl Sandbox {
         };
         let (timeout, limiter) =
             (Keyed::timeout(timeout, plugin), Limiter::new(plugin.memory.clone()));
-        let output =
+        let mut output =
             engine.exec(plugin, lent.with_process(process).await?, &timeout, limiter).await?;
         count(Used {
             bytes_out: (output.stdout.len() + output.stderr.len()) as u64,
@@ -134,10 +138,13 @@ impl Sandbox {
         });
 
         let refused = |error| Error::from(error).uncommitted("the command");
-        let committed = transaction.take_back()?.commit(label, None).await.map_err(refused)?;
-        committed.unapplied.inspect(|why| {
-            tracing::warn!("the changes have not all reached the host's directory yet: {why}")
-        });
+        let mut transaction = transaction.take_back()?;
+        transaction.remember_reads(&[&output.stdout]).await?;
+        let merged = transaction.rebase(&[&output.stdout]).await.map_err(refused)?;
+        let notes = transaction.commit(label, None).await.map_err(refused)?.whole()?;
+        for note in merged.into_iter().chain(notes) {
+            output.stderr.extend(format!("toolcell: {note}\n").bytes());
+        }
         Ok(output)
     }
 }

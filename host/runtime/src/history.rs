@@ -35,16 +35,18 @@ impl Sandbox {
     /// Brings back the files of any revision, with their modes and times, as a new revision.
     /// Returns the id to rewind to, to undo that.
     ///
-    /// What has reached the mounted directory since is taken back as any change is made: held
-    /// until [`apply`](Self::apply), or under `:rw` written at once. That is a
-    /// [`Conflict`](crate::ErrorKind::Conflict), and does nothing, if it would take back an edit of
-    /// the user's. Files written to the directory get the time of writing, so that builds notice.
+    /// What the sandbox has written to the mounted directory since is taken back too, and the user's
+    /// edits are kept. Like any change, that is held until [`apply`](Self::apply), or under `:rw`
+    /// written at once. If an edit overlaps it, or the history has not kept a removed file, the
+    /// error is a [`Conflict`](crate::ErrorKind::Conflict) and nothing is done.
+    /// Files written to the directory get the time of writing, so that builds notice.
     #[doc(alias = "restore")]
     pub async fn rewind(&self, id: u64) -> Result<u64> {
         Ok(Box::pin(self.inner.rewind(id, false)).await?)
     }
 
-    /// As [`rewind`](Self::rewind), but over the user's edits. Undoing it brings them back.
+    /// As [`rewind`](Self::rewind), but over the user's overlapping edits, which undoing it
+    /// brings back, and without the files that the history has not kept.
     pub async fn force_rewind(&self, id: u64) -> Result<u64> {
         Ok(Box::pin(self.inner.rewind(id, true)).await?)
     }
@@ -75,7 +77,8 @@ impl Sandbox {
     ///
     /// A file that the user has changed too is merged three ways. If changes overlap, nothing is
     /// written and the error is a [`Conflict`](crate::ErrorKind::Conflict) that names the files.
-    /// An apply that was interrupted finishes when it is made again.
+    /// A file that the user saves during the apply is left as it is and stays held, which is a
+    /// `Conflict` too. An apply that was interrupted finishes when it is made again.
     pub async fn apply(&self, how: Apply) -> Result<Applied> {
         Ok(Box::pin(self.inner.apply(how)).await?)
     }

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use futures_util::future::OptionFuture;
 use tokio::sync::Semaphore;
-use toolcell_sandbox::{CallName, Label, Recorded, Used};
+use toolcell_sandbox::{CallName, Label, Purpose, Recorded, Used};
 
 use crate::{
-    Call, Content, Error, ErrorKind, Host, Output, Result, Sandbox,
+    Call, Content, Error, ErrorKind, Host, Output, Result, Sandbox, Tool,
     engine::Limiter,
     grant::Grant,
     lent::{Lent, SharedTransaction},
     outcome,
     plugin::Keyed,
     preview,
+    sandbox::client_of,
 };
 
 impl Host {
@@ -68,9 +69,10 @@ impl Host {
             None => None,
         };
         let origin = Arc::new(origin);
-        let transaction = SharedTransaction::new(
-            sandbox.begin_as(name.as_ref(), tool.is_read_only(), &origin).await?,
-        );
+        let mut transaction = sandbox.begin_as(name.as_ref(), tool.is_read_only(), &origin).await?;
+        let client = origin.session.as_deref().map(client_of);
+        sandbox.inner.watch(&mut transaction, client.as_deref(), purpose_of(&tool));
+        let transaction = SharedTransaction::new(transaction);
         if let Some(recorded) = replay(name.as_ref()).await? {
             return Ok(recorded);
         }
@@ -92,6 +94,8 @@ impl Host {
         if let Some(tape) = &origin.tape {
             Box::pin(tape.end(&mut *transaction.borrow()?, result.as_ref().ok())).await;
         }
+        let texts = result.as_ref().map(texts_of).unwrap_or_default();
+        transaction.borrow()?.remember_reads(&texts).await?;
         let mut output = match (result, &name) {
             (Err(error), Some(name)) if error.kind() == ErrorKind::Tool => {
                 name.finish(outcome::encode(Err(&error))).await?;
@@ -99,7 +103,12 @@ impl Host {
             }
             (result, _) => result?,
         };
-        let transaction = transaction.take_back()?;
+        let mut transaction = transaction.take_back()?;
+        let uncommitted = |error| Error::from(error).uncommitted(format_args!("`{}`", tool.name()));
+        if !tool.is_read_only() {
+            let merged = transaction.rebase(&texts_of(&output)).await.map_err(uncommitted)?;
+            output.content.extend(merged.map(Content::Note));
+        }
         if let Some(paths) = transaction.fs.stale_reads() {
             output.content.push(Content::Note(format!(
                 "The host's copy of {paths} has changed since the sandbox changed it. You are seeing the sandbox's; \
@@ -120,6 +129,8 @@ impl Host {
         let outcome = name.clone().map(|name| (name, outcome::encode(Ok(&output))));
         match Box::pin(transaction.commit(Label::new(tool.name(), &arguments), outcome)).await {
             Ok(committed) => {
+                committed.check_none_dropped()?;
+                output.content.extend(committed.notes.into_iter().map(Content::Note));
                 let late = |why| {
                     format!(
                         "The change is saved, but has not all reached the host's directory: {why}. The next write tries again."
@@ -129,11 +140,26 @@ impl Host {
                 Ok(output)
             }
             // Another process may have finished a call of the same name first.
-            Err(error) => replay(name.as_ref())
-                .await?
-                .ok_or_else(|| Error::from(error).uncommitted(format_args!("`{}`", tool.name()))),
+            Err(error) => replay(name.as_ref()).await?.ok_or_else(|| uncommitted(error)),
         }
     }
+}
+
+/// What it means for the client that this tool reads a file.
+fn purpose_of(tool: &Tool) -> Purpose {
+    match tool.name() {
+        "read_file" => Purpose::Show,
+        "grep" | "write_file" => Purpose::Inspect,
+        _ => Purpose::Work,
+    }
+}
+
+fn texts_of(output: &Output) -> Vec<&[u8]> {
+    let texts = output.content.iter().filter_map(|content| match content {
+        Content::Text(text) => Some(text.as_bytes()),
+        _ => None,
+    });
+    texts.collect()
 }
 
 /// The outcome that an earlier call of this name left, if there was one.

@@ -9,7 +9,8 @@ use std::{
 };
 
 use toolcell_sandbox::{
-    self as sandbox, CallName, IfExists, Import, Label, Mount, MountMode, SandboxSpec, Transaction,
+    self as sandbox, CallName, IfExists, Import, Label, Mount, MountMode, Purpose, SandboxSpec,
+    Transaction,
 };
 
 use crate::{Host, Result, Store, call::Origin};
@@ -63,18 +64,20 @@ impl SandboxBuilder {
     }
 
     /// Opens the sandbox, making it if it is not there. Without a name, there is one for each
-    /// mounted directory and project.
+    /// mounted directory, mode and project.
     ///
-    /// A sandbox remembers its mount. Only the mode can change, and only while nothing is held.
+    /// A sandbox remembers the mount that it was made with. Another mode for it holds for this
+    /// handle alone, which can't write through while changes are held for review.
     pub async fn open(self) -> Result<Sandbox> {
         self.make(IfExists::Open).await
     }
 
-    /// Finds the sandbox that [`open`](Self::open) would, as it is. If there is none, the error is
+    /// Finds the sandbox that [`open`](Self::open) would, or else the directory's first.
+    /// If there is none, the error is
     /// [`NotFound`](crate::ErrorKind::NotFound).
     pub async fn get(self) -> Result<Sandbox> {
         let (host, spec) = self.finish()?;
-        Ok(Sandbox::new(&host, host.shared.state.get(&host.tenant, &spec.name()).await?))
+        Ok(Sandbox::new(&host, host.shared.state.get_as(&host.tenant, &spec).await?))
     }
 
     /// As [`create`](Self::create), with the files of an [export](Sandbox::export) or of any other
@@ -134,6 +137,11 @@ pub struct Capabilities {
 }
 
 /// A filesystem that tools work in. The handle is cheap to clone, and holds no file open.
+///
+/// A handle and its clones are one *client* of a mounted directory: they remember which version of
+/// each file they have seen, and a write from an older one is merged with the user's edit, or
+/// refused as a [`Conflict`](crate::ErrorKind::Conflict). Each [session](crate::Call::session) is a
+/// client too.
 #[derive(Clone)]
 pub struct Sandbox {
     pub(crate) inner: sandbox::Sandbox,
@@ -165,15 +173,46 @@ impl Sandbox {
             true => self.inner.begin_read(task).await?,
             false => self.inner.begin_write_as(name, task).await?,
         };
-        if transaction.is_dirty() {
-            // A crash has cut an apply short, and a write on top of it would look like a conflict.
-            // If it can't be finished now, this call's commit says why.
-            drop(Box::pin(transaction.commit(Label::new("apply", ""), None)).await);
-            transaction = self.inner.begin_write(Arc::clone(&origin.task)).await?;
-        }
         transaction.fs.show(shelves);
         self.host.connect(&mut transaction.stores, origin);
         Ok(transaction)
+    }
+
+    /// As [`Self::begin`], for a client whose reads and writes are remembered.
+    pub(crate) async fn begin_watched(
+        &self,
+        read_only: bool,
+        purpose: Purpose,
+    ) -> Result<Transaction> {
+        let mut transaction = self.begin(read_only, &Origin::new().into()).await?;
+        self.inner.watch(&mut transaction, None, purpose);
+        Ok(transaction)
+    }
+
+    /// The same sandbox for the client of that name. What it has read is remembered for every
+    /// handle with that name, also in other processes.
+    #[must_use]
+    pub fn for_client(&self, name: &str) -> Self {
+        Self::new(&self.host, self.inner.for_client(name))
+    }
+
+    /// Has a session's fork, which was made `at` a revision, know the files as the session did.
+    #[doc(hidden)]
+    pub async fn copy_reads(
+        &self,
+        session: &str,
+        fork: &Self,
+        forked_session: &str,
+        at: Option<u64>,
+    ) -> Result<()> {
+        let own = self.inner.for_client(&client_of(session));
+        let fork = fork.inner.for_client(&client_of(forked_session));
+        Ok(Box::pin(own.copy_reads_to(&fork, at)).await?)
+    }
+
+    /// The same sandbox with its mount, if it has one, in another mode. No other handle changes.
+    pub fn in_mode(&self, mode: MountMode) -> Result<Self> {
+        Ok(Self::new(&self.host, self.inner.in_mode(mode)?))
     }
 
     /// Unique within its tenant.
@@ -204,25 +243,19 @@ impl Sandbox {
 
     /// Reads a file, or a spill, as a tool would.
     pub async fn read(&self, path: &str) -> Result<Vec<u8>> {
-        let range = self
-            .begin(true, &Origin::new().into())
-            .await?
-            .fs
-            .read(path, 0, u64::MAX, u64::MAX)
-            .await?;
-        Ok(range.map(|range| range.bytes).unwrap_or_default())
+        let mut transaction = self.begin_watched(true, Purpose::Show).await?;
+        let range = transaction.fs.read(path, 0, u64::MAX, u64::MAX).await;
+        transaction.remember_reads(&[]).await?;
+        Ok(range?.map(|range| range.bytes).unwrap_or_default())
     }
 
-    /// Writes a file and makes its directories, as one transaction under a tool's rules.
+    /// Writes a file and makes its directories, as one transaction under a tool's rules. Under
+    /// `:rw`, `Ok` means that the directory has it.
     pub async fn write(&self, path: &str, content: impl Into<Vec<u8>>) -> Result<()> {
         let content = content.into().into();
-        let mut transaction = self.begin(false, &Origin::new().into()).await?;
+        let mut transaction = self.begin_watched(false, Purpose::Inspect).await?;
         transaction.fs.write_with_parents(path, content).await?;
-        let committed = transaction.commit(Label::new("write", path), None).await?;
-        committed.unapplied.inspect(|why| {
-            tracing::warn!("`{path}` has not reached the host's directory yet: {why}")
-        });
-        Ok(())
+        commit_write(transaction, path).await
     }
 
     /// A store of its project.
@@ -235,6 +268,19 @@ impl Sandbox {
     pub async fn remove(self) -> Result<()> {
         Ok(self.inner.remove().await?)
     }
+}
+
+/// The name under which a session's reads are remembered.
+pub(crate) fn client_of(session: &str) -> String {
+    format!("session {session}")
+}
+
+/// Commits the writing of one file from outside a tool, which has no result to put notes in.
+pub(crate) async fn commit_write(mut transaction: Transaction, path: &str) -> Result<()> {
+    let merged = transaction.rebase(&[]).await?;
+    let notes = transaction.commit(Label::new("write", path), None).await?.whole()?;
+    merged.iter().chain(&notes).for_each(|note| tracing::warn!("{note}"));
+    Ok(())
 }
 
 impl fmt::Debug for Sandbox {

@@ -1,9 +1,9 @@
 //! Moving files that are too large to hold at once.
 
 use tokio::io::{AsyncRead, AsyncReadExt};
-use toolcell_sandbox::{Label, SpillRef, Spills, Transaction};
+use toolcell_sandbox::{Purpose, SpillRef, Spills, Transaction};
 
-use crate::{Error, ErrorKind, Host, Result, Sandbox, call::Origin};
+use crate::{Error, ErrorKind, Host, Result, Sandbox, sandbox::commit_write};
 
 const PIECE: u64 = 1 << 20;
 
@@ -21,8 +21,10 @@ pub struct Reader {
 impl Reader {
     /// Opens a file as a tool would.
     pub async fn of_file(sandbox: &Sandbox, path: String) -> Result<Self> {
-        let mut transaction = sandbox.begin(true, &Origin::new().into()).await?;
-        let size = transaction.fs.read(&path, 0, 0, 0).await?.map_or(0, |range| range.size);
+        let mut transaction = sandbox.begin_watched(true, Purpose::Show).await?;
+        let range = transaction.fs.read(&path, 0, 0, 0).await;
+        transaction.remember_reads(&[]).await?;
+        let size = range?.map_or(0, |range| range.size);
         Ok(Self { source: Source::File(transaction.into(), path), size })
     }
 
@@ -44,7 +46,12 @@ impl Reader {
     pub async fn read(&mut self, offset: u64, length: u64) -> Result<Vec<u8>> {
         let range = match &mut self.source {
             Source::File(transaction, path) => {
-                transaction.fs.read(path, offset, length, length).await?
+                let range = transaction.fs.read(path, offset, length, length).await?;
+                // A file that is read whole can be merged with later.
+                if offset == 0 {
+                    transaction.remember_reads(&[]).await?;
+                }
+                range
             }
             Source::Spill(spills, spill) => Some(spills.read_bytes(spill, offset, length).await?),
         };
@@ -58,7 +65,7 @@ pub async fn write_from(
     path: &str,
     mut content: impl AsyncRead + Unpin,
 ) -> Result<()> {
-    let mut transaction = sandbox.begin(false, &Origin::new().into()).await?;
+    let mut transaction = sandbox.begin_watched(false, Purpose::Inspect).await?;
     transaction.fs.write_with_parents(path, Default::default()).await?;
     loop {
         let mut piece = Vec::new();
@@ -71,9 +78,5 @@ pub async fn write_from(
         }
         transaction.fs.write_at(path, None, piece.into()).await?;
     }
-    let committed = transaction.commit(Label::new("write", path), None).await?;
-    committed
-        .unapplied
-        .inspect(|why| tracing::warn!("`{path}` has not reached the host's directory yet: {why}"));
-    Ok(())
+    commit_write(transaction, path).await
 }

@@ -1,16 +1,20 @@
 //! Making, finding and listing sandboxes.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::Ordering},
+};
 
 use rusqlite::{Connection, Row, params};
 
 use crate::{
-    Error, Fs, Label, Mount, MountMode, Result, Sandbox, SandboxSpec, State, Tenant,
+    Error, Fs, Label, Mount, MountMode, Result, Retention, Sandbox, SandboxSpec, State, Tenant,
+    apply::{MAX_CHECKED, Manifest},
     fs::{Guard, Mounted},
     path::{from_host, to_host},
     remote::sandboxes::Top,
     revision::{Head, StoredRevision},
-    sandbox::{Inner, mode_is_fixed},
+    sandbox::{Client, Inner, mode_is_fixed},
     state::check_name,
     storage::off_executor,
     time::now_ms,
@@ -34,14 +38,14 @@ struct Listed {
     env: BTreeMap<String, String>,
     mount: Option<Mount>,
     used_at: i64,
+    retention: Retention,
 }
 
-const SELECT: &str =
-    "SELECT id, name, project, env, mount_dir, mount_alias, mount_mode, used_at FROM sandboxes";
+const SELECT: &str = "SELECT id, name, project, env, mount_dir, mount_alias, mount_mode, used_at, retention FROM sandboxes";
 
 impl Listed {
     fn of(name: String, Top { id, project, env, used_at, .. }: Top) -> Self {
-        Self { id, name, project, env, mount: None, used_at }
+        Self { id, name, project, env, mount: None, used_at, retention: Retention::default() }
     }
 
     fn read(row: &Row<'_>) -> Result<Self> {
@@ -56,7 +60,15 @@ impl Listed {
             }
             None => None,
         };
-        Ok(Self { id: row.get(0)?, project: row.get(2)?, name, env, mount, used_at: row.get(7)? })
+        Ok(Self {
+            id: row.get(0)?,
+            project: row.get(2)?,
+            name,
+            env,
+            mount,
+            used_at: row.get(7)?,
+            retention: Retention::from_json(row.get(8)?),
+        })
     }
 
     fn find(conn: &Connection, tenant: &Tenant, name: &str) -> Result<Option<Self>> {
@@ -70,7 +82,7 @@ impl Listed {
             return Err(Error::AlreadyExists(self.name.clone()));
         }
         let mount = self.mount.as_ref();
-        let sql = "INSERT INTO sandboxes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT INTO sandboxes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         Ok(conn.prepare_cached(sql)?.insert(params![
             tenant.as_str(),
             self.name,
@@ -80,15 +92,56 @@ impl Listed {
             mount.map(|mount| from_host(mount.alias.as_os_str())),
             mount.map(|mount| mount.mode.to_string()),
             self.used_at,
+            self.retention.to_json(),
         ])?)
     }
 }
 
 impl State {
-    /// The sandbox of that name, with the mount that it remembers.
+    /// The sandbox of that name, in the mode that it was made with.
     pub async fn get(&self, tenant: &Tenant, name: &str) -> Result<Sandbox> {
         let listed = self.find(tenant, name).await?;
-        self.handle(tenant, listed.ok_or_else(|| Error::NoSandbox(name.into()))?)
+        self.remembered(tenant, listed.ok_or_else(|| Error::NoSandbox(name.into()))?)
+    }
+
+    /// The sandbox that `spec` opens, in the mode that it asks for. Without a name, and without a
+    /// sandbox for that mode yet, it is the directory's first.
+    pub async fn get_as(&self, tenant: &Tenant, spec: &SandboxSpec) -> Result<Sandbox> {
+        let found = match self.find(tenant, &self.name_for(tenant, spec).await?).await? {
+            Some(listed) => self.remembered(tenant, listed)?,
+            None => self.get(tenant, &spec.name()).await?,
+        };
+        match &spec.mount {
+            Some(mount) => found.in_mode(mount.mode),
+            None => Ok(found),
+        }
+    }
+
+    /// A directory has a sandbox for each mode, so that one user's held changes are in no other's
+    /// way. The first has the plain name, and the others have their mode after it.
+    async fn name_for(&self, tenant: &Tenant, spec: &SandboxSpec) -> Result<String> {
+        let plain = spec.name();
+        let (None, Some(Mount { mode, .. })) = (&spec.name, &spec.mount) else { return Ok(plain) };
+        let own = format!("{plain}-{mode}");
+        let first = self.find(tenant, &plain).await?.and_then(|first| first.mount);
+        let is_taken = first.is_some_and(|first| first.mode != *mode);
+        Ok(if is_taken || self.find(tenant, &own).await?.is_some() { own } else { plain })
+    }
+
+    /// A handle for someone who has asked for no mode. While changes are held for review it is
+    /// theirs, so that they can be applied.
+    fn remembered(&self, tenant: &Tenant, mut listed: Listed) -> Result<Sandbox> {
+        if let Some(mount) = listed.mount.as_mut().filter(|mount| mount.mode != MountMode::Held) {
+            // A damaged revision is reported by whatever needs it.
+            let latest = self.0.storage.db.read(|conn| StoredRevision::latest(conn, listed.id));
+            if let Ok(Some(StoredRevision { head, .. })) = latest
+                && head.usage.held > 0
+                && !head.unapplied
+            {
+                mount.mode = MountMode::Held;
+            }
+        }
+        self.handle(tenant, listed)
     }
 
     async fn find(&self, tenant: &Tenant, name: &str) -> Result<Option<Listed>> {
@@ -112,7 +165,7 @@ impl State {
             ))?;
             select.query_and_then(params![tenant.as_str(), after, limit], Listed::read)?.collect()
         })?;
-        all.into_iter().map(|listed| self.handle(tenant, listed)).collect()
+        all.into_iter().map(|listed| self.remembered(tenant, listed)).collect()
     }
 
     /// Makes a sandbox, whole or not at all, or opens the one that is there.
@@ -128,38 +181,26 @@ impl State {
                 mount.alias.display()
             )));
         }
-        let name = match if_exists {
-            IfExists::Fail => spec.new_name(),
-            IfExists::Open => spec.name(),
-        };
-        let find = || self.find(tenant, &name);
-        let listed = match (if_exists, find().await?) {
-            (IfExists::Open, Some(listed)) => self.reopen(listed, &spec).await?,
-            (IfExists::Fail, Some(_)) => return Err(Error::AlreadyExists(name)),
-            (_, None) => match self.make(tenant, &name, &spec).await {
-                Err(Error::AlreadyExists(_)) if if_exists == IfExists::Open => {
-                    self.reopen(find().await?.ok_or_else(|| Error::NoSandbox(name.clone()))?, &spec)
-                        .await?
-                }
-                made => made?,
-            },
-        };
-        let sandbox = self.handle(tenant, listed)?;
-        if sandbox.mount().is_some() && sandbox.latest().await?.head.unapplied {
-            // Initial files, or an apply that a crash cut short. If it can't be finished now,
-            // the next write says why.
-            let finish = async {
-                sandbox
-                    .begin_write(Arc::default())
-                    .await?
-                    .commit(Label::new("apply", ""), None)
-                    .await
-            };
-            if let Err(error) = finish.await {
-                tracing::warn!("{error}");
+        if if_exists == IfExists::Fail {
+            let name = spec.new_name();
+            if self.find(tenant, &name).await?.is_some() {
+                return Err(Error::AlreadyExists(name));
             }
+            return settled(self.handle(tenant, self.make(tenant, &name, &spec).await?)?).await;
         }
-        Ok(sandbox)
+        // Another process may make it first, and in another mode.
+        loop {
+            let name = self.name_for(tenant, &spec).await?;
+            let sandbox = match self.find(tenant, &name).await? {
+                Some(_) if self.name_for(tenant, &spec).await? != name => continue,
+                Some(listed) => self.reopen(tenant, listed, &spec).await?,
+                None => match self.make(tenant, &name, &spec).await {
+                    Err(Error::AlreadyExists(taken)) if taken == name => continue,
+                    made => self.handle(tenant, made?)?,
+                },
+            };
+            return settled(sandbox).await;
+        }
     }
 
     async fn make(&self, tenant: &Tenant, name: &str, spec: &SandboxSpec) -> Result<Listed> {
@@ -222,6 +263,7 @@ impl State {
             env: spec.env.clone(),
             mount: spec.mount.clone(),
             used_at: now_ms(),
+            retention: self.0.storage.settings.retention.or(Retention::DEFAULT),
         };
         if let Some(remote) = self.0.storage.remote_of(tenant) {
             let id = remote
@@ -243,8 +285,8 @@ impl State {
         .await
     }
 
-    /// Checks that an existing sandbox is what `spec` asks for, and takes on its mount's mode.
-    async fn reopen(&self, listed: Listed, spec: &SandboxSpec) -> Result<Listed> {
+    /// Checks that an existing sandbox is what `spec` asks for. The mode is the handle's alone.
+    async fn reopen(&self, tenant: &Tenant, listed: Listed, spec: &SandboxSpec) -> Result<Sandbox> {
         let name = listed.name.clone();
         let other = |what: String| {
             Error::Invalid(format!("the sandbox `{name}` {what}; name another with --sandbox"))
@@ -252,23 +294,19 @@ impl State {
         if spec.project.as_ref().is_some_and(|project| *project != listed.project) {
             return Err(other(format!("belongs to the project `{}` for good", listed.project)));
         }
-        let (old, new) = match (&listed.mount, &spec.mount) {
-            (old, new) if new.is_none() || old == new => return Ok(listed),
-            (Some(old), Some(new)) if old.dir == new.dir => (old.clone(), new.clone()),
+        let mount = match (&listed.mount, &spec.mount) {
+            (_, None) => return self.remembered(tenant, listed),
+            (Some(old), Some(new)) if old.dir == new.dir => new.clone(),
             (Some(old), _) => return Err(other(format!("is for {}", old.dir.display()))),
             (None, _) => return Err(other("was made without a mount".into())),
         };
-        let (id, alias, mode) = (listed.id, from_host(new.alias.as_os_str()), new.mode);
-        let update = move |conn: &Connection| {
-            let held = StoredRevision::latest(conn, id)?.map_or(0, |latest| latest.head.usage.held);
-            if old.mode != mode && held > 0 {
-                return Err(mode_is_fixed(&name, held));
-            }
-            let sql = "UPDATE sandboxes SET mount_alias = ?, mount_mode = ? WHERE id = ?";
-            Ok(conn.execute(sql, params![alias, mode.to_string(), id])?)
-        };
-        self.0.storage.write(update).await?;
-        Ok(Listed { mount: Some(new), ..listed })
+        let writes_through = mount.mode == MountMode::ReadWrite;
+        let sandbox = self.handle(tenant, Listed { mount: Some(mount), ..listed })?;
+        let head = sandbox.latest().await?.head;
+        if writes_through && head.usage.held > 0 && !head.unapplied {
+            return Err(mode_is_fixed(&name, head.usage.held));
+        }
+        Ok(sandbox)
     }
 
     fn mounted(&self, tenant: &Tenant, mount: Option<Mount>) -> Result<Option<Arc<Mounted>>> {
@@ -284,8 +322,8 @@ impl State {
     }
 
     fn handle(&self, tenant: &Tenant, listed: Listed) -> Result<Sandbox> {
-        let Listed { id, name, project, env, mount, used_at } = listed;
-        Ok(Sandbox(Arc::new(Inner {
+        let Listed { id, name, project, env, mount, used_at, retention } = listed;
+        let inner = Inner {
             state: self.clone(),
             latest: Default::default(),
             id,
@@ -295,6 +333,44 @@ impl State {
             env,
             mounted: self.mounted(tenant, mount)?,
             used_at: used_at.into(),
-        })))
+            retention: retention.into(),
+        };
+        Ok(Sandbox(Arc::new(inner), Client::Own(Arc::default())))
     }
+}
+
+impl Sandbox {
+    /// The same sandbox and client, with the mount in another mode. No other handle is affected.
+    pub fn in_mode(&self, mode: MountMode) -> Result<Self> {
+        let Some(mount) = self.mount().filter(|mount| mount.mode != mode) else {
+            return Ok(self.clone());
+        };
+        let listed = Listed {
+            id: self.0.id,
+            name: self.name().into(),
+            project: self.project().into(),
+            env: self.env().clone(),
+            mount: Some(Mount { mode, ..mount.clone() }),
+            used_at: self.0.used_at.load(Ordering::Relaxed),
+            retention: *self.0.retention.lock(),
+        };
+        Ok(Self(self.state().handle(self.tenant(), listed)?.0, self.1.clone()))
+    }
+}
+
+/// Deals with what has happened since a sandbox was last open: a crash in the middle of a landing,
+/// or the user making a held change themselves. Under `:rw`, also writes a new one's first files.
+async fn settled(sandbox: Sandbox) -> Result<Sandbox> {
+    let Some(mode) = sandbox.mount().map(|mount| mount.mode) else { return Ok(sandbox) };
+    let head = sandbox.latest().await?.head;
+    if head.usage.held > 0 || Manifest::exists(sandbox.storage(), sandbox.0.id) {
+        sandbox.catch_up(MAX_CHECKED).await?;
+    }
+    if mode == MountMode::ReadWrite
+        && head.unapplied
+        && let Err(error) = sandbox.begin_write(Arc::default()).await
+    {
+        tracing::warn!("{error}");
+    }
+    Ok(sandbox)
 }

@@ -82,7 +82,7 @@ pub enum Error {
     )]
     NewerFormat { what: String, found: u32, supported: u32 },
     #[error(
-        "not all has reached the directory: {0}. Nothing is lost: mend that, and run `toolcell sandbox apply`"
+        "not all has reached the directory: {0}. The sandbox holds the rest: mend that, and run `toolcell sandbox apply`, or drop it with `toolcell sandbox discard`"
     )]
     PartlyApplied(Box<Self>),
     /// The mounted directory failed one operation. The transaction is still sound.

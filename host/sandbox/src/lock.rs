@@ -77,6 +77,17 @@ impl WriteLock {
         within(storage.settings.limits.queue_wait, WAIT, acquire).await
     }
 
+    /// The same, unless somebody has it or is waiting for it.
+    pub(crate) fn try_acquire(storage: &Storage, sandbox: i64) -> Result<Option<Self>> {
+        let Ok(turn) = storage.writers.get(sandbox).try_lock_owned() else { return Ok(None) };
+        let file = Self::path(storage, sandbox).map(|path| open_or_create(&path)).transpose();
+        let file = file.map_err(Error::io("locking the sandbox"))?;
+        if file.as_ref().is_some_and(|file| file.try_lock().is_err()) {
+            return Ok(None);
+        }
+        Ok(Some(Self { file, claim: None, _turn: Some(turn) }))
+    }
+
     /// The same for a sandbox in a bucket, which is returned as it is then.
     pub(crate) async fn claim(
         remote: &Arc<Remote>,

@@ -8,6 +8,8 @@ use std::{
     sync::Arc,
 };
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, Exceeded, Limits, Result};
 
 pub(crate) const WORKSPACE: &str = "/workspace";
@@ -17,7 +19,7 @@ pub(crate) const TMP: &str = "/tmp";
 const MAX_NAME: usize = 255;
 
 /// An absolute path in a sandbox with no `.`, `..` or empty name in it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct GuestPath(Arc<str>);
 
 impl GuestPath {

@@ -80,11 +80,14 @@ impl StoredRevision {
         }
     }
 
-    /// Rewrites this revision's head, once what it held has reached the host's directory.
-    pub(crate) fn update(&self, conn: &Connection) -> Result<()> {
-        let sql = "UPDATE revisions SET head = ? WHERE sandbox = ? AND number = ?";
+    /// Rewrites this revision's head, once what it held has reached the host's directory, and its
+    /// journal if there is a new one.
+    pub(crate) fn update(&self, conn: &Connection, journal: Option<&Journal>) -> Result<()> {
+        let sql = "UPDATE revisions SET head = ?, journal = ifnull(?, journal)
+                   WHERE sandbox = ? AND number = ?";
         conn.prepare_cached(sql)?.execute(params![
             encode(&self.head),
+            journal.map(encode),
             self.sandbox,
             self.number
         ])?;

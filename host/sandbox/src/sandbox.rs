@@ -2,28 +2,28 @@
 
 use std::{
     collections::BTreeMap,
-    fmt,
+    fmt, mem,
     path::{Path, PathBuf},
-    sync::{
-        Arc,
-        atomic::{AtomicI64, Ordering::Relaxed},
-    },
+    sync::{Arc, atomic::AtomicI64},
 };
 
+use parking_lot::Mutex;
 use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    CallName, Error, Fs, Remote, Result, State, Tenant, Transaction, apply,
+    Error, Purpose, Remote, Result, Retention, State, Tenant, Transaction,
+    apply::MAX_CHECKED,
     fs::Mounted,
-    lock::WriteLock,
     revision::StoredRevision,
-    storage::{Lease, Memo, Storage, off_executor},
+    seen::{Accesses, Memory},
+    storage::{Memo, Storage, off_executor},
     tidy,
-    time::now_ms,
 };
 
 /// What becomes of writes to a mounted directory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum MountMode {
     /// They are held in the sandbox, and the directory stays as it is.
@@ -87,7 +87,16 @@ tokio::task_local! {
 
 /// A sandbox. The handle is small, holds no file open, and is cheap to clone.
 #[derive(Clone)]
-pub struct Sandbox(pub(crate) Arc<Inner>);
+pub struct Sandbox(pub(crate) Arc<Inner>, pub(crate) Client);
+
+/// Who reads and writes through a handle, and so whose reads are the base of its writes.
+#[derive(Clone)]
+pub(crate) enum Client {
+    /// The handle and its clones, for as long as they live.
+    Own(Arc<Memory>),
+    /// Whoever gives this name, in any process.
+    Named(Arc<str>),
+}
 
 pub(crate) struct Inner {
     pub(crate) state: State,
@@ -98,6 +107,8 @@ pub(crate) struct Inner {
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) mounted: Option<Arc<Mounted>>,
     pub(crate) used_at: AtomicI64,
+    /// What it had stored when this handle last looked.
+    pub(crate) retention: Mutex<Retention>,
     pub(crate) latest: Memo<Option<StoredRevision>>,
 }
 
@@ -134,7 +145,46 @@ impl Sandbox {
 
     /// The number of paths at which it differs from its mounted directory.
     pub async fn held(&self) -> Result<u64> {
+        Box::pin(self.catch_up(MAX_CHECKED)).await?;
         Ok(self.latest().await?.head.usage.held)
+    }
+
+    /// The same handle, for a client whose reads are remembered under a name.
+    pub fn for_client(&self, name: &str) -> Self {
+        Self(Arc::clone(&self.0), Client::Named(name.into()))
+    }
+
+    /// Has a transaction note what it reads and writes of the mounted directory, for the client of
+    /// that name, or else for this handle's.
+    pub fn watch(&self, transaction: &mut Transaction, client: Option<&str>, purpose: Purpose) {
+        let accesses = self.memory(client).map(|memory| Accesses::new(memory, purpose));
+        transaction.fs.accesses = accesses.map(Box::new);
+    }
+
+    /// Has the client of `fork` know the files as this handle's client does, without the changes
+    /// made after the revision `at` that it was forked from.
+    pub async fn copy_reads_to(&self, fork: &Self, at: Option<u64>) -> Result<()> {
+        let Some((own, other)) = self.memory(None).zip(fork.memory(None)) else { return Ok(()) };
+        own.copy_to(&other);
+        let Some(at) = at else { return Ok(()) };
+        let mut transaction = self.begin_leased(Arc::default()).await?;
+        let mut changes = transaction.changes_since(&self.revision(at).await?).await?;
+        changes.iter_mut().for_each(|(_, change)| mem::swap(&mut change.base, &mut change.now));
+        other.follow(&mut transaction.fs.objects, changes).await
+    }
+
+    /// None where no write can reach a user's files.
+    pub(crate) fn memory(&self, client: Option<&str>) -> Option<Arc<Memory>> {
+        if self.mount()?.mode == MountMode::ReadOnly {
+            return None;
+        }
+        let storage = self.storage();
+        let named = |name: &str| storage.memories.get(storage.dir.as_deref(), self.0.id, name);
+        Some(match (client, &self.1) {
+            (Some(name), _) => named(name),
+            (None, Client::Named(name)) => named(name),
+            (None, Client::Own(memory)) => Arc::clone(memory),
+        })
     }
 
     /// The id of its newest revision.
@@ -149,7 +199,7 @@ impl Sandbox {
         ENTERED.scope(entered, work).await
     }
 
-    fn check_outside(&self) -> Result<()> {
+    pub(crate) fn check_outside(&self) -> Result<()> {
         let is_this =
             |other: &Self| other.0.id == self.0.id && Arc::ptr_eq(other.storage(), self.storage());
         match ENTERED.try_with(|entered| entered.iter().any(is_this)) {
@@ -164,98 +214,6 @@ impl Sandbox {
     /// Whether it outlasts the process.
     pub fn is_persistent(&self) -> bool {
         self.storage().dir.is_some() || self.remote().is_some()
-    }
-
-    /// Begins a transaction that reads a snapshot and waits for nobody.
-    pub async fn begin_read(&self, task: Arc<str>) -> Result<Transaction> {
-        self.check_outside()?;
-        self.mark_used().await;
-        let latest = self.latest().await?;
-        if latest.head.table.is_empty() || self.remote().is_some() {
-            // It has no objects for the collector to take, or that takes its time.
-            return Ok(self.begin(latest, None, None, task));
-        }
-        self.begin_leased(task).await
-    }
-
-    /// As [`Self::begin_read`], for reading any revision.
-    pub(crate) async fn begin_leased(&self, task: Arc<str>) -> Result<Transaction> {
-        let lease = self.storage().readers.lease()?;
-        Ok(self.begin(self.latest().await?, None, Some(lease), task))
-    }
-
-    /// Begins a transaction that may write, once those before it have ended.
-    pub async fn begin_write(&self, task: Arc<str>) -> Result<Transaction> {
-        self.begin_write_as(None, task).await
-    }
-
-    /// The same, for a call that may have a name.
-    pub async fn begin_write_as(
-        &self,
-        name: Option<&CallName>,
-        task: Arc<str>,
-    ) -> Result<Transaction> {
-        let mut transaction = self.lock(name, task).await?;
-        let head = &transaction.fs.head;
-        // Another handle, in another mode, may have written since this one was opened.
-        if let Some(mode @ (MountMode::Held | MountMode::ReadWrite)) = transaction.fs.mount_mode()
-            && head.usage.held > 0
-            && head.unapplied != (mode == MountMode::ReadWrite)
-        {
-            return Err(mode_is_fixed(self.name(), head.usage.held));
-        }
-        if transaction.fs.mount_mode() == Some(MountMode::ReadWrite) {
-            apply::remove_drafts(&mut transaction.fs, transaction.lock.as_ref())?;
-        }
-        Ok(transaction)
-    }
-
-    pub(crate) async fn begin_locked(&self, task: Arc<str>) -> Result<Transaction> {
-        self.lock(None, task).await
-    }
-
-    async fn lock(&self, name: Option<&CallName>, task: Arc<str>) -> Result<Transaction> {
-        self.check_outside()?;
-        if let Some(remote) = self.remote() {
-            let (lock, top) =
-                Box::pin(WriteLock::claim(remote, self.storage(), self.address(), name)).await?;
-            return Ok(self.begin(top.latest(), Some(lock), None, task));
-        }
-        let lock = WriteLock::acquire(self.storage(), self.0.id).await?;
-        self.mark_used().await;
-        Ok(self.begin(self.latest().await?, Some(lock), None, task))
-    }
-
-    fn begin(
-        &self,
-        start: StoredRevision,
-        lock: Option<WriteLock>,
-        lease: Option<Lease>,
-        task: Arc<str>,
-    ) -> Transaction {
-        let Inner { state, tenant, project, mounted, .. } = &*self.0;
-        let fs = Fs::new(state.spills(tenant), mounted.clone(), start.head.clone(), lock.is_some());
-        let stores = state.stores(tenant, Arc::clone(project), task);
-        Transaction { fs, stores, start, lock, _lease: lease, replaced: None }
-    }
-
-    /// Keeps the sandbox from expiring. It seldom writes, and a failure fails no call.
-    async fn mark_used(&self) {
-        let (id, now) = (self.0.id, now_ms());
-        if now - self.0.used_at.load(Relaxed) > tidy::use_lag(self.storage()) {
-            self.0.used_at.store(now, Relaxed);
-            let sql = "UPDATE sandboxes SET used_at = ? WHERE id = ?";
-            let update = move |conn: &Connection| Ok(conn.execute(sql, [now, id])?);
-            let noted = match self.remote() {
-                Some(remote) => {
-                    Box::pin(remote.amend(&self.address(), |top| top.used_at = now)).await
-                }
-                None => self.storage().write(update).await.map(drop),
-            };
-            if let Err(error) = noted {
-                tracing::warn!("can't note the use of the sandbox `{}`: {error}", self.name());
-            }
-        }
     }
 
     pub(crate) fn storage(&self) -> &Arc<Storage> {
@@ -277,7 +235,7 @@ impl Sandbox {
 
     /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.
     pub async fn remove(&self) -> Result<()> {
-        let mut alone = match self.begin_locked(Arc::default()).await {
+        let mut alone = match self.lock_as_it_is(None, Arc::default()).await {
             Err(Error::Damaged(_)) if self.remote().is_none() => {
                 return tidy::remove_damaged(self.storage(), self.0.id).await;
             }
@@ -286,10 +244,11 @@ impl Sandbox {
         if let Some(claim) = alone.claim() {
             return claim.remove_sandbox().await;
         }
-        // The directory may be gone, and then so are they.
-        drop(apply::remove_drafts(&mut alone.fs, alone.lock.as_ref()));
         off_executor(async move {
-            let alone = alone;
+            if alone.fs.mounted.is_some() {
+                // The directory may be gone, and then so is whatever a crash has left in it.
+                let _ = alone.recover().await;
+            }
             tidy::remove(&alone.fs.objects.storage, alone.start.sandbox)
         })
         .await
@@ -298,7 +257,7 @@ impl Sandbox {
 
 pub(crate) fn mode_is_fixed(name: &str, held: u64) -> Error {
     Error::Conflict(format!(
-        "the sandbox `{name}` holds changes to {held} path(s), so its mount's mode can't change: \
+        "the sandbox `{name}` holds changes to {held} path(s), so it can't be written to in another mode: \
          run `toolcell sandbox apply {name}` or `toolcell sandbox discard {name} .` first, or name another with --sandbox"
     ))
 }

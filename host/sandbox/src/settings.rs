@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
+use crate::Retention;
+
 /// The name under which settings hold for every store that has none of its own.
 pub const OTHER_STORES: &str = "*";
 
@@ -72,23 +74,6 @@ pub enum Durability {
     Full,
 }
 
-/// What is kept, each named as its key under `[sandbox]`.
-#[derive(Clone, Debug)]
-pub struct Retention {
-    /// How many of a sandbox's newest revisions are kept, beside its snapshots.
-    pub keep_revisions: u64,
-    /// How long a revision is kept once the next has been made.
-    pub keep_for: Duration,
-    /// How long a sandbox may go unused before it is removed.
-    pub expire_after: Option<Duration>,
-}
-
-impl Default for Retention {
-    fn default() -> Self {
-        Self { keep_revisions: 1000, keep_for: Duration::from_hours(30 * 24), expire_after: None }
-    }
-}
-
 /// The limits that this crate enforces, each named as its key under `[limits]`.
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -96,6 +81,8 @@ pub struct Limits {
     pub sandbox_size: u64,
     /// Files, directories and symlinks of a sandbox's own.
     pub sandbox_entries: u64,
+    /// Bytes of removed or moved files that one write to a mounted directory copies into the history.
+    pub history_copy: u64,
     /// Bytes in a path.
     pub path_length: u64,
     /// Levels in a path.
@@ -121,6 +108,7 @@ impl Default for Limits {
         Self {
             sandbox_size: 4 << 30,
             sandbox_entries: 1_000_000,
+            history_copy: 256 << 20,
             path_length: 4096,
             path_depth: 256,
             store_key: 1 << 10,

@@ -26,7 +26,7 @@ pub struct SandboxSpec {
 }
 
 impl SandboxSpec {
-    /// Its name if it has one. Otherwise there is one sandbox for each directory and project:
+    /// Its name if it has one. Otherwise that of the first sandbox of its directory and project:
     /// the directory's own name, to be recognised by, and a hash, to be told apart.
     pub fn name(&self) -> String {
         let (dir, project) = (self.mount.as_ref().map(|mount| &mount.dir), self.project());

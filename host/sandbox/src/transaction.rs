@@ -1,14 +1,18 @@
 //! One call's changes, and how they become real.
 
+use std::mem;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CallName, Fs, MountMode, Result, Stores,
-    apply::{Drafts, OnChange, Plan, Time},
+    CallName, Error, Fs, MountMode, Result, Stores,
+    apply::{Plan, Time},
+    error::name_some,
     history::Journal,
     lock::WriteLock,
     remote::Claim,
     revision::{Head, StoredRevision},
+    seen::Updates,
     storage::{Lease, Patience, off_executor},
 };
 
@@ -45,24 +49,45 @@ pub struct Transaction {
     pub(crate) _lease: Option<Lease>,
     /// A revision to commit just before this one, which shows what a forced apply replaces.
     pub(crate) replaced: Option<Head>,
+    /// Whether the stores' writes are in a revision already. Finishing a landing saves further ones.
+    pub(crate) has_saved_stores: bool,
+    /// What the call's client knows of the files once this has committed.
+    pub(crate) updates: Updates,
 }
 
 /// What there is to say about a commit that succeeded.
 #[derive(Debug, Default)]
 pub struct Committed {
     /// Why the files have not all reached a `:rw` directory yet. The next write tries again.
-    pub unapplied: Option<crate::Error>,
+    pub unapplied: Option<Error>,
+    /// The paths whose changes were dropped, since the user saved them at the same moment.
+    pub(crate) dropped: Vec<String>,
+    /// What else the caller should know, such as that a write was merged.
+    pub notes: Vec<String>,
 }
 
 impl Committed {
-    /// For when reaching the directory was the whole point.
-    pub(crate) fn whole(self) -> Result<()> {
-        self.unapplied.map_or(Ok(()), |cause| Err(crate::Error::PartlyApplied(cause.into())))
+    /// Fails if a change will never reach the directory.
+    pub fn check_none_dropped(&self) -> Result<()> {
+        if self.dropped.is_empty() {
+            return Ok(());
+        }
+        Err(Error::Conflict(format!(
+            "the user saved {} at the same moment, and that save stands, so the change to it is not written. \
+             All else is committed; read it again, and repeat only that change",
+            name_some(&self.dropped)
+        )))
+    }
+
+    /// Fails unless all has reached the directory. Returns the notes.
+    pub fn whole(self) -> Result<Vec<String>> {
+        self.check_none_dropped()?;
+        self.unapplied.map_or(Ok(self.notes), |cause| Err(Error::PartlyApplied(cause.into())))
     }
 }
 
 /// A named call with its outcome.
-type Outcome = Option<(CallName, Vec<u8>)>;
+pub(crate) type NamedOutcome = Option<(CallName, Vec<u8>)>;
 
 impl Transaction {
     /// Whether this has changed a mounted directory in a way that the host won't see yet.
@@ -82,7 +107,11 @@ impl Transaction {
     }
 
     fn has_changes(&self) -> bool {
-        self.lock.is_some() && (!self.stores.buffer.is_empty() || self.fs.head != self.start.head)
+        self.lock.is_some() && (self.has_store_writes() || self.fs.head != self.start.head)
+    }
+
+    fn has_store_writes(&self) -> bool {
+        !self.has_saved_stores && !self.stores.buffer.is_empty()
     }
 
     pub(crate) fn must_apply(&self) -> bool {
@@ -95,14 +124,13 @@ impl Transaction {
     /// backend has taken its batch.
     ///
     /// If the future is dropped, the commit either has not begun or goes on to its end.
-    pub async fn commit(mut self, label: Label, outcome: Outcome) -> Result<Committed> {
+    pub async fn commit(mut self, label: Label, outcome: NamedOutcome) -> Result<Committed> {
         if !self.is_dirty() && outcome.is_none() {
             return Ok(Committed::default());
         }
         if let Some(remote) = self.fs.objects.storage.remote.clone() {
             let commit = tokio::spawn(async move { self.commit_to(&remote, label, outcome).await });
-            let ended =
-                commit.await.map_err(|error| crate::Error::io("committing")(error.into()))?;
+            let ended = commit.await.map_err(|error| Error::io("committing")(error.into()))?;
             return ended.map(|()| Committed::default());
         }
         let bytes = self.fs.objects.staged_bytes()
@@ -113,39 +141,47 @@ impl Transaction {
             && self.stores.to_send().is_none()
             && self.save(&label, &outcome, None, Patience::None).await?
         {
+            let updates = mem::take(&mut self.updates);
+            self.remember(updates);
             return Ok(Committed::default());
         }
         off_executor(async move {
-            let drafted = if self.must_apply() { Some(self.draft().await?) } else { None };
-            self.stores.send(outcome.as_ref().map(|(name, _)| name)).await?;
-            let committed = match drafted {
-                Some((plan, drafts)) => self.save_and_apply(&plan, drafts, &label, &outcome).await,
-                None => self
-                    .save(&label, &outcome, None, Patience::Wait)
-                    .await
-                    .map(|_| Committed::default()),
+            let name = outcome.as_ref().map(|(name, _)| name);
+            let committed = if self.must_apply() {
+                let _directory = self.lock_directory().await?;
+                let plan = Plan::new(&mut self.fs, &[]).await?;
+                plan.check(|paths| {
+                    format!("{paths} changed on the host meanwhile, in a way that can't be merged; read it again and retry")
+                })?;
+                let merged = plan.note_on_merges();
+                self.fs.head.unapplied = true;
+                let landing = self.prepare(plan, Time::Recorded).await?;
+                self.stores.send(name).await?;
+                match self.land(landing, &label, &outcome).await {
+                    Ok(mut landed) => {
+                        landed.notes.extend(merged);
+                        Ok(self.conclude(landed).await)
+                    }
+                    Err(error) => Err(error),
+                }
+            } else {
+                self.stores.send(name).await?;
+                self.save(&label, &outcome, None, Patience::Wait).await.map(|_| Committed::default())
             };
-            self.stores.settle(committed).await
+            let committed = self.stores.settle(committed).await?;
+            let mut updates = mem::take(&mut self.updates);
+            updates.retain(|(path, _)| !committed.dropped.contains(&path.to_string()));
+            self.remember(updates);
+            Ok(committed)
         })
         .await
-    }
-
-    /// Writes a `:rw` directory's new files beside their places.
-    async fn draft(&mut self) -> Result<(Plan, Drafts)> {
-        let plan = Plan::new(&mut self.fs, &[], OnChange::Refuse).await?;
-        plan.check(|paths| {
-            format!("{paths} changed on the host meanwhile; read it again and retry")
-        })?;
-        self.fs.head.unapplied = true;
-        let drafts = Drafts::write(&mut self.fs, &plan, self.lock.as_ref(), Time::Recorded).await?;
-        Ok((plan, drafts))
     }
 
     /// The one database transaction of a call. Without patience, returns whether it was made.
     pub(crate) async fn save(
         &mut self,
         label: &Label,
-        outcome: &Outcome,
+        outcome: &NamedOutcome,
         mut journal: Option<Journal>,
         patience: Patience,
     ) -> Result<bool> {
@@ -160,14 +196,16 @@ impl Transaction {
             number: self.start.number + step,
             head: head.clone(),
         };
-        let replaced = self.replaced.as_ref().map(|head| revision(1, head));
+        let replaced = self.replaced.take().map(|head| revision(1, &head));
         let next = revision(u64::from(changed) + u64::from(replaced.is_some()), &self.fs.head);
         let saved = self.fs.objects.storage.db.try_write(patience, |conn| {
             if let Some((name, outcome)) = outcome {
                 name.save(conn, Some(outcome))?;
             }
             if changed {
-                self.stores.save(conn)?;
+                if self.has_store_writes() {
+                    self.stores.save(conn)?;
+                }
                 self.fs.objects.save(conn, &batch)?;
                 if let Some(replaced) = &replaced {
                     replaced.insert(conn, &Label::new("host", "as it was before --force"), None)?;
@@ -176,32 +214,10 @@ impl Transaction {
             }
             Ok(())
         })?;
-        Ok(saved.map(|()| self.start = next).is_some())
-    }
-
-    /// What is likely to fail (a conflict, a permission, a full disk) has been tried in making
-    /// the plan and the drafts, which leaves only renames for after the commit. Until those are
-    /// done the changes stay held, so a crash loses none.
-    pub(crate) async fn save_and_apply(
-        &mut self,
-        plan: &Plan,
-        drafts: Drafts,
-        label: &Label,
-        outcome: &Outcome,
-    ) -> Result<Committed> {
-        let journal = plan.adopt(&mut self.fs).await?;
-        self.save(label, outcome, Some(journal), Patience::Wait).await?;
-        let finish = async {
-            drafts.install(&mut self.fs, plan)?;
-            plan.release(&mut self.fs).await?;
-            self.fs.head.unapplied &= self.fs.head.usage.held > 0;
-            let batch = self.fs.objects.seal(vec![&mut self.fs.head.table]).await?;
-            self.start.head = self.fs.head.clone();
-            self.fs.objects.storage.db.write(|conn| {
-                self.fs.objects.save(conn, &batch)?;
-                self.start.update(conn)
-            })
-        };
-        Ok(Committed { unapplied: finish.await.err() })
+        if saved.is_some() {
+            self.start = next;
+            self.has_saved_stores |= !self.stores.buffer.is_empty();
+        }
+        Ok(saved.is_some())
     }
 }

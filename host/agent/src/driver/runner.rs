@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use futures_util::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OnceCell};
-use toolcell::{ErrorKind, Result, Sandbox, Tool, layers::HostExt};
+use toolcell::{ErrorKind, MountMode, Result, Sandbox, Tool, layers::HostExt};
 
 use super::toolbox::Toolbox;
 use crate::{
@@ -169,8 +169,13 @@ impl Runner {
         let (host, header) = (&self.session.sessions.host, &self.session.header);
         let open = || async {
             match (self.session.sandbox().await?, &header.place) {
-                // Opening it finishes what a crash has left of a write to its directory.
-                (Some(found), _) => host.sandbox().name(found.name()).open().await,
+                (Some(found), _) => {
+                    // Opening it finishes what a crash has left of a write to its directory.
+                    if let Some((dir, mode @ MountMode::ReadWrite)) = found.mount() {
+                        host.sandbox().name(found.name()).mount(dir, mode).open().await?;
+                    }
+                    Ok(found)
+                }
                 (None, Place::Own { fork_of: Some(source), .. }) => {
                     host.sandbox().name(source).get().await?.fork(header.sandbox_name()).await
                 }

@@ -140,7 +140,7 @@ impl Job {
             parent: Some(parent.id().into()),
             state: json!({}),
             place: match agent.sandbox.unwrap_or_default() {
-                Workspace::Inherit => Place::Given { name, revision: sandbox.revision().await? },
+                Workspace::Inherit => Place::given(&sandbox).await?,
                 Workspace::Fork => Place::Own { project, fork_of: Some(name) },
                 Workspace::Own => Place::Own { project, fork_of: None },
             },

@@ -139,7 +139,7 @@ impl Session {
             _ => Status::Interrupted,
         };
         let (sandbox, first_revision) = match place {
-            Place::Given { name, revision } => (Some(name.clone()), Some(*revision)),
+            Place::Given { name, revision, .. } => (Some(name.clone()), Some(*revision)),
             Place::Own { .. } => (None, None),
         };
         Ok(Info {

@@ -98,7 +98,7 @@ impl Session {
         &self.log.id
     }
 
-    /// The sandbox that it was given, or its own while it has one.
+    /// The sandbox that it was given, in the mode that it was given in, or its own while it has one.
     pub async fn sandbox(&self) -> Result<Option<Sandbox>> {
         match self.sessions.host.sandbox().name(self.header.sandbox_name()).get().await {
             Err(error)
@@ -107,7 +107,10 @@ impl Session {
             {
                 Ok(None)
             }
-            found => found.map(Some),
+            found => match self.header.mode() {
+                Some(mode) => found?.in_mode(mode).map(Some),
+                None => found.map(Some),
+            },
         }
     }
 

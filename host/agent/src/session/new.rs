@@ -76,8 +76,7 @@ impl SessionBuilder {
         check_depth(&header.metadata).and(check_depth(&header.state))?;
         if let Some(sandbox) = sandbox {
             sessions.host.check_owns(&sandbox)?;
-            header.place =
-                Place::Given { name: sandbox.name().into(), revision: sandbox.revision().await? };
+            header.place = Place::given(&sandbox).await?;
         }
         let log = sessions.log(&id)?;
         log.create(&header, &[]).await?;
@@ -117,10 +116,10 @@ impl Session {
         let mut header =
             Header { time: now(), uid: random_name(), parent: None, ..Header::clone(&self.header) };
         let copy = match (&mut header.place, self.sandbox().await?) {
-            (Place::Given { name, revision: start }, Some(sandbox)) => {
-                *name = log.id.to_string();
-                let copy = fork_sandbox(&sandbox, name, revision, turn).await?;
-                *start = copy.revision().await?;
+            (place @ Place::Given { .. }, Some(sandbox)) => {
+                let copy = fork_sandbox(&sandbox, &log.id, revision, turn).await?;
+                *place = Place::given(&copy).await?;
+                sandbox.copy_reads(self.id(), &copy, &log.id, revision).await?;
                 Some(copy)
             }
             (Place::Own { fork_of, .. }, sandbox) => {

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolcell::{Error, ErrorKind, Member, Result};
+use toolcell::{Error, ErrorKind, Member, MountMode, Result, Sandbox};
 
 use crate::{
     Attachment, EventKind, Part, Reason, ToolCall, ToolResult, Usage,
@@ -13,7 +13,8 @@ use crate::{
 };
 
 /// The first entry names it. A thread of a newer one is neither read nor added to.
-pub(crate) const FORMAT: u32 = 1;
+/// Format 2 adds [`Entry::Resumed`] and a mount's mode, and so reads format 1 as it is.
+pub(crate) const FORMAT: u32 = 2;
 
 /// The first entry.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,10 +36,23 @@ pub(crate) struct Header {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Place {
-    /// With the revision that it was at.
-    Given { name: String, revision: u64 },
+    /// With the revision that it was at, and the mode that the session has its mount in.
+    Given {
+        name: String,
+        revision: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mode: Option<MountMode>,
+    },
     /// Made when a call needs it, empty or as a fork, and removed when a run ends.
     Own { project: Option<String>, fork_of: Option<String> },
+}
+
+impl Place {
+    /// A sandbox as it is now, in the mode of this handle.
+    pub(crate) async fn given(sandbox: &Sandbox) -> Result<Self> {
+        let mode = sandbox.mount().map(|(_, mode)| mode);
+        Ok(Self::Given { name: sandbox.name().into(), revision: sandbox.revision().await?, mode })
+    }
 }
 
 impl Header {
@@ -55,6 +69,14 @@ impl Header {
                     "the session `{id}` is of format {format}, and this toolcell reads up to {FORMAT}; upgrade it"
                 ),
             )),
+        }
+    }
+
+    /// None for a sandbox of its own, or without a mount.
+    pub(crate) fn mode(&self) -> Option<MountMode> {
+        match self.place {
+            Place::Given { mode, .. } => mode,
+            Place::Own { .. } => None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! The flags that say which sandbox.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -19,7 +19,7 @@ pub(crate) struct SandboxOptions {
     /// directory as each call commits, and with :ro they are refused
     #[arg(long, value_name = "DIR[:rw|:ro]", value_parser = parse_mount)]
     mount: Option<(PathBuf, MountMode)>,
-    /// The sandbox, which remembers its mount [default: one for each mounted directory]
+    /// The sandbox, which remembers its mount [default: one for each mounted directory and mode]
     #[arg(long, value_name = "NAME")]
     sandbox: Option<String>,
     /// Whose stores to share [default: the mounted directory, else "default"]
@@ -41,14 +41,27 @@ impl SandboxOptions {
         self.mount.is_some() || self.sandbox.is_some() || self.project.is_some()
     }
 
-    /// The sandbox that the flags name, if any is given. Its mode changes only if one is spelled.
+    /// The directory, if the flags give one with neither a mode nor a sandbox's name.
+    pub(crate) fn bare_mount(&self) -> Option<&Path> {
+        match self {
+            Self { mount: Some((dir, MountMode::Held)), sandbox: None, .. } => Some(dir),
+            _ => None,
+        }
+    }
+
+    /// Whether the flags ask for a mode.
+    pub(crate) fn has_mount(&self) -> bool {
+        self.mount.is_some()
+    }
+
+    /// The sandbox that the flags name, if any is given: in its own mode, unless one is spelled.
     pub(crate) async fn existing(&self, host: &Host) -> Result<Option<Sandbox>> {
         if !self.is_given() {
             return Ok(None);
         }
         let found = self.builder(host).get().await?;
         Ok(Some(match self.mount {
-            Some((_, MountMode::Held)) | None => found,
+            Some((_, MountMode::Held)) | None => host.sandbox().name(found.name()).get().await?,
             Some(_) => self.builder(host).open().await?,
         }))
     }

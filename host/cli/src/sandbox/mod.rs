@@ -1,6 +1,7 @@
 //! `toolcell sandbox`.
 
 mod archive;
+mod here;
 mod history;
 mod review;
 mod which;
@@ -68,7 +69,7 @@ pub(crate) enum Command {
     /// Bring back the files of any revision. Stores are not rewound
     #[command(override_usage = "toolcell sandbox rewind [OPTIONS] [NAME] <ID>")]
     Rewind {
-        /// Under :rw, also replace the files that you have changed since
+        /// Go on where your edits overlap what is taken back, or the history has not kept a file
         #[arg(long)]
         force: bool,
         #[command(flatten)]

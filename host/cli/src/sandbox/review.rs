@@ -8,11 +8,15 @@ use std::{
 use anyhow::Result;
 use toolcell::{Apply, Change, ChangeKind, Diff, FileDiff};
 
-use super::which::{Which, in_workspace, revision};
+use super::{
+    here::Subject,
+    which::{Which, in_workspace, revision},
+};
 use crate::terminal::{self, count, harmless};
 
 pub(super) async fn diff(which: Which, stat: bool) -> Result<()> {
-    let (sandbox, words) = which.find(0..=2, "diff [NAME] [FROM [TO]]").await?;
+    let subject = if which.words.is_empty() { Subject::Held } else { Subject::History };
+    let (sandbox, words) = which.find_for(subject, 0..=2, "diff [NAME] [FROM [TO]]").await?;
     let ids: Vec<_> = words.iter().map(|word| revision(word)).collect::<Result<_>>()?;
     let mut diff = match ids.first() {
         Some(&from) => sandbox.diff_between(from, ids.get(1).copied()).await?,
@@ -123,7 +127,8 @@ fn print_patch(patch: &[u8]) -> io::Result<()> {
 }
 
 pub(super) async fn apply(which: Which, how: Apply, dry_run: bool) -> Result<()> {
-    let (sandbox, paths) = which.find(0..=usize::MAX, "apply [NAME] [PATH…]").await?;
+    let (sandbox, paths) =
+        which.find_for(Subject::Held, 0..=usize::MAX, "apply [NAME] [PATH…]").await?;
     let how = paths.into_iter().map(|path| in_workspace(&sandbox, path)).fold(how, Apply::path);
     let applied = sandbox.apply(how.dry_run(dry_run)).await?;
     for change in &applied.changes {
@@ -138,6 +143,7 @@ pub(super) async fn apply(which: Which, how: Apply, dry_run: bool) -> Result<()>
             change.path.replace(['\n', '\r'], " ")
         ))?;
     }
+    applied.notes.iter().for_each(|note| terminal::say(format_args!("note: {note}")));
     let (name, paths) = (sandbox.name(), count(applied.changes.len() as u64, "path", "paths"));
     terminal::say(match (applied.changes.len(), applied.replaced) {
         (0, _) => "Nothing to apply.".into(),
@@ -151,7 +157,8 @@ pub(super) async fn apply(which: Which, how: Apply, dry_run: bool) -> Result<()>
 }
 
 pub(super) async fn discard(which: Which) -> Result<()> {
-    let (sandbox, paths) = which.find(1..=usize::MAX, "discard [NAME] PATH…").await?;
+    let (sandbox, paths) =
+        which.find_for(Subject::Held, 1..=usize::MAX, "discard [NAME] PATH…").await?;
     let undo = sandbox.discard(paths.into_iter().map(|path| in_workspace(&sandbox, path))).await?;
     terminal::say(format_args!(
         "Discarded. To undo: toolcell sandbox rewind {} {undo}",

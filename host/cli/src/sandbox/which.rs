@@ -1,14 +1,14 @@
 //! Which sandbox a command is about, and what its other words mean.
 
-use std::{env, ops::RangeInclusive, path::Path};
+use std::{env, ops::RangeInclusive};
 
 use anyhow::{Result, anyhow};
-use toolcell::{ErrorKind, Host, Sandbox};
+use toolcell::{ErrorKind, Sandbox};
 
+use super::here::{self, Subject};
 use crate::{
-    Usage,
+    CLIENT, Usage,
     options::{ConfigOption, SandboxOptions},
-    terminal,
 };
 
 #[derive(clap::Args)]
@@ -31,16 +31,33 @@ impl Which {
         count: RangeInclusive<usize>,
         usage: &str,
     ) -> Result<(Sandbox, Vec<String>)> {
+        self.find_for(Subject::History, count, usage).await
+    }
+
+    /// The same, for a command that may be about held changes.
+    pub(super) async fn find_for(
+        self,
+        subject: Subject,
+        count: RangeInclusive<usize>,
+        usage: &str,
+    ) -> Result<(Sandbox, Vec<String>)> {
         let Self { mut words, sandbox: options, config } = self;
         let misused = || Usage(format!("usage: toolcell sandbox {usage}"));
         let host = config.builder().build().await?;
         if words.len() < *count.start() {
             return Err(misused().into());
         }
-        let sandbox = if let Some(sandbox) = options.existing(&host).await? {
+        let cwd = env::current_dir();
+        let here = async || here::nearest(&host, &cwd?, subject).await;
+        let sandbox = if let Some(dir) = options.bare_mount()
+            && let Some(sandbox) =
+                here::unnamed(&host, dir, || options.builder(&host), subject).await?
+        {
+            sandbox
+        } else if let Some(sandbox) = options.existing(&host).await? {
             sandbox
         } else if words.len() == *count.start() {
-            here(&host).await?.ok_or_else(|| {
+            here().await?.ok_or_else(|| {
                 Usage(format!(
                     "no sandbox has this directory mounted, so name one: toolcell sandbox {usage}"
                 ))
@@ -54,46 +71,17 @@ impl Which {
                 Err(error)
                     if error.kind() == ErrorKind::NotFound && count.contains(&words.len()) =>
                 {
-                    here(&host).await?.ok_or(error)?
+                    here().await?.ok_or(error)?
                 }
                 Err(error) => return Err(error.into()),
             }
         };
-        if count.contains(&words.len()) { Ok((sandbox, words)) } else { Err(misused().into()) }
-    }
-}
-
-/// The sandbox of the nearest mounted directory that the working directory lies in.
-async fn here(host: &Host) -> Result<Option<Sandbox>> {
-    let (cwd, all) = (env::current_dir()?, host.sandboxes().await?);
-    let of = |dir: &Path| {
-        let mounts = |sandbox: &&Sandbox| sandbox.mount().is_some_and(|(own, _)| own == dir);
-        Vec::from_iter(all.iter().filter(mounts))
-    };
-    let Some((dir, found)) =
-        cwd.ancestors().map(|dir| (dir, of(dir))).find(|(_, found)| !found.is_empty())
-    else {
-        return Ok(None);
-    };
-    if let [only] = found.as_slice() {
-        return Ok(Some((*only).clone()));
-    }
-    let Ok(default) = host.sandbox().mount(dir, toolcell::MountMode::Held).get().await else {
-        let names = Vec::from_iter(found.iter().map(|sandbox| sandbox.name())).join(", ");
-        return Err(Usage(format!(
-            "several sandboxes have this directory mounted; name one of {names}"
-        ))
-        .into());
-    };
-    for other in found.into_iter().filter(|other| other.name() != default.name()) {
-        if other.held().await? > 0 {
-            let (default, other) = (default.name(), other.name());
-            terminal::say(format_args!(
-                "note: this is about `{default}`; `{other}` holds changes to this directory too"
-            ));
+        if count.contains(&words.len()) {
+            Ok((sandbox.for_client(CLIENT), words))
+        } else {
+            Err(misused().into())
         }
     }
-    Ok(Some(default))
 }
 
 /// A revision's id. With the name left out, a word that is none may have been meant as that.

@@ -115,6 +115,15 @@ impl Arguments {
                 );
                 Err(Usage(why).into())
             }
+            Some(named)
+                if self.options.sandbox.has_mount()
+                    && session.sandbox().await?.is_some_and(|own| own.mount() != named.mount()) =>
+            {
+                let why = format!(
+                    "the session `{id}` keeps the mode that it began in; leave out --mount"
+                );
+                Err(Usage(why).into())
+            }
             _ => Ok(session),
         }
     }

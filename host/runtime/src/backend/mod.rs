@@ -207,6 +207,7 @@ impl Backend {
         if has_files {
             let committed =
                 Box::pin(transaction.take_back()?.commit(Label::new("store", ""), None)).await;
+            let committed = committed.and_then(|done| done.check_none_dropped().map(|()| done));
             if let Some(why) = committed.map_err(|error| Failure::Stopped(error.into()))?.unapplied
             {
                 tracing::warn!(

@@ -29,6 +29,7 @@ pub(crate) struct Limits {
     pub(crate) http_response: Size,
     sandbox_size: Size,
     sandbox_entries: u64,
+    history_copy: Size,
     path_length: Size,
     path_depth: u64,
     pub(crate) store_key: Size,
@@ -62,6 +63,7 @@ impl Default for Limits {
             http_response: Size(1 << 30),
             sandbox_size: Size(state.sandbox_size),
             sandbox_entries: state.sandbox_entries,
+            history_copy: Size(state.history_copy),
             path_length: Size(state.path_length),
             path_depth: state.path_depth,
             store_key: Size(state.store_key),
@@ -100,6 +102,7 @@ impl Limits {
         toolcell_sandbox::Limits {
             sandbox_size: self.sandbox_size.0,
             sandbox_entries: self.sandbox_entries,
+            history_copy: self.history_copy.0,
             path_length: self.path_length.0,
             path_depth: self.path_depth,
             store_key: self.store_key.0,

@@ -195,10 +195,8 @@ impl Config {
             limits: self.limits.of_state(),
             durability: self.durability,
             retention: Retention {
-                keep_revisions: own
-                    .keep_revisions
-                    .map_or(defaults.retention.keep_revisions, u64::from),
-                keep_for: own.keep_for.map_or(defaults.retention.keep_for, |time| time.0),
+                keep_revisions: own.keep_revisions.map(u64::from),
+                keep_for: own.keep_for.map(|time| time.0),
                 expire_after: own.expire_after.map(|time| time.0),
             },
             protected: own.protected.clone().unwrap_or(defaults.protected),

@@ -11,7 +11,7 @@ use std::{
 use serde::de::DeserializeOwned;
 pub use toolcell_sandbox::{
     Account, Bucket, Listed, Remote, RemoteSettings, Reply, SpillRef, Stamp, State, Tenant, Token,
-    Used, When, check_name,
+    Used, When, check_name, stop_landings,
 };
 use toolcell_sandbox::{Backends, OTHER_STORES, Scope};
 pub use toolcell_text::decode_lossy;

@@ -1,52 +1,34 @@
-//! Carrying out a plan: new files are written under temporary names, then renamed into place.
+//! Writing a plan's new files under temporary names, which is all of it that is likely to fail.
 
 use std::{
-    collections::{BTreeSet, HashMap},
     fs::File,
-    io::{self, Read, Seek, Write},
-    os::unix::fs::{FileExt, PermissionsExt},
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
     time::{Duration, UNIX_EPOCH},
 };
 
 use cap_std::fs::{MetadataExt, OpenOptions, OpenOptionsExt};
 use rustix::fs::{Access, AtFlags};
 
-use super::plan::{Plan, Step};
+use super::{
+    exchange::{Renamer, relative},
+    manifest::{Header, Listed, Manifest, Method, Outcome},
+    plan::{Plan, Step},
+    shutdown::check_not_stopping,
+};
 use crate::{
-    Durability, Error, FileType, Fs, Result,
-    fs::{HostDir, host_error},
-    lock::WriteLock,
+    Durability, Error, FileType, Fs, Result, Transaction,
+    fs::{Node, Source, host_error},
     path::{GuestPath, to_host},
     tree::{Body, CHUNK, Entry},
 };
 
 const PREFIX: &str = ".toolcell-";
-const SUFFIX: &str = ".tmp";
+pub(super) const SUFFIX: &str = ".tmp";
 
 /// Whether a name is that of a draft, which no sandbox sees or makes.
 pub(crate) fn is_draft(name: &str) -> bool {
     name.starts_with(PREFIX) && name.ends_with(SUFFIX)
-}
-
-/// Removes the drafts that a crash left. They are listed in the sandbox's lock file.
-pub(crate) fn remove_drafts(fs: &mut Fs, lock: Option<&WriteLock>) -> Result<()> {
-    let Some(mut file) = lock.and_then(|lock| lock.file.as_ref()) else { return Ok(()) };
-    let mut list = Vec::new();
-    file.rewind()
-        .and_then(|()| file.read_to_end(&mut list))
-        .map_err(Error::io("reading the sandbox's lock"))?;
-    if !list.is_empty() {
-        let host = fs.host()?;
-        String::from_utf8_lossy(&list).split('\0').for_each(|draft| remove_draft(host, draft));
-        file.set_len(0).map_err(Error::io("writing the sandbox's lock"))?;
-    }
-    Ok(())
-}
-
-fn remove_draft(host: &mut HostDir, draft: &str) {
-    if draft.rsplit('/').next().is_some_and(is_draft) {
-        drop(host.entry(draft).and_then(|(dir, name)| dir.remove_file(name)));
-    }
 }
 
 /// The modification time that a file gets on the host.
@@ -58,106 +40,177 @@ pub(crate) enum Time {
     Now,
 }
 
-/// The new files of a plan, on the host's disk but not yet in place. Dropping it removes them.
+/// The new files of a plan, on the host's disk but not yet in place. Its lists have an item for
+/// each of the plan's [pending](Plan::pending) steps.
 pub(crate) struct Drafts {
-    host: HostDir,
-    /// Each draft's path in the mounted directory, by its step.
-    paths: HashMap<usize, String>,
-    list: Option<File>,
-    sync: bool,
+    pub(super) host: Renamer,
+    pub(super) manifest: Manifest,
+    pub(super) methods: Vec<Method>,
+    pub(super) outcomes: Vec<Option<Outcome>>,
+    pub(super) sync: bool,
+    /// Once the revision has committed, a temporary name may hold a file of the user's.
+    pub(super) is_committed: bool,
 }
 
 impl Drop for Drafts {
     fn drop(&mut self) {
-        self.paths.values().for_each(|draft| remove_draft(&mut self.host, draft));
-        drop(self.list.as_ref().map(|list| list.set_len(0)));
+        if !self.is_committed {
+            self.methods
+                .iter()
+                .filter_map(Method::temporary)
+                .for_each(|name| self.host.unlink(name));
+            // If it stays, the next writer looks for drafts and finds none.
+            let _ = self.manifest.clear();
+        }
     }
 }
 
 impl Drafts {
-    pub(crate) async fn write(
-        fs: &mut Fs,
+    /// With `may_stop`, it gives up if the process wants to end.
+    pub(super) async fn write(
+        transaction: &mut Transaction,
         plan: &Plan,
-        lock: Option<&WriteLock>,
         time: Time,
+        may_stop: bool,
     ) -> Result<Self> {
-        let list = lock.and_then(|lock| lock.file.as_ref()).map(File::try_clone).transpose();
+        let Transaction { fs, lock, start, .. } = transaction;
         let mut drafts = Self {
-            host: fs.host()?.try_clone().map_err(Error::io("opening the mounted directory"))?,
-            paths: HashMap::new(),
-            list: list.map_err(Error::io("opening the sandbox's lock"))?,
+            host: Renamer::new(fs)?,
+            manifest: Manifest::of(lock.as_ref())?,
+            methods: Vec::new(),
+            outcomes: vec![None; plan.pending().count()],
             sync: fs.objects.storage.settings.durability == Durability::Full,
+            is_committed: false,
         };
-        let token = rand::random::<u64>();
-        for (index, step) in plan.pending() {
-            let dir = writable_dir(fs, step)?;
-            if step.change.now.as_ref().is_some_and(|entry| !entry.is_dir()) {
-                let draft = GuestPath::from_parts(
-                    dir.as_str(),
-                    &format!("{PREFIX}{token:x}-{index}{SUFFIX}"),
-                );
-                drafts.paths.insert(index, relative(&draft).to_owned());
+        let (token, mut steps) = (rand::random::<u64>(), Vec::new());
+        for (index, step) in plan.pending().enumerate() {
+            let name = format!("{PREFIX}{token:x}-{index}{SUFFIX}");
+            let method = drafts.choose_method(fs, step, &name).await?;
+            steps.push(Listed { path: step.path.clone(), method: method.clone() });
+            drafts.methods.push(method);
+        }
+        drafts.manifest.begin(&Header { after: start.number, steps })?;
+        for (index, step) in plan.pending().enumerate() {
+            if may_stop {
+                check_not_stopping()?;
+            }
+            if let (Method::Create(draft) | Method::Replace(draft), Some(entry)) =
+                (drafts.methods[index].clone(), &step.change.now)
+            {
+                drafts.write_one(fs, &draft, &step.path, entry, time).await?;
             }
         }
-        if let Some(list) = &drafts.list {
-            let paths = Vec::from_iter(drafts.paths.values().map(String::as_str)).join("\0");
-            list.write_all_at(paths.as_bytes(), 0)
-                .map_err(Error::io("writing the sandbox's lock"))?;
-        }
-        for (index, step) in plan.pending() {
-            if let (Some(draft), Some(entry)) = (drafts.paths.get(&index), &step.change.now) {
-                write_draft(fs, &mut drafts.host, draft, &step.path, entry, time, drafts.sync)
-                    .await?;
+        for (step, method) in plan.pending().zip(&drafts.methods) {
+            if *method != Method::Append && !step.is_still_valid(fs)? {
+                let path = &step.path;
+                return Err(Error::Conflict(format!(
+                    "`{path}` changed on the host just now; try again"
+                )));
             }
         }
-        plan.check_still_valid(fs)?;
         Ok(drafts)
     }
 
-    /// Changes the host's directory: removals from the bottom up, then the rest from the top down.
-    pub(crate) fn install(mut self, fs: &mut Fs, plan: &Plan) -> Result<()> {
-        let pending = || plan.pending();
-        for (_, Step { path, change, .. }) in pending().rev() {
-            clear_place(&mut self.host, relative(path), change.now.as_ref())
-                .map_err(host_error(path))?;
+    async fn choose_method(&mut self, fs: &mut Fs, step: &Step, name: &str) -> Result<Method> {
+        if self.reserve_append(fs, step).await? {
+            return Ok(Method::Append);
         }
-        let drafts_dir = fs.host()?;
-        for (index, Step { path, change, .. }) in pending() {
-            let placed = match (self.paths.get(&index), &change.now) {
-                (Some(draft), _) => {
-                    make_dirs(&mut self.host, relative(&path.parent())).and_then(|()| {
-                        let ((from_dir, from), (to_dir, to)) =
-                            (drafts_dir.entry(draft)?, self.host.entry(relative(path))?);
-                        from_dir.rename(from, to_dir, to)
-                    })
-                }
-                (None, Some(_)) => make_dirs(&mut self.host, relative(path)),
-                (None, None) => Ok(()),
-            };
-            placed.map_err(host_error(path))?;
-            self.paths.remove(&index);
+        let temporary = GuestPath::from_parts(writable_dir(fs, step)?.as_str(), name);
+        let had_file = step.seen.is_some_and(|meta| meta.file_type != FileType::Directory);
+        let gets_file = step.change.now.as_ref().is_some_and(|entry| !entry.is_dir());
+        Ok(match (had_file, gets_file) {
+            (false, true) => Method::Create(temporary),
+            (true, true) => Method::Replace(temporary),
+            (true, false) => Method::Remove(temporary),
+            (false, false) => Method::Directory,
+        })
+    }
+
+    /// Whether a step only appends, and can do so in place. Whoever has the file open, or a hard
+    /// link to it, then keeps it. Fails if the disk has no room for that.
+    async fn reserve_append(&mut self, fs: &mut Fs, step: &Step) -> Result<bool> {
+        let Some((base, now)) = step.change.base.as_ref().zip(step.change.now.as_ref()) else {
+            return Ok(false);
+        };
+        let Some((old, new)) = base.content().zip(now.content()) else { return Ok(false) };
+        if step.is_moved_away
+            || base.mode != now.mode
+            || old.size() >= new.size()
+            || !fs.starts_with(&Source::Own(new.clone()), &Source::Own(old.clone())).await?
+        {
+            return Ok(false);
         }
-        // Last, since a directory's new mode may forbid what went before.
-        for (_, Step { path, change, .. }) in pending().rev() {
-            if let Some(entry) = change.now.as_ref().filter(|entry| entry.is_dir()) {
-                set_dir_mode(&mut self.host, relative(path), entry.mode)
-                    .map_err(host_error(path))?;
+        // A file that can't be opened, such as a running program, can still be replaced.
+        let Ok(file) = self.host.open_to_append(&step.path) else { return Ok(false) };
+        let meta = file.metadata().map_err(host_error(&step.path))?;
+        // Replacing it drops setuid, which a write by root would keep.
+        if !meta.is_file() || meta.permissions().mode() & 0o6000 != 0 {
+            return Ok(false);
+        }
+        reserve(&file, meta.len(), new.size() - old.size()).map_err(host_error(&step.path))?;
+        Ok(true)
+    }
+
+    async fn write_one(
+        &mut self,
+        fs: &mut Fs,
+        draft: &GuestPath,
+        path: &GuestPath,
+        entry: &Entry,
+        time: Time,
+    ) -> Result<()> {
+        let replaced = fs.host_details(path)?;
+        let (dir, name) = self.host.places.entry(relative(draft)).map_err(host_error(path))?;
+        match &entry.body {
+            Body::Symlink(target) => {
+                return dir.symlink_contents(to_host(target), name).map_err(host_error(path));
             }
-        }
-        if self.sync {
-            for dir in BTreeSet::from_iter(pending().map(|(_, step)| step.path.parent())) {
-                match self.host.dir(relative(&dir)).and_then(|dir| dir.open(".")) {
-                    Ok(opened) => opened.sync_all().map_err(host_error(&dir))?,
-                    Err(_removed) => {}
+            Body::OnHost(file) => {
+                let (from_dir, from) =
+                    fs.host()?.entry(relative(&file.path)).map_err(host_error(path))?;
+                // Where there are no hard links, or the move is to another filesystem, it is copied.
+                if from_dir.hard_link(from, dir, &name).is_ok() {
+                    return Ok(());
                 }
             }
+            Body::File(_) | Body::Dir => {}
         }
-        Ok(())
+        let source = fs.open_node(path, &Node::from(entry.clone()))?;
+        let created =
+            dir.open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600));
+        let mut file = created.map_err(host_error(path))?.into_std();
+        copy(fs, &source, 0, &mut file, path).await?;
+        if let Some(replaced) = replaced {
+            // Only root may give a file away, and only root needs to.
+            let _ = std::os::unix::fs::fchown(&file, Some(replaced.uid()), Some(replaced.gid()));
+        }
+        let finish = || {
+            file.set_permissions(std::fs::Permissions::from_mode(entry.permissions()))?;
+            if time == Time::Recorded {
+                file.set_modified(
+                    UNIX_EPOCH + Duration::from_nanos(entry.mtime.try_into().unwrap_or(0)),
+                )?;
+            }
+            if self.sync { file.sync_all() } else { Ok(()) }
+        };
+        finish().map_err(host_error(path))
     }
 }
 
-fn relative(path: &GuestPath) -> &str {
-    path.in_workspace().unwrap_or_default()
+/// Writes `source` from `start` on to the host's file for `path`.
+pub(super) async fn copy(
+    fs: &mut Fs,
+    source: &Source,
+    start: u64,
+    file: &mut File,
+    path: &GuestPath,
+) -> Result<()> {
+    for offset in (start..source.size()).step_by(CHUNK) {
+        let chunk =
+            fs.read_from(source, offset, CHUNK as u64).await.map_err(Error::in_file(path))?;
+        file.write_all(&chunk).map_err(host_error(path))?;
+    }
+    Ok(())
 }
 
 /// The nearest directory above a step that the host has, once it is known to be writable.
@@ -175,74 +228,17 @@ fn writable_dir(fs: &mut Fs, step: &Step) -> Result<GuestPath> {
     Ok(dir)
 }
 
-async fn write_draft(
-    fs: &mut Fs,
-    host: &mut HostDir,
-    draft: &str,
-    path: &GuestPath,
-    entry: &Entry,
-    time: Time,
-    sync: bool,
-) -> Result<()> {
-    let replaced = host.entry(relative(path)).and_then(|(dir, name)| dir.symlink_metadata(name));
-    let (dir, name) = host.entry(draft).map_err(host_error(path))?;
-    let content = match &entry.body {
-        Body::File(content) => content,
-        Body::Symlink(target) => {
-            return dir.symlink_contents(to_host(target), name).map_err(host_error(path));
-        }
-        Body::Dir => return Ok(()),
-    };
-    let created = dir.open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600));
-    let mut file = created.map_err(host_error(path))?.into_std();
-    for offset in (0..content.size()).step_by(CHUNK) {
-        let chunk = content
-            .read(&mut fs.objects, offset, CHUNK as u64)
-            .await
-            .map_err(Error::in_file(path))?;
-        file.write_all(&chunk).map_err(host_error(path))?;
-    }
-    if let Ok(replaced) = replaced {
-        // Only root may give a file away, and only root needs to.
-        drop(std::os::unix::fs::fchown(&file, Some(replaced.uid()), Some(replaced.gid())));
-    }
-    let finish = || {
-        file.set_permissions(std::fs::Permissions::from_mode(entry.mode))?;
-        if time == Time::Recorded {
-            file.set_modified(
-                UNIX_EPOCH + Duration::from_nanos(entry.mtime.try_into().unwrap_or(0)),
-            )?;
-        }
-        if sync { file.sync_all() } else { Ok(()) }
-    };
-    finish().map_err(host_error(path))
-}
-
-/// Removes what is at `path`, unless a rename can replace it with `new` in one step.
-fn clear_place(host: &mut HostDir, path: &str, new: Option<&Entry>) -> io::Result<()> {
-    let Some(meta) = host.stat(path)? else { return Ok(()) };
-    let (dir, name) = host.entry(path)?;
-    match (meta.file_type == FileType::Directory, new.map(Entry::is_dir)) {
-        (true, None | Some(false)) => dir.remove_dir(name),
-        (false, None | Some(true)) => dir.remove_file(name),
+/// Allocates space after a file's end, where the filesystem can.
+#[cfg(target_os = "linux")]
+fn reserve(file: &File, offset: u64, len: u64) -> io::Result<()> {
+    use rustix::{fs::FallocateFlags, io::Errno};
+    match rustix::fs::fallocate(file, FallocateFlags::KEEP_SIZE, offset, len) {
+        Err(full @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(full.into()),
         _ => Ok(()),
     }
 }
 
-fn make_dirs(host: &mut HostDir, path: &str) -> io::Result<()> {
-    if host.dir(path).is_ok() {
-        return Ok(());
-    }
-    make_dirs(host, path.rsplit_once('/').map_or("", |(parent, _)| parent))?;
-    host.entry(path).and_then(|(dir, name)| dir.create_dir(name))
-}
-
-fn set_dir_mode(host: &mut HostDir, path: &str, mode: u32) -> io::Result<()> {
-    let (dir, name) = host.entry(path)?;
-    let old = dir.symlink_metadata(&name)?.mode() & 0o7777;
-    if old & 0o777 == mode {
-        return Ok(());
-    }
-    let permissions = std::fs::Permissions::from_mode(old & 0o7000 | mode);
-    dir.set_permissions(name, cap_std::fs::Permissions::from_std(permissions))
+#[cfg(not(target_os = "linux"))]
+fn reserve(_: &File, _: u64, _: u64) -> io::Result<()> {
+    Ok(())
 }

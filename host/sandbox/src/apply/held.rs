@@ -1,10 +1,11 @@
 //! What the user does with held changes: applies or discards them.
 
-use std::{mem, sync::Arc};
+use std::{collections::BTreeSet, mem, sync::Arc};
 
-use super::{Drafts, OnChange, Plan, Time, remove_drafts};
+use super::{Plan, Time};
 use crate::{
     Change, Error, Fs, Label, Result, Sandbox, Transaction,
+    error::name_some,
     path::GuestPath,
     storage::{Patience, off_executor},
     tree::Record,
@@ -50,6 +51,8 @@ pub struct Applied {
     pub changes: Vec<Change>,
     /// If it was forced over the user's changes, the revision that has their versions.
     pub replaced: Option<u64>,
+    /// What else the user should know, such as that a hard link was split.
+    pub notes: Vec<String>,
 }
 
 impl Sandbox {
@@ -58,9 +61,10 @@ impl Sandbox {
         let (mut transaction, only) = self.begin_review(&paths).await?;
         let label = Label::new("apply", &paths.join(" "));
         off_executor(async move {
-            let Transaction { fs, lock, .. } = &mut transaction;
-            let plan = Plan::new(fs, &only, OnChange::Merge).await?;
-            if !force {
+            let _directory = transaction.lock_directory().await?;
+            let plan = Plan::new(&mut transaction.fs, &only).await?;
+            if !force && plan.has_conflicts() {
+                transaction.drop_matched().await?;
                 plan.check(|paths| {
                     format!(
                         "{paths} changed on the host too, and the changes overlap, so nothing was written; \
@@ -68,23 +72,33 @@ impl Sandbox {
                     )
                 })?;
             }
-            plan.check_allowed(fs)?;
+            plan.check_allowed(&transaction.fs)?;
             let changes = plan.changes().into_iter().map(|(change, _)| change).collect();
-            let mut applied = Applied { changes, replaced: None };
+            let mut applied = Applied { changes, ..Applied::default() };
             if dry_run || plan.is_empty() {
                 return Ok(applied);
             }
-            remove_drafts(fs, lock.as_ref())?;
-            let drafts = Drafts::write(fs, &plan, lock.as_ref(), Time::Now).await?;
-            if plan.has_conflicts() {
+            let landing = transaction.prepare(plan, Time::Now).await?;
+            if landing.plan.has_conflicts() {
                 // Without those records, a revision shows what the host had at its time.
-                let held = fs.head.clone();
-                plan.release(fs).await?;
-                transaction.replaced = Some(mem::replace(&mut fs.head, held));
+                let held = transaction.fs.head.clone();
+                landing.plan.release(&mut transaction.fs, &BTreeSet::new()).await?;
+                transaction.replaced = Some(mem::replace(&mut transaction.fs.head, held));
                 applied.replaced = Some(transaction.start.number + 1);
             }
-            transaction.save_and_apply(&plan, drafts, &label, &None).await?.whole()?;
-            Ok(applied)
+            let landed = transaction.land(landing, &label, &None).await?;
+            if let Some(failure) = landed.failure {
+                return Err(Error::PartlyApplied(failure.into()));
+            }
+            if !landed.left.is_empty() {
+                return Err(Error::Conflict(format!(
+                    "{} changed on the host during the apply, and is left as it is there. The rest is written; \
+                     apply again to merge what is still held{}",
+                    name_some(&landed.left),
+                    String::from_iter(landed.notes.iter().map(|note| format!("\n{note}")))
+                )));
+            }
+            Ok(Applied { notes: landed.notes, ..applied })
         })
         .await
     }
@@ -93,12 +107,15 @@ impl Sandbox {
     /// Returns the id of the revision that it follows.
     pub async fn discard(&self, paths: &[String]) -> Result<u64> {
         let (mut transaction, tops) = self.begin_review(paths).await?;
-        let (undo, label) = (transaction.start.number, Label::new("discard", &paths.join(" ")));
+        let (before, label) = (transaction.start.clone(), Label::new("discard", &paths.join(" ")));
+        let memory = self.memory(None);
         off_executor(async move {
             for top in tops {
                 discard(&mut transaction.fs, &top).await?;
             }
-            transaction.save(&label, &None, None, Patience::Wait).await.map(|_| undo)
+            transaction.save(&label, &None, None, Patience::Wait).await?;
+            transaction.remember_changes_since(&before, memory.as_deref()).await?;
+            Ok(before.number)
         })
         .await
     }
@@ -120,7 +137,7 @@ impl Sandbox {
     }
 }
 
-async fn discard(fs: &mut Fs, top: &GuestPath) -> Result<()> {
+pub(super) async fn discard(fs: &mut Fs, top: &GuestPath) -> Result<()> {
     for (path, _) in fs.head.table.descendants(&mut fs.objects, top).await? {
         fs.replace(&path, None).await?;
     }

@@ -3,40 +3,71 @@
 use std::ops::Range;
 
 use crate::{
-    Fs, Result,
-    diff::{Lines, read_text},
+    Result,
+    diff::{Lines, is_text},
     time::now_ns,
-    tree::{Body, Content, Entry, same_body},
+    tree::{Body, Content, Entry, Objects, same, same_body},
 };
 
-/// None if the changes overlap.
-pub(super) async fn merge(
-    fs: &mut Fs,
+/// What a path has after two changes to `base`, each of which may leave nothing there. The outer
+/// None says that the changes overlap.
+pub(crate) async fn merge(
+    objects: &mut Objects,
+    base: Option<&Entry>,
+    ours: Option<&Entry>,
+    theirs: Option<&Entry>,
+) -> Result<Option<Option<Entry>>> {
+    if same(objects, base, theirs).await? || same(objects, ours, theirs).await? {
+        return Ok(Some(ours.cloned()));
+    }
+    if same(objects, base, ours).await? {
+        return Ok(Some(theirs.cloned()));
+    }
+    match (base, ours, theirs) {
+        (Some(base), Some(ours), Some(theirs))
+            if [base, ours, theirs].into_iter().all(Entry::is_file) =>
+        {
+            Ok(merge_files(objects, base, ours, theirs).await?.map(Some))
+        }
+        (_, Some(ours), Some(theirs)) if ours.is_dir() && theirs.is_dir() => {
+            Ok(Some(Some(ours.clone())))
+        }
+        _ => Ok(None),
+    }
+}
+
+async fn merge_files(
+    objects: &mut Objects,
     base: &Entry,
     ours: &Entry,
     theirs: &Entry,
 ) -> Result<Option<Entry>> {
-    let objects = &mut fs.objects;
-    let [Some(old), Some(own), Some(other)] = [base, ours, theirs].map(Entry::content) else {
-        return Ok(None);
-    };
-    let content =
+    let body =
         if same_body(objects, base, theirs).await? || same_body(objects, ours, theirs).await? {
-            own.clone()
+            ours.body.clone()
         } else if same_body(objects, base, ours).await? {
-            other.clone()
-        } else if let Some(old) = read_text(objects, old).await?
-            && let Some(own) = read_text(objects, own).await?
-            && let Some(other) = read_text(objects, other).await?
-            && let Some(merged) = merge_text(&old, &own, &other)
+            theirs.body.clone()
+        } else if let Some(old) = base.mergeable(objects).await?
+            && let Some(own) = ours.mergeable(objects).await?
+            && let Some(other) = theirs.mergeable(objects).await?
+            && let Some(merged) = merge_bytes(&old, &own, &other)
         {
-            Content::new(objects, merged.into()).await?
+            Body::File(Content::new(objects, merged.into()).await?)
         } else {
             return Ok(None);
         };
     // Each bit of the mode is as whoever changed it left it.
     let mode = base.mode ^ ((base.mode ^ ours.mode) | (base.mode ^ theirs.mode));
-    Ok(Some(Entry { mode, mtime: now_ns(), body: Body::File(content) }))
+    Ok(Some(Entry { mode, mtime: now_ns(), body }))
+}
+
+/// None if the changes overlap, or one of the three is not text.
+pub(crate) fn merge_bytes(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+    if [base, ours, theirs].into_iter().all(is_text) {
+        merge_text(base, ours, theirs)
+    } else {
+        None
+    }
 }
 
 /// As in git, changes overlap unless an unchanged line lies between them, or they are the same.

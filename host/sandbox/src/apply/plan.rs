@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::merge::merge;
+use super::{
+    judge::judge,
+    moves::{Kept, follow_edits},
+};
 use crate::{
     Change, Error, FileType, Fs, Metadata, Result,
     diff::significant,
@@ -13,25 +16,19 @@ use crate::{
     tree::{Entry, Record},
 };
 
-/// What to do about a path that the user has changed on the host.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum OnChange {
-    /// Call it a conflict, and look no further.
-    Refuse,
-    /// Call it a conflict, and plan to replace it.
-    Override,
-    /// Merge the two, and where that fails, as `Override`.
-    Merge,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+pub(super) enum State {
     /// The host has what the sandbox started from.
     Clean,
     /// The host has the result already.
     Done,
     Merged,
+    /// The call has appended, and does so to whatever the host has by now.
+    Appended,
+    /// The user's change overlaps. The step is what `--force` would do.
     Conflict,
+    /// The user has removed a file that the sandbox had moved here, so there is nothing to write.
+    SourceGone,
     /// A directory that is only on the way to other steps.
     Passage,
     /// A directory to remove, which stays for what the user has put in it.
@@ -43,41 +40,71 @@ pub(super) struct Step {
     pub(super) path: GuestPath,
     /// What the host has, and what it gets.
     pub(super) change: Record,
-    state: State,
+    pub(super) state: State,
     /// The host's entry when the step was planned.
-    seen: Option<Metadata>,
+    pub(super) seen: Option<Metadata>,
+    /// Whether the file that the host has here is linked to a new name by another step.
+    pub(super) is_moved_away: bool,
 }
 
 impl Step {
     fn writes(&self) -> bool {
-        matches!(self.state, State::Clean | State::Merged | State::Conflict)
+        matches!(self.state, State::Clean | State::Merged | State::Appended | State::Conflict)
+    }
+
+    pub(super) fn is_clean(&self) -> bool {
+        self.state == State::Clean
+    }
+
+    pub(super) fn conflicts(&self) -> bool {
+        matches!(self.state, State::Conflict | State::SourceGone)
+    }
+
+    pub(super) fn had_dir(&self) -> bool {
+        self.seen.is_some_and(|meta| meta.file_type == FileType::Directory)
+    }
+
+    /// False if the user has saved the file since the step was planned.
+    pub(super) fn is_still_valid(&self, fs: &mut Fs) -> Result<bool> {
+        let is_file = |meta: &Metadata| meta.file_type != FileType::Directory;
+        Ok(fs.host_stat(&self.path)?.filter(is_file) == self.seen.filter(is_file)
+            || self.is_linked_at(fs, &self.path)?)
+    }
+
+    /// Whether the host has at `path` the very file that is linked to a new name. It lives on
+    /// there, with whatever has been written to it.
+    pub(super) fn is_linked_at(&self, fs: &mut Fs, path: &GuestPath) -> Result<bool> {
+        let inode = |entry: &Option<Entry>| Some(entry.as_ref()?.host_file()?.inode);
+        let moved = inode(&self.change.base);
+        Ok(self.is_moved_away && moved.is_some() && moved == inode(&fs.host_reference(path)?))
     }
 }
 
 pub(crate) struct Plan {
     /// Each directory before what is in it.
     steps: Vec<Step>,
+    /// Whether it is for some paths only.
+    pub(super) is_partial: bool,
 }
 
 impl Plan {
     /// Plans to apply what is held at or beneath the paths in `only`, or all of it without any.
-    pub(crate) async fn new(fs: &mut Fs, only: &[GuestPath], on_change: OnChange) -> Result<Self> {
+    pub(crate) async fn new(fs: &mut Fs, only: &[GuestPath]) -> Result<Self> {
+        let mut selected = select(fs, only).await?;
+        follow_edits(fs, &mut selected)?;
         let (mut steps, mut removed, mut filled) =
             (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
         // From the bottom up, since what becomes of a directory depends on what is in it.
-        for (path, held) in select(fs, only).await?.into_iter().rev() {
-            let mut step = judge(fs, path, held, on_change).await?;
-            let is_dir = step.seen.is_some_and(|meta| meta.file_type == FileType::Directory);
-            if is_dir && !step.change.dirs().1 {
+        for (path, held) in selected.into_iter().rev() {
+            let mut step = judge(fs, path, held).await?;
+            if step.had_dir() && !step.change.dirs().1 {
                 let left = left_in(fs, &step.path, &removed)?;
                 match step.state {
                     _ if left.is_empty() => {}
                     State::Clean if step.change.now.is_none() => step.state = State::Stays,
                     _ => {
                         step.state = State::Conflict;
-                        if on_change != OnChange::Refuse {
-                            plan_removal(fs, left, &removed, &mut steps).await?;
-                        }
+                        plan_removal(fs, left, &removed, &mut steps).await?;
                     }
                 }
             }
@@ -93,24 +120,52 @@ impl Plan {
             }
             steps.insert(step.path.clone(), step);
         }
-        Ok(Self { steps: steps.into_values().collect() })
+        Ok(Self { steps: steps.into_values().collect(), is_partial: !only.is_empty() })
     }
 
-    /// The steps that change the host, with their numbers.
-    pub(super) fn pending(&self) -> impl DoubleEndedIterator<Item = (usize, &Step)> {
-        self.steps.iter().enumerate().filter(|(_, step)| step.writes())
+    /// The steps that change the host.
+    pub(super) fn pending(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.writes())
+    }
+
+    pub(super) fn pending_mut(&mut self) -> impl Iterator<Item = &mut Step> {
+        self.steps.iter_mut().filter(|step| step.writes())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.steps.is_empty()
     }
 
-    fn conflicts(&self) -> Vec<&GuestPath> {
-        self.steps
-            .iter()
-            .filter(|step| step.state == State::Conflict)
-            .map(|step| &step.path)
-            .collect()
+    fn paths_where(&self, holds: impl Fn(&Step) -> bool) -> Vec<GuestPath> {
+        self.steps.iter().filter(|step| holds(step)).map(|step| step.path.clone()).collect()
+    }
+
+    /// All that it is about, but for the directories on the way.
+    pub(super) fn paths(&self) -> Vec<GuestPath> {
+        self.paths_where(|step| step.state != State::Passage)
+    }
+
+    fn conflicts(&self) -> Vec<GuestPath> {
+        self.paths_where(Step::conflicts)
+    }
+
+    /// The conflicts, and the paths that their files were to be moved from.
+    pub(super) fn conflicts_with_sources(&self) -> Vec<GuestPath> {
+        let conflicting = self.steps.iter().filter(|step| step.conflicts());
+        let sources = conflicting
+            .filter_map(|step| Some(step.change.now.as_ref()?.host_file()?.path.clone()));
+        BTreeSet::from_iter(sources.chain(self.conflicts())).into_iter().collect()
+    }
+
+    /// Tells a call which of its writes are merged with the user's.
+    pub(crate) fn note_on_merges(&self) -> Option<String> {
+        let merged = self.paths_where(|step| step.state == State::Merged);
+        (!merged.is_empty()).then(|| {
+            format!(
+                "{} changed on the host meanwhile. Your write is merged with that change; read it again before you rewrite it.",
+                name_some(&merged)
+            )
+        })
     }
 
     pub(crate) fn has_conflicts(&self) -> bool {
@@ -127,25 +182,12 @@ impl Plan {
 
     /// Puts the plan to today's guards, which may not be those that its changes were made under.
     pub(crate) fn check_allowed(&self, fs: &Fs) -> Result<()> {
-        self.pending().try_for_each(|(_, step)| fs.check_writable(&step.path))
-    }
-
-    /// Fails if the user has saved one of the files while the drafts were being written.
-    pub(super) fn check_still_valid(&self, fs: &mut Fs) -> Result<()> {
-        for (_, Step { path, seen, .. }) in self.pending() {
-            let is_file = |meta: &Metadata| meta.file_type != FileType::Directory;
-            if fs.host_stat(path)?.filter(is_file) != seen.filter(is_file) {
-                return Err(Error::Conflict(format!(
-                    "`{path}` changed on the host just now; try again"
-                )));
-            }
-        }
-        Ok(())
+        self.pending().try_for_each(|step| fs.check_writable(&step.path))
     }
 
     /// What the plan does to the host, for a person, with the record of each.
     pub(crate) fn changes(&self) -> Vec<(Change, Record)> {
-        let pending = self.pending().map(|(_, step)| (step.path.clone(), step.change.clone()));
+        let pending = self.pending().map(|step| (step.path.clone(), step.change.clone()));
         let describe = |(path, record): (GuestPath, Record)| {
             let step = self.steps.binary_search_by(|step| step.path.cmp(&path));
             let state = step.map(|index| self.steps[index].state);
@@ -155,35 +197,48 @@ impl Plan {
         significant(pending.collect()).into_iter().map(describe).collect()
     }
 
-    /// Makes the sandbox hold just what the plan writes, so that after a crash the same files are
-    /// found to be done. Returns the plan's journal.
-    pub(crate) async fn adopt(&self, fs: &mut Fs) -> Result<Journal> {
-        let mut journal = Journal::default();
-        for Step { path, change, state, .. } in &self.steps {
-            if matches!(state, State::Merged | State::Conflict) {
+    /// Makes the sandbox hold just what the plan writes, so that after a crash the records are
+    /// those of the steps.
+    pub(super) async fn adopt(&self, fs: &mut Fs) -> Result<()> {
+        for Step { path, change, .. } in self.pending() {
+            if fs.record(path).await?.as_ref() != Some(change) {
                 fs.replace(path, Some(change.clone())).await?;
             }
-            if !matches!(state, State::Passage | State::Stays) {
-                journal.writes.set(&mut fs.objects, path, Some(change.clone())).await?;
-            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn journal(&self, fs: &mut Fs, kept: &Kept) -> Result<Journal> {
+        let mut journal = Journal::default();
+        for step in self.steps.iter().filter(|step| step.writes() || step.state == State::Done) {
+            let change = kept.for_journal(&step.path, &step.change);
+            journal.writes.set(&mut fs.objects, &step.path, Some(change)).await?;
         }
         Ok(journal)
     }
 
-    /// Drops the records that the host now has.
-    pub(crate) async fn release(&self, fs: &mut Fs) -> Result<()> {
-        for Step { path, change, state, .. } in self.steps.iter().rev() {
-            if *state == State::Passage
-                && !fs.record(path).await?.is_some_and(|held| held.is_passage())
-            {
-                continue;
+    /// Drops the records that the host now has: all but those that were `left`.
+    pub(crate) async fn release(&self, fs: &mut Fs, left: &BTreeSet<GuestPath>) -> Result<()> {
+        for Step { path, state, .. } in self.steps.iter().rev() {
+            let stays_held = *state == State::Passage
+                && !fs.record(path).await?.is_some_and(|held| held.is_passage());
+            if !stays_held && !left.contains(path) {
+                release(fs, path).await?;
             }
-            let dir = change.now.clone().filter(Entry::is_dir);
-            let needed = dir.is_some() && fs.head.table.has_children(&mut fs.objects, path).await?;
-            fs.replace(path, dir.filter(|_| needed).map(Record::passage)).await?;
         }
         Ok(())
     }
+}
+
+/// Drops the record of a path that the host has as it should be. A directory keeps one that only
+/// leads to the records beneath it.
+pub(super) async fn release(fs: &mut Fs, path: &GuestPath) -> Result<()> {
+    let Some(record) = fs.record(path).await? else { return Ok(()) };
+    if !fs.head.table.has_children(&mut fs.objects, path).await? {
+        return fs.forget(path).await;
+    }
+    let dir = record.entries().filter(|entry| entry.is_dir()).last().cloned();
+    fs.replace(path, Some(Record::passage(dir.unwrap_or(Entry::DIR)))).await
 }
 
 /// The records at or beneath some paths, and of the directories that they lie in.
@@ -208,38 +263,6 @@ async fn select(fs: &mut Fs, only: &[GuestPath]) -> Result<BTreeMap<GuestPath, R
     Ok(selected)
 }
 
-async fn judge(fs: &mut Fs, path: GuestPath, held: Record, on_change: OnChange) -> Result<Step> {
-    let seen = fs.host_stat(&path)?;
-    let (base, now, (was_dir, is_dir)) = (held.base.as_ref(), held.now.as_ref(), held.dirs());
-    let (state, change) =
-        if held.is_passage() && seen.is_none_or(|meta| meta.file_type == FileType::Directory) {
-            (State::Passage, held)
-        } else if fs.host_has(&path, base).await? {
-            (State::Clean, held)
-        } else if fs.host_has(&path, now).await? {
-            // A directory may still need its mode.
-            (if is_dir { State::Clean } else { State::Done }, held)
-        } else if seen.is_none() && was_dir != is_dir {
-            // A crash came between removing the one and making the other.
-            (State::Clean, held)
-        } else if on_change == OnChange::Refuse {
-            (State::Conflict, held)
-        } else {
-            let host = fs.host_entry(&path).await?;
-            let merged = match (base, now, &host, on_change) {
-                (Some(base), Some(now), Some(host), OnChange::Merge) => {
-                    merge(fs, base, now, host).await?
-                }
-                _ => None,
-            };
-            match merged {
-                Some(merged) => (State::Merged, Record { base: host, now: Some(merged) }),
-                None => (State::Conflict, Record { base: host, now: held.now }),
-            }
-        };
-    Ok(Step { path, change, state, seen })
-}
-
 /// What the host's directory `dir` still has once those paths are removed.
 fn left_in(fs: &mut Fs, dir: &GuestPath, removed: &BTreeSet<GuestPath>) -> Result<Vec<GuestPath>> {
     let mut left = Vec::new();
@@ -260,12 +283,14 @@ async fn plan_removal(
 ) -> Result<()> {
     while let Some(path) = pending.pop() {
         fs.check_visible(&path)?;
-        let (seen, base) = (fs.host_stat(&path)?, fs.host_entry(&path).await?);
+        let (seen, base) = (fs.host_stat(&path)?, fs.host_entry_to_merge(&path).await?);
         if base.as_ref().is_some_and(Entry::is_dir) {
             pending.extend(left_in(fs, &path, removed)?);
         }
         let change = Record { base, now: None };
-        steps.insert(path.clone(), Step { path, change, state: State::Conflict, seen });
+        let step =
+            Step { path: path.clone(), change, state: State::Conflict, seen, is_moved_away: false };
+        steps.insert(path, step);
     }
     Ok(())
 }

@@ -33,10 +33,7 @@ impl Sandbox {
             while let Some((path, node)) = all.next(fs).await? {
                 let name = to_host(path.as_str().trim_start_matches('/'));
                 if node.meta.file_type == FileType::File {
-                    let source = match node.own.as_ref().and_then(|own| own.content()) {
-                        Some(content) => Source::Own(content.clone()),
-                        None => fs.open_on_host(path.clone())?,
-                    };
+                    let source = fs.open_node(&path, &node)?;
                     // The archive may be on its way to the very directory that is exported.
                     if !matches!(&source, Source::Host(_, file, _) if identity(file) == own_file) {
                         archive.add_file(fs, &path, node.meta, &source).await?;

@@ -10,15 +10,20 @@ use crate::{
 };
 
 /// A larger file is treated as binary, which takes little memory.
-const MAX_TEXT: u64 = 16 << 20;
+pub(crate) const MAX_TEXT: u64 = 16 << 20;
 
-/// A file's bytes, unless it is binary: by git's rule, one with a NUL in its first 8,000 bytes.
+/// By git's rule, a file is binary if it has a NUL in its first 8,000 bytes.
+pub(crate) fn is_text(bytes: &[u8]) -> bool {
+    !bytes[..bytes.len().min(8000)].contains(&0)
+}
+
+/// A file's bytes, unless it is binary.
 pub(crate) async fn read_text(objects: &mut Objects, content: &Content) -> Result<Option<Vec<u8>>> {
     if content.size() > MAX_TEXT {
         return Ok(None);
     }
     let bytes = content.read(objects, 0, MAX_TEXT).await?;
-    Ok(Some(bytes).filter(|bytes| !bytes[..bytes.len().min(8000)].contains(&0)))
+    Ok(Some(bytes).filter(|bytes| is_text(bytes)))
 }
 
 /// Two texts as lines with their endings, and which old lines became which new ones.

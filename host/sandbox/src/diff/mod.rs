@@ -6,15 +6,16 @@ mod patch;
 
 use std::{collections::BTreeMap, fmt, mem, sync::Arc, vec};
 
-pub(crate) use lines::{Lines, read_text};
+pub(crate) use lines::{Lines, MAX_TEXT, is_text, read_text};
+pub(crate) use patch::excerpt;
 
 use crate::{
-    Error, Result, Sandbox, Transaction,
-    apply::{OnChange, Plan},
+    Error, Fs, Result, Sandbox, Transaction,
+    apply::Plan,
     history::{Journal, changes},
-    path::GuestPath,
+    path::{GuestPath, WORKSPACE},
     storage::off_executor,
-    tree::Record,
+    tree::{Objects, Record},
 };
 
 /// What happens to a path.
@@ -81,15 +82,37 @@ impl Diff {
     /// The next path's change; none after the last.
     pub async fn next(&mut self) -> Result<Option<FileDiff>> {
         for (change, record) in &mut self.changes {
-            let (objects, named) =
-                (&mut self.transaction.fs.objects, Error::in_file(change.path.clone()));
-            let file = patch::file_diff(objects, change, record).await.map_err(named)?;
+            let named = Error::in_file(change.path.clone());
+            let file = file_diff(&mut self.transaction.fs, change, record).await.map_err(named)?;
             if file.is_some() {
                 return Ok(file);
             }
         }
         Ok(None)
     }
+}
+
+/// Reads the files that a record only refers to, as far as the host still has them.
+async fn file_diff(fs: &mut Fs, change: Change, mut record: Record) -> Result<Option<FileDiff>> {
+    // Unless the sandbox's own objects are needed too, each file's copy is dropped before the next.
+    let is_apart = record.entries().all(|entry| entry.content().is_none());
+    let scratch = is_apart.then(|| Objects::new(Arc::clone(&fs.objects.storage)));
+    let own = scratch.map(|scratch| mem::replace(&mut fs.objects, scratch));
+    let path = GuestPath::from_parts(WORKSPACE, change.path.trim_end_matches('/'));
+    let most = fs.copy_limit();
+    let compare = async {
+        for side in [&mut record.base, &mut record.now] {
+            if let Some(entry) = side.take() {
+                *side = Some(fs.copy_in_if_unchanged(&path, entry, most).await?);
+            }
+        }
+        patch::file_diff(&mut fs.objects, change, record).await
+    };
+    let file = compare.await;
+    if let Some(own) = own {
+        fs.objects = own;
+    }
+    file
 }
 
 impl fmt::Debug for Diff {
@@ -101,9 +124,10 @@ impl fmt::Debug for Diff {
 impl Sandbox {
     /// What a forced apply would do to the mounted directory as it is now.
     pub async fn diff(&self) -> Result<Diff> {
+        self.catch_up(u64::MAX).await?;
         let mut transaction = self.begin_leased(Arc::default()).await?;
         off_executor(async move {
-            let changes = Plan::new(&mut transaction.fs, &[], OnChange::Merge).await?.changes();
+            let changes = Plan::new(&mut transaction.fs, &[]).await?.changes();
             Ok(Diff { transaction, changes: changes.into_iter() })
         })
         .await
@@ -119,6 +143,16 @@ impl Sandbox {
             Journal::of_revisions(objects, self.0.id, older.number + 1..=newer.number).await?;
         let mut changes = changes(objects, &older.head, &newer.head, &journal).await?;
         changes.retain(|(path, _)| path.in_workspace().is_some());
+        if changes
+            .iter()
+            .any(|(_, change)| change.entries().any(|entry| entry.host_file().is_some()))
+        {
+            let since = older.number + 1..=transaction.start.number;
+            let journal = Journal::of_revisions(objects, self.0.id, since).await?;
+            for (_, change) in &mut changes {
+                journal.resolve(objects, change).await?;
+            }
+        }
         if from > to {
             changes.iter_mut().for_each(|(_, Record { base, now })| mem::swap(base, now));
         }

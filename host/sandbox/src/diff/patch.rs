@@ -28,7 +28,9 @@ pub(super) async fn file_diff(
     }
     let alike =
         old.zip(new).filter(|(old, new)| old.metadata().file_type == new.metadata().file_type);
-    let modes = alike.map(|(old, new)| (old.mode, new.mode)).filter(|(old, new)| old != new);
+    let modes = alike
+        .map(|(old, new)| (old.permissions(), new.permissions()))
+        .filter(|(old, new)| old != new);
     let mut file = FileDiff { change, patch: Vec::new(), lines: Some((0, 0)), modes };
     // Git has no directories, and writes a change of type as a removal and an addition.
     let [old, new] = [old, new].map(|entry| entry.filter(|entry| !entry.is_dir()));
@@ -61,6 +63,14 @@ async fn write_part(
         file.patch.extend(format!("diff --git {a} {b}\n{modes}").bytes());
     }
     if same_bytes {
+        return Ok(());
+    }
+    if old.iter().chain(&new).any(|entry| entry.host_file().is_some()) {
+        // As git says it, where a patch would need bytes that are too many or not kept.
+        let [from, to] =
+            [(&a, old), (&b, new)].map(|(name, entry)| entry.map_or("/dev/null", |_| name));
+        file.patch.extend(format!("Binary files {from} and {to} differ\n").bytes());
+        file.lines = None;
         return Ok(());
     }
     let (Some(old_text), Some(new_text)) =
@@ -100,6 +110,7 @@ async fn text_of(objects: &mut Objects, entry: Option<&Entry>) -> Result<Option<
         Body::File(content) => read_text(objects, content).await,
         Body::Symlink(target) => Ok(Some(to_host(target).as_bytes().to_vec())),
         Body::Dir => Ok(Some(Vec::new())),
+        Body::OnHost(_) => Ok(None),
     }
 }
 
@@ -115,6 +126,14 @@ fn quoted(prefix: &str, path: &str) -> String {
         _ => format!("\\{byte:03o}"),
     };
     format!("\"{prefix}{}\"", String::from_iter(on_host.as_bytes().iter().map(escape)))
+}
+
+/// The start of the hunks between two texts, for a message.
+pub(crate) fn excerpt(old: &[u8], new: &[u8]) -> String {
+    const LENGTH: usize = 2000;
+    let (text, ..) = hunks(&Lines::compare(old, new));
+    let more = if text.len() > LENGTH { "…" } else { "" };
+    format!("{}{more}", String::from_utf8_lossy(&text[..text.len().min(LENGTH)]).trim_end())
 }
 
 /// The hunks as text, and the lines that they add and remove.

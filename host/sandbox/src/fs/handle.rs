@@ -14,10 +14,10 @@ impl Fs {
     pub async fn open_path(&mut self, text: &str) -> Result<(Opening, String, Metadata)> {
         self.openings += 1;
         let opening = Opening(self.openings);
-        match self.open(text).await {
-            Ok(Source::Host(path, file, meta)) => {
+        match self.open_to_read(text).await {
+            Ok((Some(path), source @ Source::Host(_, _, meta))) => {
                 let found = path.as_str().to_owned();
-                self.open_file = Some((opening, Source::Host(path, file, meta)));
+                self.open_file = Some((opening, Some(path), source));
                 Ok((opening, found, meta))
             }
             Ok(_) | Err(Error::IsADirectory(_)) => {
@@ -30,7 +30,7 @@ impl Fs {
     /// Describes what was opened, and is now at `path`.
     pub async fn stat_opened(&mut self, opening: Opening, path: &str) -> Result<Metadata> {
         match &self.open_file {
-            Some((latest, Source::Host(_, _, meta))) if *latest == opening => Ok(*meta),
+            Some((latest, _, Source::Host(_, _, meta))) if *latest == opening => Ok(*meta),
             _ => self.stat(path).await,
         }
     }
@@ -43,12 +43,16 @@ impl Fs {
         offset: u64,
         len: u64,
     ) -> Result<Vec<u8>> {
-        let source = match self.open_file.take().filter(|(latest, _)| *latest == opening) {
-            Some((_, source)) => source,
-            None => self.open(path).await?,
+        let (found, source) = match self.open_file.take().filter(|(latest, ..)| *latest == opening)
+        {
+            Some((_, found, source)) => (found, source),
+            None => self.open_to_read(path).await?,
         };
         let bytes = self.read_from(&source, offset, len).await.map_err(Error::in_file(path));
-        self.open_file = Some((opening, source));
+        if let (Some(found), Ok(bytes)) = (&found, &bytes) {
+            self.note_read(found, &source, offset, bytes);
+        }
+        self.open_file = Some((opening, found, source));
         bytes
     }
 }

@@ -9,6 +9,7 @@ mod handle;
 mod host_dir;
 mod read;
 mod records;
+mod reference;
 mod resolve;
 mod shelves;
 mod subtree;
@@ -22,6 +23,7 @@ pub(crate) use guard::{Guard, NameRules};
 pub use handle::Opening;
 pub(crate) use host_dir::{HostDir, Mounted, host_error};
 pub(crate) use read::{BLOCK, Source};
+pub(crate) use reference::DIRECTORY_BITS;
 pub use shelves::Shelves;
 pub use walk::Walker;
 
@@ -29,6 +31,7 @@ use crate::{
     Error, Limits, MountMode, Result,
     path::GuestPath,
     revision::Head,
+    seen::Accesses,
     spill::Spills,
     tree::{Entry, Objects},
 };
@@ -106,13 +109,17 @@ pub struct Fs {
     shelves: Arc<Shelves>,
     /// The shelf that was used last.
     open_shelf: Option<(Arc<Mounted>, HostDir)>,
-    pub(crate) open_file: Option<(Opening, Source)>,
+    pub(crate) open_file: Option<(Opening, Option<GuestPath>, Source)>,
     openings: u64,
     spills: Spills,
     writable: bool,
     pub(crate) changed_workspace: bool,
     /// The held files that were read, each with whether the host's copy has changed.
     pub(crate) held_reads: BTreeMap<GuestPath, bool>,
+    /// Set for a client's call on a mounted directory.
+    pub(crate) accesses: Option<Box<Accesses>>,
+    /// The bytes of the host's files that were copied because they were removed or moved.
+    copied_to_remove: u64,
     confinement: Option<Box<confine::Confinement>>,
     /// While it is traced: the paths that it has come across.
     pub(crate) touched: Option<BTreeMap<GuestPath, bool>>,
@@ -139,6 +146,8 @@ impl Fs {
             writable,
             changed_workspace: false,
             held_reads: BTreeMap::new(),
+            accesses: None,
+            copied_to_remove: 0,
             confinement: None,
             touched: None,
         }
@@ -165,6 +174,11 @@ impl Fs {
     /// Where `path` lies in the host's directory, if it does.
     pub(crate) fn on_host<'a>(&self, path: &'a GuestPath) -> Option<&'a str> {
         self.mounted.as_ref().and(path.in_workspace())
+    }
+
+    /// Drops the handles on the host's directories, which may have been renamed or replaced.
+    pub(crate) fn close_host(&mut self) {
+        self.host = None;
     }
 
     pub(crate) fn host(&mut self) -> Result<&mut HostDir> {

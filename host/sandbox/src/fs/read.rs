@@ -8,7 +8,7 @@ use crate::{
     error::name_some,
     path::GuestPath,
     spill::{OpenSpill, SpillRef},
-    tree::{Body, CHUNK, Content, Entry, Record},
+    tree::{CHUNK, Content, Entry, Record},
 };
 
 /// The most that is read between two chances to stop.
@@ -40,13 +40,16 @@ impl Fs {
         len: u64,
         most: u64,
     ) -> Result<Option<Range>> {
-        let source = self.open(path).await?;
+        let (found, source) = self.open_to_read(path).await?;
         let size = source.size();
         let len = len.min(size.saturating_sub(offset));
         if len > most {
             return Ok(None);
         }
         let bytes = self.read_from(&source, offset, len).await.map_err(Error::in_file(path))?;
+        if let Some(found) = &found {
+            self.note_read(found, &source, offset, &bytes);
+        }
         Ok(Some(Range { bytes, size }))
     }
 
@@ -87,12 +90,24 @@ impl Fs {
         {
             return Ok(meta);
         }
-        Ok(self.locate(text, follow).await?.existing()?.meta)
+        let place = self.locate(text, follow).await?;
+        if place.node.is_none() {
+            self.note_absent(&place.path, false);
+        }
+        let node = place.existing()?;
+        // The user may have edited a moved file where it still lies.
+        if let Some(file) = node.own.as_ref().and_then(Entry::host_file)
+            && let Some(live) = self.follow_reference(&place.path, file)?
+        {
+            return Ok(live.metadata());
+        }
+        Ok(node.meta)
     }
 
-    pub(super) async fn open(&mut self, text: &str) -> Result<Source> {
+    /// Returns the file's path too, which a spill has not.
+    pub(super) async fn open_to_read(&mut self, text: &str) -> Result<(Option<GuestPath>, Source)> {
         if let Some(spill) = SpillRef::in_path(text) {
-            return self.spills.open(&spill?).await.map(Source::Spill);
+            return Ok((None, Source::Spill(self.spills.open(&spill?).await?)));
         }
         if let Some(path) = self.shortcut(text).await? {
             #[cfg(target_os = "linux")]
@@ -100,27 +115,32 @@ impl Fs {
                 && let Some(Ok((file, meta))) =
                     path.in_workspace().map(|path| mounted.open_directly(path))
             {
-                return Ok(Source::Host(path, file, meta));
+                return Ok((Some(path.clone()), Source::Host(path, file, meta)));
             }
-            if let Ok(source) = self.open_on_host(path) {
-                return Ok(source);
+            if let Ok(source) = self.open_on_host(path.clone()) {
+                return Ok((Some(path), source));
             }
         }
-        Box::pin(self.locate_and_open(text)).await
+        let (path, source) = Box::pin(self.locate_and_open(text)).await?;
+        Ok((Some(path), source))
     }
 
-    async fn locate_and_open(&mut self, text: &str) -> Result<Source> {
+    async fn locate_and_open(&mut self, text: &str) -> Result<(GuestPath, Source)> {
         let place = self.locate(text, Follow::Yes).await?;
-        let node = place.existing()?;
-        match (&node.own, node.meta.file_type) {
-            (Some(Entry { body: Body::File(content), .. }), _) => {
-                self.check_host_copy(&place.path).await?;
-                Ok(Source::Own(content.clone()))
-            }
-            (None, FileType::File) => self.open_on_host(place.path),
-            (_, FileType::Directory) => Err(Error::IsADirectory(place.path.to_string())),
-            _ => Err(special(&place.path)),
+        if place.node.is_none() {
+            self.note_absent(&place.path, true);
         }
+        let node = place.existing()?;
+        match node.meta.file_type {
+            FileType::File => {}
+            FileType::Directory => return Err(Error::IsADirectory(place.path.to_string())),
+            _ => return Err(special(&place.path)),
+        }
+        if node.own.is_some() {
+            self.check_host_copy(&place.path).await?;
+        }
+        let source = self.open_node(&place.path, node)?;
+        Ok((place.path, source))
     }
 
     /// Names the held files that this transaction has read and the user has changed on the host.
@@ -189,13 +209,14 @@ impl Fs {
         }
     }
 
-    pub(crate) async fn same_bytes(&mut self, one: &Source, other: &Source) -> Result<bool> {
-        if one.size() != other.size() {
+    pub(crate) async fn starts_with(&mut self, whole: &Source, start: &Source) -> Result<bool> {
+        if whole.size() < start.size() {
             return Ok(false);
         }
-        for offset in (0..one.size()).step_by(BLOCK as usize) {
-            if self.read_from(one, offset, BLOCK).await?
-                != self.read_from(other, offset, BLOCK).await?
+        for offset in (0..start.size()).step_by(BLOCK as usize) {
+            let len = BLOCK.min(start.size() - offset);
+            if self.read_from(whole, offset, len).await?
+                != self.read_from(start, offset, len).await?
             {
                 return Ok(false);
             }

@@ -3,6 +3,7 @@
 use super::{FileType, Fs, Metadata, Source, host_error, read::special};
 use crate::{
     Error, Exceeded, Result,
+    diff::MAX_TEXT,
     path::GuestPath,
     tree::{Body, Entry, Record},
 };
@@ -14,11 +15,27 @@ impl Fs {
 
     /// The record to change at `path`: the one there is, or a new one of what the host has.
     pub(crate) async fn draft(&mut self, path: &GuestPath) -> Result<Record> {
-        if let Some(record) = self.record(path).await? {
-            return Ok(record);
+        let Some(mut record) = self.record(path).await? else {
+            let base = self.host_entry(path).await?;
+            return Ok(Record { now: base.clone(), base });
+        };
+        if let Some(now) = record.now.take() {
+            record.now = Some(self.copy_in(path, now).await?);
         }
-        let base = self.host_entry(path).await?;
-        Ok(Record { now: base.clone(), base })
+        Ok(record)
+    }
+
+    /// As [`Self::draft`], for a change that keeps none of the file's bytes. Those are copied only
+    /// if they may be needed for a merge.
+    pub(crate) async fn draft_to_replace(&mut self, path: &GuestPath) -> Result<Record> {
+        let Some(mut record) = self.record(path).await? else {
+            let base = self.host_entry_to_merge(path).await?;
+            return Ok(Record { now: base.clone(), base });
+        };
+        if let Some(base) = record.base.take() {
+            record.base = Some(self.copy_in_if_unchanged(path, base, MAX_TEXT).await?);
+        }
+        Ok(record)
     }
 
     pub(crate) fn host_stat(&mut self, path: &GuestPath) -> Result<Option<Metadata>> {
@@ -62,14 +79,44 @@ impl Fs {
         Ok(match (&entry.body, meta.file_type) {
             (Body::Dir, FileType::Directory) => true,
             (Body::Symlink(target), FileType::Symlink) => self.host_target(path)? == **target,
+            (Body::OnHost(file), FileType::File) => {
+                self.host_reference(path)?.is_some_and(|found| {
+                    found.mode == entry.mode
+                        && found.host_file().is_some_and(|found| found.is(file))
+                })
+            }
             (Body::File(content), FileType::File)
                 if (meta.size, meta.mode) == (content.size(), entry.mode) =>
             {
                 let on_host = self.open_on_host(path.clone())?;
-                self.same_bytes(&on_host, &Source::Own(content.clone())).await?
+                on_host.size() == content.size()
+                    && self.starts_with(&on_host, &Source::Own(content.clone())).await?
             }
             _ => false,
         })
+    }
+
+    /// Whether the host has come to have what a record holds, by somebody else's doing.
+    pub(crate) async fn host_has_caught_up(
+        &mut self,
+        path: &GuestPath,
+        record: &Record,
+    ) -> Result<bool> {
+        if record.base == record.now {
+            return Ok(false);
+        }
+        let found = self.host_stat(path)?;
+        if let Some(dir) = record.now.as_ref().filter(|now| now.is_dir()) {
+            let is_new =
+                record.base.as_ref().is_none_or(|base| !base.is_dir() || base.mode != dir.mode);
+            return Ok(is_new
+                && found.is_some_and(|found| {
+                    (found.file_type, found.mode) == (FileType::Directory, dir.permissions())
+                }));
+        }
+        Ok(found != record.base.as_ref().map(Entry::metadata)
+            && self.host_has(path, record.now.as_ref()).await?
+            && !self.host_has(path, record.base.as_ref()).await?)
     }
 
     /// Stores a changed record.
@@ -92,7 +139,7 @@ impl Fs {
             Some(entry) if entry.is_dir() => {
                 !self.head.table.has_children(&mut self.objects, path).await?
             }
-            Some(entry) => self.host_has(path, Some(entry)).await?,
+            Some(entry) => entry.host_file().is_some() || self.host_has(path, Some(entry)).await?,
             None => true,
         };
         if idle {

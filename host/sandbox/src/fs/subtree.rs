@@ -12,9 +12,10 @@ use super::{
 use crate::{
     Error, Result,
     path::GuestPath,
+    seen::WriteKind,
     spill::SpillRef,
     time::now_ns,
-    tree::{Entry, Record},
+    tree::{Body, Entry, Record},
 };
 
 /// A tree's paths, each directory before what is in it.
@@ -39,7 +40,7 @@ impl Fs {
         }
         let survey = self.survey(&place, Purpose::Remove).await?;
         let records = self.drafts(&survey).await?;
-        self.remove_all(&survey, records).await
+        self.remove_all(&survey, records, WriteKind::Replace).await
     }
 
     /// Renames a path.
@@ -60,9 +61,23 @@ impl Fs {
         let survey = self.survey(&source, Purpose::Remove).await?;
         let targets = self.targets(&survey, &source.path, &target.path).await?;
         let records = self.drafts(&survey).await?;
-        let entries: Vec<_> = records.iter().map(|record| record.now.clone()).collect();
-        self.remove_all(&survey, records).await?;
-        self.place_all(targets, entries).await
+        let mut entries = Vec::from_iter(records.iter().map(|record| record.now.clone()));
+        for ((path, _), entry) in survey.iter().zip(&mut entries) {
+            self.note_taken(path, entry.as_ref());
+            // Only in the mounted directory can an apply keep a reference from dangling.
+            if let Some(moved) = entry.take_if(|_| target.path.in_workspace().is_none()) {
+                *entry = Some(self.copy_in(path, moved).await?);
+            }
+        }
+        let destinations = Vec::from_iter(targets.iter().map(|(path, _)| path.clone()));
+        self.remove_all(&survey, records, WriteKind::Extend).await?;
+        self.place_all(targets, entries.clone()).await?;
+        for (((from, _), to), entry) in
+            survey.iter().zip(&destinations).zip(entries.iter().flatten())
+        {
+            self.note_move(from, to, entry);
+        }
+        Ok(())
     }
 
     /// Copies a file or a tree.
@@ -92,7 +107,10 @@ impl Fs {
             check_replaces(node.is_dir(), to, record.now.clone().map(Node::from).as_ref())?;
             entries.push(match (record.now.clone().filter(Entry::is_dir), node.own) {
                 (Some(merged), _) => Some(merged),
-                (None, Some(own)) => Some(Entry { mtime: now_ns(), ..own }),
+                (None, Some(own)) => {
+                    let own = self.copy_in(&path, own).await?;
+                    Some(Entry { mode: own.permissions(), mtime: now_ns(), body: own.body })
+                }
                 (None, None) => {
                     self.host_entry(&path).await?.map(|copy| Entry { mtime: now_ns(), ..copy })
                 }
@@ -102,12 +120,19 @@ impl Fs {
     }
 
     async fn copy_file(&mut self, from: &str, to: &str) -> Result<()> {
-        let (source, Metadata { mode, .. }) = (self.open(from).await?, self.stat(from).await?);
-        let mut edit = self.edit(to).await?;
-        if edit.is_new() && SpillRef::in_path(from).is_none() {
-            edit.mode = mode;
-        }
+        let (found, source) = self.open_to_read(from).await?;
+        let Metadata { mode, mtime, .. } = self.stat(from).await?;
+        let mut edit = self.edit(to, WriteKind::Replace).await?;
         edit.content = self.import(source).await?;
+        if let Some(found) = found {
+            self.note_taken(
+                &found,
+                Some(&Entry { mode, mtime, body: Body::File(edit.content.clone()) }),
+            );
+            if edit.is_new() {
+                edit.mode = mode;
+            }
+        }
         self.save(edit).await
     }
 
@@ -143,7 +168,10 @@ impl Fs {
                 return Err(special(&path));
             }
             if node.own.is_none() {
-                (bytes, entries) = (bytes.saturating_add(node.meta.size), entries + 1);
+                if purpose == Purpose::Copy {
+                    bytes = bytes.saturating_add(node.meta.size);
+                }
+                entries += 1;
                 self.check_room(bytes, entries)?;
             }
             if node.is_dir() {
@@ -183,7 +211,7 @@ impl Fs {
                 let link = self.target(path, node)?;
                 self.check_target(&target, &link).await?;
             }
-            let record = self.draft(&target).await?;
+            let record = self.draft_to_replace(&target).await?;
             targets.push((target, record));
         }
         Ok(targets)
@@ -192,13 +220,19 @@ impl Fs {
     async fn drafts(&mut self, survey: &Survey) -> Result<Vec<Record>> {
         let mut records = Vec::with_capacity(survey.len());
         for (path, _) in survey {
-            records.push(self.draft(path).await?);
+            records.push(self.draft_to_remove(path).await?);
         }
         Ok(records)
     }
 
-    async fn remove_all(&mut self, survey: &Survey, records: Vec<Record>) -> Result<()> {
-        for ((path, _), record) in survey.iter().zip(records).rev() {
+    async fn remove_all(
+        &mut self,
+        survey: &Survey,
+        records: Vec<Record>,
+        kind: WriteKind,
+    ) -> Result<()> {
+        for ((path, _), mut record) in survey.iter().zip(records).rev() {
+            self.note_write(path, &mut record, kind).await?;
             self.put(path, Record { now: None, ..record }).await?;
         }
         Ok(())
@@ -209,7 +243,8 @@ impl Fs {
         targets: Vec<(GuestPath, Record)>,
         entries: Vec<Option<Entry>>,
     ) -> Result<()> {
-        for ((path, record), now) in targets.into_iter().zip(entries) {
+        for ((path, mut record), now) in targets.into_iter().zip(entries) {
+            self.note_write(&path, &mut record, WriteKind::Replace).await?;
             self.put(&path, Record { now, ..record }).await?;
         }
         Ok(())

@@ -3,12 +3,13 @@
 use bytes::Bytes;
 
 use super::{
-    Fs, Mounted,
+    DIRECTORY_BITS, Fs, Mounted,
     resolve::{Follow, Place},
 };
 use crate::{
     Error, Result,
     path::GuestPath,
+    seen::WriteKind,
     time::now_ns,
     tree::{Body, Content, Entry, Record},
 };
@@ -30,7 +31,7 @@ impl Edit {
 impl Fs {
     /// Creates a file, or replaces its content.
     pub async fn write(&mut self, path: &str, bytes: Bytes) -> Result<()> {
-        let mut edit = self.edit(path).await?;
+        let mut edit = self.edit(path, WriteKind::Replace).await?;
         edit.content = Content::new(&mut self.objects, bytes).await?;
         self.save(edit).await
     }
@@ -44,7 +45,8 @@ impl Fs {
 
     /// Overwrites a file from `offset`, or from its end.
     pub async fn write_at(&mut self, path: &str, offset: Option<u64>, bytes: Bytes) -> Result<()> {
-        let mut edit = self.edit(path).await?;
+        let kind = if offset.is_some() { WriteKind::Patch } else { WriteKind::Extend };
+        let mut edit = self.edit(path, kind).await?;
         let (size, len) = (edit.content.size(), bytes.len() as u64);
         let offset = offset.unwrap_or(size);
         if len > 0 {
@@ -59,7 +61,8 @@ impl Fs {
 
     /// Cuts a file to `size`, or extends it with zeros.
     pub async fn truncate(&mut self, path: &str, size: u64) -> Result<()> {
-        let mut edit = self.edit(path).await?;
+        let kind = if size == 0 { WriteKind::Replace } else { WriteKind::Patch };
+        let mut edit = self.edit(path, kind).await?;
         if edit.is_new() {
             return Err(Error::NotFound(edit.path.to_string()));
         }
@@ -99,7 +102,7 @@ impl Fs {
 
     /// Sets the permission bits.
     pub async fn chmod(&mut self, path: &str, mode: u32) -> Result<()> {
-        self.amend(path, |entry| entry.mode = mode & 0o777).await
+        self.amend(path, |entry| entry.mode = entry.mode & DIRECTORY_BITS | mode & 0o777).await
     }
 
     /// Sets the modification time.
@@ -111,6 +114,7 @@ impl Fs {
         let place = self.locate_to_change(text, Follow::Yes).await?;
         place.existing()?;
         let mut record = self.draft(&place.path).await?;
+        self.note_write(&place.path, &mut record, WriteKind::Extend).await?;
         record.now.as_mut().map(change);
         self.put(&place.path, record).await
     }
@@ -148,12 +152,19 @@ impl Fs {
         Ok(place)
     }
 
-    pub(super) async fn edit(&mut self, text: &str) -> Result<Edit> {
+    /// A file that is to be replaced comes without its content.
+    pub(super) async fn edit(&mut self, text: &str, kind: WriteKind) -> Result<Edit> {
         let place = self.locate_file(text).await?;
-        let record = self.draft(&place.path).await?;
-        let (mode, content) = match &record.now {
-            Some(Entry { mode, body: Body::File(content), .. }) => (*mode, content.clone()),
-            _ => (0o666 & self.permitted_bits(&place.path), Content::default()),
+        let mut record = match kind {
+            WriteKind::Replace => self.draft_to_replace(&place.path).await?,
+            _ => self.draft(&place.path).await?,
+        };
+        self.note_write(&place.path, &mut record, kind).await?;
+        let file = record.now.as_ref().filter(|now| now.is_file());
+        let mode = file.map_or_else(|| 0o666 & self.permitted_bits(&place.path), |file| file.mode);
+        let content = match file.and_then(Entry::content) {
+            Some(content) if kind != WriteKind::Replace => content.clone(),
+            _ => Content::default(),
         };
         Ok(Edit { path: place.path, record, mode, content })
     }
@@ -170,7 +181,8 @@ impl Fs {
     }
 
     async fn create(&mut self, path: &GuestPath, entry: Entry) -> Result<()> {
-        let record = self.draft(path).await?;
+        let mut record = self.draft(path).await?;
+        self.note_write(path, &mut record, WriteKind::Extend).await?;
         self.put(path, Record { now: Some(entry), ..record }).await
     }
 

@@ -7,16 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Result,
+    apply::merge,
     path::GuestPath,
-    tree::{Objects, Record, Table, decode, same},
+    tree::{Entry, Objects, Record, Table, decode},
 };
 
 /// The account of one apply, or of several in a row.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Journal {
-    /// For each path, what the host had before the first write and got with the last.
+    /// For each path, what the host would have without these writes, and what it got with the last.
+    /// The first is what it had before them, merged with the user's edits between them.
     pub(crate) writes: Table,
-    /// The paths that the user changed between two of those writes. Their records are blank.
+    /// The paths where such an edit can't be told apart from the writes. Their records are blank.
     edited: Table,
 }
 
@@ -48,10 +50,15 @@ impl Journal {
         for (path, mut write) in next.records(objects).await? {
             let mut edited = next.was_edited(objects, &path).await?;
             if let Some(earlier) = self.writes.get(objects, &path).await? {
-                // An apply that was cut short is repeated as it was.
-                edited |= earlier != write
-                    && !same(objects, earlier.now.as_ref(), write.base.as_ref()).await?;
-                write.base = earlier.base;
+                let (written, found) = (earlier.now.as_ref(), write.base.as_ref());
+                let without = if is_reference_to(written, found) || is_reference_to(found, written)
+                {
+                    Some(earlier.base.clone())
+                } else {
+                    merge(objects, written, earlier.base.as_ref(), found).await?
+                };
+                edited |= without.is_none();
+                write.base = without.unwrap_or(earlier.base);
             }
             if edited {
                 self.edited.set(objects, &path, Some(Record::default())).await?;
@@ -66,6 +73,21 @@ impl Journal {
         self.writes.descendants(objects, &GuestPath::workspace()).await
     }
 
+    /// Replaces a record's references to the host's files with what those files are without these
+    /// writes, where the writes have changed them.
+    pub(crate) async fn resolve(&self, objects: &mut Objects, record: &mut Record) -> Result<()> {
+        for entry in record.base.iter_mut().chain(&mut record.now) {
+            if let Some(file) = entry.host_file()
+                && let Some(Record { base: Some(base), .. }) =
+                    self.writes.get(objects, &file.path).await?
+                && base.is_file()
+            {
+                *entry = base;
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) async fn was_edited(&self, objects: &mut Objects, path: &GuestPath) -> Result<bool> {
         Ok(self.edited.get(objects, path).await?.is_some())
     }
@@ -77,4 +99,12 @@ impl Journal {
     pub(crate) fn tables_mut(&mut self) -> [&mut Table; 2] {
         [&mut self.writes, &mut self.edited]
     }
+}
+
+/// Whether one entry refers to the host's file of which the other is a copy, as far as size and
+/// time tell.
+fn is_reference_to(reference: Option<&Entry>, copy: Option<&Entry>) -> bool {
+    reference.zip(copy).is_some_and(|(reference, copy)| {
+        reference.host_file().is_some() && reference.metadata() == copy.metadata()
+    })
 }

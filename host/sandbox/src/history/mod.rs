@@ -4,6 +4,7 @@
 //! had then, which a later journal or record tells, or else it is the host's as it is today.
 
 mod journal;
+mod reverse;
 mod rewind;
 
 use std::{

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use super::Journal;
+use super::reverse::{OnConflict, Reversal, reverse};
 use crate::{
-    Error, Fs, Label, Mount, MountMode, Result, Sandbox, SandboxSpec, Transaction,
-    apply::{Drafts, OnChange, Plan, Time},
+    Error, Label, Mount, MountMode, Result, Sandbox, SandboxSpec, Transaction,
+    apply::{Plan, Time},
     error::name_some,
     path::GuestPath,
-    revision::Head,
-    storage::off_executor,
-    tree::{Entry, Record, same},
+    storage::{Patience, off_executor},
 };
 
 impl Sandbox {
@@ -18,40 +16,33 @@ impl Sandbox {
     /// follows, to which a rewind undoes this one.
     pub async fn rewind(&self, id: u64, force: bool) -> Result<u64> {
         let mut transaction = self.begin_write(Arc::default()).await?;
-        let (undo, label) = (transaction.start.number, Label::new("rewind", &format!("to {id}")));
-        let edited = self.go_back(&mut transaction, id).await?;
-        if transaction.fs.head.usage.held > 0
-            && transaction.fs.mount_mode() == Some(MountMode::ReadOnly)
-        {
-            return Err(Error::ReadOnly {
-                path: GuestPath::workspace().to_string(),
-                why: "the directory is mounted `:ro`, and that revision differs from it".into(),
-            });
-        }
-        if !transaction.must_apply() {
-            return transaction.commit(label, None).await.map(|_| undo);
-        }
-        let refusal = |paths: String| {
-            format!(
-                "{paths} changed on the host since, so nothing was rewound; \
-                 --force rewinds anyway, and can be undone"
-            )
-        };
-        if !force && !edited.is_empty() {
-            return Err(Error::Conflict(refusal(name_some(&edited))));
+        let (before, label) =
+            (transaction.start.clone(), Label::new("rewind", &format!("to {id}")));
+        let (target, memory) = (self.revision(id).await?, self.memory(None));
+        if self.remote().is_some() {
+            transaction.fs.head = target.head;
+            return transaction.commit(label, None).await.map(|_| before.number);
         }
         off_executor(async move {
-            let Transaction { fs, lock, .. } = &mut transaction;
-            let plan =
-                Plan::new(fs, &[], if force { OnChange::Override } else { OnChange::Refuse })
-                    .await?;
-            if !force {
-                plan.check(refusal)?;
+            let writes_through = transaction.fs.mount_mode() == Some(MountMode::ReadWrite);
+            let _directory =
+                if writes_through { Some(transaction.lock_directory().await?) } else { None };
+            let reversal =
+                reverse(&mut transaction.fs, &target, before.number, OnConflict::Override).await?;
+            check(&transaction, &reversal, force)?;
+            if transaction.must_apply() {
+                write_through(&mut transaction, &label, force).await?;
+            } else {
+                transaction.save(&label, &None, None, Patience::Wait).await?;
             }
-            plan.check_allowed(fs)?;
-            fs.head.unapplied = true;
-            let drafts = Drafts::write(fs, &plan, lock.as_ref(), Time::Now).await?;
-            transaction.save_and_apply(&plan, drafts, &label, &None).await?.whole().map(|()| undo)
+            if !reversal.not_kept.is_empty() {
+                tracing::warn!(
+                    "the history has not kept {}, so that is not brought back",
+                    name_some(&reversal.not_kept)
+                );
+            }
+            transaction.remember_changes_since(&before, memory.as_deref()).await?;
+            Ok(before.number)
         })
         .await
     }
@@ -59,8 +50,17 @@ impl Sandbox {
     /// Makes a sandbox with the files of a revision, by default the newest.
     pub async fn fork(&self, name: String, at: Option<u64>) -> Result<Self> {
         let mut transaction = self.begin_locked(Arc::default()).await?;
-        let id = at.unwrap_or(transaction.start.number);
-        self.go_back(&mut transaction, id).await?;
+        let latest = transaction.start.number;
+        let id = at.unwrap_or(latest);
+        let reversal =
+            reverse(&mut transaction.fs, &self.revision(id).await?, latest, OnConflict::Hold)
+                .await?;
+        if !reversal.not_kept.is_empty() {
+            tracing::warn!(
+                "the history has not kept {}, so the fork lacks that",
+                name_some(&reversal.not_kept)
+            );
+        }
         let holding = |mount: &Mount| match mount.mode {
             MountMode::ReadOnly if transaction.fs.head.usage.held == 0 => mount.clone(),
             _ => Mount { mode: MountMode::Held, ..mount.clone() },
@@ -81,39 +81,53 @@ impl Sandbox {
         };
         tokio::spawn(create).await.map_err(|error| Error::io("forking")(error.into()))?
     }
+}
 
-    /// Gives a transaction the files of a revision: that revision's own, and the reverse of what
-    /// has been written to the host since. Returns the paths where that takes back a user's edit.
-    async fn go_back(&self, transaction: &mut Transaction, id: u64) -> Result<Vec<GuestPath>> {
-        let (fs, latest) = (&mut transaction.fs, transaction.start.number);
-        let head = self.revision(id).await?.head;
-        fs.head = Head { unapplied: false, ..head.clone() };
-        let journal = Journal::of_revisions(&mut fs.objects, self.0.id, id + 1..=latest).await?;
-        let mut edited = Vec::new();
-        for (path, write) in journal.records(&mut fs.objects).await?.into_iter().rev() {
-            let objects = &mut fs.objects;
-            let untouched = || Record { base: write.base.clone(), now: write.base.clone() };
-            let then = head.table.get(objects, &path).await?.unwrap_or_else(untouched);
-            if same(objects, write.now.as_ref(), then.now.as_ref()).await? {
-                settle(fs, &path, then.now).await?;
-                continue;
-            }
-            if journal.was_edited(objects, &path).await?
-                || !same(objects, then.base.as_ref(), write.base.as_ref()).await?
-            {
-                edited.push(path.clone());
-            }
-            fs.put(&path, Record { base: write.now, now: then.now }).await?;
-        }
-        Ok(edited)
+/// Refuses a rewind that the mount's mode forbids, or that needs `force` and lacks it.
+fn check(transaction: &Transaction, reversal: &Reversal, force: bool) -> Result<()> {
+    if transaction.fs.head.usage.held > 0
+        && transaction.fs.mount_mode() == Some(MountMode::ReadOnly)
+    {
+        return Err(Error::ReadOnly {
+            path: GuestPath::workspace().to_string(),
+            why: "the directory is mounted `:ro`, and that revision differs from it".into(),
+        });
+    }
+    let mut reasons = Vec::new();
+    if !reversal.conflicts.is_empty() {
+        reasons.push(overlap(name_some(&reversal.conflicts)));
+    }
+    if !reversal.not_kept.is_empty() {
+        reasons.push(format!(
+            "the history has not kept {} (limits.history_copy), so nothing was rewound; --force rewinds the rest",
+            name_some(&reversal.not_kept)
+        ));
+    }
+    if force || reasons.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Conflict(reasons.join(". Also, ")))
     }
 }
 
-/// Leaves to the host a path where it has what is wanted, unless records beneath it need one here.
-async fn settle(fs: &mut Fs, path: &GuestPath, now: Option<Entry>) -> Result<()> {
-    if !fs.head.table.has_children(&mut fs.objects, path).await? {
-        return fs.forget(path).await;
+fn overlap(paths: String) -> String {
+    format!(
+        "{paths} changed on the host since, and that overlaps what is to be taken back, so nothing was rewound; \
+         --force rewinds anyway, and can be undone"
+    )
+}
+
+async fn write_through(transaction: &mut Transaction, label: &Label, force: bool) -> Result<()> {
+    let plan = Plan::new(&mut transaction.fs, &[]).await?;
+    if !force {
+        plan.check(overlap)?;
     }
-    let base = now.clone().filter(Entry::is_dir).or(Some(Entry::DIR));
-    fs.put(path, Record { base, now }).await
+    plan.check_allowed(&transaction.fs)?;
+    transaction.fs.head.unapplied = true;
+    let landing = transaction.prepare(plan, Time::Now).await?;
+    let landed = transaction.land(landing, label, &None).await?;
+    for note in transaction.conclude(landed).await.whole()? {
+        tracing::warn!("{note}");
+    }
+    Ok(())
 }

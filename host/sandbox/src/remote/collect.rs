@@ -16,7 +16,7 @@ use super::{
     threads::Thread,
 };
 use crate::{
-    Error, Result, Tenant, Tidied,
+    Error, Result, Retention, Tenant, Tidied,
     lock::WriteLock,
     storage::Storage,
     tidy::idle_before,
@@ -118,7 +118,10 @@ impl Round<'_> {
         let address = Address { tenant: tenant.clone(), name, id };
         let Document { body: mut top, stamp } =
             remote.outwait(storage, &address, |holder| !holder.has_run_out()).await?;
-        if top.holder.is_none() && idle_before(storage).is_some_and(|cutoff| top.used_at < cutoff) {
+        // The workers that tidy a bucket share one config.
+        let retention = storage.settings.retention.or(Retention::DEFAULT);
+        if top.holder.is_none() && idle_before(retention).is_some_and(|cutoff| top.used_at < cutoff)
+        {
             let (lock, found) = WriteLock::claim(remote, storage, address, None).await?;
             if let Some(claim) =
                 lock.claim.as_ref().filter(|_| found.older.len() == top.older.len())
@@ -129,31 +132,36 @@ impl Round<'_> {
             return self.mark(found.newest.head.table.links()).await;
         }
 
-        let (retention, mut objects) =
-            (&storage.settings.retention, Objects::new(Arc::clone(storage)));
+        let mut objects = Objects::new(Arc::clone(storage));
         let revisions = top.older.read(&mut objects, 0..u64::MAX).await?;
         // A revision's time begins when the next is made.
-        let cutoff = self.began_at.saturating_sub(millis(retention.keep_for));
+        let cutoff = self.began_at.saturating_sub(retention.keep_for.map_or(i64::MAX, millis));
         let made = revisions
             .iter()
             .map(|(number, kept)| (*number, kept.at))
             .chain([(top.older.len(), top.newest.at)]);
         let by_age =
             made.filter(|(_, at)| *at <= cutoff).map(|(number, _)| number).max().unwrap_or(0);
-        let (before, first) =
-            (top.first, by_age.max((top.older.len() + 1).saturating_sub(retention.keep_revisions)));
+        let (before, first) = (
+            top.first,
+            by_age.max(
+                (top.older.len() + 1).saturating_sub(retention.keep_revisions.unwrap_or(u64::MAX)),
+            ),
+        );
         if first > before {
             let mut pruned = Top { first, ..top.clone() };
+            if before == 0 {
+                pruned.pins.insert(0);
+            }
+            let pins = &pruned.pins;
             pruned
                 .older
-                .retain(&mut objects, |page| {
-                    page.end > first || top.pins.range(page).next().is_some()
-                })
+                .retain(&mut objects, |page| page.end > first || pins.range(page).next().is_some())
                 .await?;
             // If a writer has come between, the next round will do.
             if remote.swap(&address.key(), Some(&stamp), &pruned).await?.is_some() {
                 self.tidied.lock().revisions +=
-                    (before..first).filter(|number| !top.pins.contains(number)).count() as u64;
+                    (before..first).filter(|number| !pruned.pins.contains(number)).count() as u64;
                 top = pruned;
             }
         }

@@ -18,7 +18,11 @@ use super::{
 };
 use crate::{Durability, Error, Result};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+
+/// What brings a database of each earlier format to the next. Format 2 also has records that refer
+/// to the host's files, which a reader of format 1 would take for damage.
+const MIGRATIONS: [&str; FORMAT as usize - 1] = ["ALTER TABLE sandboxes ADD COLUMN retention TEXT"];
 
 /// No transaction spans guest code, so only a stuck process keeps the database this long.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -84,8 +88,8 @@ impl Db {
         let conn = db.connect()?;
         // Closing would otherwise checkpoint, and so write to, a database that is refused.
         conn.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        if db.format(&conn)? == 0 {
-            db.create_schema(&conn)?;
+        if db.format(&conn)? < FORMAT {
+            db.create_or_migrate(&conn)?;
         }
         conn.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         if let Some(dir) = dir {
@@ -132,7 +136,7 @@ impl Db {
         }
     }
 
-    fn create_schema(&self, conn: &Connection) -> Result<()> {
+    fn create_or_migrate(&self, conn: &Connection) -> Result<()> {
         // Switching to WAL fails, instead of waiting, when two processes try it at once.
         let lock = |path: &PathBuf| {
             let file = open_or_create(&path.with_file_name("locks/schema"))?;
@@ -140,12 +144,13 @@ impl Db {
         };
         let _alone =
             self.path.as_ref().map(lock).transpose().map_err(Error::io("locking the state"))?;
-        if self.format(conn)? == 0 {
-            let schema = include_str!("schema.sql");
-            conn.execute_batch(&format!(
-                "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT}; COMMIT"
-            ))?;
-        }
+        let changes = match self.format(conn)? {
+            0 => include_str!("schema.sql").into(),
+            found => MIGRATIONS[found as usize - 1..].join(";"),
+        };
+        conn.execute_batch(&format!(
+            "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {changes}; PRAGMA user_version = {FORMAT}; COMMIT"
+        ))?;
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::Storage;
-use crate::{Error, Result, meter, named, spill, tidy};
+use crate::{Error, Result, meter, named, retention::Occasion, spill, tidy};
 
 /// One bounded step of a chore. Returns whether there is more to do at once.
 type Chore = fn(&Storage) -> Result<bool>;
@@ -113,7 +113,7 @@ fn tidy_if_due(storage: &Arc<Storage>, stop: &AtomicBool) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     runtime.map_err(Error::io("starting a runtime"))?.block_on(async {
         tokio::select! {
-            tidied = tidy::run(storage, tidy::ORPHANED) => tidied.map(drop),
+            tidied = tidy::run(storage, Occasion::Due) => tidied.map(drop),
             given_up = meanwhile => given_up,
         }
     })

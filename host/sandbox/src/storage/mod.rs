@@ -21,7 +21,10 @@ pub(crate) use janitor::Janitor;
 pub(crate) use readers::{Lease, Readers};
 use rusqlite::Connection;
 
-use crate::{Error, Remote, Result, Settings, Tenant, lock::Queues, meter::Meter, tree::NodeCache};
+use crate::{
+    Error, Remote, Result, Settings, Tenant, apply::NextChecks, lock::Queues, meter::Meter,
+    seen::NamedMemories, tree::NodeCache,
+};
 
 pub(crate) struct Storage {
     /// None if everything lives in memory, or in a bucket.
@@ -37,6 +40,8 @@ pub(crate) struct Storage {
     pub(crate) meter: Meter,
     /// By sandbox.
     pub(crate) writers: Queues<i64>,
+    pub(crate) memories: NamedMemories,
+    pub(crate) next_checks: NextChecks,
 }
 
 impl Storage {
@@ -46,7 +51,20 @@ impl Storage {
         let blobs = |name| Blobs::new(dir.as_ref().map(|dir| dir.join(name)), settings.durability);
         let (chunks, spills) = (blobs("objects"), blobs("spills"));
         let (readers, (nodes, writers, meter)) = (Readers::new(dir.as_deref()), Default::default());
-        Ok(Self { dir, remote: None, settings, db, chunks, spills, nodes, readers, meter, writers })
+        Ok(Self {
+            dir,
+            remote: None,
+            settings,
+            db,
+            chunks,
+            spills,
+            nodes,
+            readers,
+            meter,
+            writers,
+            memories: NamedMemories::default(),
+            next_checks: NextChecks::default(),
+        })
     }
 
     /// The bucket, if that is where a tenant's sandboxes are.

@@ -1,4 +1,4 @@
--- Format 1. Times are milliseconds since 1970.
+-- Format 2. Times are milliseconds since 1970.
 
 -- Immutable, and named by the BLAKE3 hash of their bytes. `data` is NULL for one kept as a file.
 -- Writing one again gives it a new id, which tells the collector that it is in use.
@@ -17,8 +17,9 @@ CREATE TABLE sandboxes (
     env         TEXT NOT NULL,  -- a JSON object
     mount_dir   TEXT,           -- with symlinks resolved
     mount_alias TEXT,           -- as it was given
-    mount_mode  TEXT,           -- held | rw | ro
+    mount_mode  TEXT,           -- held | rw | ro, as it was made
     used_at     INTEGER NOT NULL, -- up to an hour behind
+    retention   TEXT,           -- a JSON object; NULL for a sandbox of format 1, until a config sets one
     UNIQUE (tenant, name)
 ) STRICT;
 

@@ -43,6 +43,10 @@ pub struct Stores {
 }
 
 impl Stores {
+    pub(crate) fn tenant(&self) -> &Tenant {
+        &self.tenant
+    }
+
     pub(crate) fn new(
         storage: Arc<Storage>,
         tenant: Tenant,

@@ -6,7 +6,7 @@ use rusqlite::params;
 
 use super::count_dropped;
 use crate::{
-    Result,
+    Result, Retention,
     history::Journal,
     storage::Storage,
     time::{millis, now_ms},
@@ -20,20 +20,20 @@ pub(super) struct Run {
     follows_kept: bool,
 }
 
-pub(super) fn expired(storage: &Storage, sandbox: i64) -> Result<Vec<Run>> {
+pub(super) fn expired(storage: &Storage, sandbox: i64, retention: Retention) -> Result<Vec<Run>> {
     let revisions: Vec<(u64, i64, bool)> = storage.db.read(|conn| {
         let sql = "SELECT number, at, pinned FROM revisions WHERE sandbox = ? ORDER BY number";
         let mut select = conn.prepare_cached(sql)?;
         Ok(select.query_map([sandbox], |row| row.try_into())?.collect::<Result<_, _>>()?)
     })?;
-    let retention = &storage.settings.retention;
-    let cutoff = now_ms().saturating_sub(millis(retention.keep_for));
-    let surplus = (revisions.len() as u64).saturating_sub(retention.keep_revisions);
+    let cutoff = retention.keep_for.map_or(i64::MIN, |time| now_ms().saturating_sub(millis(time)));
+    let surplus =
+        (revisions.len() as u64).saturating_sub(retention.keep_revisions.unwrap_or(u64::MAX));
     let mut runs: Vec<Run> = Vec::new();
     for (index, &[(number, _, pinned), (next, replaced_at, _)]) in
         (0..).zip(revisions.array_windows())
     {
-        if pinned || (index >= surplus && replaced_at > cutoff) {
+        if number == 0 || pinned || (index >= surplus && replaced_at > cutoff) {
             continue;
         }
         match runs.last_mut().filter(|run| run.numbers.end == number) {
@@ -45,9 +45,14 @@ pub(super) fn expired(storage: &Storage, sandbox: i64) -> Result<Vec<Run>> {
 }
 
 /// The caller holds the sandbox's lock. Returns how many revisions went.
-pub(super) async fn prune(storage: &Arc<Storage>, sandbox: i64) -> Result<u64> {
+pub(super) async fn prune(
+    storage: &Arc<Storage>,
+    sandbox: i64,
+    retention: Retention,
+) -> Result<u64> {
     let mut count = 0;
-    for Run { numbers: Range { start, end }, follows_kept } in expired(storage, sandbox)? {
+    for Run { numbers: Range { start, end }, follows_kept } in expired(storage, sandbox, retention)?
+    {
         // What they wrote to the host is handed on to the next revision's journal.
         let mut objects = Objects::new(Arc::clone(storage));
         let first = if follows_kept { start } else { end };

@@ -16,5 +16,5 @@ mod table;
 pub(crate) use content::{CHUNK, Content};
 pub(crate) use list::List;
 pub(crate) use objects::{Hash, Link, NodeCache, Objects, decode, encode};
-pub(crate) use record::{Body, Entry, Record, same, same_body};
+pub(crate) use record::{Body, Entry, HostFile, Record, same, same_body, same_bytes};
 pub(crate) use table::Table;

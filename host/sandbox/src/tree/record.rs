@@ -5,11 +5,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{CHUNK, Content, Hash, Link, Objects, btree::Value};
-use crate::{FileType, Metadata, Result};
+use crate::{FileType, Metadata, Result, diff::MAX_TEXT, path::GuestPath};
 
 /// A file, directory or symlink.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Entry {
+    /// The permission bits, and for a directory that is moved or removed, setgid and sticky.
     pub(crate) mode: u32,
     pub(crate) mtime: i64,
     pub(crate) body: Body,
@@ -20,6 +21,24 @@ pub(crate) enum Body {
     File(Content),
     Dir,
     Symlink(Arc<str>),
+    /// A file that was removed or moved without being copied.
+    OnHost(HostFile),
+}
+
+/// A regular file of the mounted directory, as it was at one moment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct HostFile {
+    pub(crate) path: GuestPath,
+    pub(crate) inode: u64,
+    pub(crate) size: u64,
+    pub(crate) mtime: i64,
+}
+
+impl HostFile {
+    /// Whether the two are one file, unchanged, wherever it lies.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        (self.inode, self.size, self.mtime) == (other.inode, other.size, other.mtime)
+    }
 }
 
 impl Entry {
@@ -33,17 +52,43 @@ impl Entry {
         }
     }
 
+    pub(crate) fn host_file(&self) -> Option<&HostFile> {
+        match &self.body {
+            Body::OnHost(file) => Some(file),
+            _ => None,
+        }
+    }
+
+    /// The bytes of a file that the sandbox has, unless there are too many to merge.
+    pub(crate) async fn mergeable(&self, objects: &mut Objects) -> Result<Option<Vec<u8>>> {
+        match self.content() {
+            Some(content) if content.size() <= MAX_TEXT => {
+                content.read(objects, 0, MAX_TEXT).await.map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
     pub(crate) fn is_dir(&self) -> bool {
         self.body == Body::Dir
+    }
+
+    pub(crate) fn is_file(&self) -> bool {
+        matches!(self.body, Body::File(_) | Body::OnHost(_))
+    }
+
+    pub(crate) fn permissions(&self) -> u32 {
+        self.mode & 0o777
     }
 
     pub(crate) fn metadata(&self) -> Metadata {
         let (file_type, size) = match &self.body {
             Body::File(content) => (FileType::File, content.size()),
+            Body::OnHost(file) => (FileType::File, file.size),
             Body::Dir => (FileType::Directory, 0),
             Body::Symlink(target) => (FileType::Symlink, target.len() as u64),
         };
-        Metadata { file_type, size, mode: self.mode, mtime: self.mtime }
+        Metadata { file_type, size, mode: self.permissions(), mtime: self.mtime }
     }
 }
 
@@ -54,19 +99,30 @@ pub(crate) async fn same(
     other: Option<&Entry>,
 ) -> Result<bool> {
     match one.zip(other) {
-        Some((one, other)) => Ok(one.mode == other.mode && same_body(objects, one, other).await?),
+        Some((one, other)) => {
+            Ok(one.permissions() == other.permissions() && same_body(objects, one, other).await?)
+        }
         None => Ok(one == other),
     }
 }
 
-/// The same bytes may be cut into different chunks.
 pub(crate) async fn same_body(objects: &mut Objects, one: &Entry, other: &Entry) -> Result<bool> {
-    let files = one.content().zip(other.content());
-    let Some((one, other)) =
-        files.filter(|(one, other)| one != other && one.size() == other.size())
-    else {
-        return Ok(one.body == other.body);
-    };
+    match (&one.body, &other.body) {
+        (Body::File(one), Body::File(other)) => same_bytes(objects, one, other).await,
+        (Body::OnHost(one), Body::OnHost(other)) => Ok(one.is(other)),
+        (one, other) => Ok(one == other),
+    }
+}
+
+/// The same bytes may be cut into different chunks.
+pub(crate) async fn same_bytes(
+    objects: &mut Objects,
+    one: &Content,
+    other: &Content,
+) -> Result<bool> {
+    if one == other || one.size() != other.size() {
+        return Ok(one == other);
+    }
     for offset in (0..one.size()).step_by(CHUNK) {
         if one.read(objects, offset, CHUNK as u64).await?
             != other.read(objects, offset, CHUNK as u64).await?
@@ -109,7 +165,8 @@ impl Record {
 
     /// The bytes that this counts toward the quota.
     pub(crate) fn size(&self) -> u64 {
-        self.entries().fold(0, |sum, entry| sum.saturating_add(entry.metadata().size))
+        let stored = self.entries().filter(|entry| entry.host_file().is_none());
+        stored.fold(0, |sum, entry| sum.saturating_add(entry.metadata().size))
     }
 }
 

@@ -5,8 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+use axum::http::HeaderValue;
 use toolcell::{
-    Access, Host, Member, Sandbox, SandboxBuilder,
+    Access, Host, Member, MountMode, Sandbox, SandboxBuilder,
     layers::{Tenancy, TenantExt, Used},
 };
 use toolcell_agent::Sessions;
@@ -29,6 +30,9 @@ pub(super) struct Caller {
     pub(super) tenancy: Option<Arc<Tenancy>>,
     pub(super) admitted: Instant,
     pub(super) quota: Arc<Quota>,
+    /// The sandbox that the server was started with.
+    pub(super) served: Option<Sandbox>,
+    pub(super) authorization: Option<HeaderValue>,
 }
 
 impl Caller {
@@ -90,7 +94,35 @@ impl Caller {
     pub(super) async fn sandbox(&self, name: &str, access: Access) -> Result<Sandbox> {
         self.need(access)?;
         let sandbox = self.host.sandbox().name(name).get().await?;
-        check_project(Some(sandbox.project())).map(|()| sandbox)
+        check_project(Some(sandbox.project()))?;
+        self.as_served(sandbox)
+    }
+
+    /// A sandbox in the mode that this server has its directory in, and with the caller as the
+    /// client whose reads are remembered: the member, or else the token.
+    pub(super) fn as_served(&self, sandbox: Sandbox) -> Result<Sandbox> {
+        let Some((dir, own_mode)) = sandbox.mount() else { return Ok(sandbox) };
+        let served = self.served.as_ref().and_then(|served| Some((served.name(), served.mount()?)));
+        let mode = match served {
+            Some((name, (_, mode))) if name == sandbox.name() => mode,
+            // Another sandbox of the same files gets no more than the server was started with.
+            Some((_, (served_dir, mode)))
+                if (dir.starts_with(served_dir) || served_dir.starts_with(dir))
+                    && mode != MountMode::ReadWrite
+                    && (mode == MountMode::ReadOnly || own_mode == MountMode::ReadWrite) =>
+            {
+                MountMode::ReadOnly
+            }
+            _ => own_mode,
+        };
+        let client = match &self.member {
+            Some(member) => format!("member {}", member.name()),
+            None => format!(
+                "token {}",
+                self.authorization.as_ref().map_or(&b""[..], HeaderValue::as_bytes).escape_ascii()
+            ),
+        };
+        Ok(sandbox.in_mode(mode)?.for_client(&client))
     }
 }
 

@@ -225,7 +225,11 @@ pub(super) async fn admit(
     request
         .extensions_mut()
         .insert(Identity { tenant: Arc::clone(&tenant), member: member.clone() });
+    let served = app.sandbox.clone().filter(|sandbox| host.check_owns(sandbox).is_ok());
+    let authorization = request.headers().get(axum::http::header::AUTHORIZATION).cloned();
     request.extensions_mut().insert(Caller {
+        served,
+        authorization,
         host,
         sessions,
         tenant,

@@ -13,7 +13,7 @@ use axum::{
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
-use toolcell::{Access, Sandbox, layers::HostExt};
+use toolcell::{Access, Sandbox};
 
 use super::{
     App,
@@ -28,11 +28,10 @@ pub(super) async fn of_default(
     head: Parts,
     body: Bytes,
 ) -> Result<Response> {
-    let sandbox =
-        match app.sandbox.clone().filter(|sandbox| caller.host.check_owns(sandbox).is_ok()) {
-            Some(given) => given,
-            None => caller.host.sandbox().open().await?,
-        };
+    let sandbox = match &caller.served {
+        Some(served) => caller.as_served(served.clone())?,
+        None => caller.host.sandbox().open().await?,
+    };
     Ok(serve(&app, caller, sandbox, head, body).await)
 }
 

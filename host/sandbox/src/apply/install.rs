@@ -1,0 +1,282 @@
+//! Putting drafts in their places, and taking away what the plan removes.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    io,
+    os::unix::fs::PermissionsExt,
+};
+
+use cap_std::fs::MetadataExt;
+use rustix::io::Errno;
+
+use super::{
+    drafts::{Drafts, copy},
+    exchange::relative,
+    manifest::{Method, Outcome},
+    plan::{Plan, Step},
+};
+use crate::{
+    Fs, Result,
+    error::name_some,
+    fs::{DIRECTORY_BITS, HostDir, Source, host_error},
+    path::GuestPath,
+    tree::Entry,
+};
+
+/// What the user should know of the files that a landing has replaced.
+#[derive(Default)]
+pub(super) struct Remarks {
+    split_links: Vec<GuestPath>,
+    still_open: Vec<GuestPath>,
+    saved_twice: Vec<String>,
+}
+
+impl Remarks {
+    pub(super) fn into_notes(self) -> Vec<String> {
+        let mut notes = self.saved_twice;
+        if !self.split_links.is_empty() {
+            notes.push(format!(
+                "{} had other hard links, which keep the old content: the link is split.",
+                name_some(&self.split_links)
+            ));
+        }
+        if !self.still_open.is_empty() {
+            notes.push(format!(
+                "A program has {} open for writing. The file is replaced, so that program must open it again.",
+                name_some(&self.still_open)
+            ));
+        }
+        notes
+    }
+}
+
+impl Drafts {
+    /// Changes the host's directory. Moved files get their new names first, so that no crash
+    /// leaves one without any. Then come removals from the bottom up, and the rest from the top down.
+    pub(super) async fn install(
+        &mut self,
+        fs: &mut Fs,
+        plan: &Plan,
+        remarks: &mut Remarks,
+    ) -> Result<()> {
+        let steps = Vec::from_iter(plan.pending());
+        let numbers = HashMap::<_, _>::from_iter(
+            steps.iter().enumerate().map(|(index, step)| (&step.path, index)),
+        );
+        let groups = self.groups_of_moved_dirs(fs, &steps)?;
+        for (index, step) in steps.iter().enumerate() {
+            let Some(moved) = step.change.now.as_ref().and_then(Entry::host_file) else { continue };
+            let outcome = self.place(fs, index, step, remarks).await?;
+            self.end(index, outcome)?;
+            if let (Outcome::Left, Some(&source)) = (outcome, numbers.get(&moved.path)) {
+                self.end(source, Outcome::Left)?;
+            }
+        }
+        for (index, step) in steps.iter().enumerate().rev() {
+            if self.outcomes[index].is_none() {
+                match self.clear_place(fs, index, step, remarks).await? {
+                    Outcome::Landed if step.change.now.is_some() => {}
+                    outcome => self.end(index, outcome)?,
+                }
+            }
+        }
+        for (index, step) in steps.iter().enumerate() {
+            if self.outcomes[index].is_none() {
+                match self.place(fs, index, step, remarks).await? {
+                    Outcome::Landed if step.change.dirs().1 => {}
+                    outcome => self.end(index, outcome)?,
+                }
+            }
+        }
+        // Last, since a directory's new mode may forbid what went before.
+        for (index, Step { path, change, .. }) in steps.iter().enumerate().rev() {
+            if let (None, Some(dir)) = (self.outcomes[index], &change.now) {
+                let group = groups.get(&(dir.mode, dir.mtime)).copied();
+                let set = set_dir_mode(&mut self.host.places, relative(path), dir.mode, group);
+                self.end(index, outcome_of(set, path)?)?;
+            }
+        }
+        if self.sync {
+            for dir in BTreeSet::from_iter(steps.iter().map(|step| step.path.parent())) {
+                match self.host.places.dir(relative(&dir)).and_then(|dir| dir.open(".")) {
+                    Ok(opened) => opened.sync_all().map_err(host_error(&dir))?,
+                    Err(_removed) => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The groups of the setgid directories that go, by the mode and time that a move keeps.
+    fn groups_of_moved_dirs(
+        &self,
+        fs: &mut Fs,
+        steps: &[&Step],
+    ) -> Result<HashMap<(u32, i64), u32>> {
+        let mut groups = HashMap::new();
+        for Step { path, change, .. } in steps {
+            if let Some(dir) = change.base.as_ref().filter(|base| base.mode & DIRECTORY_BITS != 0)
+                && let Some(details) = fs.host_details(path)?
+            {
+                groups.insert((dir.mode, dir.mtime), details.gid());
+            }
+        }
+        Ok(groups)
+    }
+
+    /// Notes how a step has ended, and only then removes its temporary name, which until then tells.
+    fn end(&mut self, index: usize, outcome: Outcome) -> Result<()> {
+        self.manifest.mark(index, outcome)?;
+        self.outcomes[index] = Some(outcome);
+        match (&self.methods[index], outcome) {
+            (Method::Create(_), Outcome::Landed) => {}
+            (method, _) => method.temporary().into_iter().for_each(|name| self.host.unlink(name)),
+        }
+        Ok(())
+    }
+
+    /// Removes what is at a step's path, unless a rename can replace it.
+    async fn clear_place(
+        &mut self,
+        fs: &mut Fs,
+        index: usize,
+        step: &Step,
+        remarks: &mut Remarks,
+    ) -> Result<Outcome> {
+        let Step { path, change, .. } = step;
+        if let Method::Remove(temporary) = self.methods[index].clone() {
+            if !step.is_still_valid(fs)? {
+                return Ok(Outcome::Left);
+            }
+            return match outcome_of(self.host.set_aside(path, &temporary), path)? {
+                Outcome::Landed => self.check_displaced(fs, &temporary, step, None, remarks).await,
+                Outcome::Left => Ok(Outcome::Left),
+            };
+        }
+        if !step.had_dir() || change.dirs().1 {
+            return Ok(Outcome::Landed);
+        }
+        let removed =
+            self.host.places.entry(relative(path)).and_then(|(dir, name)| dir.remove_dir(name));
+        outcome_of(removed, path)
+    }
+
+    async fn place(
+        &mut self,
+        fs: &mut Fs,
+        index: usize,
+        step: &Step,
+        remarks: &mut Remarks,
+    ) -> Result<Outcome> {
+        let Step { path, change, .. } = step;
+        match self.methods[index].clone() {
+            Method::Create(draft) => {
+                let made = make_dirs(&mut self.host.places, relative(&path.parent()));
+                outcome_of(made.and_then(|()| self.host.create(&draft, path)), path)
+            }
+            Method::Replace(_) if !step.is_still_valid(fs)? => Ok(Outcome::Left),
+            Method::Replace(draft) => match outcome_of(self.host.exchange(&draft, path), path)? {
+                Outcome::Landed => {
+                    self.check_displaced(fs, &draft, step, change.now.as_ref(), remarks).await
+                }
+                Outcome::Left => Ok(Outcome::Left),
+            },
+            Method::Append => self.append(fs, step).await,
+            Method::Remove(_) | Method::Directory => {
+                outcome_of(make_dirs(&mut self.host.places, relative(path)), path)
+            }
+        }
+    }
+
+    /// Puts back what a rename has displaced to `temporary`, unless it is what the plan expected.
+    async fn check_displaced(
+        &mut self,
+        fs: &mut Fs,
+        temporary: &GuestPath,
+        step: &Step,
+        ours: Option<&Entry>,
+        remarks: &mut Remarks,
+    ) -> Result<Outcome> {
+        if step.is_linked_at(fs, temporary)? {
+            return Ok(Outcome::Landed);
+        }
+        let is_closed = step.is_moved_away || self.host.outwait_writers(temporary);
+        if !fs.host_has(temporary, step.change.base.as_ref()).await? {
+            remarks.saved_twice.extend(self.host.put_back(fs, temporary, &step.path, ours).await?);
+            return Ok(Outcome::Left);
+        }
+        if ours.is_some() && !step.is_moved_away {
+            if fs.host_details(temporary)?.is_some_and(|details| details.nlink() > 1) {
+                remarks.split_links.push(step.path.clone());
+            }
+            if !is_closed {
+                remarks.still_open.push(step.path.clone());
+            }
+        }
+        Ok(Outcome::Landed)
+    }
+
+    /// Others may append at the same time, as they could to any file.
+    async fn append(&mut self, fs: &mut Fs, Step { path, change, .. }: &Step) -> Result<Outcome> {
+        let [Some(old), Some(new)] =
+            [&change.base, &change.now].map(|entry| entry.as_ref()?.content())
+        else {
+            return Ok(Outcome::Left);
+        };
+        let mut file = match self.host.open_to_append(path) {
+            Ok(file) => file,
+            Err(error) => return outcome_of(Err(error), path),
+        };
+        let meta = file.metadata().map_err(host_error(path))?;
+        if !meta.is_file() || meta.len() < old.size() {
+            return Ok(Outcome::Left);
+        }
+        copy(fs, &Source::Own(new.clone()), old.size(), &mut file, path).await?;
+        if self.sync {
+            file.sync_data().map_err(host_error(path))?;
+        }
+        Ok(Outcome::Landed)
+    }
+}
+
+/// An error that says only that the directory is not as it was leaves the step undone.
+fn outcome_of(result: io::Result<()>, path: &GuestPath) -> Result<Outcome> {
+    let Err(error) = result else { return Ok(Outcome::Landed) };
+    match Errno::from_io_error(&error) {
+        Some(
+            Errno::NOENT
+            | Errno::EXIST
+            | Errno::NOTDIR
+            | Errno::ISDIR
+            | Errno::NOTEMPTY
+            | Errno::LOOP,
+        ) => Ok(Outcome::Left),
+        _ => Err(host_error(path)(error)),
+    }
+}
+
+fn make_dirs(host: &mut HostDir, path: &str) -> io::Result<()> {
+    if host.dir(path).is_ok() {
+        return Ok(());
+    }
+    make_dirs(host, path.rsplit_once('/').map_or("", |(parent, _)| parent))?;
+    host.entry(path).and_then(|(dir, name)| dir.create_dir(name))
+}
+
+fn set_dir_mode(host: &mut HostDir, path: &str, mode: u32, group: Option<u32>) -> io::Result<()> {
+    if let Some(group) = group {
+        // Only a member of the group may. Another's `mv` between filesystems loses it too.
+        let _ = std::os::unix::fs::fchown(host.dir(path)?.open(".")?, None, Some(group));
+    }
+    let (dir, name) = host.entry(path)?;
+    let found = dir.symlink_metadata(&name)?;
+    if !found.is_dir() {
+        return Err(Errno::NOTDIR.into());
+    }
+    let (old, new) = (found.mode() & 0o7777, found.mode() & 0o7000 | mode);
+    if old == new {
+        return Ok(());
+    }
+    let permissions = std::fs::Permissions::from_mode(new);
+    dir.set_permissions(name, cap_std::fs::Permissions::from_std(permissions))
+}

@@ -1,0 +1,162 @@
+//! Landing files that were removed or moved without a copy.
+//!
+//! A moved file is hard-linked to its new name before its old one is removed. The history gets a
+//! copy of what goes, up to a limit.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use bytesize::ByteSize;
+
+use super::plan::{Plan, Step};
+use crate::{
+    FileType, Fs, Result,
+    error::name_some,
+    path::GuestPath,
+    tree::{Body, Entry, Record},
+};
+
+/// Has each move take along what the user has since written to the file under its old name.
+pub(super) fn follow_edits(fs: &mut Fs, held: &mut BTreeMap<GuestPath, Record>) -> Result<()> {
+    let moves = held.iter().filter_map(|(path, record)| {
+        Some((path.clone(), record.now.as_ref()?.host_file()?.clone()))
+    });
+    for (path, moved) in Vec::from_iter(moves) {
+        let Some(live) = fs.follow_reference(&path, &moved)? else { continue };
+        if let Some(source) = held.get_mut(&moved.path)
+            && source.base.as_ref().and_then(Entry::host_file).is_some_and(|base| base.is(&moved))
+            && live.host_file().is_some_and(|live| live.path == moved.path)
+        {
+            source.base = Some(live.clone());
+        }
+        if let Some(target) = held.get_mut(&path) {
+            target.now = Some(live);
+        }
+    }
+    Ok(())
+}
+
+/// Copies the moved files that can't simply be linked, and marks the sources of those that can.
+pub(super) async fn prepare_moves(fs: &mut Fs, plan: &mut Plan) -> Result<()> {
+    if plan.is_partial {
+        copy_moves_that_stay_held(fs, plan).await?;
+    }
+    let sources = HashSet::<_>::from_iter(plan.pending().filter_map(source_of).cloned());
+    if sources.is_empty() {
+        return Ok(());
+    }
+    let vacated = HashSet::<_>::from_iter(
+        plan.pending().filter(|step| step.is_clean()).map(|step| step.path.clone()),
+    );
+    let files = plan
+        .pending()
+        .filter(|step| step.seen.is_some_and(|meta| meta.file_type != FileType::Directory));
+    let files = HashSet::<_>::from_iter(files.map(|step| step.path.clone()));
+    let (mut linked, mut copied) = (HashSet::new(), HashMap::new());
+    for step in plan.pending_mut() {
+        let Some(source) = source_of(step).cloned() else { continue };
+        let mut above = std::iter::successors(Some(step.path.parent()), |dir| {
+            (!dir.is_fixed()).then(|| dir.parent())
+        });
+        // Links are made before anything is removed, so nothing may be in the way.
+        let is_free = !sources.contains(&step.path)
+            && !step.had_dir()
+            && !above.any(|dir| files.contains(&dir));
+        if is_free && vacated.contains(&source) && linked.insert(source.clone()) {
+            continue;
+        }
+        if let Some(moved) = step.change.now.take() {
+            let copy = fs.copy_in(&step.path, moved.clone()).await?;
+            step.change.now = Some(copy.clone());
+            copied.insert(source, (moved, copy));
+        }
+    }
+    for step in plan.pending_mut() {
+        step.is_moved_away = linked.contains(&step.path);
+        // The history may as well have the copy.
+        if let Some((moved, copy)) = copied.remove(&step.path)
+            && step.change.base == Some(moved)
+        {
+            step.change.base = Some(copy);
+        }
+    }
+    Ok(())
+}
+
+fn source_of(step: &Step) -> Option<&GuestPath> {
+    Some(&step.change.now.as_ref()?.host_file()?.path)
+}
+
+/// An apply of some paths may remove a file whose move it leaves held.
+async fn copy_moves_that_stay_held(fs: &mut Fs, plan: &Plan) -> Result<()> {
+    let written = HashSet::<_>::from_iter(plan.pending().map(|step| &step.path));
+    for (path, record) in
+        fs.head.table.descendants(&mut fs.objects, &GuestPath::workspace()).await?
+    {
+        if let Some(moved) = record.now.clone()
+            && moved.host_file().is_some_and(|file| written.contains(&file.path))
+            && !written.contains(&path)
+        {
+            let now = Some(fs.copy_in(&path, moved).await?);
+            fs.replace(&path, Some(Record { now, ..record })).await?;
+        }
+    }
+    Ok(())
+}
+
+/// What the history gets of the files that a landing takes from their paths.
+#[derive(Default)]
+pub(super) struct Kept {
+    /// By the path that the file had.
+    copies: HashMap<GuestPath, Entry>,
+    /// The files that are gone for good.
+    lost: Vec<GuestPath>,
+    lost_bytes: u64,
+}
+
+impl Kept {
+    /// A step as the journal has it, with the copies in place of references.
+    pub(super) fn for_journal(&self, path: &GuestPath, change: &Record) -> Record {
+        let copy = |entry: &Entry, from: &GuestPath| self.copies.get(from).unwrap_or(entry).clone();
+        Record {
+            base: change.base.as_ref().map(|base| copy(base, path)),
+            now: change.now.as_ref().map(|now| match &now.body {
+                Body::OnHost(moved) => copy(now, &moved.path),
+                _ => now.clone(),
+            }),
+        }
+    }
+
+    pub(super) fn note(&self) -> Option<String> {
+        (!self.lost.is_empty()).then(|| {
+            format!(
+                "The history has not kept {} ({} in all), since that is more than limits.history_copy. No rewind can bring that back.",
+                name_some(&self.lost),
+                ByteSize(self.lost_bytes)
+            )
+        })
+    }
+}
+
+/// Copies removed files before moved ones, and small before large, while the limit lasts.
+pub(super) async fn keep_for_history(fs: &mut Fs, plan: &Plan) -> Result<Kept> {
+    let referred = plan.pending().filter_map(|step| {
+        let base = step.change.base.as_ref()?;
+        Some((step, base, base.host_file()?.size))
+    });
+    let mut referred = Vec::from_iter(referred);
+    referred.sort_by_key(|(step, _, size)| (step.is_moved_away, *size));
+    let (mut kept, mut room) = (Kept::default(), fs.copy_limit());
+    for (step, base, size) in referred {
+        // What --force takes from the user is kept whatever its size, or nothing is written.
+        if size <= room || step.conflicts() {
+            room = room.saturating_sub(size);
+            let copy = fs.copy_in_if_unchanged(&step.path, base.clone(), size).await?;
+            kept.copies.insert(step.path.clone(), copy);
+        } else if !step.is_moved_away {
+            kept.lost.push(step.path.clone());
+            kept.lost_bytes += size;
+        }
+    }
+    kept.lost.sort_unstable();
+    Ok(kept)
+}

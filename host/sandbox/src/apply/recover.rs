@@ -1,0 +1,141 @@
+//! Working out, after a crash, what a landing had done to the directory.
+
+use std::collections::BTreeSet;
+
+use super::{
+    exchange::Renamer,
+    manifest::{Listed, Manifest, Method, Outcome},
+    plan::release,
+};
+use crate::{
+    Fs, Result, Transaction,
+    fs::Source,
+    path::GuestPath,
+    tree::{Body, Entry, Record},
+};
+
+impl Transaction {
+    /// Removes a landing's temporary files, and drops the records of what it has written. So the
+    /// user's edits since then are to the new files, and conflict with nothing.
+    ///
+    /// If the user has restored one of those files, they don't want the rest written unasked: a
+    /// `:rw` sandbox drops it, and any other goes on holding it all until the next `apply`.
+    pub(crate) async fn recover(&mut self) -> Result<()> {
+        self.recover_from(&mut Manifest::of(self.lock.as_ref())?).await
+    }
+
+    pub(super) async fn recover_from(&mut self, manifest: &mut Manifest) -> Result<()> {
+        let Some((header, outcomes)) = manifest.read()? else { return manifest.clear() };
+        let is_committed = self.start.number > header.after;
+        let mut host = Renamer::new(&mut self.fs)?;
+        let (mut landed, mut unwritten, mut restored) = (Vec::new(), BTreeSet::new(), None);
+        for (step, outcome) in header.steps.iter().zip(outcomes) {
+            let fs = &mut self.fs;
+            let Some(record) = fs.record(&step.path).await?.filter(|_| is_committed) else {
+                continue;
+            };
+            let outcome = match outcome {
+                Some(known) => known,
+                None => find_outcome(fs, &mut host, step, &record).await?,
+            };
+            if outcome == Outcome::Left {
+                unwritten.insert(step.path.clone());
+            } else if is_restored(fs, &step.path, &record).await? {
+                restored = Some(step.path.clone());
+                unwritten.insert(step.path.clone());
+            } else {
+                landed.push(step.path.clone());
+            }
+        }
+        if is_committed {
+            for path in landed.iter().rev() {
+                release(&mut self.fs, path).await?;
+            }
+            self.amend(&unwritten).await?;
+        }
+        if let Some(path) = restored.filter(|_| self.fs.head.unapplied) {
+            let revision = self.start.number;
+            self.give_up(&[GuestPath::workspace()]).await?;
+            tracing::warn!(
+                "a write to the directory was cut short, and `{path}` has been restored since, so the rest is not written; revision {revision} has it"
+            );
+        }
+        // Last, since they tell how far the landing came if this is cut short too.
+        header
+            .steps
+            .iter()
+            .filter_map(|step| step.method.temporary())
+            .for_each(|name| host.unlink(name));
+        self.fs.close_host();
+        manifest.clear()
+    }
+}
+
+/// How a step has ended that was under way at the crash, or had not begun.
+async fn find_outcome(
+    fs: &mut Fs,
+    host: &mut Renamer,
+    step: &Listed,
+    record: &Record,
+) -> Result<Outcome> {
+    let Listed { path, method } = step;
+    let has_landed = match method {
+        Method::Directory => false,
+        Method::Append => return find_appended(fs, path, record).await,
+        Method::Create(draft) => fs.host_stat(draft)?.is_none() && fs.host_stat(path)?.is_some(),
+        Method::Replace(temporary) | Method::Remove(temporary) => {
+            let ours = record.now.as_ref().filter(|now| !now.is_dir());
+            if fs.host_stat(temporary)?.is_none() || is_draft_of(fs, temporary, ours).await? {
+                false
+            } else if fs.host_has(temporary, record.base.as_ref()).await? {
+                // A directory that takes the file's place is yet to be made.
+                !record.dirs().1
+            } else {
+                if let Some(note) = host.put_back(fs, temporary, path, ours).await? {
+                    tracing::warn!("{note}");
+                }
+                false
+            }
+        }
+    };
+    Ok(if has_landed { Outcome::Landed } else { Outcome::Left })
+}
+
+async fn is_draft_of(fs: &mut Fs, temporary: &GuestPath, entry: Option<&Entry>) -> Result<bool> {
+    match entry.map(|entry| &entry.body) {
+        Some(Body::OnHost(moved)) => {
+            let found = fs.host_reference(temporary)?;
+            Ok(found
+                .as_ref()
+                .and_then(Entry::host_file)
+                .is_some_and(|found| found.inode == moved.inode))
+        }
+        Some(_) => fs.host_has(temporary, entry).await,
+        None => Ok(false),
+    }
+}
+
+/// An append may have been cut off in the middle. The record then starts from there.
+async fn find_appended(fs: &mut Fs, path: &GuestPath, record: &Record) -> Result<Outcome> {
+    let [Some(old), Some(new)] = [&record.base, &record.now].map(|entry| entry.as_ref()?.content())
+    else {
+        return Ok(Outcome::Left);
+    };
+    let Ok(found) = fs.open_on_host(path.clone()) else { return Ok(Outcome::Left) };
+    let whole = Source::Own(new.clone());
+    if fs.starts_with(&found, &whole).await? {
+        return Ok(Outcome::Landed);
+    }
+    if found.size() > old.size() && fs.starts_with(&whole, &found).await? {
+        let base = fs.host_entry(path).await?;
+        fs.replace(path, Some(Record { base, now: record.now.clone() })).await?;
+    }
+    Ok(Outcome::Left)
+}
+
+/// Whether a file that was written is again what it was before.
+async fn is_restored(fs: &mut Fs, path: &GuestPath, record: &Record) -> Result<bool> {
+    Ok(record.dirs() == (false, false)
+        && fs.host_has(path, record.base.as_ref()).await?
+        && !fs.host_has(path, record.now.as_ref()).await?)
+}

@@ -1,0 +1,147 @@
+//! Taking back what a sandbox has written to the host since a revision, and nothing of the user's.
+
+use std::collections::HashMap;
+
+use super::Journal;
+use crate::{
+    Fs, Result,
+    apply::merge,
+    path::GuestPath,
+    revision::{Head, StoredRevision},
+    tree::{Body, Content, Entry, Record, same},
+};
+
+/// What becomes of a file where the user's edit overlaps what is taken back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum OnConflict {
+    /// The old version is set to replace the user's.
+    Override,
+    /// The old version is held in such a way that applying it conflicts.
+    Hold,
+}
+
+/// What stood in the way.
+#[derive(Default)]
+pub(super) struct Reversal {
+    pub(super) conflicts: Vec<GuestPath>,
+    /// Removed files that the history has no copy of. They stay removed.
+    pub(super) not_kept: Vec<GuestPath>,
+}
+
+/// Gives `fs` the files of `target`: that revision's own, and the reverse of the journals since,
+/// merged with what the user has done meanwhile.
+pub(super) async fn reverse(
+    fs: &mut Fs,
+    target: &StoredRevision,
+    latest: u64,
+    on_conflict: OnConflict,
+) -> Result<Reversal> {
+    fs.head = Head { unapplied: false, ..target.head.clone() };
+    let since = target.number + 1..=latest;
+    let journal = Journal::of_revisions(&mut fs.objects, target.sandbox, since).await?;
+    let mut reversal = Reversal::default();
+    if journal.is_empty() {
+        return Ok(reversal);
+    }
+    for (path, held) in fs.head.table.descendants(&mut fs.objects, &GuestPath::workspace()).await? {
+        let mut resolved = held.clone();
+        journal.resolve(&mut fs.objects, &mut resolved).await?;
+        if resolved != held {
+            fs.replace(&path, Some(resolved)).await?;
+        }
+    }
+    let (held, writes) = (fs.head.table.clone(), journal.records(&mut fs.objects).await?);
+    let moved_to =
+        HashMap::from_iter(writes.iter().filter_map(|(path, write)| {
+            Some((write.now.as_ref()?.host_file()?.inode, path.clone()))
+        }));
+    for (path, write) in writes.into_iter().rev() {
+        let untouched = || Record { base: write.base.clone(), now: write.base.clone() };
+        let then = held.get(&mut fs.objects, &path).await?.unwrap_or_else(untouched);
+        let merged = match &then.now {
+            _ if journal.was_edited(&mut fs.objects, &path).await? => None,
+            // What the revision holds in it needs it, even if the user has removed it since.
+            Some(dir) if dir.is_dir() && write.base.is_none() => Some(then.now.clone()),
+            now => {
+                merge(&mut fs.objects, then.base.as_ref(), now.as_ref(), write.base.as_ref())
+                    .await?
+            }
+        };
+        let mut conflicts = merged.is_none();
+        let mut record = Record { base: write.now, now: merged.unwrap_or(then.now) };
+        if !is_idle(fs, &record).await? && !find_referred(fs, &mut record, &moved_to)? {
+            reversal.not_kept.push(path.clone());
+            record.now = record.base.clone();
+        }
+        if !is_idle(fs, &record).await? && on_conflict == OnConflict::Override {
+            conflicts |= !merge_with_host(fs, &path, &mut record).await?;
+        }
+        if is_idle(fs, &record).await? {
+            settle(fs, &path, record.now).await?;
+            continue;
+        }
+        if conflicts {
+            reversal.conflicts.push(path.clone());
+        }
+        if conflicts && on_conflict == OnConflict::Hold && record.dirs() == (false, false) {
+            // A base that the host can't have, and that nothing merges with.
+            let empty = Entry { mode: 0, mtime: 0, body: Body::File(Content::default()) };
+            record.base = record.now.is_none().then_some(empty);
+        }
+        fs.put(&path, record).await?;
+    }
+    reversal.conflicts.reverse();
+    reversal.not_kept.reverse();
+    Ok(reversal)
+}
+
+async fn is_idle(fs: &mut Fs, record: &Record) -> Result<bool> {
+    same(&mut fs.objects, record.base.as_ref(), record.now.as_ref()).await
+}
+
+/// If a record brings back a file that was never copied, points it to where the host has that file
+/// now. Returns false if the host has it no more.
+fn find_referred(
+    fs: &mut Fs,
+    record: &mut Record,
+    moved_to: &HashMap<u64, GuestPath>,
+) -> Result<bool> {
+    let Some(file) = record.now.as_ref().and_then(Entry::host_file).cloned() else {
+        return Ok(true);
+    };
+    for place in moved_to.get(&file.inode).into_iter().chain([&file.path]) {
+        let found = fs.host_reference(place)?;
+        if found.as_ref().and_then(Entry::host_file).is_some_and(|found| found.is(&file)) {
+            record.now = found;
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Bases a file's record on what the host has now. Returns false if that overrides an edit.
+/// Directories are left to the plan, which knows what is in them.
+async fn merge_with_host(fs: &mut Fs, path: &GuestPath, record: &mut Record) -> Result<bool> {
+    if record.dirs() != (false, false) || fs.host_has(path, record.base.as_ref()).await? {
+        return Ok(true);
+    }
+    let host = fs.host_entry_to_merge(path).await?;
+    if host.as_ref().is_some_and(Entry::is_dir) {
+        return Ok(true);
+    }
+    let merged =
+        merge(&mut fs.objects, record.base.as_ref(), record.now.as_ref(), host.as_ref()).await?;
+    record.base = host;
+    let Some(merged) = merged else { return Ok(false) };
+    record.now = merged;
+    Ok(true)
+}
+
+/// Leaves to the host a path where it has what is wanted, unless records beneath it need one here.
+async fn settle(fs: &mut Fs, path: &GuestPath, now: Option<Entry>) -> Result<()> {
+    if !fs.head.table.has_children(&mut fs.objects, path).await? {
+        return fs.forget(path).await;
+    }
+    let base = now.clone().filter(Entry::is_dir).or(Some(Entry::DIR));
+    fs.put(path, Record { base, now }).await
+}

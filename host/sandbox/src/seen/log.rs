@@ -1,0 +1,143 @@
+//! A named client's memory on disk, so that it outlasts the process.
+//!
+//! It is a file of postcard pairs, a path and its version, to which processes append without a
+//! lock. A failure here fails no call: the process still remembers.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Seek, SeekFrom, Write},
+    mem,
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::Version;
+use crate::{
+    path::GuestPath,
+    tree::{Hash, encode},
+};
+
+/// A log that has grown by this much since it was written whole is written whole again.
+const MAX_GROWTH: u64 = 8 << 20;
+
+/// A client that has seen nothing new for this long is forgotten.
+const MAX_IDLE: Duration = Duration::from_hours(30 * 24);
+
+pub(super) struct Log {
+    path: PathBuf,
+    /// Of the file that has been read so far. Writing the log whole makes another.
+    inode: u64,
+    read: u64,
+    /// Its length after this process last wrote it whole.
+    compacted: u64,
+    /// Whether it ends in part of a pair, after which nothing could be read.
+    is_torn: bool,
+    unwritten: Vec<u8>,
+}
+
+impl Log {
+    pub(super) fn new(state: &Path, sandbox: i64, client: &str) -> Self {
+        let path = dir_of(state, sandbox).join(Hash::of(client.as_bytes()).to_string());
+        Self { path, inode: 0, read: 0, compacted: 0, is_torn: false, unwritten: Vec::new() }
+    }
+
+    /// The pairs that have been added since the last call.
+    pub(super) fn read_new(&mut self) -> Vec<(GuestPath, Option<Version>)> {
+        let bytes = self.read_tail().unwrap_or_default();
+        let (mut pairs, mut rest) = (Vec::new(), bytes.as_slice());
+        while let Ok((pair, after)) = postcard::take_from_bytes(rest) {
+            pairs.push(pair);
+            rest = after;
+        }
+        self.read += (bytes.len() - rest.len()) as u64;
+        self.is_torn = !rest.is_empty();
+        pairs
+    }
+
+    fn read_tail(&mut self) -> io::Result<Vec<u8>> {
+        let (meta, mut bytes) = (fs::metadata(&self.path)?, Vec::new());
+        if meta.ino() != self.inode || meta.len() < self.read {
+            (self.inode, self.read) = (meta.ino(), 0);
+        }
+        if meta.len() > self.read {
+            let mut file = File::open(&self.path)?;
+            file.seek(SeekFrom::Start(self.read))?;
+            file.read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
+    }
+
+    pub(super) fn push(&mut self, path: &GuestPath, version: Option<&Version>) {
+        self.unwritten.extend(encode(&(path, version)));
+    }
+
+    /// Appends what was pushed, or writes the log anew from `all` that is remembered.
+    pub(super) fn flush<'a, All>(&mut self, all: impl FnOnce() -> All)
+    where
+        All: Iterator<Item = (&'a GuestPath, &'a Version)>,
+    {
+        let unwritten = mem::take(&mut self.unwritten);
+        if unwritten.is_empty() {
+            return;
+        }
+        let written = if self.is_torn || self.read > self.compacted + MAX_GROWTH {
+            all().for_each(|(path, version)| self.push(path, Some(version)));
+            let whole = mem::take(&mut self.unwritten);
+            self.replace(&whole)
+        } else {
+            self.append(&unwritten)
+        };
+        if let Err(error) = written {
+            tracing::warn!("can't save which files a client has read: {error}");
+        }
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if self.read == 0 {
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(self.dir())?;
+        }
+        let mut file = File::options().append(true).create(true).mode(0o600).open(&self.path)?;
+        file.write_all(bytes)?;
+        let meta = file.metadata()?;
+        // Otherwise another process has appended too, and the next reading takes in both.
+        if meta.len() == self.read + bytes.len() as u64 {
+            (self.inode, self.read) = (meta.ino(), meta.len());
+        }
+        Ok(())
+    }
+
+    fn replace(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(self.dir())?;
+        draft.write_all(bytes)?;
+        let meta = draft.persist(&self.path)?.metadata()?;
+        (self.inode, self.read, self.compacted) = (meta.ino(), meta.len(), meta.len());
+        self.is_torn = false;
+        Ok(())
+    }
+
+    fn dir(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+}
+
+fn dir_of(state: &Path, sandbox: i64) -> PathBuf {
+    state.join(format!("seen/{sandbox}"))
+}
+
+/// Removes the logs of a sandbox that is gone.
+pub(crate) fn remove_logs(state: &Path, sandbox: i64) {
+    // Most sandboxes have none.
+    let _ = fs::remove_dir_all(dir_of(state, sandbox));
+}
+
+/// Removes the logs of a sandbox's idle clients.
+pub(crate) fn remove_old_logs(state: &Path, sandbox: i64) {
+    for log in fs::read_dir(dir_of(state, sandbox)).into_iter().flatten().flatten() {
+        let idle = log.metadata().and_then(|meta| meta.modified()).map(|time| time.elapsed());
+        if matches!(idle, Ok(Ok(idle)) if idle > MAX_IDLE) {
+            // The next round tries again.
+            let _ = fs::remove_file(log.path());
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! What one client has seen of one sandbox's mounted directory.
+
+use std::{collections::HashMap, mem, path::Path, sync::Arc};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{Version, hash_name, log::Log};
+use crate::path::GuestPath;
+
+/// Past either limit, the older half is forgotten: its content first, and then its paths.
+const MAX_PATHS: usize = 20_000;
+const MAX_WEIGHT: usize = 4 << 20;
+
+#[derive(Default)]
+pub(crate) struct Memory(Mutex<Versions>);
+
+#[derive(Default)]
+pub(super) struct Versions {
+    /// Each with the tick at which it was last seen.
+    by_path: HashMap<GuestPath, (Version, u64)>,
+    tick: u64,
+    weight: usize,
+    /// Where a named client's versions are shared with other processes.
+    log: Option<Log>,
+}
+
+impl Memory {
+    /// The versions, with what other processes have added.
+    pub(super) fn lock(&self) -> MutexGuard<'_, Versions> {
+        let mut versions = self.0.lock();
+        for (path, version) in versions.log.as_mut().map(Log::read_new).unwrap_or_default() {
+            versions.insert(path, version);
+        }
+        versions
+    }
+
+    /// Has another client know all that this one does.
+    pub(crate) fn copy_to(&self, other: &Self) {
+        let versions = self.lock();
+        let mut all = Vec::from_iter(&versions.by_path);
+        all.sort_unstable_by_key(|(_, (_, tick))| *tick);
+        let all = Vec::from_iter(
+            all.into_iter().map(|(path, (version, _))| (path.clone(), Some(version.clone()))),
+        );
+        drop(versions);
+        other.lock().update(all);
+    }
+
+    /// The [belief](Versions::belief) about each of some paths.
+    pub(super) fn beliefs<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a GuestPath>,
+    ) -> Vec<Option<Version>> {
+        let versions = self.lock();
+        paths.map(|path| versions.belief(path)).collect()
+    }
+}
+
+impl Versions {
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_path.is_empty()
+    }
+
+    pub(super) fn get(&self, path: &GuestPath) -> Option<&Version> {
+        self.by_path.get(path).map(|(version, _)| version)
+    }
+
+    /// The file that the client believes to be at `path`, or its absence.
+    pub(super) fn belief(&self, path: &GuestPath) -> Option<Version> {
+        match (self.get(path), self.get(&path.parent())) {
+            (Some(Version::Listed(_)), _) => None,
+            (Some(version), _) => Some(version.clone()),
+            (None, Some(Version::Listed(names))) => {
+                names.binary_search(&hash_name(path.split().1)).is_err().then_some(Version::Absent)
+            }
+            (None, _) => None,
+        }
+    }
+
+    /// Makes a path the last to be forgotten.
+    pub(super) fn touch(&mut self, path: &GuestPath) {
+        self.tick += 1;
+        if let Some((_, tick)) = self.by_path.get_mut(path) {
+            *tick = self.tick;
+        }
+    }
+
+    /// Remembers versions, and forgets the paths that have none.
+    pub(super) fn update(
+        &mut self,
+        updates: impl IntoIterator<Item = (GuestPath, Option<Version>)>,
+    ) {
+        for (path, version) in updates {
+            if let Some(log) = &mut self.log
+                && self.by_path.get(&path).map(|(known, _)| known) != version.as_ref()
+            {
+                log.push(&path, version.as_ref());
+            }
+            self.insert(path, version);
+        }
+        if let Some(log) = &mut self.log {
+            log.flush(|| {
+                let mut all = Vec::from_iter(&self.by_path);
+                all.sort_unstable_by_key(|(_, (_, tick))| *tick);
+                all.into_iter().map(|(path, (version, _))| (path, version))
+            });
+        }
+    }
+
+    fn insert(&mut self, path: GuestPath, version: Option<Version>) {
+        self.tick += 1;
+        let old = match version {
+            Some(version) => {
+                self.weight += version.weight();
+                self.by_path.insert(path, (version, self.tick))
+            }
+            None => self.by_path.remove(&path),
+        };
+        self.weight -= old.map_or(0, |(old, _)| old.weight());
+        if self.by_path.len() > MAX_PATHS || self.weight > MAX_WEIGHT {
+            self.trim();
+        }
+    }
+
+    /// A listing never outlasts the files that were written into its directory after it, or those
+    /// would be taken for somebody else's.
+    fn trim(&mut self) {
+        let mut all = Vec::from_iter(mem::take(&mut self.by_path));
+        all.sort_unstable_by_key(|(_, (_, tick))| std::cmp::Reverse(*tick));
+        if all.len() > MAX_PATHS {
+            all.truncate(MAX_PATHS / 2);
+        }
+        self.weight = 0;
+        for (path, (mut version, tick)) in all {
+            if self.weight + version.weight() > MAX_WEIGHT / 2 {
+                match &mut version {
+                    Version::Host { bytes, .. } => *bytes = Vec::new(),
+                    Version::Listed(_) => continue,
+                    Version::Absent | Version::Stored(_) => {}
+                }
+            }
+            self.weight += version.weight();
+            self.by_path.insert(path, (version, tick));
+        }
+    }
+}
+
+/// The memories of the named clients that were used last, by sandbox and name.
+#[derive(Default)]
+pub(crate) struct NamedMemories(Mutex<HashMap<(i64, String), Arc<Memory>>>);
+
+impl NamedMemories {
+    /// With more, those that are not in use are dropped, to be read from their logs again.
+    const CACHED: usize = 64;
+
+    /// Without a state directory there are no logs, so nothing is dropped.
+    pub(crate) fn get(&self, dir: Option<&Path>, sandbox: i64, client: &str) -> Arc<Memory> {
+        let mut memories = self.0.lock();
+        if dir.is_some() && memories.len() > Self::CACHED {
+            memories.retain(|_, memory| Arc::strong_count(memory) > 1);
+        }
+        let new = || {
+            let log = dir.map(|dir| Log::new(dir, sandbox, client));
+            Arc::new(Memory(Mutex::new(Versions { log, ..Versions::default() })))
+        };
+        Arc::clone(memories.entry((sandbox, client.into())).or_insert_with(new))
+    }
+}

@@ -1,0 +1,145 @@
+//! The true base of a write: the version of the file that its writer last saw.
+//!
+//! A model reads a file in one call and writes it back in another, and the user may save in
+//! between. So each call notes what it reads and writes ([`Accesses`]), and each client remembers
+//! what it has been shown ([`Memory`]). Before a call commits, a write whose base is not what the
+//! file had is merged with the difference, or refused.
+
+mod accesses;
+mod log;
+mod memory;
+mod rebase;
+mod remember;
+
+pub use accesses::Purpose;
+pub(crate) use accesses::{Accesses, WriteKind};
+pub(crate) use log::{remove_logs, remove_old_logs};
+pub(crate) use memory::{Memory, NamedMemories};
+pub(crate) use remember::Updates;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error, Result,
+    tree::{Body, Content, Entry, Objects},
+};
+
+/// The most bytes of a host's file that are remembered. Of a larger file only the size and time
+/// are, so a stale write to it can't be merged, and is refused.
+const MAX_REMEMBERED: usize = 1 << 20;
+
+/// What a client has seen at a path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Version {
+    Absent,
+    /// A file of the host, with as much of its start as was read.
+    Host {
+        size: u64,
+        mtime: i64,
+        bytes: Vec<u8>,
+    },
+    /// A file of the sandbox. Its objects may be collected meanwhile.
+    Stored(Content),
+    /// A directory, with the sorted hashes of the names in it.
+    Listed(Vec<u64>),
+}
+
+impl Version {
+    /// None for a directory or a symlink, which have no lines to lose.
+    fn of(entry: Option<&Entry>) -> Option<Self> {
+        match entry.map(|entry| &entry.body) {
+            None => Some(Self::Absent),
+            Some(Body::File(content)) => Some(Self::Stored(content.clone())),
+            Some(Body::OnHost(file)) => {
+                Some(Self::Host { size: file.size, mtime: file.mtime, bytes: Vec::new() })
+            }
+            Some(Body::Dir | Body::Symlink(_)) => None,
+        }
+    }
+
+    /// A file that is in no revision, and so is remembered by its bytes.
+    fn of_bytes(mut bytes: Vec<u8>) -> Self {
+        let size = bytes.len() as u64;
+        if bytes.len() > MAX_REMEMBERED {
+            bytes = Vec::new();
+        }
+        Self::Host { size, mtime: 0, bytes }
+    }
+
+    /// None for anything but a file.
+    fn size(&self) -> Option<u64> {
+        match self {
+            Self::Host { size, .. } => Some(*size),
+            Self::Stored(content) => Some(content.size()),
+            Self::Absent | Self::Listed(_) => None,
+        }
+    }
+
+    /// If the two are one version of a host's file, whether this has more of its bytes.
+    fn has_more_of(&self, other: &Self) -> Option<bool> {
+        match (self, other) {
+            (
+                Self::Host { size, mtime, bytes },
+                Self::Host { size: other_size, mtime: other_mtime, bytes: known },
+            ) if (size, mtime) == (other_size, other_mtime)
+                && (bytes.starts_with(known) || known.starts_with(bytes)) =>
+            {
+                Some(bytes.len() > known.len())
+            }
+            _ => None,
+        }
+    }
+
+    /// The bytes of memory that it takes, beyond its own.
+    fn weight(&self) -> usize {
+        match self {
+            Self::Host { bytes, .. } => bytes.len(),
+            Self::Listed(names) => size_of_val(names.as_slice()),
+            Self::Absent | Self::Stored(_) => 0,
+        }
+    }
+
+    /// The whole file, if it is known and small enough to merge.
+    async fn bytes(&self, objects: &mut Objects) -> Result<Option<Vec<u8>>> {
+        match self {
+            Self::Host { size, bytes, .. } if bytes.len() as u64 == *size => {
+                Ok(Some(bytes.clone()))
+            }
+            Self::Stored(content) if content.size() <= crate::diff::MAX_TEXT => {
+                unless_collected(content.read(objects, 0, u64::MAX).await)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether this is the version that `entry` has. Modes don't count.
+    async fn is(&self, objects: &mut Objects, entry: Option<&Entry>) -> Result<bool> {
+        let Some(entry) = entry else { return Ok(*self == Self::Absent) };
+        if !entry.is_file() || self.size() != Some(entry.metadata().size) {
+            return Ok(false);
+        }
+        match (self, entry.content()) {
+            (Self::Stored(own), Some(other)) => {
+                Ok(unless_collected(crate::tree::same_bytes(objects, own, other).await)?
+                    == Some(true))
+            }
+            (Self::Host { size, bytes, .. }, Some(other)) if bytes.len() as u64 == *size => {
+                Ok(*bytes == other.read(objects, 0, u64::MAX).await?)
+            }
+            (Self::Host { mtime, .. }, _) => Ok(*mtime == entry.mtime),
+            _ => Ok(false),
+        }
+    }
+}
+
+fn unless_collected<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(Error::Damaged(_)) => Ok(None),
+        read => read.map(Some),
+    }
+}
+
+/// FNV-1a, which stays the same between processes and releases.
+fn hash_name(name: &str) -> u64 {
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    name.bytes().fold(0xcbf2_9ce4_8422_2325, step)
+}

@@ -1,0 +1,253 @@
+//! Putting a call's writes on what the files had, where the writer knew an older version.
+
+use super::{
+    Accesses, Updates, Version, WriteKind,
+    accesses::{MAX_LOOKUPS, Written},
+    remember::{belief_after, is_shown},
+    unless_collected,
+};
+use crate::{
+    Error, Fs, Result, Transaction,
+    apply::merge_bytes,
+    diff::{excerpt, is_text},
+    error::name_some,
+    fs::Source,
+    path::GuestPath,
+    time::now_ns,
+    tree::{Body, Content, Entry, Record, same_body},
+};
+
+/// How many refused files a message describes.
+const DESCRIBED: usize = 3;
+
+/// A path whose content the call has changed.
+struct Change<'a> {
+    path: &'a GuestPath,
+    written: &'a Written,
+    now: Option<Entry>,
+}
+
+impl Transaction {
+    /// Merges each write with what others have done to its file since the writer saw it, and
+    /// returns a note if there was any. Fails if the two can't be merged.
+    ///
+    /// `result` is the text that the call's client gets.
+    pub async fn rebase(&mut self, result: &[&[u8]]) -> Result<Option<String>> {
+        let Some(accesses) = self.fs.accesses.take_if(|accesses| !accesses.writes.is_empty())
+        else {
+            return Ok(None);
+        };
+        let rebased = Box::pin(rebase(&mut self.fs, &accesses, result)).await;
+        self.fs.accesses = Some(accesses);
+        let (updates, merged) = rebased?;
+        self.updates = updates;
+        Ok((!merged.is_empty()).then(|| {
+            format!(
+                "{} had changed since you read it. Your write is merged with that change; read it again before you rewrite it.",
+                name_some(&merged)
+            )
+        }))
+    }
+}
+
+/// Returns what the client knows once the call has committed, and the paths that were merged.
+async fn rebase(
+    fs: &mut Fs,
+    accesses: &Accesses,
+    result: &[&[u8]],
+) -> Result<(Updates, Vec<GuestPath>)> {
+    let (mut updates, mut merged, mut refused) = (Updates::new(), Vec::new(), Vec::new());
+    let sources = accesses.writes.iter().map(|(path, written)| match &written.moved {
+        Some((from, _)) => from,
+        None => path,
+    });
+    let beliefs = accesses.memory.beliefs(sources);
+    let is_bulk = accesses.writes.len() > MAX_LOOKUPS;
+    for ((path, written), belief) in accesses.writes.iter().zip(beliefs) {
+        let now =
+            fs.record(path).await?.map_or_else(|| written.found.base.clone(), |held| held.now);
+        if now == written.found.now {
+            continue;
+        }
+        let change = Change { path, written, now };
+        let base = match base_of(fs, accesses, &change, belief.as_ref()).await? {
+            Some(base) if !was_found(fs, &change, &base).await? => base,
+            // So many would push out the files that the client has read.
+            _ if is_bulk && belief.as_ref().and_then(Version::size).is_none() => {
+                updates.extend([(path.clone(), None), (path.parent(), None)]);
+                continue;
+            }
+            _ => {
+                updates.push((path.clone(), known_after(fs, &change, belief, result).await?));
+                continue;
+            }
+        };
+        match merge(fs, &change, &base).await? {
+            Merge::Needless => updates.push((path.clone(), Version::of(change.now.as_ref()))),
+            Merge::Done(own) => {
+                updates.push((path.clone(), Some(Version::of_bytes(own))));
+                merged.push(path.clone());
+            }
+            Merge::Impossible => refused.push((change, base)),
+        }
+    }
+    if refused.is_empty() {
+        return Ok((updates, merged));
+    }
+    Err(refusal(fs, accesses, refused).await?)
+}
+
+/// The version that a write was made from, if its outcome depends on that.
+async fn base_of(
+    fs: &mut Fs,
+    accesses: &Accesses,
+    Change { path, written, now }: &Change<'_>,
+    belief: Option<&Version>,
+) -> Result<Option<Version>> {
+    let found = written.found.now.as_ref();
+    if written.kind == WriteKind::Extend || found.is_some_and(|found| !found.is_file()) {
+        return Ok(None);
+    }
+    let belief = if written.moved.is_some() { None } else { belief };
+    let base = match accesses.reads.get(*path) {
+        Some(read) if read.is_opened || belief.is_none() => Some(&read.version),
+        _ if written.kind == WriteKind::Replace => belief,
+        _ => None,
+    };
+    // Whoever removes a file by its name knows that it is there, and whoever removes a whole
+    // directory means all that is in it.
+    let is_beside_the_point = now.is_none()
+        && (base == Some(&Version::Absent)
+            || fs.record(&path.parent()).await?.is_some_and(|dir| !dir.dirs().1));
+    Ok(if is_beside_the_point { None } else { base.cloned() })
+}
+
+/// Whether `version` is what the call found at the path. A file that was only referred to is read
+/// from the host for that, unless its size and time tell.
+async fn was_found(fs: &mut Fs, change: &Change<'_>, version: &Version) -> Result<bool> {
+    let found = change.written.found.now.as_ref();
+    if version.is(&mut fs.objects, found).await? {
+        return Ok(true);
+    }
+    let Some(referred) = found.filter(|found| found.host_file().is_some()) else {
+        return Ok(false);
+    };
+    let Ok(on_host) = fs.open_node(change.path, &referred.clone().into()) else { return Ok(false) };
+    Ok(version.size() == Some(on_host.size())
+        && match version {
+            Version::Stored(content) => {
+                let same = fs.starts_with(&on_host, &Source::Own(content.clone())).await;
+                unless_collected(same)? == Some(true)
+            }
+            Version::Host { size, bytes, .. } if bytes.len() as u64 == *size => {
+                fs.read_from(&on_host, 0, *size).await? == *bytes
+            }
+            _ => false,
+        })
+}
+
+/// What the client knows of a file after a write that needed no merging. The call may have worked
+/// on lines that the client has never seen.
+async fn known_after(
+    fs: &mut Fs,
+    Change { written, now, .. }: &Change<'_>,
+    belief: Option<Version>,
+    result: &[&[u8]],
+) -> Result<Option<Version>> {
+    let before = written.moved.as_ref().map(|(_, entry)| entry).or(written.found.now.as_ref());
+    let known = belief_after(&mut fs.objects, belief, before, now.as_ref()).await?;
+    match Version::of(now.as_ref()) {
+        Some(actual)
+            if known.as_ref() != Some(&actual)
+                && is_shown(&mut fs.objects, &actual, result).await? =>
+        {
+            Ok(Some(actual))
+        }
+        _ => Ok(known),
+    }
+}
+
+enum Merge {
+    /// The file has what the call wrote already.
+    Needless,
+    /// With the bytes that the call itself wrote.
+    Done(Vec<u8>),
+    Impossible,
+}
+
+async fn merge(fs: &mut Fs, change: &Change<'_>, base: &Version) -> Result<Merge> {
+    let Some((now, found)) = change.now.as_ref().zip(change.written.found.now.as_ref()) else {
+        return Ok(Merge::Impossible);
+    };
+    let objects = &mut fs.objects;
+    if same_body(objects, now, found).await? {
+        return Ok(Merge::Needless);
+    }
+    if let Some(base) = base.bytes(objects).await?
+        && let Some(ours) = now.mergeable(objects).await?
+        && let Some(theirs) = found.mergeable(objects).await?
+        && let Some(merged) = merge_bytes(&base, &ours, &theirs)
+    {
+        let body = Body::File(Content::new(objects, merged.into()).await?);
+        let now = Some(Entry { mode: now.mode, mtime: now_ns(), body });
+        fs.put(change.path, Record { base: change.written.found.base.clone(), now }).await?;
+        return Ok(Merge::Done(ours));
+    }
+    Ok(Merge::Impossible)
+}
+
+async fn refusal(
+    fs: &mut Fs,
+    accesses: &Accesses,
+    refused: Vec<(Change<'_>, Version)>,
+) -> Result<Error> {
+    let mut lines = Vec::new();
+    for (Change { path, written, .. }, base) in refused.iter().take(DESCRIBED) {
+        lines.push(describe(fs, path, base, written.found.now.as_ref()).await?);
+    }
+    let more = Vec::from_iter(refused.iter().skip(DESCRIBED).map(|(change, _)| change.path));
+    if !more.is_empty() {
+        lines.push(format!("Read {} again too.", name_some(&more)));
+    }
+    // Of a file that is gone or empty, the refusal itself tells all that there is to read.
+    let told = refused.iter().filter_map(|(Change { path, written, .. }, _)| {
+        let version = match &written.found.now {
+            None => Version::Absent,
+            Some(found) if found.metadata().size == 0 => Version::of_bytes(Vec::new()),
+            Some(_) => return None,
+        };
+        Some(((*path).clone(), Some(version)))
+    });
+    accesses.memory.lock().update(told);
+    Ok(Error::Conflict(lines.join("\n")))
+}
+
+async fn describe(
+    fs: &mut Fs,
+    path: &GuestPath,
+    base: &Version,
+    found: Option<&Entry>,
+) -> Result<String> {
+    const ADVICE: &str = "read it again with read_file, and then repeat your change";
+    let Some(found) = found else {
+        return Ok(format!(
+            "`{path}` has been removed or renamed since you read it; look for it and read it again, or write it once more to make it anew"
+        ));
+    };
+    let size = found.metadata().size;
+    let Some(old_size) = base.size() else {
+        return Ok(format!(
+            "`{path}` did not exist when you looked, and somebody has made it since ({size} bytes); {ADVICE}"
+        ));
+    };
+    let (old, new) = (base.bytes(&mut fs.objects).await?, found.mergeable(&mut fs.objects).await?);
+    let what = match old.zip(new) {
+        Some((old, new)) if is_text(&old) && is_text(&new) => {
+            format!("What changed:\n{}", excerpt(&old, &new))
+        }
+        _ => format!("It had {old_size} bytes, and has {size} now."),
+    };
+    Ok(format!(
+        "`{path}` has changed since you read it, and your write can't be merged with that; {ADVICE}. {what}"
+    ))
+}

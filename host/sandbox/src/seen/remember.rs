@@ -1,0 +1,162 @@
+//! Keeping a client's memory in step with what it is shown, and with what it does.
+
+use std::mem;
+
+use super::{MAX_REMEMBERED, Memory, Purpose, Version};
+use crate::{
+    Result, Transaction,
+    apply::merge_bytes,
+    history::{Journal, changes},
+    path::GuestPath,
+    revision::StoredRevision,
+    tree::{Entry, Objects, Record},
+};
+
+/// A call that reads more files than this is searching them.
+const MAX_WORKED_ON: usize = 32;
+
+/// Versions to remember, and paths to forget.
+pub(crate) type Updates = Vec<(GuestPath, Option<Version>)>;
+
+impl Transaction {
+    /// Remembers what the call has read, whether or not it goes on to commit. `result` is the
+    /// text that its client gets.
+    ///
+    /// A version that the client is shown replaces the one that it knew. Any other counts only
+    /// where it knew none, since the call may have passed over what the user wrote.
+    pub async fn remember_reads(&mut self, result: &[&[u8]]) -> Result<()> {
+        let newer = self.remember_first_sights();
+        let mut shown = Updates::new();
+        for (path, version) in newer {
+            if Box::pin(is_shown(&mut self.fs.objects, &version, result)).await? {
+                shown.push((path, Some(version)));
+            }
+        }
+        self.remember(shown);
+        Ok(())
+    }
+
+    /// Returns the versions that count only if the result shows them.
+    fn remember_first_sights(&mut self) -> Vec<(GuestPath, Version)> {
+        let Some(accesses) = self.fs.accesses.as_deref_mut() else { return Vec::new() };
+        if accesses.reads.is_empty() && accesses.listings.is_empty() {
+            return Vec::new();
+        }
+        let mut versions = accesses.memory.lock();
+        let (mut updates, mut newer) = (Updates::new(), Vec::new());
+        for (dir, names) in mem::take(&mut accesses.listings) {
+            if !matches!(versions.get(&dir), Some(Version::Listed(_))) {
+                updates.push((dir, Some(Version::Listed(names))));
+            }
+        }
+        let files = accesses.reads.values().filter(|read| read.version != Version::Absent).count();
+        let writes = &accesses.writes;
+        for (path, read) in accesses.reads.extract_if(.., |path, _| !writes.contains_key(path)) {
+            let has_more = versions.get(&path).and_then(|known| read.version.has_more_of(known));
+            if has_more == Some(false) {
+                versions.touch(&path);
+            } else if has_more == Some(true)
+                || (accesses.purpose == Purpose::Show && read.is_opened)
+            {
+                updates.push((path, Some(read.version)));
+            } else {
+                match versions.belief(&path) {
+                    None if files <= MAX_WORKED_ON => updates.push((path, Some(read.version))),
+                    Some(known) if known != read.version => newer.push((path, read.version)),
+                    _ => {}
+                }
+            }
+        }
+        versions.update(updates);
+        newer
+    }
+
+    pub(crate) fn remember(&self, updates: Updates) {
+        if let Some(accesses) = &self.fs.accesses
+            && !updates.is_empty()
+        {
+            accesses.memory.lock().update(updates);
+        }
+    }
+
+    /// Has a client know the files as its own rewind or discard has left them, which followed
+    /// the revision `before`.
+    pub(crate) async fn remember_changes_since(
+        &mut self,
+        before: &StoredRevision,
+        memory: Option<&Memory>,
+    ) -> Result<()> {
+        let Some(memory) = memory.filter(|memory| !memory.lock().is_empty()) else { return Ok(()) };
+        let changes = self.changes_since(before).await?;
+        memory.follow(&mut self.fs.objects, changes).await
+    }
+
+    pub(crate) async fn changes_since(
+        &mut self,
+        before: &StoredRevision,
+    ) -> Result<Vec<(GuestPath, Record)>> {
+        let objects = &mut self.fs.objects;
+        let since = before.number + 1..=self.start.number;
+        let journal = Journal::of_revisions(objects, before.sandbox, since).await?;
+        changes(objects, &before.head, &self.start.head, &journal).await
+    }
+}
+
+impl Memory {
+    /// Makes some changes to the versions that the client knows.
+    pub(crate) async fn follow(
+        &self,
+        objects: &mut Objects,
+        changes: Vec<(GuestPath, Record)>,
+    ) -> Result<()> {
+        let beliefs = self.beliefs(changes.iter().map(|(path, _)| path));
+        let mut updates = Updates::new();
+        for ((path, change), belief) in changes.into_iter().zip(beliefs) {
+            if belief.is_some() {
+                let (from, to) = (change.base.as_ref(), change.now.as_ref());
+                updates.push((path, belief_after(objects, belief, from, to).await?));
+            }
+        }
+        self.lock().update(updates);
+        Ok(())
+    }
+}
+
+/// What a client believes once it has changed a file from `before` to `after`: the same change,
+/// made to what it believed. If that can't be worked out, it goes on believing the old version,
+/// so its next rewrite is merged or refused.
+pub(super) async fn belief_after(
+    objects: &mut Objects,
+    belief: Option<Version>,
+    before: Option<&Entry>,
+    after: Option<&Entry>,
+) -> Result<Option<Version>> {
+    let (Some(belief), Some(before), Some(after)) = (belief, before, after) else {
+        return Ok(Version::of(after));
+    };
+    if !before.is_file() || !after.is_file() || belief.is(objects, Some(before)).await? {
+        return Ok(Version::of(Some(after)));
+    }
+    if let Some(believed) = belief.bytes(objects).await?
+        && let Some(before) = before.mergeable(objects).await?
+        && let Some(after) = after.mergeable(objects).await?
+        && let Some(changed) = merge_bytes(&before, &after, &believed)
+    {
+        return Ok(Some(Version::of_bytes(changed)));
+    }
+    Ok(Some(belief))
+}
+
+/// Whether a result holds the whole of a file, as that of `cat` does.
+pub(super) async fn is_shown(
+    objects: &mut Objects,
+    version: &Version,
+    result: &[&[u8]],
+) -> Result<bool> {
+    let longest = result.iter().map(|text| text.len()).max().unwrap_or(0).min(MAX_REMEMBERED);
+    if !version.size().is_some_and(|size| (1..=longest as u64).contains(&size)) {
+        return Ok(false);
+    }
+    let Some(bytes) = version.bytes(objects).await? else { return Ok(false) };
+    Ok(result.iter().any(|text| memchr::memmem::find(text, &bytes).is_some()))
+}
