@@ -219,15 +219,16 @@ fn calls_forks_and_rewinds_lose_nothing_to_constant_collection() {
 }
 
 #[test]
-fn files_that_a_crashed_commit_left_are_collected_once_they_are_old() {
+fn files_that_a_crashed_commit_left_are_collected_and_unfinished_ones_once_they_are_old() {
     let cell = World::new().mount(Held);
     cell.all(json!([["write", "f", version(1)]]));
     fs::create_dir_all(cell.home.join("objects/00")).unwrap();
     fs::write(cell.home.join(format!("objects/00/{:064}", 0)), "orphan").unwrap();
-    assert_eq!(tidy(&cell).bytes, 0);
+    fs::write(cell.home.join(format!("objects/00/{:064}.1", 0)), "unfinished").unwrap();
+    assert_eq!(tidy(&cell).bytes, 6);
     for path in snapshot(&cell.home.join("objects")).into_keys() {
         let file = fs::File::open(cell.home.join("objects").join(path)).unwrap();
         file.set_modified(SystemTime::now() - Duration::from_secs(7200)).unwrap();
     }
-    assert_eq!((tidy(&cell).bytes, object_files(&cell)), (6, 1));
+    assert_eq!((tidy(&cell).bytes, object_files(&cell)), (10, 1));
 }

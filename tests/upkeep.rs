@@ -40,6 +40,19 @@ fn a_state_directory_that_has_filled_its_disk_can_be_emptied() {
     }
 }
 
+#[test]
+fn tidying_frees_what_a_commit_wrote_before_the_disk_was_full() {
+    let output = on_small_disk(
+        r#"
+        mkdir files; head -c 18000000 /dev/urandom > files/f
+        if "$0" sandbox import big files; then exit 9; fi
+        "$0" sandbox tidy > /dev/null
+        used
+        "#,
+    );
+    assert_eq!(output, "1\n");
+}
+
 /// A sandbox with revisions to drop, and after it one that was removed with 100,000 bytes in it.
 fn with_garbage() -> Cell {
     let cell = World::new().configured("sandbox.keep_revisions = 1", Held);
@@ -80,6 +93,7 @@ fn a_damaged_sandbox_does_not_stop_collection_and_can_be_removed() {
         let files = snapshot(&cell.home.join("objects")).into_values().filter(|what| what != "dir");
         assert_eq!(files.count(), 1, "{damage}");
         assert_eq!(Cell::wait(sound.read("f")).unwrap(), content.as_bytes());
+        assert_has!(cell.cli(&["sandbox", "list"]).ok(), cell.sandbox.name(), sound.name());
         cell.cli(&["sandbox", "remove", cell.sandbox.name()]).ok();
         assert_eq!(cell.cli(&["sandbox", "tidy"]).stderr, "");
     }

@@ -151,12 +151,17 @@ async fn list(config: &ConfigOption) -> Result<()> {
     for sandbox in config.builder().build().await?.sandboxes().await? {
         let held = match sandbox.held().await {
             Err(removed) if removed.kind() == ErrorKind::NotFound => continue,
-            held => held?,
+            Ok(held) => held.to_string(),
+            // It has to be listed for its name to be found and removed.
+            Err(error) => {
+                terminal::say(format_args!("warning: in `{}`, {error}", sandbox.name()));
+                "?".into()
+            }
         };
         let (dir, mode) = sandbox.mount().map_or(("-".into(), "-".into()), |(dir, mode)| {
             (dir.display().to_string(), mode.to_string())
         });
-        rows.push([sandbox.name().into(), mode, held.to_string(), dir]);
+        rows.push([sandbox.name().into(), mode, held, dir]);
     }
     Ok(terminal::table(["NAME", "MODE", "HELD", "MOUNT"], rows)?)
 }

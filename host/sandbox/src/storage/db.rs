@@ -59,7 +59,7 @@ impl Db {
         let open = || Self::open_with(dir, durability, reserve.clone());
         let db = match open() {
             // Opening needs a little space too, for SQLite's index of its log.
-            Err(error) if is_disk_full(&error) => {
+            Err(error) if Self::is_disk_full(&error) => {
                 let _room = reserve.as_deref().map(Reserve::release);
                 open()?
             }
@@ -195,7 +195,7 @@ impl Db {
     /// is tried again with the reserved space and an emptied log.
     pub(crate) fn write_to_free<T>(&self, write: impl Fn(&Connection) -> Result<T>) -> Result<T> {
         match self.write(&write) {
-            Err(error) if is_disk_full(&error) => {
+            Err(error) if Self::is_disk_full(&error) => {
                 let _room = self.make_room();
                 // The database may have no room for the log's pages, while the write still fits.
                 let _ = self.truncate_log();
@@ -203,6 +203,12 @@ impl Db {
             }
             written => written,
         }
+    }
+
+    /// SQLite reports a full disk as an I/O error when it grows its log's index, or passes a quota.
+    pub(crate) fn is_disk_full(error: &Error) -> bool {
+        let Error::Database(error) = error else { return false };
+        matches!(error.sqlite_error_code(), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure))
     }
 
     fn truncate_log(&self) -> Result<()> {
@@ -265,12 +271,6 @@ impl Db {
         }
         Ok(())
     }
-}
-
-/// SQLite reports a full disk as an I/O error when it grows its log's index, or passes a quota.
-pub(crate) fn is_disk_full(error: &Error) -> bool {
-    let Error::Database(error) = error else { return false };
-    matches!(error.sqlite_error_code(), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure))
 }
 
 fn run(conn: &Connection, sql: &str) -> rusqlite::Result<()> {

@@ -8,8 +8,7 @@ use std::{
 use parking_lot::Mutex;
 use rustix::fs::{FallocateFlags, fallocate};
 
-use super::{db::is_disk_full, open_or_create};
-use crate::Error;
+use super::open_or_create;
 
 /// The least that is set aside, and the unit in which the reserve grows.
 const UNIT: u64 = 1 << 20;
@@ -88,13 +87,6 @@ impl Reserve {
             fallocate(&file, FallocateFlags::empty(), offset, PIECE)?;
         }
         Ok(())
-    }
-}
-
-impl Error {
-    /// Whether the database failed for lack of space.
-    pub(crate) fn is_disk_full(&self) -> bool {
-        is_disk_full(self)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{
     history::Journal,
     lock::{lock_file, within},
     revision::Head,
-    storage::{Blobs, Storage, open_or_create},
+    storage::{Blobs, Db, Storage, open_or_create},
     tree::{CHUNK, Hash, Link, Objects, decode},
 };
 
@@ -68,7 +68,7 @@ pub(super) async fn collect(storage: &Arc<Storage>, orphan_age: Duration) -> Res
 /// Without the room to do it, the free pages are used again, and a later round may have the room.
 fn shrink(storage: &Storage) -> Result<()> {
     match storage.db.shrink() {
-        Err(error) if error.is_disk_full() => {
+        Err(error) if Db::is_disk_full(&error) => {
             tracing::warn!("can't shrink state.db until more is removed: {error}");
             Ok(())
         }
@@ -159,7 +159,7 @@ async fn sweep(storage: &Storage, live: &HashSet<Hash>, last_id: i64) -> Result<
 /// On a full disk, a batch that does not fit in SQLite's log is deleted in halves.
 fn delete_batch(storage: &Storage, rows: &[(i64, [u8; 32])]) -> Result<u64> {
     match storage.db.write_to_free(|conn| delete(storage, conn, rows)) {
-        Err(error) if rows.len() > 1 && error.is_disk_full() => {
+        Err(error) if rows.len() > 1 && Db::is_disk_full(&error) => {
             let (first, second) = rows.split_at(rows.len() / 2);
             Ok(delete_batch(storage, first)? + delete_batch(storage, second)?)
         }
@@ -192,7 +192,7 @@ async fn remove_orphans(storage: &Storage, age: Duration) -> Result<u64> {
     let mut bytes = 0;
     for (name, meta) in storage.chunks.all() {
         // A commit can't write a file again while it is still under its temporary name.
-        let least_age = if Blobs::is_unfinished(&name) { ORPHANED } else { age.max(ORPHANED) };
+        let least_age = if Blobs::is_unfinished(&name) { ORPHANED } else { age };
         let since_written = meta.modified().ok().and_then(|time| time.elapsed().ok());
         if since_written.unwrap_or_default() < least_age {
             continue;
