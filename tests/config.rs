@@ -18,7 +18,12 @@ fn mistakes_are_named_with_their_line_and_the_fix() {
         ("limits.timeout = 0", "above zero"),
         ("limits.spill_threshold = 10", "from 1024"),
         ("durability = 'some'", r#""normal" or "full""#),
-        ("sandbox.hidden = ['a/b']", "give a name"),
+        ("sandbox.hidden = ['/home/me/app/secrets']", "write `./app/secrets`"),
+        (
+            "sandbox.also_protected = ['../x']",
+            "sandbox.also_protected: `../x` is not a path within",
+        ),
+        ("sandbox.not_hidden = ['[a']", "sandbox.not_hidden: error parsing glob"),
         ("plugins.files.source = 'x.wasm'", "bundled plugin"),
         ("plugins.files.hosts = ['no port']", "a host and a port"),
         ("[plugins", "line 1"),

@@ -18,6 +18,7 @@ mod fs_model;
 mod fs_ops;
 mod fuzz;
 mod grants;
+mod guards;
 mod history;
 mod history_model;
 mod inputs;

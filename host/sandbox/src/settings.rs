@@ -8,7 +8,7 @@ use crate::Retention;
 pub const OTHER_STORES: &str = "*";
 
 /// How a [`State`](crate::State) behaves.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// Quotas and sizes.
     pub limits: Limits,
@@ -16,10 +16,18 @@ pub struct Settings {
     pub durability: Durability,
     /// How long history and idle sandboxes last.
     pub retention: Retention,
-    /// Globs for names that are read-only at any depth of a mounted directory.
-    pub protected: Vec<String>,
-    /// Globs for names that are out of sight at any depth of a mounted directory.
-    pub hidden: Vec<String>,
+    /// Patterns for what is read-only in a mounted directory, in place of the default ones.
+    pub protected: Option<Vec<String>>,
+    /// Patterns that are added to `protected`.
+    pub also_protected: Vec<String>,
+    /// Exceptions to `protected` and `also_protected`.
+    pub not_protected: Vec<String>,
+    /// Patterns for what is out of sight in a mounted directory, in place of the default ones.
+    pub hidden: Option<Vec<String>>,
+    /// Patterns that are added to `hidden`.
+    pub also_hidden: Vec<String>,
+    /// Exceptions to `hidden` and `also_hidden`.
+    pub not_hidden: Vec<String>,
     /// Host paths that are read-only wherever a mount includes them.
     pub protected_paths: Vec<PathBuf>,
     /// Host paths that are out of sight wherever a mount includes them, as the state directory is.
@@ -45,22 +53,6 @@ impl StoreSettings {
     /// Whether entries go by themselves.
     pub fn has_retention(&self) -> bool {
         self.max_entries.is_some() || self.ttl_days.is_some()
-    }
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            limits: Limits::default(),
-            durability: Durability::default(),
-            retention: Retention::default(),
-            protected: [".git", ".husky", ".claude", ".codex", ".mcp.json"].map(Into::into).into(),
-            hidden: [".env", ".env.local"].map(Into::into).into(),
-            protected_paths: Vec::new(),
-            hidden_paths: Vec::new(),
-            store_dirs: Vec::new(),
-            stores: BTreeMap::new(),
-        }
     }
 }
 

@@ -84,6 +84,10 @@ pub(crate) struct PythonConfig {
 struct SandboxConfig {
     protected: Option<Vec<String>>,
     hidden: Option<Vec<String>>,
+    also_protected: Vec<String>,
+    also_hidden: Vec<String>,
+    not_protected: Vec<String>,
+    not_hidden: Vec<String>,
     keep_revisions: Option<NonZeroU64>,
     keep_for: Option<Time>,
     expire_after: Option<Time>,
@@ -182,7 +186,7 @@ impl Config {
         mut protected_paths: Vec<PathBuf>,
         hidden_paths: Vec<PathBuf>,
     ) -> Settings {
-        let (defaults, own) = (Settings::default(), &self.sandbox);
+        let own = &self.sandbox;
         let dirs = |native| {
             self.stores
                 .values()
@@ -199,8 +203,12 @@ impl Config {
                 keep_for: own.keep_for.map(|time| time.0),
                 expire_after: own.expire_after.map(|time| time.0),
             },
-            protected: own.protected.clone().unwrap_or(defaults.protected),
-            hidden: own.hidden.clone().unwrap_or(defaults.hidden),
+            protected: own.protected.clone(),
+            also_protected: own.also_protected.clone(),
+            not_protected: own.not_protected.clone(),
+            hidden: own.hidden.clone(),
+            also_hidden: own.also_hidden.clone(),
+            not_hidden: own.not_hidden.clone(),
             protected_paths,
             hidden_paths,
             store_dirs: dirs(false).collect(),

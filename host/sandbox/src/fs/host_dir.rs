@@ -7,10 +7,11 @@ use std::{
     borrow::Cow,
     ffi::OsStr,
     fs::File,
-    io,
+    io::{self, Seek, Write},
     os::unix::fs::PermissionsExt as _,
+    path::Path,
     sync::{
-        LazyLock,
+        Arc, LazyLock,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -19,7 +20,10 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 use rustix::io::Errno;
 
-use super::{DirEntry, FileType, Metadata, guard::Guard};
+use super::{
+    DirEntry, FileType, Metadata,
+    guard::{Guard, without_credentials},
+};
 use crate::{
     Error, Mount, Result,
     path::{GuestPath, below, from_host, to_host},
@@ -30,7 +34,7 @@ pub(crate) struct Mounted {
     pub(crate) mount: Mount,
     /// The directory's host paths, which guests may use in place of `/workspace`.
     pub(super) aliases: Vec<String>,
-    pub(super) guard: Guard,
+    pub(super) guard: Arc<Guard>,
     /// The device and inode that the path was last found to lead to without symlinks.
     checked: AtomicU64,
 }
@@ -41,7 +45,7 @@ impl Mounted {
             [&mount.dir, &mount.alias].map(|path| from_host(path.as_os_str())).to_vec();
         aliases.dedup();
         aliases.retain(|alias| alias != "/");
-        Self { mount, aliases, guard, checked: AtomicU64::new(0) }
+        Self { mount, aliases, guard: guard.into(), checked: AtomicU64::new(0) }
     }
 
     pub(super) fn open(&self) -> Result<HostDir> {
@@ -57,7 +61,7 @@ impl Mounted {
                 }
                 self.checked.store(identity, Ordering::Relaxed);
             }
-            Ok(HostDir { root, last: None })
+            Ok(HostDir { root, last: None, guard: Some(Arc::clone(&self.guard)) })
         };
         open()
             .map_err(Error::io(format_args!("can't open the mounted directory {}", dir.display())))
@@ -68,9 +72,10 @@ impl Mounted {
     #[cfg(target_os = "linux")]
     pub(super) fn open_directly(&self, path: &str) -> io::Result<(File, Metadata)> {
         use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
-        let path = self.mount.dir.join(to_host(path));
+        let host_path = self.mount.dir.join(to_host(path));
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        regular(openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?.into())
+        let file = openat2(CWD, host_path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
+        as_shown(Some(&*self.guard), path, regular(file.into())?)
     }
 
     /// The permission bits that this process's umask leaves to a new file.
@@ -91,11 +96,23 @@ pub(crate) struct HostDir {
     root: Dir,
     /// The directory used last, since the next path is usually in or beneath it.
     last: Option<(String, Dir)>,
+    /// Decides which files are shown without their credentials.
+    guard: Option<Arc<Guard>>,
 }
 
 impl HostDir {
+    /// Opens the regular file at `path` as it really is, for the guard to look into.
+    pub(super) fn open_unguarded(dir: &Path, path: &str) -> io::Result<Option<File>> {
+        let root = Dir::open_ambient_dir(dir, cap_std::ambient_authority())?;
+        let mut host = Self { root, last: None, guard: None };
+        if host.stat(path)?.is_none_or(|meta| meta.file_type != FileType::File) {
+            return Ok(None);
+        }
+        Ok(Some(host.open(path)?.0))
+    }
+
     pub(crate) fn try_clone(&self) -> io::Result<Self> {
-        Ok(Self { root: self.root.try_clone()?, last: None })
+        Ok(Self { root: self.root.try_clone()?, last: None, guard: self.guard.clone() })
     }
 
     pub(crate) fn dir(&mut self, path: &str) -> io::Result<&Dir> {
@@ -123,7 +140,14 @@ impl HostDir {
             "" => self.root.dir_metadata(),
             _ => self.entry(path).and_then(|(dir, name)| dir.symlink_metadata(name)),
         };
-        Ok(unless_absent(found)?.as_ref().map(metadata))
+        let meta = unless_absent(found)?.as_ref().map(metadata);
+        if meta.is_some_and(|meta| meta.file_type == FileType::File)
+            && self.guard.as_ref().is_some_and(|guard| guard.strips_credentials(path))
+            && let Ok((_, shown)) = self.open(path)
+        {
+            return Ok(Some(shown));
+        }
+        Ok(meta)
     }
 
     /// Opens a regular file. A FIFO is refused without waiting for its writer.
@@ -133,7 +157,7 @@ impl HostDir {
             name,
             OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true),
         )?;
-        regular(file)
+        as_shown(self.guard.as_deref(), path, regular(file)?)
     }
 
     pub(crate) fn read_link(&mut self, path: &str) -> io::Result<String> {
@@ -182,6 +206,25 @@ fn regular(file: cap_std::fs::File) -> io::Result<(File, Metadata)> {
         FileType::File => Ok((file.into_std(), meta)),
         _ => Err(io::Error::other("it is not a regular file")),
     }
+}
+
+/// Every read of the host passes here. A git config with credentials becomes a copy without them.
+fn as_shown(
+    guard: Option<&Guard>,
+    path: &str,
+    (mut file, meta): (File, Metadata),
+) -> io::Result<(File, Metadata)> {
+    if !guard.is_some_and(|guard| guard.strips_credentials(path)) {
+        return Ok((file, meta));
+    }
+    let mut size = meta.size;
+    if let Some(shown) = without_credentials(&file)? {
+        file = tempfile::tempfile()?;
+        file.write_all(&shown)?;
+        size = shown.len() as u64;
+    }
+    file.rewind()?;
+    Ok((file, Metadata { size, ..meta }))
 }
 
 /// A missing name, or a file or symlink where a directory is wanted, means that nothing is there.

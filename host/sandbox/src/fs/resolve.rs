@@ -113,6 +113,9 @@ impl Fs {
             if links.len() == MAX_SYMLINKS {
                 return Err(Error::SymlinkLoop(text.into()));
             }
+            if let Some(spelled) = self.spelled_through(&next, &pending) {
+                self.check_spelling(&spelled)?;
+            }
             let (target, confined) = (self.target(&next, link)?, self.on_host(&next).is_some());
             let mut rest = target.as_str();
             if target.starts_with('/') {
@@ -135,6 +138,12 @@ impl Fs {
             return Err(Error::NotADirectory(path.to_string()));
         }
         Ok(Place { path, node, has_parent, links })
+    }
+
+    /// The path that the steps after a symlink spell, unless there are none or one is `..`.
+    fn spelled_through(&self, link: &GuestPath, pending: &[Step]) -> Option<GuestPath> {
+        let names = pending.iter().rev().map(|step| step.name.as_str()).filter(|name| *name != ".");
+        link.join(&Vec::from_iter(names).join("/"), self.limits()).ok()
     }
 
     /// A shortcut past [`Self::locate`] for the commonest case: plain names, in a part of the
@@ -242,6 +251,7 @@ impl Fs {
         if self.on_host(path).is_none() {
             return Ok(());
         }
+        self.check_may_link(path)?;
         let names: Vec<_> = target.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
         let (ascent, descent) =
             names.split_at(names.iter().take_while(|name| **name == "..").count());

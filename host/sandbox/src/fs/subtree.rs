@@ -177,10 +177,7 @@ impl Fs {
             if node.is_dir() {
                 let listing = self.list(&path).await?;
                 if listing.conceals && purpose == Purpose::Remove {
-                    return Err(Error::ReadOnly {
-                        path: path.to_string(),
-                        why: "it holds a file that is hidden from the sandbox".into(),
-                    });
+                    return Err(self.holds_hidden(&path));
                 }
                 for entry in listing.entries.iter().rev() {
                     let child = path.join(&entry.name, self.limits())?;

@@ -101,7 +101,7 @@ impl Fs {
         }));
         let all = entries.len();
         if let Some((guard, relative)) = self.guarded(dir) {
-            entries.retain(|entry| !guard.conceals(relative, &entry.name));
+            guard.retain_visible(relative, &mut entries);
         }
         if self.confinement.is_some() || self.touched.is_some() {
             let path = |entry: &DirEntry| GuestPath::from_parts(dir.as_str(), &entry.name);
