@@ -109,6 +109,7 @@ impl Fs {
             entries.iter().for_each(|entry| self.touch(&path(entry), false));
         }
         entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
+        self.note_listing(dir, &entries);
         Ok(Listing { conceals: entries.len() < all, entries })
     }
 }
