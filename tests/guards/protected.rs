@@ -92,3 +92,19 @@ fn a_symlink_above_a_written_path_is_found_however_large_the_tree_is() {
     let cell = world.file("z/a/b/hooks/run", "").link("z/a/b/.husky", "hooks").mount(Held);
     assert_read_only(&cell, "z/a/b/hooks/run");
 }
+
+#[test]
+fn a_protected_file_is_not_appended_to_through_a_hard_link() {
+    let world = with_files(World::new(), ".git/hooks/pre-commit .mcp.json notes", "old");
+    for (file, link) in
+        [(".git/hooks/pre-commit", "hook.sh"), (".mcp.json", "mcp"), ("notes", "copy")]
+    {
+        std::fs::hard_link(world.dir.join(file), world.dir.join(link)).unwrap();
+    }
+    let cell = world.mount(ReadWrite);
+    for link in ["hook.sh", "mcp"] {
+        let refusal = cell.refused(json!(["append", link, "new"]), "ReadOnly");
+        assert_has!(refusal, "a hard link to the protected", "not_protected");
+    }
+    cell.all(json!([["append", "copy", "new"]]));
+}

@@ -13,8 +13,10 @@ mod targets;
 
 use std::{
     borrow::Cow,
+    cell::LazyCell,
     fs::File,
     io::{self, Read},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -182,17 +184,20 @@ impl Guard {
     fn pointed_to(&self, path: &str) -> Option<String> {
         let rules = &self.lists.protected;
         let folded = fold(path);
-        let reason = self.find_target(path, |target| {
-            let rest = inside(&folded, &target.path)?;
-            match &target.pointer {
-                Pointer::Protected(pointer) => {
-                    Some(format!("it is protected because {pointer} points to it"))
-                }
-                Pointer::Parent(link) => {
-                    let reason = rules.reason(&join(link, rest), Parents::Lifted, || false)?;
-                    Some(format!("through the symlink `{link}`, {reason}"))
-                }
+        let identity = LazyCell::new(|| {
+            let meta = self.dir.join(to_host(path)).symlink_metadata().ok()?;
+            Some((meta.dev(), meta.ino()))
+        });
+        let reason = self.find_target(path, |target| match &target.pointer {
+            Pointer::Protected(pointer) => inside(&folded, &target.path)
+                .map(|_| format!("it is protected because {pointer} points to it")),
+            Pointer::Parent(link) => {
+                let spelled = join(link, inside(&folded, &target.path)?);
+                let reason = rules.reason(&spelled, Parents::Lifted, || false)?;
+                Some(format!("through the symlink `{link}`, {reason}"))
             }
+            Pointer::HardLink { device, inode } => (*identity == Some((*device, *inode)))
+                .then(|| format!("it is a hard link to the protected `{}`", target.path)),
         })?;
         (!rules.lifts(path)).then_some(reason)
     }

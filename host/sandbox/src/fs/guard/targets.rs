@@ -8,6 +8,7 @@
 use std::{
     collections::{HashMap, HashSet, VecDeque},
     fs,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
@@ -40,7 +41,7 @@ const MAX_AGE: Duration = Duration::from_secs(2);
 
 /// A place in the mounted directory that something points to.
 pub(super) struct Target {
-    /// Folded, and relative to the mounted directory.
+    /// Relative to the mounted directory and folded. For hard links, it is only shown.
     pub(super) path: String,
     pub(super) pointer: Pointer,
 }
@@ -50,6 +51,8 @@ pub(super) enum Pointer {
     Protected(String),
     /// A symlink such as `.cargo`, at this path, beneath which some paths are protected.
     Parent(String),
+    /// The target is a protected file with other hard links, through which an append would reach it.
+    HardLink { device: u64, inode: u64 },
 }
 
 /// Which directories a search covers.
@@ -166,6 +169,8 @@ impl Search<'_> {
                     self.protect_link(&entry.path());
                 } else if file_type.is_dir() {
                     self.links_in(entry.path(), IN_PROTECTED);
+                } else {
+                    self.protect_hard_links(&entry.path());
                 }
             } else if file_type.is_dir() {
                 subdirectories.push(path);
@@ -215,7 +220,7 @@ impl Search<'_> {
         }
     }
 
-    /// Protects the targets of the symlinks in up to `most` directories, from `top` down.
+    /// Follows the symlinks and hard links in up to `most` directories, from `top` down.
     fn links_in(&mut self, top: PathBuf, most: usize) {
         if !self.entered.insert(top.clone()) {
             return;
@@ -226,8 +231,12 @@ impl Search<'_> {
             for (entry, file_type) in self.list(&dir) {
                 if file_type.is_dir() {
                     pending.push_back(entry.path());
-                } else if file_type.is_symlink() && !self.is_lifted(&entry.path()) {
+                } else if self.is_lifted(&entry.path()) {
+                    // The config lets it be changed.
+                } else if file_type.is_symlink() {
                     self.protect_link(&entry.path());
+                } else {
+                    self.protect_hard_links(&entry.path());
                 }
             }
         }
@@ -244,7 +253,20 @@ impl Search<'_> {
         for place in &places {
             self.add(place, Pointer::Protected(pointer.into()));
         }
-        places.pop().unwrap_or_default()
+        let end = places.pop().unwrap_or_default();
+        self.protect_hard_links(&end);
+        end
+    }
+
+    fn protect_hard_links(&mut self, file: &Path) {
+        if let Ok(meta) = file.symlink_metadata()
+            && meta.is_file()
+            && meta.nlink() > 1
+        {
+            let path = from_host(file.strip_prefix(self.root).unwrap_or(file).as_os_str());
+            let pointer = Pointer::HardLink { device: meta.dev(), inode: meta.ino() };
+            self.targets.push(Target { path, pointer });
+        }
     }
 
     fn add(&mut self, place: &Path, pointer: Pointer) {
