@@ -140,7 +140,8 @@ fn grep_says_when_a_file_is_not_utf8_and_takes_an_encoding() {
 #[test]
 fn an_edit_is_made_in_the_encoding_that_is_given() {
     let cell = World::new().mount(ReadWrite);
-    let cases: [(&[u8], &str, &str, &str, &[u8]); 5] = [
+    type Case = (&'static [u8], &'static str, &'static str, &'static str, &'static [u8]);
+    let cases: [Case; 5] = [
         (GBK, "gbk", "= 1", "= 文", b"\xd6\xd0\xce\xc4 = \xce\xc4\n"),
         (b"# M\xfcnchen\r\n", "cp1252", "München", "Köln\n€", b"# K\xf6ln\r\n\x80\r\n"),
         (b"\x95\x5c \\", "shift_jis", "\\", "/", b"\x95\x5c /"),
@@ -157,7 +158,8 @@ fn an_edit_is_made_in_the_encoding_that_is_given() {
 #[test]
 fn an_edit_that_could_mix_encodings_or_lose_a_character_is_refused() {
     let cell = World::new().mount(ReadWrite);
-    let cases: [(&[u8], Option<&str>, &str, &str, &str); 10] = [
+    type Case = (&'static [u8], Option<&'static str>, &'static str, &'static str, &'static str);
+    let cases: [Case; 10] = [
         (GBK, None, "= 1", "= é", "line 1 is not UTF-8, so this edit could mix encodings"),
         (b"\xc3\xa9\n\xfc x", None, "x", "é", "line 2 is not UTF-8"),
         (b"M\xfcnchen", None, "M\u{FFFD}nchen", "Bonn", "give its `encoding`"),

@@ -119,7 +119,7 @@ fn a_user_who_saves_all_the_time_loses_no_line() {
 
 #[test]
 fn sandboxes_on_one_directory_lose_none_of_each_other_s_writes() {
-    let world = World::new().file("sub/count", "0\n\n0\n\n0\n");
+    let world = World::new().file("sub/count", "a 0\n-\nb 0\n=\nc 0\n");
     let states = [("one", ""), ("two", ""), ("inner", "sub")].map(|(name, below)| {
         let host = Cell::wait(world.granted().state_dir(world.beside(name)).build()).unwrap();
         let sandbox =
@@ -131,7 +131,7 @@ fn sandboxes_on_one_directory_lose_none_of_each_other_s_writes() {
             scope.spawn(move || {
                 for round in 1..=60 {
                     let script = format!(
-                        "echo {number} {round} >> {dir}log; sed -i '{}s/.*/{round}/' {dir}count",
+                        "echo {number} {round} >> {dir}log; sed -i '{}s/ .*/ {round}/' {dir}count",
                         2 * number + 1
                     );
                     Cell::wait(host.call(sandbox, Call::new("bash", json!({ "command": script }))))
@@ -142,7 +142,7 @@ fn sandboxes_on_one_directory_lose_none_of_each_other_s_writes() {
     });
     assert_eq!(
         (world.text("sub/log").lines().count(), world.text("sub/count")),
-        (180, "60\n\n60\n\n60\n".into())
+        (180, "a 60\n-\nb 60\n=\nc 60\n".into())
     );
 }
 

@@ -96,6 +96,55 @@ fn a_move_copies_nothing_and_a_rewind_moves_it_back() {
 }
 
 #[test]
+fn a_chain_of_moves_copies_nothing_and_a_swap_is_whole() {
+    for mode in BOTH_MODES {
+        let cell = built(mode);
+        let inodes = |names: [&str; 3]| {
+            names.map(|name| fs::metadata(cell.dir.join("target").join(name)).unwrap().ino())
+        };
+        let before = inodes(["0", "1", "2"]);
+        cell.sh("cd target; mv 2 9; mv 1 2; mv 0 1");
+        cell.apply(Apply::new()).unwrap();
+        assert_eq!((inodes(["1", "2", "9"]), names(&cell, "target")), (before, 6));
+        let undo = cell.rewind(0).unwrap();
+        cell.apply(Apply::new()).unwrap();
+        assert_eq!(inodes(["0", "1", "2"]), before);
+        cell.rewind(undo).unwrap();
+        cell.apply(Apply::new()).unwrap();
+        assert_eq!((inodes(["1", "2", "9"]), copied(&cell)), (before, false));
+
+        let cell = frugal(World::new().file("a", AGENTS).file("b", USERS), mode, 1);
+        cell.sh("mv a t; mv b a; mv t b");
+        assert_eq!([applied(&cell, "a"), cell.text("b"), cell.listing()], [USERS, AGENTS, "a b"]);
+    }
+}
+
+#[test]
+fn another_file_under_a_moved_file_s_old_name_is_a_conflict() {
+    let cell = frugal(World::new().file("a", ORIGINAL), Held, 1);
+    cell.sh("mv a b");
+    fs::rename(cell.dir.join("a"), cell.dir.join("kept")).unwrap();
+    cell.write("a", USERS);
+    assert_has!(cell.apply(Apply::new()).unwrap_err(), "`a` changed");
+    assert_eq!([cell.listing(), cell.text("a")], ["a kept", USERS]);
+}
+
+#[test]
+fn revision_0_keeps_no_more_than_history_copy_of_what_pruned_revisions_removed() {
+    let config = "sandbox.keep_revisions = 1\nlimits.history_copy = 150000";
+    let cell = World::new().file("small", ORIGINAL).configured(config, ReadWrite);
+    for round in 0..4 {
+        cell.write(&format!("target/{round}"), round.to_string().repeat(100_000));
+        cell.sh("rm -rf target small");
+    }
+    cell.sh("touch other");
+    assert!(Cell::wait(cell.host.tidy()).unwrap().bytes >= 300_000);
+    assert_has!(cell.rewind(0).unwrap_err(), "has not kept `target/1`, `target/2`, `target/3`");
+    Cell::wait(cell.sandbox.force_rewind(0)).unwrap();
+    assert_eq!(cell.listing(), "small target target/0");
+}
+
+#[test]
 fn a_moved_file_takes_the_user_s_later_edit_along_and_a_removed_one_conflicts() {
     let cell = frugal(World::new().file("moved", ORIGINAL).file("removed", ORIGINAL), Held, 1);
     cell.sh("mv moved new; rm removed");

@@ -39,7 +39,7 @@ fn an_overlapping_rewrite_is_refused_with_what_changed_until_the_file_is_read_ag
 }
 
 #[test]
-fn a_search_and_another_session_s_read_do_not_move_the_base() {
+fn a_search_a_partial_read_and_another_session_s_read_do_not_move_the_base() {
     each_mode(|cell| {
         let send = |session: &str, call: Call| cell.send(call.session(session)).unwrap();
         let read = || Call::new("read_file", json!({ "path": "f" }));
@@ -47,6 +47,8 @@ fn a_search_and_another_session_s_read_do_not_move_the_base() {
         cell.write("f", USERS);
         send("b", read());
         cell.read("f");
+        send("a", Call::new("read_file", json!({ "path": "f", "end_line": 2 })));
+        send("a", Call::new("read_file", json!({ "path": "f", "limit": 3 })));
         send("a", Call::new("grep", json!({ "pattern": "" })));
         send("a", Call::new("bash", json!({ "command": "grep -r two .; wc -l f" })));
         send("a", write_file("f", AGENTS));
@@ -86,6 +88,38 @@ fn inside_one_call_the_base_is_what_that_call_read() {
             assert_eq!(applied(&cell, "f"), MERGED, "{taken}");
         });
     }
+}
+
+#[test]
+fn a_call_that_has_read_the_file_may_drop_unseen_lines_and_is_told_so() {
+    each_mode(|cell| {
+        cell.read("f");
+        cell.write("f", USERS);
+        assert_eq!(cell.exec("sed -i s/two/2/ f").2, "");
+        assert_has!(cell.exec("sed -i /user/d f").2, "has undone that", "+the user's");
+        assert_eq!(applied(&cell, "f"), "one\n2\nthree\nfour\n");
+    });
+}
+
+#[test]
+fn every_file_that_cat_shows_is_seen() {
+    each_mode(|cell| {
+        (0..100).for_each(|file| cell.write(&format!("many/{file}"), ORIGINAL));
+        cell.sh("cat many/*");
+        cell.write("many/99", USERS);
+        cell.send(write_file("many/99", AGENTS)).unwrap();
+        assert_eq!(applied(&cell, "many/99"), MERGED);
+    });
+}
+
+#[test]
+fn a_script_s_output_can_be_cleaned_away_and_an_edit_of_it_is_not_passed_over() {
+    let cell = World::new().mount(ReadWrite);
+    cell.sh("seq 3 > out");
+    cell.remove("out");
+    cell.sh("seq 3 > out");
+    cell.write("out", "the user's\n");
+    assert_has!(Cell::wait(cell.sandbox.exec("seq 3 > out")).unwrap_err(), "read it again");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::OptionFuture;
+use serde::Deserialize;
 use tokio::sync::Semaphore;
 use toolcell_sandbox::{CallName, Label, Purpose, Recorded, Used};
 
@@ -71,7 +72,7 @@ impl Host {
         let origin = Arc::new(origin);
         let mut transaction = sandbox.begin_as(name.as_ref(), tool.is_read_only(), &origin).await?;
         let client = origin.session.as_deref().map(client_of);
-        sandbox.inner.watch(&mut transaction, client.as_deref(), purpose_of(&tool));
+        sandbox.inner.watch(&mut transaction, client.as_deref(), purpose_of(&tool, &arguments));
         let transaction = SharedTransaction::new(transaction);
         if let Some(recorded) = replay(name.as_ref()).await? {
             return Ok(recorded);
@@ -107,7 +108,7 @@ impl Host {
         let uncommitted = |error| Error::from(error).uncommitted(format_args!("`{}`", tool.name()));
         if !tool.is_read_only() {
             let merged = transaction.rebase(&texts_of(&output)).await.map_err(uncommitted)?;
-            output.content.extend(merged.map(Content::Note));
+            output.content.extend(merged.into_iter().map(Content::Note));
         }
         if let Some(paths) = transaction.fs.stale_reads() {
             output.content.push(Content::Note(format!(
@@ -146,11 +147,27 @@ impl Host {
 }
 
 /// What it means for the client that this tool reads a file.
-fn purpose_of(tool: &Tool) -> Purpose {
+fn purpose_of(tool: &Tool, arguments: &str) -> Purpose {
     match tool.name() {
-        "read_file" => Purpose::Show,
+        // A part of a file may leave out the very lines that the user has changed.
+        "read_file" if !serde_json::from_str(arguments).is_ok_and(Part::is_given) => Purpose::Show,
         "grep" | "write_file" => Purpose::Inspect,
         _ => Purpose::Work,
+    }
+}
+
+/// The arguments with which `read_file` reads less than all of a file.
+#[derive(Deserialize)]
+struct Part {
+    start_line: Option<u64>,
+    end_line: Option<u64>,
+    offset: Option<u64>,
+    limit: Option<u64>,
+}
+
+impl Part {
+    fn is_given(self) -> bool {
+        self.start_line > Some(1) || self.offset > Some(0) || self.end_line.or(self.limit).is_some()
     }
 }
 

@@ -13,6 +13,7 @@ use super::{
     drafts::{Drafts, copy},
     exchange::relative,
     manifest::{Method, Outcome},
+    moves::source_of,
     plan::{Plan, Step},
 };
 use crate::{
@@ -64,12 +65,19 @@ impl Drafts {
             steps.iter().enumerate().map(|(index, step)| (&step.path, index)),
         );
         let groups = self.groups_of_moved_dirs(fs, &steps)?;
-        for (index, step) in steps.iter().enumerate() {
-            let Some(moved) = step.change.now.as_ref().and_then(Entry::host_file) else { continue };
-            let outcome = self.place(fs, index, step, remarks).await?;
-            self.end(index, outcome)?;
-            if let (Outcome::Left, Some(&source)) = (outcome, numbers.get(&moved.path)) {
-                self.end(source, Outcome::Left)?;
+        // A chain of moves is made from its end. Once one is left undone, so is all before it.
+        for end in (0..steps.len()).filter(|index| !steps[*index].is_moved_away) {
+            let (mut index, mut outcome) = (end, Outcome::Landed);
+            while let Some(&source) = source_of(steps[index]).and_then(|source| numbers.get(source))
+            {
+                if outcome == Outcome::Landed {
+                    outcome = self.place(fs, index, steps[index], remarks).await?;
+                }
+                self.end(index, outcome)?;
+                index = source;
+            }
+            if outcome == Outcome::Left {
+                self.end(index, outcome)?;
             }
         }
         for (index, step) in steps.iter().enumerate().rev() {

@@ -3,7 +3,10 @@
 //! A moved file is hard-linked to its new name before its old one is removed. The history gets a
 //! copy of what goes, up to a limit.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    iter,
+};
 
 use bytesize::ByteSize;
 
@@ -15,24 +18,33 @@ use crate::{
     tree::{Body, Entry, Record},
 };
 
-/// Has each move take along what the user has since written to the file under its old name.
-pub(super) fn follow_edits(fs: &mut Fs, held: &mut BTreeMap<GuestPath, Record>) -> Result<()> {
+/// Has each move take along what the user has since written to the file under its old name, and
+/// returns the targets of those. If another file has taken that name, its removal conflicts.
+pub(super) fn follow_edits(
+    fs: &mut Fs,
+    held: &mut BTreeMap<GuestPath, Record>,
+) -> Result<HashSet<GuestPath>> {
     let moves = held.iter().filter_map(|(path, record)| {
         Some((path.clone(), record.now.as_ref()?.host_file()?.clone()))
     });
+    let mut edited = HashSet::new();
     for (path, moved) in Vec::from_iter(moves) {
         let Some(live) = fs.follow_reference(&path, &moved)? else { continue };
+        let Some(file) = live.host_file() else { continue };
         if let Some(source) = held.get_mut(&moved.path)
             && source.base.as_ref().and_then(Entry::host_file).is_some_and(|base| base.is(&moved))
-            && live.host_file().is_some_and(|live| live.path == moved.path)
+            && (&file.path, file.inode) == (&moved.path, moved.inode)
         {
             source.base = Some(live.clone());
+        }
+        if !file.is(&moved) {
+            edited.insert(path.clone());
         }
         if let Some(target) = held.get_mut(&path) {
             target.now = Some(live);
         }
     }
-    Ok(())
+    Ok(edited)
 }
 
 /// Copies the moved files that can't simply be linked, and marks the sources of those that can.
@@ -40,36 +52,20 @@ pub(super) async fn prepare_moves(fs: &mut Fs, plan: &mut Plan) -> Result<()> {
     if plan.is_partial {
         copy_moves_that_stay_held(fs, plan).await?;
     }
-    let sources = HashSet::<_>::from_iter(plan.pending().filter_map(source_of).cloned());
-    if sources.is_empty() {
+    if plan.pending().all(|step| source_of(step).is_none()) {
         return Ok(());
     }
-    let vacated = HashSet::<_>::from_iter(
-        plan.pending().filter(|step| step.is_clean()).map(|step| step.path.clone()),
-    );
-    let files = plan
-        .pending()
-        .filter(|step| step.seen.is_some_and(|meta| meta.file_type != FileType::Directory));
-    let files = HashSet::<_>::from_iter(files.map(|step| step.path.clone()));
-    let (mut linked, mut copied) = (HashSet::new(), HashMap::new());
-    for step in plan.pending_mut() {
-        let Some(source) = source_of(step).cloned() else { continue };
-        let mut above = std::iter::successors(Some(step.path.parent()), |dir| {
-            (!dir.is_fixed()).then(|| dir.parent())
-        });
-        // Links are made before anything is removed, so nothing may be in the way.
-        let is_free = !sources.contains(&step.path)
-            && !step.had_dir()
-            && !above.any(|dir| files.contains(&dir));
-        if is_free && vacated.contains(&source) && linked.insert(source.clone()) {
-            continue;
-        }
-        if let Some(moved) = step.change.now.take() {
+    let (links, mut copied) = (choose_links(plan), HashMap::new());
+    for step in plan.pending_mut().filter(|step| !links.contains_key(&step.path)) {
+        if let Some(source) = source_of(step).cloned()
+            && let Some(moved) = step.change.now.take()
+        {
             let copy = fs.copy_in(&step.path, moved.clone()).await?;
             step.change.now = Some(copy.clone());
             copied.insert(source, (moved, copy));
         }
     }
+    let linked = HashSet::<_>::from_iter(links.values());
     for step in plan.pending_mut() {
         step.is_moved_away = linked.contains(&step.path);
         // The history may as well have the copy.
@@ -82,7 +78,44 @@ pub(super) async fn prepare_moves(fs: &mut Fs, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-fn source_of(step: &Step) -> Option<&GuestPath> {
+/// The source of each move that can be made by a link, by its target.
+fn choose_links(plan: &Plan) -> BTreeMap<GuestPath, GuestPath> {
+    let paths = |holds: fn(&Step) -> bool| {
+        HashSet::<_>::from_iter(plan.pending().filter(|step| holds(step)).map(|step| &step.path))
+    };
+    let mut vacated =
+        paths(|step| step.is_clean() || step.conflicts() || source_of(step).is_some());
+    let files = paths(|step| step.seen.is_some_and(|meta| meta.file_type != FileType::Directory));
+    let mut links = BTreeMap::new();
+    for step in plan.pending() {
+        let Some(source) = source_of(step) else { continue };
+        let mut above = iter::successors(Some(step.path.parent()), |dir| {
+            (!dir.is_fixed()).then(|| dir.parent())
+        });
+        // Links are made before anything is removed, so nothing may be in the way.
+        if !step.had_dir() && !above.any(|dir| files.contains(&dir)) && vacated.remove(source) {
+            links.insert(step.path.clone(), source.clone());
+        }
+    }
+    // A chain of moves is made from its end. A circle, such as a swap, has none until one is a copy.
+    let sources = HashSet::<_>::from_iter(links.values().cloned());
+    let (ends, others): (Vec<_>, Vec<_>) =
+        links.keys().cloned().partition(|target| !sources.contains(target));
+    let mut reached = HashSet::new();
+    for start in ends.iter().chain(&others) {
+        let is_in_circle = sources.contains(start) && !reached.contains(start);
+        let mut next = Some(start.clone());
+        while let Some(target) = next.filter(|target| reached.insert(target.clone())) {
+            next = links.get(&target).cloned();
+        }
+        if is_in_circle {
+            links.remove(start);
+        }
+    }
+    links
+}
+
+pub(super) fn source_of(step: &Step) -> Option<&GuestPath> {
     Some(&step.change.now.as_ref()?.host_file()?.path)
 }
 
@@ -148,7 +181,7 @@ pub(super) async fn keep_for_history(fs: &mut Fs, plan: &Plan) -> Result<Kept> {
     let (mut kept, mut room) = (Kept::default(), fs.copy_limit());
     for (step, base, size) in referred {
         // What --force takes from the user is kept whatever its size, or nothing is written.
-        if size <= room || step.conflicts() {
+        if size <= room || (step.conflicts() && !step.is_moved_away) {
             room = room.saturating_sub(size);
             let copy = fs.copy_in_if_unchanged(&step.path, base.clone(), size).await?;
             kept.copies.insert(step.path.clone(), copy);

@@ -91,12 +91,15 @@ impl Plan {
     /// Plans to apply what is held at or beneath the paths in `only`, or all of it without any.
     pub(crate) async fn new(fs: &mut Fs, only: &[GuestPath]) -> Result<Self> {
         let mut selected = select(fs, only).await?;
-        follow_edits(fs, &mut selected)?;
+        let edited = follow_edits(fs, &mut selected)?;
         let (mut steps, mut removed, mut filled) =
             (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
         // From the bottom up, since what becomes of a directory depends on what is in it.
         for (path, held) in selected.into_iter().rev() {
             let mut step = judge(fs, path, held).await?;
+            if step.is_clean() && edited.contains(&step.path) {
+                step.state = State::Merged;
+            }
             if step.had_dir() && !step.change.dirs().1 {
                 let left = left_in(fs, &step.path, &removed)?;
                 match step.state {

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     Error, Result,
+    diff::MAX_TEXT,
     path::GuestPath,
     seen::WriteKind,
     spill::SpillRef,
@@ -208,7 +209,10 @@ impl Fs {
                 let link = self.target(path, node)?;
                 self.check_target(&target, &link).await?;
             }
-            let record = self.draft_to_replace(&target).await?;
+            let record = match self.record(&target).await? {
+                Some(held) => held,
+                None => self.draft_to_replace(&target).await?,
+            };
             targets.push((target, record));
         }
         Ok(targets)
@@ -241,6 +245,12 @@ impl Fs {
         entries: Vec<Option<Entry>>,
     ) -> Result<()> {
         for ((path, mut record), now) in targets.into_iter().zip(entries) {
+            // Only content that the sandbox has can be merged, and so needs its base.
+            if now.as_ref().is_some_and(|now| now.content().is_some())
+                && let Some(base) = record.base.take()
+            {
+                record.base = Some(self.copy_in_if_unchanged(&path, base, MAX_TEXT).await?);
+            }
             self.note_write(&path, &mut record, WriteKind::Replace).await?;
             self.put(&path, Record { now, ..record }).await?;
         }

@@ -9,7 +9,7 @@ use crate::{
     Result,
     apply::merge,
     path::GuestPath,
-    tree::{Entry, Objects, Record, Table, decode},
+    tree::{Body, Content, Entry, HostFile, Objects, Record, Table, decode},
 };
 
 /// The account of one apply, or of several in a row.
@@ -84,6 +84,29 @@ impl Journal {
             {
                 *entry = base;
             }
+        }
+        Ok(())
+    }
+
+    /// Drops the content of the largest files, until at most `most` bytes are left. A rewind then
+    /// finds that they are not kept.
+    pub(crate) async fn shrink_to(&mut self, objects: &mut Objects, most: u64) -> Result<()> {
+        let mut writes = self.records(objects).await?;
+        writes.sort_by_key(|(_, write)| write.size());
+        let mut bytes = 0u64;
+        for (path, mut write) in writes {
+            bytes = bytes.saturating_add(write.size());
+            if bytes <= most {
+                continue;
+            }
+            for entry in write.base.iter_mut().chain(&mut write.now) {
+                if let Some(size) = entry.content().map(Content::size) {
+                    // No file has the inode 0.
+                    let gone = HostFile { path: path.clone(), inode: 0, size, mtime: entry.mtime };
+                    entry.body = Body::OnHost(gone);
+                }
+            }
+            self.writes.set(objects, &path, Some(write)).await?;
         }
         Ok(())
     }

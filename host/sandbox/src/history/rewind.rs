@@ -90,7 +90,7 @@ fn check(transaction: &Transaction, reversal: &Reversal, force: bool) -> Result<
     {
         return Err(Error::ReadOnly {
             path: GuestPath::workspace().to_string(),
-            why: "the directory is mounted `:ro`, and that revision differs from it".into(),
+            why: "the directory is mounted `:ro`, and that revision differs from it; rewind with it mounted `:rw`".into(),
         });
     }
     let mut reasons = Vec::new();

@@ -136,7 +136,7 @@ impl Versions {
                 match &mut version {
                     Version::Host { bytes, .. } => *bytes = Vec::new(),
                     Version::Listed(_) => continue,
-                    Version::Absent | Version::Stored(_) => {}
+                    Version::Absent | Version::Stored(_) | Version::Made(_) => {}
                 }
             }
             self.weight += version.weight();

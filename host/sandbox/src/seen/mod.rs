@@ -20,7 +20,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Result,
-    tree::{Body, Content, Entry, Objects},
+    diff::MAX_TEXT,
+    tree::{Body, Content, Entry, Objects, same_bytes},
 };
 
 /// The most bytes of a host's file that are remembered. Of a larger file only the size and time
@@ -39,6 +40,8 @@ pub(crate) enum Version {
     },
     /// A file of the sandbox. Its objects may be collected meanwhile.
     Stored(Content),
+    /// The same, of a file that the client has written and never read.
+    Made(Content),
     /// A directory, with the sorted hashes of the names in it.
     Listed(Vec<u64>),
 }
@@ -69,7 +72,7 @@ impl Version {
     fn size(&self) -> Option<u64> {
         match self {
             Self::Host { size, .. } => Some(*size),
-            Self::Stored(content) => Some(content.size()),
+            Self::Stored(content) | Self::Made(content) => Some(content.size()),
             Self::Absent | Self::Listed(_) => None,
         }
     }
@@ -94,7 +97,7 @@ impl Version {
         match self {
             Self::Host { bytes, .. } => bytes.len(),
             Self::Listed(names) => size_of_val(names.as_slice()),
-            Self::Absent | Self::Stored(_) => 0,
+            Self::Absent | Self::Stored(_) | Self::Made(_) => 0,
         }
     }
 
@@ -104,7 +107,7 @@ impl Version {
             Self::Host { size, bytes, .. } if bytes.len() as u64 == *size => {
                 Ok(Some(bytes.clone()))
             }
-            Self::Stored(content) if content.size() <= crate::diff::MAX_TEXT => {
+            Self::Stored(content) | Self::Made(content) if content.size() <= MAX_TEXT => {
                 unless_collected(content.read(objects, 0, u64::MAX).await)
             }
             _ => Ok(None),
@@ -118,9 +121,8 @@ impl Version {
             return Ok(false);
         }
         match (self, entry.content()) {
-            (Self::Stored(own), Some(other)) => {
-                Ok(unless_collected(crate::tree::same_bytes(objects, own, other).await)?
-                    == Some(true))
+            (Self::Stored(own) | Self::Made(own), Some(other)) => {
+                Ok(unless_collected(same_bytes(objects, own, other).await)? == Some(true))
             }
             (Self::Host { size, bytes, .. }, Some(other)) if bytes.len() as u64 == *size => {
                 Ok(*bytes == other.read(objects, 0, u64::MAX).await?)

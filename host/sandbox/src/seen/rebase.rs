@@ -29,34 +29,30 @@ struct Change<'a> {
 
 impl Transaction {
     /// Merges each write with what others have done to its file since the writer saw it, and
-    /// returns a note if there was any. Fails if the two can't be merged.
+    /// returns notes that say so. Fails if the two can't be merged.
     ///
     /// `result` is the text that the call's client gets.
-    pub async fn rebase(&mut self, result: &[&[u8]]) -> Result<Option<String>> {
+    pub async fn rebase(&mut self, result: &[&[u8]]) -> Result<Vec<String>> {
         let Some(accesses) = self.fs.accesses.take_if(|accesses| !accesses.writes.is_empty())
         else {
-            return Ok(None);
+            return Ok(Vec::new());
         };
         let rebased = Box::pin(rebase(&mut self.fs, &accesses, result)).await;
         self.fs.accesses = Some(accesses);
-        let (updates, merged) = rebased?;
+        let (updates, notes) = rebased?;
         self.updates = updates;
-        Ok((!merged.is_empty()).then(|| {
-            format!(
-                "{} had changed since you read it. Your write is merged with that change; read it again before you rewrite it.",
-                name_some(&merged)
-            )
-        }))
+        Ok(notes)
     }
 }
 
-/// Returns what the client knows once the call has committed, and the paths that were merged.
+/// Returns what the client knows once the call has committed, and the notes for it.
 async fn rebase(
     fs: &mut Fs,
     accesses: &Accesses,
     result: &[&[u8]],
-) -> Result<(Updates, Vec<GuestPath>)> {
+) -> Result<(Updates, Vec<String>)> {
     let (mut updates, mut merged, mut refused) = (Updates::new(), Vec::new(), Vec::new());
+    let mut notes = Vec::new();
     let sources = accesses.writes.iter().map(|(path, written)| match &written.moved {
         Some((from, _)) => from,
         None => path,
@@ -78,6 +74,9 @@ async fn rebase(
                 continue;
             }
             _ => {
+                if notes.len() < DESCRIBED && accesses.reads.contains_key(path) {
+                    notes.extend(note_on_undoing(fs, &change, belief.as_ref()).await?);
+                }
                 updates.push((path.clone(), known_after(fs, &change, belief, result).await?));
                 continue;
             }
@@ -91,10 +90,16 @@ async fn rebase(
             Merge::Impossible => refused.push((change, base)),
         }
     }
-    if refused.is_empty() {
-        return Ok((updates, merged));
+    if !refused.is_empty() {
+        return Err(refusal(fs, accesses, refused).await?);
     }
-    Err(refusal(fs, accesses, refused).await?)
+    if !merged.is_empty() {
+        notes.push(format!(
+            "{} had changed since you read it. Your write is merged with that change; read it again before you rewrite it.",
+            name_some(&merged)
+        ));
+    }
+    Ok((updates, notes))
 }
 
 /// The version that a write was made from, if its outcome depends on that.
@@ -116,10 +121,12 @@ async fn base_of(
     };
     // Whoever removes a file by its name knows that it is there, and whoever removes a whole
     // directory means all that is in it.
-    let is_beside_the_point = now.is_none()
+    let is_meant = now.is_none()
         && (base == Some(&Version::Absent)
             || fs.record(&path.parent()).await?.is_some_and(|dir| !dir.dirs().1));
-    Ok(if is_beside_the_point { None } else { base.cloned() })
+    // A script's output may be cleaned away between its runs.
+    let is_made_again = found.is_none() && matches!(base, Some(Version::Made(_)));
+    Ok(if is_meant || is_made_again { None } else { base.cloned() })
 }
 
 /// Whether `version` is what the call found at the path. A file that was only referred to is read
@@ -135,7 +142,7 @@ async fn was_found(fs: &mut Fs, change: &Change<'_>, version: &Version) -> Resul
     let Ok(on_host) = fs.open_node(change.path, &referred.clone().into()) else { return Ok(false) };
     Ok(version.size() == Some(on_host.size())
         && match version {
-            Version::Stored(content) => {
+            Version::Stored(content) | Version::Made(content) => {
                 let same = fs.starts_with(&on_host, &Source::Own(content.clone())).await;
                 unless_collected(same)? == Some(true)
             }
@@ -155,16 +162,43 @@ async fn known_after(
     result: &[&[u8]],
 ) -> Result<Option<Version>> {
     let before = written.moved.as_ref().map(|(_, entry)| entry).or(written.found.now.as_ref());
+    let is_unread = matches!(belief, None | Some(Version::Absent | Version::Made(_)));
     let known = belief_after(&mut fs.objects, belief, before, now.as_ref()).await?;
-    match Version::of(now.as_ref()) {
-        Some(actual)
-            if known.as_ref() != Some(&actual)
-                && is_shown(&mut fs.objects, &actual, result).await? =>
-        {
-            Ok(Some(actual))
-        }
-        _ => Ok(known),
+    let actual = Version::of(now.as_ref());
+    if let Some(actual) = actual.filter(|actual| known.as_ref() != Some(actual))
+        && is_shown(&mut fs.objects, &actual, result).await?
+    {
+        return Ok(Some(actual));
     }
+    Ok(match known {
+        Some(Version::Stored(content)) if is_unread => Some(Version::Made(content)),
+        known => known,
+    })
+}
+
+/// A call that has read a file may rewrite it as it likes. But if it thereby undoes a change that
+/// its client has never seen, this says so.
+async fn note_on_undoing(
+    fs: &mut Fs,
+    change: &Change<'_>,
+    belief: Option<&Version>,
+) -> Result<Option<String>> {
+    let Change { path, written, now } = change;
+    let objects = &mut fs.objects;
+    if written.kind == WriteKind::Replace
+        && let (Some(belief), Some(found), Some(now)) = (belief, &written.found.now, now)
+        && !belief.is(objects, Some(found)).await?
+        && let Some(believed) = belief.bytes(objects).await?
+        && let Some(found) = found.mergeable(objects).await?
+        && let Some(now) = now.mergeable(objects).await?
+        && let Some(merged) = merge_bytes(&believed, &now, &found).filter(|merged| *merged != now)
+    {
+        return Ok(Some(format!(
+            "`{path}` had changed since you last saw it, and your write has undone that. Unless you meant to, make this change again:\n{}",
+            excerpt(&now, &merged)
+        )));
+    }
+    Ok(None)
 }
 
 enum Merge {
@@ -185,6 +219,8 @@ async fn merge(fs: &mut Fs, change: &Change<'_>, base: &Version) -> Result<Merge
     }
     if let Some(base) = base.bytes(objects).await?
         && let Some(ours) = now.mergeable(objects).await?
+        // Writing the old version again can only be meant to undo the change.
+        && ours != base
         && let Some(theirs) = found.mergeable(objects).await?
         && let Some(merged) = merge_bytes(&base, &ours, &theirs)
     {
@@ -228,7 +264,7 @@ async fn describe(
     base: &Version,
     found: Option<&Entry>,
 ) -> Result<String> {
-    const ADVICE: &str = "read it again with read_file, and then repeat your change";
+    const ADVICE: &str = "read it again with read_file and no range, and then repeat your change";
     let Some(found) = found else {
         return Ok(format!(
             "`{path}` has been removed or renamed since you read it; look for it and read it again, or write it once more to make it anew"

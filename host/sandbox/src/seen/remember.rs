@@ -15,6 +15,9 @@ use crate::{
 /// A call that reads more files than this is searching them.
 const MAX_WORKED_ON: usize = 32;
 
+/// The most bytes that are scanned for files which a result holds: its length for each file.
+const MAX_SCANNED: usize = 256 << 20;
+
 /// Versions to remember, and paths to forget.
 pub(crate) type Updates = Vec<(GuestPath, Option<Version>)>;
 
@@ -27,7 +30,8 @@ impl Transaction {
     pub async fn remember_reads(&mut self, result: &[&[u8]]) -> Result<()> {
         let newer = self.remember_first_sights();
         let mut shown = Updates::new();
-        for (path, version) in newer {
+        let length: usize = result.iter().map(|text| text.len()).sum();
+        for (path, version) in newer.into_iter().take(MAX_SCANNED / length.max(1)) {
             if Box::pin(is_shown(&mut self.fs.objects, &version, result)).await? {
                 shown.push((path, Some(version)));
             }
@@ -62,8 +66,8 @@ impl Transaction {
             } else {
                 match versions.belief(&path) {
                     None if files <= MAX_WORKED_ON => updates.push((path, Some(read.version))),
-                    Some(known) if known != read.version => newer.push((path, read.version)),
-                    _ => {}
+                    Some(known) if known == read.version => {}
+                    _ => newer.push((path, read.version)),
                 }
             }
         }

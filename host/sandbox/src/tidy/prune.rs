@@ -16,8 +16,8 @@ use crate::{
 /// Revisions to drop, up to the one that is kept after them.
 pub(super) struct Run {
     numbers: Range<u64>,
-    /// Whether a revision is kept before them too, which a rewind could go back to.
-    follows_kept: bool,
+    /// Whether the revision that is kept before them is revision 0, and no snapshot.
+    follows_first: bool,
 }
 
 pub(super) fn expired(storage: &Storage, sandbox: i64, retention: Retention) -> Result<Vec<Run>> {
@@ -38,7 +38,10 @@ pub(super) fn expired(storage: &Storage, sandbox: i64, retention: Retention) -> 
         }
         match runs.last_mut().filter(|run| run.numbers.end == number) {
             Some(run) => run.numbers.end = next,
-            None => runs.push(Run { numbers: number..next, follows_kept: index > 0 }),
+            None => runs.push(Run {
+                numbers: number..next,
+                follows_first: matches!(revisions[..index as usize], [(0, _, false)]),
+            }),
         }
     }
     Ok(runs)
@@ -51,12 +54,16 @@ pub(super) async fn prune(
     retention: Retention,
 ) -> Result<u64> {
     let mut count = 0;
-    for Run { numbers: Range { start, end }, follows_kept } in expired(storage, sandbox, retention)?
+    for Run { numbers: Range { start, end }, follows_first } in
+        expired(storage, sandbox, retention)?
     {
         // What they wrote to the host is handed on to the next revision's journal.
         let mut objects = Objects::new(Arc::clone(storage));
-        let first = if follows_kept { start } else { end };
-        let mut journal = Journal::of_revisions(&mut objects, sandbox, first..=end).await?;
+        let mut journal = Journal::of_revisions(&mut objects, sandbox, start..=end).await?;
+        if follows_first {
+            // Nobody has asked for that revision to be kept, so it must not keep everything.
+            journal.shrink_to(&mut objects, storage.settings.limits.history_copy).await?;
+        }
         let batch = objects.seal(journal.tables_mut().into()).await?;
         count += storage.db.write(|conn| {
             objects.save(conn, &batch)?;
