@@ -92,6 +92,44 @@ sed '2r b.txt' a.txt
 sed -z 's/\n/ /g' a.txt
 sed 's/x/y/' missing.txt
 seq 3000 | sed ':a;N;$!ba;s/\n/+/g' | wc -c
+sed -i '1a\    if x:\n        y' src/tool.py
+sed '1i a\tb' a.txt
+sed -i '1a\⏎    one\⏎    two' src/tool.py
+sed -i 's/tail/end/' data.bin
+cat data.bin | sed 's/tail/end/' | od -An -tx1
+sed -i --follow-symlinks 's/one/1/' link.txt
+sed -i 's/one/1/' link.txt
+sed -i 's/one/1/' missing.txt a.txt
+sed -i 's/one/1/' src
+sed p src
+sed -E 's/(p)\1|a|ap/<&>/' fruit.txt
+sed -n '/e/w out' a.txt; sed 'w /dev/null' b.txt; sed p /dev/null
+sed -n '1w /dev/stderr' a.txt 2>&1
+seq 3 | wc -l /dev/stdin; seq 2 | sed 's/$/d/' | sed -f /dev/stdin a.txt
+echo new | sed '2r /dev/stdin' a.txt
+sed -n 2p <(cat a.txt); sed -f <(echo 1d) b.txt
+sed '1e cat b.txt' a.txt; echo 'echo y' | sed e
+echo é | LC_ALL=C sed 's/./x/g'
+cd src; sed -i.bak 1d ../a.txt
+seq 100000 | sed 's/1/one/' | head -n 2
+seq 100000 | sed 's/1/one/' | sed -n '$p' > last
+ls *.txt | while read -r f; do sed -n 1p "$f"; done
+find src -name '*.rs' | xargs sed -i 's/fn /fn x_/'
+
+# zip and unzip
+zip -qr s.zip src && unzip -q s.zip -d o && diff -r src o/src && echo ok; rm s.zip
+zip -qy s.zip link.txt run.sh data.bin; unzip -q s.zip -d o; rm s.zip
+zip -q s data.bin a.txt; unzip -p s data.bin | od -An -tx1; unzip -p s.zip data.bin > copy; rm s.zip
+zip -q - data.bin | cat > s.zip; unzip -tq s.zip; rm s.zip
+zip -q s a.txt; echo new > a.txt; zip -q s a.txt b.txt; zip -qd s b.txt; unzip -Z1 s; unzip -p s; rm s.zip
+touch -d '2020-01-02 03:04:05' a.txt; zip -q s a.txt; unzip -l s; unzip -qd o s; date -r o/a.txt +%s; rm s.zip
+seq 200000 > n; zip -qm s n; unzip -p s | tail -n 1; unzip -q s; wc -l n; rm s.zip n
+find src -name '*.rs' | sort | zip -q -@ s; unzip -Z1 s; rm s.zip
+unzip a.txt
+
+# Without input
+wc -l
+read -r line; echo "$? [$line]"
 
 # awk
 awk '{print $1}' app.log

@@ -144,6 +144,10 @@ fn a_pipeline_filters_a_result_that_would_be_spilled() {
         cell.sh(format!("cd /tmp; jq .total {spill}; grep -o needle {spill} | wc -l")),
         "9000\n9000\n"
     );
+    let counts = format!(
+        "cd /tmp; rg --count-matches needle {spill}; sed 's/needle/\\n&\\n/g' {spill} | rg -c needle"
+    );
+    assert_eq!(cell.sh(counts), "9000\n9000\n");
 }
 
 #[test]

@@ -1,4 +1,5 @@
 //! The shell.
 
+mod commands;
 mod differential;
 mod exec;

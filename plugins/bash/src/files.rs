@@ -20,7 +20,7 @@ fn text(path: &Path) -> Cow<'_, str> {
 }
 
 /// In the words that GNU's commands use, unless the host has a reason to give.
-fn failed(error: fs::Error) -> bashkit::Error {
+pub(crate) fn failed(error: fs::Error) -> bashkit::Error {
     let (kind, why) = match error {
         fs::Error::NotFound(_) => (ErrorKind::NotFound, "No such file or directory".into()),
         fs::Error::AlreadyExists(_) => (ErrorKind::AlreadyExists, "File exists".into()),

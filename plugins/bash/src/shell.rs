@@ -41,7 +41,11 @@ impl Script {
         for (name, value) in env.iter().filter(|(name, _)| name != "PWD") {
             shell.set_env(name, value);
         }
-        let mut options = ExecOptions::new().stdin(stdin);
+        let mut options = ExecOptions::new();
+        // `rg` searches the working directory only if it has no stdin at all.
+        if !stdin.is_empty() {
+            options = options.stdin(stdin);
+        }
         if let [name, positional @ ..] = arguments.as_slice() {
             options = options.arg0(name).positional(positional);
         }

@@ -44,8 +44,14 @@ impl Process<'_> {
         Ok(bytes)
     }
 
-    /// Runs the body of the command `name`, and reports its failure.
-    pub(crate) fn run(mut self, name: &str, body: fn(&mut Self) -> Result<u8, Failure>) -> u8 {
+    /// Runs the body of the command `name`, and reports its failure. `io_code` is the exit code
+    /// for an I/O error that the body has not described.
+    pub(crate) fn run(
+        mut self,
+        name: &str,
+        io_code: u8,
+        body: fn(&mut Self) -> Result<u8, Failure>,
+    ) -> u8 {
         let outcome = body(&mut self);
         let flushed = self.stdout.flush();
         match outcome.and_then(|code| Ok(flushed.map(|()| code)?)) {
@@ -57,7 +63,7 @@ impl Process<'_> {
             Err(Failure::Io(error)) if error.kind() == ErrorKind::BrokenPipe => BROKEN_PIPE,
             Err(Failure::Io(error)) => {
                 warn(self.stderr, name, error);
-                2
+                io_code
             }
         }
     }

@@ -29,7 +29,7 @@ type Counts = [u64; 5];
 
 /// Runs `wc`, and returns its exit code.
 pub fn wc(process: Process<'_>) -> u8 {
-    process.run("wc", run)
+    process.run("wc", 1, run)
 }
 
 fn run(process: &mut Process<'_>) -> Result<u8, Failure> {

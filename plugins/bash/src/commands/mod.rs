@@ -1,6 +1,7 @@
 //! The commands that toolcell adds to bashkit's, and those that it replaces because they have a
 //! small fixed cap, pass over options in silence, or lack what agents use daily.
 
+mod blocking;
 mod chmod;
 mod copy;
 mod diff;
@@ -27,8 +28,8 @@ use self::{
     missing::Missing,
 };
 
-const OWN: &str =
-    "chmod cp diff find head ln ls mkdir mv patch realpath rm seq tar tee timeout tool yes zcat";
+const OWN: &str = "chmod cp diff find head ln ls mkdir mv patch realpath rm sed seq tar tee timeout tool \
+     unzip wc yes zcat zip";
 
 /// These would only say that they are switched off.
 const USELESS: [&str; 4] = ["curl", "wget", "http", "git"];
@@ -36,6 +37,7 @@ const USELESS: [&str; 4] = ["curl", "wget", "http", "git"];
 pub(crate) fn add(builder: BashBuilder, external: &[String]) -> BashBuilder {
     let builder = builder
         .builtin_filter(|name| !USELESS.contains(&name))
+        .builtin("rg", Box::new(blocking::Ripgrep))
         .command_resolver(Arc::new(Missing))
         .before_tool(Box::new(mend::arguments));
     let builder = OWN.split(' ').fold(builder, |builder, name| builder.command(name, Kind::Own));
@@ -63,13 +65,17 @@ impl Command for Kind {
             (Self::Own, "patch") => patch::run(io).await,
             (Self::Own, "realpath") => realpath::run(io).await,
             (Self::Own, "rm") => files::rm(io).await,
+            (Self::Own, "sed") => blocking::run(io, toolcell_commands::sed).await,
             (Self::Own, "seq") => generate::seq(io).await,
             (Self::Own, "tar") => tar::run(io).await,
             (Self::Own, "tee") => files::tee(io).await,
             (Self::Own, "timeout") => external::timeout(io).await,
             (Self::Own, "tool") => tool::run(io).await,
+            (Self::Own, "unzip") => blocking::run(io, toolcell_commands::unzip).await,
+            (Self::Own, "wc") => blocking::run(io, toolcell_commands::wc).await,
             (Self::Own, "yes") => generate::yes(io).await,
             (Self::Own, "zcat") => tar::zcat(io).await,
+            (Self::Own, "zip") => blocking::run(io, toolcell_commands::zip).await,
             _ => external::run(io).await,
         };
         let code = match outcome {

@@ -26,7 +26,7 @@ const ERROR: u8 = 2;
 
 /// Runs `rg`, and returns its exit code.
 pub fn rg(process: Process<'_>) -> u8 {
-    process.run("rg", run)
+    process.run("rg", ERROR, run)
 }
 
 fn run(process: &mut Process<'_>) -> Result<u8, Failure> {

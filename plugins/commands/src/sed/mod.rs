@@ -35,7 +35,7 @@ const IO_ERROR: u8 = 4;
 
 /// Runs `sed`, and returns its exit code.
 pub fn sed(process: Process<'_>) -> u8 {
-    process.run("sed", run)
+    process.run("sed", IO_ERROR, run)
 }
 
 fn run(process: &mut Process<'_>) -> Result<u8, Failure> {

@@ -70,7 +70,7 @@ impl Report<'_> {
 
 /// Runs `unzip`, and returns its exit code.
 pub fn unzip(process: Process<'_>) -> u8 {
-    process.run("unzip", run)
+    process.run("unzip", ERROR, run)
 }
 
 fn run(process: &mut Process<'_>) -> Result<u8, Failure> {

@@ -41,7 +41,7 @@ struct OldEntry {
 
 /// Runs `zip`, and returns its exit code.
 pub fn zip(process: Process<'_>) -> u8 {
-    process.run("zip", run)
+    process.run("zip", CANNOT_WRITE, run)
 }
 
 fn run(process: &mut Process<'_>) -> Result<u8, Failure> {
