@@ -86,3 +86,13 @@ fn files_larger_than_the_shell_s_memory_are_streamed() {
          zip -q0 a copy; unzip -q a -d out; sed -n '$p' out/copy");
     assert_eq!(printed, "4001:two\ntwo\n");
 }
+
+#[test]
+fn an_edit_in_place_builds_on_what_the_user_has_saved() {
+    let cell = World::new().file("f", "one\n").mount(ReadWrite);
+    cell.sh("sed -i s/one/1/ f; zip -q a f");
+    cell.write("f", "1\ntwo\n");
+    cell.sh("sed -i s/two/2/ f; zip -q a f");
+    assert_eq!(cell.text("f"), "1\n2\n");
+    assert_eq!(cell.sh("unzip -p a; ls -A"), "1\n2\na.zip\nf\n");
+}

@@ -48,7 +48,7 @@ fn command_lines_do_what_they_do_in_bash() {
     let (lines, mut differences) =
         (Vec::from_iter(lines.map(|line| line.replace('⏎', "\n"))), Vec::new());
     let path = std::env::var("PATH").unwrap();
-    for line in &lines {
+    for (number, line) in lines.iter().enumerate() {
         [&*cell, &real].into_iter().for_each(fill);
         let mut bash = real.program("bash");
         let theirs = bash
@@ -63,7 +63,9 @@ fn command_lines_do_what_they_do_in_bash() {
             (code, stdout.escape_ascii().to_string(), !stderr.is_empty())
         };
         let theirs = seen(theirs.status.code().unwrap(), &theirs.stdout, &theirs.stderr);
-        let ours = Cell::wait(cell.sandbox.exec(line.as_str()));
+        // To the client of the line before, the fresh files would be somebody else's edits.
+        let sandbox = cell.sandbox.for_client(&number.to_string());
+        let ours = Cell::wait(sandbox.exec(line.as_str()));
         let (our_files, their_files) = (cell.on_disk(), real.on_disk());
         match ours {
             Err(error) => differences.push(format!("$ {line}\n  {error}")),

@@ -15,7 +15,7 @@ fn the_tool_gives_both_streams_and_the_exit_code_and_keeps_its_writes() {
         assert_eq!(output.text(), "/workspace/sub\nstderr:\noops\n");
         assert_eq!(Vec::from_iter(output.notes()), ["Exit code 3."]);
         assert_eq!(cell.text("sub/out"), "a b;$(x)\n");
-        cell.remove("sub/out");
+        cell.sh("rm sub/out");
     }
     assert_has!(cell.err("bash", json!({ "command": "ls", "cwd": "sub/f" })), "not a directory");
     assert_has!(cell.note("bash", json!({ "command": r"printf '\xff'" })), "not UTF-8");

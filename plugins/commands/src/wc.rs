@@ -25,6 +25,9 @@ const CHARACTERS: usize = 2;
 const BYTES: usize = 3;
 const WIDEST: usize = 4;
 
+/// Stdin is buffered already, and clearing a large buffer would slow `echo hi | wc -c`.
+const STDIN_BUFFER: usize = 1 << 10;
+
 type Counts = [u64; 5];
 
 /// Runs `wc`, and returns its exit code.
@@ -73,9 +76,9 @@ fn run(process: &mut Process<'_>) -> Result<u8, Failure> {
     for name in &names {
         let mut counter = Counter { decodes, ..Counter::default() };
         let outcome = if name == "-" {
-            Ok(counter.read(process.stdin))
+            Ok(counter.read(process.stdin, STDIN_BUFFER))
         } else {
-            process.system.open(name).map(|mut file| counter.read(&mut file))
+            process.system.open(name).map(|mut file| counter.read(&mut file, BUFFER))
         };
         if outcome.is_ok() {
             print(process.stdout, &counter.counts, name)?;
@@ -120,8 +123,8 @@ struct Counter {
 }
 
 impl Counter {
-    fn read(&mut self, reader: &mut dyn Read) -> io::Result<()> {
-        let mut buffer = vec![0; BUFFER];
+    fn read(&mut self, reader: &mut dyn Read, buffer_size: usize) -> io::Result<()> {
+        let mut buffer = vec![0; buffer_size];
         // The bytes at the start of the buffer that may be the first part of a character.
         let mut kept = 0;
         loop {

@@ -13,6 +13,7 @@ fn counts_are_those_of_gnu_wc() {
         "wc",
         "wc -l",
         "wc -w < text",
+        "wc -m < long",
         "wc text",
         "wc -l text",
         "wc -cl text sub/empty",
