@@ -150,7 +150,9 @@ impl Host {
 fn purpose_of(tool: &Tool, arguments: &str) -> Purpose {
     match tool.name() {
         // A part of a file may leave out the very lines that the user has changed.
-        "read_file" if !serde_json::from_str(arguments).is_ok_and(Part::is_given) => Purpose::Show,
+        "read_file" if !serde_json::from_str(arguments).is_ok_and(|part: Part| part.is_given()) => {
+            Purpose::Show
+        }
         "grep" | "write_file" => Purpose::Inspect,
         _ => Purpose::Work,
     }
@@ -166,7 +168,7 @@ struct Part {
 }
 
 impl Part {
-    fn is_given(self) -> bool {
+    fn is_given(&self) -> bool {
         self.start_line > Some(1) || self.offset > Some(0) || self.end_line.or(self.limit).is_some()
     }
 }

@@ -9,6 +9,7 @@ mod accesses;
 mod log;
 mod memory;
 mod rebase;
+mod refusal;
 mod remember;
 
 pub use accesses::Purpose;
