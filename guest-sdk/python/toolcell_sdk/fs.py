@@ -16,7 +16,9 @@ def read_text(path: str, encoding: str = "utf-8") -> str:
         return decode(read(path), encoding)
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
-        raise ToolError(f"line {line} of `{path}` is not {error.encoding.upper()}") from None
+        raise ToolError(
+            f"line {line} of `{path}` is not {error.encoding.upper()}"
+        ) from None
 
 
 def write(path: str, data: str | bytes) -> None:

@@ -53,7 +53,9 @@ def main() -> None:
         sys.exit(f"can't read {arguments.file}: {error.strerror}")
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
-        sys.exit(f"line {line} is not {error.encoding}; give --encoding, such as cp1252")
+        sys.exit(
+            f"line {line} is not {error.encoding}; give --encoding, such as cp1252"
+        )
     except LookupError as error:
         sys.exit(str(error))
 
