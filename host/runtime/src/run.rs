@@ -150,9 +150,7 @@ impl Host {
 fn purpose_of(tool: &Tool, arguments: &str) -> Purpose {
     match tool.name() {
         // A part of a file may leave out the very lines that the user has changed.
-        "read_file" if !serde_json::from_str(arguments).is_ok_and(|part: Part| part.is_given()) => {
-            Purpose::Show
-        }
+        "read_file" if !Part::is_in(arguments) => Purpose::Show,
         "grep" | "write_file" => Purpose::Inspect,
         _ => Purpose::Work,
     }
@@ -168,8 +166,14 @@ struct Part {
 }
 
 impl Part {
-    fn is_given(&self) -> bool {
-        self.start_line > Some(1) || self.offset > Some(0) || self.end_line.or(self.limit).is_some()
+    fn is_in(arguments: &str) -> bool {
+        // Most have a path and nothing else, and need not be parsed.
+        arguments.contains(',')
+            && serde_json::from_str(arguments).is_ok_and(|part: Self| {
+                part.start_line > Some(1)
+                    || part.offset > Some(0)
+                    || part.end_line.or(part.limit).is_some()
+            })
     }
 }
 

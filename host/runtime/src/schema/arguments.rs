@@ -39,7 +39,7 @@ impl Checker {
     }
 
     pub(crate) fn check(&self, arguments: Arguments, limits: &Limits) -> Result<String> {
-        let (mut parsed, mut text) = match arguments {
+        let (parsed, mut text) = match arguments {
             Arguments::Value(value) => {
                 check_depth(&value, limits)?;
                 let text = serde_json::to_string(&value).map_err(invalid)?;
@@ -48,11 +48,18 @@ impl Checker {
             Arguments::Text(text) => (None, text),
         };
         check_size(&text, limits)?;
+        let mut value = parsed.map_or_else(|| parse(&text, limits), Ok)?;
+        // Of arguments that fit, only a whole number that is written as a float is mended.
+        if value.is_object() && !has_float(&value) && self.validator.is_valid(&value) {
+            return Ok(text);
+        }
         if let Some(mended) = self.mend(&text, limits) {
             check_size(&mended, limits)?;
-            (parsed, text) = (None, mended);
+            // Before the next is built, so that the two are never in memory together.
+            drop(value);
+            value = parse(&mended, limits)?;
+            text = mended;
         }
-        let value = parsed.map_or_else(|| parse(&text, limits), Ok)?;
         if !value.is_object() {
             return Err(invalid("they must be a JSON object"));
         }
@@ -83,6 +90,15 @@ impl Checker {
             return Some("{}".into());
         }
         coerce(text, &self.flattened, limits.argument_values)
+    }
+}
+
+fn has_float(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_f64(),
+        Value::Array(items) => items.iter().any(has_float),
+        Value::Object(fields) => fields.values().any(has_float),
+        _ => false,
     }
 }
 

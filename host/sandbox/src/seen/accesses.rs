@@ -57,7 +57,8 @@ pub(crate) struct Accesses {
     pub(super) memory: Arc<Memory>,
     pub(super) purpose: Purpose,
     /// The first version that the call read of each path, unless it had written there by then.
-    pub(super) reads: BTreeMap<GuestPath, Read>,
+    /// Boxed, so that the map's first node is a small allocation.
+    pub(super) reads: BTreeMap<GuestPath, Box<Read>>,
     pub(super) listings: BTreeMap<GuestPath, Vec<u64>>,
     pub(super) writes: BTreeMap<GuestPath, Written>,
     content: usize,
@@ -104,8 +105,8 @@ impl Fs {
             }
             _ => return,
         };
-        let absent = Read { version: Version::Absent, is_opened: true };
-        let first = accesses.reads.entry(path.clone()).or_insert(absent);
+        let absent = || Box::new(Read { version: Version::Absent, is_opened: true });
+        let first = accesses.reads.entry(path.clone()).or_insert_with(absent);
         if first.version == Version::Absent {
             first.version = version;
         }
@@ -127,7 +128,7 @@ impl Fs {
         if let Some(accesses) = self.noting_reads_of(path)
             && let Some(version) = Version::of(entry)
         {
-            accesses.reads.entry(path.clone()).or_insert(Read { version, is_opened: false });
+            accesses.reads.entry(path.clone()).or_insert(Read { version, is_opened: false }.into());
         }
     }
 
@@ -138,7 +139,9 @@ impl Fs {
             read.is_opened |= is_opened;
         } else if accesses.absences < MAX_LOOKUPS {
             accesses.absences += 1;
-            accesses.reads.insert(path.clone(), Read { version: Version::Absent, is_opened });
+            accesses
+                .reads
+                .insert(path.clone(), Read { version: Version::Absent, is_opened }.into());
         }
     }
 

@@ -77,12 +77,15 @@ impl Versions {
         }
     }
 
-    /// Makes a path the last to be forgotten.
-    pub(super) fn touch(&mut self, path: &GuestPath) {
-        self.tick += 1;
-        if let Some((_, tick)) = self.by_path.get_mut(path) {
+    /// As [`Self::get`], and makes the path the last to be forgotten.
+    pub(super) fn refresh(&mut self, path: &GuestPath) -> Option<&Version> {
+        let (version, tick) = self.by_path.get_mut(path)?;
+        // A listing must go before the files that were written after it.
+        if !matches!(version, Version::Listed(_)) {
+            self.tick += 1;
             *tick = self.tick;
         }
+        Some(version)
     }
 
     /// Remembers versions, and forgets the paths that have none.

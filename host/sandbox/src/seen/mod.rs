@@ -17,7 +17,7 @@ pub(crate) use accesses::{Accesses, WriteKind};
 pub(crate) use log::{remove_logs, remove_old_logs};
 pub(crate) use memory::{Memory, NamedMemories};
 pub(crate) use remember::Updates;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{
     Error, Result,
@@ -37,6 +37,7 @@ pub(crate) enum Version {
     Host {
         size: u64,
         mtime: i64,
+        #[serde(serialize_with = "at_once")]
         bytes: Vec<u8>,
     },
     /// A file of the sandbox. Its objects may be collected meanwhile.
@@ -132,6 +133,11 @@ impl Version {
             _ => Ok(false),
         }
     }
+}
+
+/// Postcard writes the same as it would byte by byte, which is serde's default.
+fn at_once<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
 }
 
 fn unless_collected<T>(read: Result<T>) -> Result<Option<T>> {

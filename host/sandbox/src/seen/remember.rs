@@ -1,7 +1,5 @@
 //! Keeping a client's memory in step with what it is shown, and with what it does.
 
-use std::mem;
-
 use super::{MAX_REMEMBERED, Memory, Purpose, Version};
 use crate::{
     Result, Transaction,
@@ -29,6 +27,9 @@ impl Transaction {
     /// where it knew none, since the call may have passed over what the user wrote.
     pub async fn remember_reads(&mut self, result: &[&[u8]]) -> Result<()> {
         let newer = self.remember_first_sights();
+        if newer.is_empty() {
+            return Ok(());
+        }
         let mut shown = Updates::new();
         let length: usize = result.iter().map(|text| text.len()).sum();
         for (path, version) in newer.into_iter().take(MAX_SCANNED / length.max(1)) {
@@ -48,7 +49,7 @@ impl Transaction {
         }
         let mut versions = accesses.memory.lock();
         let (mut updates, mut newer) = (Updates::new(), Vec::new());
-        for (dir, names) in mem::take(&mut accesses.listings) {
+        while let Some((dir, names)) = accesses.listings.pop_first() {
             if !matches!(versions.get(&dir), Some(Version::Listed(_))) {
                 updates.push((dir, Some(Version::Listed(names))));
             }
@@ -56,12 +57,12 @@ impl Transaction {
         let files = accesses.reads.values().filter(|read| read.version != Version::Absent).count();
         let writes = &accesses.writes;
         for (path, read) in accesses.reads.extract_if(.., |path, _| !writes.contains_key(path)) {
-            let has_more = versions.get(&path).and_then(|known| read.version.has_more_of(known));
+            let has_more =
+                versions.refresh(&path).and_then(|known| read.version.has_more_of(known));
             if has_more == Some(false) {
-                versions.touch(&path);
-            } else if has_more == Some(true)
-                || (accesses.purpose == Purpose::Show && read.is_opened)
-            {
+                continue;
+            }
+            if has_more == Some(true) || (accesses.purpose == Purpose::Show && read.is_opened) {
                 updates.push((path, Some(read.version)));
             } else {
                 match versions.belief(&path) {
@@ -71,7 +72,9 @@ impl Transaction {
                 }
             }
         }
-        versions.update(updates);
+        if !updates.is_empty() {
+            versions.update(updates);
+        }
         newer
     }
 
