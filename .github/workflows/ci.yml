@@ -30,6 +30,8 @@ jobs:
           rustup default 1.95
           sudo apt-get update -q
           sudo apt-get install -qy docker-registry redis-server
+      - name: Allow the user namespaces in which the tests fill a small disk
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/cache@v4
         with:
           path: |

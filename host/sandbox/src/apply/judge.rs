@@ -53,7 +53,10 @@ pub(super) async fn judge(fs: &mut Fs, path: GuestPath, held: Record) -> Result<
 
 /// If all that the running call did to a file was to append, the same append to the host's file.
 async fn append_to_host(fs: &mut Fs, path: &GuestPath, held: &Record) -> Result<Option<Record>> {
-    let Some(now) = held.now.as_ref().filter(|_| fs.only_extended(path)) else { return Ok(None) };
+    let Some(now) = &held.now else { return Ok(None) };
+    if !fs.only_extended(path) {
+        return Ok(None);
+    }
     let start = held.base.as_ref().map_or(0, |base| base.metadata().size);
     let keeps_mode = held.base.as_ref().is_none_or(|base| base.mode == now.mode);
     let Some(appended) = now.content().filter(|now| keeps_mode && now.size() > start) else {

@@ -31,7 +31,7 @@ impl Transaction {
         let (mut landed, mut unwritten, mut restored) = (Vec::new(), BTreeSet::new(), None);
         for (step, outcome) in header.steps.iter().zip(outcomes) {
             let fs = &mut self.fs;
-            let Some(record) = fs.record(&step.path).await?.filter(|_| is_committed) else {
+            let (true, Some(record)) = (is_committed, fs.record(&step.path).await?) else {
                 continue;
             };
             let outcome = match outcome {
@@ -53,7 +53,9 @@ impl Transaction {
             }
             self.amend(&unwritten).await?;
         }
-        if let Some(path) = restored.filter(|_| self.fs.head.unapplied) {
+        if let Some(path) = restored
+            && self.fs.head.unapplied
+        {
             let revision = self.start.number;
             self.give_up(&[GuestPath::workspace()]).await?;
             tracing::warn!(

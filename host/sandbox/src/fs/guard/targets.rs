@@ -176,7 +176,9 @@ impl Search<'_> {
                 subdirectories.push(path);
             } else if is_mentioned && self.rules.rule_through(&path).is_some() {
                 let end = locations_from(&host_dir, Path::new(&entry.file_name())).pop();
-                if let Some(end) = end.filter(|_| file_type.is_symlink()) {
+                if let Some(end) = end
+                    && file_type.is_symlink()
+                {
                     self.add(&end, Pointer::Parent(path));
                 }
             }
