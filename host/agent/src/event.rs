@@ -40,6 +40,9 @@ pub enum EventKind {
     /// Live only: a piece of the answer that is being written.
     #[non_exhaustive]
     Text { text: String },
+    /// Live only: the answer starts again. Drop the `Text` that has come since the last `Answer`.
+    #[non_exhaustive]
+    Restarted,
     /// The model has answered. Turns count from 1, through the whole thread.
     #[non_exhaustive]
     Answer {

@@ -31,6 +31,7 @@ const INTEREST: Duration = Duration::from_secs(60);
 enum Piece {
     Text(String),
     Notice(String),
+    Restarted,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -76,6 +77,7 @@ impl Speaker {
                 (EventKind::Text { text }, Some(Piece::Text(last))) => last.push_str(&text),
                 (EventKind::Text { text }, _) => unsent.push(Piece::Text(text)),
                 (EventKind::Notice { text }, _) => unsent.push(Piece::Notice(text)),
+                (EventKind::Restarted, _) => unsent.push(Piece::Restarted),
                 _ => {}
             }
         })
@@ -113,7 +115,7 @@ impl Speaker {
 
     /// Before a step's entries are saved.
     pub(super) async fn finish(&self, length: u64) {
-        if self.unsent.lock().iter().any(|piece| matches!(piece, Piece::Notice(_))) {
+        if self.unsent.lock().iter().any(|piece| !matches!(piece, Piece::Text(_))) {
             self.flush(length).await;
         }
         self.unsent.lock().clear();
@@ -169,10 +171,13 @@ impl Hearer {
             *is_behind |= number > self.heard && *at >= self.since.1;
             self.heard = number + 1;
             match piece.clone() {
-                // After one, an answer starts over.
-                Piece::Notice(text) if *at >= self.since.0 => {
-                    (*told, *is_behind) = Default::default();
-                    tell(EventKind::Notice { text });
+                Piece::Notice(text) if *at >= self.since.0 => tell(EventKind::Notice { text }),
+                Piece::Restarted if *at >= self.since.1 => {
+                    if !told.is_empty() {
+                        tell(EventKind::Restarted);
+                    }
+                    told.clear();
+                    *is_behind = false;
                 }
                 Piece::Text(text) if *at >= self.since.1 && !*is_behind => {
                     told.push_str(&text);

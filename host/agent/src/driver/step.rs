@@ -12,7 +12,7 @@ use toolcell::{Error, ErrorKind, Result, layers::HostExt};
 
 use super::{KEEP_SPILLS, Runner, call::Job, checkpoint, compacts, live::Speaker, start};
 use crate::{
-    Session, Sessions,
+    EventKind, Session, Sessions,
     machine::{Effect, Signal},
     scheduler::{Assignment, Report, Step, Task},
     session::Options,
@@ -206,7 +206,8 @@ impl Making<'_> {
         match effect {
             Effect::Wait if runner.deadline(thread) > now() => return Ok(None),
             Effect::Ask if is_retry => {
-                runner.tap.notice("a worker has lost this turn; asking the model again".into())
+                runner.tap.notice("a worker has lost this turn; asking the model again".into());
+                runner.tap.live(|| EventKind::Restarted);
             }
             _ => {}
         }
