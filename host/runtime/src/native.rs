@@ -7,11 +7,11 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use crate::{
-    Error, ErrorKind, Output, Result, Tool,
+    Access, Error, ErrorKind, Output, Result, Tool,
     config::{Limits, PluginConfig},
     engine::Limiter,
-    grant::Rights,
-    lent::Lent,
+    grant::{Need, Rights},
+    lent::{Lent, denied},
     output,
     plugin::{Declared, Keyed, Plugin, Role, Source},
 };
@@ -41,6 +41,7 @@ pub struct NativeTool {
     function: Arc<Function>,
     timeout: Option<Duration>,
     is_repeatable: bool,
+    files: Access,
 }
 
 impl NativeTool {
@@ -61,6 +62,7 @@ impl NativeTool {
             function: Arc::new(move |call| run(call).boxed()),
             timeout: None,
             is_repeatable: false,
+            files: Access::None,
         }
     }
 
@@ -81,12 +83,19 @@ impl NativeTool {
         Self { timeout: Some(timeout), ..self }
     }
 
+    /// Lets an agent's own tool use [`NativeCall::read`].
+    #[doc(hidden)]
+    pub fn reads_files(self) -> Self {
+        Self { files: Access::Read, ..self }
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         self.declared.check().map_err(|error| Error::config(error.to_string()))
     }
 
     /// `rights` are both requested and allowed.
-    pub(crate) fn into_tool(self, rights: Rights, limits: &Limits) -> Tool {
+    pub(crate) fn into_tool(self, mut rights: Rights, limits: &Limits) -> Tool {
+        rights.files = rights.files.max(self.files);
         let (config, source) =
             (PluginConfig::default(), Source::Bytes(Default::default(), blake3::hash(&[])));
         let mut plugin = Plugin::unshared("native", Role::Tools, source, &config, limits);
@@ -191,11 +200,9 @@ impl NativeCall {
     /// As [`call`](Self::call), from JSON text, so that numbers of any length survive.
     pub async fn call_json(&self, name: &str, arguments: impl Into<String>) -> Result<Output> {
         let arguments = arguments.into();
-        let over =
-            || Error::new(ErrorKind::Invalid, "the call that this handle belongs to has ended");
-        let loan = self.loan.upgrade().ok_or_else(over)?;
+        let loan = self.loan.upgrade().ok_or_else(call_has_ended)?;
         let mut loan = loan.lock().await;
-        let Loan { lent, limiter, fault } = loan.as_mut().ok_or_else(over)?;
+        let Loan { lent, limiter, fault } = loan.as_mut().ok_or_else(call_has_ended)?;
         fault.clone().map_or(Ok(()), Err)?;
         *fault = Some(Error::new(ErrorKind::Trap, format!("it gave up on `{name:.100}` midway")));
         let result = lent.clone().call_tool(name, arguments, limiter).await;
@@ -206,4 +213,22 @@ impl NativeCall {
             .cloned();
         result
     }
+
+    /// Reads a file as a plugin would, with the rights of the call's tenant and member. None if it
+    /// has more than `most` bytes.
+    #[doc(hidden)]
+    pub async fn read(&self, path: &str, most: u64) -> Result<Option<Vec<u8>>> {
+        let loan = self.loan.upgrade().ok_or_else(call_has_ended)?;
+        let loan = loan.lock().await;
+        let Loan { lent, .. } = loan.as_ref().ok_or_else(call_has_ended)?;
+        lent.grant.check(Need::Files(Access::Read)).map_err(denied)?;
+        let mut transaction = lent.transaction.borrow()?;
+        transaction.fs.confine(lent.grant.paths());
+        let range = transaction.fs.read(path, 0, u64::MAX, most).await?;
+        Ok(range.map(|range| range.bytes))
+    }
+}
+
+fn call_has_ended() -> Error {
+    Error::new(ErrorKind::Invalid, "the call that this handle belongs to has ended")
 }
