@@ -8,7 +8,7 @@ async fn main() -> toolcell::Result<()> {
     let host = Host::builder().build().await?;
     let writer = Agent::new("writer")
         .prompt("You keep this project's docs true.")
-        .model("anthropic/claude-sonnet-4-5");
+        .model("anthropic/claude-sonnet-5-6");
     let sessions = Sessions::builder(&host).agent(writer).build().await?;
 
     let sandbox = host.sandbox().mount(".", MountMode::Held).open().await?;

@@ -16,7 +16,7 @@ use toolcell::{NativeTool, layers::includes_tool};
 /// let reviewer = Agent::new("reviewer")
 ///     .prompt("Review the change that you are told of. Don't edit anything.")
 ///     .tools(["read_file", "grep", "glob"])
-///     .model("anthropic/claude-sonnet-4-5");
+///     .model("anthropic/claude-sonnet-5-6");
 /// ```
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -107,7 +107,7 @@ impl Agent {
         Self { description: Some(description.into()), ..self }
     }
 
-    /// `openai/NAME`, `anthropic/NAME`, or the name of a [model of yours](crate::SessionsBuilder::model).
+    /// `PROVIDER/NAME`, as in `anthropic/NAME`, or the name of a [model of yours](crate::SessionsBuilder::model).
     /// A subagent without one has its caller's.
     pub fn model(self, model: impl Into<String>) -> Self {
         Self { model: Some(model.into()), ..self }
@@ -161,12 +161,13 @@ impl Agent {
     }
 
     /// How many tokens its model's context holds. Older turns are compacted at four fifths of
-    /// that, or when the provider says that it is full. Default: 128,000.
+    /// that, or when the provider says that it is full. Default: the model's own if the provider
+    /// tells it, 272,000 at OpenAI, and else 128,000.
     pub fn context_window(self, tokens: u32) -> Self {
         Self { context_window: Some(at_least_one(tokens)), ..self }
     }
 
-    /// The most tokens of one answer. Default: the provider's, and 16,000 for Anthropic.
+    /// The most tokens of one answer. Default: the model's own limit.
     pub fn max_tokens(self, tokens: u32) -> Self {
         Self { max_tokens: Some(at_least_one(tokens)), ..self }
     }
@@ -200,8 +201,9 @@ impl Agent {
         )
     }
 
-    pub(crate) fn window(&self) -> u64 {
-        self.context_window.map_or(128_000, |tokens| tokens.get().into())
+    /// Its context window, given the one that its model has told.
+    pub(crate) fn window(&self, of_model: Option<u32>) -> u64 {
+        self.context_window.map(u32::from).or(of_model).unwrap_or(128_000).into()
     }
 
     /// It has all of a server's tools, unless it names some.

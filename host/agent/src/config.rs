@@ -8,18 +8,21 @@ use toolcell::{
     layers::{HostExt, Size, Time, is_plain, suggestion},
 };
 
-use crate::{Agent, agent::Prompt};
+use crate::{Agent, agent::Prompt, provider::Providers};
 
 /// The fields of a request that a session fills in itself.
-const RESERVED: [&str; 8] = [
+const RESERVED: [&str; 11] = [
     "model",
     "messages",
+    "input",
     "system",
+    "instructions",
     "tools",
     "stream",
     "stream_options",
     "max_tokens",
     "max_completion_tokens",
+    "max_output_tokens",
 ];
 
 #[derive(Default, Deserialize)]
@@ -70,12 +73,14 @@ pub(crate) type Agents = BTreeMap<String, Arc<Agent>>;
 
 /// Refuses an unknown key, or a value of the wrong kind.
 pub fn check_config(host: &Host) -> Result<()> {
-    host.config::<Tables>().map(drop)
+    host.config::<Tables>()?;
+    Providers::check(host)
 }
 
 /// The config's settings, and its agents on top of the embedder's.
 pub(crate) fn load(host: &Host, own: Vec<Agent>) -> Result<(Settings, Agents)> {
     let Tables { agents: configured, sessions } = host.config()?;
+    Providers::check(host)?;
     let own = [Agent::new(DEFAULT_AGENT).prompt(DEFAULT_PROMPT)].into_iter().chain(own);
     let mut agents = BTreeMap::from_iter(own.map(|agent| (agent.name.clone(), agent)));
     for (name, agent) in configured {

@@ -37,6 +37,14 @@ impl Message {
     pub fn text(&self) -> String {
         text_of(&self.parts)
     }
+
+    /// Its blocks, with those of each result in the result's place.
+    pub(crate) fn leaves(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().flat_map(|part| match part {
+            Part::Result(result) => &result.parts[..],
+            part => std::slice::from_ref(part),
+        })
+    }
 }
 
 /// One block of a message.
@@ -54,7 +62,7 @@ pub enum Part {
     Result(ToolResult),
     /// Something that an API wants back unchanged, such as signed thinking. Others never get it.
     Opaque {
-        /// `openai`, `anthropic`, or a name of your own.
+        /// Such as `openai`, `openai-responses` or `anthropic`, or a name of your own.
         api: String,
         /// The block.
         value: Value,
@@ -98,6 +106,10 @@ pub struct File {
 impl File {
     pub(crate) fn new(name: String, media_type: String, bytes: &[u8]) -> Self {
         Self { name, media_type, base64: BASE64_STANDARD.encode(bytes).into() }
+    }
+
+    pub(crate) fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
     }
 }
 

@@ -9,6 +9,11 @@ use toolcell::{Result, Tool};
 
 use crate::{EventKind, Message, Part, ToolCall, tap::Tap};
 
+/// The values of [`Answer::cut_short`] that a session tells apart.
+pub(crate) const LENGTH: &str = "length";
+pub(crate) const PAUSED: &str = "pause_turn";
+pub(crate) const REFUSAL: &str = "refusal";
+
 /// Answers a session's requests. [`Provider`](crate::Provider) is one, and so is an async function.
 #[async_trait]
 pub trait Model: Send + Sync + 'static {
@@ -35,7 +40,8 @@ where
 pub struct Request {
     /// None if it is switched off.
     pub system: Option<Arc<str>>,
-    /// It ends with the user's, and each call's result is in the message after that call.
+    /// It ends with the user's, unless the last answer has paused. Each call's result is in the
+    /// message after that call.
     pub messages: Vec<Arc<Message>>,
     /// What the model may call.
     pub tools: Vec<Tool>,
@@ -79,8 +85,13 @@ pub struct Answer {
     pub parts: Vec<Part>,
     /// What it cost.
     pub usage: Usage,
-    /// Why it stops early, if it does: such as `length` or `refusal`.
+    /// Why it stops early, if it does. After `length` or `pause_turn` the model is asked to go on.
+    /// With any other reason, such as `refusal`, the answer is discarded and the run fails.
     pub cut_short: Option<String>,
+    /// How many tokens the model's context holds, if it knows. An agent's own setting goes first.
+    pub context_window: Option<u32>,
+    /// What the provider has said of a refusal.
+    pub(crate) stop_details: Option<String>,
 }
 
 impl Answer {

@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
 
-use parking_lot::Mutex;
 use tokio::io::AsyncRead;
 use toolcell::{
     Error, ErrorKind, Host, Result,
@@ -10,18 +9,16 @@ use toolcell::{
 };
 
 use crate::{
-    Agent, Attachment, Hooks, Model, Provider, Session, SessionBuilder, Threads, Upload, Usage,
+    Agent, Attachment, Hooks, Model, Session, SessionBuilder, Threads, Upload, Usage,
     attachment::Vault,
     config::{self, Agents, Settings},
     layers::OpenScheduler,
+    provider::Providers,
     scheduler::Scheduler,
     session::Seats,
     thread::{InState, Log},
     wire::{Recorder, Replay},
 };
-
-/// How many providers are kept, each with its connections.
-const MOST_PROVIDERS: usize = 64;
 
 /// Sets up [`Sessions`].
 #[must_use]
@@ -43,7 +40,7 @@ impl SessionsBuilder {
         self
     }
 
-    /// Gives a name to a model of yours, or to a [`Provider`] that is set up by hand.
+    /// Gives a name to a model of yours, or to a [`Provider`](crate::Provider) that is set up by hand.
     pub fn model(mut self, name: impl Into<String>, model: impl Model) -> Self {
         self.models.insert(name.into(), Arc::new(model));
         self
@@ -89,7 +86,7 @@ impl SessionsBuilder {
         let shared = Shared {
             threads: threads.unwrap_or_else(|| Arc::new(InState(host.state().0.clone()))),
             replay: replay.map(|replay| Arc::new(replay) as _),
-            providers: Mutex::default(),
+            providers: Providers::default(),
             seats: Seats::new(own_dir),
             recorder: Recorder::new(own_dir),
             members: Members::of(&host)?,
@@ -136,7 +133,7 @@ pub(crate) struct Shared {
     pub(crate) agents: Agents,
     pub(crate) members: Members,
     models: HashMap<String, Arc<dyn Model>>,
-    providers: Mutex<HashMap<String, Arc<dyn Model>>>,
+    providers: Providers,
     replay: Option<Arc<dyn Model>>,
     pub(crate) hooks: Option<Arc<dyn Hooks>>,
     threads: Arc<dyn Threads>,
@@ -272,16 +269,11 @@ impl Sessions {
             );
             Error::new(ErrorKind::Config, why)
         })?;
-        let mut providers = providers.lock();
-        if let Some(model) = models.get(name).or(providers.get(name)) {
-            return Ok((name.into(), Arc::clone(model)));
-        }
-        if providers.len() >= MOST_PROVIDERS {
-            providers.clear();
-        }
-        let provider =
-            providers.entry(name.into()).insert_entry(Arc::new(Provider::from_env(name)?));
-        Ok((name.into(), Arc::clone(provider.get())))
+        let model = match models.get(name) {
+            Some(model) => Arc::clone(model),
+            None => Arc::new(providers.get(&self.host, name)?),
+        };
+        Ok((name.into(), model))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{Event, EventKind, File, Session, util::now, wire::Track};
+use crate::{Event, EventKind, File, Session, Usage, util::now, wire::Track};
 
 pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
@@ -16,6 +16,8 @@ pub(crate) struct Tap {
     pub(crate) track: Track,
     /// The files that the provider has refused, which are not sent again in this run.
     pub(crate) refused_files: Mutex<Vec<File>>,
+    /// The tokens of responses that were of no use, until they are saved in the thread.
+    pub(crate) discarded: Mutex<Usage>,
 }
 
 impl Tap {
@@ -28,6 +30,7 @@ impl Tap {
             listener: self.listener.clone(),
             track: self.track.clone(),
             refused_files: Mutex::default(),
+            discarded: Mutex::default(),
         }
     }
 
@@ -52,6 +55,10 @@ impl Tap {
 
     pub(crate) fn live(&self, kind: impl FnOnce() -> EventKind) {
         self.tell(None, now(), || Some(kind()));
+    }
+
+    pub(crate) fn discard(&self, usage: Usage) {
+        *self.discarded.lock() += usage;
     }
 
     pub(crate) fn notice(&self, text: String) {

@@ -263,6 +263,7 @@ impl HostBuilder {
             skills,
             sandbox_skill_dirs,
             config_source: config.source,
+            providers: config.providers,
             telegram: config.telegram,
             cluster,
         };

@@ -1,6 +1,6 @@
 //! The host: its tools, its state, and the tenant that a handle speaks for.
 
-use std::{fmt, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
 use toolcell_sandbox::{State, Stores, Tenant, Tidied};
 
@@ -9,7 +9,7 @@ use crate::{
     backend::{Backends, Reach},
     call::Origin,
     cluster::ClusterConfig,
-    config::Secrets,
+    config::{ProviderConfig, Secrets},
     engine::Engine,
     error::suggestion,
     load::Commands,
@@ -46,6 +46,7 @@ pub(crate) struct Shared {
     pub(crate) sandbox_skill_dirs: Vec<String>,
     /// The config's text, and what errors call it.
     pub(crate) config_source: (String, String),
+    pub(crate) providers: BTreeMap<String, ProviderConfig>,
     pub(crate) telegram: Secrets,
     pub(crate) cluster: Option<ClusterConfig>,
 }

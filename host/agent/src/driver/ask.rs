@@ -13,6 +13,7 @@ use crate::{
     Answer, Part, Request,
     machine::Order,
     message::text_of,
+    model::{LENGTH, PAUSED, REFUSAL},
     session::check_depth,
     thread::{Answered, Entry, Item, Thread},
 };
@@ -20,40 +21,81 @@ use crate::{
 /// Compacting all but the last turns, and then everything, is all that can be done.
 const MOST_OVERFLOWS: u8 = 2;
 
+/// How often in a row a model is asked to go on with an answer that has reached `max_tokens`.
+const MOST_CONTINUATIONS: u8 = 3;
+
+/// A model's answer that is ready to be saved, and what its provider has said of a refusal.
+type Reply = (Answered, Option<String>);
+
 pub(super) fn ask(runner: Arc<Runner>, thread: &Thread) -> Work {
     let (read, sender) = thread.next_turn();
     let model = runner.model_name(thread, sender.model.as_deref());
     let turn = Turn::new(&runner, thread, thread.turn + 1, sender.member);
+    let context = if read > 0 { thread.context_without_refused() } else { &thread.context };
     let unread = thread.inbox.iter().take(read).map(Item::from);
-    let items = Vec::from_iter(thread.context.iter().cloned().chain(unread));
-    let (seen, may_compact) = (thread.context.len(), thread.machine.overflows() < MOST_OVERFLOWS);
+    let items = Vec::from_iter(context.iter().cloned().chain(unread));
+    let (seen, may_compact) = (context.len(), thread.machine.overflows() < MOST_OVERFLOWS);
+    let may_continue = read > 0 || thread.run.continuations < MOST_CONTINUATIONS;
     let taken = Arc::clone(&thread.call_ids);
     Box::pin(async move {
         let tokens = |items: &[Item]| items.iter().map(Item::tokens).sum::<u64>();
         let can_compact = || may_compact && tokens(&items[..seen]) > tokens(&items[seen..]) / 10;
-        Ok(vec![match answer(&runner, model, &turn, &items, taken).await {
-            Ok(Answered { cut_short: Some(why), parts, orders, usage, .. })
-                if orders.is_empty() && text_of(&parts).trim().is_empty() =>
-            {
-                let advice = if why == "length" { "; raise the agent's `max_tokens`" } else { "" };
-                Entry::Failed {
-                    error: format!(
-                        "the model's answer was cut short ({why}) before it had said anything{advice}"
-                    ),
-                    usage,
-                }
-            }
-            Ok(answer) => Entry::Answer(Answered { read, ..answer }),
+        let entries = match answer(&runner, model, &turn, &items, taken).await {
+            Ok((answer, details)) => judge(Answered { read, ..answer }, details, may_continue),
             Err(error) if error.kind() == ErrorKind::ContextFull && can_compact() => {
-                Entry::Overflowed
+                vec![Entry::Overflowed]
             }
-            Err(error) if error.kind() == ErrorKind::ContextFull => Entry::failed(format!(
+            Err(error) if error.kind() == ErrorKind::ContextFull => vec![Entry::failed(format!(
                 "{error}; compacting older turns can't help, so shorten the message, or give the agent fewer `tools` or a larger model"
-            )),
+            ))],
             Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
-            Err(error) => Entry::failed(error),
-        }])
+            Err(error) => vec![Entry::failed(error)],
+        };
+        Ok(with_discarded(&runner, entries))
     })
+}
+
+/// Puts first what the provider has charged for responses that were of no use.
+pub(super) fn with_discarded(runner: &Runner, mut entries: Vec<Entry>) -> Vec<Entry> {
+    let usage = std::mem::take(&mut *runner.tap.discarded.lock());
+    if !usage.is_zero() {
+        runner.session.sessions.count(usage);
+        entries.insert(0, Entry::Discarded { usage, cut_short: None });
+    }
+    entries
+}
+
+/// What becomes of an answer, by why it has stopped. One that is discarded runs none of its calls.
+fn judge(answer: Answered, details: Option<String>, may_continue: bool) -> Vec<Entry> {
+    let Some(reason) = answer.cut_short.clone() else { return vec![Entry::Answer(answer)] };
+    let discarded = Entry::Discarded { usage: answer.usage, cut_short: Some(reason.clone()) };
+    let unfinished = |answer| Entry::Answer(Answered { is_unfinished: true, ..answer });
+    match reason.as_str() {
+        LENGTH | PAUSED if !answer.orders.is_empty() => vec![Entry::Answer(answer)],
+        PAUSED => vec![unfinished(answer)],
+        LENGTH if text_of(&answer.parts).trim().is_empty() => {
+            let why = "the model's answer was cut short (length) before it had said anything; raise the agent's `max_tokens`";
+            vec![discarded, Entry::failed(why)]
+        }
+        LENGTH if may_continue => vec![unfinished(answer)],
+        LENGTH => {
+            let why = format!(
+                "the model's answer was still cut short (length) after it had gone on {MOST_CONTINUATIONS} times; raise the agent's `max_tokens`"
+            );
+            vec![unfinished(answer), Entry::failed(why)]
+        }
+        REFUSAL => {
+            let details = details.map(|details| format!(" ({details:.500})")).unwrap_or_default();
+            let why = format!(
+                "the model has refused to answer{details}; put the request another way, or try another model"
+            );
+            vec![discarded, Entry::Refused { read: answer.read }, Entry::failed(why)]
+        }
+        _ => {
+            let why = format!("the model's answer was cut short ({reason}), so it is discarded");
+            vec![discarded, Entry::failed(why)]
+        }
+    }
 }
 
 async fn answer(
@@ -62,7 +104,7 @@ async fn answer(
     turn: &Turn,
     items: &[Item],
     taken: Arc<BTreeSet<String>>,
-) -> Result<Answered> {
+) -> Result<Reply> {
     let ((name, model), toolbox) =
         (runner.model(model.as_deref())?, runner.fresh_toolbox(turn).await?);
     let messages = runner
@@ -78,7 +120,7 @@ async fn answer(
         tools: toolbox.offers.iter().map(|(tool, _)| tool.clone()).collect(),
         ..runner.request(messages.clone())
     };
-    let Answer { mut parts, usage, cut_short } =
+    let Answer { mut parts, usage, cut_short, context_window, stop_details } =
         unwound("the model", model.answer(request)).await?;
     runner.session.sessions.count(usage);
     parts.retain(|part| matches!(part, Part::Text(_) | Part::Call(_) | Part::Opaque { .. }));
@@ -97,8 +139,8 @@ async fn answer(
         input => input.saturating_add(usage.output),
     };
     let revision = if orders.is_empty() { runner.revision().await? } else { None };
-    let is_full = tokens >= runner.agent.window() / 5 * 4;
-    Ok(Answered {
+    let is_full = tokens >= runner.agent.window(context_window) / 5 * 4;
+    let answered = Answered {
         turn: turn.number,
         model: name,
         read: 0,
@@ -107,8 +149,11 @@ async fn answer(
         usage,
         cut_short,
         is_full,
+        is_unfinished: false,
+        context_window,
         revision,
-    })
+    };
+    Ok((answered, stop_details))
 }
 
 /// Gives each call an id that no other has, and `{}` for no arguments. Returns how they take turns.

@@ -5,7 +5,7 @@ use std::{fmt::Write, sync::Arc};
 use serde_json::Map;
 use toolcell::{Error, ErrorKind, Result};
 
-use super::{Runner, Work, hook::unwound};
+use super::{Runner, Work, ask::with_discarded, hook::unwound};
 use crate::{
     Message, Model, Part, Request, Role, Usage,
     message::text_of,
@@ -36,30 +36,30 @@ pub(crate) fn summary_message(summary: &str) -> Message {
 
 pub(super) fn compact(runner: Arc<Runner>, thread: &Thread) -> Work {
     let is_asked = thread.machine.is_compaction_asked();
+    let window = runner.agent.window(thread.context_window);
+    let context = thread.context_without_refused();
     let room = match thread.machine.overflows() {
         _ if is_asked => 0,
-        0 => runner.agent.window() / 4,
+        0 => window / 4,
         // The window is smaller than the agent says.
-        1 => runner.agent.window().min(thread.context.iter().map(Item::tokens).sum()) / 4,
+        1 => window.min(context.iter().map(Item::tokens).sum()) / 4,
         _ => 0,
     };
-    let older = thread.context[..boundary(&thread.context, room)].to_vec();
+    let older = context[..boundary(context, room)].to_vec();
     let model = runner.model_name(thread, thread.next_turn().1.model.as_deref());
     let is_forced = thread.machine.overflows() > 0;
     Box::pin(async move {
         let nothing =
             Entry::Compacted { summary: String::new(), replaces: 0, usage: Usage::default() };
         // Then it is the prompt and the tools that fill the context.
-        if !is_forced
-            && !is_asked
-            && older.iter().map(Item::tokens).sum::<u64>() < runner.agent.window() / 10
-        {
+        if !is_forced && !is_asked && older.iter().map(Item::tokens).sum::<u64>() < window / 10 {
             return Ok(vec![nothing]);
         }
         let summarised = async {
-            summarise(&runner, &*runner.model(model.as_deref())?.1, &transcript(&older)).await
+            let (_, model) = runner.model(model.as_deref())?;
+            summarise(&runner, &*model, window, &transcript(&older)).await
         };
-        Ok(vec![match summarised.await {
+        let entry = match summarised.await {
             Ok((summary, usage)) => Entry::Compacted { summary, replaces: older.len(), usage },
             Err(error) if is_forced => {
                 Entry::failed(format!("the context is full, and compacting it failed: {error}"))
@@ -68,7 +68,8 @@ pub(super) fn compact(runner: Arc<Runner>, thread: &Thread) -> Work {
                 runner.tap.notice(format!("older turns are not compacted yet: {error}"));
                 nothing
             }
-        }])
+        };
+        Ok(with_discarded(&runner, vec![entry]))
     })
 }
 
@@ -105,9 +106,14 @@ fn transcript(items: &[Item]) -> String {
 }
 
 /// Takes the transcript in pieces that the model can hold, each with the summary so far.
-async fn summarise(runner: &Runner, model: &dyn Model, mut rest: &str) -> Result<(String, Usage)> {
+async fn summarise(
+    runner: &Runner,
+    model: &dyn Model,
+    window: u64,
+    mut rest: &str,
+) -> Result<(String, Usage)> {
     let (mut summary, mut usage) = (String::new(), Usage::default());
-    let mut piece = (runner.agent.window() as usize * 5 / 2).max(SMALLEST_PIECE);
+    let mut piece = (window as usize * 5 / 2).max(SMALLEST_PIECE);
     while !rest.is_empty() {
         let now = &rest[..rest.floor_char_boundary(piece)];
         let now =
@@ -121,7 +127,8 @@ async fn summarise(runner: &Runner, model: &dyn Model, mut rest: &str) -> Result
         let request = runner.request(vec![Message::user(vec![Part::Text(text)]).into()]);
         let mut options = Map::clone(&request.options);
         options.retain(|key, _| {
-            !key.contains("tool") && !key.starts_with("stop") && key != "response_format"
+            let is_format = ["output_config", "response_format", "text"].contains(&key.as_str());
+            !key.contains("tool") && !key.starts_with("stop") && !is_format
         });
         let request = Request {
             system: Some(INSTRUCTIONS.into()),

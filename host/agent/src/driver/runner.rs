@@ -55,6 +55,7 @@ impl Runner {
             agent,
             listener: options.listener.clone(),
             refused_files: Default::default(),
+            discarded: Default::default(),
             track,
         };
         let (sandbox, toolbox, upstreams, shown) = Default::default();

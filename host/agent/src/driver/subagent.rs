@@ -182,11 +182,8 @@ impl Job {
         let options = self.options_for(&child, only_to_end);
         let claim = child.seat.claim(child.id()).await?;
         let (why, usage) = match drive(child, claim, options).await {
-            Ok(Some(Outcome { reason: Reason::Completed, message, cut_short, usage, .. })) => {
+            Ok(Some(Outcome { reason: Reason::Completed, message, usage, .. })) => {
                 let answer = message.unwrap_or_else(|| "It has ended without a word.".into());
-                let answer = cut_short.iter().fold(answer, |answer, why| {
-                    format!("{answer}\n[This answer was cut short ({why}).]")
-                });
                 return Ok((runner.session.sessions.host.fit(Ok(answer.into())).await, usage));
             }
             Ok(Some(Outcome { reason, error, usage, .. })) => {

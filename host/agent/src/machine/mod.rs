@@ -19,11 +19,11 @@ use self::calls::{Calls, Stage};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Reason {
-    /// The model has answered without calling a tool.
+    /// The model has finished an answer that calls no tool.
     Completed,
-    /// It was still calling tools at the limit on turns.
+    /// It was still calling tools, or answering, at the limit on turns.
     MaxTurns,
-    /// The model, or a hook, has failed.
+    /// The model has failed or refused, or a hook has failed.
     Failed,
     /// Someone has cancelled it, or a wait has run out.
     Cancelled,
@@ -76,6 +76,9 @@ pub(crate) enum Signal {
         has_news: bool,
         calls: Vec<Order>,
         is_full: bool,
+        /// Whether it has no calls and was cut short, so that the model is asked to go on.
+        #[serde(default)]
+        is_unfinished: bool,
     },
     Overflowed,
     CompactionAsked,
@@ -131,7 +134,7 @@ pub(crate) struct Machine {
     is_interrupted: bool,
     /// Whether the context ends in something that the model has not answered.
     owes_answer: bool,
-    /// Whether the last answer of this run made calls.
+    /// Whether the last answer of this run made calls, or is unfinished.
     is_mid_task: bool,
     is_waiting: bool,
     is_cancelled: bool,
@@ -172,12 +175,13 @@ impl Machine {
             }
             Signal::Started(plan) => self.start(plan),
             Signal::Hooked { point, wait } => self.hooked(point, wait),
-            Signal::Answered { read, has_news, calls, is_full } => {
+            Signal::Answered { read, has_news, calls, is_full, is_unfinished } => {
                 self.unread = self.unread.saturating_sub(read);
                 self.turns += 1;
                 self.spent = if read > 0 { 1 } else { self.spent + 1 };
                 (self.has_news, self.is_interrupted) = (has_news, false);
-                (self.owes_answer, self.is_mid_task) = (!calls.is_empty(), !calls.is_empty());
+                self.is_mid_task = is_unfinished || !calls.is_empty();
+                self.owes_answer = self.is_mid_task;
                 (self.is_full, self.overflows) = (is_full, 0);
                 self.calls = Calls::new(calls, hooked);
             }

@@ -20,6 +20,7 @@ fn conclude(effect: Effect, choice: u8) -> Signal {
                 has_news: false,
                 calls,
                 is_full: count == 7,
+                is_unfinished: count == 0 && choice > 200,
             }
         }
         (Effect::Compact, _) => Signal::Compacted,

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::{Api, Failure, anthropic, openai};
-use crate::{Answer, Part};
+use super::{Api, Failure, anthropic, chat, responses, stop::Stop};
+use crate::{Answer, Usage};
 
 pub(crate) enum Assembly {
-    OpenAi(openai::Assembly),
+    Chat(chat::Assembly),
+    Responses(responses::Assembly),
     Anthropic(anthropic::Assembly),
 }
 
@@ -22,7 +23,8 @@ pub(crate) enum Step {
 impl Assembly {
     pub(crate) fn new(api: Api) -> Self {
         match api {
-            Api::OpenAi => Self::OpenAi(openai::Assembly::default()),
+            Api::Chat => Self::Chat(chat::Assembly::default()),
+            Api::Responses => Self::Responses(responses::Assembly::default()),
             Api::Anthropic => Self::Anthropic(anthropic::Assembly::default()),
         }
     }
@@ -43,35 +45,48 @@ impl Assembly {
             return Err(failure);
         }
         match self {
-            Self::OpenAi(assembly) => assembly.push(&event),
+            Self::Chat(assembly) => assembly.push(&event),
+            Self::Responses(assembly) => Ok(assembly.push(&event)),
             Self::Anthropic(assembly) => Ok(assembly.push(event)),
         }
     }
 
-    /// Whether the provider has said why the answer stops.
-    pub(crate) fn has_stopped(&self) -> bool {
+    fn stop(&self) -> Option<&Stop> {
         match self {
-            Self::OpenAi(assembly) => assembly.stop.is_some(),
-            Self::Anthropic(assembly) => assembly.stop.is_some(),
+            Self::Chat(assembly) => assembly.stop.as_ref(),
+            Self::Responses(assembly) => assembly.stop.as_ref(),
+            Self::Anthropic(assembly) => assembly.stop.as_ref(),
+        }
+    }
+
+    /// Whether the provider has said why the answer stops.
+    pub(super) fn has_stopped(&self) -> bool {
+        self.stop().is_some()
+    }
+
+    pub(super) fn is_ollama(&self) -> bool {
+        matches!(self, Self::Chat(assembly) if assembly.is_ollama)
+    }
+
+    /// What the provider has counted so far.
+    pub(super) fn usage(&self) -> Usage {
+        match self {
+            Self::Chat(assembly) => assembly.usage,
+            Self::Responses(assembly) => assembly.usage,
+            Self::Anthropic(assembly) => assembly.usage(),
         }
     }
 
     pub(crate) fn finish(self) -> Result<Answer, Failure> {
-        let (parts, usage, stop) = match self {
-            Self::OpenAi(assembly) => assembly.finish(),
-            Self::Anthropic(assembly) => assembly.finish(),
+        let stop = self.stop().ok_or_else(|| Failure::passing("its response broke off".into()))?;
+        let cut_short = stop.cut_short()?;
+        let stop_details = stop.details.clone();
+        let usage = self.usage();
+        let parts = match self {
+            Self::Chat(assembly) => assembly.into_parts(),
+            Self::Responses(assembly) => assembly.into_parts(),
+            Self::Anthropic(assembly) => assembly.into_parts(),
         };
-        let has_calls = parts.iter().any(|part| matches!(part, Part::Call(_)));
-        let cut_short = match stop.as_deref() {
-            None if has_calls => Some("broken_off".into()),
-            None => return Err(Failure::passing("its response broke off".into())),
-            Some("length" | "max_tokens" | "model_context_window_exceeded") => {
-                Some("length".into())
-            }
-            Some("content_filter" | "refusal") => Some("refusal".into()),
-            Some("pause_turn") => stop,
-            Some(_) => None,
-        };
-        Ok(Answer { parts, usage, cut_short })
+        Ok(Answer { parts, usage, cut_short, stop_details, context_window: None })
     }
 }

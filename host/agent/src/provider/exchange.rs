@@ -1,168 +1,177 @@
-//! One attempt: a request, and its stream of events.
+//! One attempt over HTTP: a request, and its stream of events.
 
-use std::{borrow::Cow, io, pin::pin};
+use std::{borrow::Cow, io, pin::pin, time::Duration};
 
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
-use reqwest::{
-    Client, Response,
-    header::{CONTENT_TYPE, HeaderValue},
-    redirect,
-};
+use reqwest::{Response, header::CONTENT_TYPE};
 use sse_stream::SseStream;
-use tokio::time::{Duration, Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use toolcell::layers::causes;
 
-use super::{Api, Assembly, Failure, Provider, Step};
+use super::{Api, Assembly, Endpoint, Failure, Headers, Step, anthropic};
 use crate::{Answer, Request};
 
 /// Far more than any model writes at once, with what surrounds each token.
 const LARGEST_STREAM: usize = 128 << 20;
 const LARGEST_ERROR: usize = 1 << 20;
 
+/// A model that thinks may send only keep-alives, for this many times `stall_timeout`.
+const STALL_TIMEOUTS_OF_THINKING: u32 = 12;
+
 /// How long a response's end is waited for after its last event, so that its connection is kept.
 const LINGER: Duration = Duration::from_millis(50);
 
-impl Provider {
-    /// `has_emitted` is set once the user has seen a piece of the answer.
-    pub(super) async fn exchange(
-        &self,
-        request: &Request,
-        body: Vec<u8>,
-        has_emitted: &mut bool,
-    ) -> Result<Answer, Failure> {
-        let mut post = self
-            .client()?
-            .post(self.url.clone())
-            .header(CONTENT_TYPE, "application/json")
-            .body(body);
-        if self.api == Api::Anthropic {
-            post = post.header("anthropic-version", "2023-06-01");
-        }
-        if let Some((name, key)) = &self.credential {
-            let scheme = if *name == "authorization" { "Bearer " } else { "" };
-            let mut value = HeaderValue::try_from([scheme, key].concat())
-                .map_err(|error| Failure::lasting(error.to_string()))?;
-            value.set_sensitive(true);
-            post = post.header(*name, value);
-        }
-        let response = timeout(request.stall_timeout, post.send())
-            .await
-            .map_err(|_| stalled(request))?
-            .map_err(|error| {
-                let server = self.url.origin().ascii_serialization();
-                Failure::passing(format!(
-                    "can't reach {server}: {}",
-                    causes(&error.without_url()).rsplit(": ").next().unwrap_or_default()
-                ))
-            })?;
-        let media_type = response
-            .headers()
-            .get(CONTENT_TYPE)
-            .and_then(|value| value.to_str().ok())
-            .unwrap_or_default();
-        let is_whole =
-            ["application/json", "text/html"].iter().any(|whole| media_type.starts_with(whole));
-        match response.status().is_success() && !is_whole {
-            true => self.stream(request, response, has_emitted).await,
-            false => Err(self.refusal(request, response).await),
-        }
+pub(super) struct Exchange<'a> {
+    endpoint: &'a Endpoint,
+    model: &'a str,
+    headers: &'a Headers,
+    request: &'a Request,
+    /// Whether the listener has been shown a piece of the answer.
+    pub(super) has_streamed: bool,
+    /// Whether the events say that they are Ollama's.
+    pub(super) is_ollama: bool,
+}
+
+impl<'a> Exchange<'a> {
+    pub(super) fn new(
+        endpoint: &'a Endpoint,
+        model: &'a str,
+        headers: &'a Headers,
+        request: &'a Request,
+    ) -> Self {
+        Self { endpoint, model, headers, request, has_streamed: false, is_ollama: false }
     }
 
-    async fn stream(
-        &self,
-        request: &Request,
+    pub(super) async fn run(&mut self, body: Vec<u8>) -> Result<Answer, Failure> {
+        let response = self.send(body).await?;
+        let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let is_document = ["application/json", "text/html"]
+            .iter()
+            .any(|document| media_type.is_some_and(|media_type| media_type.starts_with(document)));
+        if !response.status().is_success() || is_document {
+            return Err(self.read_error(response).await);
+        }
+        let mut assembly = Assembly::new(self.endpoint.api);
+        let read = self.read_events(response, &mut assembly).await;
+        self.is_ollama = assembly.is_ollama();
+        let usage = assembly.usage();
+        read.and_then(|()| assembly.finish()).map_err(|failure| {
+            self.request.tap.discard(usage);
+            Failure { why: self.headers.mask(&failure.why).into(), ..failure }
+        })
+    }
+
+    async fn send(&self, body: Vec<u8>) -> Result<Response, Failure> {
+        let url = self.endpoint.url(self.endpoint.api.path());
+        let server = url.origin();
+        let mut post = self.endpoint.client()?.post(url).header(CONTENT_TYPE, "application/json");
+        if self.endpoint.api == Api::Anthropic {
+            post = post.header(anthropic::VERSION_HEADER, anthropic::version_for(self.request));
+        }
+        let post = post.headers(self.headers.map.clone()).body(body);
+        let sent = timeout(self.request.stall_timeout, post.send()).await;
+        sent.map_err(|_| self.stalled())?.map_err(|error| {
+            let causes = causes(&error.without_url());
+            let cause = causes.rsplit(": ").next().unwrap_or_default();
+            Failure::passing(format!("can't reach {}: {cause}", server.ascii_serialization()))
+        })
+    }
+
+    async fn read_events(
+        &mut self,
         response: Response,
-        has_emitted: &mut bool,
-    ) -> Result<Answer, Failure> {
-        let (mut size, last_chunk) = (0, Mutex::new(Bytes::new()));
-        let chunks = response.bytes_stream().map(|chunk| {
-            let chunk = chunk.map_err(|error| io::Error::other(causes(&error.without_url())))?;
-            (size, *last_chunk.lock()) = (size + chunk.len(), chunk.clone());
-            if size > LARGEST_STREAM {
-                Err(io::Error::other("it is over 128 MiB"))
-            } else {
-                Ok(chunk)
+        assembly: &mut Assembly,
+    ) -> Result<(), Failure> {
+        let stall_timeout = self.request.stall_timeout.min(Duration::from_hours(24 * 365));
+        let longest_thinking = stall_timeout * STALL_TIMEOUTS_OF_THINKING;
+        let last_chunk = Mutex::new(Bytes::new());
+        let chunks = chunks(response, stall_timeout).inspect(|chunk| {
+            if let Ok(chunk) = chunk {
+                *last_chunk.lock() = chunk.clone();
             }
         });
         // The last event counts even if no empty line follows it.
         let chunks = chunks.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
-        let (mut events, mut assembly) =
-            (pin!(SseStream::from_bytes_stream(chunks)), Assembly::new(self.api));
-        let later = || Instant::now() + request.stall_timeout.min(Duration::from_hours(24 * 365));
-        let mut deadline = later();
+        let mut events = pin!(SseStream::from_bytes_stream(chunks));
+        let mut deadline = Instant::now() + longest_thinking;
         loop {
             let data = match timeout_at(deadline, events.next()).await {
                 Ok(Some(Ok(event))) => event.data.unwrap_or_default(),
-                Ok(None) => break,
+                Ok(None) => return Ok(()),
                 // All that can be missing is the count of tokens.
-                _ if assembly.has_stopped() => break,
+                _ if assembly.has_stopped() => return Ok(()),
                 Ok(Some(Err(sse_stream::Error::Body(error)))) => {
-                    return Err(Failure::passing(format!("its response broke off: {error}")));
+                    return Err(match error.downcast_ref().map(io::Error::kind) {
+                        Some(io::ErrorKind::TimedOut) => self.stalled(),
+                        _ => Failure::passing(format!("its response broke off: {error}")),
+                    });
                 }
                 Ok(Some(Err(_))) => {
-                    let chunk = self
-                        .record(request, &String::from_utf8_lossy(&last_chunk.lock()))
-                        .into_owned();
+                    let chunk = String::from_utf8_lossy(&last_chunk.lock()).into_owned();
                     return Err(Failure::passing(format!(
                         "its response is not a stream of events: {:.500}",
-                        chunk.trim()
+                        self.record(&chunk).trim()
                     )));
                 }
-                Err(_) => return Err(stalled(request)),
+                Err(_) => {
+                    return Err(Failure::lasting(format!(
+                        "it sent only keep-alives for {} ({STALL_TIMEOUTS_OF_THINKING} times `stall_timeout` under [sessions])",
+                        humantime::format_duration(longest_thinking)
+                    )));
+                }
             };
             if data.trim().is_empty() {
                 continue;
             }
-            self.record(request, &data);
-            match assembly
-                .push(&data)
-                .map_err(|failure| Failure { why: self.masked(&failure.why).into(), ..failure })?
-            {
+            self.record(&data);
+            match assembly.push(&data)? {
                 Step::Nothing => {}
                 Step::More(text) => {
-                    *has_emitted |= request.is_streamed && !text.is_empty();
-                    request.stream(&text);
-                    deadline = later();
+                    self.has_streamed |= self.request.is_streamed && !text.is_empty();
+                    self.request.stream(&text);
+                    deadline = Instant::now() + longest_thinking;
                 }
                 Step::End => {
-                    drop(timeout(LINGER, events.next()).await);
-                    break;
+                    // Whatever comes, the answer is whole.
+                    let _ = timeout(LINGER, events.next()).await;
+                    return Ok(());
                 }
             }
         }
-        assembly.finish()
     }
 
-    async fn refusal(&self, request: &Request, mut response: Response) -> Failure {
+    async fn read_error(&self, mut response: Response) -> Failure {
         let mut body = Vec::new();
         let read = async {
-            while let Some(chunk) =
-                response.chunk().await.ok().flatten().filter(|_| body.len() < LARGEST_ERROR)
+            while body.len() < LARGEST_ERROR
+                && let Ok(Some(chunk)) = response.chunk().await
             {
                 body.extend_from_slice(&chunk);
             }
         };
-        _ = timeout(request.stall_timeout, read).await;
-        let (status, body) = (response.status(), String::from_utf8_lossy(&body));
-        let body = self.record(request, &body);
-        let base_url = self.api.variable("BASE_URL");
+        // The status says enough if the body never ends.
+        let _ = timeout(self.request.stall_timeout, read).await;
+        let body = String::from_utf8_lossy(&body);
+        let body = self.record(&body);
+        let Endpoint { url_setting, key_setting, .. } = self.endpoint;
+        let status = response.status();
         if status.is_success() {
             let told = serde_json::from_str(&body).ok().and_then(|body| Failure::in_event(&body));
             return told.unwrap_or_else(|| {
                 Failure::lasting(format!(
-                    "it did not answer with a stream; check {base_url}: {:.200}",
+                    "it did not answer with a stream; check {url_setting}: {:.200}",
                     body.trim()
                 ))
             });
         }
         let failure = Failure::of_response(status, response.headers(), &body);
         let advice = match status.as_u16() {
-            401 => format!("; check {}", self.api.variable("API_KEY")),
+            401 => format!("; check {key_setting}"),
             300..=399 | 404 | 405 => format!(
-                "; check the model's name, and {base_url}, which has led to {}",
-                self.url.path()
+                "; check the model's name, and {url_setting}, which has led to {}",
+                response.url().path()
             ),
             _ => String::new(),
         };
@@ -170,48 +179,33 @@ impl Provider {
     }
 
     /// Returns what it has recorded, or would have.
-    fn record<'a>(&self, request: &Request, data: &'a str) -> Cow<'a, str> {
-        let data = self.masked(data);
+    fn record<'d>(&self, data: &'d str) -> Cow<'d, str> {
+        let data = self.headers.mask(data);
         if !data.trim().is_empty() {
-            request.tap.track.event(self.api, &self.model, &data);
+            self.request.tap.track.event(self.endpoint.api, self.model, &data);
         }
         data
     }
 
-    /// Servers quote a key that they refuse. A very short one is a placeholder, and a common word.
-    fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        match &self.credential {
-            Some((_, key)) if key.len() >= 8 && text.contains(key) => {
-                text.replace(key, "[secret]").into()
-            }
-            _ => text.into(),
-        }
-    }
-
-    fn client(&self) -> Result<&Client, Failure> {
-        let build = || {
-            // A redirect would take the key to another server.
-            // Over HTTP/2, all sessions would queue for the streams of one connection.
-            let mut builder = Client::builder()
-                .http1_only()
-                .redirect(redirect::Policy::none())
-                .user_agent(concat!("toolcell/", env!("CARGO_PKG_VERSION")));
-            let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-            if host == "localhost"
-                || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
-            {
-                builder = builder.no_proxy();
-            }
-            if self.url.scheme() == "http" {
-                builder = builder.tls_certs_only([]);
-            }
-            builder.connect_timeout(Duration::from_secs(30)).build().map_err(|error| causes(&error))
-        };
-        self.client.get_or_init(build).as_ref().map_err(|why| Failure::lasting(why.clone()))
+    fn stalled(&self) -> Failure {
+        let limit = humantime::format_duration(self.request.stall_timeout);
+        Failure::passing(format!("it sent nothing for {limit} (`stall_timeout` under [sessions])"))
     }
 }
 
-fn stalled(request: &Request) -> Failure {
-    let limit = humantime::format_duration(request.stall_timeout);
-    Failure::passing(format!("it sent nothing for {limit} (`stall_timeout` under [sessions])"))
+/// A response's body. Any byte shows that the server is alive, also one of a ping or a comment.
+fn chunks(response: Response, stall_timeout: Duration) -> impl Stream<Item = io::Result<Bytes>> {
+    stream::try_unfold((response, 0), move |(mut response, size)| async move {
+        let chunk = timeout(stall_timeout, response.chunk()).await?;
+        match chunk.map_err(|error| io::Error::other(causes(&error.without_url())))? {
+            Some(chunk) if size + chunk.len() > LARGEST_STREAM => {
+                Err(io::Error::other("it is over 128 MiB"))
+            }
+            Some(chunk) => {
+                let size = size + chunk.len();
+                Ok(Some((chunk, (response, size))))
+            }
+            None => Ok(None),
+        }
+    })
 }

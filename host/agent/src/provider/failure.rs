@@ -18,10 +18,26 @@ const TOO_LONG: [&str; 9] = [
     "request_too_large",
 ];
 
-/// The types and codes of the errors that another attempt would meet again.
-const LASTING: [&str; 7] = [
-    "insufficient_quota",
+/// How they say that they can't use the reasoning that was sent back. Anthropic has no code for it.
+const BAD_REASONING: [&str; 6] = [
+    "The block is bound to a different conversation",
+    "in `thinking` block",
+    "`redacted_thinking` block",
+    "invalid_encrypted_content",
+    "of type 'reasoning' was provided without",
+    "without its required 'reasoning' item",
+];
+
+/// What the code of an error ends in if the account has no money left, whatever its status.
+const OUT_OF_CREDIT: [&str; 2] = ["insufficient_quota", "spend_limit_reached"];
+
+/// What the types and codes of the errors that another attempt would meet again have in them.
+const LASTING: [&str; 10] = [
     "billing_error",
+    "data_residency_mismatch",
+    "image",
+    "invalid_prompt",
+    "policy",
     "invalid_request_error",
     "authentication_error",
     "permission_error",
@@ -29,38 +45,103 @@ const LASTING: [&str; 7] = [
     "invalid_api_key",
 ];
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Remedy {
     None,
     /// After the time that the provider has asked for, if it has.
     Retry(Option<Duration>),
     Compact,
+    DropReasoning,
+    RenameMaxTokens,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Failure {
     pub(crate) why: String,
     pub(crate) remedy: Remedy,
-    /// Whether an event has said so, and so a recording does.
-    pub(crate) is_told: bool,
+    /// Whether the response's events show it, so that a recording needs no note.
+    pub(crate) is_recorded: bool,
+    /// Whether the request may succeed without some of its images and PDFs.
+    pub(crate) may_be_about_files: bool,
 }
 
 impl Failure {
     pub(crate) fn passing(why: String) -> Self {
-        Self { why, remedy: Remedy::Retry(None), is_told: false }
+        Self { remedy: Remedy::Retry(None), ..Self::lasting(why) }
     }
 
     pub(crate) fn lasting(why: String) -> Self {
-        Self { why, remedy: Remedy::None, is_told: false }
+        Self { why, remedy: Remedy::None, is_recorded: false, may_be_about_files: false }
     }
 
     /// The error that an event, or the body of a response, tells of.
     pub(crate) fn in_event(event: &Value) -> Option<Self> {
+        let told = Told::find(event)?;
+        let is_lasting = told.is_out_of_credit()
+            || told.labels.iter().any(|label| LASTING.iter().any(|sign| label.contains(sign)))
+            || told.status.is_some_and(|status| !may_pass(status));
+        let remedy =
+            told.change().unwrap_or(if is_lasting { Remedy::None } else { Remedy::Retry(None) });
+        let may_be_about_files = remedy == Remedy::None && names_files(&told.why);
+        Some(Self { why: told.why, remedy, is_recorded: true, may_be_about_files })
+    }
+
+    pub(crate) fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
+        let json = serde_json::from_str(body).unwrap_or_default();
+        let found = Told::find(&json);
+        let is_recorded = found.is_some();
+        let told = found.unwrap_or_else(|| Told {
+            why: format!("{:.500}", body.trim()),
+            labels: Vec::new(),
+            status: None,
+        });
+        let remedy = match header(headers, "x-should-retry") {
+            _ if status == StatusCode::PAYLOAD_TOO_LARGE => Remedy::Compact,
+            _ if status != StatusCode::TOO_MANY_REQUESTS
+                && let Some(change) = told.change() =>
+            {
+                change
+            }
+            _ if told.is_out_of_credit() => Remedy::None,
+            Some("false") => Remedy::None,
+            Some("true") => Remedy::Retry(retry_after(headers)),
+            _ if may_pass(status) => Remedy::Retry(retry_after(headers)),
+            _ => Remedy::None,
+        };
+        let may_be_about_files = match status.as_u16() {
+            // Ollama says only "invalid message format" of a PDF.
+            400 | 415 | 422 if remedy == Remedy::None => true,
+            // llama.cpp and Ollama say with a 500 that a model can't see.
+            400 | 413 | 500 => names_files(&told.why),
+            _ => false,
+        };
+        let why = format!("HTTP {}: {}", status.as_u16(), told.why);
+        Self {
+            why: why.trim_end_matches([':', ' ']).into(),
+            remedy,
+            is_recorded,
+            may_be_about_files,
+        }
+    }
+}
+
+/// An error as a provider has described it.
+struct Told<'a> {
+    why: String,
+    /// Its codes and its type, the most exact first.
+    labels: Vec<&'a str>,
+    /// Some servers give an HTTP status as the code.
+    status: Option<StatusCode>,
+}
+
+impl<'a> Told<'a> {
+    fn find(event: &'a Value) -> Option<Self> {
         let error = match event {
-            Value::Array(list) => return list.first().and_then(Self::in_event),
+            Value::Array(list) => return list.first().and_then(Self::find),
             _ if !event["error"].is_null() && event["error"] != false && event["error"] != "" => {
                 &event["error"]
             }
+            _ if event["response"]["error"].is_object() => &event["response"]["error"],
             _ if event["type"] == "error" || event["object"] == "error" => event,
             _ => return None,
         };
@@ -68,8 +149,8 @@ impl Failure {
             .as_str()
             .or(error.as_str())
             .map_or_else(|| error.to_string(), Into::into);
-        let labels =
-            Vec::from_iter([&error["code"], &error["type"]].into_iter().filter_map(Value::as_str));
+        let labels = [&error["details"]["error_code"], &error["code"], &error["type"]];
+        let labels = Vec::from_iter(labels.into_iter().filter_map(Value::as_str));
         let why = match labels.first() {
             Some(label) => format!("{message:.2000} ({label:.100})"),
             None => format!("{message:.2000}"),
@@ -77,68 +158,49 @@ impl Failure {
         let status = error["code"]
             .as_u64()
             .and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
-        let remedy = match () {
-            _ if is_too_long(&why) || labels.iter().any(|label| is_too_long(label)) => {
-                Remedy::Compact
-            }
-            _ if labels.iter().any(|label| LASTING.contains(label)) => Remedy::None,
-            _ if status.is_some_and(|status| !may_pass(status)) => Remedy::None,
-            _ => Remedy::Retry(None),
-        };
-        Some(Self { why, remedy, is_told: true })
+        Some(Self { why, labels, status })
     }
 
-    pub(crate) fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
-        let told = serde_json::from_str(body).ok().and_then(|body| Self::in_event(&body));
-        let Self { why, remedy, is_told } =
-            told.unwrap_or_else(|| Self::passing(format!("{:.500}", body.trim())));
-        let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
-        let seconds = |text: &str, unit: f64| {
-            Duration::try_from_secs_f64(text.parse::<f64>().ok()? * unit).ok()
-        };
-        let until = |date| {
-            Some(
-                httpdate::parse_http_date(date)
-                    .ok()?
-                    .duration_since(SystemTime::now())
-                    .unwrap_or_default(),
-            )
-        };
-        let wait = header("retry-after-ms").and_then(|text| seconds(text, 0.001));
-        let wait = wait.or_else(|| {
-            header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text)))
-        });
-        let remedy = match header("x-should-retry") {
-            _ if status == StatusCode::PAYLOAD_TOO_LARGE => Remedy::Compact,
-            _ if status != StatusCode::TOO_MANY_REQUESTS
-                && (remedy == Remedy::Compact || is_too_long(&why)) =>
-            {
-                Remedy::Compact
-            }
-            _ if body.contains("\"insufficient_quota\"") => Remedy::None,
-            Some("false") => Remedy::None,
-            Some("true") => Remedy::Retry(wait),
-            _ if may_pass(status) => Remedy::Retry(wait),
-            _ => Remedy::None,
-        };
-        Self {
-            why: format!("HTTP {}: {why}", status.as_u16()).trim_end_matches([':', ' ']).into(),
-            remedy,
-            is_told,
+    /// The change to the request that it calls for, if any.
+    fn change(&self) -> Option<Remedy> {
+        if BAD_REASONING.iter().any(|sign| self.why.contains(sign)) {
+            Some(Remedy::DropReasoning)
+        } else if is_too_long(&self.why) || self.labels.iter().any(|label| is_too_long(label)) {
+            Some(Remedy::Compact)
+        } else if self.why.contains("max_completion_tokens") {
+            Some(Remedy::RenameMaxTokens)
+        } else {
+            None
         }
     }
 
-    /// Whether it may be a refusal of an image or a PDF: too large, damaged, or more than the model can take.
-    pub(crate) fn is_about_files(&self) -> bool {
-        let why = self.why.to_lowercase();
-        let kinds = ["image", "images", "pdf", "document", "file", "multimodal", "vision"];
-        let mut words = why.split(|c: char| !c.is_alphanumeric() && c != '_');
-        let names_one =
-            words.any(|word| kinds.contains(&word) || ["image_url", "file_data"].contains(&word));
-        // llama.cpp says so with a 500.
-        (names_one || why.contains("content[].type"))
-            && (!matches!(self.remedy, Remedy::Retry(_)) || why.contains("not supported"))
+    fn is_out_of_credit(&self) -> bool {
+        self.labels.iter().any(|label| OUT_OF_CREDIT.iter().any(|sign| label.ends_with(sign)))
     }
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim)
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let seconds =
+        |text: &str, unit: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * unit).ok();
+    let until = |date| {
+        let date = httpdate::parse_http_date(date).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    };
+    header(headers, "retry-after-ms").and_then(|text| seconds(text, 0.001)).or_else(|| {
+        header(headers, "retry-after").and_then(|text| seconds(text, 1.0).or_else(|| until(text)))
+    })
+}
+
+/// Not by the word "file", which is in too many other errors.
+fn names_files(why: &str) -> bool {
+    let why = why.to_lowercase();
+    let kinds = ["image", "images", "pdf", "document", "multimodal", "vision"];
+    why.split(|c: char| !c.is_alphanumeric()).any(|word| kinds.contains(&word))
+        || why.contains("content[].type")
 }
 
 fn may_pass(status: StatusCode) -> bool {

@@ -1,223 +1,192 @@
-//! Models behind OpenAI's chat completions and Anthropic's messages.
+//! Models behind Anthropic's Messages API, and OpenAI's Responses and Chat Completions.
+//!
+//! Each API has a directory, which encodes a request and assembles an answer from its events.
+//! [`attempts`] makes the request until it has an answer, or nothing more can help.
 
 mod anthropic;
+mod api;
 mod assembly;
+mod attempts;
+mod chat;
+mod endpoint;
 mod exchange;
 mod failure;
 mod files;
-mod openai;
+mod headers;
+mod limits;
+mod reasoning;
+mod registry;
+mod responses;
+mod stop;
+mod truncation;
 
-use std::{env, fmt, sync::OnceLock, time::Duration};
+use std::{
+    borrow::Cow,
+    env, fmt,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use async_trait::async_trait;
-use reqwest::{Client, Url, header::HeaderValue};
-use toolcell::{Error, ErrorKind, Result};
+use toolcell::{Error, ErrorKind, Host, Result};
 
 pub(crate) use self::{
+    api::Api,
     assembly::{Assembly, Step},
     failure::{Failure, Remedy},
+    registry::Providers,
 };
-use crate::{Answer, File, Model, Request};
+use self::{attempts::Attempts, endpoint::Endpoint, headers::Headers, limits::LimitsCache};
+use crate::{Answer, Model, Request};
 
-/// A provider that asks for a longer wait than this has failed.
-const LONGEST_WAIT: Duration = Duration::from_mins(10);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Api {
-    OpenAi,
-    Anthropic,
-}
-
-impl Api {
-    pub(crate) fn parse(name: &str) -> Option<Self> {
-        [Self::OpenAi, Self::Anthropic]
-            .into_iter()
-            .find(|api| api.name().eq_ignore_ascii_case(name))
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::OpenAi => "openai",
-            Self::Anthropic => "anthropic",
-        }
-    }
-
-    /// Its address as its SDK takes one, and what the SDK adds to that.
-    fn base_url(self) -> (&'static str, &'static str) {
-        match self {
-            Self::OpenAi => ("https://api.openai.com/v1", "/chat/completions"),
-            Self::Anthropic => ("https://api.anthropic.com", "/v1/messages"),
-        }
-    }
-
-    fn variable(self, ending: &str) -> String {
-        format!("{}_{ending}", self.name().to_uppercase())
-    }
-}
-
-/// A model behind OpenAI's chat completions, a server that is compatible with them, or Anthropic's
-/// messages. Answers are streamed, and what may pass is tried again.
+/// A model of Anthropic, of OpenAI, or of a server that imitates either. Answers are streamed, and
+/// a request that fails for a passing reason is made again. Clones share their connections.
+#[derive(Clone)]
 pub struct Provider {
-    api: Api,
-    model: String,
-    url: Url,
-    is_vendor: bool,
-    /// A header's name, and the secret in it.
-    credential: Option<(&'static str, String)>,
-    client: OnceLock<Result<Client, String>>,
+    /// As in `openai/NAME`.
+    name: Arc<str>,
+    model: Arc<str>,
+    endpoint: Arc<Endpoint>,
+    credentials: Credentials,
+    limits: Arc<LimitsCache>,
+    /// Whether the server has said that it takes `max_tokens` only as `max_completion_tokens`.
+    has_renamed_max_tokens: Arc<AtomicBool>,
+}
+
+#[derive(Clone)]
+enum Credentials {
+    Fixed(Arc<Headers>),
+    /// Those under `[providers.TABLE]`, for this host's tenant.
+    Config {
+        host: Host,
+        table: String,
+    },
 }
 
 fn unusable(why: String) -> Error {
     Error::new(ErrorKind::Config, why)
 }
 
-fn split(name: &str) -> Result<(Api, &str)> {
+fn no_model(name: &str) -> Error {
+    unusable(format!("there is no model `{name:.100}`; name one as openai/NAME or anthropic/NAME"))
+}
+
+/// A model's name, as its provider and the provider's own name for it.
+fn split(name: &str) -> Result<(&str, &str)> {
     let parts = name.trim().split_once('/').filter(|(_, model)| !model.is_empty());
-    let parts = parts.and_then(|(api, model)| Some((Api::parse(api)?, model)));
-    parts.ok_or_else(|| {
-        unusable(format!(
-            "there is no model `{name:.100}`; name one as openai/NAME or anthropic/NAME"
-        ))
-    })
+    parts.ok_or_else(|| no_model(name))
+}
+
+fn api_of(name: &str) -> Result<Api> {
+    Api::from_setting(split(name)?.0).ok_or_else(|| no_model(name))
 }
 
 impl Provider {
-    /// `name` is `openai/NAME` or `anthropic/NAME`. A base URL means what it does to the vendor's
-    /// SDK: OpenAI's ends in `/v1`, and Anthropic's does not. Without one it is the vendor's.
+    /// `name` is `anthropic/NAME`, `openai-responses/NAME`, `openai-chat/NAME` or `openai/NAME`. The
+    /// last uses the Responses API at OpenAI's own address, and Chat Completions at any other.
+    ///
+    /// A base URL means what it does to the vendor's SDK: OpenAI's ends in `/v1`, and Anthropic's
+    /// does not. Without one it is the vendor's.
     pub fn new(name: &str, base_url: Option<&str>, api_key: Option<&str>) -> Result<Self> {
-        let (api, model) = split(name)?;
-        let (vendor, path) = api.base_url();
-        let base = base_url.unwrap_or(vendor).trim().trim_end_matches('/');
-        let mut url = Url::parse(base)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| {
-                unusable(format!(
-                    "the base URL of `{name}` ({}) must be like {vendor}",
-                    api.variable("BASE_URL")
-                ))
-            })?;
-        url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
-        let header = if api == Api::Anthropic { "x-api-key" } else { "authorization" };
-        let provider = Self {
-            api,
-            model: model.into(),
-            url,
-            is_vendor: base == vendor,
-            credential: None,
-            client: OnceLock::new(),
-        };
-        api_key.into_iter().try_fold(provider, |provider, key| provider.authorized(header, key))
+        api_of(name)?;
+        let endpoint = Endpoint::new(split(name)?.0, base_url, None)?;
+        let mut headers = Headers::default();
+        if let Some(key) = api_key {
+            headers.set_key(&endpoint, key)?;
+        }
+        Ok(Self { credentials: Credentials::Fixed(headers.into()), ..Self::at(name, endpoint)? })
     }
 
-    /// As [`new`](Self::new), from `OPENAI_BASE_URL` and `OPENAI_API_KEY`, or `ANTHROPIC_BASE_URL`
-    /// and `ANTHROPIC_API_KEY` or `ANTHROPIC_AUTH_TOKEN`. Only the vendor's own server needs a key.
+    /// As [`new`](Self::new), from `OPENAI_BASE_URL` and `OPENAI_API_KEY`, or from
+    /// `ANTHROPIC_BASE_URL`, `ANTHROPIC_CUSTOM_HEADERS`, and `ANTHROPIC_API_KEY` or
+    /// `ANTHROPIC_AUTH_TOKEN`. Only the vendor's own server needs a key.
     pub fn from_env(name: &str) -> Result<Self> {
-        let api = split(name)?.0;
+        let api = api_of(name)?;
         let variable =
             |ending| env::var(api.variable(ending)).ok().filter(|value| !value.trim().is_empty());
-        let provider =
-            Self::new(name, variable("BASE_URL").as_deref(), variable("API_KEY").as_deref())?;
-        match variable("AUTH_TOKEN").filter(|_| api == Api::Anthropic) {
-            _ if provider.credential.is_some() => Ok(provider),
-            Some(token) => provider.authorized("authorization", &token),
-            None if !provider.is_vendor => Ok(provider),
-            None => Err(unusable(format!(
+        let in_variable =
+            |ending, why: String| unusable(format!("{}: {why}", api.variable(ending)));
+        let key = variable("API_KEY");
+        let mut provider = Self::new(name, variable("BASE_URL").as_deref(), key.as_deref())?;
+        let mut has_key = key.is_some();
+        if api == Api::Anthropic {
+            if !has_key && let Some(token) = variable("AUTH_TOKEN") {
+                provider
+                    .set_header("authorization", &format!("Bearer {}", token.trim()))
+                    .map_err(|why| in_variable("AUTH_TOKEN", why))?;
+                has_key = true;
+            }
+            let custom = variable("CUSTOM_HEADERS").unwrap_or_default();
+            for line in custom.lines().filter(|line| !line.trim().is_empty()) {
+                let header = line.split_once(':').ok_or("write each line as `Name: value`".into());
+                header
+                    .and_then(|(name, value)| provider.set_header(name, value))
+                    .map_err(|why| in_variable("CUSTOM_HEADERS", why))?;
+            }
+        }
+        if provider.endpoint.is_vendor && !has_key {
+            return Err(unusable(format!(
                 "`{name}` needs a key: set {}, or {} for a server that needs none",
                 api.variable("API_KEY"),
                 api.variable("BASE_URL")
-            ))),
+            )));
+        }
+        Ok(provider)
+    }
+
+    /// Sends a header with each request, in place of any other of that name.
+    pub fn header(mut self, name: &str, value: &str) -> Result<Self> {
+        self.set_header(name, value).map_err(unusable)?;
+        Ok(self)
+    }
+
+    /// One without credentials.
+    fn at(name: &str, endpoint: Endpoint) -> Result<Self> {
+        Ok(Self {
+            name: name.trim().into(),
+            model: split(name)?.1.into(),
+            endpoint: endpoint.into(),
+            credentials: Credentials::Fixed(Arc::default()),
+            limits: Arc::default(),
+            has_renamed_max_tokens: Arc::default(),
+        })
+    }
+
+    fn set_header(&mut self, name: &str, value: &str) -> Result<(), String> {
+        match &mut self.credentials {
+            Credentials::Fixed(headers) => Arc::make_mut(headers).set(name, value),
+            Credentials::Config { table, .. } => Err(format!("set it under [providers.{table}]")),
         }
     }
 
-    fn authorized(self, header: &'static str, key: &str) -> Result<Self> {
-        match HeaderValue::from_str(key.trim()) {
-            Ok(_) => Ok(Self { credential: Some((header, key.trim().into())), ..self }),
-            Err(_) => Err(unusable(format!(
-                "the key ({}) has a control character in it",
-                self.api.variable("API_KEY")
-            ))),
-        }
+    async fn headers(&self) -> Result<Cow<'_, Headers>> {
+        Ok(match &self.credentials {
+            Credentials::Fixed(headers) => Cow::Borrowed(headers),
+            Credentials::Config { host, table } => {
+                Cow::Owned(registry::headers(host, table, &self.endpoint).await?)
+            }
+        })
     }
 
-    fn encode(&self, request: &Request, refused: &[File]) -> Vec<u8> {
-        let messages = files::fit(&request.messages, self.api, refused);
-        match self.api {
-            Api::OpenAi => openai::encode(&self.model, request, &messages, self.is_vendor),
-            Api::Anthropic => anthropic::encode(&self.model, request, &messages),
-        }
+    /// Whether the model is one of Anthropic's, there or behind a gateway.
+    fn is_claude(&self) -> bool {
+        self.endpoint.api == Api::Anthropic
+            && (self.endpoint.is_vendor || self.model.to_ascii_lowercase().contains("claude"))
     }
 }
 
 #[async_trait]
 impl Model for Provider {
     async fn answer(&self, request: Request) -> Result<Answer> {
-        let known = request.tap.refused_files.lock().clone();
-        let (mut retries, mut refused, mut suspects) = (0, known.clone(), None);
-        loop {
-            let mut has_emitted = false;
-            let failure = match self
-                .exchange(&request, self.encode(&request, &refused), &mut has_emitted)
-                .await
-            {
-                Ok(answer) => {
-                    *request.tap.refused_files.lock() = refused;
-                    return Ok(answer);
-                }
-                Err(failure) => failure,
-            };
-            if !failure.is_told {
-                request.tap.track.broken(&failure.why);
-            }
-            let why = format!("{}/{} failed: {}", self.api.name(), self.model, failure.why);
-            if !has_emitted
-                && failure.is_about_files()
-                && let Some(files) =
-                    suspects.get_or_insert_with(|| files::suspects(&request.messages, &known)).pop()
-            {
-                request
-                    .tap
-                    .notice(format!("{why}; trying again without {} of its files", files.len()));
-                refused = [&known[..], &files].concat();
-                continue;
-            }
-            let wait = match failure.remedy {
-                Remedy::Compact if !has_emitted => {
-                    return Err(Error::new(ErrorKind::ContextFull, why));
-                }
-                Remedy::Retry(asked) if !has_emitted && retries < request.retries => {
-                    asked.unwrap_or_else(|| back_off(retries))
-                }
-                _ if retries == 0 => return Err(Error::new(ErrorKind::Model, why)),
-                _ => {
-                    return Err(Error::new(
-                        ErrorKind::Model,
-                        format!("{why} (after {} attempts)", retries + 1),
-                    ));
-                }
-            };
-            if wait > LONGEST_WAIT {
-                return Err(Error::new(
-                    ErrorKind::Model,
-                    format!("{why}; it asks for a wait of {} s", wait.as_secs()),
-                ));
-            }
-            request.tap.notice(format!("{why}; trying again in {:.1} s", wait.as_secs_f64()));
-            tokio::time::sleep(wait).await;
-            retries += 1;
-        }
+        let headers = self.headers().await?;
+        let limits = self.limits.get(&self.endpoint, &self.model, &headers).await;
+        Attempts::new(self, &request, &headers, limits).run().await
     }
-}
-
-/// From half a second up to half a minute, less up to a quarter so that sessions spread out.
-fn back_off(retries: u32) -> Duration {
-    Duration::from_millis(500 << retries.min(6)).mul_f64(rand::random_range(0.75..1.0))
 }
 
 impl fmt::Debug for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Provider")
-            .field("api", &self.api)
+            .field("api", &self.endpoint.api)
             .field("model", &self.model)
             .finish_non_exhaustive()
     }

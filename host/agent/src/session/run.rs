@@ -25,9 +25,11 @@ pub struct Outcome {
     pub session: String,
     /// Why it has ended.
     pub reason: Reason,
-    /// The text of its last answer, if that had any and called no tool.
+    /// The text of its last answer, if that had any and called no tool. An answer that the model
+    /// has gone on with is joined.
     pub message: Option<String>,
-    /// Why that answer stops early, if it does: such as `length` or `refusal`.
+    /// Why the last answer stops early, if it does: such as `length` or `refusal`. The run has
+    /// then not completed.
     pub cut_short: Option<String>,
     /// Why it has failed, or who has cancelled it if no person has.
     pub error: Option<String>,

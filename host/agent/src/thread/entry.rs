@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The first entry names it. A thread of a newer one is neither read nor added to.
-/// Format 2 adds [`Entry::Resumed`] and a mount's mode, and so reads format 1 as it is.
+/// Format 2 only adds entries and fields, and so reads format 1 as it is.
 pub(crate) const FORMAT: u32 = 2;
 
 /// The first entry.
@@ -125,6 +125,15 @@ pub(crate) enum Entry {
     },
     Hooked(Hooked),
     Answer(Answered),
+    /// Tokens that were spent on responses that are not kept, and why the last one has stopped.
+    Discarded {
+        usage: Usage,
+        cut_short: Option<String>,
+    },
+    /// The model has refused a request that had so many unread messages in it.
+    Refused {
+        read: usize,
+    },
     /// The model has found the context too long.
     Overflowed,
     /// Someone wants all that has been said summarised.
@@ -201,6 +210,12 @@ pub(crate) struct Answered {
     pub(crate) usage: Usage,
     pub(crate) cut_short: Option<String>,
     pub(crate) is_full: bool,
+    /// Whether it has no calls and was cut short, so that the model is asked to go on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_unfinished: bool,
+    /// The model's, if its provider has told it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) context_window: Option<u32>,
     /// Of the sandbox, if the answer has no calls to tell it.
     pub(crate) revision: Option<u64>,
 }
@@ -244,6 +259,8 @@ impl Entry {
             Self::Ended { reason, error } => EventKind::Ended { reason, error },
             Self::Forked { from, turn } => EventKind::Forked { from, turn },
             Self::Overflowed
+            | Self::Discarded { .. }
+            | Self::Refused { .. }
             | Self::Resumed { .. }
             | Self::CompactionAsked
             | Self::Failed { .. }

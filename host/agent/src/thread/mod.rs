@@ -23,10 +23,14 @@ use crate::{
     Attachment, Message, Part, Reason, Role, ToolCall, ToolResult, Usage, attachment,
     machine::{Machine, Point, Signal},
     message::text_of,
+    model::LENGTH,
 };
 
 /// How many keys of messages are remembered.
 const KEYS: usize = 1000;
+
+/// What follows an answer that has reached `max_tokens`. Current models take no prefilled answer.
+const CONTINUE: &str = "Your answer was cut off at the limit on its length. Continue it from exactly where it stopped, and repeat nothing.";
 
 /// A message of the context. Its attachments' content stays out of the thread, since it expires.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,7 +81,14 @@ pub(crate) struct Thread {
     pub(crate) machine: Machine,
     /// What the model has seen, or has a summary of.
     pub(crate) context: Vec<Item>,
-    /// The messages that it has not.
+    /// How many messages at the end of the context a model has refused. Another model may still be
+    /// asked, but a new message takes their place, since the same model would refuse them again.
+    #[serde(default)]
+    refused: usize,
+    /// That of the last answer's model, if its provider has told it.
+    #[serde(default)]
+    pub(crate) context_window: Option<u32>,
+    /// The messages that the model has not seen.
     pub(crate) inbox: Vec<Sent>,
     /// How many of those a run has given up on. They join the context once no call is open.
     abandoned: usize,
@@ -110,9 +121,22 @@ pub(crate) struct LastRun {
     pub(crate) usage: Usage,
     pub(crate) message: Option<String>,
     pub(crate) cut_short: Option<String>,
+    /// How many unfinished answers in a row `message` is made of.
+    #[serde(default)]
+    pub(crate) continuations: u8,
     pub(crate) error: Option<String>,
     /// None until it has ended.
     pub(crate) reason: Option<Reason>,
+}
+
+impl LastRun {
+    /// `text` is None for an answer with calls. It goes on from that of unfinished answers.
+    fn answered(&mut self, text: Option<String>, is_unfinished: bool) {
+        let start = if self.continuations > 0 { self.message.take() } else { None };
+        let whole = text.map(|text| start.unwrap_or_default() + &text);
+        self.message = whole.filter(|text| !text.trim().is_empty());
+        self.continuations = if is_unfinished { self.continuations.saturating_add(1) } else { 0 };
+    }
 }
 
 impl Thread {
@@ -125,6 +149,10 @@ impl Thread {
         };
         let read = self.inbox.iter().take_while(|sent| sent.member == *member).count();
         (read, self.sender_after(read))
+    }
+
+    pub(crate) fn context_without_refused(&self) -> &[Item] {
+        &self.context[..self.context.len().saturating_sub(self.refused)]
     }
 
     /// The last entry of its run.
@@ -208,6 +236,16 @@ impl Thread {
             }
             Entry::Hooked(hooked) => self.hooked(hooked),
             Entry::Answer(answer) => self.answered(answer),
+            Entry::Discarded { usage, cut_short } => {
+                self.spend(usage);
+                self.run.cut_short = cut_short.or(self.run.cut_short.take());
+                return None;
+            }
+            Entry::Refused { read } => {
+                self.read(read);
+                self.refused = self.refused.max(read);
+                Signal::Shelved(read)
+            }
             Entry::Overflowed => Signal::Overflowed,
             Entry::CompactionAsked => Signal::CompactionAsked,
             Entry::Compacted { summary, replaces, usage } => {
@@ -279,23 +317,36 @@ impl Thread {
     fn answered(&mut self, answer: Answered) -> Signal {
         let Answered { turn, read, parts, orders, usage, cut_short, is_full, revision, .. } =
             answer;
+        let is_unfinished = answer.is_unfinished;
         self.read(read);
+        self.refused = 0;
+        self.context_window = answer.context_window;
         self.spend(usage);
         (self.turn, self.revision) = (turn, revision.or(self.revision));
         self.calls = Vec::from_iter(parts.iter().filter_map(|part| match part {
             Part::Call(call) => Some(OpenCall { call: call.clone(), refusal: None, result: None }),
             _ => None,
         }));
-        (self.run.error, self.run.cut_short) = (None, cut_short);
-        self.run.message =
-            self.calls.is_empty().then(|| text_of(&parts)).filter(|text| !text.trim().is_empty());
+        if read > 0 {
+            self.run.continuations = 0;
+        }
+        let text = self.calls.is_empty().then(|| text_of(&parts));
+        self.run.answered(text, is_unfinished);
         self.push(Message { role: Role::Assistant, parts }.into());
-        let has_news =
-            self.inbox.iter().any(|sent| orders.is_empty() || sent.member == self.sender.member);
-        Signal::Answered { read, has_news, calls: orders, is_full }
+        if is_unfinished && cut_short.as_deref() == Some(LENGTH) {
+            self.push(Message::user(vec![Part::Text(CONTINUE.into())]).into());
+        }
+        (self.run.error, self.run.cut_short) = (None, cut_short);
+        let ends_task = orders.is_empty() && !is_unfinished;
+        let has_news = self.inbox.iter().any(|sent| ends_task || sent.member == self.sender.member);
+        Signal::Answered { read, has_news, calls: orders, is_full, is_unfinished }
     }
 
     fn read(&mut self, count: usize) {
+        if count > 0 {
+            self.context.truncate(self.context_without_refused().len());
+            self.refused = 0;
+        }
         self.sender = self.sender_after(count);
         let rest = self.inbox.split_off(count.min(self.inbox.len()));
         std::mem::replace(&mut self.inbox, rest).iter().for_each(|sent| self.push(sent.into()));

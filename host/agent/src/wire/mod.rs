@@ -17,7 +17,8 @@ pub(crate) use self::{
 use crate::{Answer, Part, provider::Api, util::storage};
 
 /// That of a recording, which the start of each run names.
-const FORMAT: u32 = 1;
+/// Format 2 adds the Responses API and two notes, and so reads format 1 as it is.
+const FORMAT: u32 = 2;
 
 /// A session's recording, and what is amiss in it.
 #[derive(Clone, Debug)]
@@ -73,10 +74,10 @@ impl Wire {
 }
 
 /// Each answer that can be made of some events, one a line, with the text that it streamed: as
-/// either API's, and as a recording. For the fuzz target.
+/// each API's, and as a recording. For the fuzz target.
 pub fn assemble(bytes: &[u8]) -> Vec<(String, Answer)> {
     let events = Vec::from_iter(String::from_utf8_lossy(bytes).lines().map(String::from));
-    let raw = [Api::OpenAi, Api::Anthropic].map(|api| Response::of(api, events.clone()));
+    let raw = Api::ALL.map(|api| Response::of(api, events.clone()));
     let recorded = recording::parse(bytes).unwrap_or_default().0;
     let assemble = |response: &Response| {
         let mut streamed = String::new();

@@ -20,7 +20,9 @@ use crate::{
     util::{now, storage},
 };
 
+/// What the note of a failure starts with.
 pub(super) const BROKEN: &str = "response failed: ";
+pub(super) const TRUNCATED: &str = "request truncated: ";
 
 pub(crate) struct Recorder {
     /// None for a host that lives in memory.
@@ -130,6 +132,16 @@ impl Track {
     /// Notes that a response has failed in a way that its events don't show.
     pub(crate) fn broken(&self, why: &str) {
         self.note(&format!("{BROKEN}{why}"));
+    }
+
+    /// Notes that the last response is discarded, since the server has read only part of the request.
+    pub(crate) fn truncated(&self, why: &str) {
+        self.note(&format!("{TRUNCATED}{why}"));
+    }
+
+    /// Notes what the provider has said of the model, so that a replay compacts at the same turn.
+    pub(crate) fn context_window(&self, tokens: u32) {
+        self.write(|| format!(r#""note":"limits","context_window":{tokens}"#));
     }
 
     pub(crate) fn start(&self) -> Take<'_> {

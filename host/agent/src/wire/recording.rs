@@ -5,11 +5,19 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{FORMAT, recorder::BROKEN, writer::MARKER};
+use super::{
+    FORMAT,
+    recorder::{BROKEN, TRUNCATED},
+    writer::MARKER,
+};
 use crate::{
     Answer,
-    provider::{Api, Assembly, Failure, Step},
+    provider::{Api, Assembly, Failure, Remedy, Step},
 };
+
+/// The types of the events that end a response.
+const LAST_EVENTS: [&str; 4] =
+    ["message_stop", "response.completed", "response.failed", "response.incomplete"];
 
 #[derive(Deserialize)]
 struct Line {
@@ -19,6 +27,7 @@ struct Line {
     event: Option<Box<RawValue>>,
     note: Option<String>,
     format: Option<u32>,
+    context_window: Option<u32>,
 }
 
 pub(super) struct Response {
@@ -33,15 +42,16 @@ pub(super) struct Response {
     has_stopped: bool,
     is_over: bool,
     /// Why it was given up, if its events don't say.
-    failure: Option<String>,
+    failure: Option<Failure>,
+    context_window: Option<u32>,
     /// Whether its run has failed right after it.
     pub(super) is_fatal: bool,
 }
 
 impl Response {
     fn new(line: usize, ctx: String, api: Api, id: Value) -> Self {
-        let (events, has_stopped, is_over, failure, is_fatal) = Default::default();
-        Self { line, ctx, api, id, events, has_stopped, is_over, failure, is_fatal }
+        let (events, has_stopped, is_over, failure, context_window, is_fatal) = Default::default();
+        Self { line, ctx, api, id, events, has_stopped, is_over, failure, context_window, is_fatal }
     }
 
     pub(super) fn of(api: Api, events: Vec<String>) -> Self {
@@ -52,20 +62,26 @@ impl Response {
     fn end_run(&mut self, note: &str) {
         self.is_fatal = note.ends_with("failed");
         if !self.is_over && !self.has_stopped && !note.starts_with("run end") {
-            self.failure = Some("its run was stopped in the middle of it".into());
+            self.failure = Some(Failure::passing("its run was stopped in the middle of it".into()));
         }
     }
 
     /// As it was done the first time. `stream` gets the pieces of its text.
     pub(super) fn assemble(&self, mut stream: impl FnMut(&str)) -> Result<Answer, Failure> {
-        self.failure.clone().map_or(Ok(()), |why| Err(Failure::passing(why)))?;
+        self.failure.clone().map_or(Ok(()), Err)?;
         let mut assembly = Assembly::new(self.api);
         for event in &self.events {
             if let Step::More(text) = assembly.push(event)? {
                 stream(&text);
             }
         }
-        assembly.finish()
+        Ok(Answer { context_window: self.context_window, ..assembly.finish()? })
+    }
+
+    /// Whether a note of this failure is about it, and not about a later response with no events.
+    fn is_ended_by(&self, failure: &Failure) -> bool {
+        let is_truncated = failure.remedy == Remedy::Compact;
+        !self.is_over || self.failure.is_none() && (is_truncated || self.assemble(|_| {}).is_err())
     }
 
     /// A recording has no line between two responses, and not every server marks their ends.
@@ -79,8 +95,16 @@ impl Response {
         self.is_over
             || self.api != api
             || event["type"] == "message_start"
+            || event["type"] == "response.created"
             || (self.has_stopped && begins && event["usage"].is_null())
             || (has("role") && self.id != event["id"])
+    }
+}
+
+fn noted_failure(note: &str) -> Option<Failure> {
+    match note.strip_prefix(TRUNCATED) {
+        Some(why) => Some(Failure { remedy: Remedy::Compact, ..Failure::lasting(why.into()) }),
+        None => note.strip_prefix(BROKEN).map(|why| Failure::passing(why.into())),
     }
 }
 
@@ -98,7 +122,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
             remarks.push((line, "this line is not UTF-8".into()));
             continue;
         }
-        let Ok(Line { ctx, provider, event, note, format }) = serde_json::from_str(text) else {
+        let Ok(Line { ctx, provider, event, note, format, context_window }) =
+            serde_json::from_str(text)
+        else {
             remarks.push((line, "this line is not one of a recording".into()));
             continue;
         };
@@ -108,21 +134,20 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
             ));
         }
         let last = open.get(&ctx).and_then(|last| responses.get_mut(*last));
-        let Some((api, event)) = provider.as_deref().and_then(Api::parse).zip(event) else {
-            let why = note.as_ref().and_then(|note| note.strip_prefix(BROKEN));
-            match (last, why) {
-                (Some(last), Some(why))
-                    if !last.is_over
-                        || last.assemble(|_| {}).is_err() && last.failure.is_none() =>
-                {
-                    (last.failure, last.is_over) = (Some(why.into()), true);
+        let Some((api, event)) = provider.as_deref().and_then(Api::from_name).zip(event) else {
+            match (last, note.as_deref().and_then(noted_failure)) {
+                (Some(last), None) if context_window.is_some() => {
+                    last.context_window = context_window;
                 }
-                (_, Some(why)) => {
+                (Some(last), Some(failure)) if last.is_ended_by(&failure) => {
+                    (last.failure, last.is_over) = (Some(failure), true);
+                }
+                (_, Some(failure)) => {
                     open.insert(ctx.clone(), responses.len());
                     responses.push(Response {
-                        failure: Some(why.into()),
+                        failure: Some(failure),
                         is_over: true,
-                        ..Response::new(line, ctx, Api::OpenAi, Value::Null)
+                        ..Response::new(line, ctx, Api::Chat, Value::Null)
                     });
                 }
                 (last, None) => {
@@ -145,7 +170,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
             event["choices"][0]["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
         response.has_stopped |= event["delta"]["stop_reason"].is_string();
         response.is_over = data.trim() == "[DONE]"
-            || event["type"] == "message_stop"
+            || LAST_EVENTS.iter().any(|last| event["type"] == *last)
             || Failure::in_event(&event).is_some();
         response.events.push(data);
     }

@@ -58,6 +58,7 @@ impl Host {
         let shared = Shared {
             config_source: Default::default(),
             cluster: None,
+            providers: Default::default(),
             telegram: Default::default(),
             state,
             state_dir: None,

@@ -5,6 +5,8 @@ mod limits;
 mod network;
 mod plugin;
 mod policy;
+#[expect(missing_docs, reason = "it is public only through `layers`")]
+mod provider;
 mod secrets;
 mod store;
 mod text;
@@ -21,6 +23,7 @@ pub(crate) use limits::Limits;
 pub(crate) use network::ConnectionConfig;
 pub(crate) use plugin::{PluginConfig, to_json};
 pub(crate) use policy::read_policy;
+pub use provider::{ProviderConfig, ProviderCredentials};
 pub(crate) use secrets::Secrets;
 use serde::{Deserialize, de::IgnoredAny};
 pub(crate) use store::{COMMAND, FILES, REDIS, SQLITE, StoreConfig};
@@ -57,6 +60,7 @@ pub(crate) struct Config {
     _server: IgnoredAny,
     #[serde(rename = "members")]
     _members: IgnoredAny,
+    pub(crate) providers: BTreeMap<String, ProviderConfig>,
     pub(crate) telegram: Secrets,
     pub(crate) cluster: Option<Secrets>,
     /// The text, and what errors call it.
@@ -156,7 +160,8 @@ impl Config {
             self.stores.values_mut().flat_map(|own| own.url.iter_mut().chain(&mut own.password));
         let above = self.cluster.iter_mut().chain([&mut self.telegram]);
         let above = above.flat_map(|secrets| secrets.0.values_mut());
-        headers.chain(of_stores).chain(above).flat_map(Template::files)
+        let of_providers = self.providers.values_mut().flat_map(ProviderConfig::templates);
+        headers.chain(of_stores).chain(of_providers).chain(above).flat_map(Template::files)
     }
 
     /// Takes out the directories of skills that lie inside sandboxes.

@@ -27,7 +27,7 @@ use crate::{
 pub use crate::{
     cluster::{ClusterConfig, OpenBucket},
     config::{
-        decode,
+        ProviderConfig, ProviderCredentials, decode,
         values::{Size, Time},
     },
     diagnosis::Diagnosis,

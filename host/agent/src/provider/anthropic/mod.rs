@@ -4,9 +4,23 @@ mod request;
 
 use serde_json::Value;
 
-pub(super) use self::request::encode;
-use super::{Api, Step};
-use crate::{Part, ToolCall, Usage};
+pub(super) use self::request::{default_max_tokens, encode};
+use super::{Api, Step, stop::Stop};
+use crate::{Part, Request, ToolCall, Usage};
+
+pub(super) const VERSION_HEADER: &str = "anthropic-version";
+pub(super) const VERSION: &str = "2026-10-21";
+
+/// The current version has no sampling parameters, so a request with one asks for the one before.
+pub(super) fn version_for(request: &Request) -> &'static str {
+    let samples =
+        ["temperature", "top_k", "top_p"].iter().any(|key| request.options.contains_key(*key));
+    if samples { "2023-06-01" } else { VERSION }
+}
+
+pub(super) fn is_thinking(block: &Value) -> bool {
+    block["type"] == "thinking" || block["type"] == "redacted_thinking"
+}
 
 struct Block {
     index: Value,
@@ -19,8 +33,8 @@ struct Block {
 pub(crate) struct Assembly {
     blocks: Vec<Block>,
     /// With `input` not yet counting what is cached.
-    usage: Usage,
-    pub(super) stop: Option<String>,
+    counts: Usage,
+    pub(super) stop: Option<Stop>,
 }
 
 impl Assembly {
@@ -48,12 +62,15 @@ impl Assembly {
             }
             "message_delta" => {
                 self.count(&event["usage"]);
-                self.stop =
-                    event["delta"]["stop_reason"].as_str().map(Into::into).or(self.stop.take());
+                if let Some(reason) = event["delta"]["stop_reason"].as_str() {
+                    let details = explain(&event["delta"]["stop_details"]);
+                    self.stop = Some(Stop { reason: reason.into(), details });
+                }
             }
             "message_stop" => {
-                self.stop =
-                    self.stop.take().or((!self.blocks.is_empty()).then(|| "end_turn".into()));
+                if self.stop.is_none() && !self.blocks.is_empty() {
+                    self.stop = Some(Stop::new("end_turn"));
+                }
                 return Step::End;
             }
             _ => return Step::Nothing,
@@ -88,7 +105,7 @@ impl Assembly {
 
     /// Each count is the total so far.
     fn count(&mut self, usage: &Value) {
-        let Usage { input, output, cache_read, cache_write } = &mut self.usage;
+        let Usage { input, output, cache_read, cache_write } = &mut self.counts;
         let keys = [
             "input_tokens",
             "output_tokens",
@@ -100,13 +117,21 @@ impl Assembly {
         }
     }
 
-    pub(super) fn finish(mut self) -> (Vec<Part>, Usage, Option<String>) {
-        self.usage += Usage {
-            input: self.usage.cache_read.saturating_add(self.usage.cache_write),
-            ..Usage::default()
-        };
-        (self.blocks.into_iter().filter_map(Block::into_part).collect(), self.usage, self.stop)
+    pub(super) fn usage(&self) -> Usage {
+        let cached = self.counts.cache_read.saturating_add(self.counts.cache_write);
+        Usage { input: self.counts.input.saturating_add(cached), ..self.counts }
     }
+
+    pub(super) fn into_parts(self) -> Vec<Part> {
+        self.blocks.into_iter().filter_map(Block::into_part).collect()
+    }
+}
+
+/// A refusal's category and explanation, of which either may be missing.
+fn explain(details: &Value) -> Option<String> {
+    let given =
+        Vec::from_iter(["category", "explanation"].iter().filter_map(|key| details[key].as_str()));
+    (!given.is_empty()).then(|| given.join(": "))
 }
 
 impl Block {

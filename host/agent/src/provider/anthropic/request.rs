@@ -7,12 +7,15 @@ use serde_json::{Map, Value, value::RawValue};
 
 use crate::{
     File, Message, Part, Request, Role, ToolResult,
-    provider::{Api, files::PDF},
+    provider::{Api, anthropic::is_thinking, files::PDF},
     util::{api_safe, to_json},
 };
 
-/// The API needs a bound, and every current model takes this one.
-const MAX_TOKENS: u32 = 16_000;
+/// The API needs a bound on the answer, also if the server does not tell the model's. Thinking
+/// counts toward it. Every Claude since version 4 takes the larger one.
+pub(crate) fn default_max_tokens(is_claude: bool) -> u32 {
+    if is_claude { 32_000 } else { 16_000 }
+}
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -90,12 +93,19 @@ struct Source<'a> {
 
 /// Of the four breakpoints allowed, the tools and the prompt have one each. The last message has
 /// one to write, and the user's before it one to read, however many blocks lie between.
-pub(crate) fn encode(model: &str, request: &Request, history: &[Arc<Message>]) -> Vec<u8> {
+pub(crate) fn encode(
+    model: &str,
+    request: &Request,
+    history: &[Arc<Message>],
+    max_tokens: u32,
+) -> Vec<u8> {
     let mut messages: Vec<Said<'_>> = Vec::new();
     for message in history {
         let content = Vec::from_iter(message.parts.iter().filter_map(block).map(uncached));
+        let thinks =
+            |block: &Cached<_>| matches!(block.content, Block::Opaque(own) if is_thinking(own));
         match messages.last_mut() {
-            _ if content.iter().all(|block| matches!(block.content, Block::Opaque(_))) => {}
+            _ if content.iter().all(thinks) => {}
             Some(last) if last.role == message.role => last.content.extend(content),
             _ => messages.push(Said { role: message.role, content }),
         }
@@ -117,7 +127,6 @@ pub(crate) fn encode(model: &str, request: &Request, history: &[Arc<Message>]) -
     }));
     cache_up_to_end(&mut system);
     cache_up_to_end(&mut tools);
-    let max_tokens = request.max_tokens.unwrap_or(MAX_TOKENS);
     to_json(&Body {
         model,
         max_tokens,

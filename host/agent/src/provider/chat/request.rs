@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    File, Message, Part, Request, Role, ToolCall, ToolResult,
+    Message, Part, Request, Role, ToolCall, ToolResult,
     provider::{Api, files::PDF},
     util::{api_safe, name_for},
 };
@@ -19,6 +19,8 @@ struct Body<'a> {
     tools: Vec<Offer<'a>>,
     stream: bool,
     stream_options: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_tokens: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_completion_tokens: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -81,11 +83,18 @@ struct Invocation<'a> {
 
 /// OpenAI caches prefixes by itself, and a key keeps a session's requests near that cache. Other
 /// servers may refuse the field.
+pub(crate) fn cache_key(request: &Request, is_vendor: bool) -> Option<String> {
+    (is_vendor && !request.options.contains_key("prompt_cache_key"))
+        .then(|| name_for(&request.tap.session))
+}
+
+/// OpenAI has renamed `max_tokens`, and refuses the old name. Ollama passes over the new one.
 pub(crate) fn encode(
     model: &str,
     request: &Request,
     history: &[Arc<Message>],
     is_vendor: bool,
+    has_renamed_max_tokens: bool,
 ) -> Vec<u8> {
     let mut messages =
         Vec::from_iter(request.system.iter().map(|content| Said::System { content }));
@@ -102,15 +111,20 @@ pub(crate) fn encode(
             parameters: tool.input_schema(),
         },
     });
+    let (max_tokens, max_completion_tokens) = if has_renamed_max_tokens {
+        (None, request.max_tokens)
+    } else {
+        (request.max_tokens, None)
+    };
     let body = Body {
         model,
         messages,
         tools: tools.collect(),
         stream: true,
         stream_options: json!({ "include_usage": true }),
-        max_completion_tokens: request.max_tokens,
-        prompt_cache_key: (is_vendor && !request.options.contains_key("prompt_cache_key"))
-            .then(|| name_for(&request.tap.session)),
+        max_tokens,
+        max_completion_tokens,
+        prompt_cache_key: cache_key(request, is_vendor),
         options: &request.options,
     };
     crate::util::to_json(&body).into()
@@ -128,9 +142,7 @@ fn assistant(parts: &[Part]) -> Option<Said<'_>> {
     for part in parts {
         match part {
             Part::Call(call) => tool_calls.push(called(call)),
-            Part::Opaque { api, value } if api == Api::OpenAi.name() => {
-                reasoning = value.as_object()
-            }
+            Part::Opaque { api, value } if api == Api::Chat.name() => reasoning = value.as_object(),
             _ => {}
         }
     }
@@ -192,14 +204,10 @@ fn user<'a>(parts: &'a [Part], messages: &mut Vec<Said<'a>>) {
 fn block(part: &Part) -> Option<Value> {
     Some(match part {
         Part::Text(text) => json!({ "type": "text", "text": text }),
-        Part::File(File { name, media_type, base64 }) => {
-            match format!("data:{media_type};base64,{base64}") {
-                url if media_type == PDF => {
-                    json!({ "type": "file", "file": { "filename": name, "file_data": url } })
-                }
-                url => json!({ "type": "image_url", "image_url": { "url": url } }),
-            }
+        Part::File(file) if file.media_type == PDF => {
+            json!({ "type": "file", "file": { "filename": file.name, "file_data": file.data_url() } })
         }
+        Part::File(file) => json!({ "type": "image_url", "image_url": { "url": file.data_url() } }),
         _ => return None,
     })
 }

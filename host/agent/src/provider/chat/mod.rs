@@ -6,8 +6,8 @@ mod request;
 use serde_json::{Map, Value};
 
 use self::calls::Calls;
-pub(super) use self::request::encode;
-use super::{Api, Failure, Step};
+pub(super) use self::request::{cache_key, encode};
+use super::{Api, Failure, Step, stop::Stop};
 use crate::{Part, Usage};
 
 /// The fields of a delta in which servers send reasoning that they want back.
@@ -25,17 +25,23 @@ pub(crate) struct Assembly {
     text: String,
     reasoning: Map<String, Value>,
     calls: Calls,
-    usage: Usage,
+    /// What the model has said in place of an answer.
+    refusal: String,
     has_begun: bool,
-    pub(super) stop: Option<String>,
+    pub(super) is_ollama: bool,
+    pub(super) usage: Usage,
+    pub(super) stop: Option<Stop>,
 }
 
 impl Assembly {
     pub(super) fn push(&mut self, chunk: &Value) -> Result<Step, Failure> {
         if chunk == "[DONE]" {
-            self.stop = self.stop.take().or(self.has_begun.then(|| "stop".into()));
+            if self.stop.is_none() && self.has_begun {
+                self.stop_for("stop");
+            }
             return Ok(Step::End);
         }
+        self.is_ollama |= chunk["system_fingerprint"] == "fp_ollama";
         if let usage @ Value::Object(_) = &chunk["usage"] {
             let (count, details) =
                 (|count: &Value| count.as_u64().unwrap_or(0), &usage["prompt_tokens_details"]);
@@ -47,19 +53,32 @@ impl Assembly {
             };
         }
         let choice = &chunk["choices"][0];
+        let step = choice["delta"].as_object().map_or(Step::Nothing, |delta| self.add(delta));
         match choice["finish_reason"].as_str() {
             Some("error") => {
                 return Err(Failure::in_event(choice)
                     .unwrap_or(Failure::passing("its answer ended in an error".into())));
             }
-            Some(reason) if !reason.is_empty() => self.stop = Some(reason.into()),
+            Some(reason) if !reason.is_empty() => self.stop_for(reason),
             _ => {}
         }
-        let Some(delta) = choice["delta"].as_object() else { return Ok(Step::Nothing) };
+        Ok(step)
+    }
+
+    fn stop_for(&mut self, reason: &str) {
+        self.stop = Some(if self.refusal.is_empty() {
+            Stop::new(reason)
+        } else {
+            Stop { reason: "refusal".into(), details: Some(self.refusal.clone()) }
+        });
+    }
+
+    fn add(&mut self, delta: &Map<String, Value>) -> Step {
         let start = self.text.len();
         for (key, value) in delta {
             match (key.as_str(), value) {
-                ("content" | "refusal", Value::String(text)) => self.text += text,
+                ("content", Value::String(text)) => self.text += text,
+                ("refusal", Value::String(text)) => self.refusal += text,
                 ("content", Value::Array(parts)) => {
                     self.text.extend(parts.iter().filter_map(|part| part["text"].as_str()))
                 }
@@ -70,30 +89,23 @@ impl Assembly {
                 _ => {}
             }
         }
-        self.has_begun |= !self.text.is_empty() || !self.calls.is_empty();
+        self.has_begun |=
+            !self.text.is_empty() || !self.calls.is_empty() || !self.refusal.is_empty();
         let adds = |(key, value): (&String, &Value)| {
             key != "role"
                 && !value.is_null()
                 && value != ""
                 && value.as_array().is_none_or(|list| !list.is_empty())
         };
-        Ok(if delta.iter().any(adds) {
-            Step::More(self.text[start..].into())
-        } else {
-            Step::Nothing
-        })
+        if delta.iter().any(adds) { Step::More(self.text[start..].into()) } else { Step::Nothing }
     }
 
-    pub(super) fn finish(self) -> (Vec<Part>, Usage, Option<String>) {
+    pub(super) fn into_parts(self) -> Vec<Part> {
         let opaque = Some(self.reasoning).filter(|fields| !fields.is_empty());
         let opaque = opaque
-            .map(|fields| Part::Opaque { api: Api::OpenAi.name().into(), value: fields.into() });
+            .map(|fields| Part::Opaque { api: Api::Chat.name().into(), value: fields.into() });
         let text = Some(self.text).filter(|text| !text.is_empty()).map(Part::Text);
-        (
-            opaque.into_iter().chain(text).chain(self.calls.finish().map(Part::Call)).collect(),
-            self.usage,
-            self.stop,
-        )
+        opaque.into_iter().chain(text).chain(self.calls.finish().map(Part::Call)).collect()
     }
 }
 
