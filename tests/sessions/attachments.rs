@@ -69,7 +69,7 @@ impl Stage {
 
 #[test]
 fn images_and_pdfs_go_with_their_message_within_the_providers_limits() {
-    for api in Api::BOTH {
+    for api in Api::ALL {
         let world = World::new()
             .file("shot.JPG", PNG)
             .file("a.pdf", "%PDF-1.7")
@@ -82,7 +82,7 @@ fn images_and_pdfs_go_with_their_message_within_the_providers_limits() {
             .concat();
         provider.run(&world, &[&["look", "--mount", "."], &attach[..]].concat()).ok();
         let message =
-            provider.bodies()[0]["messages"].as_array().unwrap().last().unwrap().to_string();
+            history(&provider.bodies()[0]).as_array().unwrap().last().unwrap().to_string();
         assert_has!(
             message,
             "look",
@@ -95,10 +95,7 @@ fn images_and_pdfs_go_with_their_message_within_the_providers_limits() {
             (message.matches("<attachments>").count(), message.matches("att_").count()),
             (1, 4)
         );
-        assert_eq!(
-            message.contains("larger than the model's provider takes"),
-            api == Api::Anthropic
-        );
+        assert_eq!(message.contains("larger than the model's provider takes"), api.is_anthropic());
         assert_eq!(
             provider.messages().to_string().matches("iVBORw0KGgoAAA==").count(),
             2,

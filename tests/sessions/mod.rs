@@ -6,11 +6,15 @@ mod crashes;
 mod forks;
 mod hooks;
 mod limits;
+mod local_models;
 mod native;
 pub(crate) mod provider;
+mod providers;
+mod reasoning;
 mod running;
+mod sdks;
+mod stops;
 mod streams;
-mod strict;
 mod subagents;
 mod turns;
 mod upstream;
@@ -27,7 +31,7 @@ use toolcell_agent::{
     Sessions, SessionsBuilder, Status, ToolResult,
 };
 
-use self::provider::{Api, Provider, Reply};
+use self::provider::{Api, Provider, Reply, history};
 use crate::support::*;
 
 /// Sessions of the agent `main`, whose model is a function, and all that it has been asked.

@@ -6,7 +6,7 @@ use super::*;
 
 #[test]
 fn a_run_works_in_the_sandbox_streams_and_ends_with_the_diff() {
-    for api in Api::BOTH {
+    for api in Api::ALL {
         let world = World::new().file("README.md", "old\n");
         let edit = json!({ "path": "README.md", "edits": [{ "old": "old", "new": "new" }] });
         let replies = [

@@ -99,7 +99,8 @@ fn cut_off_arguments_run_nothing_and_the_model_is_told() {
         ],
     );
     assert_eq!((outcome.reason, stage.held()), (Reason::Completed, 0));
-    assert_eq!(tool_messages(&provider).iter().filter(|told| told.contains("cut off")).count(), 4);
+    assert_eq!(tool_messages(&provider).iter().filter(|told| told.contains("cut off")).count(), 3);
+    assert_eq!(provider.bodies()[3], provider.bodies()[4], "one that broke off is asked for again");
     let (outcome, provider, stage) = outcome_of(
         Api::Anthropic,
         [Reply::call("write_file", half), Reply::call("no such.tool", "[1]")],
@@ -167,28 +168,36 @@ fn reasoning_goes_back_unchanged_and_in_order_after_a_restart() {
 }
 
 #[test]
-fn an_error_event_is_retried_only_if_nothing_was_emitted() {
+fn an_error_in_the_stream_is_retried_and_the_text_starts_again() {
     let error = json!({ "type": "error", "error": { "type": "overloaded_error", "message": "Overloaded" } });
-    for api in Api::BOTH {
-        let text = match api {
-            Api::OpenAi => chunk(json!({ "content": "Half" }), None),
-            Api::Anthropic => {
-                json!({ "type": "content_block_delta", "index": 0, "delta": { "type": "text_delta", "text": "Half" } })
-            }
+    for api in Api::ALL {
+        let (text, error) = match api {
+            Api::OpenAi => (chunk(json!({ "content": "Half" }), None), error.clone()),
+            Api::Responses => (
+                json!({ "type": "response.output_text.delta", "output_index": 0, "delta": "Half" }),
+                json!({ "type": "response.failed", "response": { "error": { "code": "server_error", "message": "Overloaded" } } }),
+            ),
+            Api::Anthropic | Api::Claude => (
+                json!({ "type": "content_block_delta", "index": 0, "delta": { "type": "text_delta", "text": "Half" } }),
+                error.clone(),
+            ),
         };
-        let (outcome, ..) =
-            outcome_of(api, [Reply::stream(sse([error.clone()])), Reply::stream("")]);
-        assert_eq!(outcome.message.as_deref(), Some("done"));
-        for (stream, why) in
-            [(sse([text.clone(), error.clone()]), "Overloaded"), (sse([text.clone()]), "broke off")]
-        {
-            let (outcome, provider, _) = outcome_of(api, [Reply::stream(stream)]);
-            assert_eq!(
-                (outcome.reason, outcome.message, provider.bodies().len()),
-                (Reason::Failed, None, 1)
-            );
-            assert_has!(outcome.error.unwrap(), why);
-        }
+        let replies = [Reply::stream(sse([text.clone(), error])), Reply::stream(sse([text]))];
+        let provider = Provider::new(api, replies);
+        let stage = provider.stage(cell());
+        let shown = Arc::new(Mutex::new(String::new()));
+        let listener = Arc::clone(&shown);
+        let running = stage.session().run().message("go").on_event(move |event| match event.kind {
+            EventKind::Text { text, .. } => listener.lock().unwrap().push_str(&text),
+            EventKind::Restarted { .. } => listener.lock().unwrap().push('|'),
+            _ => {}
+        });
+        let outcome = Cell::wait(running.into_future()).unwrap();
+        assert_eq!((outcome.message.as_deref(), provider.requests()), (Some("done"), 3));
+        // In a cluster, text that is live may not arrive.
+        let shown = shown.lock().unwrap();
+        assert_eq!(shown.rsplit('|').next(), Some("done"));
+        assert!(in_cluster() || *shown == "Half|Half|done", "{shown}");
     }
     let (outcome, ..) = outcome_of(Api::OpenAi, vec![Reply::stream("data: [DONE]\n\n"); 3]);
     assert_has!(outcome.error.unwrap(), "broke off", "3 attempts");
@@ -229,7 +238,7 @@ fn statuses_wait_retry_or_fail() {
         json!({ "error": { "type": kind, "code": kind, "message": "said test-key-0123" } })
             .to_string()
     };
-    for api in Api::BOTH {
+    for api in Api::ALL {
         let start = Instant::now();
         let (outcome, ..) = outcome_of(
             api,
@@ -242,6 +251,7 @@ fn statuses_wait_retry_or_fail() {
         let lasting = [
             (400, "", "invalid_request_error"),
             (429, "", "insufficient_quota"),
+            (429, "", "enforced_spend_limit_reached"),
             (401, "", "authentication_error"),
             (429, "retry-after: 86400\r\n", "rate_limit_error"),
         ];
@@ -261,9 +271,10 @@ fn a_stream_that_stalls_times_out() {
         [
             Reply::Stall(": wait\n\n".into()),
             Reply::Stall(sse([chunk(json!({ "content": "Half" }), None)])),
+            Reply::Stall(String::new()),
         ],
     );
-    assert_has!(outcome.error.unwrap(), "sent nothing for 2s", "stall_timeout", "2 attempts");
+    assert_has!(outcome.error.unwrap(), "sent nothing for 2s", "stall_timeout", "3 attempts");
 }
 
 #[test]
@@ -278,29 +289,43 @@ fn the_stream_of_a_real_llama_cpp_server_gives_its_call() {
     assert_has!(call["function"]["arguments"], "path");
 }
 
-#[test]
-fn empty_deltas_do_not_keep_a_stalled_stream_alive() {
-    let web = Web::new(|_, wire| {
+/// A provider that sends `beat` every 50 ms, so many times, and then `rest`.
+fn beating(api: Api, beat: String, beats: usize, rest: String) -> Provider {
+    let web = Web::new(move |request, wire| {
+        if request.method == "GET" {
+            return wire.reply(404, "", b"");
+        }
         wire.start(200, "")?;
-        wire.write_all(sse([chunk(json!({ "content": "Half" }), None)]).as_bytes())?;
-        loop {
-            wire.write_all(
-                sse([chunk(json!({ "role": "assistant", "content": "" }), None)]).as_bytes(),
-            )?;
+        for _ in 0..beats {
+            wire.write_all(beat.as_bytes())?;
             std::thread::sleep(Duration::from_millis(50));
         }
+        wire.write_all(rest.as_bytes())
     });
-    let stage = Provider { api: Api::OpenAi, web }.stage(cell());
-    assert_has!(run(&stage.session(), "go").error.unwrap(), "stall_timeout");
+    Provider { api, web }
 }
 
 #[test]
-fn an_answer_that_is_cut_short_says_so_and_an_empty_one_fails() {
-    let cut = |delta: Value| Reply::stream(sse([chunk(delta, Some("length"))]));
-    let (outcome, ..) = outcome_of(Api::OpenAi, [cut(json!({ "content": "Half" }))]);
-    assert_eq!((outcome.reason, outcome.cut_short.as_deref()), (Reason::Completed, Some("length")));
-    let (outcome, ..) = outcome_of(Api::OpenAi, [cut(json!({ "reasoning_content": "Hm" }))]);
-    assert_has!(outcome.error.unwrap(), "cut short (length)", "max_tokens");
+fn pings_and_comments_keep_a_thinking_model_alive() {
+    let answer = blocks(vec![(json!({ "type": "text", "text": "At last." }), vec![])], "end_turn");
+    for beat in [sse([json!({ "type": "ping" })]), ": keep-alive\n\n".into()] {
+        let provider = beating(Api::Anthropic, beat, 60, answer.clone());
+        let stage = provider.stage(cell());
+        let outcome = run(&stage.session(), "go");
+        assert_eq!((outcome.message.as_deref(), provider.requests()), (Some("At last."), 1));
+    }
+}
+
+#[test]
+fn empty_deltas_do_not_keep_a_stream_alive_for_ever() {
+    let beat = sse([chunk(json!({ "role": "assistant", "content": "" }), None)]);
+    let provider = beating(Api::OpenAi, beat, usize::MAX, String::new());
+    let stage = provider.stage(World::new().configured("sessions.stall_timeout = '500ms'", Held));
+    assert_has!(
+        run(&stage.session(), "go").error.unwrap(),
+        "only keep-alives for 6s",
+        "stall_timeout"
+    );
 }
 
 #[test]

@@ -90,8 +90,8 @@ fn it_keeps_each_event_as_it_came_and_no_key_and_faults_are_pointed_out() {
 #[test]
 fn a_recording_plays_back_as_the_model_with_its_subagents() {
     let config = "[agents.default]\nsubagents = ['helper']\n[agents.helper]\nprompt = 'Help.'\nsandbox = 'Fork'\nmodel = 'MODEL'";
-    for api in Api::BOTH {
-        let provider = Provider::answering(api, |body| match body["messages"].to_string() {
+    for api in Api::ALL {
+        let provider = Provider::answering(api, |body| match history(body).to_string() {
             all if all.contains("answer of") && all.contains("write_file") => {
                 Reply::text("Wrote it.")
             }

@@ -129,6 +129,10 @@ impl Web {
         self.seen.lock().unwrap().len()
     }
 
+    pub(crate) fn count_of(&self, method: &str) -> usize {
+        self.seen.lock().unwrap().iter().filter(|request| request.method == method).count()
+    }
+
     pub(crate) fn last(&self) -> Request {
         self.seen().pop().unwrap()
     }

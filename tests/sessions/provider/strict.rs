@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::*;
+use super::super::*;
+
+pub(super) const MAX_TOKENS: u64 = 64_000;
 
 type Checked = Result<(), String>;
 
@@ -47,9 +49,12 @@ fn tools<'a>(tools: impl Iterator<Item = &'a Value>, schema: &str) -> Checked {
     Ok(())
 }
 
-pub(super) fn openai(request: &Request, body: &Value) -> Checked {
+pub(super) fn chat(request: &Request, body: &Value) -> Checked {
     require!(request.headers.contains("authorization: Bearer test-key-0123\n"), "no key");
-    keys(body, "model messages tools stream stream_options max_completion_tokens temperature")?;
+    keys(
+        body,
+        "model messages tools stream stream_options max_tokens max_completion_tokens temperature",
+    )?;
     require!(
         body["stream"] == true && body["tools"] != json!([]),
         "no stream, or an empty list of tools"
@@ -128,14 +133,94 @@ pub(super) fn openai(request: &Request, body: &Value) -> Checked {
     Ok(())
 }
 
-pub(super) fn anthropic(request: &Request, body: &Value) -> Checked {
+pub(super) fn responses(request: &Request, body: &Value) -> Checked {
+    require!(request.headers.contains("authorization: Bearer test-key-0123\n"), "no key");
+    keys(body, "model instructions input tools stream store max_output_tokens temperature")?;
+    require!(body["stream"] == true && body["store"] == false, "no stream, or it would be stored");
     require!(
-        request.headers.contains("x-api-key: test-key-0123\n")
-            && request.headers.contains("anthropic-version: 2023-06-01\n"),
-        "no key or version"
+        list(&body["tools"])
+            .iter()
+            .all(|tool| tool["type"] == "function" && tool["strict"] == false),
+        "a strict tool must require all its properties"
     );
-    keys(body, "model messages system tools stream max_tokens temperature")?;
-    require!(body["stream"] == true && body["max_tokens"].is_u64(), "no stream, or no max_tokens");
+    tools(list(&body["tools"]).iter(), "parameters")?;
+    let items = list(&body["input"]);
+    let (mut open, mut call_ids) = (Vec::new(), BTreeSet::new());
+    // Whether the items since the last input began with reasoning.
+    let mut has_reasoned = false;
+    for (index, item) in items.iter().enumerate() {
+        let (kind, id) = (item["type"].as_str().unwrap_or_default(), &item["id"]);
+        match kind {
+            "reasoning" => {
+                keys(item, "type id summary encrypted_content")?;
+                require!(item["encrypted_content"].is_string(), "Item with id {id} not found");
+                require!(
+                    items
+                        .get(index + 1)
+                        .is_some_and(|next| next["id"] == item["encrypted_content"]),
+                    "Item {id} of type 'reasoning' was provided without its required following item."
+                );
+                has_reasoned = true;
+            }
+            "function_call" => {
+                let is_new = call_ids.insert(item["call_id"].to_string());
+                require!(
+                    is_name(&item["name"]) && is_name(&item["call_id"]) && is_new,
+                    "a bad call"
+                );
+                open.push(&item["call_id"]);
+            }
+            "function_call_output" => {
+                let call = open.iter().position(|id| **id == item["call_id"]);
+                open.remove(call.ok_or("No tool call found for function call output")?);
+                list(&item["output"]).iter().try_for_each(input_block)?;
+                has_reasoned = false;
+            }
+            "message" if item["role"] == "user" => {
+                require!(open.is_empty(), "No tool output found for function call");
+                list(&item["content"]).iter().try_for_each(input_block)?;
+                has_reasoned = false;
+            }
+            "message" => require!(
+                list(&item["content"]).iter().all(|block| block["type"] == "output_text"),
+                "an assistant's text is output_text"
+            ),
+            _ => return Err(format!("the item {kind}")),
+        }
+        require!(
+            id.is_null() || has_reasoned,
+            "Item {id} of type '{kind}' was provided without its required 'reasoning' item"
+        );
+    }
+    require!(open.is_empty(), "No tool output found for function call");
+    Ok(())
+}
+
+fn input_block(block: &Value) -> Checked {
+    let starts = |key: &str, start| block[key].as_str().is_some_and(|url| url.starts_with(start));
+    let is_fit = match block["type"].as_str().unwrap_or_default() {
+        "input_text" => block["text"].is_string(),
+        "input_image" => starts("image_url", "data:image/"),
+        "input_file" => {
+            starts("file_data", "data:application/pdf;base64,") && block["filename"].is_string()
+        }
+        _ => false,
+    };
+    require!(is_fit, "a bad block: {:.200}", block.to_string());
+    Ok(())
+}
+
+pub(super) fn anthropic(request: &Request, body: &Value) -> Checked {
+    require!(request.headers.contains("x-api-key: test-key-0123\n"), "no key");
+    let versions =
+        request.headers.lines().filter_map(|line| line.strip_prefix("anthropic-version: "));
+    match Vec::from_iter(versions)[..] {
+        ["2026-10-21"] => keys(body, "model messages system tools stream max_tokens")?,
+        ["2023-06-01"] => keys(body, "model messages system tools stream max_tokens temperature")?,
+        _ => return Err("no version".into()),
+    }
+    let is_bounded = body["max_tokens"].as_u64().is_some_and(|tokens| tokens <= MAX_TOKENS);
+    require!(body["stream"] == true && is_bounded, "no stream, or a bad max_tokens");
     require!(
         body.to_string().matches(r#""cache_control":{"type":"ephemeral"}"#).count() <= 4,
         "more than 4 cache breakpoints"
@@ -143,7 +228,11 @@ pub(super) fn anthropic(request: &Request, body: &Value) -> Checked {
     tools(list(&body["tools"]).iter(), "input_schema")?;
     list(&body["system"]).iter().try_for_each(block)?;
     let (messages, mut open, mut ids) = (list(&body["messages"]), Vec::new(), BTreeSet::new());
-    require!(messages.len() % 2 == 1, "the last message must be the user's");
+    let last_block = messages.last().and_then(|message| list(&message["content"]).last());
+    let is_paused = last_block.is_some_and(|block| block["type"] == "server_tool_use");
+    require!(messages.len() % 2 == 1 || is_paused, "this model does not support prefill");
+    let images = body.to_string().matches(r#""type":"image""#).count();
+    require!(images <= 20, "image dimensions exceed the limit for many-image requests");
     for (message, role) in messages.iter().zip(["user", "assistant"].iter().cycle()) {
         let blocks = list(&message["content"]);
         require!(
@@ -189,6 +278,7 @@ fn block(value: &Value) -> Checked {
             value["input"].is_object() && is_name(&value["name"]),
             "type id name input cache_control",
         ),
+        "server_tool_use" => (value["input"].is_object(), "type id name input"),
         "tool_result" => (
             list(&value["content"]).iter().try_for_each(block).is_ok(),
             "type tool_use_id content is_error cache_control",
