@@ -183,6 +183,7 @@ fn serve(hear: impl Fn(&[u8]) + Send + Sync + 'static) -> Result<String> {
         loop {
             let head =
                 reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+            // A request without a body asks for the model's limits, and gets no answer.
             let length =
                 head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last();
             body.resize(length.ok_or(io::ErrorKind::UnexpectedEof)?, 0);

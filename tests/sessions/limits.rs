@@ -22,7 +22,7 @@ fn an_attachment_may_have_attachment_size() {
 }
 
 #[test]
-fn the_newest_20_images_are_sent_and_the_others_named() {
+fn up_to_20_images_are_sent_and_the_others_named() {
     let provider = Provider::new(Api::OpenAi, []);
     let stage = provider.stage(World::new().mount(Held));
     let session = stage.session();
@@ -38,7 +38,7 @@ fn the_newest_20_images_are_sent_and_the_others_named() {
         let sent = provider.messages().to_string();
         (sent.matches("data:image/png").count(), sent.matches("is not shown").count())
     };
-    assert_eq!([1..=1, 2..=20, 21..=21].map(send), [(1, 0), (20, 0), (20, 1)]);
+    assert_eq!([1..=1, 2..=20, 21..=21, 22..=42].map(send), [(1, 0), (20, 0), (10, 11), (20, 22)]);
     assert_has!(provider.messages(), r#"shot-1.png\" is not shown"#);
 }
 

@@ -87,7 +87,8 @@ fn a_request_that_can_never_fit_fails_and_names_the_setting_and_so_does_its_repl
         let prompt = "word ".repeat(3000);
         let mut command = provider.command(&world, &[&prompt]);
         let ran = Ran::of(command.env("TOOLCELL_PROVIDER_EVENTS", "1"), b"");
-        assert_has!(ran.fails(1), "read only 2048 tokens", "OLLAMA_CONTEXT_LENGTH");
+        assert_eq!(ran.code, 1);
+        assert_has!(ran.stderr, "read only 2048 tokens", "OLLAMA_CONTEXT_LENGTH");
         let recording = world.home.join("provider-events/s.jsonl");
         let replayed = world.cli(&["run", &prompt, "--replay", recording.to_str().unwrap()]);
         assert_has!(replayed.fails(1), "read only 2048 tokens");

@@ -150,7 +150,7 @@ fn the_config_shapes_an_agent_and_its_mistakes_are_named() {
     let body = provider.bodies().remove(0);
     assert_eq!(body["messages"], json!([{ "role": "user", "content": "go" }]));
     assert_eq!(
-        (&body["tools"], &body["max_completion_tokens"], &body["temperature"]),
+        (&body["tools"], &body["max_tokens"], &body["temperature"]),
         (&Value::Null, &json!(7), &json!(0.5))
     );
 

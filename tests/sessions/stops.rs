@@ -46,7 +46,9 @@ fn an_answer_that_reaches_max_tokens_is_continued_and_joined() {
 fn an_answer_that_never_ends_fails_and_can_be_resumed() {
     let provider = Provider::new(Api::Claude, vec![Reply::cut("max_tokens", "and "); 4]);
     let world = World::new();
-    assert_has!(provider.run(&world, &["go"]).fails(1), "still cut short (length)", "max_tokens");
+    let ran = provider.run(&world, &["go"]);
+    assert_eq!((ran.code, &*ran.stdout), (1, "and and and and \n"));
+    assert_has!(ran.stderr, "still cut short (length)", "max_tokens");
     assert_eq!(provider.requests(), 4);
     assert_eq!(provider.run(&world, &["--session", "s"]).ok(), "done\n");
 }

@@ -119,6 +119,9 @@ impl<'a> Attempts<'a> {
         {
             request.tap.discard(answer.usage);
             request.tap.track.truncated(&failure.why);
+            request
+                .tap
+                .notice(format!("the answer of {} is discarded: {}", provider.name, failure.why));
             return Err(Failure { is_recorded: true, ..failure });
         }
         if let Some(tokens) = answer.context_window {

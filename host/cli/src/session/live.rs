@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use toolcell_agent::{Event, EventKind};
+use toolcell_agent::{Event, EventKind, Part};
 
 use crate::terminal::{self, brief};
 
@@ -42,6 +42,12 @@ pub(super) fn printer(session: &str, json: bool) -> impl Fn(Event) + Send + Sync
                 line.is_open.store(!text.ends_with('\n'), Relaxed);
                 drop(terminal::piece(text));
             }
+            return;
+        }
+        // The next answer goes on in the middle of the line.
+        if let EventKind::Answer { cut_short: Some(_), parts, .. } = &event.kind
+            && !parts.iter().any(|part| matches!(part, Part::Call(_)))
+        {
             return;
         }
         line.end();
