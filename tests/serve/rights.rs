@@ -179,6 +179,8 @@ fn a_task_that_waits_has_only_the_rights_that_its_sender_has_by_then() {
         let approval = json!({ "call_id": call, "approved": true });
         second.json(BOB, "POST /v1/sessions/talk/approvals", approval).ok();
         second.wait_until("talk", "completed");
+        let events = second.bare(BOB, "GET /v1/sessions/talk/events?follow=false").text();
+        assert_has!(events, r#""approved":true,"member":"bob""#);
         assert_has!(provider.messages(), said);
         assert_eq!(api.count(), usize::from(later == CONNECTED));
     }

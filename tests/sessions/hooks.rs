@@ -1,7 +1,7 @@
 //! Hooks, approvals and waits.
 
 use toolcell::{Error, Result};
-use toolcell_agent::{Context, Flow, Hooks, ToolCall, Verdict, async_trait};
+use toolcell_agent::{Context, Decision, Flow, Hooks, ToolCall, Verdict, async_trait};
 
 use super::*;
 
@@ -112,7 +112,7 @@ fn a_call_waits_for_approval_with_no_lock_and_across_a_restart() {
 
     let waiting = || info(&session).approvals.first().map(|approval| approval.call.id.clone());
     assert_has!(Cell::wait(session.approve("other")).unwrap_err(), "no call `other`");
-    Cell::wait(session.approve(&waiting().unwrap())).unwrap();
+    Cell::wait(session.decide(&waiting().unwrap(), Decision::approve().by("ada"))).unwrap();
     let running = Cell::spawn(session.run().into_future());
     eventually("the second waits", || waiting().is_some());
     Cell::wait(session.deny(&waiting().unwrap(), "too risky")).unwrap();
@@ -123,6 +123,11 @@ fn a_call_waits_for_approval_with_no_lock_and_across_a_restart() {
         (Reason::Completed, 2)
     );
     assert_has!(stage.results()[2..].join("|"), "too risky|", "a new message");
+    let decisions = events(&session).into_iter().filter_map(|event| match event {
+        EventKind::Decided { approved, member, .. } => Some((approved, member)),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(decisions), [(true, Some("ada".into())), (false, None)]);
     assert_eq!(
         (log(&session).matches("start").count(), log(&session).matches("before").count()),
         (1, 4)

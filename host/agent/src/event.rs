@@ -80,9 +80,9 @@ pub enum EventKind {
         #[serde(serialize_with = "shown")]
         call: Option<ToolCall>,
     },
-    /// Someone has decided on a call.
+    /// Someone has decided on a call. `member` is who, unless it was in no member's name.
     #[non_exhaustive]
-    Decided { call_id: String, approved: bool },
+    Decided { call_id: String, approved: bool, member: Option<String> },
     /// From here on the model gets a summary in place of older messages.
     #[non_exhaustive]
     Compacted { summary: String, usage: Usage },

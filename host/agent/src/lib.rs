@@ -43,7 +43,7 @@ pub use machine::Reason;
 pub use message::{File, Message, Part, Role, ToolCall, ToolResult};
 pub use model::{Answer, Model, Request, Usage};
 pub use provider::Provider;
-pub use session::{Approval, Info, Input, Outcome, Run, Session, SessionBuilder, Status};
+pub use session::{Approval, Decision, Info, Input, Outcome, Run, Session, SessionBuilder, Status};
 pub use sessions::{Sessions, SessionsBuilder};
 pub use thread::Threads;
 pub use wire::{Finding, Wire};

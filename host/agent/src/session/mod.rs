@@ -1,5 +1,6 @@
 //! A handle to one session, and what can be added to its thread from outside a run.
 
+mod decision;
 mod info;
 mod new;
 mod run;
@@ -10,6 +11,7 @@ use std::{fmt, sync::Arc};
 use toolcell::{ErrorKind, Member, Result, Sandbox};
 
 pub use self::{
+    decision::Decision,
     info::{Approval, Info, Status},
     new::{SessionBuilder, new_id},
     run::{Outcome, Run},
@@ -194,31 +196,6 @@ impl Session {
         self.add(|thread| (!thread.context.is_empty()).then_some(Entry::CompactionAsked))
             .await
             .map(drop)
-    }
-
-    /// Lets a call that [waits](Info::approvals) run.
-    pub async fn approve(&self, call_id: &str) -> Result<()> {
-        self.decide(call_id, None).await
-    }
-
-    /// Refuses a call that waits. The model is told why.
-    pub async fn deny(&self, call_id: &str, why: impl Into<String>) -> Result<()> {
-        self.decide(call_id, Some(why.into())).await
-    }
-
-    async fn decide(&self, id: &str, refusal: Option<String>) -> Result<()> {
-        let decision = |thread: &Thread| {
-            let found = thread.calls.iter().position(|open| open.call.id == id);
-            let call = found.filter(|call| thread.machine.awaits_approval(*call))?;
-            Some(Entry::Decided { call, id: id.into(), refusal: refusal.clone() })
-        };
-        match self.add(decision).await? {
-            Some(_) => Ok(()),
-            None => Err(invalid(format!(
-                "no call `{id:.100}` of the session `{}` waits for approval",
-                self.id()
-            ))),
-        }
     }
 
     /// Has the run end as cancelled, wherever it is, and returns whether there was one to end. The

@@ -148,6 +148,8 @@ pub(crate) enum Entry {
         call: usize,
         id: String,
         refusal: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        member: Option<String>,
     },
     Result {
         call: usize,
@@ -252,8 +254,8 @@ impl Entry {
             }
             Self::Compacted { replaces: 0, .. } => return None,
             Self::Compacted { summary, usage, .. } => EventKind::Compacted { summary, usage },
-            Self::Decided { id, refusal, .. } => {
-                EventKind::Decided { call_id: id, approved: refusal.is_none() }
+            Self::Decided { id, refusal, member, .. } => {
+                EventKind::Decided { call_id: id, approved: refusal.is_none(), member }
             }
             Self::Result { result, usage, .. } => EventKind::Result { result, usage },
             Self::Ended { reason, error } => EventKind::Ended { reason, error },

@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use toolcell::Host;
 use toolcell_agent::{
-    Session, Sessions, SessionsBuilder,
+    Decision, Session, Sessions, SessionsBuilder,
     layers::{DEFAULT_AGENT, DEFAULT_DENIAL, without_tool_check},
 };
 
@@ -89,6 +89,10 @@ impl Which {
     async fn find(&self) -> Result<Session> {
         Ok(sessions(&self.config).await?.get(&self.id).await?)
     }
+
+    async fn decide(&self, call: &str, decision: Decision) -> Result<()> {
+        Ok(self.find().await?.decide(call, decision.by(run::MEMBER)).await?)
+    }
 }
 
 pub(crate) fn open(host: &Host) -> SessionsBuilder {
@@ -125,8 +129,10 @@ pub(crate) async fn manage(command: Command) -> Result<()> {
                 "It is not running, so there is nothing to cancel."
             });
         }
-        Command::Approve { which, call } => which.find().await?.approve(&call).await?,
-        Command::Deny { which, call, reason } => which.find().await?.deny(&call, reason).await?,
+        Command::Approve { which, call } => which.decide(&call, Decision::approve()).await?,
+        Command::Deny { which, call, reason } => {
+            which.decide(&call, Decision::deny(reason)).await?
+        }
         Command::Remove(which) => which.find().await?.remove().await?,
     }
     Ok(())

@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Whom the command's turns act for. They have all that the config grants.
-const MEMBER: &str = "local";
+pub(super) const MEMBER: &str = "local";
 
 fn operator() -> Member {
     let all = ["*"];

@@ -115,10 +115,11 @@ fn describe(event: EventKind) -> Option<String> {
             format!("  call {} waits for approval", brief(&call.id, 64))
         }
         EventKind::Waiting { .. } => "\nwaits for a message".into(),
-        EventKind::Decided { call_id: call, approved, .. } => format!(
-            "  call {} is {}",
+        EventKind::Decided { call_id: call, approved, member, .. } => format!(
+            "  call {} is {}{}",
             brief(&call, 64),
-            if approved { "approved" } else { "denied" }
+            if approved { "approved" } else { "denied" },
+            member.map(|name| format!(" by {}", brief(&name, 64))).unwrap_or_default()
         ),
         EventKind::Compacted { summary, .. } => {
             under("\nolder turns are replaced by this summary:".into(), &summary)

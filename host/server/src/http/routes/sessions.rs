@@ -258,19 +258,15 @@ pub(super) async fn decide(
         info = root.info().await?;
     }
     caller.check_runnable(&root, &info, info.next_model.as_deref()).await?;
-    let add = async move {
-        match decision.approved {
-            true => session.approve(&decision.call_id).await,
-            false => {
-                session
-                    .deny(
-                        &decision.call_id,
-                        decision.reason.unwrap_or_else(|| DEFAULT_DENIAL.into()),
-                    )
-                    .await
-            }
-        }
+    let mut decided = if decision.approved {
+        toolcell_agent::Decision::approve()
+    } else {
+        toolcell_agent::Decision::deny(decision.reason.unwrap_or_else(|| DEFAULT_DENIAL.into()))
     };
+    if let Some(member) = &caller.member {
+        decided = decided.by(member.name());
+    }
+    let add = async move { session.decide(&decision.call_id, decided).await };
     app.add_and_run(&caller, root, Wish::Pending, add).await.map(|()| StatusCode::ACCEPTED)
 }
 
