@@ -1,6 +1,8 @@
 //! The MCP server, on the wire.
 
+pub(crate) mod catalog;
 mod input;
+pub(crate) mod upstream;
 
 use std::{fs, process::Stdio};
 

@@ -191,3 +191,26 @@ fn a_callback_gives_each_tenant_and_member_their_own() {
     assert_has!(fetch(None).unwrap_err(), "no secret `github` for `acme`");
     assert_eq!(web.seen().len(), 1);
 }
+
+#[test]
+fn a_guest_cannot_say_whom_its_request_is_for() {
+    let web = Web::new(|request, wire| match request.target.as_str() {
+        "/moved" => wire.reply(307, "location: /here\r\n", b""),
+        _ => wire.reply(200, "", b""),
+    });
+    let api = connection(&web.url(""), SECRET);
+    let cell = fetching(&format!("{api}\ntenant_header = 'x-tenant'\nmember_header = 'x-member'"));
+    let claims = json!({ "x-tenant": "other", "x-member": "other" });
+    let fetch = || Call::new("fetch", json!({ "url": web.url("/moved"), "headers": claims }));
+    cell.send(fetch()).unwrap();
+    let ada = Member::new("ada").tools(["*"]).connections(["api"]);
+    cell.send(fetch().member(ada)).unwrap();
+    let said = Vec::from_iter(web.seen().into_iter().map(|request| {
+        let mut lines =
+            Vec::from_iter(request.headers.lines().filter(|line| line.starts_with("x-")));
+        lines.sort_unstable();
+        lines.join(", ")
+    }));
+    let for_ada = "x-member: ada, x-tenant: local";
+    assert_eq!(said, ["x-tenant: local", "x-tenant: local", for_ada, for_ada]);
+}

@@ -158,9 +158,22 @@ fn another_members_turn_is_not_shown_an_image_and_removing_the_session_deletes_i
     let is_shown = || matches!(stage.last().messages[0].parts.last(), Some(Part::File(_)));
     assert_eq!((is_shown(), stage.last().tools.len()), (true, 3));
     run(&session, Input::new("and I?").member(everything("b")));
-    assert_eq!((is_shown(), stage.last().tools.len()), (false, 1));
+    assert_eq!((is_shown(), stage.last().tools.len()), (false, 3));
     Cell::wait(session.remove()).unwrap();
     assert_eq!((stage.state(&id), stage.is_stored("PNG")), (State::Discarded, false));
+}
+
+#[test]
+fn the_first_attachment_changes_neither_the_tools_nor_the_prompt() {
+    let stage = obedient(World::new().mount(Held));
+    let session = stage.session();
+    assert_eq!(
+        stage.tool(&session, "a", "attachment_list", json!({})).text(),
+        r#"{"attachments":[]}"#
+    );
+    stage.give(&session, "a.png", PNG);
+    let prefix = |asked: &Asked| format!("{:?} {:?}", asked.system, asked.tools);
+    assert_eq!(prefix(&stage.last()), prefix(&stage.asked()[0]));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Hooks, approvals and waits.
 
+mod nested;
+
 use toolcell::{Error, Result};
 use toolcell_agent::{Context, Decision, Flow, Hooks, ToolCall, Verdict, async_trait};
 

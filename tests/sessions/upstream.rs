@@ -1,5 +1,8 @@
 //! Other MCP servers' tools.
 
+mod programs;
+mod protocol;
+
 use super::*;
 
 fn staged(url: &str, answer: Answer) -> Stage {
@@ -17,6 +20,19 @@ fn staged(url: &str, answer: Answer) -> Stage {
 
 fn offers(stage: &Stage) -> usize {
     stage.last().tools.iter().filter(|tool| tool.name().starts_with("up__")).count()
+}
+
+/// Of a run that completes.
+fn notices(session: &Session, input: impl Into<Input>) -> String {
+    let notices = Arc::new(Mutex::new(String::new()));
+    let own = Arc::clone(&notices);
+    let run = session.run().message(input).on_event(move |event| {
+        if let EventKind::Notice { text, .. } = event.kind {
+            *own.lock().unwrap() += &text;
+        }
+    });
+    assert_eq!(Cell::wait(run.into_future()).unwrap().reason, Reason::Completed);
+    notices.lock().unwrap().clone()
 }
 
 #[test]
@@ -47,11 +63,11 @@ fn a_real_server_is_called_with_each_turns_own_credentials() {
         );
         assert_eq!((results[2].text(), results[3].is_error, offers(&stage)), ("3".into(), true, 3));
 
-        for input in [Input::new("go"), Input::new("go").member(Member::new("c").tools(["*"]))] {
-            run(&session, input);
-            assert_eq!(offers(&stage), 0);
-            assert_has!(stage.results().pop().unwrap(), "no tool named");
-        }
+        assert_has!(notices(&session, "go"), "there is no secret `token` for `local`");
+        assert_eq!(offers(&stage), 0);
+        run(&session, Input::new("go").member(Member::new("c").tools(["*"])));
+        assert_eq!(offers(&stage), 0);
+        assert_has!(stage.results().pop().unwrap(), "no tool named");
     }
 }
 
@@ -194,21 +210,9 @@ fn a_call_that_is_cut_off_is_not_made_again() {
 #[test]
 fn a_server_that_fails_is_left_out_with_a_notice() {
     let web = Web::new(|_, wire| wire.reply(401, "", b"bad token-of-a"));
-    let (stage, notices) =
-        (staged(&web.url("/mcp"), say("hi")), Arc::new(Mutex::new(String::new())));
-    let own = Arc::clone(&notices);
-    let run = stage.session().run().message(Input::new("go").member(everything("a"))).on_event(
-        move |event| {
-            if let EventKind::Notice { text, .. } = event.kind {
-                *own.lock().unwrap() += &text;
-            }
-        },
-    );
-    assert_eq!(
-        (Cell::wait(run.into_future()).unwrap().reason, offers(&stage)),
-        (Reason::Completed, 0)
-    );
-    let notices = notices.lock().unwrap();
+    let stage = staged(&web.url("/mcp"), say("hi"));
+    let notices = notices(&stage.session(), Input::new("go").member(everything("a")));
+    assert_eq!(offers(&stage), 0);
     assert_has!(notices, "`up` is left out of this turn: HTTP 401");
     assert!(!notices.contains("token-of-a"));
 }

@@ -127,8 +127,8 @@ impl Agent {
         self
     }
 
-    /// The tools whose calls wait for [approval](crate::Session::approve), and which the shell
-    /// can't call.
+    /// The tools whose calls wait for [approval](crate::Session::approve), and which no
+    /// plugin or shell can call.
     pub fn approve(self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { approve: names(tools), ..self }
     }
@@ -138,8 +138,8 @@ impl Agent {
         Self { subagents: names(agents), ..self }
     }
 
-    /// Connections of the config whose URLs are MCP servers. Their tools are offered as
-    /// `CONNECTION__TOOL`, in turns whose member may use the connection.
+    /// Connections of the config that are MCP servers. Their tools are offered as
+    /// `CONNECTION__TOOL`, unless the turn's member may not use the connection.
     pub fn mcp_servers(self, connections: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { mcp_servers: names(connections), ..self }
     }
@@ -212,12 +212,9 @@ impl Agent {
         self.has_tool(name) || !rules.any(|rule| self.server_of(rule) == Some(connection))
     }
 
-    /// Which of its MCP servers a `CONNECTION__TOOL` is about. A connection's name may have `__` too.
+    /// Which of its MCP servers a `CONNECTION__TOOL` is about.
     pub(crate) fn server_of(&self, rule: &str) -> Option<&str> {
-        let servers = self.mcp_servers.iter().flat_map(|servers| servers.iter());
-        let is_prefix =
-            |server: &&str| rule.strip_prefix(*server).is_some_and(|rest| rest.starts_with("__"));
-        servers.map(String::as_str).filter(is_prefix).max_by_key(|server| server.len())
+        crate::upstream::server_of(self.mcp_servers.as_deref()?, rule)
     }
 
     pub(crate) fn needs_approval(&self, name: &str) -> bool {

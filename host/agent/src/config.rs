@@ -124,7 +124,7 @@ fn check(agent: &Agent, agents: &Agents, host: &Host) -> Result<(), String> {
         }
     }
     for connection in agent.mcp_servers.iter().flat_map(|names| names.iter()) {
-        host.connection_url(connection).map_err(|error| error.to_string())?;
+        host.check_connection(connection).map_err(|error| error.to_string())?;
     }
     match agent
         .options

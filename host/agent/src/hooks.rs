@@ -11,6 +11,11 @@ use crate::{Reason, ToolCall, ToolResult};
 /// What a hook decides is saved together with its changes to [`Context::state`], and is not asked
 /// again. One that a crash or a cancellation cuts off has changed nothing, and may be called
 /// again. An error ends the run as failed.
+///
+/// The two hooks on tools are also called for each call that a plugin or the shell makes inside a
+/// call, with [`Context::outer_call`] set. Such a call holds the sandbox's lock and runs on the outer
+/// call's clock, so a hook must not write to the sandbox then, and a wait refuses the call. The
+/// state is saved with the outer call's result.
 #[async_trait]
 #[expect(unused_variables, reason = "the names are for those who implement it")]
 pub trait Hooks: Send + Sync + 'static {
@@ -19,12 +24,12 @@ pub trait Hooks: Send + Sync + 'static {
         Ok(Flow::Continue)
     }
 
-    /// Before each call that the model makes. Calls inside that one are bound by grants alone.
+    /// Before each call.
     async fn before_tool(&self, context: &mut Context, call: &ToolCall) -> Result<Verdict> {
         Ok(Verdict::Allow)
     }
 
-    /// After each call, made or not. The model gets `result` as this leaves it, and not at all if
+    /// After each call, made or not. Its caller gets `result` as this leaves it, and not at all if
     /// this fails. A wait begins once the turn's other calls have ended.
     async fn after_tool(
         &self,
@@ -54,6 +59,8 @@ pub struct Context {
     pub parent: Option<String>,
     /// Whom the turn acts for.
     pub member: Option<String>,
+    /// For a call that a plugin or the shell makes, the model's call that it is inside.
+    pub outer_call: Option<ToolCall>,
     /// What it was made with. A subagent has its parent's.
     pub metadata: Value,
     /// Yours to change. It is saved whole when it has changed, so keep it small.
@@ -82,5 +89,6 @@ pub enum Verdict {
     Deny(String),
     /// It waits for [`Session::approve`](crate::Session::approve) or
     /// [`deny`](crate::Session::deny). A message from the turn's member takes the place of a denial.
+    /// A call inside another can't wait, and is denied.
     Wait,
 }

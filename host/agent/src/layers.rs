@@ -12,6 +12,7 @@ pub use crate::{
     machine::{Effect, Point},
     scheduler::{Assignment, Progress, Report, Scheduler, Step, Task},
     session::new_id,
+    upstream::McpServers,
     wire::assemble,
 };
 

@@ -70,8 +70,8 @@ pub(crate) fn check(host: &Host, agents: &Agents) -> Result<()> {
 }
 
 /// Checks the names of one MCP server's tools, now that it has listed them.
-pub(crate) fn check_listed(agent: &Agent, connection: &str, listed: &[(Tool, bool)]) -> Result<()> {
-    let names = || listed.iter().map(|(tool, _)| tool.name());
+pub(crate) fn check_listed(agent: &Agent, connection: &str, listed: &[Tool]) -> Result<()> {
+    let names = || listed.iter().map(Tool::name);
     for (key, rule) in rules(agent) {
         if agent.server_of(rule) == Some(connection) && !names().any(|name| names_tool(rule, name))
         {

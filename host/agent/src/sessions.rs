@@ -17,6 +17,7 @@ use crate::{
     scheduler::Scheduler,
     session::Seats,
     thread::{InState, Log},
+    upstream::SharedUpstreams,
     wire::{Recorder, Replay},
 };
 
@@ -89,6 +90,7 @@ impl SessionsBuilder {
             providers: Providers::default(),
             seats: Seats::new(own_dir),
             recorder: Recorder::new(own_dir),
+            upstreams: SharedUpstreams::default(),
             members: Members::of(&host)?,
             vault: Vault::open(&host, &settings)?,
             scheduler,
@@ -140,6 +142,7 @@ pub(crate) struct Shared {
     pub(crate) seats: Arc<Seats>,
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) vault: Arc<Vault>,
+    pub(crate) upstreams: SharedUpstreams,
     /// None if sessions are run by the process that asks.
     pub(crate) scheduler: Option<Arc<dyn Scheduler>>,
 }

@@ -8,7 +8,11 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde_json::value::RawValue;
-use toolcell::{Call, Case, Content, Host, Output, Recorded, layers::HostExt};
+use toolcell::{
+    Call, Case, Content, Host, Output, Recorded,
+    layers::{CallExt, HostExt},
+};
+use toolcell_agent::layers::McpServers;
 use toolcell_server::mcp;
 
 use crate::{CLIENT, Usage, input, options::CallOptions, terminal};
@@ -47,6 +51,8 @@ pub(crate) async fn run(
     let sandbox = options.sandbox.open(&host).await?.for_client(CLIENT);
     let call = options.timeout.into_iter().fold(Call::from_json(tool, arguments), Call::timeout);
     let call = if json { call.for_model() } else { call };
+    let servers = McpServers::of(&host)?;
+    let call = call.more_tools(servers.clone());
     let (result, recorded) = match &record {
         None => (host.call(&sandbox, call).await, Ok(())),
         Some(file) => {
@@ -65,6 +71,7 @@ pub(crate) async fn run(
             (result, save(&host, case, file).await.context("the call is not recorded"))
         }
     };
+    servers.close().await;
     let failure = result.as_ref().err().cloned();
     match result {
         result if json => terminal::line(mcp::result_json(result))?,

@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::Result;
 use toolcell::Exec;
+use toolcell_agent::layers::McpServers;
 
 use crate::{
     CLIENT, Usage,
@@ -41,13 +42,17 @@ pub(crate) struct Arguments {
 pub(crate) async fn run(
     Arguments { line, cwd, env, no_stdin, options }: Arguments,
 ) -> Result<ExitCode> {
-    let sandbox = options.sandbox.open(&options.host.build().await?).await?.for_client(CLIENT);
+    let host = options.host.build().await?;
+    let sandbox = options.sandbox.open(&host).await?.for_client(CLIENT);
     let exec = env.into_iter().fold(Exec::new(line), |exec, (name, value)| exec.env(name, value));
     let exec =
         options.timeout.into_iter().fold(cwd.into_iter().fold(exec, Exec::cwd), Exec::timeout);
     let held = sandbox.held().await?;
-    let output =
-        sandbox.exec(exec.stdin(if no_stdin { Vec::new() } else { stdin().await? })).await?;
+    let exec = exec.stdin(if no_stdin { Vec::new() } else { stdin().await? });
+    let servers = McpServers::of(&host)?;
+    let output = sandbox.exec(exec.more_tools(servers.clone())).await;
+    servers.close().await;
+    let output = output?;
     pass_on(io::stdout(), &output.stdout)?;
     pass_on(io::stderr(), &output.stderr)?;
     if io::stderr().is_terminal() && sandbox.held().await? > held {

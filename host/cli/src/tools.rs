@@ -1,7 +1,11 @@
 //! `toolcell tools`.
 
 use anyhow::Result;
-use toolcell::Tool;
+use toolcell::{
+    Tool,
+    layers::{ToolSource, is_external, may_write},
+};
+use toolcell_agent::layers::McpServers;
 use toolcell_server::mcp;
 
 use crate::{
@@ -22,18 +26,22 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn run(Arguments { json, sandbox, host }: Arguments) -> Result<()> {
     let host = host.build().await?;
-    let tools = match sandbox.named(&host).await? {
+    let mut tools = match sandbox.named(&host).await? {
         Some(sandbox) => sandbox.tools().await?,
         None => host.tools()?,
     };
+    let servers = McpServers::of(&host)?;
+    tools.extend(servers.list().await);
+    servers.close().await;
     if json {
         return Ok(terminal::line(format_args!("{:#}", mcp::tools_json(tools)))?);
     }
     let row = |tool: Tool| {
-        let kind = if tool.is_read_only() { "reads" } else { "writes" };
+        let kind = if may_write(&tool) { "writes" } else { "reads" };
+        let plugin = if is_external(&tool) { "(MCP)" } else { tool.plugin() };
         let paragraph = tool.description().lines().next().unwrap_or_default();
         let sentence = paragraph.split_inclusive(". ").next().unwrap_or_default();
-        [tool.name(), tool.plugin(), kind, sentence].map(Into::into)
+        [tool.name(), plugin, kind, sentence].map(Into::into)
     };
     Ok(terminal::table(
         ["TOOL", "PLUGIN", "KIND", "DESCRIPTION"],

@@ -5,7 +5,14 @@ use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use crate::{Member, Tool, case::Tape, engine::Clock, schema::Arguments, tenant::Tenancy};
+use crate::{
+    Member, Tool,
+    case::Tape,
+    engine::Clock,
+    nested::{Interceptor, ToolSource},
+    schema::Arguments,
+    tenant::Tenancy,
+};
 
 type OnProgress = Box<dyn Fn(Progress) + Send + Sync>;
 
@@ -48,6 +55,8 @@ pub(crate) struct Origin {
     pub(crate) on_progress: Option<OnProgress>,
     pub(crate) clock: Clock,
     pub(crate) tape: Option<Arc<Tape>>,
+    pub(crate) more_tools: Option<Arc<dyn ToolSource>>,
+    pub(crate) interceptor: Option<Arc<dyn Interceptor>>,
 }
 
 impl Origin {
@@ -61,6 +70,8 @@ impl Origin {
             on_progress: None,
             clock: Clock::default(),
             tape: None,
+            more_tools: None,
+            interceptor: None,
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::{
     engine::Limiter,
     grant::Grant,
     lent::{Lent, Process, SharedTransaction},
+    nested::ToolSource,
     plugin::{Keyed, SHELL},
 };
 
@@ -26,6 +27,7 @@ pub struct Exec {
     timeout: Option<Duration>,
     member: Option<Arc<Member>>,
     slots: Option<Arc<Semaphore>>,
+    more_tools: Option<Arc<dyn ToolSource>>,
 }
 
 impl Exec {
@@ -64,6 +66,12 @@ impl Exec {
     #[doc(hidden)]
     pub fn slots(self, slots: Option<Arc<Semaphore>>) -> Self {
         Self { slots, ..self }
+    }
+
+    /// Tools that `tool` finds beside the host's.
+    #[doc(hidden)]
+    pub fn more_tools(self, more_tools: Arc<dyn ToolSource>) -> Self {
+        Self { more_tools: Some(more_tools), ..self }
     }
 }
 
@@ -104,7 +112,7 @@ impl Sandbox {
     }
 
     async fn run_shell(&self, exec: Exec) -> Result<ExecOutput> {
-        let Exec { command, cwd, env, stdin, timeout, member, slots } = exec;
+        let Exec { command, cwd, env, stdin, timeout, member, slots, more_tools } = exec;
         // The bundled shell, whichever plugin has the tool of that name.
         let bundled = self.host.shared.registry.bundled.by_name.get(SHELL).cloned();
         let (engine, tool) =
@@ -114,7 +122,8 @@ impl Sandbox {
         let (plugin, grant) = (&tool.0.plugin, Grant::new(tool.clone(), tenancy.clone(), member)?);
         engine.ready(plugin).await?;
 
-        let (origin, label) = (Arc::new(Origin::new()), Label::new("exec", &command));
+        let origin = Arc::new(Origin { more_tools, ..Origin::new() });
+        let label = Label::new("exec", &command);
         let mut transaction = self.begin(false, &origin).await?;
         self.inner.watch(&mut transaction, None, Purpose::Work);
         let transaction = SharedTransaction::new(transaction);

@@ -12,6 +12,7 @@ use crate::{
     call::Origin,
     engine::{DEPTH, Limiter},
     grant::{Grant, Need},
+    nested::Proceed,
     plugin::{Keyed, Plugin},
     schema::Arguments,
 };
@@ -117,13 +118,13 @@ impl Lent {
         self.backend.as_ref().map(|loan| loan.config.as_str()).or(of_case).unwrap_or(&plugin.config)
     }
 
-    pub(crate) fn tools(&self) -> impl Iterator<Item = Tool> {
-        self.sandbox
-            .host
-            .tools()
-            .into_iter()
-            .flatten()
-            .filter(|tool| self.grant.judge(Need::Call(tool.name())).is_ok())
+    pub(crate) async fn tools(self) -> Vec<Tool> {
+        let mut tools = self.sandbox.host.tools().unwrap_or_default();
+        if let Some(source) = &self.origin.more_tools {
+            tools.extend(source.list().await);
+        }
+        tools.retain(|tool| self.grant.judge(Need::Call(tool.name())).is_ok());
+        tools
     }
 
     pub(crate) fn commands(&self) -> Vec<String> {
@@ -139,10 +140,24 @@ impl Lent {
         arguments: String,
         memory: &Limiter,
     ) -> Result<Output> {
-        let tool = self.sandbox.host.find(name)?;
-        self.grant.check(Need::Call(tool.name())).map_err(denied)?;
+        let tool = self.sandbox.host.find_for(&self.origin, name).await?;
+        self.grant.check_call(&tool).map_err(denied)?;
+        let limits = self.sandbox.host.shared.engine.limits();
+        let arguments = tool.check(Arguments::Text(arguments), limits)?;
+        let Some(interceptor) = &self.origin.interceptor else {
+            return self.run_tool(&tool, &arguments, memory).await;
+        };
+        let proceed: Proceed<'_> = Box::new(|arguments| {
+            Box::pin(async {
+                let arguments = tool.check(Arguments::Text(arguments), limits)?;
+                self.run_tool(&tool, &arguments, memory).await
+            })
+        });
+        self.in_savepoint(interceptor.intercept(&tool, arguments, proceed)).await
+    }
+
+    async fn run_tool(&self, tool: &Tool, arguments: &str, memory: &Limiter) -> Result<Output> {
         let (engine, plugin) = (&self.sandbox.host.shared.engine, &tool.0.plugin);
-        let arguments = tool.check(Arguments::Text(arguments), engine.limits())?;
         let inner = Self {
             grant: self.grant.for_callee(tool.clone()),
             process: None,
@@ -150,7 +165,7 @@ impl Lent {
         };
         let limiter = memory.nested(Some(&plugin.memory));
         let done = self
-            .in_savepoint(Box::pin(engine.call(inner, &arguments, &plugin.timeout, limiter)))
+            .in_savepoint(Box::pin(engine.call(inner, arguments, &plugin.timeout, limiter)))
             .await;
         // To a guest, a timeout is one that it has set itself, and may carry on after.
         done.map_err(|error| match error.kind() {

@@ -34,6 +34,7 @@ mod lent;
 mod listing;
 mod load;
 mod native;
+mod nested;
 mod net;
 mod outcome;
 mod output;

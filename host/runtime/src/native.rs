@@ -42,6 +42,16 @@ pub struct NativeTool {
     timeout: Option<Duration>,
     is_repeatable: bool,
     files: Access,
+    pub(crate) external: Option<External>,
+}
+
+/// What the tool of another program, such as an MCP server, does there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum External {
+    /// The program says that it changes nothing.
+    Reads,
+    /// It may change something, which no rollback undoes.
+    Writes,
 }
 
 impl NativeTool {
@@ -63,6 +73,7 @@ impl NativeTool {
             timeout: None,
             is_repeatable: false,
             files: Access::None,
+            external: None,
         }
     }
 

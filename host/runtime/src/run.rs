@@ -55,7 +55,11 @@ impl Host {
         if tenancy.is_none() {
             self.shared.state.fetch_account(&self.tenant).await?;
         }
-        let (engine, tool) = (&self.shared.engine, found.map_or_else(|| self.find(&tool), Ok)?);
+        let engine = &self.shared.engine;
+        let tool = match found {
+            Some(found) => found,
+            None => self.find_for(&origin, &tool).await?,
+        };
         let tenancy = tenancy.map_or_else(|| self.find_tenancy(), |known| Ok(Some(known)))?;
         let (plugin, mut grant) =
             (&tool.0.plugin, Grant::new(tool.clone(), tenancy.clone(), member)?);

@@ -12,6 +12,7 @@ use crate::{
     config::Limits,
     export::Export,
     grant::Rights,
+    native::External,
     plugin::{Declared, Plugin},
     schema::{self, Arguments, Checker},
 };
@@ -69,7 +70,8 @@ impl Tool {
     }
 
     /// The JSON Schema of its arguments, in a form that every model API takes: an object with
-    /// no references, no `true` for a schema, and no alternatives at its root.
+    /// no references, no `true` for a schema, and no alternatives at its root. An argument whose
+    /// name is not within `[A-Za-z0-9_.-]{1,64}` has another here, and a call may use either.
     pub fn input_schema(&self) -> &Map<String, Value> {
         self.0.published.get_or_init(|| schema::publish(&self.0.schema))
     }
@@ -82,8 +84,7 @@ impl Tool {
     /// Whether it may reach anything beyond the sandbox and the stores. One that may call other
     /// tools is taken to.
     pub fn uses_network(&self) -> bool {
-        self.has_network()
-            || (!self.0.requests.tools.is_empty() && !self.0.plugin.allowed.tools.is_empty())
+        self.has_network() || self.may_call_tools()
     }
 
     /// The same, but for what the tools that it calls may do.
@@ -94,6 +95,21 @@ impl Tool {
         }
     }
 
+    /// Set if it is another program's.
+    pub(crate) fn external(&self) -> Option<External> {
+        self.0.plugin.native.as_ref()?.external
+    }
+
+    /// Whether it may change anything, be that in the sandbox or in the program that it is of.
+    pub(crate) fn may_write(&self) -> bool {
+        !self.is_read_only() || self.external() == Some(External::Writes)
+    }
+
+    /// Whether it may call other tools.
+    pub(crate) fn may_call_tools(&self) -> bool {
+        !self.0.requests.tools.is_empty() && !self.0.plugin.allowed.tools.is_empty()
+    }
+
     /// The name of its plugin, or `native`.
     pub fn plugin(&self) -> &str {
         &self.0.plugin.name
@@ -101,7 +117,8 @@ impl Tool {
 
     /// The arguments as its guest gets them.
     pub(crate) fn check(&self, arguments: Arguments, limits: &Limits) -> Result<String> {
-        let checker = self.0.checker.get_or_init(|| Checker::new(&self.0.schema)).as_ref();
+        let compile = if self.external().is_some() { Checker::lenient } else { Checker::new };
+        let checker = self.0.checker.get_or_init(|| compile(&self.0.schema)).as_ref();
         let checker = checker.map_err(|why| Error::new(ErrorKind::Plugin, why))?;
         checker.check(arguments, limits).map_err(|error| self.bad_arguments(error))
     }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 use toolcell::{
     Call, Error, ErrorKind, Output, Result, Tool,
-    layers::{CallExt, is_harmless, suggestion},
+    layers::{CallExt, HostExt, is_harmless, suggestion},
 };
 
 use super::{
-    Runner,
+    Runner, deferred,
+    nested::Nested,
     toolbox::{Kind, Toolbox, Turn},
 };
 use crate::{
@@ -33,15 +34,18 @@ pub(super) struct Job {
     pub(super) model: Option<String>,
     refusal: Option<String>,
     is_ending: bool,
+    nested: Option<Arc<Nested>>,
 }
 
 impl Job {
     pub(super) fn new(runner: Arc<Runner>, thread: &Thread, index: usize) -> Self {
         let OpenCall { call, refusal, .. } = thread.calls[index].clone();
+        let call = deferred::unwrapped(call);
+        let nested = Nested::new(&runner, thread, &call).map(Arc::new);
         let turn = Turn::new(&runner, thread, thread.turn, thread.sender.member.clone());
         let (model, is_ending) =
             (runner.model_name(thread, thread.sender.model.as_deref()), thread.machine.is_ending());
-        Self { runner, turn, index, call, model, refusal, is_ending }
+        Self { runner, turn, index, call, model, refusal, is_ending, nested }
     }
 
     /// What makes it happen once only.
@@ -56,6 +60,10 @@ impl Job {
             Some((_, Kind::Subagent(agent))) => Box::pin(self.delegate(agent)).await?,
             Some((tool, Kind::Tool { .. })) => {
                 (self.make(tool, &toolbox, is_alone).await, Usage::default())
+            }
+            Some((_, Kind::StandIn)) => {
+                let answer = deferred::answer(&toolbox.deferred, &self.call);
+                (self.runner.session.sessions.host.fit(answer).await, Usage::default())
             }
             // Before a restart it may have been there.
             None if let Some(ended) = Box::pin(self.recall_subagent()).await? => ended,
@@ -77,6 +85,10 @@ impl Job {
             .session(session.id())
             .task(session.id());
         let call = call.only(toolbox.callable.clone()).attachments(toolbox.attachments.clone());
+        let mut call = call.more_tools(toolbox.mcp_tools.clone());
+        if let Some(nested) = &self.nested {
+            call = call.intercepted(nested.clone());
+        }
         let call = self.turn.member.iter().cloned().fold(call, Call::member);
         let call = options.call_timeout.into_iter().fold(call, Call::timeout);
         let call = if tool.name() == attachment::READ { call } else { call.for_model() };
@@ -115,7 +127,8 @@ impl Job {
     fn unknown(&self, toolbox: &Toolbox) -> Error {
         let (name, names) =
             (&self.call.tool, Vec::from_iter(toolbox.offers.iter().map(|(tool, _)| tool.name())));
-        let hint = match suggestion(name, names.iter().copied()) {
+        let deferred = toolbox.deferred.iter().map(|(tool, _)| tool.name());
+        let hint = match suggestion(name, names.iter().copied().chain(deferred)) {
             _ if names.is_empty() => "; you have none".into(),
             none if none.is_empty() => format!("; the tools are {}", names.join(", ")),
             nearest => nearest,
@@ -164,6 +177,9 @@ impl Job {
         }
         let (result, revision) =
             (ToolResult::new(&self.call.id, result), self.runner.revision().await?);
-        Ok(vec![Entry::Result { call: self.index, result, usage, revision }])
+        let state = self.nested.as_ref().and_then(|nested| nested.new_state()).map(|state| [state]);
+        let mut entries = vec![Entry::Result { call: self.index, result, usage, revision, state }];
+        entries.extend(self.nested.as_ref().and_then(|nested| nested.failure()).map(Entry::failed));
+        Ok(entries)
     }
 }

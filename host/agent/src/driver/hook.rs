@@ -3,9 +3,9 @@
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
-use toolcell::{Error, ErrorKind, Result};
+use toolcell::{Error, ErrorKind, Member, Result};
 
-use super::{Runner, Work};
+use super::{Runner, Work, deferred};
 use crate::{
     Context, Flow, Hooks, ToolCall, ToolResult, Verdict,
     machine::Point,
@@ -19,24 +19,18 @@ struct Absent;
 impl Hooks for Absent {}
 
 pub(super) fn call(runner: Arc<Runner>, thread: &Thread, point: Point) -> Work {
-    let (header, turns) = (&runner.session.header, thread.machine.turns());
+    let turns = thread.machine.turns();
     let member = if point == Point::Start {
         thread.next_turn().1.member
     } else {
         thread.sender.member.clone()
     };
-    let mut context = Context {
-        session: runner.session.id().into(),
-        agent: header.agent.to_string(),
-        parent: header.parent.clone(),
-        member: member.map(|member| member.name().into()),
-        metadata: header.metadata.clone(),
-        state: thread.state.clone(),
-    };
+    let mut context = context(&runner, thread, member.as_deref());
     let open = match point {
         Point::Before(index) | Point::After(index) => thread.calls.get(index).cloned(),
         Point::Start | Point::End(_) => None,
     };
+    let open = open.map(|open| OpenCall { call: deferred::unwrapped(open.call), ..open });
     Box::pin(async move {
         let hooks = runner.session.sessions.shared.hooks.as_deref().unwrap_or(&Absent);
         let (before, mut hooked) = (context.state.clone(), passed(point));
@@ -68,6 +62,19 @@ pub(super) fn call(runner: Arc<Runner>, thread: &Thread, point: Point) -> Work {
             Point::End(_) => vec![failed("session_end"), Entry::Hooked(passed(point))],
         })
     })
+}
+
+pub(super) fn context(runner: &Runner, thread: &Thread, member: Option<&Member>) -> Context {
+    let header = &runner.session.header;
+    Context {
+        session: runner.session.id().into(),
+        agent: header.agent.to_string(),
+        parent: header.parent.clone(),
+        member: member.map(|member| member.name().into()),
+        outer_call: None,
+        metadata: header.metadata.clone(),
+        state: thread.state.clone(),
+    }
 }
 
 fn passed(point: Point) -> Hooked {

@@ -4,9 +4,11 @@
 mod ask;
 mod call;
 mod compact;
+mod deferred;
 mod follow;
 mod hook;
 mod live;
+mod nested;
 mod runner;
 mod step;
 mod subagent;

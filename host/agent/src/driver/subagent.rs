@@ -81,7 +81,7 @@ impl Job {
         };
         let (child, only_to_end) =
             match toolbox.as_ref().and_then(|toolbox| toolbox.find(&self.call.tool)) {
-                Some((_, Kind::Tool { .. })) => return Ok(None),
+                Some((_, Kind::Tool { .. } | Kind::StandIn)) => return Ok(None),
                 Some((_, Kind::Subagent(agent))) => (self.subagent_for(agent).await?, false),
                 None => (self.cancelled_subagent().await?, true),
             };

@@ -5,34 +5,42 @@ use std::{path::PathBuf, sync::Arc};
 use serde_json::json;
 use toolcell::{
     Member, Result, Skills, Tool,
-    layers::{HostExt, TenantExt, names_tool},
+    layers::{HostExt, TenantExt, may_call_tools, may_write, names_tool},
 };
 
-use super::{Runner, subagent};
+use super::{Runner, deferred, subagent};
 use crate::{
     Agent, Workspace,
     attachment::{self, Holding},
     machine::Order,
     rules,
     thread::{Place, Thread},
+    upstream::{self, Offer},
     util::quoted,
 };
 
 const READ_SKILL: &str = "read_skill";
 
 pub(super) enum Kind {
-    /// Of the host, or of an MCP server, which may write there if not in the sandbox.
+    /// Of the host, or of an MCP server.
     Tool {
-        writes: bool,
+        runs_alone: bool,
     },
     Subagent(Arc<Agent>),
+    /// One of the two that stand in for the deferred tools.
+    StandIn,
 }
 
 pub(super) struct Toolbox {
+    /// What the model is shown.
     pub(super) offers: Vec<(Tool, Kind)>,
+    /// What it may call besides, for which a request has no room.
+    pub(super) deferred: Vec<(Tool, Kind)>,
+    /// Those of both that are MCP servers', for the calls inside a call.
+    pub(super) mcp_tools: Arc<Vec<Tool>>,
     pub(super) system: Option<Arc<str>>,
     pub(super) attachments: Option<PathBuf>,
-    /// What a call may call from inside, if not all. Nobody could approve a call there.
+    /// What a call may call from inside, if not all.
     pub(super) callable: Option<Arc<[String]>>,
 }
 
@@ -66,12 +74,13 @@ impl Turn {
 
 impl Toolbox {
     pub(super) fn find(&self, name: &str) -> Option<&(Tool, Kind)> {
-        self.offers.iter().find(|(tool, _)| tool.name() == name)
+        self.offers.iter().chain(&self.deferred).find(|(tool, _)| tool.name() == name)
     }
 
     pub(super) fn order(&self, name: &str) -> Order {
         match self.find(name) {
-            Some((_, Kind::Tool { writes: true })) => Order::Writes,
+            Some((_, Kind::Tool { runs_alone: true })) => Order::Writes,
+            Some((_, Kind::StandIn)) if name == deferred::CALL => Order::Writes,
             Some((_, Kind::Subagent(agent)))
                 if agent.sandbox.unwrap_or_default() == Workspace::Inherit =>
             {
@@ -118,38 +127,31 @@ impl Runner {
         tools.retain(|tool| self.own_tools.iter().all(|own| own.name() != tool.name()));
         tools.extend(self.own_tools.iter().cloned());
         tools.retain(|tool| agent.has_tool(tool.name()));
-        if attachments.is_some() {
+        // From the first turn on, since a tool that is added later changes the prefix of the
+        // requests. A subagent has all its attachments from the start.
+        if self.options.caller.is_none() || attachments.is_some() {
             let offered = attachment::TOOLS.iter().filter(|name| self.offers_for_attachments(name));
             tools.extend(offered.filter_map(|name| host.tool(name).ok()));
         }
-        let mut offers = Vec::from_iter(tools.into_iter().map(|tool| {
-            let writes = !tool.is_read_only();
-            (tool, Kind::Tool { writes })
-        }));
+        let mut offers = Vec::from_iter(tools.into_iter().map(|tool| self.offer(tool)));
         if self.depth() < sessions.shared.settings.max_depth {
             for name in agent.subagents.iter().flat_map(|names| names.iter()) {
                 let callee = sessions.agent(name)?;
                 offers.push((host.adopt(subagent::as_tool(&callee)), Kind::Subagent(callee)));
             }
         }
-        if let Some((member, servers)) = turn.member.as_ref().zip(agent.mcp_servers.as_ref()) {
-            let upstream = Box::pin(self.upstreams.tools(host, servers, member, &self.tap)).await;
-            for (connection, listed) in upstream {
-                rules::check_listed(agent, connection, &listed)?;
-                for (tool, writes) in listed {
-                    if agent.has_upstream_tool(connection, tool.name())
-                        && !offers.iter().any(|(other, _)| other.name() == tool.name())
-                    {
-                        offers.push((tool, Kind::Tool { writes }));
-                    }
-                }
-            }
-        }
         let tenancy = host.tenancy()?;
-        offers.retain(|(tool, _)| {
+        let may_call = |tool: &Tool| {
             tenancy.iter().all(|tenancy| tenancy.may_call(tool.name()))
                 && turn.member.iter().all(|member| member.may_call(tool.name()))
-        });
+        };
+        offers.retain(|(tool, _)| may_call(tool));
+        let servers = match &agent.mcp_servers {
+            Some(names) => Box::pin(self.mcp_offers(names, turn, &offers, may_call)).await?,
+            None => Vec::new(),
+        };
+        let mcp_tools = Vec::from_iter(servers.iter().flat_map(|server| server.tools.clone()));
+        offers.extend(mcp_tools.iter().map(|tool| self.offer(tool.clone())));
 
         let mut system = agent.prompt.as_ref().and_then(|prompt| prompt.0.clone());
         let reader = offers.iter_mut().find(|(tool, _)| tool.name() == READ_SKILL);
@@ -158,14 +160,60 @@ impl Runner {
             *reader = host.tool(READ_SKILL)?;
             *prompt = format!("{prompt}\n\n{}", skills_block(&skills)).into();
         }
-        let unguarded =
-            offers.iter().map(|(tool, _)| tool.name()).filter(|name| !agent.needs_approval(name));
-        let callable = agent
-            .approve
-            .as_ref()
-            .map(|_| unguarded.map(String::from).collect())
-            .or_else(|| agent.tools.clone());
-        Ok(Toolbox { offers, system, attachments, callable })
+        if let Some(instructions) = upstream::instructions(&servers) {
+            let parts = system.as_deref().into_iter().chain([instructions.as_str()]);
+            system = Some(Vec::from_iter(parts).join("\n\n").into());
+        }
+        let callable = agent.tools.as_ref().map(|named| {
+            named.iter().cloned().chain(mcp_tools.iter().map(|tool| tool.name().into())).collect()
+        });
+        let deferred = deferred::defer(host, &mut offers, &servers);
+        if !deferred.is_empty() {
+            let notice = format!(
+                "a request holds up to {} tools, so the model reaches {} of its tools through `{}`; the agent's `tools` can name fewer",
+                deferred::MAX_TOOLS,
+                deferred.len(),
+                deferred::FIND
+            );
+            self.upstreams.tell_once(&self.tap, notice);
+        }
+        Ok(Toolbox { offers, deferred, mcp_tools: mcp_tools.into(), system, attachments, callable })
+    }
+
+    fn offer(&self, tool: Tool) -> (Tool, Kind) {
+        // Hooks are called one at a time, also those for the calls inside a call.
+        let calls_hooks = self.session.sessions.shared.hooks.is_some() && may_call_tools(&tool);
+        let runs_alone = may_write(&tool) || calls_hooks;
+        (tool, Kind::Tool { runs_alone })
+    }
+
+    /// The agent's MCP servers, each with those of its tools that the turn has beside `others`.
+    async fn mcp_offers(
+        &self,
+        connections: &[String],
+        turn: &Turn,
+        others: &[(Tool, Kind)],
+        may_call: impl Fn(&Tool) -> bool,
+    ) -> Result<Vec<Offer>> {
+        let sessions = &self.session.sessions;
+        let mut servers =
+            self.upstreams.offers(sessions, connections, turn.member.as_ref(), &self.tap).await;
+        let mut taken = sessions.host.tool_names();
+        taken.extend(others.iter().map(|(tool, _)| tool.name().to_owned()));
+        for Offer { connection, tools, .. } in &mut servers {
+            rules::check_listed(&self.agent, connection, tools)?;
+            tools.retain(|tool| {
+                self.agent.has_upstream_tool(connection, tool.name()) && may_call(tool)
+            });
+            for tool in tools.extract_if(.., |tool| !taken.insert(tool.name().into())) {
+                let notice = format!(
+                    "`{}` of the MCP server `{connection}` is left out, since another tool has that name",
+                    tool.name()
+                );
+                self.upstreams.tell_once(&self.tap, notice);
+            }
+        }
+        Ok(servers)
     }
 
     /// Whoever is sent a file may look at it, unless they have no tools at all. A subagent whose

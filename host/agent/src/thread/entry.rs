@@ -158,6 +158,9 @@ pub(crate) enum Entry {
         usage: Usage,
         /// Of the sandbox, after the call.
         revision: Option<u64>,
+        /// As [`Hooked::state`], from the hooks of the calls inside it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        state: Option<[Value; 1]>,
     },
     Failed {
         error: String,

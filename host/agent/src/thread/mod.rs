@@ -263,8 +263,11 @@ impl Thread {
                 self.calls.get_mut(call)?.refusal = refusal;
                 Signal::Refused(call)
             }
-            Entry::Result { call, result, usage, revision } => {
+            Entry::Result { call, result, usage, revision, state } => {
                 self.spend(usage);
+                if let Some([state]) = state {
+                    self.state = state;
+                }
                 self.revision = revision.or(self.revision);
                 self.calls.get_mut(call)?.result = Some(result);
                 Signal::Result(call)

@@ -19,9 +19,10 @@ impl Host for Guest {
             name: tool.name().into(),
             description: tool.description().into(),
             input_schema: serde_json::json!(tool.input_schema()).to_string(),
-            read_only: tool.is_read_only(),
+            read_only: !tool.may_write(),
         };
-        Ok(self.lent()?.tools().map(describe).collect())
+        let lent = self.lent()?.clone();
+        Ok(lent.tools().await.into_iter().map(describe).collect())
     }
 
     async fn call(

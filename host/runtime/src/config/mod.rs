@@ -32,7 +32,7 @@ pub(crate) use text::{decode_file, parse_toml};
 use toolcell_sandbox::{Durability, Retention, Settings};
 pub(crate) use values::Time;
 
-use self::network::NetworkConfig;
+use self::network::{McpConfig, NetworkConfig};
 use crate::{Error, Result, error::suggestion, net::Template};
 
 #[derive(Debug, Default, Deserialize)]
@@ -46,6 +46,7 @@ pub(crate) struct Config {
     pub(crate) commands: BTreeMap<String, CommandConfig>,
     pub(crate) stores: BTreeMap<String, StoreConfig>,
     pub(crate) connections: BTreeMap<String, ConnectionConfig>,
+    pub(crate) mcp: McpConfig,
     pub(crate) network: NetworkConfig,
     pub(crate) python: PythonConfig,
     pub(crate) skill_dirs: Vec<PathBuf>,
@@ -134,9 +135,10 @@ impl Config {
         self.host_paths().for_each(&change);
         self.secret_files().for_each(&change);
         self.stores.values_mut().flat_map(|store| &mut store.dir).for_each(&change);
+        self.connections.values_mut().flat_map(|own| &mut own.cwd).for_each(&change);
     }
 
-    /// Refuses a grant of a connection that does not exist.
+    /// Refuses a grant of a connection that does not exist, or that no plugin can use.
     pub(crate) fn check_connections<'a>(
         &'a self,
         more: impl Iterator<Item = (&'a String, &'a PluginConfig)>,
@@ -149,19 +151,27 @@ impl Config {
                     "`{plugin}` is granted the connection `{name}`, and the config has no [connections.{name}]{nearest}"
                 )));
             }
+            let is_program = |name: &&String| {
+                self.connections.get(*name).is_some_and(|own| own.command.is_some())
+            };
+            if let Some(name) = own.connections().iter().find(is_program) {
+                return Err(Error::config(format!(
+                    "`{plugin}` is granted the connection `{name}`, which is a program; grant it that server's tools instead, as `tools = [\"{name}__TOOL\"]`"
+                )));
+            }
         }
         Ok(())
     }
 
     /// The files that no sandbox may see.
     pub(crate) fn secret_files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let headers = self.connections.values_mut().flat_map(|own| own.headers.values_mut());
+        let of_connections = self.connections.values_mut().flat_map(ConnectionConfig::templates);
         let of_stores =
             self.stores.values_mut().flat_map(|own| own.url.iter_mut().chain(&mut own.password));
         let above = self.cluster.iter_mut().chain([&mut self.telegram]);
         let above = above.flat_map(|secrets| secrets.0.values_mut());
         let of_providers = self.providers.values_mut().flat_map(ProviderConfig::templates);
-        headers.chain(of_stores).chain(of_providers).chain(above).flat_map(Template::files)
+        of_connections.chain(of_stores).chain(of_providers).chain(above).flat_map(Template::files)
     }
 
     /// Takes out the directories of skills that lie inside sandboxes.
@@ -180,9 +190,9 @@ impl Config {
         let commands = self.commands.values_mut().map(|command| &mut command.source);
         let skills =
             self.skill_dirs.iter_mut().filter(|dir| !dir.to_string_lossy().starts_with(IN_SANDBOX));
-        let ca_files = self.connections.values_mut().flat_map(|own| &mut own.ca_file);
-        let ca_files = ca_files.chain(&mut self.network.ca_file);
-        plugins.chain(commands).chain(skills).chain(ca_files).chain(&mut self.python.packages)
+        let network = self.connections.values_mut().flat_map(ConnectionConfig::host_paths);
+        let network = network.chain(&mut self.network.ca_file);
+        plugins.chain(commands).chain(skills).chain(network).chain(&mut self.python.packages)
     }
 
     /// What the state is opened with, given the paths that no sandbox may change, and may see.
@@ -200,6 +210,8 @@ impl Config {
         };
         // The host runs what is in these.
         protected_paths.extend(dirs(true));
+        protected_paths
+            .extend(self.connections.values().flat_map(ConnectionConfig::argument_files));
         Settings {
             limits: self.limits.of_state(),
             durability: self.durability,

@@ -1,10 +1,11 @@
-//! `[network]` and `[connections.NAME]`.
+//! `[network]`, `[connections.NAME]` and `[mcp]`.
 
 use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
 
 use serde::Deserialize;
 
-use crate::net::Template;
+use super::Time;
+use crate::{net::Template, tool::is_plain};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -14,11 +15,78 @@ pub(crate) struct NetworkConfig {
     pub(crate) names: BTreeMap<String, Vec<IpAddr>>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct McpConfig {
+    /// The connections whose tools are offered outside sessions.
+    pub(crate) servers: Vec<String>,
+}
+
+/// It has a `url` or a `command`, and the keys that follow that one.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct ConnectionConfig {
-    pub(crate) url: String,
-    #[serde(default)]
+    pub(crate) url: Option<String>,
     pub(crate) headers: BTreeMap<String, Template>,
+    pub(crate) tenant_header: Option<String>,
+    pub(crate) member_header: Option<String>,
     pub(crate) ca_file: Option<PathBuf>,
+
+    pub(crate) command: Option<PathBuf>,
+    pub(crate) args: Vec<Template>,
+    pub(crate) env: BTreeMap<String, Template>,
+    pub(crate) cwd: Option<PathBuf>,
+    pub(crate) idle_timeout: Option<Time>,
+}
+
+impl ConnectionConfig {
+    /// Checks its name, and that its keys go together.
+    pub(crate) fn check(&self, name: &str) -> Result<(), String> {
+        if name.is_empty() || !name.chars().all(is_plain) {
+            return Err("name it with letters, digits, `_` and `-`".into());
+        }
+        let of_url = [
+            ("headers", !self.headers.is_empty()),
+            ("tenant_header", self.tenant_header.is_some()),
+            ("member_header", self.member_header.is_some()),
+            ("ca_file", self.ca_file.is_some()),
+        ];
+        let of_command = [
+            ("args", !self.args.is_empty()),
+            ("env", !self.env.is_empty()),
+            ("cwd", self.cwd.is_some()),
+            ("idle_timeout", self.idle_timeout.is_some()),
+        ];
+        let (kind, misplaced) = match (&self.url, &self.command) {
+            (Some(_), None) => ("url", of_command),
+            (None, Some(_)) => ("command", of_url),
+            _ => return Err("give it either a `url` or a `command`".into()),
+        };
+        match misplaced.into_iter().find(|(_, is_set)| *is_set) {
+            Some((key, _)) => Err(format!("`{key}` does not go with `{kind}`")),
+            None => Ok(()),
+        }
+    }
+
+    /// False for a name that is looked up in `PATH`.
+    pub(crate) fn command_is_path(&self) -> bool {
+        self.command.as_ref().is_some_and(|command| command.components().count() > 1)
+    }
+
+    pub(super) fn templates(&mut self) -> impl Iterator<Item = &mut Template> {
+        self.headers.values_mut().chain(&mut self.args).chain(self.env.values_mut())
+    }
+
+    /// What code and trust are loaded from.
+    pub(super) fn host_paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let command = if self.command_is_path() { self.command.as_mut() } else { None };
+        command.into_iter().chain(&mut self.ca_file)
+    }
+
+    /// The arguments that are files, such as the script that an interpreter runs.
+    pub(super) fn argument_files(&self) -> impl Iterator<Item = PathBuf> {
+        let dir = self.cwd.clone().unwrap_or_default();
+        let paths = self.args.iter().filter_map(Template::as_plain).map(move |arg| dir.join(arg));
+        paths.filter(|path| path.is_file())
+    }
 }

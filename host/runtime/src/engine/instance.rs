@@ -17,6 +17,7 @@ use crate::{
     call::Origin,
     capability::{Guest, bindings::exports::toolcell::plugin::handler::Failure},
     lent::Lent,
+    native::External,
     output,
     plugin::{Keyed, Plugin},
 };
@@ -43,7 +44,14 @@ impl Engine {
         let (tool, depth) = (lent.grant.tool.clone(), lent.depth);
         if let Some(native) = &tool.0.plugin.native {
             let ran = Box::pin(self.run_native(native, lent, arguments, timeout, limiter)).await;
-            return ran.map_err(|error| stopped(tool.name(), depth, error))?;
+            let stopped = |error: Error| match tool.external() {
+                Some(External::Writes) => error.about(format_args!(
+                    "`{}` was stopped, but may have had its effect",
+                    tool.name()
+                )),
+                _ => stopped(tool.name(), depth, error),
+            };
+            return ran.map_err(stopped)?;
         }
         let call = async |linked: &Linked, instance: Instance, store: &mut Store<Guest>| {
             if let Some(export) = &tool.0.export {

@@ -71,6 +71,10 @@ impl Member {
         includes(&self.rights.stores, store)
     }
 
+    pub(crate) fn may_use_connection(&self, connection: &str) -> bool {
+        includes(&self.rights.connections, connection)
+    }
+
     /// The tools that they may call, directly or from inside another.
     pub fn tools(mut self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
         self.rights.tools = names(tools);

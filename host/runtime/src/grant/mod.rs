@@ -23,7 +23,7 @@ pub(crate) use self::{
     need::Need,
     rights::{Rights, includes},
 };
-use crate::{Error, Tool, lent::denied, tenant::Tenancy};
+use crate::{Error, Tool, lent::denied, native::External, tenant::Tenancy};
 
 /// So that a guest can't fill the log by asking in a loop.
 const LOGGED_REFUSALS: u64 = 100;
@@ -110,6 +110,20 @@ impl Grant {
     /// For something that the guest has tried to do.
     pub(crate) fn check(&self, need: Need<'_>) -> Result<(), String> {
         self.judge(need).inspect_err(|why| self.log(why))
+    }
+
+    /// As [`Self::check`]. Another program's writes pass no check of ours, so for a read-only
+    /// caller the call itself is refused.
+    pub(crate) fn check_call(&self, callee: &Tool) -> Result<(), String> {
+        self.check(Need::Call(callee.name()))?;
+        match (callee.external(), self.read_only_tool()) {
+            (Some(External::Writes), Some(caller)) => Err(format!(
+                "the tool `{}` is declared read-only, and `{}` may write",
+                caller.name(),
+                callee.name()
+            )),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn log(&self, refusal: &str) {

@@ -84,7 +84,7 @@ impl RuleNames {
         if rule == "*" || self.host.can_use_connection(rule) {
             return Ok(());
         }
-        let known = self.host.shared.network.in_sight_of(None).map(|any| any.name.as_str());
+        let known = self.host.shared.network.connection_names();
         Err(format!("there is no connection `{rule:.100}`{}", suggestion(rule, known)))
     }
 

@@ -3,6 +3,7 @@
 pub mod parse;
 
 use std::{
+    collections::HashSet,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -33,7 +34,9 @@ pub use crate::{
     diagnosis::Diagnosis,
     error::suggestion,
     grant::{Members, RuleNames, includes_tool, names_tool},
-    net::{HostPattern, Link, causes},
+    native::External,
+    nested::{Interceptor, Proceed, ToolSource},
+    net::{Endpoint, HostPattern, Launcher, Link, Mask, causes},
     sandbox::idle_rules,
     schema::has_more_values,
     skill::skill_files,
@@ -79,6 +82,8 @@ pub trait HostExt {
     fn check_owns(&self, sandbox: &Sandbox) -> Result<()>;
     /// Any tool that can be called, listed or not.
     fn tool(&self, name: &str) -> Result<Tool>;
+    /// The names of all those.
+    fn tool_names(&self) -> HashSet<String>;
     /// A tool that is not the host's and can call none, for [`CallExt::of`].
     fn adopt(&self, tool: NativeTool) -> Tool;
     /// The most bytes that a call's arguments may have, for a transport that has to bound them.
@@ -86,8 +91,10 @@ pub trait HostExt {
     /// Starts to load, or compile, the plugins in the background, so that first calls need not.
     /// Installed ones are compiled already, and wait for their first call.
     fn prepare(&self);
-    /// The URL of a connection, or an error that suggests another.
-    fn connection_url(&self, connection: &str) -> Result<String>;
+    /// Fails, and suggests another, unless the config or the tenant has this connection.
+    fn check_connection(&self, connection: &str) -> Result<()>;
+    /// `servers` under `[mcp]`.
+    fn mcp_servers(&self) -> &[String];
     /// Whether the config lets anything use a connection of this name.
     fn can_use_connection(&self, name: &str) -> bool;
     /// Up to `limit` sandboxes, in name order.
@@ -165,6 +172,10 @@ impl HostExt for Host {
         self.find(name)
     }
 
+    fn tool_names(&self) -> HashSet<String> {
+        self.shared.registry.current().by_name.keys().cloned().collect()
+    }
+
     fn adopt(&self, tool: NativeTool) -> Tool {
         tool.into_tool(Rights::default(), self.shared.engine.limits())
     }
@@ -183,21 +194,25 @@ impl HostExt for Host {
             .for_each(|plugin| self.shared.engine.prepare(plugin));
     }
 
-    fn connection_url(&self, connection: &str) -> Result<String> {
+    fn check_connection(&self, connection: &str) -> Result<()> {
+        let network = &self.shared.network;
         let tenancy = self.find_tenancy()?;
-        let all = || self.shared.network.in_sight_of(tenancy.as_deref());
-        all().find(|any| any.name == connection).map(|found| found.url.to_string()).ok_or_else(
-            || {
-                let nearest = suggestion(connection, all().map(|any| any.name.as_str()));
-                Error::config(format!("the config has no [connections.{connection}]{nearest}"))
-            },
-        )
+        if network.programs.contains_key(connection)
+            || network.in_sight_of(tenancy.as_deref()).any(|any| any.name == connection)
+        {
+            return Ok(());
+        }
+        Err(network.unknown(connection))
+    }
+
+    fn mcp_servers(&self) -> &[String] {
+        &self.shared.network.mcp_servers
     }
 
     fn can_use_connection(&self, name: &str) -> bool {
         let tools = self.shared.registry.current();
         tools.by_name.values().any(|tool| includes(&tool.0.plugin.allowed.connections, name))
-            || self.shared.network.in_sight_of(None).any(|any| any.name == name)
+            || self.shared.network.connection_names().any(|any| any == name)
     }
 
     async fn sandboxes_after(&self, name: &str, limit: u32) -> Result<Vec<Sandbox>> {
@@ -226,6 +241,10 @@ pub trait CallExt {
     fn attachments(self, dir: Option<PathBuf>) -> Self;
     /// Lets it call no tools but these from inside.
     fn only(self, tools: Option<Arc<[String]>>) -> Self;
+    /// Lets it be a call of one of these, and call them from inside.
+    fn more_tools(self, source: Arc<dyn ToolSource>) -> Self;
+    /// Passes each call that it makes from inside through `interceptor`.
+    fn intercepted(self, interceptor: Arc<dyn Interceptor>) -> Self;
     /// Spares it reading its tenant's terms, which have just been read.
     fn tenancy(self, tenancy: Option<Arc<Tenancy>>) -> Self;
 }
@@ -241,6 +260,16 @@ impl CallExt for Call {
         self
     }
 
+    fn more_tools(mut self, source: Arc<dyn ToolSource>) -> Self {
+        self.origin.more_tools = Some(source);
+        self
+    }
+
+    fn intercepted(mut self, interceptor: Arc<dyn Interceptor>) -> Self {
+        self.origin.interceptor = Some(interceptor);
+        self
+    }
+
     fn tenancy(self, tenancy: Option<Arc<Tenancy>>) -> Self {
         Self { tenancy, ..self }
     }
@@ -248,6 +277,28 @@ impl CallExt for Call {
     fn only(self, only: Option<Arc<[String]>>) -> Self {
         Self { only, ..self }
     }
+}
+
+/// Marks the tool of another program. To the sandbox it is read-only, so it takes no lock.
+pub fn external(tool: NativeTool, effect: External) -> NativeTool {
+    let mut tool = tool.read_only();
+    tool.external = Some(effect);
+    tool
+}
+
+/// Whether `tool` has been marked so.
+pub fn is_external(tool: &Tool) -> bool {
+    tool.external().is_some()
+}
+
+/// Whether `tool` may change anything, be that in the sandbox or in the program that it is of.
+pub fn may_write(tool: &Tool) -> bool {
+    tool.may_write()
+}
+
+/// Whether `tool` may call other tools.
+pub fn may_call_tools(tool: &Tool) -> bool {
+    tool.may_call_tools()
 }
 
 /// Whether making a call of `tool` twice is as good as making it once.

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use url::Url;
 
 use super::{Asker, Destination, HostPattern, Template, client::Trust};
-use crate::{Error, Result, config::ConnectionConfig, tool::is_plain};
+use crate::{Error, Result, config::ConnectionConfig};
 
 /// Guests address a connection as `connection://NAME/path`.
 pub(crate) const SCHEME: &str = "connection";
+
+/// What is percent-encoded in the name of a tenant or a member, beside all that is not ASCII.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b',');
 
 pub(crate) struct Connection {
     pub(crate) name: String,
@@ -18,18 +21,19 @@ pub(crate) struct Connection {
     pub(super) server: HostPattern,
     pub(super) trust: Option<Trust>,
     headers: Vec<(HeaderName, Template)>,
+    tenant_header: Option<HeaderName>,
+    member_header: Option<HeaderName>,
 }
 
 impl Connection {
     pub(super) fn new(name: &str, config: &ConnectionConfig, roots: &Trust) -> Result<Self> {
         let invalid = |why: &str| Error::config(format!("[connections.{name}]: {why}"));
-        if name.is_empty() || !name.chars().all(is_plain) {
-            return Err(invalid("name it with letters, digits, `_` and `-`"));
-        }
-        let url = Url::parse(config.url.trim()).ok().filter(|url| {
+        config.check(name).map_err(|why| invalid(&why))?;
+        let text = config.url.as_deref().unwrap_or_default();
+        let url = Url::parse(text.trim()).ok().filter(|url| {
             let is_bare =
                 url.username().is_empty() && url.password().is_none() && url.query().is_none();
-            is_bare && matches!(url.scheme(), "http" | "https") && !config.url.contains("${")
+            is_bare && matches!(url.scheme(), "http" | "https") && !text.contains("${")
         });
         let server = |url: &Url| {
             Some(HostPattern::server(url.host()?.to_owned(), url.port_or_known_default()?))
@@ -40,7 +44,19 @@ impl Connection {
         let trust = config.ca_file.as_deref().map(|file| roots.with(file)).transpose();
         let trust = trust.map_err(|why| invalid(&why))?;
         let headers = parse_names(&config.headers).map_err(|why| invalid(&why))?;
-        Ok(Self { name: name.into(), url, server, trust, headers })
+        let header_name = |name: &Option<String>| {
+            name.as_deref().map(parse_name).transpose().map_err(|why| invalid(&why))
+        };
+        let tenant_header = header_name(&config.tenant_header)?;
+        let member_header = header_name(&config.member_header)?;
+        let is_taken = |name: &HeaderName| headers.iter().any(|(other, _)| other == name);
+        let is_shared = tenant_header.is_some() && tenant_header == member_header;
+        if is_shared || tenant_header.iter().chain(&member_header).any(is_taken) {
+            return Err(invalid(
+                "`tenant_header`, `member_header` and `headers` must all name different headers",
+            ));
+        }
+        Ok(Self { name: name.into(), url, server, trust, headers, tenant_header, member_header })
     }
 
     pub(crate) fn is_covered_by(&self, hosts: &[HostPattern]) -> bool {
@@ -77,6 +93,19 @@ impl Connection {
             && (self.url.path() == "/" || !other.any(may_climb))
     }
 
+    /// Says whom a request is for, in place of whatever the guest says.
+    pub(super) fn identify(&self, headers: &mut HeaderMap, asker: Asker<'_>) {
+        let both = [(&self.tenant_header, Some(asker.tenant)), (&self.member_header, asker.member)];
+        for (header, name) in both {
+            let Some(header) = header else { continue };
+            headers.remove(header);
+            let encoded = name.map(|name| utf8_percent_encode(name, ESCAPED).to_string());
+            if let Some(value) = encoded.and_then(|name| HeaderValue::try_from(name).ok()) {
+                headers.insert(header, value);
+            }
+        }
+    }
+
     /// Sets its headers, in place of the guest's. Returns the secrets in them.
     pub(super) async fn authorize(
         &self,
@@ -95,11 +124,7 @@ impl Connection {
             value.set_sensitive(true);
             headers.insert(name, value);
             // A credential that was written into the config as it is.
-            let telling =
-                ["authorization", "cookie", "key", "apikey", "token", "secret", "password"];
-            if filled.secrets.is_empty()
-                && name.as_str().split(['-', '_']).any(|word| telling.contains(&word))
-            {
+            if filled.secrets.is_empty() && name.as_str().split(['-', '_']).any(is_credential) {
                 secrets.extend(filled.text.rsplit(' ').next().map(String::from));
             }
             secrets.extend(filled.secrets);
@@ -112,6 +137,16 @@ impl Connection {
     }
 }
 
+/// Whether a word in the name of a header or a variable says that its value is a credential.
+pub(super) fn is_credential(word: &str) -> bool {
+    let telling = ["authorization", "cookie", "key", "apikey", "token", "secret", "password"];
+    telling.iter().any(|one| one.eq_ignore_ascii_case(word))
+}
+
+fn parse_name(name: &str) -> Result<HeaderName, String> {
+    name.parse().map_err(|_| format!("`{name:.100}` can't name a header"))
+}
+
 fn parse_names(
     headers: &BTreeMap<String, Template>,
 ) -> Result<Vec<(HeaderName, Template)>, String> {
@@ -119,7 +154,7 @@ fn parse_names(
         if value.has_control_character() {
             return Err(format!("the header {name:.100} has a control character"));
         }
-        Ok((name.parse().map_err(|_| format!("`{name:.100}` can't name a header"))?, value.clone()))
+        Ok((parse_name(name)?, value.clone()))
     };
     headers.iter().map(parse).collect()
 }

@@ -79,9 +79,13 @@ impl Gate {
             let of_server =
                 self.network.connections.iter().filter(|any| any.url.host() == url.host());
             let mut secrets = Vec::from_iter(of_server.flat_map(Connection::known_secrets));
-            if let Some(connection) = connection.filter(|_| !self.hops.lock().remove(&url)) {
+            if let Some(connection) = connection {
                 let asker = self.network.asker(self.tenant.as_str(), self.grant.member());
-                secrets.extend(connection.authorize(request.headers_mut(), asker).await?);
+                connection.identify(request.headers_mut(), asker);
+                let is_redirected = self.hops.lock().remove(&url);
+                if !is_redirected {
+                    secrets.extend(connection.authorize(request.headers_mut(), asker).await?);
+                }
             }
             if let Route::Proxy(proxy) = &route {
                 let basic = proxy

@@ -1,4 +1,4 @@
-//! Requests of the host's own, such as those to an agent's MCP servers.
+//! The host's own use of a connection, such as that of an agent's MCP servers.
 
 use std::sync::Arc;
 
@@ -6,34 +6,70 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
 use http::{Request, Response};
 
-use super::{Failure, Gate, Incoming};
+use super::{Failure, Gate, Incoming, Launcher};
 use crate::{
     Error, ErrorKind, Host, Member, NativeTool, Output, Result,
     grant::{Grant, Need, Rights},
     lent::denied,
 };
 
-/// A member's way to one connection, under the checks and the masking that a guest's requests get.
-#[derive(Clone)]
-pub struct Link(Arc<Gate>);
+/// Where a connection leads, for one member or for none.
+pub enum Endpoint {
+    /// It has a `url`.
+    Http(Link),
+    /// It has a `command`.
+    Program(Launcher),
+}
 
-impl Link {
-    /// Fails if the member or their tenant may not use it.
-    pub fn new(host: &Host, connection: &str, member: Arc<Member>) -> Result<Self> {
-        let connections = vec![connection.to_owned()];
+impl Endpoint {
+    /// The error is [`Denied`](ErrorKind::Denied) if the rights of the member or their tenant
+    /// leave the connection out.
+    pub fn new(host: &Host, connection: &str, member: Option<Arc<Member>>) -> Result<Self> {
+        let network = &host.shared.network;
         let tenancy = host.find_tenancy()?;
-        let found =
-            host.shared.network.in_sight_of(tenancy.as_deref()).find(|any| any.name == connection);
+        let found = network.in_sight_of(tenancy.as_deref()).find(|any| any.name == connection);
+        let Some(found) = found else { return Self::program(host, connection, member.as_deref()) };
         let tool =
             NativeTool::new(connection, "", true.into(), |_| async { Ok(Output::default()) });
-        let rights = Rights { connections, ..Rights::default() };
-        let grant = Grant::unchecked(
-            tool.into_tool(rights, host.shared.engine.limits()),
-            tenancy.clone(),
-            Some(member),
-        );
-        found.map_or(Ok(()), |found| grant.judge(Need::Connection(found))).map_err(denied)?;
-        Ok(Self(Gate::of(host, grant, host.shared.engine.shared_limits()).into()))
+        let rights = Rights { connections: vec![connection.into()], ..Rights::default() };
+        let tool = tool.into_tool(rights, host.shared.engine.limits());
+        let grant = Grant::unchecked(tool, tenancy.clone(), member);
+        grant.judge(Need::Connection(found)).map_err(denied)?;
+        let gate = Gate::of(host, grant, host.shared.engine.shared_limits());
+        Ok(Self::Http(Link { gate: gate.into(), url: found.url.as_str().into() }))
+    }
+
+    fn program(host: &Host, connection: &str, member: Option<&Member>) -> Result<Self> {
+        let network = &host.shared.network;
+        let program =
+            network.programs.get(connection).ok_or_else(|| network.unknown(connection))?;
+        if let Some(member) = member.filter(|member| !member.may_use_connection(connection)) {
+            let name = member.name();
+            return Err(denied(format!("the member `{name}` may not use `{connection}`")));
+        }
+        if !host.tenant.is_local() {
+            let why = "it is a program of this machine, and those are for the tenant `local` only";
+            return Err(Error::new(ErrorKind::NotSupported, why));
+        }
+        Ok(Self::Program(Launcher {
+            host: host.clone(),
+            program: Arc::clone(program),
+            member: member.map(|member| member.name().into()),
+        }))
+    }
+}
+
+/// The way to a connection's URL, under the checks and the masking that a guest's requests get.
+#[derive(Clone)]
+pub struct Link {
+    gate: Arc<Gate>,
+    url: Arc<str>,
+}
+
+impl Link {
+    /// The connection's.
+    pub fn url(&self) -> &str {
+        &self.url
     }
 
     /// The body comes as it is asked for.
@@ -42,7 +78,7 @@ impl Link {
         request: Request<Bytes>,
     ) -> Result<Response<BoxStream<'static, Result<Bytes>>>> {
         let failed = |why: Failure| Error::new(ErrorKind::Tool, why.to_string());
-        Ok(self.0.send_whole(request).await.map_err(failed)?.map(|body| {
+        Ok(self.gate.send_whole(request).await.map_err(failed)?.map(|body| {
             let next = move |mut body: Incoming| async move {
                 Ok(body.next().await.map_err(failed)?.map(|bytes| (bytes, body)))
             };

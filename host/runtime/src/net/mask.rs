@@ -9,15 +9,17 @@ use bytes::Bytes;
 /// Anything shorter turns up by chance, and masking it would both garble data and reveal it.
 const SHORTEST: usize = 4;
 
+/// Hides some secrets, in text or in a stream.
 #[derive(Default)]
-pub(crate) struct Mask {
+pub struct Mask {
     patterns: Vec<Pattern>,
     /// The end of a stream so far that may be the start of a secret: as it came, and as masked.
     held: (Vec<u8>, Vec<u8>),
 }
 
 impl Mask {
-    pub(crate) fn new(secrets: impl IntoIterator<Item = String>) -> Self {
+    /// Those that are too short to mask are left out.
+    pub fn new(secrets: impl IntoIterator<Item = String>) -> Self {
         let long = secrets.into_iter().filter(|secret| secret.len() >= SHORTEST);
         let mut forms = Vec::from_iter(long.flat_map(forms));
         forms.sort();
@@ -26,7 +28,8 @@ impl Mask {
         Self { patterns: patterns.collect(), ..Self::default() }
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    /// Whether it changes nothing.
+    pub fn is_empty(&self) -> bool {
         self.patterns.is_empty()
     }
 
@@ -36,12 +39,13 @@ impl Mask {
         masked
     }
 
-    pub(crate) fn text(&self, text: &str) -> String {
+    /// Masks text that is whole.
+    pub fn text(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.bytes(text.as_bytes())).into_owned()
     }
 
     /// Takes the next part of a stream, and returns what is safe to pass on.
-    pub(super) fn push(&mut self, chunk: Bytes) -> Bytes {
+    pub fn push(&mut self, chunk: Bytes) -> Bytes {
         if self.is_empty() {
             return chunk;
         }
@@ -54,7 +58,7 @@ impl Mask {
     }
 
     /// What was held back, once the stream has ended.
-    pub(super) fn finish(&mut self) -> Bytes {
+    pub fn finish(&mut self) -> Bytes {
         std::mem::take(&mut self.held).1.into()
     }
 

@@ -9,19 +9,21 @@ mod http;
 mod link;
 mod mask;
 mod pattern;
+mod program;
 mod response;
 mod secret;
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
 
 pub(crate) use address::{Reach, reach};
 pub(crate) use connection::{Connection, SCHEME};
 pub(crate) use failure::Failure;
 pub(crate) use gate::Gate;
-pub use link::Link;
-pub(crate) use mask::Mask;
+pub use link::{Endpoint, Link};
+pub use mask::Mask;
 pub use pattern::HostPattern;
 pub(crate) use pattern::{Destination, parse_host};
+pub use program::Launcher;
 pub(crate) use response::Incoming;
 pub use secret::SecretRequest;
 pub(crate) use secret::{Asker, SecretCallback, Template};
@@ -29,17 +31,24 @@ pub(crate) use secret::{Asker, SecretCallback, Template};
 use self::{
     client::{Clients, Trust},
     pattern::{LOCALHOST, LOOPBACK},
+    program::Program,
 };
 use crate::{
     Error, Result,
     config::{Config, ConnectionConfig},
+    error::suggestion,
     grant::includes,
     tenant::Tenancy,
 };
 
 /// What all of a host's calls share.
 pub(crate) struct Network {
+    /// Those with a URL.
     connections: Vec<Connection>,
+    /// Those with a command, which no guest can use.
+    pub(crate) programs: BTreeMap<String, Arc<Program>>,
+    /// `servers` under `[mcp]`.
+    pub(crate) mcp_servers: Vec<String>,
     names: BTreeMap<String, Vec<IpAddr>>,
     callback: Option<SecretCallback>,
     trust: Trust,
@@ -51,20 +60,42 @@ impl Network {
         let trust = config.network.ca_file.as_deref().map(|file| Trust::default().with(file));
         let trust = trust.transpose().map_err(|why| Error::config(format!("[network]: {why}")))?;
         let trust = trust.unwrap_or_default();
-        let connections =
-            config.connections.iter().map(|(name, own)| Connection::new(name, own, &trust));
-        let connections = connections.collect::<Result<_>>()?;
+        let mut connections = Vec::new();
+        let mut programs = BTreeMap::new();
+        for (name, own) in &config.connections {
+            if let Some(command) = &own.command {
+                programs.insert(name.clone(), Program::new(name, command, own)?.into());
+            } else {
+                connections.push(Connection::new(name, own, &trust)?);
+            }
+        }
         let names = config.network.names.iter().map(|(name, addresses)| match parse_host(name) {
             Some(url::Host::Domain(name)) => Ok((name, addresses.clone())),
             _ => Err(Error::config(format!("[network.names]: `{name}` is not a host's name"))),
         });
-        Ok(Self {
+        let network = Self {
             connections,
+            programs,
+            mcp_servers: config.mcp.servers.clone(),
             names: names.collect::<Result<_>>()?,
             callback,
             trust,
             clients: Clients::default(),
-        })
+        };
+        match config.mcp.servers.iter().find(|name| !config.connections.contains_key(*name)) {
+            Some(name) => Err(network.unknown(name).about("`servers` under [mcp]")),
+            None => Ok(network),
+        }
+    }
+
+    /// Of all the config's connections.
+    pub(crate) fn connection_names(&self) -> impl Iterator<Item = &str> {
+        self.connections.iter().map(|any| &any.name).chain(self.programs.keys()).map(String::as_str)
+    }
+
+    pub(crate) fn unknown(&self, connection: &str) -> Error {
+        let nearest = suggestion(connection, self.connection_names());
+        Error::config(format!("the config has no [connections.{connection}]{nearest}"))
     }
 
     /// The connections that a list names.
@@ -103,7 +134,8 @@ impl Network {
 
     /// The secrets of all connections, but for those that a callback gives.
     pub(crate) fn known_secrets(&self) -> impl Iterator<Item = String> {
-        self.connections.iter().flat_map(Connection::known_secrets)
+        let of_programs = self.programs.values().flat_map(|program| program.known_secrets());
+        self.connections.iter().flat_map(Connection::known_secrets).chain(of_programs)
     }
 
     async fn resolve(&self, name: &str) -> Result<Vec<IpAddr>, String> {

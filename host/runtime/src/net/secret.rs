@@ -55,6 +55,14 @@ impl Template {
         Self(vec![Part::Text(text.into())])
     }
 
+    /// Its text, if it has no secret.
+    pub(crate) fn as_plain(&self) -> Option<&str> {
+        match &self.0[..] {
+            [Part::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+
     pub(crate) fn files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         self.0.iter_mut().filter_map(|part| match part {
             Part::File(path) => Some(path),

@@ -8,7 +8,7 @@ use jsonschema::{
 use serde_json::{Map, Value};
 use toolcell_sandbox::Exceeded;
 
-use super::{coerce::coerce, has_more_values, publish::flatten};
+use super::{alias::Aliases, coerce::coerce, has_more_values, publish::flatten};
 use crate::{Error, ErrorKind, Result, config::Limits};
 
 /// The validator builds all faults at once, so larger arguments are told only their first.
@@ -26,20 +26,27 @@ pub(crate) enum Arguments {
 pub(crate) struct Checker {
     validator: Validator,
     flattened: Map<String, Value>,
+    aliases: Aliases,
 }
 
 impl Checker {
     pub(crate) fn new(schema: &Value) -> Result<Self, String> {
-        // Patterns run in the host, so only on the engine that takes linear time.
-        let options = jsonschema::options().offline().with_pattern_options(PatternOptions::regex());
-        let validator = options
-            .build(schema)
-            .map_err(|error| format!("its input_schema can't be used: {error}"))?;
-        Ok(Self { validator, flattened: flatten(schema) })
+        Ok(Self::with(compile(schema)?, schema))
+    }
+
+    /// For a tool that checks its arguments itself. If its schema can't be compiled, as when a
+    /// pattern looks ahead, any object passes.
+    pub(crate) fn lenient(schema: &Value) -> Result<Self, String> {
+        Ok(Self::with(compile(schema).or_else(|_| compile(&true.into()))?, schema))
+    }
+
+    fn with(validator: Validator, schema: &Value) -> Self {
+        let flattened = flatten(schema);
+        Self { validator, aliases: Aliases::of(&flattened), flattened }
     }
 
     pub(crate) fn check(&self, arguments: Arguments, limits: &Limits) -> Result<String> {
-        let (parsed, mut text) = match arguments {
+        let (mut parsed, mut text) = match arguments {
             Arguments::Value(value) => {
                 check_depth(&value, limits)?;
                 let text = serde_json::to_string(&value).map_err(invalid)?;
@@ -48,6 +55,10 @@ impl Checker {
             Arguments::Text(text) => (None, text),
         };
         check_size(&text, limits)?;
+        if let Some(restored) = self.aliases.restore(&text) {
+            text = restored;
+            parsed = None;
+        }
         let mut value = parsed.map_or_else(|| parse(&text, limits), Ok)?;
         // Of arguments that fit, only a whole number that is written as a float is mended.
         if value.is_object() && !has_float(&value) && self.validator.is_valid(&value) {
@@ -91,6 +102,12 @@ impl Checker {
         }
         coerce(text, &self.flattened, limits.argument_values)
     }
+}
+
+fn compile(schema: &Value) -> Result<Validator, String> {
+    // Patterns run in the host, so only on the engine that takes linear time.
+    let options = jsonschema::options().offline().with_pattern_options(PatternOptions::regex());
+    options.build(schema).map_err(|error| format!("its input_schema can't be used: {error}"))
 }
 
 fn has_float(value: &Value) -> bool {

@@ -1,5 +1,6 @@
 //! JSON Schemas: the form in which they are published, and the checking of arguments.
 
+mod alias;
 mod arguments;
 mod coerce;
 mod publish;

@@ -4,6 +4,8 @@
 
 use serde_json::{Map, Value, json};
 
+use super::alias::Aliases;
+
 type Object = Map<String, Value>;
 
 /// References are written out until the result has this many schemas, or is this deep.
@@ -35,6 +37,7 @@ const KEPT: [&str; 17] = [
 pub(crate) fn publish(schema: &Value) -> Object {
     let mut root = flatten(schema);
     simplify(&mut root);
+    Aliases::of(&root).apply(&mut root);
     root
 }
 

@@ -91,7 +91,8 @@ impl Terms {
                 .iter()
                 .map(|(name, value)| (name.clone(), Template::plain(value)))
                 .collect();
-            network.connect(name, &ConnectionConfig { url: url.clone(), headers, ca_file: None })
+            let config = ConnectionConfig { url: Some(url.clone()), headers, ..Default::default() };
+            network.connect(name, &config)
         };
         self.connections.iter().map(connect).collect()
     }

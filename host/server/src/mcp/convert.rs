@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, Tool, ToolAnnotations};
 use serde_json::{Map, Value};
-use toolcell::{Content, Output};
+use toolcell::{Content, Output, layers::may_write};
 
 /// Model APIs refuse an image of any other type, and the whole request with it.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -16,8 +16,8 @@ pub(super) const ESCAPED: &percent_encoding::AsciiSet =
 pub(super) fn tools(tools: impl IntoIterator<Item = toolcell::Tool>) -> Vec<Tool> {
     let tool = |tool: toolcell::Tool| {
         let annotations = ToolAnnotations::new()
-            .read_only(tool.is_read_only())
-            .destructive(!tool.is_read_only())
+            .read_only(!may_write(&tool))
+            .destructive(may_write(&tool))
             .open_world(tool.uses_network());
         Tool::new(
             tool.name().to_owned(),

@@ -8,6 +8,7 @@ mod progress;
 mod skills;
 mod stdio;
 mod transport;
+mod upstream;
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -26,11 +27,14 @@ use tokio::{
     runtime::Handle,
     sync::{Semaphore, watch},
 };
-use toolcell::{Call, ErrorKind, Host, Member, MountMode, Output, Sandbox, Tool, layers::HostExt};
+use toolcell::{
+    Call, ErrorKind, Host, Member, MountMode, Output, Sandbox, Tool,
+    layers::{CallExt, HostExt},
+};
 use tracing::{Instrument, Span};
 
 pub(crate) use self::frame::Frame;
-use self::{frame::ArgumentText, lane::Lane, transport::LineTransport};
+use self::{frame::ArgumentText, lane::Lane, transport::LineTransport, upstream::Upstream};
 
 const RELOAD_EVERY: Duration = Duration::from_millis(300);
 
@@ -58,6 +62,7 @@ pub struct Server {
     remote: Option<Remote>,
     /// Where calls go on, if the protocol has a [`Lane`].
     runtime: Option<Handle>,
+    upstream: Option<Upstream>,
 }
 
 /// What a request over HTTP brings with it.
@@ -86,7 +91,7 @@ impl Server {
     /// Offers all of the host's tools.
     pub fn new(host: Host, sandbox: Sandbox) -> Self {
         let changes = watch::Sender::new(());
-        Self { host, sandbox, timeout: None, changes, remote: None, runtime: None }
+        Self { host, sandbox, timeout: None, changes, remote: None, runtime: None, upstream: None }
     }
 
     /// How long each call may run, in place of what is configured.
@@ -96,16 +101,28 @@ impl Server {
 
     /// Serves on stdin and stdout until the client hangs up. Nothing else may write to stdout.
     /// Meanwhile it [reloads](Host::reload) changed plugins, and tells the client.
-    pub async fn serve_stdio(self) -> io::Result<()> {
+    ///
+    /// It also offers the tools of the MCP servers that the config names under `[mcp]`.
+    pub async fn serve_stdio(mut self) -> io::Result<()> {
+        self.upstream = Upstream::of(&self.host, &self.changes).map_err(io::Error::other)?;
+        let upstream = self.upstream.clone();
         let reloading = keep_reloading(self.host.clone(), self.changes.clone());
         let (lane, server) = (Lane::new()?, Self { runtime: Some(Handle::current()), ..self });
-        tokio::select! {
+        let served = tokio::select! {
             served = lane.run(server.converse()) => served?,
             () = reloading => Ok(()),
+        };
+        if let Some(upstream) = upstream {
+            upstream.servers.close().await;
         }
+        served
     }
 
     async fn converse(self) -> io::Result<()> {
+        // Their instructions go with the first answer.
+        if let Some(upstream) = &self.upstream {
+            upstream.refresh().await;
+        }
         // Arguments that are somewhat too large are let in, since their own limit gives the better error.
         let longest =
             usize::try_from(self.host.max_arguments().saturating_mul(2).saturating_add(1 << 20));
@@ -123,6 +140,13 @@ impl Server {
     }
 
     async fn call(&self, call: Call) -> toolcell::Result<Output> {
+        let Some(upstream) = &self.upstream else { return self.call_host(call).await };
+        let result = self.call_host(call.more_tools(upstream.servers.clone())).await;
+        upstream.refresh_called();
+        result
+    }
+
+    async fn call_host(&self, call: Call) -> toolcell::Result<Output> {
         let (host, sandbox) = (self.host.clone(), self.sandbox.clone());
         let work = Box::pin(async move { host.call(&sandbox, call).await });
         match &self.runtime {
@@ -158,10 +182,14 @@ impl Server {
                 }
             ),
         };
-        format!(
+        let own = format!(
             "{files} Paths are relative to the workspace, and /tmp is scratch space. A call that returns an error \
              changes nothing. A shell command's exit code is no such error: what the command wrote stays, whatever the code."
-        )
+        );
+        match &self.upstream {
+            Some(upstream) => format!("{own}\n\n{}", upstream.instructions()),
+            None => own,
+        }
     }
 }
 
@@ -224,6 +252,10 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         let mut tools = self.sandbox.tools().await.map_err(failed)?;
         tools.retain(|tool| self.member().is_none_or(|member| member.may_call(tool.name())));
+        if let Some(upstream) = &self.upstream {
+            upstream.refresh().await;
+            tools.extend(upstream.servers.tools());
+        }
         let tools = convert::tools(tools);
         // The model needs a moment to think, which is enough to get ready for its first call.
         let host = self.host.clone();

@@ -4,34 +4,31 @@ use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
-use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, header};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode, header};
 use rmcp::{
     model::{ClientJsonRpcMessage, JsonRpcMessage},
     transport::streamable_http_client::{
         StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse as Posted,
     },
 };
-use serde::Serialize;
-use serde_json::{Map, Value, json, value::RawValue};
+use serde_json::json;
 use sse_stream::{Sse, SseStream};
 use toolcell::{Error, layers::Link};
 
-use crate::util::{invalid, to_json};
+use super::encode::encode;
+use crate::util::invalid;
 
 const SESSION: &str = "mcp-session-id";
-
-/// The key of a call's `_meta` that has its arguments as text. rmcp holds them as parsed values,
-/// which round long integers, so [`encode`] sends this text in their place.
-pub(super) const EXACT_ARGUMENTS: &str = "toolcell/arguments";
+const LAST_EVENT: HeaderName = HeaderName::from_static("last-event-id");
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type Failed = StreamableHttpError<Error>;
 type Body = BoxStream<'static, toolcell::Result<Bytes>>;
 
 #[derive(Clone)]
-pub(super) struct Transport(pub(super) Link);
+pub(super) struct HttpTransport(pub(super) Link);
 
-impl Transport {
+impl HttpTransport {
     async fn send(
         &self,
         method: Method,
@@ -56,31 +53,7 @@ impl Transport {
     }
 }
 
-fn encode(message: &ClientJsonRpcMessage) -> String {
-    #[derive(Serialize)]
-    struct Call<'a> {
-        #[serde(flatten)]
-        envelope: Map<String, Value>,
-        params: Params<'a>,
-    }
-    #[derive(Serialize)]
-    struct Params<'a> {
-        #[serde(flatten)]
-        others: Map<String, Value>,
-        arguments: &'a RawValue,
-    }
-    let exact_call = || {
-        let Value::Object(mut envelope) = json!(message) else { return None };
-        let Value::Object(mut others) = envelope.shift_remove("params")? else { return None };
-        let text = others.get_mut("_meta")?.as_object_mut()?.shift_remove(EXACT_ARGUMENTS)?;
-        others.shift_remove("arguments");
-        let arguments = serde_json::from_str(text.as_str()?).ok()?;
-        Some(to_json(&Call { envelope, params: Params { others, arguments } }))
-    };
-    exact_call().unwrap_or_else(|| to_json(message))
-}
-
-impl StreamableHttpClient for Transport {
+impl StreamableHttpClient for HttpTransport {
     type Error = Error;
 
     async fn post_message(
@@ -97,8 +70,6 @@ impl StreamableHttpClient for Transport {
             .into_parts();
         let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
         let (status, given) = (head.status, header(SESSION).map(String::from));
-        let is_stream = header("content-type")
-            .is_some_and(|kind| kind.to_lowercase().starts_with("text/event-stream"));
         match status {
             StatusCode::NOT_FOUND if session.is_some() => return Err(Failed::SessionExpired),
             _ if !status.is_success() => {}
@@ -107,7 +78,7 @@ impl StreamableHttpClient for Transport {
             {
                 return Ok(Posted::Accepted);
             }
-            _ if is_stream => {
+            _ if is_stream(&head.headers) => {
                 return Ok(Posted::Sse(SseStream::from_bytes_stream(body).boxed(), given));
             }
             _ => {}
@@ -139,15 +110,38 @@ impl StreamableHttpClient for Transport {
         self.send(Method::DELETE, &uri, Some(&session), headers, String::new()).await.map(drop)
     }
 
-    /// The tools are listed for every turn, so a server has nothing to announce.
+    /// Resumes the stream of an answer, which a server may close so that the client polls.
     async fn get_stream(
         &self,
-        _: Arc<str>,
-        _: Option<Arc<str>>,
+        uri: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
         _: Option<String>,
-        _: Option<String>,
-        _: Headers,
+        mut headers: Headers,
     ) -> Result<BoxStream<'static, Result<Sse, sse_stream::Error>>, Failed> {
-        Err(Failed::ServerDoesNotSupportSse)
+        // The other use is a stream of announcements, which listing the tools anew makes needless.
+        let last_event = last_event.and_then(|id| HeaderValue::try_from(id).ok());
+        headers.insert(LAST_EVENT, last_event.ok_or(Failed::ServerDoesNotSupportSse)?);
+        let response =
+            self.send(Method::GET, &uri, session.as_deref(), headers, String::new()).await?;
+        // rmcp gives up after the first two errors, and tries again after any other.
+        match response.status() {
+            StatusCode::OK if is_stream(response.headers()) => {
+                Ok(SseStream::from_bytes_stream(response.into_body()).boxed())
+            }
+            StatusCode::NOT_FOUND if session.is_some() => Err(Failed::SessionExpired),
+            status if !may_pass(status) => Err(Failed::ServerDoesNotSupportSse),
+            status => Err(Failed::UnexpectedServerResponse(status.to_string().into())),
+        }
     }
+}
+
+fn is_stream(headers: &HeaderMap) -> bool {
+    let kind = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    kind.is_some_and(|kind| kind.to_lowercase().starts_with("text/event-stream"))
+}
+
+/// Whether a failure may be gone at the next attempt.
+fn may_pass(status: StatusCode) -> bool {
+    status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429)
 }

@@ -1,0 +1,184 @@
+//! Approvals and hooks for the calls that a plugin or the shell makes inside a call.
+//!
+//! Those run inside a transaction, which holds the sandbox's lock, so none of them can wait.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering::Relaxed},
+};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use serde_json::Value;
+use toolcell::{
+    Content, Error, ErrorKind, Output, Result, Tool,
+    layers::{Interceptor, Proceed},
+};
+
+use super::{
+    Runner,
+    hook::{self, unwound},
+};
+use crate::{
+    Context, Flow, Part, ToolCall, ToolResult, Verdict, session::check_depth, thread::Thread,
+};
+
+/// Oversees the calls inside one call of the model's.
+pub(super) struct Nested {
+    runner: Arc<Runner>,
+    outer_id: String,
+    count: AtomicU32,
+    /// With the state as the hooks have left it.
+    context: Mutex<Context>,
+    has_changed_state: Mutex<bool>,
+    /// Why the run fails, if a hook has.
+    failure: Mutex<Option<String>>,
+}
+
+impl Nested {
+    /// None if there is neither a rule nor a hook.
+    pub(super) fn new(runner: &Arc<Runner>, thread: &Thread, outer: &ToolCall) -> Option<Self> {
+        if runner.agent.approve.is_none() && runner.session.sessions.shared.hooks.is_none() {
+            return None;
+        }
+        let mut context = hook::context(runner, thread, thread.sender.member.as_deref());
+        context.outer_call = Some(outer.clone());
+        Some(Self {
+            runner: Arc::clone(runner),
+            outer_id: outer.id.clone(),
+            count: AtomicU32::new(0),
+            context: context.into(),
+            has_changed_state: Mutex::default(),
+            failure: Mutex::default(),
+        })
+    }
+
+    /// The hooks' state, if they have changed it.
+    pub(super) fn new_state(&self) -> Option<Value> {
+        self.has_changed_state.lock().then(|| self.context.lock().state.clone())
+    }
+
+    pub(super) fn failure(&self) -> Option<String> {
+        self.failure.lock().clone()
+    }
+
+    async fn oversee(
+        &self,
+        tool: &Tool,
+        arguments: String,
+        proceed: Proceed<'_>,
+    ) -> Result<Output> {
+        if let Some(failure) = self.failure() {
+            return Err(Error::new(ErrorKind::Interrupted, failure));
+        }
+        let name = tool.name();
+        let id = format!("{}.{}", self.outer_id, self.count.fetch_add(1, Relaxed) + 1);
+        let mut call = ToolCall { id, tool: name.into(), arguments, ..ToolCall::default() };
+        let result = match self.before(&call).await? {
+            Verdict::Deny(why) => {
+                Err(denied(format!("the call of `{name}` was denied, and has not run: {why}")))
+            }
+            verdict if verdict == Verdict::Wait || self.runner.agent.needs_approval(name) => {
+                Err(denied(format!(
+                    "`{name}` has not run: it needs approval, which a call inside another can't wait for; call it directly"
+                )))
+            }
+            verdict => {
+                if let Verdict::Change(arguments) = verdict {
+                    call.arguments = arguments.to_string();
+                }
+                proceed(call.arguments.clone()).await
+            }
+        };
+        match result {
+            Err(error) if ends_outer_call(&error) => Err(error),
+            result => self.after(&call, result).await,
+        }
+    }
+
+    async fn before(&self, call: &ToolCall) -> Result<Verdict> {
+        let Some(hooks) = &self.runner.session.sessions.shared.hooks else {
+            return Ok(Verdict::Allow);
+        };
+        let mut context = self.context.lock().clone();
+        let verdict = unwound("it", hooks.before_tool(&mut context, call)).await;
+        self.conclude("before_tool", verdict, context.state)
+    }
+
+    async fn after(&self, call: &ToolCall, result: Result<Output>) -> Result<Output> {
+        let Some(hooks) = &self.runner.session.sessions.shared.hooks else { return result };
+        let original = ToolResult::new(&call.id, result.clone());
+        let mut shown = original.clone();
+        let mut context = self.context.lock().clone();
+        let flow = unwound("it", hooks.after_tool(&mut context, call, &mut shown)).await;
+        if self.conclude("after_tool", flow, context.state)? == Flow::Wait {
+            return Err(denied(format!(
+                "the result of `{}` is withheld: a hook has the session wait after it, which a call inside another can't; \
+                 its changes to files and stores are undone, so call it directly",
+                call.tool
+            )));
+        }
+        if shown == original { result } else { changed(shown, result) }
+    }
+
+    /// Keeps the state that a hook has left, or notes that the hook has failed.
+    fn conclude<T>(&self, hook: &str, outcome: Result<T>, state: Value) -> Result<T> {
+        match outcome.and_then(|value| check_depth(&state).map(|()| value)) {
+            Ok(value) => {
+                let mut context = self.context.lock();
+                *self.has_changed_state.lock() |= context.state != state;
+                context.state = state;
+                Ok(value)
+            }
+            Err(error) => {
+                *self.failure.lock() = Some(format!("the hook {hook} failed: {error}"));
+                // No guest can catch this kind, and go on.
+                Err(Error::new(ErrorKind::Interrupted, format!("the hook {hook} failed")))
+            }
+        }
+    }
+}
+
+impl Interceptor for Nested {
+    fn intercept<'a>(
+        &'a self,
+        tool: &'a Tool,
+        arguments: String,
+        proceed: Proceed<'a>,
+    ) -> BoxFuture<'a, Result<Output>> {
+        Box::pin(self.oversee(tool, arguments, proceed))
+    }
+}
+
+fn denied(why: String) -> Error {
+    Error::new(ErrorKind::Denied, why)
+}
+
+/// Such as a limit of the host's. No hook can turn that into a result.
+fn ends_outer_call(error: &Error) -> bool {
+    use ErrorKind::{Denied, InvalidArguments, Plugin, Tool, Trap};
+    !matches!(error.kind(), Tool | Trap | Plugin | Denied | InvalidArguments)
+}
+
+/// A result that a hook has changed. A block that it has left alone keeps its kind.
+fn changed(result: ToolResult, original: Result<Output>) -> Result<Output> {
+    if result.is_error {
+        let kind = original.err().map_or(ErrorKind::Tool, |error| error.kind());
+        return Err(Error::new(kind, result.text()));
+    }
+    let original = original.map(|output| output.content).unwrap_or_default();
+    let content = |part: Part| match part {
+        Part::Text(text) => {
+            let is_same = |block: &&Content| matches!(block, Content::Json(old) | Content::Note(old) if *old == text);
+            Some(original.iter().find(is_same).cloned().unwrap_or(Content::Text(text)))
+        }
+        Part::File(file) => Some(Content::File {
+            bytes: BASE64_STANDARD.decode(&*file.base64).ok()?,
+            name: file.name,
+            media_type: file.media_type,
+        }),
+        _ => None,
+    };
+    Ok(Output::new(result.parts.into_iter().filter_map(content).collect()))
+}

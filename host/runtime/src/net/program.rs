@@ -1,0 +1,153 @@
+//! A connection that is a program of the operator's: an MCP server on stdin and stdout.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    fs::DirBuilder,
+    os::unix::fs::DirBuilderExt,
+    path::{self, Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use tokio::process::Command;
+
+use super::{Template, connection::is_credential};
+use crate::{
+    Error, Host, Result,
+    config::{ConnectionConfig, Time},
+};
+
+/// The host's variables that a program gets unasked: the same as from MCP's own SDKs.
+const INHERITED: [&str; 6] = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
+
+/// How many toolcells a process is beneath. One that has itself as a server would never stop.
+const DEPTH: &str = "TOOLCELL_MCP_DEPTH";
+const MAX_DEPTH: u8 = 2;
+
+const IDLE_TIMEOUT: Time = Time(Duration::from_mins(30));
+
+/// `[connections.NAME]` with a `command`.
+pub(crate) struct Program {
+    name: String,
+    command: PathBuf,
+    args: Vec<Template>,
+    env: BTreeMap<String, Template>,
+    cwd: Option<PathBuf>,
+    idle_timeout: Duration,
+}
+
+impl Program {
+    pub(super) fn new(name: &str, command: &Path, config: &ConnectionConfig) -> Result<Self> {
+        let invalid = |why: &str| Error::config(format!("[connections.{name}]: {why}"));
+        config.check(name).map_err(|why| invalid(&why))?;
+        if command.as_os_str().is_empty() {
+            return Err(invalid("`command` is empty"));
+        }
+        if let Some(bad) = config.env.keys().find(|key| key.is_empty() || key.contains(['=', '\0']))
+        {
+            return Err(invalid(&format!("`{bad:.100}` can't name a variable")));
+        }
+        // The program starts in another directory than this process's.
+        let command = if config.command_is_path() {
+            path::absolute(command).map_err(|error| invalid(&error.to_string()))?
+        } else {
+            command.into()
+        };
+        Ok(Self {
+            name: name.into(),
+            command,
+            args: config.args.clone(),
+            env: config.env.clone(),
+            cwd: config.cwd.clone(),
+            idle_timeout: config.idle_timeout.as_ref().unwrap_or(&IDLE_TIMEOUT).0,
+        })
+    }
+
+    pub(super) fn known_secrets(&self) -> impl Iterator<Item = String> {
+        let templates = self.args.iter().chain(self.env.values());
+        templates.flat_map(Template::known_secrets).filter(|value| is_secret(value))
+    }
+}
+
+/// Starts a [`Program`] for one member, or for none.
+pub struct Launcher {
+    pub(super) host: Host,
+    pub(super) program: Arc<Program>,
+    pub(super) member: Option<String>,
+}
+
+impl Launcher {
+    /// The command with its arguments, directory and whole environment, and the secrets in those.
+    pub async fn command(&self) -> Result<(Command, Vec<String>), String> {
+        let Self { host, program, member } = self;
+        let depth: u8 = env::var(DEPTH).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
+        if depth >= MAX_DEPTH {
+            return Err(format!(
+                "toolcell is a server of a toolcell that is a server too; if `{}` is `toolcell mcp` with this same config, remove it",
+                program.name
+            ));
+        }
+        let mut command = Command::new(&program.command);
+        let inherited = INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?)));
+        command.env_clear().envs(inherited).env(DEPTH, (depth + 1).to_string());
+        if let Some(dir) = self.working_dir()? {
+            command.current_dir(dir);
+        }
+
+        let asker = host.shared.network.asker(host.tenant.as_str(), member.as_deref());
+        let lacks = |why: String| format!("it lacks a secret: {why}");
+        let mut secrets = Vec::new();
+        for argument in &program.args {
+            let filled = argument.fill(asker).await.map_err(lacks)?;
+            command.arg(filled.text);
+            secrets.extend(filled.secrets);
+        }
+        for (name, value) in &program.env {
+            let filled = value.fill(asker).await.map_err(lacks)?;
+            command.env(name, &filled.text);
+            // A credential that was written into the config as it is.
+            if filled.secrets.is_empty() && name.rsplit('_').next().is_some_and(is_credential) {
+                secrets.push(filled.text);
+            }
+            secrets.extend(filled.secrets);
+        }
+        secrets.retain(|value| is_secret(value));
+        Ok((command, secrets))
+    }
+
+    /// How long sessions keep it running unused.
+    pub fn idle_timeout(&self) -> Duration {
+        self.program.idle_timeout
+    }
+
+    /// The most bytes of one message of its. That leaves room for a result in base64 or twice over.
+    pub fn max_message(&self) -> usize {
+        let result = self.host.shared.engine.limits().result.0;
+        usize::try_from(result.saturating_mul(3).saturating_add(16 << 20)).unwrap_or(usize::MAX)
+    }
+
+    /// By default one of its own. `npx` and `python -m` run code from where they start, so that
+    /// must not be a directory that an agent works in.
+    fn working_dir(&self) -> Result<Option<PathBuf>, String> {
+        match (&self.program.cwd, &self.host.shared.state_dir) {
+            (Some(dir), _) if !dir.is_dir() => {
+                Err(format!("its `cwd`, {}, is not a directory", dir.display()))
+            }
+            (Some(dir), _) => Ok(Some(dir.clone())),
+            (None, Some(state_dir)) => {
+                let dir = state_dir.join("connections").join(&self.program.name);
+                let made = DirBuilder::new().recursive(true).mode(0o700).create(&dir);
+                made.map_err(|error| format!("can't make {}: {error}", dir.display()))?;
+                Ok(Some(dir))
+            }
+            (None, None) => Ok(None),
+        }
+    }
+}
+
+/// Variables also give a program paths, which would be of no use to a model if they were masked.
+fn is_secret(value: &str) -> bool {
+    let is_path = value.starts_with('/') && Path::new(value).exists();
+    !is_path && !INHERITED.iter().any(|name| env::var(name).is_ok_and(|own| own == value))
+}
