@@ -60,7 +60,7 @@ fn every_command_line_succeeds() {
     for (page, script) in pages {
         let config = blocks("toml").into_iter().find(|(own, _)| *own == page);
         let config = match &*page {
-            "network" | "telegram" => config.unwrap().1,
+            "mcp-servers" | "network" | "telegram" => config.unwrap().1,
             "server" => "members.support.files = 'read'\nplugins.fetch.connections = ['*']".into(),
             "skills" => format!("commands.python.source = {:?}", python()),
             "testing" => "plugins.report.source = '../dir/report.wasm'".into(),

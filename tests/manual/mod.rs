@@ -29,6 +29,7 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 fn furnished(config: &str, web: &Web) -> World {
     let (url, address) = (web.url(""), web.address().to_string());
     let endpoint = format!("[cluster]\nendpoint = '{url}'");
+    let time_server = target_dir().join("clients/python/bin/mcp-server-time");
     let config = [
         ("oci://registry.example.com/acme/weather@sha256:…", "report.wasm"),
         ("https://api.github.com", &url),
@@ -40,6 +41,7 @@ fn furnished(config: &str, web: &Web) -> World {
         ("127.0.0.1:6379", &address),
         ("[cluster]", &endpoint),
         ("/run/secrets/db", "secret"),
+        ("mcp-server-time", time_server.to_str().unwrap()),
     ]
     .iter()
     .fold(config.to_owned(), |config, (printed, here)| config.replace(printed, here));

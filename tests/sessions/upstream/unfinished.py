@@ -69,4 +69,6 @@ async def old(scope, receive, send):
     await (Response(status_code=400) if is_discovery else new)(scope, receive, send)
 
 
-uvicorn.run({"new": new, "old": old}[sys.argv[2]], host="127.0.0.1", port=int(sys.argv[1]))
+uvicorn.run(
+    {"new": new, "old": old}[sys.argv[2]], host="127.0.0.1", port=int(sys.argv[1])
+)
