@@ -65,7 +65,7 @@ fn redis_takes_a_password_and_a_database_and_keeps_its_connection() {
     let wrong =
         store("url = 'redis://:not-the-password@HOST'").stored("k").unwrap_err().to_string();
     assert!(wrong.contains("WRONGPASS") && !wrong.contains("not-the-password"), "{wrong}");
-    assert_has!(store("url = 'rediss://HOST'").stored("k").unwrap_err(), "TLS");
+    assert_has!(store("url = 'https://HOST'").stored("k").unwrap_err(), "for TLS rediss://");
 
     store("url = 'redis://:p%40ss%2Fw0rd@HOST/3'").store("k", "1").unwrap();
     let cell = store(&format!("url = 'redis://HOST'\npassword = '{PASSWORD}'\ndatabase = 4"));

@@ -4,6 +4,7 @@ mod command;
 mod every;
 mod faults;
 mod kept;
+mod tls;
 
 use crate::support::*;
 

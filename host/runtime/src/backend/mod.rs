@@ -28,7 +28,7 @@ use crate::{
     engine::Operation,
     grant::Grant,
     lent::{Lent, SharedTransaction},
-    net::{Mask, Template},
+    net::{Mask, Template, Trust},
 };
 
 /// The backends of a host's stores.
@@ -47,6 +47,7 @@ pub(crate) struct Backend {
     pub(crate) tool: Tool,
     url: Option<Template>,
     password: Option<Template>,
+    trust: Arc<Trust>,
     dir: Option<PathBuf>,
     native: bool,
     homes: Mutex<HashMap<Tenant, Arc<OnceCell<Home>>>>,
@@ -66,6 +67,8 @@ pub(crate) struct Loan {
     /// Its config, with the secrets filled in.
     pub(crate) config: String,
     secrets: Vec<String>,
+    /// The authorities that its TLS connections trust.
+    pub(crate) trust: Arc<Trust>,
     /// Where the host runs its commands, if it is the host that does.
     pub(crate) native_dir: Option<PathBuf>,
 }

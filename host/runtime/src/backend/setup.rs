@@ -1,6 +1,6 @@
 //! From `[stores.NAME]` to a backend, and to the config that its instances get.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
@@ -35,10 +35,8 @@ impl Backend {
         if let Some(url) = &config.url {
             let url = url.fill(Default::default()).await.map_err(Error::config)?;
             let (url, host, port) = parse(&url.text)?;
-            if config.backend() == REDIS && url.scheme() != "redis" {
-                return Err(Error::config(
-                    "`url` must start with redis://; for TLS, put a proxy such as stunnel in front",
-                ));
+            if config.backend() == REDIS {
+                check_redis_scheme(&url, config)?;
             }
             granted.hosts.get_or_insert_default().push(HostPattern::server(host, port));
         }
@@ -59,6 +57,7 @@ impl Backend {
             tool: Tool::new(plugin, declared),
             url: config.url.clone(),
             password: config.password.clone(),
+            trust: network.trust_with(config.ca_file.as_deref()).map_err(Error::config)?,
             dir: config.dir.clone(),
             native: config.native,
             homes: Default::default(),
@@ -81,7 +80,7 @@ impl Backend {
             let host = host.to_string().replace(['[', ']'], "");
             config.insert(
                 "server".into(),
-                json!({ "host": host, "port": port, "user": user, "path": url.path() }),
+                json!({ "scheme": url.scheme(), "host": host, "port": port, "user": user, "path": url.path() }),
             );
             config.extend(password.clone().map(|password| ("password".into(), password.into())));
             config.insert("url".into(), text.into());
@@ -93,7 +92,18 @@ impl Backend {
             secrets.push(password);
         }
         let native_dir = home.dir.clone().filter(|_| self.native);
-        Ok(Loan { config: Value::from(config).to_string(), secrets, native_dir })
+        let trust = Arc::clone(&self.trust);
+        Ok(Loan { config: Value::from(config).to_string(), secrets, trust, native_dir })
+    }
+}
+
+fn check_redis_scheme(url: &Url, config: &StoreConfig) -> Result<()> {
+    match url.scheme() {
+        "redis" if config.ca_file.is_some() => {
+            Err(Error::config("`ca_file` is for TLS; start `url` with rediss://, or remove it"))
+        }
+        "redis" | "rediss" => Ok(()),
+        _ => Err(Error::config("`url` must start with redis://, or for TLS rediss://")),
     }
 }
 

@@ -20,8 +20,8 @@ use tokio::sync::{MappedMutexGuard, MutexGuard};
 use toolcell_sandbox::{self as sandbox, Fs, Transaction};
 use wasmtime::component::{HasSelf, Linker, ResourceTable, ResourceTableError};
 
-pub(crate) use self::wasi::CONFIG_INTERFACES;
 use self::wasi::Wasi;
+pub(crate) use self::wasi::{CONFIG_INTERFACES, TLS_INTERFACE};
 use crate::{
     Access, Error, ErrorKind, config::Limits, engine::Limiter, grant::Need, lent::Lent,
     plugin::Plugin,

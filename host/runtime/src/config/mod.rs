@@ -191,7 +191,8 @@ impl Config {
         let skills =
             self.skill_dirs.iter_mut().filter(|dir| !dir.to_string_lossy().starts_with(IN_SANDBOX));
         let network = self.connections.values_mut().flat_map(ConnectionConfig::host_paths);
-        let network = network.chain(&mut self.network.ca_file);
+        let of_stores = self.stores.values_mut().flat_map(|own| &mut own.ca_file);
+        let network = network.chain(of_stores).chain(&mut self.network.ca_file);
         plugins.chain(commands).chain(skills).chain(network).chain(&mut self.python.packages)
     }
 

@@ -34,6 +34,7 @@ pub(crate) struct StoreConfig {
     pub(crate) dir: Option<PathBuf>,
     pub(crate) url: Option<Template>,
     pub(crate) password: Option<Template>,
+    pub(crate) ca_file: Option<PathBuf>,
     database: Option<u32>,
     get: Option<String>,
     put: Option<String>,
@@ -77,7 +78,7 @@ impl StoreConfig {
         let (takes, needs): (&[&str], &[&str]) = match self.backend() {
             SQLITE => (&[], &[]),
             FILES => (&["dir", "timeout", "memory"], &[]),
-            REDIS => (&["password", "database", "timeout", "memory"], &["url"]),
+            REDIS => (&["password", "ca_file", "database", "timeout", "memory"], &["url"]),
             COMMAND if self.native => (&["prune", "native", "dir", "timeout", "memory"], &LINES),
             COMMAND => (&["prune", "dir", "hosts", "timeout", "memory"], &LINES),
             plugin if plugins.iter().any(|loaded| loaded == plugin) => (
@@ -85,6 +86,7 @@ impl StoreConfig {
                     "dir",
                     "url",
                     "password",
+                    "ca_file",
                     "files",
                     "hosts",
                     "connections",
@@ -108,6 +110,7 @@ impl StoreConfig {
             ("dir", self.dir.is_some()),
             ("url", self.url.is_some()),
             ("password", self.password.is_some()),
+            ("ca_file", self.ca_file.is_some()),
             ("database", self.database.is_some()),
             ("native", self.native),
             ("files", self.files.is_some()),

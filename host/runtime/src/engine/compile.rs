@@ -165,7 +165,7 @@ impl Engine {
     fn link(&self, plugin: &Plugin) -> Result<Linked> {
         let runtime = self.runtime()?;
         let component = self.component(&runtime.engine, plugin)?;
-        check_imports(&component).map_err(fault)?;
+        check_imports(&component, plugin.role).map_err(fault)?;
         let pre = runtime.linker.instantiate_pre(&component).map_err(unusable)?;
         let exports = |name| {
             component

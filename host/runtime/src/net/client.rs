@@ -55,6 +55,19 @@ impl Trust {
             roots.into()
         })
     }
+
+    /// For a connection that checks the server's certificate and name.
+    pub(crate) fn client_config(&self) -> Result<ClientConfig, rustls::Error> {
+        client_config(Arc::clone(self.roots()))
+    }
+}
+
+fn client_config(roots: Arc<RootCertStore>) -> Result<ClientConfig, rustls::Error> {
+    let provider = rustls::crypto::aws_lc_rs::default_provider();
+    Ok(ClientConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth())
 }
 
 /// How a request gets to its server.
@@ -108,13 +121,8 @@ fn build(url: &Url, route: Route, trust: &Trust) -> Result<Client, Box<dyn std::
         ("http", Route::Direct(_)) => RootCertStore::empty().into(),
         _ => Arc::clone(trust.roots()),
     };
-    let tls =
-        ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
     let builder = Client::builder()
-        .tls_backend_preconfigured(tls)
+        .tls_backend_preconfigured(client_config(roots)?)
         .redirect(redirect::Policy::none())
         .user_agent(concat!("toolcell/", env!("CARGO_PKG_VERSION")))
         .pool_max_idle_per_host(4)

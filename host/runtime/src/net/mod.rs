@@ -13,9 +13,10 @@ mod program;
 mod response;
 mod secret;
 
-use std::{collections::BTreeMap, net::IpAddr, sync::Arc};
+use std::{collections::BTreeMap, net::IpAddr, path::Path, sync::Arc};
 
 pub(crate) use address::{Reach, reach};
+pub(crate) use client::Trust;
 pub(crate) use connection::{Connection, SCHEME};
 pub(crate) use failure::Failure;
 pub(crate) use gate::Gate;
@@ -29,7 +30,7 @@ pub use secret::SecretRequest;
 pub(crate) use secret::{Asker, SecretCallback, Template};
 
 use self::{
-    client::{Clients, Trust},
+    client::Clients,
     pattern::{LOCALHOST, LOOPBACK},
     program::Program,
 };
@@ -51,7 +52,7 @@ pub(crate) struct Network {
     pub(crate) mcp_servers: Vec<String>,
     names: BTreeMap<String, Vec<IpAddr>>,
     callback: Option<SecretCallback>,
-    trust: Trust,
+    trust: Arc<Trust>,
     clients: Clients,
 }
 
@@ -79,7 +80,7 @@ impl Network {
             mcp_servers: config.mcp.servers.clone(),
             names: names.collect::<Result<_>>()?,
             callback,
-            trust,
+            trust: trust.into(),
             clients: Clients::default(),
         };
         match config.mcp.servers.iter().find(|name| !config.connections.contains_key(*name)) {
@@ -116,6 +117,14 @@ impl Network {
     /// Makes one that is not the config's.
     pub(crate) fn connect(&self, name: &str, config: &ConnectionConfig) -> Result<Connection> {
         Connection::new(name, config, &self.trust)
+    }
+
+    /// The authorities that all connections trust, and those of `ca_file`.
+    pub(crate) fn trust_with(&self, ca_file: Option<&Path>) -> Result<Arc<Trust>, String> {
+        match ca_file {
+            Some(file) => self.trust.with(file).map(Arc::new),
+            None => Ok(Arc::clone(&self.trust)),
+        }
     }
 
     /// Says which secret one of these connections lacks.

@@ -4,7 +4,7 @@ use wasmparser::{Encoding, Parser, Payload};
 use wasmtime::component::{Component, types::ComponentItem};
 
 use super::Role;
-use crate::capability::CONFIG_INTERFACES;
+use crate::capability::{CONFIG_INTERFACES, TLS_INTERFACE};
 
 /// The version of `toolcell:plugin` in wit/.
 const VERSION: (u32, u32, u32) = (0, 1, 0);
@@ -89,7 +89,7 @@ fn entry(role: Role) -> (&'static str, &'static str) {
 }
 
 /// Names the import that this host lacks. An interface of nothing but types needs no host.
-pub(crate) fn check_imports(component: &Component) -> Result<(), String> {
+pub(crate) fn check_imports(component: &Component, role: Role) -> Result<(), String> {
     let (engine, is_type) =
         (component.engine(), |item: &ComponentItem| matches!(item, ComponentItem::Type(_)));
     component.component_type().imports(engine).try_for_each(|(name, import)| match &import.ty {
@@ -99,6 +99,10 @@ pub(crate) fn check_imports(component: &Component) -> Result<(), String> {
             Ok(())
         }
         item if is_type(item) => Ok(()),
+        _ if name == TLS_INTERFACE && role == Role::Backend => Ok(()),
+        _ if name == TLS_INTERFACE => {
+            Err(format!("it imports {name}, which only store backends get; use wasi:http"))
+        }
         _ => check_name("imports", name),
     })
 }

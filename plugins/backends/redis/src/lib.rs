@@ -5,8 +5,9 @@
 //! one of the three is a script, and so atomic.
 
 mod resp;
+mod tls;
 
-use std::{io, time::SystemTime};
+use std::{io, net::TcpStream, time::SystemTime};
 
 use serde::Deserialize;
 use toolcell_sdk::{
@@ -14,7 +15,10 @@ use toolcell_sdk::{
     export_backend,
 };
 
-use self::resp::{Connection, Reply};
+use self::{
+    resp::{Connection, Reply},
+    tls::TlsStream,
+};
 
 /// apply.lua knows it too.
 const FORMAT: &str = "1";
@@ -28,6 +32,7 @@ struct Config {
 
 #[derive(Deserialize)]
 struct Server {
+    scheme: String,
     host: String,
     port: u16,
     user: String,
@@ -137,9 +142,12 @@ impl Redis {
 }
 
 fn connect(config: &Config) -> Result<Connection> {
-    let Config { server: Server { host, port, user, path }, password, database } = config;
-    let mut connection =
-        Connection::open(host, *port).map_err(|error| unreachable(config, &error))?;
+    let Config { server: Server { scheme, host, port, user, path }, password, database } = config;
+    let opened = match scheme.as_str() {
+        "redis" => TcpStream::connect((host.as_str(), *port)).map(Connection::new),
+        _ => TlsStream::connect(host, *port).map(Connection::new),
+    };
+    let mut connection = opened.map_err(|error| unreachable(config, &error))?;
     let mut call = |words: &[&str]| {
         let words = Vec::from_iter(words.iter().map(|word| word.as_bytes()));
         accept(connection.call(&words).map_err(|error| unreachable(config, &error))?)

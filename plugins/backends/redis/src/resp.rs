@@ -1,9 +1,6 @@
 //! As much of Redis's protocol (RESP2) as the store needs.
 
-use std::{
-    io::{self, BufRead, BufReader, Read, Write},
-    net::TcpStream,
-};
+use std::io::{self, BufRead, BufReader, Read, Write};
 
 pub(crate) enum Reply {
     Nil,
@@ -13,11 +10,15 @@ pub(crate) enum Reply {
     List(Vec<Self>),
 }
 
-pub(crate) struct Connection(BufReader<TcpStream>);
+trait Stream: Read + Write {}
+
+impl<T: Read + Write> Stream for T {}
+
+pub(crate) struct Connection(BufReader<Box<dyn Stream>>);
 
 impl Connection {
-    pub(crate) fn open(host: &str, port: u16) -> io::Result<Self> {
-        Ok(Self(BufReader::with_capacity(64 << 10, TcpStream::connect((host, port))?)))
+    pub(crate) fn new(stream: impl Read + Write + 'static) -> Self {
+        Self(BufReader::with_capacity(64 << 10, Box::new(stream)))
     }
 
     /// An error means that the connection is of no more use.
@@ -29,6 +30,7 @@ impl Connection {
             message.extend_from_slice(b"\r\n");
         }
         self.0.get_mut().write_all(&message)?;
+        self.0.get_mut().flush()?;
         self.reply()
     }
 

@@ -1,5 +1,5 @@
 //! WASI 0.2, so that stock toolchains work: clocks, randomness, captured output, the sandbox's
-//! files and environment, and HTTP and TCP to granted hosts.
+//! files and environment, HTTP and TCP to granted hosts, and TLS for store backends.
 
 mod capture;
 mod config;
@@ -8,6 +8,7 @@ mod filesystem;
 mod http;
 mod sockets;
 mod streams;
+mod tls;
 
 use std::sync::{Arc, Weak};
 
@@ -24,8 +25,8 @@ use wasmtime_wasi::{
     },
 };
 
-pub(crate) use self::config::INTERFACES as CONFIG_INTERFACES;
 use self::{capture::Capture, descriptor::Open, http::Http, streams::Backlog};
+pub(crate) use self::{config::INTERFACES as CONFIG_INTERFACES, tls::INTERFACE as TLS_INTERFACE};
 use super::Guest;
 use crate::net::Gate;
 
@@ -37,6 +38,7 @@ const MAX_RANDOM: u64 = 1 << 20;
 pub(super) struct Wasi {
     context: Option<Box<WasiCtx>>,
     http: Option<Box<Http>>,
+    tls: Option<wasmtime_wasi_tls::WasiTlsCtx>,
     gate: Option<Arc<Gate>>,
     capture: Option<Capture>,
     open: Vec<Weak<Open>>,
@@ -51,6 +53,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
     config::add_to_linker(linker)?;
+    tls::add_to_linker(linker)?;
     linker.allow_shadowing(true);
     ip_name_lookup::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     environment::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
