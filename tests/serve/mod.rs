@@ -7,6 +7,7 @@ mod limits;
 mod names;
 mod oidc;
 mod operation;
+mod restarts;
 mod rights;
 mod sessions;
 mod tenants;
@@ -125,7 +126,7 @@ impl Served {
         served
     }
 
-    fn log(&self) -> String {
+    pub(crate) fn log(&self) -> String {
         std::fs::read_to_string(&self.log).unwrap()
     }
 

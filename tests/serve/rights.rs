@@ -151,6 +151,8 @@ fn a_killed_task_and_its_subagent_go_on_with_the_rights_of_whoever_resumes_them(
     first.begin(ALICE, "talk");
     eventually("the subagent asks the model", || provider.bodies().len() == 2);
     drop(first);
+    // As in a restored backup, where no server takes it up by itself.
+    std::fs::remove_dir_all(world.home.join("served")).unwrap();
 
     let second = serve(&world, &provider, &api, CONNECTED);
     second.bare(BOB, "POST /v1/sessions/talk/resume").ok();
@@ -158,6 +160,26 @@ fn a_killed_task_and_its_subagent_go_on_with_the_rights_of_whoever_resumes_them(
     assert_has!(provider.bodies()[3], "the member `bob` may not");
     assert_has!(provider.bodies()[5], "the member `bob` may not");
     assert_eq!(api.count(), 0);
+}
+
+#[test]
+fn a_task_that_a_restart_resumes_has_only_the_rights_that_its_sender_has_by_then() {
+    for (later, said) in [
+        (CONNECTED, "reached"),
+        (Some("tools = ['*']"), "the member `alice` may not"),
+        (None, "there is no tool named `fetch`"),
+    ] {
+        let provider = Provider::new(Api::OpenAi, [stall(), fetch()]);
+        let (world, api) = (World::new(), api());
+        let first = serve(&world, &provider, &api, CONNECTED);
+        first.begin(ALICE, "talk");
+        eventually("the model is asked", || provider.bodies().len() == 1);
+        drop(first);
+
+        serve(&world, &provider, &api, later).wait_until("talk", "completed");
+        assert_has!(provider.messages(), said);
+        assert_eq!(api.count(), usize::from(later == CONNECTED));
+    }
 }
 
 #[test]

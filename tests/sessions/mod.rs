@@ -3,6 +3,7 @@
 mod attachments;
 mod compaction;
 mod crashes;
+mod expiry;
 mod forks;
 mod hooks;
 mod limits;
@@ -13,6 +14,7 @@ mod providers;
 mod reasoning;
 mod running;
 mod sdks;
+mod starting;
 mod stops;
 mod streams;
 mod subagents;

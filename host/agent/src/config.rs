@@ -36,6 +36,7 @@ struct Tables {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
     pub(crate) wait: Time,
+    pub(crate) expire_after: Option<Time>,
     pub(crate) max_depth: u8,
     pub(crate) retries: u32,
     pub(crate) stall_timeout: Time,
@@ -47,6 +48,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             wait: Time(Duration::from_hours(48)),
+            expire_after: None,
             max_depth: 3,
             retries: 5,
             stall_timeout: Time(Duration::from_mins(5)),

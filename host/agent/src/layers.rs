@@ -11,7 +11,7 @@ pub use crate::{
     driver::Steps,
     machine::{Effect, Point},
     scheduler::{Assignment, Progress, Report, Scheduler, Step, Task},
-    session::new_id,
+    session::{Starter, new_id},
     upstream::McpServers,
     wire::assemble,
 };
@@ -34,6 +34,12 @@ pub fn without_tool_check(mut builder: SessionsBuilder) -> SessionsBuilder {
     builder
 }
 
+/// For a command that only looks at sessions, and must not remove any meanwhile.
+pub fn without_background_expiry(mut builder: SessionsBuilder) -> SessionsBuilder {
+    builder.expires_in_background = false;
+    builder
+}
+
 /// Tells of a cluster's session as [`Run::on_event`](crate::Run::on_event) would, whichever machine
 /// asks for its runs. It ends only if the session can't be read.
 pub async fn watch(
@@ -41,6 +47,42 @@ pub async fn watch(
     listener: impl Fn(Event) + Send + Sync + 'static,
 ) -> Result<Infallible> {
     crate::driver::watch(session, Arc::new(listener)).await
+}
+
+/// A session, as a server sees it that takes up its runs after a restart.
+pub trait SessionExt {
+    /// Unlike its id, never another session's.
+    fn uid(&self) -> &str;
+    /// How many entries its thread has.
+    fn length(&self) -> impl Future<Output = Result<u64>> + Send;
+    /// Whether a process of this machine is running it. In a cluster, whether this process follows it.
+    fn is_claimed(&self) -> bool;
+    /// Who has started the last run since the thread had `length` entries, if anyone has.
+    fn last_starter(&self, length: u64) -> impl Future<Output = Result<Option<Starter>>> + Send;
+    /// Says in its events that the run that it calls for does not start.
+    fn fail_to_start(&self, error: &toolcell::Error) -> impl Future<Output = ()> + Send;
+}
+
+impl SessionExt for Session {
+    fn uid(&self) -> &str {
+        &self.header.uid
+    }
+
+    async fn length(&self) -> Result<u64> {
+        self.log.length().await
+    }
+
+    fn is_claimed(&self) -> bool {
+        self.seat.is_taken()
+    }
+
+    async fn last_starter(&self, length: u64) -> Result<Option<Starter>> {
+        self.starter_since(length).await
+    }
+
+    async fn fail_to_start(&self, error: &toolcell::Error) {
+        self.report_start_failure(error).await;
+    }
 }
 
 /// How long a cancelled run gets to end, wherever it is.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
 
-use tokio::io::AsyncRead;
+use tokio::{io::AsyncRead, task::JoinSet};
 use toolcell::{
     Error, ErrorKind, Host, Result,
     layers::{HostExt, Members, Remote, TenantExt, Used, check_name},
@@ -32,6 +32,7 @@ pub struct SessionsBuilder {
     replay: Option<PathBuf>,
     pub(crate) open_scheduler: Option<OpenScheduler>,
     pub(crate) checks_tool_names: bool,
+    pub(crate) expires_in_background: bool,
 }
 
 impl SessionsBuilder {
@@ -74,6 +75,7 @@ impl SessionsBuilder {
             replay,
             open_scheduler,
             checks_tool_names,
+            expires_in_background,
         } = self;
         let scheduler =
             host.cluster().map(|_| join(&host, open_scheduler, replay.is_some())).transpose()?;
@@ -99,7 +101,17 @@ impl SessionsBuilder {
             models,
             hooks,
         };
-        Ok(Sessions { host, shared: shared.into() })
+        let mut sessions = Sessions { host, shared: shared.into(), expiry: None };
+        // In a cluster, the worker that tidies the bucket does it.
+        if let Some(limit) = sessions.shared.settings.expire_after
+            && expires_in_background
+            && sessions.shared.scheduler.is_none()
+        {
+            let mut task = JoinSet::new();
+            task.spawn(sessions.clone().keep_expiring(limit.0));
+            sessions.expiry = Some(task.into());
+        }
+        Ok(sessions)
     }
 }
 
@@ -128,6 +140,8 @@ impl fmt::Debug for SessionsBuilder {
 pub struct Sessions {
     pub(crate) host: Host,
     pub(crate) shared: Arc<Shared>,
+    /// The task that removes idle sessions. It is aborted with the last clone.
+    expiry: Option<Arc<JoinSet<()>>>,
 }
 
 pub(crate) struct Shared {
@@ -160,12 +174,14 @@ impl Sessions {
             replay,
             open_scheduler,
             checks_tool_names: true,
+            expires_in_background: true,
         }
     }
 
     /// The same agents and models, for another tenant.
     pub fn tenant(&self, name: &str) -> Result<Self> {
-        Ok(Self { host: self.host.tenant(name)?, shared: Arc::clone(&self.shared) })
+        let host = self.host.tenant(name)?;
+        Ok(Self { host, shared: Arc::clone(&self.shared), expiry: self.expiry.clone() })
     }
 
     /// Starts to describe a new session of an agent.

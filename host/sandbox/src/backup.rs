@@ -16,8 +16,8 @@ use crate::{
 };
 
 /// What belongs to running processes, or can be made again.
-const LEFT_OUT: [&str; 7] =
-    ["state.db", "state.db-wal", "state.db-shm", "locks", "running", "cache", "reserve"];
+const LEFT_OUT: [&str; 8] =
+    ["state.db", "state.db-wal", "state.db-shm", "locks", "running", "served", "cache", "reserve"];
 
 impl State {
     /// Makes `to` a state directory with what this one has at one moment, or makes nothing.

@@ -61,7 +61,15 @@ pub(crate) fn drive(
 ) -> BoxFuture<'static, Result<Option<Outcome>>> {
     Box::pin(async move {
         let (_claim, input) = (claim, options.input.take());
-        let mut driver = Driver::load(session, options).await?;
+        // A message that comes with the run is not saved yet, and a subagent's caller is told.
+        let is_reported = input.is_none() && options.caller.is_none();
+        let mut driver = match Driver::load(session.clone(), options).await {
+            Err(error) if is_reported => {
+                session.report_start_failure(&error).await;
+                return Err(error);
+            }
+            loaded => loaded?,
+        };
         let runner = Arc::clone(&driver.runner);
         let scheduler = runner.session.sessions.shared.scheduler.as_deref();
         if let Some(input) = input {
@@ -103,7 +111,7 @@ impl Driver {
         })
     }
 
-    /// Whether the thread calls for a run. Fails if that run is bound to.
+    /// Whether the thread calls for a run. Fails if that run is bound to, and says so in the thread.
     async fn is_due(&mut self) -> Result<bool> {
         let (runner, thread, options) = (&self.runner, &self.thread, &self.runner.options);
         if thread.machine.is_ending() {
@@ -121,7 +129,13 @@ impl Driver {
         {
             return Err(invalid("the session has no message to answer; send one, or resume it"));
         }
-        runner.prepare(thread, thread.next_turn().1.model.as_deref()).await.map(|()| true)
+        let prepared = runner.prepare(thread, thread.next_turn().1.model.as_deref()).await;
+        if let Err(error) = &prepared
+            && options.caller.is_none()
+        {
+            runner.session.report_start_failure(error).await;
+        }
+        prepared.map(|()| true)
     }
 
     /// Has the task in hand go on with the rights of whoever resumes it.

@@ -90,6 +90,9 @@ impl Runner {
 
     /// Finds out, before anything is saved, whether a run is bound to fail.
     pub(super) async fn prepare(&self, thread: &Thread, model: Option<&str>) -> Result<()> {
+        if thread.is_expired {
+            return Err(self.session.expired());
+        }
         self.model(self.model_name(thread, model).as_deref())?;
         if let Place::Given { .. } = self.session.header.place {
             self.sandbox().await?;
@@ -106,7 +109,12 @@ impl Runner {
             parallel: agent.parallel.unwrap_or(true),
             hooked: has_hooks || agent.approve.is_some(),
         };
-        Entry::Started { plan, model: options.model.clone(), has_hooks }
+        Entry::Started {
+            plan,
+            model: options.model.clone(),
+            has_hooks,
+            is_served: options.is_served,
+        }
     }
 
     /// The run for a cluster to make, from when the thread has `at` entries.

@@ -1,10 +1,12 @@
 //! A handle to one session, and what can be added to its thread from outside a run.
 
 mod decision;
+mod expiry;
 mod info;
 mod new;
 mod run;
 mod seat;
+mod start;
 
 use std::{fmt, sync::Arc};
 
@@ -15,6 +17,7 @@ pub use self::{
     info::{Approval, Info, Status},
     new::{SessionBuilder, new_id},
     run::{Outcome, Run},
+    start::Starter,
 };
 pub(crate) use self::{
     new::check_depth,
@@ -24,7 +27,7 @@ pub(crate) use self::{
 use crate::{
     AttachmentState, Sessions,
     attachment::Owner,
-    thread::{Entry, Header, Log, Place, Sent, Thread},
+    thread::{Entry, Header, Log, Place, Sent, Thread, Timed},
     util::invalid,
 };
 
@@ -146,11 +149,20 @@ impl Session {
                 .await?
                 .is_some());
         }
-        let mut entries = vec![Entry::Message(sent)];
+        let length = self.append(Entry::Message(sent)).await?;
+        self.wake(length).await.map(|()| true)
+    }
+
+    /// Adds an entry without loading the thread, and returns the new length.
+    async fn append(&self, entry: Entry) -> Result<u64> {
+        let mut entries = vec![entry];
         loop {
             let length = self.log.length().await?;
+            if let Some(Timed { entry: Entry::Expired, .. }) = self.log.last(length).await? {
+                return Err(self.expired());
+            }
             if self.log.append(length, &mut entries).await?.is_some() {
-                return self.wake(length + 1).await.map(|()| true);
+                return Ok(length + 1);
             }
         }
     }
@@ -237,7 +249,16 @@ impl Session {
         {
             return Err(busy());
         }
-        for id in crate::driver::subagents_of(&self).await? {
+        if let Some(sandbox) = self.own_sandbox().await? {
+            sandbox.remove().await?;
+        }
+        self.remove_thread(thread).await
+    }
+
+    /// With its subagents, attachments and recording. The thread goes last, so that this can be
+    /// done again after a crash.
+    async fn remove_thread(&self, thread: Thread) -> Result<()> {
+        for id in crate::driver::subagents_of(self).await? {
             match self.sessions.get(&id).await {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 found => Box::pin(found?.remove()).await?,
@@ -246,9 +267,6 @@ impl Session {
         for (member, id) in thread.attachments {
             let owner = Owner { member, ..self.owner(None) };
             self.sessions.shared.vault.mark(&owner, id, AttachmentState::Discarded).await?;
-        }
-        if let Some(sandbox) = self.own_sandbox().await? {
-            sandbox.remove().await?;
         }
         self.sessions.shared.recorder.remove(&self.log)?;
         self.log.threads.remove(&self.log.tenant, &self.log.id).await
@@ -265,6 +283,9 @@ impl Session {
     async fn add(&self, entry: impl Fn(&Thread) -> Option<Entry>) -> Result<Option<Thread>> {
         let (mut thread, mut length) = self.log.load(&self.header).await?;
         while let Some(entry) = entry(&thread) {
+            if thread.is_expired {
+                return Err(self.expired());
+            }
             if self.log.append(length, &mut vec![entry]).await?.is_some() {
                 return self.wake(length + 1).await.map(|()| Some(thread));
             }

@@ -67,6 +67,7 @@ pub(crate) struct Options {
     /// Whom a task that the run takes up is to act for, which may be no member.
     pub(crate) resumer: Option<Option<Arc<Member>>>,
     pub(crate) only_pending: bool,
+    pub(crate) is_served: bool,
     pub(crate) listener: Option<Listener>,
     pub(crate) caller: Option<Caller>,
     /// A subagent's, in its caller's recording.
@@ -95,8 +96,9 @@ impl Session {
     ///
     /// It waits for another run of this process, and is [`Busy`](toolcell::ErrorKind::Busy) beside
     /// that of another. A model's or a hook's failure is an outcome; an error means that the
-    /// session could not be run or saved. Dropping the future is like killing the process: to end
-    /// the run, [`cancel`](Self::cancel) it.
+    /// session could not be run or saved. If the thread has work and the run can't start, its events
+    /// say so too. Dropping the future is like killing the process: to end the run,
+    /// [`cancel`](Self::cancel) it.
     ///
     /// In a cluster the workers make the run, and this follows it, or the one that is under way.
     /// Dropping the future leaves it running.
@@ -141,6 +143,13 @@ impl Run {
     #[doc(hidden)]
     pub fn permits(mut self, permits: Arc<Semaphore>) -> Self {
         self.options.permits = Some(permits);
+        self
+    }
+
+    /// Notes in the thread that a server makes it.
+    #[doc(hidden)]
+    pub fn served(mut self) -> Self {
+        self.options.is_served = true;
         self
     }
 

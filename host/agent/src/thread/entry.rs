@@ -118,7 +118,16 @@ pub(crate) enum Entry {
         model: Option<String>,
         /// Whether the program has hooks, without which the run should not be ended.
         has_hooks: bool,
+        /// Whether a server makes the run, and so takes it up again after a restart.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_served: bool,
     },
+    /// A run was called for and could not start. What it had to do is left for the next.
+    StartFailed {
+        error: String,
+    },
+    /// The session is being removed, and nothing may follow.
+    Expired,
     /// From here on, the task in hand acts for this member.
     Resumed {
         member: Option<Arc<Member>>,
@@ -248,6 +257,9 @@ impl Entry {
                 attachments,
             },
             Self::Started { .. } => EventKind::Started,
+            Self::StartFailed { error } => {
+                EventKind::Ended { reason: Reason::Failed, error: Some(error) }
+            }
             Self::Hooked(Hooked { point: Point::End(Reason::Cancelled), .. }) => return None,
             Self::Hooked(Hooked { wait: true, call, .. }) => EventKind::Waiting { call },
             Self::Hooked(Hooked { call: None, result: None, .. }) => return None,
@@ -267,6 +279,7 @@ impl Entry {
             | Self::Discarded { .. }
             | Self::Refused { .. }
             | Self::Resumed { .. }
+            | Self::Expired
             | Self::CompactionAsked
             | Self::Failed { .. }
             | Self::Cancelled(_)

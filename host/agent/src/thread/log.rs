@@ -62,6 +62,11 @@ impl Log {
         range.zip(texts).map(parse).collect()
     }
 
+    /// The last entry of a thread of `length`, unless that is its header.
+    pub(crate) async fn last(&self, length: u64) -> Result<Option<Timed>> {
+        Ok(self.read((length - 1).max(1)..length).await?.pop())
+    }
+
     /// Returns the entries with their time, or none if someone else has added one first.
     pub(crate) async fn append(
         &self,

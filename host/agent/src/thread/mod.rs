@@ -114,6 +114,8 @@ pub(crate) struct Thread {
     pub(crate) updated: u64,
     pub(crate) waiting_since: u64,
     pub(crate) run: LastRun,
+    #[serde(default)]
+    pub(crate) is_expired: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -220,13 +222,25 @@ impl Thread {
                 self.inbox.push(sent);
                 Signal::Message { interrupts }
             }
-            Entry::Started { plan, model, has_hooks } => {
+            Entry::Started { plan, model, has_hooks, .. } => {
                 self.has_hooks = has_hooks;
                 if self.machine.is_idle() {
                     self.run = LastRun::default();
                 }
                 self.model = model.or(self.model.take());
                 Signal::Started(plan)
+            }
+            Entry::StartFailed { error } => {
+                // An interrupted run stays so, with its open calls.
+                if self.machine.is_idle() {
+                    let reason = Some(Reason::Failed);
+                    self.run = LastRun { reason, error: Some(error), ..LastRun::default() };
+                }
+                return None;
+            }
+            Entry::Expired => {
+                self.is_expired = true;
+                return None;
             }
             Entry::Resumed { member } => {
                 let read = self.next_turn().0;
@@ -289,6 +303,7 @@ impl Thread {
             }
             Entry::Forked { .. } => {
                 (self.usage, self.run, self.attachments) = Default::default();
+                self.is_expired = false;
                 // Their senders have asked the original, and lend the copy no rights.
                 self.abandoned = self.inbox.len();
                 Signal::Ended

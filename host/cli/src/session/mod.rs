@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use toolcell::Host;
 use toolcell_agent::{
     Decision, Session, Sessions, SessionsBuilder,
-    layers::{DEFAULT_AGENT, DEFAULT_DENIAL, without_tool_check},
+    layers::{DEFAULT_AGENT, DEFAULT_DENIAL, without_background_expiry, without_tool_check},
 };
 
 pub(crate) use self::run::{Arguments, run};
@@ -75,6 +75,8 @@ pub(crate) enum Command {
     /// Remove a session's thread, attachments and recording. Its sandbox stays
     #[command(alias = "rm")]
     Remove(Which),
+    /// Remove the sessions that have been idle for the config's sessions.expire_after, of all tenants
+    Expire(ConfigOption),
 }
 
 #[derive(Args)]
@@ -101,7 +103,8 @@ pub(crate) fn open(host: &Host) -> SessionsBuilder {
 
 /// For a command that takes no `--plugin`, and so may lack tools that the agents name.
 pub(crate) async fn sessions(config: &ConfigOption) -> Result<Sessions> {
-    Ok(without_tool_check(open(&config.builder().build().await?)).build().await?)
+    let builder = open(&config.builder().build().await?);
+    Ok(without_background_expiry(without_tool_check(builder)).build().await?)
 }
 
 pub(crate) async fn manage(command: Command) -> Result<()> {
@@ -134,6 +137,11 @@ pub(crate) async fn manage(command: Command) -> Result<()> {
             which.decide(&call, Decision::deny(reason)).await?
         }
         Command::Remove(which) => which.find().await?.remove().await?,
+        Command::Expire(config) => {
+            let removed = sessions(&config).await?.expire().await?;
+            let removed = terminal::count(removed, "session", "sessions");
+            terminal::say(format_args!("Removed {removed}."));
+        }
     }
     Ok(())
 }

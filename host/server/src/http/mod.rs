@@ -6,12 +6,14 @@ pub(crate) mod config;
 pub(crate) mod error;
 mod guard;
 pub(crate) mod idempotency;
+mod journal;
 mod listen;
 mod mcp;
 mod metrics;
 mod oidc;
 mod open_files;
 mod quota;
+mod recovery;
 mod routes;
 mod runs;
 
@@ -65,7 +67,7 @@ impl Server {
             App {
                 keys: Keys::new(&host, &settings)?,
                 quotas: Quotas::default(),
-                runs: Runs::default(),
+                runs: Runs::new(&host)?,
                 metrics: Metrics::new(),
                 sandbox: None,
                 timeout: None,
@@ -111,7 +113,8 @@ impl Server {
     }
 
     /// Serves until `stop` ends, and then lets what is under way finish, for `drain` at most.
-    /// Meanwhile it [reloads](Host::reload) changed plugins.
+    /// Meanwhile it [reloads](Host::reload) changed plugins, and resumes the sessions that a server
+    /// of this state directory was running when it stopped.
     pub async fn serve(
         self,
         listener: TcpListener,
@@ -120,6 +123,11 @@ impl Server {
         let app = Arc::new(self.0);
         let reloading =
             tokio::spawn(crate::mcp::keep_reloading(app.host.clone(), app.changes.clone()));
+        let recovering = tokio::spawn(recovery::keep_recovering(Arc::clone(&app)));
+        let stop = async {
+            stop.await;
+            recovering.abort();
+        };
         listen::serve(&app, listener, router(&app, self.1), stop).await;
         reloading.abort();
         app.runs.abort();

@@ -62,6 +62,12 @@ impl Quota {
         self.take(&self.sessions, "sessions", "tenant_sessions")
     }
 
+    /// As [`Self::session`], for a run that has no client to be told to try again.
+    pub(super) async fn wait_for_session(self: &Arc<Self>) -> Place {
+        let permit = Arc::clone(&self.sessions).acquire_owned().await;
+        Place { _permit: permit.expect("it is never closed"), _quota: Arc::clone(self) }
+    }
+
     fn take(self: &Arc<Self>, permits: &Arc<Semaphore>, what: &str, key: &str) -> Result<Place> {
         let full = |_| {
             Failure::new(

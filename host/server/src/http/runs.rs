@@ -4,28 +4,37 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use tokio::{sync::broadcast, task::AbortHandle};
-use toolcell::{Member, layers::HostExt};
-use toolcell_agent::{Event, Run, Session, Status};
+use toolcell::{ErrorKind, Host, Member, layers::HostExt};
+use toolcell_agent::{Event, EventKind, Outcome, Session, Status};
 use tracing::Instrument;
 
 use super::{
     App,
     caller::Caller,
     error::{Failure, Result},
-    quota::Quota,
+    journal::{Journal, Record},
+    quota::{Place, Quota},
 };
 
+/// How long to wait before asking a cluster again that can't be reached.
+pub(super) const RETRY_AFTER: Duration = Duration::from_secs(1);
+
 /// A tenant, and a session's id.
-type Key = (Arc<str>, String);
+pub(super) type Key = (Arc<str>, String);
 
 struct Running {
     task: AbortHandle,
     session: Session,
+    /// As the journal has it.
+    record: Record,
     /// What has been asked since, which the run may be too late for.
-    next: Option<Wish>,
+    next: Option<Record>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Wish {
     /// Answer what is unread, and go on with a run that has not ended.
     Pending,
@@ -33,13 +42,19 @@ pub(super) enum Wish {
     Resume(Option<Arc<Member>>),
 }
 
-#[derive(Default)]
 pub(super) struct Runs {
+    /// The journal's records are changed only under this lock.
     running: Mutex<HashMap<Key, Running>>,
     followed: Mutex<HashMap<Key, broadcast::Sender<Event>>>,
+    pub(super) journal: Journal,
 }
 
 impl Runs {
+    pub(super) fn new(host: &Host) -> toolcell::Result<Self> {
+        let journal = Journal::open(host)?;
+        Ok(Self { running: Mutex::default(), followed: Mutex::default(), journal })
+    }
+
     pub(super) fn count(&self) -> usize {
         self.running.lock().len()
     }
@@ -68,8 +83,56 @@ impl Runs {
         }
     }
 
+    /// Stops all runs. Their records stay for the next server, and say that none has crashed this one.
     pub(super) fn abort(&self) {
-        self.running.lock().drain().for_each(|(_, run)| run.task.abort());
+        for (_, mut run) in self.running.lock().drain() {
+            run.task.abort();
+            self.journal.clear_attempts(&mut run.record);
+        }
+    }
+
+    /// Whether a session has been resumed after a restart, and has not got anywhere yet.
+    pub(super) fn is_unproven(&self, key: &Key) -> bool {
+        self.running.lock().get(key).is_some_and(|run| run.record.attempts > 0)
+    }
+
+    /// Notes that a session has got further without crashing the server.
+    pub(super) fn note_progress(&self, key: &Key) {
+        if let Some(run) = self.running.lock().get_mut(key) {
+            self.journal.clear_attempts(&mut run.record);
+        }
+    }
+
+    /// Removes a record that another server has left, unless a request has run its session since.
+    pub(super) fn discard(&self, key: &Key) {
+        let running = self.running.lock();
+        if !running.contains_key(key) {
+            self.journal.remove(key);
+        }
+    }
+
+    /// After a run, returns the next that has been asked for.
+    fn finish(&self, key: &Key) -> Option<Record> {
+        let mut running = self.running.lock();
+        let run = running.get_mut(key)?;
+        let Some(next) = run.next.take() else {
+            running.remove(key);
+            self.journal.remove(key);
+            return None;
+        };
+        self.journal.write(&next);
+        run.record = next.clone();
+        Some(next)
+    }
+
+    fn tell(&self, key: &Key, event: Event) {
+        if matches!(event.kind, EventKind::Answer { .. } | EventKind::Result { .. }) {
+            self.note_progress(key);
+        }
+        if let Some(followers) = self.followed.lock().get(key) {
+            // It fails only if all of them have left.
+            let _ = followers.send(event);
+        }
     }
 }
 
@@ -91,27 +154,8 @@ impl App {
         };
         let both = async move {
             add.await?;
-            let mut running = self.runs.running.lock();
-            match running.get_mut(&key) {
-                Some(Running { next: Some(Wish::Resume(_)), .. }) => {}
-                Some(run) => run.next = Some(wish),
-                None => {
-                    let (app, own_key, own_session) =
-                        (Arc::clone(&self), key.clone(), session.clone());
-                    let run = async move {
-                        let _place = place;
-                        app.run(own_key, own_session, wish, &quota).await;
-                    };
-                    running.insert(
-                        key,
-                        Running {
-                            task: tokio::spawn(run.in_current_span()).abort_handle(),
-                            session,
-                            next: None,
-                        },
-                    );
-                }
-            }
+            let record = Record::new(key, &session, wish).await?;
+            self.launch(session, record, place, quota);
             Ok(())
         };
         tokio::spawn(both.in_current_span())
@@ -119,35 +163,85 @@ impl App {
             .map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?
     }
 
-    async fn run(self: Arc<Self>, key: Key, session: Session, mut wish: Wish, quota: &Quota) {
+    /// Runs a session: now, or after the run that it has here.
+    pub(super) fn launch(
+        self: &Arc<Self>,
+        session: Session,
+        record: Record,
+        place: Option<Place>,
+        quota: Arc<Quota>,
+    ) {
+        let mut running = self.runs.running.lock();
+        match running.get_mut(&record.key()) {
+            Some(Running { next: Some(Record { wish: Wish::Resume(_), .. }), .. }) => {}
+            // A request has resumed it first.
+            Some(_) if record.attempts > 0 => {}
+            Some(run) => run.next = Some(record),
+            None => {
+                self.runs.journal.write(&record);
+                let run = Arc::clone(self).run(session.clone(), record.clone(), place, quota);
+                let task = tokio::spawn(run.in_current_span()).abort_handle();
+                running.insert(record.key(), Running { task, session, record, next: None });
+            }
+        }
+    }
+
+    async fn run(
+        self: Arc<Self>,
+        session: Session,
+        mut record: Record,
+        _place: Option<Place>,
+        quota: Arc<Quota>,
+    ) {
         loop {
-            let (app, own_key) = (Arc::clone(&self), key.clone());
-            let tell = move |event| {
-                if let Some(followers) = app.runs.followed.lock().get(&own_key) {
-                    drop(followers.send(event));
-                }
-            };
-            // In a cluster each stream of events watches by itself, and listening costs requests.
-            let run = session.run().permits(Arc::clone(&quota.calls));
-            let run = if self.host.cluster().is_some() { run } else { run.on_event(tell) };
-            let run = self.timeout.into_iter().fold(run, Run::call_timeout);
-            let run = match wish {
-                Wish::Pending => run.only_pending(),
-                Wish::Resume(member) => run.resumed_by(member),
-            };
-            match run.await {
-                Ok(outcome) => {
+            match self.run_once(&session, &record, &quota).await {
+                Ok(Some(outcome)) => {
                     tracing::info!(session = session.id(), reason = %outcome.reason, error = outcome.error, "a run has ended")
+                }
+                Ok(None) => {}
+                Err(error)
+                    if error.kind() == ErrorKind::Unavailable && self.host.cluster().is_some() =>
+                {
+                    tracing::warn!(session = session.id(), "a session can't run yet: {error}");
+                    tokio::time::sleep(RETRY_AFTER).await;
+                    continue;
                 }
                 Err(error) => {
                     tracing::warn!(session = session.id(), "a session can't run: {error}")
                 }
             }
-            let mut running = self.runs.running.lock();
-            match running.get_mut(&key).and_then(|run| run.next.take()) {
-                Some(next) => wish = next,
-                None => return drop(running.remove(&key)),
+            match self.runs.finish(&record.key()) {
+                Some(next) => record = next,
+                None => return,
             }
         }
+    }
+
+    /// There is no outcome if the record is from before a restart, and another has the session now.
+    async fn run_once(
+        self: &Arc<Self>,
+        session: &Session,
+        record: &Record,
+        quota: &Quota,
+    ) -> toolcell::Result<Option<Outcome>> {
+        let wish = match record.attempts {
+            0 => Some(record.wish.clone()),
+            _ => self.wish_after_restart(session, record).await?,
+        };
+        let mut run = match wish {
+            Some(Wish::Pending) => session.run().only_pending(),
+            Some(Wish::Resume(member)) => session.run().resumed_by(member),
+            None => return Ok(None),
+        };
+        // In a cluster each stream of events watches by itself, and listening costs requests.
+        if self.host.cluster().is_none() {
+            let app = Arc::clone(self);
+            let key = record.key();
+            run = run.on_event(move |event| app.runs.tell(&key, event));
+        }
+        if let Some(timeout) = self.timeout {
+            run = run.call_timeout(timeout);
+        }
+        run.served().permits(Arc::clone(&quota.calls)).await.map(Some)
     }
 }
