@@ -114,7 +114,12 @@ impl World {
     pub(crate) fn staff(&self, like: &Command, flags: &[&str]) {
         let Some(cluster) = &self.cluster else { return };
         let mut command = self.command(&[&["worker"], flags].concat());
-        command.envs(like.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        for (name, value) in like.get_envs() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
         let (from, mut worker) = (
             format!("{command:?} {:?}", fs::read(self.home.join("config.toml"))),
             cluster.worker.lock().unwrap(),

@@ -8,6 +8,8 @@ use toolcell::{
     layers::{ClusterConfig, HostExt, Size, Time},
 };
 
+pub(crate) const SHORTEST_LOST_AFTER: Duration = Duration::from_secs(1);
+
 /// docs/cluster.md says what each means.
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,11 +25,13 @@ pub(crate) struct Settings {
     pub(crate) cache_size: Size,
     pub(crate) lost_after: Time,
     pub(crate) tidy_every: Time,
-    /// The host reads these three, and fills in their secrets.
+    /// The host reads these four, and fills in their secrets.
     #[serde(rename = "access_key")]
     _access_key: IgnoredAny,
     #[serde(rename = "secret_key")]
     _secret_key: IgnoredAny,
+    #[serde(rename = "session_token")]
+    _session_token: IgnoredAny,
     #[serde(rename = "temporal_key")]
     _temporal_key: IgnoredAny,
 }
@@ -48,6 +52,7 @@ impl Default for Settings {
             tidy_every: Time(Duration::from_hours(6)),
             _access_key: IgnoredAny,
             _secret_key: IgnoredAny,
+            _session_token: IgnoredAny,
             _temporal_key: IgnoredAny,
         }
     }
@@ -60,7 +65,7 @@ impl Settings {
             cluster: Settings,
         }
         let Tables { cluster } = config.parse()?;
-        if cluster.lost_after.0 < Duration::from_secs(1) {
+        if cluster.lost_after.0 < SHORTEST_LOST_AFTER {
             return Err(unusable(
                 "`lost_after` must be at least a second, or every pause would look like a loss",
             ));

@@ -15,6 +15,7 @@
 
 mod activities;
 mod config;
+mod credentials;
 mod s3;
 mod temporal;
 mod tidying;

@@ -17,7 +17,7 @@ use toolcell::{
 
 use crate::{
     config::{Settings, unusable},
-    root_cause,
+    credentials, root_cause,
 };
 
 /// Well inside a call's time, so that an outage fails a call as one and not as a timeout.
@@ -35,21 +35,7 @@ struct S3 {
 pub(crate) fn open(config: &ClusterConfig) -> Result<(Box<dyn Bucket>, RemoteSettings)> {
     let settings = Settings::read(config)?;
     let (name, prefix) = settings.bucket()?;
-    let builder = match (
-        config.secret("access_key"),
-        config.secret("secret_key"),
-        settings.use_role,
-    ) {
-        (Some(access), Some(secret), false) => {
-            AmazonS3Builder::new().with_access_key_id(access).with_secret_access_key(secret)
-        }
-        (None, None, true) => AmazonS3Builder::from_env(),
-        _ => {
-            return Err(unusable(
-                r#"give access_key = "${AWS_ACCESS_KEY_ID}" and secret_key = "${AWS_SECRET_ACCESS_KEY}", or else use_role = true for the machine's own credentials"#,
-            ));
-        }
-    };
+    let builder = credentials::builder(config, &settings)?;
     let endpoint = settings.endpoint.as_deref().map(|endpoint| {
         let url = url::Url::parse(endpoint.trim())
             .ok()
@@ -73,11 +59,14 @@ pub(crate) fn open(config: &ClusterConfig) -> Result<(Box<dyn Bucket>, RemoteSet
         .fold(builder, |builder, url| builder.with_endpoint(url.as_str().trim_end_matches('/')));
     let region = settings.region.clone().or_else(|| env::var("AWS_REGION").ok());
     let builder = region.into_iter().fold(builder, AmazonS3Builder::with_region);
-    let build = |max_retries| {
+    let build = |builder: AmazonS3Builder, max_retries| {
         let retries =
             RetryConfig { backoff: backoff.clone(), max_retries, retry_timeout: RETRY_FOR };
-        builder.clone().with_retry(retries).build().map(Arc::new).map_err(unusable)
+        builder.with_retry(retries).build().map(Arc::new).map_err(unusable)
     };
+    let store = build(builder.clone(), 8)?;
+    // So that a role's credentials are renewed once for both, and with retries.
+    let once = build(builder.with_credentials(Arc::clone(store.credentials())), 0)?;
     let prefix = if prefix.is_empty() {
         String::new()
     } else {
@@ -89,7 +78,7 @@ pub(crate) fn open(config: &ClusterConfig) -> Result<(Box<dyn Bucket>, RemoteSet
         lost_after: lost_after.0,
         tidy_every: tidy_every.0,
     };
-    Ok((Box::new(S3 { store: build(8)?, once: build(0)?, prefix }), own))
+    Ok((Box::new(S3 { store, once, prefix }), own))
 }
 
 impl S3 {
@@ -111,6 +100,12 @@ fn explain(error: Error) -> String {
     match (&error, code) {
         (Error::NotFound { .. }, _) | (_, Some("NoSuchBucket")) => {
             "it does not exist; make it, or mend `bucket` under [cluster]".into()
+        }
+        (_, Some(code @ ("ExpiredToken" | "InvalidToken" | "TokenRefreshRequired"))) => {
+            format!("it refuses the session token ({code}); renew the credentials under [cluster]")
+        }
+        (_, Some("InvalidAccessKeyId")) => {
+            "it refuses the credentials under [cluster] (InvalidAccessKeyId); a temporary key needs its `session_token`".into()
         }
         (Error::PermissionDenied { .. } | Error::Unauthenticated { .. }, code) => {
             format!(

@@ -10,28 +10,34 @@ use crate::{
     backend::Reach,
     call::Origin,
     config::{COMMAND, Config, FILES, SQLITE, StoreConfig, parse_toml},
+    net::Template,
 };
 
 /// Makes a bucket's client from the config.
 pub type OpenBucket = fn(&ClusterConfig) -> Result<(Box<dyn Bucket>, RemoteSettings)>;
 
 /// A config that has `[cluster]`.
+#[derive(Clone)]
 pub struct ClusterConfig {
     source: (String, String),
+    templates: BTreeMap<String, Template>,
+    /// As they were at the start.
     secrets: BTreeMap<String, String>,
 }
 
 impl ClusterConfig {
     pub(crate) async fn of(config: &Config) -> Result<Option<Self>> {
         let Some(table) = &config.cluster else { return Ok(None) };
-        let mut secrets = BTreeMap::new();
-        for (key, template) in &table.0 {
-            let filled = template.fill(Default::default()).await;
-            let filled =
-                filled.map_err(|why| Error::config(format!("[cluster]: `{key}`: {why}")))?;
-            secrets.insert(key.clone(), filled.text.trim().into());
+        let mut this = Self {
+            source: config.source.clone(),
+            templates: table.0.clone(),
+            secrets: BTreeMap::new(),
+        };
+        for key in table.0.keys() {
+            let secret = this.current_secret(key).await?;
+            this.secrets.extend(secret.map(|secret| (key.clone(), secret)));
         }
-        Ok(Some(Self { source: config.source.clone(), secrets }))
+        Ok(Some(this))
     }
 
     /// All of the config.
@@ -42,6 +48,14 @@ impl ClusterConfig {
     /// A key of `[cluster]`, with its secrets filled in.
     pub fn secret(&self, key: &str) -> Option<&str> {
         self.secrets.get(key).map(String::as_str)
+    }
+
+    /// As [`Self::secret`], with the files that it names read anew.
+    pub async fn current_secret(&self, key: &str) -> Result<Option<String>> {
+        let Some(template) = self.templates.get(key) else { return Ok(None) };
+        let filled = template.fill(Default::default()).await;
+        let filled = filled.map_err(|why| Error::config(format!("[cluster]: `{key}`: {why}")))?;
+        Ok(Some(filled.text.trim().into()))
     }
 
     pub(crate) fn open(

@@ -9,8 +9,8 @@ use serde::{
 
 use crate::net::Template;
 
-/// A key holds one if it is `token`, or ends in `_key` or `_secret`. They are read here, so that
-/// the files that they name are hidden before any sandbox is opened.
+/// A key holds one if it is `token`, or ends in `_token`, `_key` or `_secret`. They are read here,
+/// so that the files that they name are hidden before any sandbox is opened.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Secrets(pub(crate) BTreeMap<String, Template>);
 
@@ -29,7 +29,8 @@ impl<'de> Visitor<'de> for Secrets {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut table: A) -> Result<Self, A::Error> {
         while let Some(key) = table.next_key::<String>()? {
-            if key == "token" || key.ends_with("_key") || key.ends_with("_secret") {
+            if key == "token" || ["_token", "_key", "_secret"].iter().any(|end| key.ends_with(end))
+            {
                 self.0.insert(key, table.next_value()?);
             } else {
                 table.next_value::<IgnoredAny>()?;
