@@ -89,16 +89,6 @@ fn ending(session: &Session) -> String {
     String::from_iter(parts.next().into_iter().chain(parts.map(|part| &part[32..])))
 }
 
-fn server(kind: &str) -> Server {
-    let script = repository().join("scripts/cluster-server");
-    let server = Server::new(script.to_str().unwrap(), |command, port, dir| {
-        _ = command.arg(kind).arg(port.to_string()).arg(dir)
-    });
-    Ran::of(Command::new(script).args([format!("await-{kind}"), server.port.to_string()]), b"")
-        .ok();
-    server
-}
-
 #[test]
 fn workers_are_killed_and_temporal_and_s3_restart_and_every_session_ends_as_on_one_machine() {
     let provider = Provider::answering(Api::OpenAi, script);

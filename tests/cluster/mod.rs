@@ -1,6 +1,8 @@
 //! What only a cluster has. `make test-cluster` runs these, and the other tests of sessions again.
 
+mod credentials;
 mod faults;
+mod heartbeats;
 mod refusals;
 mod released;
 mod sharing;
@@ -19,6 +21,17 @@ use crate::{
 
 fn ports() -> (u16, u16) {
     shared_ports().expect("`make test-cluster` starts the servers")
+}
+
+/// One of scripts/cluster-server, for a test that can't share it.
+fn server(kind: &str) -> Server {
+    let script = repository().join("scripts/cluster-server");
+    let server = Server::new(script.to_str().unwrap(), |command, port, dir| {
+        _ = command.arg(kind).arg(port.to_string()).arg(dir)
+    });
+    Ran::of(Command::new(script).args([format!("await-{kind}"), server.port.to_string()]), b"")
+        .ok();
+    server
 }
 
 impl World {

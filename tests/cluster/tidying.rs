@@ -119,3 +119,17 @@ fn a_damaged_sandbox_stops_the_deleting_of_objects_and_nothing_else() {
     });
     assert_eq!((world.keys("objects"), world.keys("unused")), (3, 0));
 }
+
+#[test]
+fn workers_let_idle_sessions_expire() {
+    let world = World::new();
+    let one = world.machine(&format!("{HASTY}[sessions]\nexpire_after = '1s'"));
+    let sessions = Cell::wait(Sessions::builder(&one.host).clustered().build()).unwrap();
+    let unread = Cell::wait(sessions.session("default").id("unread").create()).unwrap();
+    Cell::wait(unread.send("later")).unwrap();
+    Cell::wait(sessions.tenant("acme").unwrap().session("default").create()).unwrap();
+    assert_eq!(world.keys("threads"), 2);
+    let _staff = Staff::of(&sessions);
+    eventually("one expires", || world.keys("threads") + world.keys("threads-by-age") == 2);
+    assert_eq!(Cell::wait(sessions.list(None, 9)).unwrap(), ["unread"]);
+}

@@ -256,3 +256,26 @@ fn a_run_outlasts_whoever_asked_for_it_and_another_can_follow_it() {
     assert_has!(provider.messages(), "and then?");
     assert_eq!(provider.bodies().len(), 2);
 }
+
+#[test]
+fn a_run_that_a_worker_cannot_start_says_so_in_the_events() {
+    let world = World::new();
+    let machine = world.machine("");
+    let builder = || Sessions::builder(&machine.host).clustered();
+    let main = || Agent::new("main").prompt("Work.").model("script");
+    let whole = builder().agent(main()).model("script", async |_| Ok(Answer::new().text("done")));
+    let whole = Cell::wait(whole.build()).unwrap();
+    for (lacking, why) in [(builder(), "no agent `main`"), (builder().agent(main()), "script")] {
+        let staff = Staff::of(&Cell::wait(lacking.build()).unwrap());
+        let session = Cell::wait(whole.session("main").create()).unwrap();
+        assert_has!(Cell::wait(session.run().message("go").into_future()).unwrap_err(), why);
+        let events = json!(Cell::wait(session.events(None, 9)).unwrap());
+        assert_has!(events[1], r#""type":"ended","reason":"failed""#, why);
+        assert_eq!(events.as_array().unwrap().len(), 2);
+        assert_eq!(Cell::wait(session.info()).unwrap().status, Status::Ended(Reason::Failed));
+
+        drop(staff);
+        let _staff = Staff::of(&whole);
+        assert_eq!(Cell::wait(session.run().into_future()).unwrap().reason, Reason::Completed);
+    }
+}

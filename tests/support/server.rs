@@ -11,7 +11,7 @@ pub(crate) struct Server {
     pub(crate) port: u16,
     command: Command,
     child: Option<Child>,
-    _dir: TempDir,
+    dir: TempDir,
 }
 
 impl Server {
@@ -24,7 +24,7 @@ impl Server {
             port,
             dir.path(),
         );
-        let mut server = Self { port, command, child: None, _dir: dir };
+        let mut server = Self { port, command, child: None, dir };
         server.start();
         server
     }
@@ -44,6 +44,10 @@ impl Server {
             ]);
             command.args(["--port", &port.to_string()]);
         })
+    }
+
+    pub(crate) fn dir(&self) -> &Path {
+        self.dir.path()
     }
 
     pub(crate) fn start(&mut self) {

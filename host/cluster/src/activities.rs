@@ -1,6 +1,6 @@
 //! What a worker does for the workflows.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use temporalio_macros::activities;
 use temporalio_sdk::{
@@ -11,9 +11,6 @@ use toolcell::{ErrorKind, Result};
 use toolcell_agent::layers::{Report, Step, Steps};
 
 use crate::tidying::Pace;
-
-/// Temporal tells of a cancellation in its reply to a heartbeat.
-pub(crate) const HEARTBEAT: Duration = Duration::from_millis(250);
 
 /// The errors that another try would not mend. They end the workflow, and leave the session to be
 /// run again, as they would on one machine.
@@ -40,18 +37,20 @@ impl Activities {
         ctx: ActivityContext,
         step: Step,
     ) -> Result<Report, ActivityError> {
-        beating(&ctx, Box::pin(self.steps.make(step, ctx.info().attempt > 1))).await?.map_err(
-            |error| {
-                tracing::warn!(
-                    workflow = ctx.info().workflow_id,
-                    attempt = ctx.info().attempt,
-                    "a step has failed: {error}"
-                );
-                let failure = ApplicationFailure::builder(error.to_string())
-                    .type_name(error.kind().as_str().to_owned());
-                failure.non_retryable(LASTING.contains(&error.kind())).build().into()
-            },
-        )
+        let attempt = ctx.info().attempt;
+        let error =
+            match beating(&ctx, Box::pin(self.steps.make(step.clone(), attempt > 1))).await? {
+                Ok(report) => return Ok(report),
+                Err(error) => error,
+            };
+        tracing::warn!(workflow = ctx.info().workflow_id, attempt, "a step has failed: {error}");
+        let is_lasting = LASTING.contains(&error.kind());
+        if is_lasting {
+            Box::pin(self.steps.give_up(&step, &error)).await;
+        }
+        let failure = ApplicationFailure::builder(error.to_string())
+            .type_name(error.kind().as_str().to_owned());
+        Err(failure.non_retryable(is_lasting).build().into())
     }
 
     /// A round that fails is left to the next.
@@ -64,15 +63,22 @@ impl Activities {
     }
 }
 
-/// Drops `work` if the activity is cancelled.
+/// Sends a heartbeat each time that half of the activity's timeout has passed, so a shorter step
+/// sends none. Drops `work` if the activity is cancelled, which Temporal says in its reply to one.
 async fn beating<T>(
     ctx: &ActivityContext,
     work: impl Future<Output = T>,
 ) -> Result<T, ActivityError> {
     let beat = async {
+        // The workflow's `lost_after` counts, which may not be this worker's.
+        let Some(timeout) = ctx.info().heartbeat_timeout.filter(|timeout| !timeout.is_zero())
+        else {
+            return std::future::pending().await;
+        };
         loop {
-            tokio::time::sleep(HEARTBEAT).await;
-            drop(ctx.record_heartbeat(()).await);
+            tokio::time::sleep(timeout / 2).await;
+            // Only encoding the details can fail, and there are none.
+            let _ = ctx.record_heartbeat(()).await;
         }
     };
     tokio::select! {

@@ -19,7 +19,8 @@ use toolcell_agent::{
 };
 
 use crate::{
-    activities::{Activities, HEARTBEAT},
+    activities::Activities,
+    config::SHORTEST_LOST_AFTER,
     temporal::Temporal,
     tidying::{Pace, Tidying},
     workflow::Session,
@@ -100,7 +101,9 @@ impl Worker {
             .nexus_task_slot_supplier(slots());
         let options = WorkerOptions::new(temporal.settings.queue()?)
             .tuner(tuner.build())
-            .max_heartbeat_throttle_interval((pace.lost_after / 4).clamp(HEARTBEAT, 4 * HEARTBEAT))
+            // Activities pace their own heartbeats. The SDK would hold each back until four fifths
+            // of the timeout, which leaves little time for one that is late.
+            .max_heartbeat_throttle_interval(SHORTEST_LOST_AFTER / 2)
             .sticky_queue_schedule_to_start_timeout(pace.lost_after.min(Duration::from_secs(5)))
             .graceful_shutdown_period(GRACE)
             .register_activities(Activities { steps, pace })

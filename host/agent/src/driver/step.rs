@@ -7,7 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 use toolcell::{Error, ErrorKind, Result, layers::HostExt};
 
 use super::{KEEP_SPILLS, Runner, call::Job, checkpoint, compacts, live::Speaker, start};
@@ -22,6 +22,9 @@ use crate::{
 
 /// How long a run is remembered after its last step here.
 const REMEMBERED: Duration = Duration::from_secs(60);
+
+/// How often a call or a hook that takes long looks whether it has been cancelled.
+const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 /// Makes the steps of all tenants' runs.
 pub struct Steps {
@@ -80,6 +83,18 @@ impl Steps {
         Ok(Report { length, signals, machine, deadline, subagent })
     }
 
+    /// Hears of a step that has failed for good. If the run had not begun, its events then say why.
+    pub async fn give_up(&self, Step { run, task, .. }: &Step, error: &Error) {
+        if *task == Task::Begin
+            && let Ok(sessions) = self.sessions.tenant(&run.tenant)
+            && let Ok(session) = sessions.get(&run.session).await
+            && session.header.uid == run.uid
+            && run.caller.is_none()
+        {
+            session.add_start_failure(error).await;
+        }
+    }
+
     async fn know(&self, run: &Assignment) -> Result<Arc<Known>> {
         let sessions = self.sessions.tenant(&run.tenant)?;
         let (state, tenant) = sessions.host.state();
@@ -121,9 +136,13 @@ impl Steps {
 
     /// Removes from the bucket what nothing needs any more.
     pub async fn tidy(&self) -> Result<()> {
+        let expired = match self.sessions.shared.settings.expire_after {
+            Some(_) => self.sessions.expire().await.map(drop),
+            None => Ok(()),
+        };
         let (state, attachments) =
             (self.sessions.host.tidy().await, self.sessions.shared.vault.sweep_bucket().await);
-        state.and(attachments).and(super::live::sweep(&self.sessions).await)
+        expired.and(state).and(attachments).and(super::live::sweep(&self.sessions).await)
     }
 }
 
@@ -228,12 +247,28 @@ impl Making<'_> {
         {
             return Ok(Some(run));
         }
+        let work = start(Arc::clone(runner), thread, effect, true);
+        let at = self.length;
+        // A request to the model that is cancelled holds nothing up, so it can wait for the
+        // scheduler to say so. A call holds its sandbox.
+        let is_request = matches!(effect, Effect::Ask | Effect::Compact);
         let entries = tokio::select! {
-            entries = start(Arc::clone(runner), thread, effect, true) => entries?,
-            never = speaker.speak(self.length) => match never {},
+            entries = work => entries?,
+            never = speaker.speak(at) => match never {},
+            () = self.until_unwanted(), if !is_request => return Ok(None),
         };
-        speaker.finish(self.length).await;
+        speaker.finish(at).await;
         self.save(entries).await.map(|()| None)
+    }
+
+    /// Follows the thread until it no longer calls for this step's effect.
+    async fn until_unwanted(&mut self) {
+        while self.is_wanted {
+            sleep(LOOK_EVERY).await;
+            if let Err(error) = self.catch_up().await {
+                tracing::debug!("can't look whether a step is cancelled: {error}");
+            }
+        }
     }
 
     async fn save(&mut self, entries: Vec<Entry>) -> Result<()> {
