@@ -12,7 +12,7 @@ use toolcell::{
     layers::{HostExt, TenantExt},
 };
 use toolcell_agent::{
-    Session, Status,
+    Session,
     layers::{SessionExt, Starter},
 };
 use tracing::Instrument;
@@ -98,26 +98,18 @@ impl App {
         }
         Ok(session)
     }
+}
 
-    /// What is left to do of a record from before a restart. Nothing is if someone else has run the
-    /// session since: a person who then stopped it meant to, and a cluster goes on by itself.
-    pub(super) async fn wish_after_restart(
-        &self,
-        session: &Session,
-        record: &Record,
-    ) -> Result<Option<Wish>> {
-        let wish = match session.last_starter(record.at).await? {
-            Some(Starter::Other) => return Ok(None),
-            Some(Starter::Server) => Wish::Pending,
-            None => record.wish.clone(),
-        };
-        // Waiting is as far as it can get.
-        if session.info().await?.status == Status::Waiting {
-            self.runs.note_progress(&record.key());
-        }
-        tracing::info!(session = session.id(), "a session is resumed after a restart");
-        Ok(Some(wish))
-    }
+/// What is left to do of a record from before a restart. Nothing is if someone else has run the
+/// session since: a person who then stopped it meant to, and a cluster goes on by itself.
+pub(super) async fn wish_after_restart(session: &Session, record: &Record) -> Result<Option<Wish>> {
+    let wish = match session.last_starter(record.at).await? {
+        Some(Starter::Other) => return Ok(None),
+        Some(Starter::Server) => Wish::Pending,
+        None => record.wish.clone(),
+    };
+    tracing::info!(session = session.id(), "a session is resumed after a restart");
+    Ok(Some(wish))
 }
 
 async fn give_up(session: &Session, record: &Record) {

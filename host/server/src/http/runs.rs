@@ -16,6 +16,7 @@ use super::{
     error::{Failure, Result},
     journal::{Journal, Record},
     quota::{Place, Quota},
+    recovery::wish_after_restart,
 };
 
 /// How long to wait before asking a cluster again that can't be reached.
@@ -97,7 +98,7 @@ impl Runs {
     }
 
     /// Notes that a session has got further without crashing the server.
-    pub(super) fn note_progress(&self, key: &Key) {
+    fn note_progress(&self, key: &Key) {
         if let Some(run) = self.running.lock().get_mut(key) {
             self.journal.clear_attempts(&mut run.record);
         }
@@ -126,9 +127,6 @@ impl Runs {
     }
 
     fn tell(&self, key: &Key, event: Event) {
-        if matches!(event.kind, EventKind::Answer { .. } | EventKind::Result { .. }) {
-            self.note_progress(key);
-        }
         if let Some(followers) = self.followed.lock().get(key) {
             // It fails only if all of them have left.
             let _ = followers.send(event);
@@ -226,7 +224,7 @@ impl App {
     ) -> toolcell::Result<Option<Outcome>> {
         let wish = match record.attempts {
             0 => Some(record.wish.clone()),
-            _ => self.wish_after_restart(session, record).await?,
+            _ => wish_after_restart(session, record).await?,
         };
         let mut run = match wish {
             Some(Wish::Pending) => session.run().only_pending(),
@@ -237,7 +235,16 @@ impl App {
         if self.host.cluster().is_none() {
             let app = Arc::clone(self);
             let key = record.key();
-            run = run.on_event(move |event| app.runs.tell(&key, event));
+            // For a session that waits for input, starting is as far as it can get.
+            let waits = record.attempts > 0 && session.info().await?.status == Status::Waiting;
+            run = run.on_event(move |event| {
+                if waits
+                    || matches!(event.kind, EventKind::Answer { .. } | EventKind::Result { .. })
+                {
+                    app.runs.note_progress(&key);
+                }
+                app.runs.tell(&key, event);
+            });
         }
         if let Some(timeout) = self.timeout {
             run = run.call_timeout(timeout);
