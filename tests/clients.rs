@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf, process::Command, sync::LazyLock
 
 use crate::{serve::Served, support::*};
 
-static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
+pub(crate) static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
     Ran::of(
         Command::new(repository().join("scripts/install-clients"))
             .env("CARGO_TARGET_DIR", target_dir()),

@@ -108,16 +108,6 @@ fn a_turn_that_is_killed_is_taken_up_and_one_that_hangs_holds_up_no_other_chat()
 }
 
 #[test]
-fn a_call_that_needs_approval_says_how_to_give_it() {
-    let team = Team::new("[agents.telegram]\napprove = ['tree']");
-    let notice = team.ask(BOB, BOB, "call tree {}");
-    let command = notice.split_once("toolcell ").unwrap().1.split_once(". ").unwrap().0;
-    team.world.cli(&Vec::from_iter(command.split(' '))).ok();
-    team.shown();
-    assert_eq!(team.request()["messages"].as_array().unwrap().last().unwrap()["role"], "tool");
-}
-
-#[test]
 fn a_session_is_compacted_when_that_is_due_and_reset_when_it_is_idle_or_asked() {
     let team = Team::new("compact_every = '1ms'\ninstructions = 'Speak Latin.'");
     team.ask(ADA, ADA, "say alpha");

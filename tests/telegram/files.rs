@@ -14,7 +14,7 @@ fn photos_and_documents_are_the_senders_attachments() {
         Team::new(""),
         &[("photo", b"\xFF\xD8\xFFjpeg"), ("notes", b"private words"), ("largest", &largest)],
     );
-    let sizes = json!([{ "file_id": "thumb", "width": 90 }, { "file_id": "photo", "width": 900 }]);
+    let sizes = json!([{ "file_id": "thumb", "width": 90, "height": 60 }, { "file_id": "photo", "width": 900, "height": 600 }]);
     team.send(ADA, GROUP, json!({ "photo": sizes, "media_group_id": "album" }));
     let notes = json!({ "file_id": "notes", "file_name": "../notes.txt" });
     team.send(
@@ -61,7 +61,7 @@ fn what_is_too_large_or_fails_becomes_a_note() {
             json!({ "voice": { "file_id": "voice", "duration": 3 } }),
             "could not be transcribed: the transcription server has answered 404",
         ),
-        (json!({ "sticker": { "emoji": "x" } }), "the sticker can't be shown"),
+        (json!({ "story": { "chat": chat(BOB), "id": 1 } }), "the story can't be shown"),
     ] {
         team.send(ADA, ADA, content);
         assert_eq!(team.shown(), "ok");
@@ -83,7 +83,11 @@ fn a_transcript_is_the_message() {
         ("audio", "audio file", "speech.mp3"),
         ("video_note", "video note", "speech.mp4"),
     ] {
-        team.send(ADA, ADA, json!({ key: { "file_id": "sound", "duration": 12 } }));
+        let mut message = json!({ key: { "file_id": "sound", "duration": 12 } });
+        if key == "video_note" {
+            message[key]["length"] = 240.into();
+        }
+        team.send(ADA, ADA, message);
         assert_eq!(team.shown(), "heard");
         assert_has!(team.turn(), format!("a transcript of the {kind}, which is 12 seconds long"));
         let heard = ears.last();
@@ -105,11 +109,111 @@ fn a_transcription_that_hangs_can_be_stopped() {
         Team::new(&format!("transcription_url = '{}'", ears.url("/v1"))),
         &[("sound", b"the sound")],
     );
-    team.send(ADA, ADA, json!({ "voice": { "file_id": "sound" } }));
+    team.send(ADA, ADA, json!({ "voice": { "file_id": "sound", "duration": 1 } }));
     eventually("it has begun", || ears.seen().iter().any(|request| !request.body.is_empty()));
     assert_eq!((team.ask(ADA, ADA, "/stop"), team.model.bodies().len()), ("Stopped.".into(), 0));
     assert!(
         !ears.last().headers.contains("authorization"),
         "OpenAI's key is not for another server"
+    );
+}
+
+fn send_file(arguments: Value) -> String {
+    format!("call telegram_send_file {arguments}")
+}
+
+#[test]
+fn the_agent_sends_a_file_as_a_document_or_a_photo() {
+    let team = Team::new("");
+    team.ask(
+        ADA,
+        FORUM,
+        r#"call bash {"command":"mkdir out; printf '\\x89PNG\\r\\n\\0' > 'out/é \"1\".png'"}"#,
+    );
+    let mut flood = error(429, "Too Many Requests: retry after 1");
+    flood["parameters"] = json!({ "retry_after": 1 });
+    team.api.fail("sendDocument", [flood]);
+    for (as_photo, field) in [(false, "document"), (true, "photo")] {
+        let call = send_file(
+            json!({ "path": "out/é \"1\".png", "caption": "<b> as written", "as_photo": as_photo }),
+        );
+        team.send(ADA, FORUM, json!({ "text": format!("@cell_bot {call}"), "message_thread_id": 7, "is_topic_message": true }));
+        let sent = team.next();
+        assert!(sent[field].is_string(), "{sent}");
+        assert_eq!(
+            (&sent["chat_id"], &sent["message_thread_id"], &sent["file_name"], &sent["shown"]),
+            (&json!(FORUM), &json!(7), &json!("é \"1\".png"), &json!("<b> as written"))
+        );
+        assert_eq!(team.api.state().upload(&sent), b"\x89PNG\r\n\0");
+        assert_has!(team.shown(), "is in the chat now");
+    }
+}
+
+#[test]
+fn it_sends_only_what_the_member_may_read_and_telegram_takes() {
+    let mut team = Team::set_up("[telegram.roles.talker]\nfiles = 'none'");
+    for (name, content) in [(".env", "KEY=hidden"), ("notes", "words"), ("empty", "")] {
+        team.world.write(name, content);
+    }
+    std::os::unix::fs::symlink(".env", team.world.dir.join("link")).unwrap();
+    std::fs::write(team.world.beside("outside"), "outside").unwrap();
+    for (name, size) in [("largest", 50_000_000), ("larger", 50_000_001), ("large.png", 10_000_001)]
+    {
+        std::fs::File::create(team.world.dir.join(name)).unwrap().set_len(size).unwrap();
+    }
+    team.api.state().files.insert("own".into(), b"private words".into());
+    team.start_with(&["--mount", "."]);
+    team.pair(ADA, &["ada"]);
+    team.pair(BOB, &["bob"]);
+    team.pair(EVE, &["eve", "--role", "talker"]);
+    team.send(ADA, GROUP, json!({ "caption": r#"@cell_bot call bash {"command":"ls /attachments/*/*"}"#, "document": { "file_id": "own", "file_name": "own.txt" } }));
+    let listed = team.shown();
+    let attached = listed.lines().next().unwrap();
+
+    for (who, arguments, why) in [
+        (BOB, json!({ "path": ".env" }), "hidden"),
+        (BOB, json!({ "path": "link" }), "hidden"),
+        (BOB, json!({ "path": "../outside" }), "outside"),
+        (BOB, json!({ "path": attached }), "/attachments"),
+        (BOB, json!({ "path": "." }), "directory"),
+        (BOB, json!({ "path": "empty" }), "is empty"),
+        (BOB, json!({ "path": "larger" }), "up to 50 MB"),
+        (BOB, json!({ "path": "large.png", "as_photo": true }), "up to 10 MB"),
+        (BOB, json!({ "path": "notes", "as_photo": true }), "IMAGE_PROCESS_FAILED"),
+        (BOB, json!({ "path": "notes", "caption": "é".repeat(1025) }), "1024"),
+        (EVE, json!({ "path": "notes" }), "the member `eve` may not"),
+    ] {
+        assert_has!(team.ask(who, GROUP, &send_file(arguments)), why);
+    }
+    assert!(team.api.state().uploads.is_empty());
+
+    for (path, size) in [(attached, 13), ("largest", 50_000_000)] {
+        let call = send_file(json!({ "path": path, "caption": "é".repeat(1024) }));
+        team.write(ADA, GROUP, &format!("@cell_bot {call}"));
+        let sent = team.next();
+        assert_eq!(team.api.state().upload(&sent).len(), size);
+        team.next();
+    }
+}
+
+#[test]
+fn the_default_transcriber_is_openais_current_one_and_is_told_the_format() {
+    let ears =
+        Web::new(|_, wire| wire.reply(200, "", br#"{"text": "say heard", "languages": []}"#));
+    let team = with_files(
+        Team::new(&format!("transcription_url = '{}'", ears.url("/v1"))),
+        &[("sound", b"OggS")],
+    );
+    team.send(
+        ADA,
+        ADA,
+        json!({ "audio": { "file_id": "sound", "duration": 1, "file_name": "Talk.OPUS" } }),
+    );
+    assert_eq!(team.shown(), "heard");
+    assert_has!(
+        String::from_utf8_lossy(&ears.last().body),
+        "name=\"model\"\r\n\r\ngpt-transcribe\r\n",
+        "name=\"response_format\"\r\n\r\njson\r\n",
+        "filename=\"speech.ogg\"\r\nContent-Type: audio/ogg\r\n"
     );
 }

@@ -26,7 +26,7 @@ fn a_mention_or_a_reply_is_answered_with_what_was_observed_since() {
     team.send(BOB, GROUP, json!({ "text": "say replied", "reply_to_message": { "from": user(BOT), "chat": chat(GROUP), "text": "earlier" } }));
     assert_eq!(team.shown(), "replied");
     assert!(team.turn().contains("earlier") && !team.turn().contains("<observed>"));
-    team.send(BOB, GROUP, json!({ "text": "@cell_bot this", "entities": [{ "type": "text_link", "url": "https://a.example/" }], "quote": { "text": "a passage" } }));
+    team.send(BOB, GROUP, json!({ "text": "@cell_bot this", "entities": [{ "type": "text_link", "offset": 10, "length": 4, "url": "https://a.example/" }], "quote": { "text": "a passage", "position": 0 } }));
     team.next();
     assert_has!(team.turn(), r#""quoting":"a passage","links":["https://a.example/"]"#);
     assert_has!(team.ask(EVE, GROUP, "say me too"), "/start CODE");
@@ -48,8 +48,7 @@ fn a_mention_or_a_reply_is_answered_with_what_was_observed_since() {
 #[test]
 fn each_topic_has_its_session_and_only_a_topic_has_a_thread_id() {
     let team = Team::new("");
-    let created =
-        json!({ "from": user(BOT), "chat": chat(FORUM), "forum_topic_created": { "name": "t" } });
+    let created = json!({ "from": user(BOT), "chat": chat(FORUM), "forum_topic_created": { "name": "t", "icon_color": 7_322_096 } });
     let in_topic = |topic: i64, text: &str| {
         team.send(ADA, FORUM, json!({ "text": text, "message_thread_id": topic, "is_topic_message": true, "reply_to_message": created }))
     };

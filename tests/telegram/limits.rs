@@ -75,3 +75,33 @@ fn past_1000_waiting_messages_only_a_member_s_to_the_bot_are_kept_and_50_are_obs
     );
     assert_has!(team.log(), "1000 messages are waiting");
 }
+
+#[test]
+fn a_paste_has_up_to_64_pieces_of_2000_characters_or_more() {
+    let team = Team::new("");
+    hold_up(&team);
+    let piece = |length: usize| format!("@cell_bot {}", "é".repeat(length - 10));
+    for length in [1999, 4000] {
+        team.write(ADA, GROUP, &piece(length));
+    }
+    for _ in 0..65 {
+        team.write(BOB, GROUP, &piece(2000));
+    }
+    team.write(ADA, GROUP, "/stop");
+    assert_eq!([(); 5].map(|()| team.shown()), ["Stopped.", "ok", "ok", "ok", "ok"]);
+    let turns = team.model.bodies().into_iter().skip(1);
+    let pieces = turns.map(|request| {
+        last_text(&request).rsplit("<message>").next().unwrap().matches("@cell_bot").count()
+    });
+    assert_eq!(Vec::from_iter(pieces), [1, 1, 64, 1]);
+}
+
+#[test]
+fn arguments_of_3000_characters_are_shown_with_their_buttons() {
+    let team = Team::new("[agents.telegram]\napprove = ['glob']");
+    let call = |length: usize| format!(r#"call glob {{"pattern":"{}"}}"#, "<".repeat(length - 14));
+    assert_has!(team.ask(ADA, ADA, &call(3000)), "<".repeat(2986), "waits for approval");
+    team.write(BOB, BOB, &call(3001));
+    assert_eq!(team.next()["file_name"], "arguments.json");
+    assert_has!(team.shown(), "in the file above");
+}

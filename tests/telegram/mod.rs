@@ -1,22 +1,28 @@
 //! The Telegram channel, from the binary to a Bot API and a model on loopback.
 
 mod ages;
+mod aiogram;
+mod answers;
+mod approvals;
 mod bot_api;
 mod delivery;
 mod files;
+mod form;
 mod groups;
 mod limits;
+mod messages;
 mod pairing;
 mod registry;
 mod released;
 mod requests;
+mod text_rules;
 
 use std::{
     cell::Cell as Counter,
     process::{Child, Command},
 };
 
-use self::bot_api::{BOT, BotApi, TOKEN, error};
+use self::bot_api::{BOT, BotApi, DATE, TOKEN, error};
 use crate::{
     serve::{Got, JSON, Served},
     sessions::provider::{Api, Provider, Reply},
@@ -104,6 +110,8 @@ struct Team {
     world: World,
     api: BotApi,
     model: Provider,
+    /// Of a server that answers in place of `model`.
+    model_url: Option<String>,
     bot: Option<Child>,
     /// How many of the bot's messages have been looked at.
     read: Counter<usize>,
@@ -117,7 +125,14 @@ impl Team {
             "[telegram]\ntoken = '${{BOT_TOKEN}}'\napi_url = '{}'\nmodel = 'openai/usual'\n{config}",
             api.web.url("/")
         );
-        Self { world: World::new().with_config(&config), api, model, bot: None, read: 0.into() }
+        Self {
+            world: World::new().with_config(&config),
+            api,
+            model,
+            model_url: None,
+            bot: None,
+            read: 0.into(),
+        }
     }
 
     /// With `ada`, who is an admin, and `bob`.
@@ -133,18 +148,22 @@ impl Team {
         let mut command = self.world.command(arguments);
         command
             .env("BOT_TOKEN", TOKEN)
-            .env("OPENAI_BASE_URL", self.model.base_url())
+            .env("OPENAI_BASE_URL", self.model_url.clone().unwrap_or_else(|| self.model.base_url()))
             .env("OPENAI_API_KEY", "test-key-0123");
         command
     }
 
     fn start(&mut self) {
+        self.start_with(&[]);
+    }
+
+    fn start_with(&mut self, flags: &[&str]) {
         let log = std::fs::File::options()
             .append(true)
             .create(true)
             .open(self.world.beside("bot.log"))
             .unwrap();
-        self.bot = Some(self.command(&["telegram"]).stderr(log).spawn().unwrap());
+        self.bot = Some(self.command(&["telegram"]).args(flags).stderr(log).spawn().unwrap());
     }
 
     fn kill(&mut self) {
@@ -234,14 +253,13 @@ impl Team {
 impl Drop for Team {
     fn drop(&mut self) {
         self.kill();
-        let told = [
-            self.log(),
-            json!(self.model.bodies()).to_string(),
-            json!(self.api.state().sent).to_string(),
-        ];
-        assert!(
-            std::thread::panicking() || told.iter().all(|text| !text.contains("SECRET-of")),
-            "the token has leaked"
-        );
+        if std::thread::panicking() {
+            return;
+        }
+        let updates = std::mem::take(&mut self.api.state().all_updates);
+        let calls = std::mem::take(&mut self.api.state().all_calls);
+        let told = [self.log(), json!(self.model.bodies()).to_string(), json!(calls).to_string()];
+        assert!(told.iter().all(|text| !text.contains("SECRET-of")), "the token has leaked");
+        assert_eq!(aiogram::faults(&updates, &calls), [""; 0]);
     }
 }

@@ -131,3 +131,21 @@ fn mistakes_in_the_set_up_are_named() {
         .ok();
     assert_has!(running.world.cli(&["telegram", "members"]).fails(1), "format 2", "upgrade");
 }
+
+#[test]
+fn a_link_pairs_and_names_the_bot_as_telegram_or_the_last_run_does() {
+    let mut team = Team::set_up("");
+    let arguments = ["telegram", "pair", "ada"];
+    let unknown = team.world.cli(&arguments);
+    assert_has!(unknown.stderr, "/start", "there is no link", "BOT_TOKEN is not set");
+    assert_eq!(unknown.ok().trim().len(), 20);
+
+    let link = |ran: Ran| ran.stderr.lines().last().unwrap().to_owned();
+    let asked = link(Ran::of(&mut team.command(&arguments), b""));
+    let code = asked.strip_prefix("https://t.me/cell_bot?start=").unwrap();
+    // What Telegram allows there.
+    assert!(code.len() <= 64 && code.chars().all(|c| c.is_ascii_alphanumeric()));
+    team.start();
+    assert_has!(team.ask(ADA, ADA, &format!("/start {code}")), "paired as ada");
+    assert_has!(link(team.world.cli(&arguments)), "https://t.me/cell_bot?start=");
+}

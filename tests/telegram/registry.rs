@@ -82,16 +82,18 @@ fn it_follows_leaving_removal_and_a_move_and_none_of_these_is_a_turn() {
     team.send(BOB, GROUP, json!({ "left_chat_member": user(BOB) }));
     assert_eq!(members(&team.listed(GROUP)), ["ada"]);
 
-    let bot_is = |status| {
-        team.api.push("my_chat_member", json!({ "chat": chat(GROUP), "from": user(ADA), "new_chat_member": { "user": user(BOT), "status": status } }))
+    let kicked = json!({ "user": user(BOT), "status": "kicked", "until_date": 0 });
+    let member = json!({ "user": user(BOT), "status": "member" });
+    let change = |old: &Value, new: &Value| {
+        team.api.push("my_chat_member", json!({ "chat": chat(GROUP), "from": user(ADA), "old_chat_member": old, "new_chat_member": new }))
     };
-    bot_is("kicked");
+    change(&member, &kicked);
     let kept = team.listed(GROUP);
     assert_eq!(
         (members(&kept), &kept["purpose"], &kept["has_bot"]),
         (vec![], &json!("Food"), &json!(false))
     );
-    bot_is("member");
+    change(&kicked, &member);
     assert_eq!(members(&team.block(BOB, GROUP)), ["bob"]);
 
     let turns = team.model.bodies().len();

@@ -25,7 +25,7 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print a code that a member sends to the bot, once, as /start CODE
+    /// Print a link that pairs a member, once, and its code for /start CODE
     Pair {
         /// Their name
         member: String,
@@ -81,10 +81,16 @@ pub(crate) async fn run(Arguments { command, options }: Arguments) -> Result<()>
             channel.run(until_signal()?).await?;
         }
         Some(Command::Pair { member, role, expires_in, config }) => {
-            terminal::line(team(config).await?.pair(&member, &role, expires_in).await?)?;
-            terminal::say(format_args!(
-                "`{member}` sends the bot `/start` and this code, in a private chat."
-            ));
+            let team = team(config).await?;
+            let code = team.pair(&member, &role, expires_in).await?;
+            terminal::line(&code)?;
+            let by_hand = "sends the bot `/start` and this code, in a private chat";
+            terminal::say(match team.link(&code).await {
+                Ok(link) => format!("`{member}` opens this link, or {by_hand}:\n{link}"),
+                Err(error) => format!(
+                    "`{member}` {by_hand}.\nnote: there is no link, since the bot's name is not known: {error}"
+                ),
+            });
         }
         Some(Command::Unpair { member, config }) => team(config).await?.unpair(&member).await?,
         Some(Command::Members(config)) => {

@@ -18,8 +18,10 @@ use toolcell_agent::{Sessions, SessionsBuilder, layers::SessionsExt};
 use crate::{
     Team,
     api::{Api, types::User},
+    approvals::Approvals,
     config::{self, Settings, unusable},
     conversation::Conversations,
+    edits::Versions,
     health::{Health, Phase},
     inbox::Inbox,
     prompt::{self, AGENT, ROUTER},
@@ -44,8 +46,10 @@ pub(crate) struct Bot {
     pub(crate) team: Team,
     pub(crate) inbox: Inbox,
     pub(crate) conversations: Conversations,
-    /// A file is held in memory while it arrives.
-    pub(crate) downloads: Semaphore,
+    pub(crate) versions: Versions,
+    pub(crate) approvals: Approvals,
+    /// A file is held in memory while it arrives or leaves.
+    pub(crate) transfers: Semaphore,
     pub(crate) transcriptions: Semaphore,
     /// Known before anything is taken from the inbox.
     pub(crate) me: OnceLock<User>,
@@ -95,7 +99,9 @@ impl Channel {
             transcriber: Transcriber::of(host, &settings).await?,
             inbox: Inbox::open(host).await?,
             conversations: Conversations::open(host).await?,
-            downloads: Semaphore::new(8),
+            versions: Versions::open(host).await?,
+            approvals: Approvals::open(host).await?,
+            transfers: Semaphore::new(8),
             transcriptions: Semaphore::new(8),
             me: OnceLock::new(),
             health: Health::default(),
@@ -193,6 +199,7 @@ impl Bot {
                     .await
                     .and(self.team.prune().await)
                     .and(self.conversations.prune().await)
+                    .and(self.versions.prune().await)
             };
             if let Err(error) = pruned.await {
                 tracing::warn!("can't prune the channel's state: {error}");

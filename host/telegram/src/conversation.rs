@@ -53,11 +53,19 @@ struct Current {
 /// A message's key, and the message as a model is shown it.
 type Ring = VecDeque<(String, Value)>;
 
+/// A turn that is under way.
+#[derive(Clone, Copy)]
+pub(crate) struct Running {
+    pub(crate) lane: Lane,
+    pub(crate) answers_request: bool,
+    pub(crate) draft_id: i64,
+}
+
 pub(crate) struct Conversations {
     current: Records<Current>,
     observed: Records<Ring>,
-    /// By session: its lane, and whether its turn answers a request.
-    pub(crate) running: Mutex<HashMap<String, (Lane, bool)>>,
+    /// By session.
+    pub(crate) running: Mutex<HashMap<String, Running>>,
     /// The lanes that are fetching files for a turn.
     preparing: Mutex<HashMap<Lane, CancellationToken>>,
 }
@@ -76,6 +84,7 @@ impl Conversations {
         self.observed.prune(OBSERVED_DAYS).await
     }
 
+    /// A new version of a message takes the place of the old one, if that is still there.
     pub(crate) async fn observe(
         &self,
         lane: Lane,
@@ -85,8 +94,9 @@ impl Conversations {
     ) -> Result<()> {
         let add = |ring: &mut Option<Ring>| {
             let ring = ring.get_or_insert_default();
-            if ring.iter().all(|(known, _)| known != key) {
-                ring.push_back((key.into(), said.clone()));
+            match ring.iter_mut().find(|(known, _)| known == key) {
+                Some((_, old)) => *old = said.clone(),
+                None => ring.push_back((key.into(), said.clone())),
             }
             ring.drain(..ring.len().saturating_sub(most));
             // Far below what a store's value may have.
@@ -135,7 +145,12 @@ impl Conversations {
 
     /// The id of the session that is running there.
     fn running_in(&self, lane: Lane) -> Option<String> {
-        self.running.lock().iter().find(|(_, (own, _))| *own == lane).map(|(id, _)| id.clone())
+        self.running.lock().iter().find(|(_, turn)| turn.lane == lane).map(|(id, _)| id.clone())
+    }
+
+    /// Whether this draft is that of the turn that is running there.
+    pub(crate) fn is_drafting(&self, lane: Lane, draft_id: i64) -> bool {
+        self.running.lock().values().any(|turn| turn.lane == lane && turn.draft_id == draft_id)
     }
 }
 

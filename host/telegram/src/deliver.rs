@@ -1,64 +1,34 @@
 //! Sending to a chat.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
-use tokio::{
-    sync::Notify,
-    time::{sleep, timeout},
-};
+use tokio::time::sleep;
 
 use crate::{
+    api::{Failure, InputFile},
     channel::Bot,
+    conversation::Lane,
     html::{self, Part},
     inbox::{Item, Stage, Work},
 };
 
-/// Telegram shows it for five seconds.
-const TYPING: Duration = Duration::from_secs(4);
-
 impl Bot {
     /// The chat, by the id that it has now, and the topic.
-    async fn address(&self, item: &Item) -> Value {
-        let chat = self.team.registry.get(item.lane.home).await.ok().flatten();
-        let mut address = json!({ "chat_id": chat.map_or(item.lane.home, |chat| chat.id) });
-        if let Some(topic) = item.lane.topic {
+    pub(crate) async fn address(&self, lane: Lane) -> Value {
+        let chat = self.team.registry.get(lane.home).await.ok().flatten();
+        let mut address = json!({ "chat_id": chat.map_or(lane.home, |chat| chat.id) });
+        if let Some(topic) = lane.topic {
             address["message_thread_id"] = topic.into();
         }
         address
-    }
-
-    /// Shows that the bot is at work. It ends no earlier than the last sign of that has arrived,
-    /// which would otherwise linger after the answer.
-    pub(crate) async fn typing<T>(&self, item: &Item, work: impl Future<Output = T>) -> T {
-        let is_done = Notify::new();
-        let work = async { (work.await, is_done.notify_one()).0 };
-        let show = async {
-            let mut action = self.address(item).await;
-            action["action"] = "typing".into();
-            loop {
-                let shown = timeout(
-                    Duration::from_secs(1),
-                    self.api.call::<Value>("sendChatAction", action.clone()),
-                )
-                .await;
-                let pause = shown
-                    .ok()
-                    .and_then(Result::err)
-                    .map_or(TYPING, |failure| failure.pause(0).max(TYPING));
-                if timeout(pause, is_done.notified()).await.is_ok() {
-                    return;
-                }
-            }
-        };
-        tokio::join!(work, show).0
     }
 
     /// Sends the parts from `sent` on, and notes each but the last.
     pub(crate) async fn deliver(&self, item: &mut Item, markdown: &str, sent: usize) -> Stage {
         let parts = html::render(&self.api.masked(markdown));
         for (index, part) in parts.iter().enumerate().skip(sent) {
-            if !self.send(item, part, index == 0).await {
+            let reply = if index == 0 { self.reply_to(item).await } else { json!({}) };
+            if let Err(failure) = self.send_text(item.lane, part, reply).await {
+                tracing::warn!(lane = %item.lane, "an answer can't be delivered: {failure}");
                 break;
             }
             if index + 1 < parts.len() {
@@ -71,56 +41,85 @@ impl Bot {
         Stage::Done
     }
 
-    /// For what need not outlast a crash.
-    pub(crate) async fn say(&self, item: &Item, markdown: &str) {
-        for part in html::render(markdown) {
-            self.send(item, &part, false).await;
+    /// The parameters that make a message in a group a reply to what was asked there.
+    async fn reply_to(&self, item: &Item) -> Value {
+        match &item.work {
+            Work::Message(asked)
+                if asked.chat.kind != "private"
+                    && self.address(item.lane).await["chat_id"] == asked.chat.id =>
+            {
+                json!({ "reply_parameters": { "message_id": asked.message_id, "allow_sending_without_reply": true } })
+            }
+            _ => json!({}),
         }
     }
 
-    /// Tries for as long as that may help. Returns whether the part has arrived.
-    async fn send(&self, item: &Item, part: &Part, is_reply: bool) -> bool {
-        let (mut to, mut is_plain, mut failures) = (self.address(item).await, false, 0);
+    /// Sends a part with further `parameters`: as HTML, or else as plain text. Returns the message.
+    pub(crate) async fn send_text(
+        &self,
+        lane: Lane,
+        part: &Part,
+        mut parameters: Value,
+    ) -> Result<Value, Failure> {
+        // Telegram would fetch whatever a model has been talked into linking to.
+        parameters["link_preview_options"] = json!({ "is_disabled": true });
+        let mut styled = parameters.clone();
+        styled["text"] = json!(part.html);
+        styled["parse_mode"] = "HTML".into();
+        match self.send(lane, "sendMessage", styled, None).await {
+            Err(failure) if failure.status == Some(400) => {
+                parameters["text"] = json!(part.plain);
+                self.send(lane, "sendMessage", parameters, None).await
+            }
+            sent => sent,
+        }
+    }
+
+    /// Calls a method that sends a message, and tries again for as long as that may help.
+    pub(crate) async fn send(
+        &self,
+        lane: Lane,
+        method: &str,
+        mut parameters: Value,
+        file: Option<&InputFile>,
+    ) -> Result<Value, Failure> {
+        for (name, value) in self.address(lane).await.as_object().into_iter().flatten() {
+            parameters[name] = value.clone();
+        }
+        let registry = &self.team.registry;
+        let mut failures = 0;
         let mut stuck = None;
         loop {
-            let mut message = to.clone();
-            message["text"] = json!(if is_plain { &part.plain } else { &part.html });
-            // Telegram would fetch whatever a model has been talked into linking to.
-            message["link_preview_options"] = json!({ "is_disabled": true });
-            if !is_plain {
-                message["parse_mode"] = "HTML".into();
-            }
-            if let Work::Message(asked) = &item.work
-                && is_reply
-                && asked.chat.kind != "private"
-                && to["chat_id"] == asked.chat.id
-            {
-                message["reply_parameters"] =
-                    json!({ "message_id": asked.message_id, "allow_sending_without_reply": true });
-            }
-            let Err(failure) = self.api.call::<Value>("sendMessage", message).await else {
-                return true;
+            let sent = match file {
+                Some(file) => self.api.upload(method, &parameters, file).await,
+                None => self.api.call(method, parameters.clone()).await,
             };
-            let (chat, registry) =
-                (to["chat_id"].as_i64().unwrap_or_default(), &self.team.registry);
+            let Err(failure) = sent else { return sent };
+            let chat = parameters["chat_id"].as_i64().unwrap_or_default();
             match (failure.status, failure.parameters.migrate_to_chat_id) {
-                (_, Some(new)) if new != chat && chat == item.lane.home => {
-                    drop(registry.migrate(chat, new).await);
-                    to["chat_id"] = new.into();
-                }
-                (Some(400), _) if !is_plain => is_plain = true,
-                (Some(status @ 400..429), _) if status != 401 => {
-                    tracing::warn!(lane = %item.lane, "an answer can't be delivered: {failure}");
-                    if failure.status == Some(403) {
-                        drop(registry.set_bot(chat, false).await);
+                (_, Some(new)) if new != chat && chat == lane.home => {
+                    if let Err(error) = registry.migrate(chat, new).await {
+                        tracing::warn!(%lane, "can't note that the group has moved: {error}");
                     }
-                    return false;
+                    parameters["chat_id"] = new.into();
+                    // Messages have other ids in the supergroup.
+                    if let Some(parameters) = parameters.as_object_mut() {
+                        parameters.remove("reply_parameters");
+                    }
+                }
+                (Some(status @ 400..429), _) if status != 401 => {
+                    if status == 403
+                        && let Err(error) = registry.set_bot(chat, false).await
+                    {
+                        tracing::warn!(%lane, "can't note that the bot is shut out: {error}");
+                    }
+                    return Err(failure);
                 }
                 _ => {
                     if failure.status != Some(429) {
                         stuck.get_or_insert_with(|| self.health.stuck());
                     }
-                    tracing::warn!(lane = %item.lane, "{failure}; trying again");
+                    tracing::warn!(%lane, "{failure}; trying again");
                     sleep(failure.pause(failures)).await;
                     failures += 1;
                 }

@@ -1,10 +1,11 @@
 //! What comes with a message. Whatever can't be had becomes a note, and fails no turn.
 
+use serde_json::{Map, Value};
 use tokio::io::AsyncReadExt;
 use toolcell_agent::Upload;
 
 use crate::{
-    api::types::{Content, Media, Message},
+    api::message::{Content, Media, Message},
     channel::Bot,
     inbox::Item,
 };
@@ -18,6 +19,8 @@ const TOO_LARGE: &str = "it is too large: a bot can get files of up to 20 MB";
 pub(crate) struct Intake {
     /// What was written or said.
     pub(crate) texts: Vec<String>,
+    /// The details of a location, a poll or the like, by what it is.
+    pub(crate) shared: Map<String, Value>,
     pub(crate) notes: Vec<String>,
     pub(crate) attachments: Vec<String>,
 }
@@ -51,46 +54,50 @@ impl Bot {
             intake.texts.extend(
                 Some(message.text().into()).filter(|text: &String| is_own && !text.is_empty()),
             );
-            let Some(content) = message.content() else { continue };
-            let what = format!(
-                "the {}{}",
-                content.kind(),
-                if is_own { "" } else { " that this replies to" }
-            );
-            let note = match content {
-                Content::File(kind, media) => {
-                    match self.attach(item, member, file_name(kind, media), media).await {
-                        Ok(id) => {
-                            intake.attachments.push(id);
-                            continue;
-                        }
-                        Err(why) => {
-                            format!("{what} ({}) did not arrive: {why}", file_name(kind, media))
-                        }
+            for content in message.contents() {
+                self.take_in_content(item, content, is_own, member, intake).await;
+            }
+        }
+    }
+
+    /// `is_own` unless it is of the message that is replied to.
+    async fn take_in_content(
+        &self,
+        item: &Item,
+        content: Content<'_>,
+        is_own: bool,
+        member: &str,
+        intake: &mut Intake,
+    ) {
+        let which =
+            format!("{}{}", content.kind(), if is_own { "" } else { " that this replies to" });
+        match content {
+            Content::File(kind, media) => {
+                let name = file_name(kind, media);
+                match self.attach(item, member, name.clone(), media).await {
+                    Ok(id) => intake.attachments.push(id),
+                    Err(why) => {
+                        intake.notes.push(format!("the {which} ({name}) did not arrive: {why}"))
                     }
                 }
-                Content::Speech(kind, media) => {
-                    match self.hear(file_name(kind, media), media).await {
-                        Ok(words) if is_own => {
-                            intake.texts.push(words);
-                            format!(
-                                "this is a transcript of {what}, which is {} seconds long",
-                                media.duration
-                            )
-                        }
-                        Ok(words) => format!(
-                            "{what}, which is {} seconds long, says: {words}",
-                            media.duration
-                        ),
-                        Err(why) => format!(
-                            "{what}, which is {} seconds long, could not be transcribed: {why}",
-                            media.duration
-                        ),
+            }
+            Content::Speech(kind, media) => {
+                let what = format!("the {which}, which is {} seconds long", media.duration);
+                intake.notes.push(match self.hear(file_name(kind, media), media).await {
+                    Ok(words) if is_own => {
+                        intake.texts.push(words);
+                        format!("this is a transcript of {what}")
                     }
-                }
-                Content::Other(_) => format!("{what} can't be shown to you"),
-            };
-            intake.notes.push(note);
+                    Ok(words) => format!("{what}, says: {words}"),
+                    Err(why) => format!("{what}, could not be transcribed: {why}"),
+                });
+            }
+            Content::Shared(_, Value::Null) => {
+                intake.notes.push(format!("the {which} can't be shown to you"))
+            }
+            Content::Shared(_, details) => {
+                intake.shared.insert(which, details);
+            }
         }
     }
 
@@ -110,7 +117,7 @@ impl Bot {
             .source(format!("{}/{}", item.key, media.file_id));
         let (upload, _turn) = (
             media.mime_type.iter().fold(upload, Upload::media_type),
-            self.downloads.acquire().await,
+            self.transfers.acquire().await,
         );
         let content = self.api.download(&media.file_id).await.map_err(|failure| failure.why)?;
         Ok(self.sessions.attach(upload, content).await.map_err(|error| error.to_string())?.id)

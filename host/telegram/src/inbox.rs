@@ -13,7 +13,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use toolcell::{ErrorKind, Host, Result};
 
 use crate::{
-    api::types::Message,
+    api::message::Message,
     channel::Bot,
     conversation::Lane,
     records::{Records, now},
@@ -56,17 +56,18 @@ impl Stage {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Item {
     pub(crate) key: String,
-    at: u64,
+    pub(crate) at: u64,
     pub(crate) lane: Lane,
     pub(crate) work: Work,
     pub(crate) stage: Stage,
-    /// The keys of the other messages of its album, which end with it.
-    pub(crate) album: Vec<String>,
+    /// The keys of the items that end with it: the rest of its album or paste, and their edits.
+    #[serde(rename = "album")]
+    pub(crate) merged: Vec<String>,
 }
 
 impl Item {
     pub(crate) fn new(key: String, lane: Lane, work: Work) -> Self {
-        Self { key, at: now(), lane, work, stage: Stage::New, album: Vec::new() }
+        Self { key, at: now(), lane, work, stage: Stage::New, merged: Vec::new() }
     }
 }
 
@@ -111,6 +112,14 @@ impl Inbox {
 
     pub(crate) fn waiting(&self, lane: Lane) -> Vec<String> {
         self.lanes.lock().get(&lane).map(|keys| keys.iter().cloned().collect()).unwrap_or_default()
+    }
+
+    /// The message that is stored under a key, with the time at which it came.
+    pub(crate) async fn message(&self, key: &str) -> Result<Option<(Message, u64)>> {
+        Ok(match self.items.get(key).await? {
+            Some(Item { work: Work::Message(message), at, .. }) => Some((*message, at)),
+            _ => None,
+        })
     }
 
     pub(crate) fn length(&self, lane: Lane) -> usize {
@@ -210,7 +219,7 @@ impl Bot {
         }
         let receipt =
             if let Work::Request(request) = item.work { Some(request.receipt) } else { None };
-        for key in item.album.iter().chain([&item.key]) {
+        for key in item.merged.iter().chain([&item.key]) {
             inbox.mark_done(key, receipt.clone()).await?;
             inbox.items.delete(key).await?;
         }

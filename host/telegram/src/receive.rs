@@ -11,7 +11,8 @@ use toolcell::{Host, Result, layers::HostExt};
 use crate::{
     api::{
         LONG_POLL,
-        types::{self, MemberChange, Message, UPDATES, Update, User},
+        message::Message,
+        types::{self, GenerationStopped, MemberChange, UPDATES, Update, User},
     },
     channel::Bot,
     config::{Settings, base_url, unusable},
@@ -62,6 +63,9 @@ impl Bot {
             tracing::warn!(
                 "in groups where it is no administrator, the bot gets only commands and replies; for mentions too, turn its privacy mode off with @BotFather"
             );
+        }
+        if let Err(error) = self.team.remember_bot(&me.username).await {
+            tracing::warn!("can't note the bot's name, for links that pair: {error}");
         }
         self.me.get_or_init(|| me);
         self.resume().await?;
@@ -163,7 +167,15 @@ impl Bot {
         {
             self.note_presence(chat, &new.user, new.is_present()).await?;
         }
-        match update.message {
+        if let Some(press) = update.callback_query {
+            self.accept_press(press).await?;
+        }
+        if let Some(stopped) = update.stopped_message_generation {
+            self.accept_stop(stopped).await?;
+        }
+        let edit = update.edited_message.map(Message::into_edit);
+        match update.message.or(edit) {
+            Some(message) if message.is_edit && !self.versions.is_news(&message).await? => {}
             Some(message) if message.is_service() => self.note_service(&message).await?,
             Some(message)
                 if ["private", "group", "supergroup"].contains(&message.chat.kind.as_str()) =>
@@ -177,6 +189,8 @@ impl Bot {
 
     async fn accept_message(self: &Arc<Self>, key: String, message: Message) -> Result<()> {
         let is_paired = match message.person() {
+            // An edit does not show that its author is still in the chat.
+            Some(user) if message.is_edit => self.team.of_user(user.id).await?.is_some(),
             Some(user) => self.note_presence(&message.chat, user, true).await?,
             None => false,
         };
@@ -198,7 +212,19 @@ impl Bot {
             tracing::warn!(%lane, "{MOST_WAITING} messages are waiting, so one that no member has put to the bot is dropped");
             return self.inbox.mark_done(&key, None).await;
         }
-        self.enqueue(Item::new(key, lane, Work::Message(message.into()))).await
+        self.enqueue(Item::new(key.clone(), lane, Work::Message(message.clone().into()))).await?;
+        self.versions.note(&message, key).await
+    }
+
+    /// Only a private chat has drafts, and its id is that of its user.
+    async fn accept_stop(&self, stopped: GenerationStopped) -> Result<()> {
+        let lane = Lane { home: stopped.chat.id, topic: stopped.message_thread_id };
+        if self.conversations.is_drafting(lane, stopped.draft_id)
+            && self.team.of_user(stopped.chat.id).await?.is_some()
+        {
+            self.stop(lane).await?;
+        }
+        Ok(())
     }
 
     async fn note_service(&self, message: &Message) -> Result<()> {

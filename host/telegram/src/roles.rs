@@ -20,6 +20,7 @@ pub(crate) const NOBODY: &str = "nobody";
 pub(crate) struct Role {
     model: Option<String>,
     edit_chats: Option<bool>,
+    approve: Option<bool>,
     files: Option<Access>,
     tools: Option<Vec<String>>,
     stores: Option<Vec<String>>,
@@ -32,6 +33,7 @@ impl Role {
         Self {
             model: self.model.or(base.model),
             edit_chats: self.edit_chats.or(base.edit_chats),
+            approve: self.approve.or(base.approve),
             files: self.files.or(base.files),
             tools: self.tools.or(base.tools),
             stores: self.stores.or(base.stores),
@@ -51,12 +53,29 @@ pub(crate) struct Standing {
     pub(crate) member: Arc<Member>,
     pub(crate) model: Option<String>,
     pub(crate) may_edit_chats: bool,
+    may_approve: bool,
+}
+
+impl Standing {
+    /// Why they may not decide on a call of this tool, if they may not.
+    pub(crate) fn why_not_decide(&self, tool: &str) -> Option<&'static str> {
+        if !self.may_approve {
+            Some("None of your roles may decide on calls.")
+        } else if !self.member.may_use_files(Access::Write) {
+            Some("Only a member who may change files decides on calls.")
+        } else if !self.member.may_call(tool) {
+            Some("You may not use this tool, and so may not decide on its calls.")
+        } else {
+            None
+        }
+    }
 }
 
 impl Roles {
     pub(crate) fn new(host: &Host, mut configured: BTreeMap<String, Role>) -> Result<Self> {
         let all = || Some(vec!["*".to_owned()]);
         let usual = Role {
+            approve: Some(true),
             files: Some(Access::Write),
             tools: all(),
             stores: all(),
@@ -138,6 +157,7 @@ impl Roles {
                 .chain(self.by_name.get(MEMBER))
                 .find_map(|role| role.model.clone()),
             may_edit_chats: roles.iter().any(|role| role.edit_chats == Some(true)),
+            may_approve: roles.iter().any(|role| role.approve == Some(true)),
         }
     }
 

@@ -3,25 +3,23 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use toolcell::{Error, ErrorKind, Result};
 
 use crate::{
     Paired,
-    api::types::{Message, User},
+    api::{message::Message, types::User},
     channel::Bot,
+    edits::key_of,
     inbox::{Item, Stage, Work},
     prompt::{self, ROUTER},
     team::Redeemed,
 };
 
-/// An album's messages come one by one, with less than this between them.
-const ALBUM_PAUSE: Duration = Duration::from_millis(700);
-
 const ROUTER_PATIENCE: Duration = Duration::from_secs(10);
 
-const HOW_TO_PAIR: &str = "I work only for people who are paired with me. Ask whoever runs me for a code, which \
-                           `toolcell telegram pair NAME` prints, and send it to me in a private chat as `/start CODE`.";
+const HOW_TO_PAIR: &str = "I work only for people who are paired with me. Ask whoever runs me for the link that \
+                           `toolcell telegram pair NAME` prints, or send me its code in a private chat as `/start CODE`.";
 
 const HELP: &str = "Write to me, and send me files or voice messages. In a group, mention me or reply to me.\n\n\
                     /new starts a new conversation, with the same files.\n/stop ends what I am doing.";
@@ -31,6 +29,9 @@ impl Bot {
         let message = match item.work.clone() {
             Work::Message(message) => *message,
             Work::Request(request) => return self.turn_of_request(item.lane, request).await,
+        };
+        let Some(message) = self.newest_version(item, message).await? else {
+            return Ok(Stage::Done);
         };
         let paired = match message.person() {
             Some(user) => self.team.of_user(user.id).await?,
@@ -57,7 +58,7 @@ impl Bot {
         if paired.is_some() {
             self.team.registry.refresh(&self.api, message.chat.id).await;
         }
-        let messages = self.with_album(item, message).await?;
+        let messages = self.gather(item, message).await?;
         let is_addressed = messages.iter().any(|message| message.is_for(self.me()));
         match (&paired, messages[0].person()) {
             (Some(paired), _) if is_addressed || self.wants_in(item, &messages, paired).await => {
@@ -69,7 +70,7 @@ impl Bot {
                 // Nobody has asked for anything, so nobody is told of a failure.
                 if let Err(error) = self
                     .conversations
-                    .observe(item.lane, &item.key, said, self.settings.observe)
+                    .observe(item.lane, &key_of(&messages[0]), said, self.settings.observe)
                     .await
                 {
                     tracing::warn!(lane = %item.lane, "can't keep a message as context: {error}");
@@ -105,27 +106,6 @@ impl Bot {
         })
     }
 
-    /// A message, and the others of its album.
-    async fn with_album(&self, item: &mut Item, first: Message) -> Result<Vec<Message>> {
-        let (album, sender) = (first.media_group_id.clone(), first.from.id);
-        let (mut messages, mut known) = (vec![first], 0);
-        while album.is_some() && messages.len() > known && messages.len() < 10 {
-            known = messages.len();
-            sleep(ALBUM_PAUSE).await;
-            for key in self.inbox.waiting(item.lane) {
-                if !item.album.contains(&key)
-                    && let Some(Item { work: Work::Message(other), .. }) =
-                        self.inbox.items.get(&key).await?
-                    && (&other.media_group_id, other.from.id) == (&album, sender)
-                {
-                    item.album.push(key);
-                    messages.push(*other);
-                }
-            }
-        }
-        Ok(messages)
-    }
-
     /// Whether one of the next messages is for the bot, and will have this one as its context.
     async fn is_awaited(&self, item: &Item) -> bool {
         for key in self.inbox.waiting(item.lane).iter().take(self.settings.observe) {
@@ -143,7 +123,7 @@ impl Bot {
     /// Asks the small model whether the agent should answer unasked.
     async fn wants_in(&self, item: &Item, messages: &[Message], paired: &Paired) -> bool {
         let Some(model) = &self.settings.router_model else { return false };
-        if self.is_awaited(item).await {
+        if messages[0].is_change_of_state() || self.is_awaited(item).await {
             return false;
         }
         let id = format!("{}-router", item.lane);

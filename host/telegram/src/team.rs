@@ -3,10 +3,16 @@
 use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use toolcell::{Error, ErrorKind, Host, Result, layers::check_name};
+use serde_json::json;
+use tokio::time::timeout;
+use toolcell::{
+    Error, ErrorKind, Host, Result,
+    layers::{HostExt, check_name},
+};
 
 use crate::{
-    config,
+    api::{Api, types::User},
+    config::{self, unusable},
     records::{Records, check_format, millis, now},
     registry::Registry,
     roles::{NOBODY, Roles, Standing},
@@ -17,6 +23,9 @@ const LONGEST_LIFE_DAYS: u32 = 30;
 
 /// How many tries an account has in a period.
 const TRIES: (u32, Duration) = (5, Duration::from_mins(15));
+
+/// How long Telegram gets to tell the bot's name.
+const NAME_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A member, and the account that speaks for them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +62,7 @@ pub(crate) enum Redeemed {
 
 /// The members of a host's channel. Changes hold from their next message, in any process.
 pub struct Team {
+    host: Host,
     pub(crate) roles: Roles,
     pub(crate) registry: Registry,
     /// By member. It is the truth, and `users` only an index.
@@ -61,6 +71,8 @@ pub struct Team {
     /// By their hashes.
     codes: Records<Code>,
     tries: Records<Tries>,
+    /// Has the name of the bot that last ran.
+    bot: Records<String>,
 }
 
 fn hash(code: &str) -> String {
@@ -73,12 +85,14 @@ impl Team {
         let roles = Roles::new(host, config::load(host)?.unwrap_or_default().roles)?;
         check_format(host).await?;
         Ok(Self {
+            host: host.clone(),
             roles,
             registry: Registry::open(host).await?,
             members: Records::open(host, "members").await?,
             users: Records::open(host, "users").await?,
             codes: Records::open(host, "codes").await?,
             tries: Records::open(host, "tries").await?,
+            bot: Records::open(host, "bot").await?,
         })
     }
 
@@ -109,6 +123,31 @@ impl Team {
             used_by: None,
         };
         self.codes.put(hash(&code), &record).await.map(|()| code)
+    }
+
+    /// A link that opens the bot in Telegram, and sends it a [code](Self::pair) at a tap. It asks
+    /// Telegram for the bot's name. If it can't, it uses the name of the bot that last ran here.
+    pub async fn link(&self, code: &str) -> Result<String> {
+        let username = match self.ask_username().await {
+            Ok(username) => username,
+            Err(error) => self.bot.get("username").await?.ok_or(error)?,
+        };
+        Ok(format!("https://t.me/{username}?start={code}"))
+    }
+
+    async fn ask_username(&self) -> Result<String> {
+        let token = self.host.telegram_secret("token").await.map_err(unusable)?;
+        let token = token.ok_or_else(|| unusable("it has no `token`"))?;
+        let api = Api::new(&config::load(&self.host)?.unwrap_or_default().api_url, token)?;
+        match timeout(NAME_TIMEOUT, api.call::<User>("getMe", json!({}))).await {
+            Ok(Ok(me)) => Ok(me.username),
+            Ok(Err(failure)) => Err(Error::new(ErrorKind::Unavailable, failure.why)),
+            Err(_) => Err(Error::new(ErrorKind::Timeout, "Telegram has not answered in time")),
+        }
+    }
+
+    pub(crate) async fn remember_bot(&self, username: &str) -> Result<()> {
+        self.bot.put("username", &username.into()).await
     }
 
     /// Takes a member's account and codes away, and them out of all chats. A turn of theirs that

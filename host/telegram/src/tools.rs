@@ -6,9 +6,22 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use toolcell::{NativeCall, NativeTool, Output};
 
-use crate::{channel::Bot, conversation::Lane, registry::Chat, request::LONGEST, roles::Standing};
+use crate::{
+    api::{InputFile, TRANSFER},
+    channel::Bot,
+    conversation::{Lane, Running},
+    registry::Chat,
+    request::LONGEST,
+    roles::Standing,
+};
 
 pub(crate) const REQUEST: &str = "telegram_request";
+
+/// The most bytes that the Bot API takes as a document, and as a photo.
+const LARGEST_DOCUMENT: u64 = 50_000_000;
+const LARGEST_PHOTO: u64 = 10_000_000;
+
+const LONGEST_CAPTION: usize = 1024;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -17,22 +30,23 @@ struct Asker {
     standing: Standing,
     lane: Lane,
     answers_request: bool,
-    arguments: Value,
+    call: NativeCall,
 }
 
 impl Asker {
-    async fn of(bot: Option<Arc<Bot>>, call: &NativeCall) -> Result<Self, Failure> {
+    async fn of(bot: Option<Arc<Bot>>, call: NativeCall) -> Result<Self, Failure> {
         let bot = bot.ok_or("the Telegram channel is not running here")?;
         let running = call
             .session()
             .and_then(|session| bot.conversations.running.lock().get(session).copied());
-        let (lane, answers_request) = running.ok_or("this is only for a turn in a chat")?;
+        let Running { lane, answers_request, .. } =
+            running.ok_or("this is only for a turn in a chat")?;
         let standing = bot
             .team
             .standing(call.member().unwrap_or_default())
             .await?
             .ok_or("this is only for a member's turn")?;
-        Ok(Self { bot, standing, lane, answers_request, arguments: call.arguments().clone() })
+        Ok(Self { bot, standing, lane, answers_request, call })
     }
 
     fn sees(&self, chat: &Chat) -> bool {
@@ -52,14 +66,16 @@ impl Asker {
         if !self.standing.may_edit_chats {
             return Err(format!("the member `{}` may not change a chat's entry: none of their roles has `edit_chats`", self.standing.member.name()).into());
         }
-        let (registry, id) =
-            (&self.bot.team.registry, self.arguments["chat_id"].as_i64().unwrap_or(self.lane.home));
+        let (registry, id) = (
+            &self.bot.team.registry,
+            self.call.arguments()["chat_id"].as_i64().unwrap_or(self.lane.home),
+        );
         registry.get(id).await?.filter(|chat| self.sees(chat)).ok_or("there is no such chat")?;
         let changed = registry.change(id, |chat| {
             for (key, text) in
                 [("purpose", &mut chat.purpose), ("when_to_use", &mut chat.when_to_use)]
             {
-                *text = self.arguments[key].as_str().unwrap_or(text).to_owned();
+                *text = self.call.arguments()[key].as_str().unwrap_or(text).to_owned();
             }
         });
         Ok(json!(changed.await?.map(|chat| chat.for_model())).into())
@@ -71,17 +87,45 @@ impl Asker {
         }
         self.bot
             .request(
-                Deserialize::deserialize(&self.arguments)?,
+                Deserialize::deserialize(self.call.arguments())?,
                 Some(self.standing.member.name()),
                 None,
             )
             .await?;
         Ok("It will be taken up there. What comes of it stays in that chat.".into())
     }
+
+    async fn send_file(self) -> Result<Output, Failure> {
+        let arguments = self.call.arguments();
+        let path = arguments["path"].as_str().unwrap_or_default();
+        let (method, field, largest) = if arguments["as_photo"] == true {
+            ("sendPhoto", "photo", LARGEST_PHOTO)
+        } else {
+            ("sendDocument", "document", LARGEST_DOCUMENT)
+        };
+        let _permit = self.bot.transfers.acquire().await;
+        let content = self.call.read(path, largest).await?.ok_or_else(|| {
+            format!(
+                "`{path}` is too large: a bot can send a {field} of up to {} MB",
+                largest / 1_000_000
+            )
+        })?;
+        if content.is_empty() {
+            return Err(format!("`{path}` is empty, and Telegram takes no empty file").into());
+        }
+        let name = path.rsplit('/').next().unwrap_or(path).replace(char::is_control, " ");
+        let mut parameters = json!({});
+        if let Some(caption) = arguments["caption"].as_str() {
+            parameters["caption"] = self.bot.api.masked(caption).into();
+        }
+        let file = InputFile { field, name, content: content.into() };
+        self.bot.send(self.lane, method, parameters, Some(&file)).await?;
+        Ok(format!("`{}` is in the chat now.", file.name).into())
+    }
 }
 
 /// `bot` is set once it is made.
-pub(crate) fn all(bot: &Arc<OnceLock<Weak<Bot>>>) -> [NativeTool; 3] {
+pub(crate) fn all(bot: &Arc<OnceLock<Weak<Bot>>>) -> [NativeTool; 4] {
     fn tool<F>(
         bot: &Arc<OnceLock<Weak<Bot>>>,
         name: &str,
@@ -98,7 +142,7 @@ pub(crate) fn all(bot: &Arc<OnceLock<Weak<Bot>>>) -> [NativeTool; 3] {
         );
         NativeTool::new(name, description, schema, move |call| {
             let bot = bot.get().and_then(Weak::upgrade);
-            async move { run(Asker::of(bot, &call).await?).await }
+            async move { run(Asker::of(bot, call).await?).await }
         })
     }
     let text = |most: usize, about: &str| json!({ "type": "string", "maxLength": most, "description": about });
@@ -113,6 +157,11 @@ pub(crate) fn all(bot: &Arc<OnceLock<Weak<Bot>>>) -> [NativeTool; 3] {
         "topic_id": { "type": "integer" },
         "contact": { "type": "string", "description": "The member to address." },
         "act_as": { "type": "boolean", "description": "Whether you have the sender's rights there, and so tools. Only in a chat that they are in." },
+    });
+    let file = json!({
+        "path": { "type": "string", "description": "A file of the sandbox, of up to 50 MB." },
+        "caption": text(LONGEST_CAPTION, "Plain text to show under it."),
+        "as_photo": { "type": "boolean", "description": "For a JPEG or PNG of up to 10 MB: show it as a picture, which Telegram compresses." },
     });
     [
         tool(
@@ -138,5 +187,15 @@ pub(crate) fn all(bot: &Arc<OnceLock<Weak<Bot>>>) -> [NativeTool; 3] {
             (request, &["text"]),
             Asker::request,
         ),
+        tool(
+            bot,
+            "telegram_send_file",
+            "Send a file to this chat, at once. Everyone here gets it, and it can't be taken back.",
+            (file, &["path"]),
+            Asker::send_file,
+        )
+        .read_only()
+        .reads_files()
+        .timeout(TRANSFER),
     ]
 }

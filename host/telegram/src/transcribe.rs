@@ -16,6 +16,28 @@ use crate::config::{Settings, base_url, unusable};
 
 const OPENAI: &str = "https://api.openai.com/v1";
 
+const DEFAULT_MODEL: &str = "gpt-transcribe";
+
+/// The ending and the media type under which a file of this name is sent. Servers tell the format
+/// by these, and nothing else of the name is sent.
+fn format_of(name: &str) -> (String, &'static str) {
+    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending).to_lowercase();
+    let media_type = match ending.as_str() {
+        "ogg" | "oga" | "opus" => return ("ogg".into(), "audio/ogg"),
+        "mp3" | "mpeg" | "mpga" => "audio/mpeg",
+        "m4a" => "audio/mp4",
+        "mp4" => "video/mp4",
+        "flac" => "audio/flac",
+        "wav" => "audio/wav",
+        "webm" => "audio/webm",
+        other if !other.is_empty() && other.chars().all(|c| c.is_ascii_alphanumeric()) => {
+            "application/octet-stream"
+        }
+        _ => return ("mp3".into(), "audio/mpeg"),
+    };
+    (ending, media_type)
+}
+
 pub(crate) struct Transcriber {
     url: String,
     key: Option<String>,
@@ -27,10 +49,11 @@ impl Transcriber {
     pub(crate) async fn of(host: &Host, settings: &Settings) -> Result<Option<Self>> {
         let key = host.telegram_secret("transcription_key").await.map_err(unusable)?;
         let Settings { transcription_model: model, transcription_url: url, .. } = settings;
-        let talks_to_openai = settings
-            .model
-            .as_ref()
-            .is_some_and(|model| model.to_lowercase().starts_with("openai/"));
+        let provider = settings.model.as_ref().and_then(|model| model.split_once('/'));
+        let talks_to_openai = provider.is_some_and(|(provider, _)| {
+            ["openai", "openai-responses", "openai-chat"]
+                .contains(&provider.to_lowercase().as_str())
+        });
         if !talks_to_openai && model.is_none() && url.is_none() && key.is_none() {
             return Ok(None);
         }
@@ -51,7 +74,7 @@ impl Transcriber {
                 "transcription needs a key: set OPENAI_API_KEY or `transcription_key`, or give `transcription_url`",
             ));
         }
-        let model = model.as_deref().unwrap_or("whisper-1");
+        let model = model.as_deref().unwrap_or(DEFAULT_MODEL);
         Ok(Some(Self {
             url: url + "/audio/transcriptions",
             key,
@@ -59,24 +82,20 @@ impl Transcriber {
         }))
     }
 
-    /// Servers tell the format by the name's ending, and nothing else of the name is sent.
     pub(crate) async fn transcribe(
         &self,
         client: &Client,
         name: &str,
         sound: Vec<u8>,
     ) -> Result<String, String> {
-        let ending = name
-            .rsplit_once('.')
-            .map(|(_, ending)| ending.to_lowercase())
-            .filter(|ending| ending.chars().all(|c| c.is_ascii_alphanumeric()));
-        let file =
-            Part::bytes(sound).file_name(format!("speech.{}", ending.as_deref().unwrap_or("mp3")));
-        let request = client
-            .post(&self.url)
-            .timeout(Duration::from_mins(2))
-            .multipart(Form::new().text("model", self.model.clone()).part("file", file));
         let broken = |error: reqwest::Error| causes(&error.without_url());
+        let (ending, media_type) = format_of(name);
+        let file = Part::bytes(sound).file_name(format!("speech.{ending}"));
+        let form = Form::new()
+            .text("model", self.model.clone())
+            .text("response_format", "json")
+            .part("file", file.mime_str(media_type).map_err(broken)?);
+        let request = client.post(&self.url).timeout(Duration::from_mins(2)).multipart(form);
         let response = self
             .key
             .iter()

@@ -2,18 +2,21 @@
 
 use std::{sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::{sync::mpsc, time::sleep};
+use tokio_util::sync::CancellationToken;
 use toolcell::{Error, ErrorKind, Member, Result};
-use toolcell_agent::{EventKind, Input, Outcome, Reason, Run, Session};
+use toolcell_agent::{Event, EventKind, Input, Outcome, Reason, Session};
 
 use crate::{
-    Paired,
-    api::types::Message,
+    Paired, answer,
+    api::message::Message,
     channel::Bot,
-    conversation::Lane,
+    conversation::{Lane, Running},
     files::Intake,
     inbox::{Item, Stage, Work},
+    progress::{Progress, draft_id},
     prompt,
     request::Accepted,
     roles::NOBODY,
@@ -31,10 +34,6 @@ pub(crate) struct Turn {
 
 const STOPPED: &str = "Stopped.";
 
-fn is_silent(answer: &str) -> bool {
-    ["[SILENT]", "NO_REPLY"].iter().any(|word| answer.trim().eq_ignore_ascii_case(word))
-}
-
 impl Bot {
     async fn context(&self, lane: Lane) -> Result<String> {
         let chat = self.team.registry.get(lane.home).await?.unwrap_or_default();
@@ -50,10 +49,15 @@ impl Bot {
         let (standing, mut intake) =
             (self.team.roles.standing(&paired.member, &paired.roles), Intake::default());
         let take_in = self.take_in(item, messages, &paired.member, &mut intake);
-        if messages.iter().chain(messages[0].replied()).all(|message| message.content().is_none()) {
+        if messages.iter().chain(messages[0].replied()).all(|message| message.contents().is_empty())
+        {
             take_in.await;
         } else if self
-            .typing(item, self.conversations.until_stopped(item.lane, take_in))
+            .show_progress(
+                item,
+                &Mutex::default(),
+                self.conversations.until_stopped(item.lane, take_in),
+            )
             .await
             .is_none()
         {
@@ -102,55 +106,98 @@ impl Bot {
             standing.unwrap_or_else(|| self.team.roles.standing(name, &[NOBODY.into()])).member;
         let input = Input::new(turn.text).member(Arc::clone(&member)).key(&item.key);
         let input = turn.model.into_iter().fold(input, Input::model);
-        match session.send(turn.attachments.iter().fold(input.clone(), Input::attach)).await {
-            // They have expired while the process was down.
-            Err(error) if error.kind() == ErrorKind::NotFound => session.send(input).await,
-            sent => sent,
-        }?;
+        let is_new =
+            match session.send(turn.attachments.iter().fold(input.clone(), Input::attach)).await {
+                // They have expired while the process was down.
+                Err(error) if error.kind() == ErrorKind::NotFound => session.send(input).await,
+                sent => sent,
+            }?;
         self.conversations.forget_observed(item.lane).await?;
-        let running = &self.conversations.running;
-        running
-            .lock()
-            .insert(turn.session.clone(), (item.lane, matches!(item.work, Work::Request(_))));
-        let outcome = self.typing(item, self.run(item, &session, &member)).await;
-        running.lock().remove(&turn.session);
+        let running = Running {
+            lane: item.lane,
+            answers_request: matches!(item.work, Work::Request(_)),
+            draft_id: draft_id(item),
+        };
+        self.conversations.running.lock().insert(turn.session.clone(), running);
+        let outcome = self.run_in_chat(item, &session, &member, !is_new).await;
+        self.conversations.running.lock().remove(&turn.session);
         self.conversations.touch(item.lane).await?;
-        let Outcome { reason, message, error, turns, .. } = outcome?;
+        let Outcome { reason, message, cut_short, error, turns, .. } = outcome?;
         tracing::info!(session = turn.session, %reason, turns, "a turn has ended");
-        Ok(match (reason, message) {
-            (Reason::Completed, Some(answer)) if !is_silent(&answer) => Stage::reply(answer),
-            (Reason::Completed, _) => Stage::Done,
-            (Reason::Cancelled, _) => Stage::reply(STOPPED),
-            (Reason::MaxTurns, _) => Stage::reply(format!(
-                "I have stopped after {turns} steps. Tell me if I should go on."
-            )),
+        Ok(match reason {
+            Reason::Completed => {
+                let text = match message {
+                    Some(text) => text,
+                    None => answer::last_text(&session).await?,
+                };
+                if answer::is_silent(&text) { Stage::Done } else { Stage::reply(text) }
+            }
+            Reason::Cancelled => Stage::reply(STOPPED),
+            Reason::MaxTurns => {
+                let notice =
+                    format!("I have stopped after {turns} steps. Tell me if I should go on.");
+                Stage::reply(answer::unfinished(&notice, message.as_deref()))
+            }
+            _ if let Some(why) = cut_short
+                && !running.answers_request =>
+            {
+                tracing::error!(lane = %item.lane, "an answer is cut short: {}", error.unwrap_or_default());
+                Stage::reply(answer::unfinished(answer::why_cut_short(&why), message.as_deref()))
+            }
             _ => return Err(Error::new(ErrorKind::Model, error.unwrap_or_default())),
         })
     }
 
-    async fn run(&self, item: &Item, session: &Session, member: &Arc<Member>) -> Result<Outcome> {
+    /// Runs the session, while the chat sees its progress and is asked for approvals.
+    async fn run_in_chat(
+        &self,
+        item: &Item,
+        session: &Session,
+        member: &Arc<Member>,
+        is_resumed: bool,
+    ) -> Result<Outcome> {
+        let progress = Arc::new(Mutex::new(Progress::default()));
+        if is_resumed {
+            for waiting in session.info().await?.approvals {
+                progress.lock().waits_for(&waiting.session, &waiting.call.id);
+            }
+        }
+        let (sender, approvals) = mpsc::unbounded_channel();
+        let listener = {
+            let progress = Arc::clone(&progress);
+            let root = session.id().to_owned();
+            move |event: Event| {
+                progress.lock().note(&event, *event.session == *root);
+                if let EventKind::Waiting { .. } | EventKind::Decided { .. } = event.kind {
+                    // The receiver outlives the run.
+                    let _ = sender.send(event);
+                }
+            }
+        };
+        let has_ended = CancellationToken::new();
+        let run = async {
+            let _ends = has_ended.drop_guard_ref();
+            self.run(session, member, listener).await
+        };
+        let (outcome, ()) = tokio::join!(
+            self.show_progress(item, &progress, run),
+            self.offer_approvals(item.lane, session, is_resumed, approvals, &has_ended),
+        );
+        outcome
+    }
+
+    async fn run(
+        &self,
+        session: &Session,
+        member: &Arc<Member>,
+        listener: impl Fn(Event) + Clone + Send + Sync + 'static,
+    ) -> Result<Outcome> {
         loop {
-            let (waits, mut waiting) = mpsc::unbounded_channel();
-            let run = session.run().only_pending().resumed_by(Some(Arc::clone(member)));
-            let run = run.on_event(move |event| {
-                if let EventKind::Waiting { call: Some(call), .. } = event.kind {
-                    drop(waits.send(format!(
-                        "`{}` waits for the operator: `toolcell session approve {} {}`. /stop gives up.",
-                        call.tool, event.session, call.id
-                    )));
-                }
-            });
-            let tell = async {
-                while let Some(notice) = waiting.recv().await {
-                    self.say(item, &notice).await;
-                }
-                std::future::pending().await
-            };
-            let outcome = tokio::select! {
-                outcome = self.timeout.get().copied().into_iter().fold(run, Run::call_timeout).into_future() => outcome,
-                never = tell => never,
-            };
-            match outcome {
+            let mut run = session.run().only_pending().resumed_by(Some(Arc::clone(member)));
+            if let Some(timeout) = self.timeout.get() {
+                run = run.call_timeout(*timeout);
+            }
+            match run.on_event(listener.clone()).await {
                 // Someone has taken the session up with `toolcell run`.
                 Err(error) if error.kind() == ErrorKind::Busy => {
                     sleep(Duration::from_secs(1)).await

@@ -1,11 +1,20 @@
 //! The Bot API. The token is in every URL, so no URL leaves this module, and no text with it.
 
+pub(crate) mod message;
+mod rich;
+mod shared;
 pub(crate) mod types;
 
 use std::{fmt, io, time::Duration};
 
+use axum::body::Bytes;
 use futures_util::{TryStreamExt, stream};
-use reqwest::{Client, Response, header::CONTENT_TYPE, redirect};
+use reqwest::{
+    Client, RequestBuilder, Response,
+    header::CONTENT_TYPE,
+    multipart::{Form, Part},
+    redirect,
+};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::io::AsyncRead;
@@ -16,6 +25,16 @@ use crate::config::{base_url, unusable};
 
 /// How long Telegram keeps a poll open. Any request may take half a minute more.
 pub(crate) const LONG_POLL: Duration = Duration::from_secs(30);
+
+/// How long a file may take to arrive, in either direction.
+pub(crate) const TRANSFER: Duration = Duration::from_mins(5);
+
+/// A file to send, as the parameter `field` of a method.
+pub(crate) struct InputFile {
+    pub(crate) field: &'static str,
+    pub(crate) name: String,
+    pub(crate) content: Bytes,
+}
 
 pub(crate) struct Api {
     pub(crate) client: Client,
@@ -75,8 +94,7 @@ impl Api {
         }
         let client = Client::builder()
             .redirect(redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10))
-            .read_timeout(LONG_POLL * 2);
+            .connect_timeout(Duration::from_secs(10));
         let client = client.build().map_err(|error| unusable(causes(&error)))?;
         Ok(Self { client, url: base_url("api_url", url)?, token })
     }
@@ -107,15 +125,36 @@ impl Api {
         method: &str,
         parameters: Value,
     ) -> Result<T, Failure> {
-        let request = self
-            .client
-            .post(format!("{}/bot{}/{method}", self.url, self.token))
-            .header(CONTENT_TYPE, "application/json");
-        let response = request
-            .body(parameters.to_string())
-            .send()
-            .await
-            .map_err(|error| self.broken(error))?;
+        let request = self.post(method).header(CONTENT_TYPE, "application/json");
+        self.send(method, request.body(parameters.to_string()).timeout(LONG_POLL * 2)).await
+    }
+
+    pub(crate) async fn upload(
+        &self,
+        method: &str,
+        parameters: &Value,
+        file: &InputFile,
+    ) -> Result<Value, Failure> {
+        let mut form = Form::new();
+        for (name, value) in parameters.as_object().into_iter().flatten() {
+            form = form
+                .text(name.clone(), value.as_str().map_or_else(|| value.to_string(), String::from));
+        }
+        let part = Part::stream_with_length(file.content.clone(), file.content.len() as u64);
+        let form = form.part(file.field, part.file_name(file.name.clone()));
+        self.send(method, self.post(method).multipart(form).timeout(TRANSFER)).await
+    }
+
+    fn post(&self, method: &str) -> RequestBuilder {
+        self.client.post(format!("{}/bot{}/{method}", self.url, self.token))
+    }
+
+    async fn send<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        request: RequestBuilder,
+    ) -> Result<T, Failure> {
+        let response = request.send().await.map_err(|error| self.broken(error))?;
         let status = response.status().as_u16();
         match serde_json::from_slice(&response.bytes().await.map_err(|error| self.broken(error))?) {
             Ok(Answer { result: Some(result), .. }) => Ok(result),
@@ -154,7 +193,7 @@ impl Api {
         let request = self
             .client
             .get(format!("{}/file/bot{}/{path}", self.url, self.token))
-            .timeout(Duration::from_mins(5));
+            .timeout(TRANSFER);
         let response = request.send().await.map_err(|error| self.broken(error))?;
         if !response.status().is_success() {
             return Err(

@@ -5,7 +5,7 @@ mod markdown;
 use self::markdown::{Run, Style};
 
 /// In UTF-16 units. It is kept with the tags counted, which Telegram does not count.
-const LONGEST: usize = 4096;
+pub(crate) const LONGEST: usize = 4096;
 
 /// Telegram drops the styles after a message's hundredth.
 const MOST_TAGS: usize = 100;
@@ -17,11 +17,12 @@ pub(crate) struct Part {
     pub(crate) plain: String,
 }
 
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-fn length(text: &str) -> usize {
+/// In UTF-16 units, as Telegram counts.
+pub(crate) fn length(text: &str) -> usize {
     text.chars().map(char::len_utf16).sum()
 }
 
