@@ -52,9 +52,9 @@ pub(crate) async fn run(
     let call = options.timeout.into_iter().fold(Call::from_json(tool, arguments), Call::timeout);
     let call = if json { call.for_model() } else { call };
     let servers = McpServers::of(&host)?;
-    let call = call.more_tools(servers.clone());
     let (result, recorded) = match &record {
-        None => (host.call(&sandbox, call).await, Ok(())),
+        // A case is replayed offline, so a call that is recorded has no MCP servers.
+        None => (host.call(&sandbox, call.more_tools(servers.clone())).await, Ok(())),
         Some(file) => {
             // Before the call, which can't be made again just to have somewhere to put it.
             anyhow::ensure!(

@@ -33,6 +33,7 @@ fn keys(object: &Value, known: &str) -> Checked {
 }
 
 fn tools<'a>(tools: impl Iterator<Item = &'a Value>, schema: &str) -> Checked {
+    let is_anthropic = schema == "input_schema";
     let mut names = BTreeSet::new();
     for tool in tools {
         require!(
@@ -45,7 +46,12 @@ fn tools<'a>(tools: impl Iterator<Item = &'a Value>, schema: &str) -> Checked {
             ["anyOf", "oneOf", "allOf"].iter().all(|key| tool[schema][key].is_null()),
             "alternatives at the root of {schema}"
         );
+        let is_key = |key: &String| is_name(&key.replace('.', "_").into());
+        let mut keys =
+            tool[schema]["properties"].as_object().into_iter().flat_map(|all| all.keys());
+        require!(!is_anthropic || keys.all(is_key), "Property keys should match pattern");
     }
+    require!(is_anthropic || names.len() <= 128, "Invalid 'tools': array too long");
     Ok(())
 }
 

@@ -150,6 +150,27 @@ fn tools_past_128_are_found_and_called_under_their_own_rules() {
 }
 
 #[test]
+fn no_api_refuses_odd_names_or_many_tools() {
+    let schema = json!({ "type": "object", "properties": { "$filter": { "type": "string" } } });
+    let odd = Web::new(catalog(vec![json!({ "name": "query", "inputSchema": schema })]));
+    let many = numbered(200);
+    let config = format!(
+        "connections.odd.url = '{}'\nconnections.many.url = '{}'\nagents.default.mcp_servers = ['odd', 'many']",
+        odd.url("/mcp"),
+        many.url("/mcp")
+    );
+    for api in Api::ALL {
+        let replies = [
+            Reply::call("odd__query", json!({ "_filter": "a" })),
+            Reply::call("call_deferred_tool", json!({ "name": "many__t199" })),
+        ];
+        let provider = Provider::new(api, replies);
+        provider.run(&World::new().with_config(&config), &["go"]).ok();
+        assert_has!(provider.messages(), r#"{\"$filter\":\"a\"}"#, r#"\"name\":\"t199\""#);
+    }
+}
+
+#[test]
 fn a_request_holds_128_tools_and_no_more() {
     let shown = |count: usize| {
         let web = numbered(count);
