@@ -165,14 +165,14 @@ fn a_paused_answer_goes_back_as_it_is() {
     assert_eq!(provider.messages()[1], json!({ "role": "assistant", "content": [search] }));
 }
 
+/// The stand-in counts two tokens for each answer.
 #[test]
-fn a_response_at_its_limit_is_cut_short_whatever_its_status_says() {
-    let response =
-        json!({ "status": "completed", "max_output_tokens": 2, "usage": { "output_tokens": 2 } });
-    let stream = sse([
-        json!({ "type": "response.output_text.delta", "output_index": 0, "delta": "Not " }),
-        json!({ "type": "response.completed", "response": response }),
+fn an_answer_of_exactly_max_tokens_is_cut_short_whatever_its_status_says() {
+    let rest = sse([
+        json!({ "type": "response.output_text.delta", "output_index": 0, "delta": "done" }),
+        json!({ "type": "response.completed", "response": { "status": "completed" } }),
     ]);
-    let (_provider, _stage, session) = staged(Api::Responses, [Reply::stream(stream)]);
-    assert_eq!(run(&session, "go").message.as_deref(), Some("Not done"));
+    let provider = Provider::new(Api::Responses, [Reply::text("Not "), Reply::stream(rest)]);
+    let stage = provider.stage_of(agent("main").max_tokens(2), World::new().mount(Held));
+    assert_eq!(run(&stage.session(), "go").message.as_deref(), Some("Not done"));
 }

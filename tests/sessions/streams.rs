@@ -289,6 +289,16 @@ fn the_stream_of_a_real_llama_cpp_server_gives_its_call() {
     assert_has!(call["function"]["arguments"], "path");
 }
 
+/// It numbers no items, and gives a call no id of its own.
+#[test]
+fn the_response_of_a_real_llama_cpp_server_gives_its_calls() {
+    let provider =
+        Provider::new(Api::Responses, [Reply::stream(include_str!("llama-cpp-response.sse"))]);
+    let stage = provider.stage(World::new().file("a.txt", "A").mount(Held));
+    assert_eq!(run(&stage.session(), "go").reason, Reason::Completed);
+    assert_eq!(provider.messages().to_string().matches(r#""output":"A""#).count(), 2);
+}
+
 /// A provider that sends `beat` every 50 ms, so many times, and then `rest`.
 fn beating(api: Api, beat: String, beats: usize, rest: String) -> Provider {
     let web = Web::new(move |request, wire| {

@@ -10,7 +10,7 @@ use super::{
     toolbox::{Toolbox, Turn},
 };
 use crate::{
-    Answer, Part, Request,
+    Answer, Model, Part, Request,
     machine::Order,
     message::text_of,
     model::{LENGTH, PAUSED, REFUSAL},
@@ -121,7 +121,7 @@ async fn answer(
         ..runner.request(messages.clone())
     };
     let Answer { mut parts, usage, cut_short, context_window, stop_details } =
-        unwound("the model", model.answer(request)).await?;
+        answer_of(&*model, request).await?;
     runner.session.sessions.count(usage);
     parts.retain(|part| matches!(part, Part::Text(_) | Part::Call(_) | Part::Opaque { .. }));
     for part in &parts {
@@ -154,6 +154,16 @@ async fn answer(
         revision,
     };
     Ok((answered, stop_details))
+}
+
+/// Over the Responses API, llama.cpp and Ollama call an answer whole that they have cut off.
+pub(super) async fn answer_of(model: &dyn Model, request: Request) -> Result<Answer> {
+    let max_tokens = request.max_tokens.map(u64::from);
+    let mut answer = unwound("the model", model.answer(request)).await?;
+    if max_tokens == Some(answer.usage.output) {
+        answer.cut_short.get_or_insert_with(|| LENGTH.into());
+    }
+    Ok(answer)
 }
 
 /// Gives each call an id that no other has, and `{}` for no arguments. Returns how they take turns.

@@ -5,7 +5,10 @@ use std::{fmt::Write, sync::Arc};
 use serde_json::Map;
 use toolcell::{Error, ErrorKind, Result};
 
-use super::{Runner, Work, ask::with_discarded, hook::unwound};
+use super::{
+    Runner, Work,
+    ask::{answer_of, with_discarded},
+};
 use crate::{
     Message, Model, Part, Request, Role, Usage,
     message::text_of,
@@ -137,7 +140,7 @@ async fn summarise(
             is_streamed: false,
             ..request
         };
-        match unwound("the model", model.answer(request)).await {
+        match answer_of(model, request).await {
             Ok(answer) => {
                 runner.session.sessions.count(answer.usage);
                 usage += answer.usage;

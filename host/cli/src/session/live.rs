@@ -69,7 +69,7 @@ pub(super) fn printer(session: &str, json: bool) -> impl Fn(Event) + Send + Sync
                 brief(&call.id, 128)
             ),
             EventKind::Compacted { .. } => "note: older turns were replaced by a summary".into(),
-            EventKind::Restarted { .. } => "note: the answer starts again".into(),
+            EventKind::Restarted { .. } => "note: that answer is discarded".into(),
             EventKind::Notice { text, .. } => format!("note: {text}"),
             _ => return,
         };

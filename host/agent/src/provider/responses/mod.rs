@@ -91,12 +91,8 @@ impl Assembly {
         };
         let mut contents = self.items.iter().flat_map(|item| list(&item.content["content"]));
         let refusal = contents.find_map(|content| content["refusal"].as_str());
-        // Ollama says `completed` of an answer that it has cut off.
-        let is_at_limit =
-            response["max_output_tokens"].as_u64().is_some_and(|most| self.usage.output >= most);
         let reason = match response["status"].as_str().unwrap_or("no status") {
             _ if refusal.is_some() => "refusal",
-            "completed" if is_at_limit => "max_output_tokens",
             status => response["incomplete_details"]["reason"].as_str().unwrap_or(status),
         };
         self.stop = Some(Stop { reason: reason.into(), details: refusal.map(Into::into) });
