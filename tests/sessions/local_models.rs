@@ -94,3 +94,13 @@ fn a_request_that_can_never_fit_fails_and_names_the_setting_and_so_does_its_repl
         assert_has!(replayed.fails(1), "read only 2048 tokens");
     }
 }
+
+#[test]
+fn a_long_message_that_fits_is_answered() {
+    let provider = ollama(16_384, true, |_| json!({ "content": "done" }));
+    let stage = provider.stage_of(agent("main").tools(["read_file"]), World::new().mount(Held));
+    let session = stage.session();
+    run(&session, "hello");
+    assert_eq!(run(&session, "word ".repeat(11_500)).message.as_deref(), Some("done"));
+    assert_eq!(provider.requests(), 2);
+}

@@ -54,6 +54,96 @@ fn an_answer_that_never_ends_fails_and_can_be_resumed() {
 }
 
 #[test]
+fn a_new_task_is_not_told_to_continue_the_last() {
+    let (provider, _stage, session) =
+        staged(Api::Claude, vec![Reply::cut("max_tokens", "and "); 4]);
+    assert_eq!(run(&session, "go").reason, Reason::Failed);
+    assert_eq!(run(&session, "something else").message.as_deref(), Some("done"));
+    assert_eq!(provider.messages().to_string().matches("Continue it from").count(), 3);
+}
+
+#[test]
+fn a_call_that_never_fits_is_not_paid_for_a_hundred_times() {
+    let half = ("write_file".into(), r#"{"path": "a", "cont"#.into());
+    let (provider, _stage, session) =
+        staged(Api::Claude, vec![Reply::Stop("max_tokens", String::new(), vec![half]); 9]);
+    assert_has!(run(&session, "go").error.unwrap(), "still cut short");
+    assert_eq!(provider.requests(), 4);
+}
+
+#[test]
+fn thinking_at_the_end_of_an_answer_is_not_sent_back() {
+    let text = json!({ "type": "text", "text": "Half " });
+    let thinking = json!({ "type": "thinking", "thinking": "", "signature": "s" });
+    let cut = Reply::stream(blocks(vec![(text, vec![]), (thinking, vec![])], "max_tokens"));
+    let (provider, _stage, session) = staged(Api::Anthropic, [cut]);
+    assert_eq!(
+        (run(&session, "go").message.as_deref(), provider.requests()),
+        (Some("Half done"), 2)
+    );
+}
+
+#[test]
+fn a_refused_result_or_a_filtered_message_does_not_block_the_next_message() {
+    let error = json!({ "error": { "type": "invalid_request_error", "code": "invalid_prompt", "message": "Flagged." } });
+    let refusals = [
+        (Api::Claude, Reply::cut("refusal", "")),
+        (Api::Responses, Reply::Raw(400, "", error.to_string())),
+    ];
+    for (api, refusal) in refusals {
+        let provider =
+            Provider::answering(api, move |request| match history(request).to_string() {
+                all if all.contains("forbidden") => refusal.clone(),
+                all if all.contains("read_file") => Reply::text("Fine."),
+                _ => Reply::call("read_file", json!({ "path": "a" })),
+            });
+        let stage = provider.stage(World::new().file("a", "forbidden").mount(Held));
+        let session = stage.session();
+        for refused in ["the task", "forbidden"] {
+            assert_has!(run(&session, refused).error.unwrap(), "refused to answer");
+            assert_eq!(run(&session, "go on").message.as_deref(), Some("Fine."));
+        }
+        assert_has!(provider.messages(), "the task", "its result is left out");
+    }
+}
+
+#[test]
+fn a_message_that_comes_during_a_refusal_is_answered() {
+    let own = Arc::new(std::sync::OnceLock::<Session>::new());
+    let (shared, is_first) = (Arc::clone(&own), std::sync::atomic::AtomicBool::new(true));
+    let provider = Provider::answering(Api::Claude, move |_| {
+        if !is_first.swap(false, std::sync::atomic::Ordering::SeqCst) {
+            return Reply::text("For b.");
+        }
+        Cell::wait(shared.get().unwrap().send(Input::new("hello").member(everything("b"))))
+            .unwrap();
+        Reply::cut("refusal", "")
+    });
+    let stage = provider.stage(World::new().mount(Held));
+    let session = own.get_or_init(|| stage.session());
+    run(session, Input::new("forbidden").member(everything("a")));
+    let outcome = Cell::wait(session.run().into_future()).unwrap();
+    assert_eq!(outcome.message.as_deref(), Some("For b."));
+    assert_has!(provider.messages(), "hello");
+    assert!(!provider.messages().to_string().contains("forbidden"));
+}
+
+#[test]
+fn a_request_over_the_rate_limit_and_thinking_that_fills_the_context_are_compacted() {
+    let error = json!({ "error": { "code": "rate_limit_exceeded", "message": "Request too large. The input or output tokens must be reduced." } });
+    let usage =
+        json!({ "choices": [], "usage": { "prompt_tokens": 127_000, "completion_tokens": 1000 } });
+    let thinking = sse([chunk(json!({ "reasoning_content": "Hm" }), Some("length")), usage]);
+    for full in [Reply::Raw(429, "", error.to_string()), Reply::stream(thinking)] {
+        let replies = [Reply::text(&"long ".repeat(500)), full, Reply::text("a summary")];
+        let (provider, _stage, session) = staged(Api::OpenAi, replies);
+        run(&session, "first");
+        assert_eq!(run(&session, "second").message.as_deref(), Some("done"));
+        assert_has!(provider.messages(), "a summary");
+    }
+}
+
+#[test]
 fn an_answer_that_is_cut_off_while_it_thinks_fails() {
     for api in Api::ALL {
         let (_provider, _stage, session) = staged(api, [Reply::cut(length(api), "")]);

@@ -209,3 +209,17 @@ fn a_response_that_was_given_up_is_pointed_out_and_not_played_back() {
     );
     assert_eq!(world.cli(&["run", "go", "--replay", file(&world).to_str().unwrap()]).ok(), first);
 }
+
+#[test]
+fn a_recording_of_format_1_plays_back_as_its_session_went() {
+    let arguments = json!({ "command": "echo x >log" }).to_string();
+    let call = json!({ "role": "assistant", "tool_calls": [{ "index": 0, "id": "a", "function": { "name": "bash", "arguments": arguments } }] });
+    let broken_off = chunk(call, None);
+    let mut cut_off = chunk(json!({ "role": "assistant", "content": "Half" }), Some("length"));
+    cut_off["id"] = "next".into();
+    let events = [broken_off, cut_off]
+        .map(|event| json!({ "ctx": "default", "provider": "openai", "event": event }));
+    let start = json!({ "ctx": "default", "note": "run start", "format": 1 });
+    let world = World::new().file("old.jsonl", format!("{start}\n{}\n{}\n", events[0], events[1]));
+    assert_has!(world.cli(&["run", "go", "--replay", "old.jsonl"]).ok(), "Half\n", "+x");
+}

@@ -246,6 +246,10 @@ pub(super) fn anthropic(request: &Request, body: &Value) -> Checked {
             "roles must alternate, and no message be empty"
         );
         blocks.iter().try_for_each(block)?;
+        require!(
+            blocks.last().is_none_or(|last| last["type"] != "thinking"),
+            "The final block in an assistant message cannot be `thinking`."
+        );
         let answered = Vec::from_iter(
             blocks
                 .iter()

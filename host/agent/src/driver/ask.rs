@@ -15,7 +15,7 @@ use crate::{
     message::text_of,
     model::{LENGTH, PAUSED, REFUSAL},
     session::check_depth,
-    thread::{Answered, Entry, Item, Thread},
+    thread::{Answered, Entry, Item, Thread, is_cut_off},
 };
 
 /// Compacting all but the last turns, and then everything, is all that can be done.
@@ -31,16 +31,23 @@ pub(super) fn ask(runner: Arc<Runner>, thread: &Thread) -> Work {
     let (read, sender) = thread.next_turn();
     let model = runner.model_name(thread, sender.model.as_deref());
     let turn = Turn::new(&runner, thread, thread.turn + 1, sender.member);
-    let context = if read > 0 { thread.context_without_refused() } else { &thread.context };
+    let context =
+        if read > 0 { thread.context_for_new_message() } else { thread.context[..].into() };
     let unread = thread.inbox.iter().take(read).map(Item::from);
     let items = Vec::from_iter(context.iter().cloned().chain(unread));
     let (seen, may_compact) = (context.len(), thread.machine.overflows() < MOST_OVERFLOWS);
-    let may_continue = read > 0 || thread.run.continuations < MOST_CONTINUATIONS;
+    let may_continue = thread.run.cut_offs < MOST_CONTINUATIONS;
     let taken = Arc::clone(&thread.call_ids);
     Box::pin(async move {
         let tokens = |items: &[Item]| items.iter().map(Item::tokens).sum::<u64>();
         let can_compact = || may_compact && tokens(&items[..seen]) > tokens(&items[seen..]) / 10;
         let entries = match answer(&runner, model, &turn, &items, taken).await {
+            // llama.cpp says of a full context what it says of `max_tokens`.
+            Ok((answer, _))
+                if answer.is_full && is_cut_off_in_thinking(&answer) && can_compact() =>
+            {
+                vec![Entry::Discarded { usage: answer.usage, cut_short: None }, Entry::Overflowed]
+            }
             Ok((answer, details)) => judge(Answered { read, ..answer }, details, may_continue),
             Err(error) if error.kind() == ErrorKind::ContextFull && can_compact() => {
                 vec![Entry::Overflowed]
@@ -69,33 +76,41 @@ pub(super) fn with_discarded(runner: &Runner, mut entries: Vec<Entry>) -> Vec<En
 fn judge(answer: Answered, details: Option<String>, may_continue: bool) -> Vec<Entry> {
     let Some(reason) = answer.cut_short.clone() else { return vec![Entry::Answer(answer)] };
     let discarded = Entry::Discarded { usage: answer.usage, cut_short: Some(reason.clone()) };
-    let unfinished = |answer| Entry::Answer(Answered { is_unfinished: true, ..answer });
     match reason.as_str() {
-        LENGTH | PAUSED if !answer.orders.is_empty() => vec![Entry::Answer(answer)],
-        PAUSED => vec![unfinished(answer)],
-        LENGTH if text_of(&answer.parts).trim().is_empty() => {
+        LENGTH if is_cut_off_in_thinking(&answer) => {
             let why = "the model's answer was cut short (length) before it had said anything; raise the agent's `max_tokens`";
             vec![discarded, Entry::failed(why)]
         }
-        LENGTH if may_continue => vec![unfinished(answer)],
-        LENGTH => {
-            let why = format!(
-                "the model's answer was still cut short (length) after it had gone on {MOST_CONTINUATIONS} times; raise the agent's `max_tokens`"
-            );
-            vec![unfinished(answer), Entry::failed(why)]
+        LENGTH | PAUSED => {
+            let gives_up = !may_continue && is_cut_off(Some(&reason), &answer.orders);
+            let is_unfinished = answer.orders.is_empty();
+            let mut entries = vec![Entry::Answer(Answered { is_unfinished, ..answer })];
+            if gives_up {
+                entries.push(Entry::failed(format!(
+                    "the model's answer was still cut short (length) after it had gone on {MOST_CONTINUATIONS} times; raise the agent's `max_tokens`"
+                )));
+            }
+            entries
         }
         REFUSAL => {
             let details = details.map(|details| format!(" ({details:.500})")).unwrap_or_default();
-            let why = format!(
+            let error = format!(
                 "the model has refused to answer{details}; put the request another way, or try another model"
             );
-            vec![discarded, Entry::Refused { read: answer.read }, Entry::failed(why)]
+            vec![discarded, Entry::Refused { read: answer.read, error }]
         }
         _ => {
             let why = format!("the model's answer was cut short ({reason}), so it is discarded");
             vec![discarded, Entry::failed(why)]
         }
     }
+}
+
+/// Whether it has reached its limit with no text and no call.
+fn is_cut_off_in_thinking(answer: &Answered) -> bool {
+    answer.cut_short.as_deref() == Some(LENGTH)
+        && answer.orders.is_empty()
+        && text_of(&answer.parts).trim().is_empty()
 }
 
 async fn answer(

@@ -40,7 +40,7 @@ pub(crate) fn summary_message(summary: &str) -> Message {
 pub(super) fn compact(runner: Arc<Runner>, thread: &Thread) -> Work {
     let is_asked = thread.machine.is_compaction_asked();
     let window = runner.agent.window(thread.context_window);
-    let context = thread.context_without_refused();
+    let context = thread.context_for_summary();
     let room = match thread.machine.overflows() {
         _ if is_asked => 0,
         0 => window / 4,
@@ -48,7 +48,8 @@ pub(super) fn compact(runner: Arc<Runner>, thread: &Thread) -> Work {
         1 => window.min(context.iter().map(Item::tokens).sum()) / 4,
         _ => 0,
     };
-    let older = context[..boundary(context, room)].to_vec();
+    let older = context[..boundary(&context, room)].to_vec();
+    let replaces = if older.len() == context.len() { thread.context.len() } else { older.len() };
     let model = runner.model_name(thread, thread.next_turn().1.model.as_deref());
     let is_forced = thread.machine.overflows() > 0;
     Box::pin(async move {
@@ -63,7 +64,7 @@ pub(super) fn compact(runner: Arc<Runner>, thread: &Thread) -> Work {
             summarise(&runner, &*model, window, &transcript(&older)).await
         };
         let entry = match summarised.await {
-            Ok((summary, usage)) => Entry::Compacted { summary, replaces: older.len(), usage },
+            Ok((summary, usage)) => Entry::Compacted { summary, replaces, usage },
             Err(error) if is_forced => {
                 Entry::failed(format!("the context is full, and compacting it failed: {error}"))
             }

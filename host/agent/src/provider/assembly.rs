@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Api, Failure, anthropic, chat, responses, stop::Stop};
-use crate::{Answer, Usage};
+use crate::{Answer, Part, Usage, message::text_of, model::LENGTH};
 
 pub(crate) enum Assembly {
     Chat(chat::Assembly),
@@ -82,11 +82,29 @@ impl Assembly {
         let cut_short = stop.cut_short()?;
         let stop_details = stop.details.clone();
         let usage = self.usage();
-        let parts = match self {
+        let parts = self.into_parts();
+        Ok(Answer { parts, usage, cut_short, stop_details, context_window: None })
+    }
+
+    /// For a recording of format 1. Its session ran an answer's whole calls however it had ended,
+    /// and took any text that had not broken off for the whole answer.
+    pub(crate) fn finish_leniently(self) -> Result<Answer, Failure> {
+        let has_stopped = self.has_stopped();
+        let is_whole = self.stop().is_some_and(|stop| stop.cut_short() == Ok(None));
+        let answer = Answer { usage: self.usage(), parts: self.into_parts(), ..Answer::new() };
+        let has_calls = answer.parts.iter().any(|part| matches!(part, Part::Call(_)));
+        if !has_stopped && !has_calls {
+            return Err(Failure::passing("its response broke off".into()));
+        }
+        let is_cut_short = !is_whole && (has_calls || text_of(&answer.parts).trim().is_empty());
+        Ok(Answer { cut_short: is_cut_short.then(|| LENGTH.into()), ..answer })
+    }
+
+    fn into_parts(self) -> Vec<Part> {
+        match self {
             Self::Chat(assembly) => assembly.into_parts(),
             Self::Responses(assembly) => assembly.into_parts(),
             Self::Anthropic(assembly) => assembly.into_parts(),
-        };
-        Ok(Answer { parts, usage, cut_short, stop_details, context_window: None })
+        }
     }
 }

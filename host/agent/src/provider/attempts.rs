@@ -15,7 +15,7 @@ use super::{
     reasoning::{self, Provenance},
     responses, truncation,
 };
-use crate::{Answer, EventKind, File, Message, Request};
+use crate::{Answer, EventKind, File, Message, Request, model::REFUSAL};
 
 /// A provider that asks for a longer wait than this has failed.
 const LONGEST_WAIT: Duration = Duration::from_mins(10);
@@ -83,6 +83,14 @@ impl<'a> Attempts<'a> {
                 Remedy::Compact => {
                     self.restart_text();
                     return Err(Error::new(ErrorKind::ContextFull, why));
+                }
+                Remedy::Refusal => {
+                    let cut_short = Some(REFUSAL.into());
+                    return Ok(Answer {
+                        cut_short,
+                        stop_details: Some(failure.why),
+                        ..Answer::new()
+                    });
                 }
                 Remedy::Retry(asked) if self.retries < self.request.retries => {
                     self.wait(asked, why).await?;

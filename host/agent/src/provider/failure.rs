@@ -29,15 +29,25 @@ const BAD_REASONING: [&str; 6] = [
 ];
 
 /// What the code of an error ends in if the account has no money left, whatever its status.
-const OUT_OF_CREDIT: [&str; 2] = ["insufficient_quota", "spend_limit_reached"];
+const OUT_OF_CREDIT: [&str; 5] = [
+    "credit_balance_exhausted",
+    "insufficient_quota",
+    "spend_limit_exceeded",
+    "spend_limit_reached",
+    "usage_limit_exceeded",
+];
+
+/// What the code of an error has in it if a filter has stopped the request for its content.
+const FILTERED: [&str; 3] = ["content_filter", "invalid_prompt", "policy"];
+
+/// How OpenAI says that one request is more than the account may send in a minute.
+const OVER_RATE_LIMIT: &str = "tokens must be reduced";
 
 /// What the types and codes of the errors that another attempt would meet again have in them.
-const LASTING: [&str; 10] = [
+const LASTING: [&str; 8] = [
     "billing_error",
     "data_residency_mismatch",
     "image",
-    "invalid_prompt",
-    "policy",
     "invalid_request_error",
     "authentication_error",
     "permission_error",
@@ -53,6 +63,8 @@ pub(crate) enum Remedy {
     Compact,
     DropReasoning,
     RenameMaxTokens,
+    /// None: it counts as the model's refusal.
+    Refusal,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,8 +93,9 @@ impl Failure {
             || told.labels.iter().any(|label| LASTING.iter().any(|sign| label.contains(sign)))
             || told.status.is_some_and(|status| !may_pass(status));
         let remedy =
-            told.change().unwrap_or(if is_lasting { Remedy::None } else { Remedy::Retry(None) });
-        let may_be_about_files = remedy == Remedy::None && names_files(&told.why);
+            told.remedy().unwrap_or(if is_lasting { Remedy::None } else { Remedy::Retry(None) });
+        let may_be_about_files =
+            matches!(remedy, Remedy::None | Remedy::Refusal) && names_files(&told.why);
         Some(Self { why: told.why, remedy, is_recorded: true, may_be_about_files })
     }
 
@@ -96,11 +109,13 @@ impl Failure {
             status: None,
         });
         let remedy = match header(headers, "x-should-retry") {
-            _ if status == StatusCode::PAYLOAD_TOO_LARGE => Remedy::Compact,
+            _ if status == StatusCode::PAYLOAD_TOO_LARGE || told.why.contains(OVER_RATE_LIMIT) => {
+                Remedy::Compact
+            }
             _ if status != StatusCode::TOO_MANY_REQUESTS
-                && let Some(change) = told.change() =>
+                && let Some(remedy) = told.remedy() =>
             {
-                change
+                remedy
             }
             _ if told.is_out_of_credit() => Remedy::None,
             Some("false") => Remedy::None,
@@ -161,14 +176,19 @@ impl<'a> Told<'a> {
         Some(Self { why, labels, status })
     }
 
-    /// The change to the request that it calls for, if any.
-    fn change(&self) -> Option<Remedy> {
+    /// The remedy that its wording calls for, if any.
+    fn remedy(&self) -> Option<Remedy> {
         if BAD_REASONING.iter().any(|sign| self.why.contains(sign)) {
             Some(Remedy::DropReasoning)
-        } else if is_too_long(&self.why) || self.labels.iter().any(|label| is_too_long(label)) {
+        } else if self.why.contains(OVER_RATE_LIMIT)
+            || is_too_long(&self.why)
+            || self.labels.iter().any(|label| is_too_long(label))
+        {
             Some(Remedy::Compact)
         } else if self.why.contains("max_completion_tokens") {
             Some(Remedy::RenameMaxTokens)
+        } else if self.labels.iter().any(|label| FILTERED.iter().any(|sign| label.contains(sign))) {
+            Some(Remedy::Refusal)
         } else {
             None
         }

@@ -12,8 +12,9 @@ use crate::{Answer, Part, Request, util::to_json};
 /// No server is run with a smaller context, so a lower count is not one of a full context.
 const SMALLEST_CONTEXT: u64 = 1024;
 
-/// Less than prose and most code have, so that an estimate of tokens errs on the high side.
-const BYTES_PER_TOKEN: i64 = 3;
+/// The bytes that a token has in dense code, and in plain prose.
+const DENSE: i64 = 3;
+const SPARSE: i64 = 5;
 
 /// The `api` of the opaque part that holds a [`PromptSize`].
 const PROMPT_SIZE: &str = "prompt-size";
@@ -23,6 +24,14 @@ const PROMPT_SIZE: &str = "prompt-size";
 struct PromptSize {
     tokens: u32,
     bytes: u32,
+}
+
+impl PromptSize {
+    /// The tokens of a later request that has so many `bytes`.
+    fn estimate(&self, bytes: u32, bytes_per_token: i64) -> u64 {
+        let growth = (i64::from(bytes) - i64::from(self.bytes)) / bytes_per_token;
+        u64::from(self.tokens).saturating_add_signed(growth)
+    }
 }
 
 /// Fails with a full context if `answer` was made from a part of the request.
@@ -53,8 +62,12 @@ pub(super) fn check(
             tokens: read.try_into().unwrap_or(u32::MAX),
             bytes: (bytes + schemas.sum::<usize>()).try_into().unwrap_or(u32::MAX),
         };
-        is_truncated |= read >= window
-            || last_size(request).is_some_and(|last| estimate(&last, size.bytes) > window);
+        let is_short_of = |last: PromptSize| {
+            // The request may be too long, and the count is lower than it can be, or at the limit.
+            last.estimate(size.bytes, DENSE) > window
+                && (read < last.estimate(size.bytes, SPARSE) || read > window / 20 * 19)
+        };
+        is_truncated |= read >= window || last_size(request).is_some_and(is_short_of);
         answer.parts.push(Part::Opaque { api: PROMPT_SIZE.into(), value: json!(size) });
     }
     if !is_truncated {
@@ -64,11 +77,6 @@ pub(super) fn check(
         "it has read only {read} tokens of the request, since the rest does not fit its context (for Ollama, raise OLLAMA_CONTEXT_LENGTH)"
     );
     Err(Failure { remedy: Remedy::Compact, ..Failure::lasting(why) })
-}
-
-fn estimate(last: &PromptSize, bytes: u32) -> u64 {
-    let growth = (i64::from(bytes) - i64::from(last.bytes)) / BYTES_PER_TOKEN;
-    u64::from(last.tokens).saturating_add_signed(growth)
 }
 
 fn last_size(request: &Request) -> Option<PromptSize> {

@@ -139,9 +139,10 @@ pub(crate) enum Entry {
         usage: Usage,
         cut_short: Option<String>,
     },
-    /// The model has refused a request that had so many unread messages in it.
+    /// The model has refused a request that had so many unread messages in it. The run fails.
     Refused {
         read: usize,
+        error: String,
     },
     /// The model has found the context too long.
     Overflowed,

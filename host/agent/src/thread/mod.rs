@@ -3,8 +3,10 @@
 mod entry;
 mod log;
 mod store;
+mod unanswered;
 
 use std::{
+    borrow::Cow,
     collections::{BTreeSet, VecDeque},
     sync::Arc,
 };
@@ -21,16 +23,13 @@ pub(crate) use self::{
 };
 use crate::{
     Attachment, Message, Part, Reason, Role, ToolCall, ToolResult, Usage, attachment,
-    machine::{Machine, Point, Signal},
+    machine::{Machine, Order, Point, Signal},
     message::text_of,
     model::LENGTH,
 };
 
 /// How many keys of messages are remembered.
 const KEYS: usize = 1000;
-
-/// What follows an answer that has reached `max_tokens`. Current models take no prefilled answer.
-const CONTINUE: &str = "Your answer was cut off at the limit on its length. Continue it from exactly where it stopped, and repeat nothing.";
 
 /// A message of the context. Its attachments' content stays out of the thread, since it expires.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,10 +80,12 @@ pub(crate) struct Thread {
     pub(crate) machine: Machine,
     /// What the model has seen, or has a summary of.
     pub(crate) context: Vec<Item>,
-    /// How many messages at the end of the context a model has refused. Another model may still be
-    /// asked, but a new message takes their place, since the same model would refuse them again.
+    /// How many messages at the end of the context have come since the last answer.
     #[serde(default)]
-    refused: usize,
+    unanswered: usize,
+    /// Whether a model has refused those.
+    #[serde(default)]
+    is_refused: bool,
     /// That of the last answer's model, if its provider has told it.
     #[serde(default)]
     pub(crate) context_window: Option<u32>,
@@ -123,9 +124,12 @@ pub(crate) struct LastRun {
     pub(crate) usage: Usage,
     pub(crate) message: Option<String>,
     pub(crate) cut_short: Option<String>,
-    /// How many unfinished answers in a row `message` is made of.
+    /// Whether the next answer goes on from `message`.
     #[serde(default)]
-    pub(crate) continuations: u8,
+    is_unfinished: bool,
+    /// How many answers in a row have been [cut off](is_cut_off).
+    #[serde(default)]
+    pub(crate) cut_offs: u8,
     pub(crate) error: Option<String>,
     /// None until it has ended.
     pub(crate) reason: Option<Reason>,
@@ -133,12 +137,18 @@ pub(crate) struct LastRun {
 
 impl LastRun {
     /// `text` is None for an answer with calls. It goes on from that of unfinished answers.
-    fn answered(&mut self, text: Option<String>, is_unfinished: bool) {
-        let start = if self.continuations > 0 { self.message.take() } else { None };
+    fn answered(&mut self, text: Option<String>, is_unfinished: bool, is_cut_off: bool) {
+        let start = if self.is_unfinished { self.message.take() } else { None };
         let whole = text.map(|text| start.unwrap_or_default() + &text);
         self.message = whole.filter(|text| !text.trim().is_empty());
-        self.continuations = if is_unfinished { self.continuations.saturating_add(1) } else { 0 };
+        self.is_unfinished = is_unfinished;
+        self.cut_offs = if is_cut_off { self.cut_offs.saturating_add(1) } else { 0 };
     }
+}
+
+/// Whether an answer has reached `max_tokens` before the end of any call.
+pub(crate) fn is_cut_off(cut_short: Option<&str>, orders: &[Order]) -> bool {
+    cut_short == Some(LENGTH) && orders.iter().all(|order| *order == Order::Never)
 }
 
 impl Thread {
@@ -151,10 +161,6 @@ impl Thread {
         };
         let read = self.inbox.iter().take_while(|sent| sent.member == *member).count();
         (read, self.sender_after(read))
-    }
-
-    pub(crate) fn context_without_refused(&self) -> &[Item] {
-        &self.context[..self.context.len().saturating_sub(self.refused)]
     }
 
     /// The last entry of its run.
@@ -182,6 +188,7 @@ impl Thread {
         mut note: impl FnMut(&Signal),
     ) {
         self.updated = time;
+        let is_refusal = matches!(entry, Entry::Refused { .. });
         if let Some(signal) = self.absorb(entry) {
             note(&signal);
             self.machine.apply(signal);
@@ -204,6 +211,7 @@ impl Thread {
             note(&Signal::Shelved(count));
             self.machine.apply(Signal::Shelved(count));
         }
+        self.is_refused |= is_refusal;
     }
 
     /// Keeps an entry's content, and returns what the machine needs to know of it.
@@ -255,10 +263,10 @@ impl Thread {
                 self.run.cut_short = cut_short.or(self.run.cut_short.take());
                 return None;
             }
-            Entry::Refused { read } => {
-                self.read(read);
-                self.refused = self.refused.max(read);
-                Signal::Shelved(read)
+            Entry::Refused { read, error } => {
+                self.run.error = Some(error);
+                self.abandoned = self.abandoned.max(read);
+                Signal::Failed
             }
             Entry::Overflowed => Signal::Overflowed,
             Entry::CompactionAsked => Signal::CompactionAsked,
@@ -266,9 +274,11 @@ impl Thread {
                 self.spend(usage);
                 if replaces > 0 {
                     let kept = self.context.split_off(replaces.min(self.context.len()));
+                    let unanswered = self.unanswered.min(kept.len());
                     (self.context, self.call_ids, self.spills) = Default::default();
                     self.push(crate::driver::summary_message(&summary).into());
                     kept.into_iter().for_each(|item| self.push(item));
+                    self.unanswered = unanswered;
                 }
                 Signal::Compacted
             }
@@ -337,7 +347,6 @@ impl Thread {
             answer;
         let is_unfinished = answer.is_unfinished;
         self.read(read);
-        self.refused = 0;
         self.context_window = answer.context_window;
         self.spend(usage);
         (self.turn, self.revision) = (turn, revision.or(self.revision));
@@ -345,14 +354,13 @@ impl Thread {
             Part::Call(call) => Some(OpenCall { call: call.clone(), refusal: None, result: None }),
             _ => None,
         }));
-        if read > 0 {
-            self.run.continuations = 0;
-        }
+        let is_cut_off = is_cut_off(cut_short.as_deref(), &orders);
         let text = self.calls.is_empty().then(|| text_of(&parts));
-        self.run.answered(text, is_unfinished);
+        self.run.answered(text, is_unfinished, is_cut_off);
         self.push(Message { role: Role::Assistant, parts }.into());
-        if is_unfinished && cut_short.as_deref() == Some(LENGTH) {
-            self.push(Message::user(vec![Part::Text(CONTINUE.into())]).into());
+        (self.unanswered, self.is_refused) = (0, false);
+        if is_unfinished && is_cut_off {
+            self.push(unanswered::continuation().into());
         }
         (self.run.error, self.run.cut_short) = (None, cut_short);
         let ends_task = orders.is_empty() && !is_unfinished;
@@ -360,10 +368,36 @@ impl Thread {
         Signal::Answered { read, has_news, calls: orders, is_full, is_unfinished }
     }
 
+    /// The context as it is once a new message joins it.
+    pub(crate) fn context_for_new_message(&self) -> Cow<'_, [Item]> {
+        let (answered, rest) =
+            self.context.split_at(self.context.len().saturating_sub(self.unanswered));
+        let is_stale = |item: &Item| *item.message == unanswered::continuation();
+        if self.is_refused {
+            answered
+                .iter()
+                .cloned()
+                .chain(rest.iter().filter_map(unanswered::after_refusal))
+                .collect()
+        } else if !self.machine.is_mid_task() && rest.first().is_some_and(is_stale) {
+            [answered, &rest[1..]].concat().into()
+        } else {
+            Cow::Borrowed(&self.context)
+        }
+    }
+
+    /// The context to summarise. A model would refuse to summarise what it has refused to answer.
+    pub(crate) fn context_for_summary(&self) -> Cow<'_, [Item]> {
+        if self.is_refused { self.context_for_new_message() } else { Cow::Borrowed(&self.context) }
+    }
+
     fn read(&mut self, count: usize) {
-        if count > 0 {
-            self.context.truncate(self.context_without_refused().len());
-            self.refused = 0;
+        if count > 0
+            && let Cow::Owned(context) = self.context_for_new_message()
+        {
+            self.unanswered -= self.context.len() - context.len();
+            self.context = context;
+            self.is_refused = false;
         }
         self.sender = self.sender_after(count);
         let rest = self.inbox.split_off(count.min(self.inbox.len()));
@@ -373,6 +407,7 @@ impl Thread {
     fn push(&mut self, item: Item) {
         item.message.parts.iter().for_each(|part| self.index(part));
         self.context.push(item);
+        self.unanswered += 1;
     }
 
     fn index(&mut self, part: &Part) {

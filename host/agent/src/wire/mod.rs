@@ -17,7 +17,7 @@ pub(crate) use self::{
 use crate::{Answer, Part, provider::Api, util::storage};
 
 /// That of a recording, which the start of each run names.
-/// Format 2 adds the Responses API and two notes, and so reads format 1 as it is.
+/// Format 2 adds the Responses API and two notes, and its sessions heed why an answer has stopped.
 const FORMAT: u32 = 2;
 
 /// A session's recording, and what is amiss in it.

@@ -44,14 +44,29 @@ pub(super) struct Response {
     /// Why it was given up, if its events don't say.
     failure: Option<Failure>,
     context_window: Option<u32>,
+    /// That of its run, if the recording has the run's start.
+    format: Option<u32>,
     /// Whether its run has failed right after it.
     pub(super) is_fatal: bool,
 }
 
 impl Response {
     fn new(line: usize, ctx: String, api: Api, id: Value) -> Self {
-        let (events, has_stopped, is_over, failure, context_window, is_fatal) = Default::default();
-        Self { line, ctx, api, id, events, has_stopped, is_over, failure, context_window, is_fatal }
+        let (events, has_stopped, is_over, failure, context_window, format, is_fatal) =
+            Default::default();
+        Self {
+            line,
+            ctx,
+            api,
+            id,
+            events,
+            has_stopped,
+            is_over,
+            failure,
+            context_window,
+            format,
+            is_fatal,
+        }
     }
 
     pub(super) fn of(api: Api, events: Vec<String>) -> Self {
@@ -74,6 +89,9 @@ impl Response {
             if let Step::More(text) = assembly.push(event)? {
                 stream(&text);
             }
+        }
+        if self.format == Some(1) {
+            return assembly.finish_leniently();
         }
         Ok(Answer { context_window: self.context_window, ..assembly.finish()? })
     }
@@ -114,6 +132,7 @@ type Parsed = (Vec<Response>, Vec<(usize, String)>);
 pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
     let (mut responses, mut remarks, mut open) =
         (Vec::<Response>::new(), Vec::new(), HashMap::<String, usize>::new());
+    let mut run_format = None;
     // A crash can cut one line in the middle of a character, which must not cost the others.
     let (all, malformed) =
         toolcell::layers::decode_lossy(bytes, None).map_err(|error| error.to_string())?;
@@ -133,6 +152,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
                 "line {line} starts a run of format {newer}, and this toolcell reads up to {FORMAT}; upgrade it"
             ));
         }
+        run_format = format.or(run_format);
         let last = open.get(&ctx).and_then(|last| responses.get_mut(*last));
         let Some((api, event)) = provider.as_deref().and_then(Api::from_name).zip(event) else {
             match (last, note.as_deref().and_then(noted_failure)) {
@@ -163,7 +183,8 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
         let event: Value = serde_json::from_str(&data).unwrap_or_default();
         if last.is_none_or(|last| last.is_followed_by(api, &event)) {
             open.insert(ctx.clone(), responses.len());
-            responses.push(Response::new(line, ctx.clone(), api, event["id"].clone()));
+            let response = Response::new(line, ctx.clone(), api, event["id"].clone());
+            responses.push(Response { format: run_format, ..response });
         }
         let response = &mut responses[open[&ctx]];
         response.has_stopped |=

@@ -103,7 +103,7 @@ impl Assembly {
         }
     }
 
-    /// Each count is the total so far.
+    /// Each count is the total so far. Ollama's first is an estimate, and may be too high.
     fn count(&mut self, usage: &Value) {
         let Usage { input, output, cache_read, cache_write } = &mut self.counts;
         let keys = [
@@ -113,7 +113,7 @@ impl Assembly {
             "cache_creation_input_tokens",
         ];
         for (count, key) in [input, output, cache_read, cache_write].into_iter().zip(keys) {
-            *count = usage[key].as_u64().unwrap_or(0).max(*count);
+            *count = usage[key].as_u64().filter(|tokens| *tokens > 0).unwrap_or(*count);
         }
     }
 

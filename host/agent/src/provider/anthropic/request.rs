@@ -101,11 +101,13 @@ pub(crate) fn encode(
 ) -> Vec<u8> {
     let mut messages: Vec<Said<'_>> = Vec::new();
     for message in history {
-        let content = Vec::from_iter(message.parts.iter().filter_map(block).map(uncached));
+        let mut content = Vec::from_iter(message.parts.iter().filter_map(block).map(uncached));
+        // An answer that was cut off may end in thinking, and no message of a request may.
         let thinks =
-            |block: &Cached<_>| matches!(block.content, Block::Opaque(own) if is_thinking(own));
+            |last: &mut Cached<_>| matches!(last.content, Block::Opaque(own) if is_thinking(own));
+        while content.pop_if(thinks).is_some() {}
         match messages.last_mut() {
-            _ if content.iter().all(thinks) => {}
+            _ if content.is_empty() => {}
             Some(last) if last.role == message.role => last.content.extend(content),
             _ => messages.push(Said { role: message.role, content }),
         }
