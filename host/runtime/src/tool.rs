@@ -117,10 +117,13 @@ impl Tool {
 
     /// The arguments as its guest gets them.
     pub(crate) fn check(&self, arguments: Arguments, limits: &Limits) -> Result<String> {
+        self.checker()?.check(arguments, limits).map_err(|error| self.bad_arguments(error))
+    }
+
+    pub(crate) fn checker(&self) -> Result<&Checker> {
         let compile = if self.external().is_some() { Checker::lenient } else { Checker::new };
         let checker = self.0.checker.get_or_init(|| compile(&self.0.schema)).as_ref();
-        let checker = checker.map_err(|why| Error::new(ErrorKind::Plugin, why))?;
-        checker.check(arguments, limits).map_err(|error| self.bad_arguments(error))
+        checker.map_err(|why| Error::new(ErrorKind::Plugin, why))
     }
 
     pub(crate) fn bad_arguments(&self, error: Error) -> Error {

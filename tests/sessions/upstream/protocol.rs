@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use toolcell_agent::{Context, Flow, Hooks, ToolCall, Verdict, async_trait};
+
 use super::*;
 use crate::mcp::catalog::{catalog, tool};
 
@@ -99,6 +101,45 @@ fn an_argument_with_a_name_that_providers_refuse_has_an_alias() {
             r#"{{"$filter":"a","$top":2,"_top":"b","{long}":"c","id":123456789012345678901234567890}}"#
         )
     );
+}
+
+/// Denies the calls whose `$filter` is `all`, and withholds the results of those that have none.
+struct FilterGuard;
+
+fn filter_of(call: &ToolCall) -> Value {
+    serde_json::from_str::<Value>(&call.arguments).unwrap()["$filter"].take()
+}
+
+#[async_trait]
+impl Hooks for FilterGuard {
+    async fn before_tool(&self, _: &mut Context, call: &ToolCall) -> toolcell::Result<Verdict> {
+        Ok(if filter_of(call) == "all" { Verdict::Deny("too wide".into()) } else { Verdict::Allow })
+    }
+
+    async fn after_tool(
+        &self,
+        _: &mut Context,
+        call: &ToolCall,
+        result: &mut ToolResult,
+    ) -> toolcell::Result<Flow> {
+        if filter_of(call).is_null() {
+            result.parts = vec![Part::Text("withheld".into())];
+        }
+        Ok(Flow::Continue)
+    }
+}
+
+#[test]
+fn hooks_see_an_argument_under_its_own_name() {
+    let schema = json!({ "type": "object", "properties": { "$filter": { "type": "string" } } });
+    let web = Web::new(catalog(vec![json!({ "name": "query", "inputSchema": schema })]));
+    let answers = ["all", "some"].map(|filter| call("up__query", json!({ "_filter": filter })));
+    let cell = staged(&web.url("/mcp"), say("")).cell;
+    let stage = Stage::with(cell, script(answers), |sessions| sessions.hooks(FilterGuard));
+    run(&stage.session(), Input::new("go").member(everything("a")));
+    assert_has!(stage.results()[0], "too wide");
+    assert_has!(stage.results()[1], r#"{"$filter":"some"}"#);
+    assert_eq!(web.seen().into_iter().filter(is_call).count(), 1);
 }
 
 fn numbered(count: usize) -> Web {

@@ -3,9 +3,9 @@
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
-use toolcell::{Error, ErrorKind, Member, Result};
+use toolcell::{Error, ErrorKind, Member, Result, layers::unalias};
 
-use super::{Runner, Work, deferred};
+use super::{Runner, Work, deferred, toolbox::Turn};
 use crate::{
     Context, Flow, Hooks, ToolCall, ToolResult, Verdict,
     machine::Point,
@@ -30,8 +30,17 @@ pub(super) fn call(runner: Arc<Runner>, thread: &Thread, point: Point) -> Work {
         Point::Before(index) | Point::After(index) => thread.calls.get(index).cloned(),
         Point::Start | Point::End(_) => None,
     };
-    let open = open.map(|open| OpenCall { call: deferred::unwrapped(open.call), ..open });
+    let mut open = open.map(|open| OpenCall { call: deferred::unwrapped(open.call), ..open });
+    let shows_call = open.is_some() && runner.session.sessions.shared.hooks.is_some();
+    let turn = shows_call.then(|| Turn::new(&runner, thread, thread.turn, member));
     Box::pin(async move {
+        if let Some((open, turn)) = open.as_mut().zip(turn) {
+            let renamed = Box::pin(use_own_names(&runner, &turn, &mut open.call)).await;
+            // A run whose tools are gone must still get to its end, through `after_tool`.
+            if let Point::Before(_) = point {
+                renamed?;
+            }
+        }
         let hooks = runner.session.sessions.shared.hooks.as_deref().unwrap_or(&Absent);
         let (before, mut hooked) = (context.state.clone(), passed(point));
         let called =
@@ -62,6 +71,16 @@ pub(super) fn call(runner: Arc<Runner>, thread: &Thread, point: Point) -> Work {
             Point::End(_) => vec![failed("session_end"), Entry::Hooked(passed(point))],
         })
     })
+}
+
+/// A hook that looks for the argument `$filter` must find it when the model has written `_filter`.
+async fn use_own_names(runner: &Runner, turn: &Turn, call: &mut ToolCall) -> Result<()> {
+    if let Some((tool, _)) = runner.toolbox(turn).await?.find(&call.tool)
+        && let Some(arguments) = unalias(tool, &call.arguments)
+    {
+        call.arguments = arguments;
+    }
+    Ok(())
 }
 
 pub(super) fn context(runner: &Runner, thread: &Thread, member: Option<&Member>) -> Context {

@@ -296,6 +296,12 @@ pub fn may_write(tool: &Tool) -> bool {
     tool.may_write()
 }
 
+/// The arguments under the names that `tool` gets them by, or none if they have no alias from its
+/// published schema.
+pub fn unalias(tool: &Tool, arguments: &str) -> Option<String> {
+    tool.checker().ok()?.unalias(arguments)
+}
+
 /// Whether `tool` may call other tools.
 pub fn may_call_tools(tool: &Tool) -> bool {
     tool.may_call_tools()

@@ -45,6 +45,11 @@ impl Checker {
         Self { validator, aliases: Aliases::of(&flattened), flattened }
     }
 
+    /// The arguments under their own names, or none if no alias is among them.
+    pub(crate) fn unalias(&self, json: &str) -> Option<String> {
+        self.aliases.restore(json)
+    }
+
     pub(crate) fn check(&self, arguments: Arguments, limits: &Limits) -> Result<String> {
         let (mut parsed, mut text) = match arguments {
             Arguments::Value(value) => {
@@ -55,7 +60,7 @@ impl Checker {
             Arguments::Text(text) => (None, text),
         };
         check_size(&text, limits)?;
-        if let Some(restored) = self.aliases.restore(&text) {
+        if let Some(restored) = self.unalias(&text) {
             text = restored;
             parsed = None;
         }
