@@ -14,7 +14,7 @@ use crate::{Reason, ToolCall, ToolResult};
 ///
 /// The two hooks on tools are also called for each call that a plugin or the shell makes inside a
 /// call, with [`Context::outer_call`] set. Such a call holds the sandbox's lock and runs on the outer
-/// call's clock, so a hook must not write to the sandbox then, and a wait refuses the call. The
+/// call's clock, so a hook's own write to the sandbox fails then, and a wait refuses the call. The
 /// state is saved with the outer call's result.
 #[async_trait]
 #[expect(unused_variables, reason = "the names are for those who implement it")]

@@ -153,7 +153,8 @@ impl Lent {
                 self.run_tool(&tool, &arguments, memory).await
             })
         });
-        self.in_savepoint(interceptor.intercept(&tool, arguments, proceed)).await
+        let intercepted = interceptor.intercept(&tool, arguments, proceed);
+        self.in_savepoint(self.sandbox.inner.refusing_writes(intercepted)).await
     }
 
     async fn run_tool(&self, tool: &Tool, arguments: &str, memory: &Limiter) -> Result<Output> {

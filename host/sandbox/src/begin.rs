@@ -122,7 +122,7 @@ impl Sandbox {
         name: Option<&CallName>,
         task: Arc<str>,
     ) -> Result<Transaction> {
-        self.check_outside()?;
+        self.check_may_lock()?;
         if let Some(remote) = self.remote() {
             let (lock, top) =
                 Box::pin(WriteLock::claim(remote, self.storage(), self.address(), name)).await?;

@@ -81,6 +81,8 @@ impl Mount {
 }
 
 tokio::task_local! {
+    /// The sandbox that the running hook may only read.
+    static REFUSING_WRITES: Sandbox;
     /// The sandboxes whose calls the running code is inside.
     static ENTERED: Vec<Sandbox>;
 }
@@ -200,15 +202,34 @@ impl Sandbox {
     }
 
     pub(crate) fn check_outside(&self) -> Result<()> {
-        let is_this =
-            |other: &Self| other.0.id == self.0.id && Arc::ptr_eq(other.storage(), self.storage());
-        match ENTERED.try_with(|entered| entered.iter().any(is_this)) {
+        match ENTERED.try_with(|entered| entered.iter().any(|other| self.is(other))) {
             Ok(true) => Err(Error::Invalid(format!(
                 "the sandbox `{}` can't be entered from inside one of its calls; use `NativeCall::call`",
                 self.name()
             ))),
             _ => Ok(()),
         }
+    }
+
+    /// Runs a hook that a call waits for. It may read the last revision, but a write would wait for
+    /// that call in turn.
+    pub async fn refusing_writes<T>(&self, hook: impl Future<Output = T>) -> T {
+        REFUSING_WRITES.scope(self.clone(), hook).await
+    }
+
+    pub(crate) fn check_may_lock(&self) -> Result<()> {
+        self.check_outside()?;
+        match REFUSING_WRITES.try_with(|other| self.is(other)) {
+            Ok(true) => Err(Error::Invalid(format!(
+                "the sandbox `{}` can't be changed while one of its calls waits for this hook; check `Context::outer_call` first",
+                self.name()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        other.0.id == self.0.id && Arc::ptr_eq(other.storage(), self.storage())
     }
 
     /// Whether it outlasts the process.

@@ -107,3 +107,33 @@ fn no_change_of_the_state_is_lost_at_any_depth_or_between_readers() {
     run(&session, "go");
     assert_eq!(log(&session), "look>tree after look>look look>tree after after");
 }
+
+/// Reads the sandbox and writes to it before each call inside a call.
+struct Meddler(toolcell::Host, toolcell::Sandbox);
+
+#[async_trait]
+impl Hooks for Meddler {
+    async fn before_tool(&self, context: &mut Context, _: &ToolCall) -> Result<Verdict> {
+        let Self(host, sandbox) = self;
+        if context.outer_call.is_some() {
+            let read = toolcell::Call::new("read_file", json!({ "path": "s" }));
+            context.state["read"] = host.call(sandbox, read).await?.text().into();
+            let write = toolcell::Call::new("write_file", json!({ "path": "a", "content": "" }));
+            context.state["write"] =
+                host.call(sandbox, write).await.unwrap_err().to_string().into();
+        }
+        Ok(Verdict::Allow)
+    }
+}
+
+#[test]
+fn a_hook_inside_a_call_reads_the_sandbox_and_its_write_fails_without_waiting() {
+    let cell = World::new().file("s", "secret").mount(Held);
+    let hooks = Meddler(cell.host.clone(), cell.sandbox.clone());
+    let stage = Stage::with(cell, script([shell("tool tree")]), |sessions| sessions.hooks(hooks));
+    let session = stage.session();
+    assert_eq!(run(&session, "go").reason, Reason::Completed);
+    let state = info(&session).state;
+    assert_eq!(state["read"], "secret");
+    assert_has!(state["write"], "waits for this hook", "Context::outer_call");
+}
