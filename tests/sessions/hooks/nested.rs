@@ -1,6 +1,7 @@
 //! Rules and hooks on the calls that a plugin or the shell makes.
 
 use super::*;
+use crate::mcp::catalog::{catalog, tool};
 
 fn shell(line: &str) -> Answer {
     call("bash", json!({ "command": line }))
@@ -96,7 +97,29 @@ fn a_hook_that_fails_inside_a_call_fails_the_run_and_the_call() {
 fn a_wait_after_a_call_inside_a_call_refuses_it() {
     let (stage, session) = with_inner(shell(WRITE), json!({ "after": "wait" }));
     assert_eq!(run(&session, "go").reason, Reason::Completed);
-    assert_has!(stage.results()[0], "126\nouter\n", "`write_file` is withheld");
+    assert_has!(
+        stage.results()[0],
+        "126\nouter\n",
+        "`write_file` is withheld",
+        "so call it directly"
+    );
+}
+
+#[test]
+fn a_wait_after_a_call_to_a_server_does_not_ask_for_that_call_again() {
+    let web = Web::new(catalog(vec![tool("pay")]));
+    let config =
+        format!("connections.up.url = '{}'\nagents.main.mcp_servers = ['up']", web.url("/mcp"));
+    let cell = World::new().configured(&config, Held);
+    let stage =
+        Stage::with(cell, script([shell("tool up__pay")]), |sessions| sessions.hooks(Inner));
+    let session = stage.sessions.session("main").metadata(json!({ "after": "wait" }));
+    run(&Cell::wait(session.create()).unwrap(), "go");
+    assert_has!(
+        stage.results()[0],
+        "`up__pay` is withheld",
+        "what it may have done elsewhere is not"
+    );
 }
 
 #[test]

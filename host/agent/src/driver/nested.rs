@@ -93,7 +93,7 @@ impl Nested {
         };
         match result {
             Err(error) if ends_outer_call(&error) => Err(error),
-            result => self.after(&call, result).await,
+            result => self.after(tool, &call, result).await,
         }
     }
 
@@ -106,16 +106,21 @@ impl Nested {
         self.conclude("before_tool", verdict, context.state)
     }
 
-    async fn after(&self, call: &ToolCall, result: Result<Output>) -> Result<Output> {
+    async fn after(&self, tool: &Tool, call: &ToolCall, result: Result<Output>) -> Result<Output> {
         let Some(hooks) = &self.runner.session.sessions.shared.hooks else { return result };
         let original = ToolResult::new(&call.id, result.clone());
         let mut shown = original.clone();
         let mut context = self.context.lock().clone();
         let flow = unwound("it", hooks.after_tool(&mut context, call, &mut shown)).await;
         if self.conclude("after_tool", flow, context.state)? == Flow::Wait {
+            let advice = if tool.uses_network() {
+                "but what it may have done elsewhere is not, so check that before you call it directly"
+            } else {
+                "so call it directly"
+            };
             return Err(denied(format!(
                 "the result of `{}` is withheld: a hook has the session wait after it, which a call inside another can't; \
-                 its changes to files and stores are undone, so call it directly",
+                 its changes to files and stores are undone, {advice}",
                 call.tool
             )));
         }
