@@ -5,6 +5,9 @@ use std::{
     process::Command,
 };
 
+use toolcell::layers::ToolSource;
+use toolcell_agent::layers::McpServers;
+
 use super::{
     catalog::{catalog, tool},
     *,
@@ -222,6 +225,33 @@ fn a_programs_files_are_protected_and_its_secrets_hidden() {
     let ran = world.cli(&["exec", line, "--config", "c.toml", "--mount", ".:rw"]);
     assert!(!ran.stdout.contains("s3cr3t"));
     assert_eq!(["server", "main.py", "other"].map(|name| world.text(name)), ["", "", "x\n"]);
+}
+
+#[test]
+fn a_programs_code_is_protected_however_it_is_named() {
+    let config = "[connections.a]\ncommand = 'serve'\nenv.PATH = '${DIR}/first:${DIR}/second'\n\
+                  args = ['${DIR}/main.py', '--import=${DIR}/setup.js', '${DIR}/unbuilt.js', '${DIR}/data', 'relative.py']\n\
+                  [connections.b]\ncommand = 'python3'\nargs = ['-m', 'tracker']\ncwd = 'servers'";
+    let mut world = World::new().file("c.toml", config);
+    for name in "main.py setup.js relative.py first/other second/serve data/a servers/a".split(' ')
+    {
+        world = world.file(name, "");
+    }
+    let line = "for name in main.py setup.js unbuilt.js first/serve second/serve servers/json.py \
+                relative.py first/other data/a; do (echo x >$name); done; grep -rlx x . | sort | xargs";
+    let mut command = world.command(&["exec", line, "--config", "c.toml", "--mount", ".:rw"]);
+    let ran = Ran::of(command.env("DIR", &world.dir), b"");
+    assert_eq!(ran.stdout, "./data/a ./first/other ./relative.py\n", "{ran:?}");
+}
+
+#[test]
+fn a_host_in_memory_does_not_start_a_program_in_its_own_directory() {
+    let world = World::new();
+    let config = "mcp.servers = ['up']\n[connections.up]\ncommand = 'sh'\nargs = ['-c', 'echo \"[$(pwd)]\" >&2']";
+    let host =
+        Cell::wait(world.builder().in_memory().config(world.config(config)).build()).unwrap();
+    let servers = McpServers::of(&host).unwrap();
+    assert_has!(Cell::wait(servers.candidates("up__x")).unwrap_err(), "last wrote: [/]");
 }
 
 #[test]

@@ -30,6 +30,9 @@ pub struct Settings {
     pub not_hidden: Vec<String>,
     /// Host paths that are read-only wherever a mount includes them.
     pub protected_paths: Vec<PathBuf>,
+    /// Directories that programs of the host start in, and so may load code from. Each is protected
+    /// if it lies beneath a mount's directory.
+    pub program_dirs: Vec<PathBuf>,
     /// Host paths that are out of sight wherever a mount includes them, as the state directory is.
     pub hidden_paths: Vec<PathBuf>,
     /// Backends' directories, which are out of sight as well, but to the backends.

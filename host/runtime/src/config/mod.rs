@@ -211,8 +211,7 @@ impl Config {
         };
         // The host runs what is in these.
         protected_paths.extend(dirs(true));
-        protected_paths
-            .extend(self.connections.values().flat_map(ConnectionConfig::argument_files));
+        protected_paths.extend(self.connections.values().flat_map(ConnectionConfig::code_files));
         Settings {
             limits: self.limits.of_state(),
             durability: self.durability,
@@ -228,6 +227,7 @@ impl Config {
             also_hidden: own.also_hidden.clone(),
             not_hidden: own.not_hidden.clone(),
             protected_paths,
+            program_dirs: self.connections.values().flat_map(|own| own.cwd.clone()).collect(),
             hidden_paths,
             store_dirs: dirs(false).collect(),
             stores: self

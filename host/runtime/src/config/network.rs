@@ -1,6 +1,12 @@
 //! `[network]`, `[connections.NAME]` and `[mcp]`.
 
-use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::OsString,
+    net::IpAddr,
+    path::{Path, PathBuf},
+};
 
 use serde::Deserialize;
 
@@ -83,10 +89,40 @@ impl ConnectionConfig {
         command.into_iter().chain(&mut self.ca_file)
     }
 
-    /// The arguments that are files, such as the script that an interpreter runs.
-    pub(super) fn argument_files(&self) -> impl Iterator<Item = PathBuf> {
-        let dir = self.cwd.clone().unwrap_or_default();
-        let paths = self.args.iter().filter_map(Template::as_plain).map(move |arg| dir.join(arg));
-        paths.filter(|path| path.is_file())
+    /// What its program may be run from, beside a `command` that is a path.
+    pub(super) fn code_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.places_in_path().into_iter().chain(self.argument_files())
+    }
+
+    /// Each place where `command` is looked up. A file put in an earlier one would be found first.
+    fn places_in_path(&self) -> Vec<PathBuf> {
+        let Some(name) = &self.command else { return Vec::new() };
+        if self.command_is_path() || name.file_name().is_none() {
+            return Vec::new();
+        }
+        let own = self.env.get("PATH").and_then(Template::known_text).map(OsString::from);
+        let dirs = own.or_else(|| env::var_os("PATH")).unwrap_or_default();
+        env::split_paths(&dirs).filter_map(|dir| self.as_program_sees(&dir.join(name))).collect()
+    }
+
+    /// The files that its arguments name, alone or as `--option=FILE`, such as the script that an
+    /// interpreter runs. One that has yet to be made counts if its name has an extension.
+    fn argument_files(&self) -> impl Iterator<Item = PathBuf> {
+        let paths = self.args.iter().filter_map(Template::known_text).filter_map(|argument| {
+            let path = match argument.split_once('=') {
+                Some((option, value)) if option.starts_with('-') => value,
+                _ => &argument,
+            };
+            self.as_program_sees(Path::new(path))
+        });
+        paths.filter(|path| path.is_file() || (!path.exists() && path.extension().is_some()))
+    }
+
+    /// None for a path relative to the default working directory, which no sandbox can reach.
+    fn as_program_sees(&self, path: &Path) -> Option<PathBuf> {
+        match &self.cwd {
+            Some(cwd) => Some(cwd.join(path)),
+            None => path.is_absolute().then(|| path.into()),
+        }
     }
 }

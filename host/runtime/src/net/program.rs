@@ -91,9 +91,7 @@ impl Launcher {
         let mut command = Command::new(&program.command);
         let inherited = INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?)));
         command.env_clear().envs(inherited).env(DEPTH, (depth + 1).to_string());
-        if let Some(dir) = self.working_dir()? {
-            command.current_dir(dir);
-        }
+        command.current_dir(self.working_dir()?);
 
         let asker = host.shared.network.asker(host.tenant.as_str(), member.as_deref());
         let lacks = |why: String| format!("it lacks a secret: {why}");
@@ -129,19 +127,19 @@ impl Launcher {
 
     /// By default one of its own. `npx` and `python -m` run code from where they start, so that
     /// must not be a directory that an agent works in.
-    fn working_dir(&self) -> Result<Option<PathBuf>, String> {
+    fn working_dir(&self) -> Result<PathBuf, String> {
         match (&self.program.cwd, &self.host.shared.state_dir) {
             (Some(dir), _) if !dir.is_dir() => {
                 Err(format!("its `cwd`, {}, is not a directory", dir.display()))
             }
-            (Some(dir), _) => Ok(Some(dir.clone())),
+            (Some(dir), _) => Ok(dir.clone()),
             (None, Some(state_dir)) => {
                 let dir = state_dir.join("connections").join(&self.program.name);
                 let made = DirBuilder::new().recursive(true).mode(0o700).create(&dir);
                 made.map_err(|error| format!("can't make {}: {error}", dir.display()))?;
-                Ok(Some(dir))
+                Ok(dir)
             }
-            (None, None) => Ok(None),
+            (None, None) => Ok("/".into()),
         }
     }
 }

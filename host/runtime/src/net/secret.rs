@@ -55,12 +55,9 @@ impl Template {
         Self(vec![Part::Text(text.into())])
     }
 
-    /// Its text, if it has no secret.
-    pub(crate) fn as_plain(&self) -> Option<&str> {
-        match &self.0[..] {
-            [Part::Text(text)] => Some(text),
-            _ => None,
-        }
+    /// Its text, unless a secret in it is missing or needs a callback.
+    pub(crate) fn known_text(&self) -> Option<String> {
+        self.0.iter().map(|part| part.read().ok()).collect()
     }
 
     pub(crate) fn files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
