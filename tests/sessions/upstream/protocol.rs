@@ -333,3 +333,35 @@ fn the_shell_calls_the_tools_that_its_turn_has_and_no_others() {
     );
     assert_eq!(web.seen().into_iter().filter(is_call).count(), 2);
 }
+
+#[test]
+fn a_list_of_tools_is_bounded_over_all_its_pages() {
+    let listed = |count: usize| {
+        let wordy = |number| {
+            let mut tool = tool(&format!("t{number}"));
+            tool["description"] = "x".repeat(100 << 10).into();
+            tool
+        };
+        let web = Web::new(catalog((0..count).map(wordy).collect()));
+        let config = format!("mcp.servers = ['up']\nconnections.up.url = '{}'", web.url("/mcp"));
+        World::new().with_config(&config).cli(&["call", "up__t0"])
+    };
+    assert_has!(listed(80).ok(), "tools/call");
+    assert_has!(listed(85).fails(1), "its list of tools is over 8 MiB");
+}
+
+#[test]
+fn an_answer_far_over_the_limit_is_not_read_to_its_end() {
+    let web = Web::new(|request, wire| {
+        if is_call(request) {
+            return wire.reply(200, "content-type: application/json\r\n", &vec![b' '; 20 << 20]);
+        }
+        catalog(vec![tool("a")])(request, wire)
+    });
+    let config = format!(
+        "limits.result = '1MiB'\nmcp.servers = ['up']\nconnections.up.url = '{}'",
+        web.url("/mcp")
+    );
+    let ran = World::new().with_config(&config).cli(&["call", "up__a"]);
+    assert_has!(ran.fails(1), "its answer is far larger than `limits.result`");
+}

@@ -5,8 +5,8 @@ use std::{error::Error, sync::Arc, time::Duration};
 use rmcp::{
     ClientLifecycleMode, ClientServiceExt, RoleClient, ServiceError,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ClientConfig, Implementation,
-        ProtocolVersion,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ClientConfig,
+        DEFAULT_LIST_ALL_MAX_PAGES, Implementation, PaginatedRequestParams, ProtocolVersion, Tool,
     },
     service::RunningService,
     transport::streamable_http_client::{
@@ -23,6 +23,10 @@ use toolcell::{
 use super::{
     Listing, encode::EXACT_ARGUMENTS, http::HttpTransport, process::Ending, stdio::StdioTransport,
 };
+use crate::util::to_json;
+
+/// The most bytes of a server's tools, as JSON. They stay in memory, for each member.
+const MAX_LISTING: usize = 8 << 20;
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -77,12 +81,34 @@ impl Client {
     }
 
     pub(super) async fn list(&self) -> Result<Arc<Listing>, String> {
-        let mut tools = self.service.list_all_tools().await.map_err(|error| self.why(&error))?;
+        let mut tools = self.all_pages().await?;
         tools.sort_by(|one, other| one.name.cmp(&other.name));
         let info = self.service.peer_info();
         let instructions = info.as_ref().and_then(|info| info.instructions.as_deref());
         let instructions = instructions.map(str::trim).filter(|text| !text.is_empty());
         Ok(Arc::new(Listing { tools, instructions: instructions.map(Arc::from) }))
+    }
+
+    /// rmcp's own loop bounds the number of pages, but not their size.
+    async fn all_pages(&self) -> Result<Vec<Tool>, String> {
+        let mut tools = Vec::new();
+        let mut size = 0;
+        let mut cursor = None;
+        for _ in 0..DEFAULT_LIST_ALL_MAX_PAGES {
+            let params = PaginatedRequestParams::default().with_cursor(cursor);
+            let page =
+                self.service.list_tools(Some(params)).await.map_err(|error| self.why(&error))?;
+            size += to_json(&page.tools).len();
+            if size > MAX_LISTING {
+                return Err(format!("its list of tools is over {} MiB", MAX_LISTING >> 20));
+            }
+            tools.extend(page.tools);
+            cursor = page.next_cursor;
+            if cursor.is_none() {
+                return Ok(tools);
+            }
+        }
+        Err(format!("its list of tools has over {DEFAULT_LIST_ALL_MAX_PAGES} pages"))
     }
 
     /// A server that has not finished may answer with a state, and gets the call again with that.

@@ -36,7 +36,11 @@ impl Endpoint {
         let grant = Grant::unchecked(tool, tenancy.clone(), member);
         grant.judge(Need::Connection(found)).map_err(denied)?;
         let gate = Gate::of(host, grant, host.shared.engine.shared_limits());
-        Ok(Self::Http(Link { gate: gate.into(), url: found.url.as_str().into() }))
+        Ok(Self::Http(Link {
+            gate: gate.into(),
+            url: found.url.as_str().into(),
+            max_body: max_message(host),
+        }))
     }
 
     fn program(host: &Host, connection: &str, member: Option<&Member>) -> Result<Self> {
@@ -59,11 +63,18 @@ impl Endpoint {
     }
 }
 
+/// The most bytes of one message from a server. That leaves room for a result in base64 or twice over.
+pub(super) fn max_message(host: &Host) -> usize {
+    let result = host.shared.engine.limits().result.0;
+    usize::try_from(result.saturating_mul(3).saturating_add(16 << 20)).unwrap_or(usize::MAX)
+}
+
 /// The way to a connection's URL, under the checks and the masking that a guest's requests get.
 #[derive(Clone)]
 pub struct Link {
     gate: Arc<Gate>,
     url: Arc<str>,
+    max_body: usize,
 }
 
 impl Link {
@@ -78,11 +89,18 @@ impl Link {
         request: Request<Bytes>,
     ) -> Result<Response<BoxStream<'static, Result<Bytes>>>> {
         let failed = |why: Failure| Error::new(ErrorKind::Tool, why.to_string());
-        Ok(self.gate.send_whole(request).await.map_err(failed)?.map(|body| {
-            let next = move |mut body: Incoming| async move {
-                Ok(body.next().await.map_err(failed)?.map(|bytes| (bytes, body)))
-            };
-            futures_util::stream::try_unfold(body, next).boxed()
-        }))
+        let next = move |(mut body, room): (Incoming, usize)| async move {
+            let Some(bytes) = body.next().await.map_err(failed)? else { return Ok(None) };
+            match room.checked_sub(bytes.len()) {
+                Some(room) => Ok(Some((bytes, (body, room)))),
+                None => Err(Error::new(
+                    ErrorKind::Tool,
+                    "its answer is far larger than `limits.result`",
+                )),
+            }
+        };
+        let response = self.gate.send_whole(request).await.map_err(failed)?;
+        Ok(response
+            .map(|body| futures_util::stream::try_unfold((body, self.max_body), next).boxed()))
     }
 }

@@ -12,7 +12,7 @@ use std::{
 
 use tokio::process::Command;
 
-use super::{Template, connection::is_credential};
+use super::{Template, connection::is_credential, link::max_message};
 use crate::{
     Error, Host, Result,
     config::{ConnectionConfig, Time},
@@ -119,10 +119,9 @@ impl Launcher {
         self.program.idle_timeout
     }
 
-    /// The most bytes of one message of its. That leaves room for a result in base64 or twice over.
+    /// The most bytes of one message of its.
     pub fn max_message(&self) -> usize {
-        let result = self.host.shared.engine.limits().result.0;
-        usize::try_from(result.saturating_mul(3).saturating_add(16 << 20)).unwrap_or(usize::MAX)
+        max_message(&self.host)
     }
 
     /// By default one of its own. `npx` and `python -m` run code from where they start, so that
