@@ -280,6 +280,8 @@ fn a_server_that_hangs_holds_up_one_turn_and_not_each() {
     let stage = Stage::with(cell, script(answers), |sessions| sessions);
     assert_has!(notices(&stage.session(), "go"), "`up` is left out", "limits.http_timeout");
     assert_eq!([stage.asked().len(), web.count()], [3, 1]);
+    assert_has!(notices(&stage.session(), "go"), "`up` is left out");
+    assert_eq!(web.count(), 1, "nor does it hold up the next run");
 }
 
 #[test]

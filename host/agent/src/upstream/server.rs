@@ -20,6 +20,9 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(60);
 const SLOW_FAILURE: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_SLOW_FAILURE: Duration = Duration::from_mins(2);
 
+/// Until when a server is not asked to list its tools, and why.
+pub(super) type Pause = Arc<Mutex<Option<(Instant, String)>>>;
+
 pub(super) struct Server {
     connection: String,
     endpoint: Endpoint,
@@ -27,19 +30,18 @@ pub(super) struct Server {
     /// Held while connecting, so that a program is started once.
     connecting: tokio::sync::Mutex<()>,
     last_used: Mutex<Instant>,
-    /// Until when it is not asked to list its tools, and why.
-    pause: Mutex<Option<(Instant, String)>>,
+    pause: Pause,
 }
 
 impl Server {
-    pub(super) fn new(connection: &str, endpoint: Endpoint) -> Arc<Self> {
+    pub(super) fn new(connection: &str, endpoint: Endpoint, pause: Pause) -> Arc<Self> {
         Arc::new(Self {
             connection: connection.into(),
             endpoint,
             client: Mutex::default(),
             connecting: tokio::sync::Mutex::default(),
             last_used: Instant::now().into(),
-            pause: Mutex::default(),
+            pause,
         })
     }
 

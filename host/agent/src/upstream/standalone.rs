@@ -9,7 +9,11 @@ use toolcell::{
     layers::{Endpoint, HostExt, ToolSource},
 };
 
-use super::{Listing, Offer, instructions, server::Server, server_of};
+use super::{
+    Listing, Offer, instructions,
+    server::{Pause, Server},
+    server_of,
+};
 
 /// None is started, or connected to, before something needs its tools.
 pub struct McpServers {
@@ -35,7 +39,7 @@ impl McpServers {
             })?;
             Ok(Known {
                 connection: connection.clone(),
-                server: Server::new(connection, endpoint),
+                server: Server::new(connection, endpoint, Pause::default()),
                 last: Mutex::default(),
                 is_stale: Mutex::default(),
             })

@@ -7,18 +7,21 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::time::{Instant, sleep_until};
 use toolcell::{
     ErrorKind, Member, Result,
     layers::{Endpoint, TenantExt},
 };
 
-use super::{Listing, Offer, server::Server};
+use super::{
+    Listing, Offer,
+    server::{Pause, Server},
+};
 use crate::{Sessions, tap::Tap};
 
-/// How many servers' last listings are kept.
-const MOST_LISTINGS: usize = 1024;
+/// Of how many servers something is remembered.
+const MOST_REMEMBERED: usize = 1024;
 
 /// Whose server it is. No two members ever share a client, a process or a listing.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -43,8 +46,15 @@ struct Program {
 pub(crate) struct SharedUpstreams {
     /// Programs take long to start and may hold state, such as a browser, so they outlast a run.
     programs: Arc<Programs>,
+    remembered: Mutex<HashMap<Key, Remembered>>,
+}
+
+/// What is kept of a server from one run to the next.
+#[derive(Default)]
+struct Remembered {
     /// A server that fails keeps its tools, so that the requests to a model keep their prefix.
-    listings: Mutex<HashMap<Key, Arc<Listing>>>,
+    listing: Option<Arc<Listing>>,
+    pause: Pause,
 }
 
 /// What one run has for itself.
@@ -88,9 +98,9 @@ impl Upstreams {
         };
         let shared = &sessions.shared.upstreams;
         let listing = match server.list().await {
-            Ok(listing) => shared.remember(key, listing),
+            Ok(listing) => Arc::clone(shared.remembered(&key).listing.insert(listing)),
             Err(why) => {
-                let Some(last) = shared.listings.lock().get(&key).cloned() else {
+                let Some(last) = shared.remembered(&key).listing.clone() else {
                     tell("is left out of this turn", &why);
                     return None;
                 };
@@ -116,19 +126,20 @@ impl Upstreams {
             connection: connection.into(),
             url: None,
         };
+        let pause = |key: &Key| Arc::clone(&sessions.shared.upstreams.remembered(key).pause);
         let server = match &endpoint {
             Endpoint::Http(link) => {
                 key.url = Some(link.url().into());
                 let mut servers = self.over_http.lock();
                 let entry = servers.entry(key.clone());
-                Arc::clone(entry.or_insert_with(|| Server::new(connection, endpoint)))
+                Arc::clone(entry.or_insert_with(|| Server::new(connection, endpoint, pause(&key))))
             }
             Endpoint::Program(launcher) => {
                 let idle_timeout = launcher.idle_timeout();
                 let shared = &sessions.shared.upstreams.programs;
                 let program = Arc::clone(shared.lock().entry(key.clone()).or_insert_with(|| {
                     tokio::spawn(stop_when_idle(Arc::downgrade(shared), key.clone(), idle_timeout));
-                    Arc::new(Program { server: Server::new(connection, endpoint) })
+                    Arc::new(Program { server: Server::new(connection, endpoint, pause(&key)) })
                 }));
                 self.programs.lock().insert(key.clone(), Arc::clone(&program));
                 Arc::clone(&program.server)
@@ -153,13 +164,12 @@ impl Upstreams {
 }
 
 impl SharedUpstreams {
-    fn remember(&self, key: Key, listing: Arc<Listing>) -> Arc<Listing> {
-        let mut listings = self.listings.lock();
-        if listings.len() >= MOST_LISTINGS && !listings.contains_key(&key) {
-            listings.clear();
+    fn remembered(&self, key: &Key) -> MappedMutexGuard<'_, Remembered> {
+        let mut all = self.remembered.lock();
+        if all.len() >= MOST_REMEMBERED && !all.contains_key(key) {
+            all.clear();
         }
-        listings.insert(key, Arc::clone(&listing));
-        listing
+        MutexGuard::map(all, |all| all.entry(key.clone()).or_default())
     }
 }
 
