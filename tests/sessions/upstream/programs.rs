@@ -84,6 +84,31 @@ fn a_program_that_is_not_used_is_stopped() {
 }
 
 #[test]
+fn past_max_processes_an_idle_program_gives_way_and_one_in_a_run_does_not() {
+    let scratch = World::new();
+    let pids = || Vec::from_iter(scratch.text("pids").lines().map(String::from));
+    let config = pid_noting("all", &scratch.dir.join("pids"), "")
+        + "\nmax_processes = 1\n[agents.main]\nmcp_servers = ['all']\napprove = ['all__echo']";
+    let model = |asked: &Asked| match &*asked.messages.last().unwrap().text() {
+        "wait" => call("all__echo", json!({ "message": "hi" })),
+        _ => say("done"),
+    };
+    let stage = Stage::with(World::new().configured(&config, Held), model, |sessions| sessions);
+    let first = stage.session();
+    let running = start(&first, Input::new("wait").member(everything("a")));
+    await_status(&first, Status::Waiting);
+    let told = notices(&stage.session(), Input::new("go").member(everything("b")));
+    assert_has!(told, "`all` is left out", "raise `max_processes` under [connections.all]");
+    assert!(pids().len() == 1 && is_running(&pids()[0]));
+
+    Cell::wait(first.cancel()).unwrap();
+    Cell::wait(running).unwrap();
+    assert_eq!(notices(&stage.session(), Input::new("go").member(everything("b"))), "");
+    assert_eq!(pids().len(), 2);
+    eventually("the first has ended", || !is_running(&pids()[0]));
+}
+
+#[test]
 fn a_program_is_for_the_tenant_local_and_members_who_may_use_it() {
     let scratch = World::new();
     let stage = with_servers(&pid_noting("all", &scratch.dir.join("pids"), ""), &["all"], []);

@@ -4,6 +4,7 @@ mod client;
 mod encode;
 mod http;
 mod output;
+mod pool;
 mod process;
 mod server;
 mod standalone;

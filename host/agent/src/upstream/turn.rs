@@ -2,13 +2,11 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, Weak},
-    time::Duration,
+    sync::Arc,
 };
 
 use futures_util::future::join_all;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use tokio::time::{Instant, sleep_until};
 use toolcell::{
     ErrorKind, Member, Result,
     layers::{Endpoint, TenantExt},
@@ -16,6 +14,7 @@ use toolcell::{
 
 use super::{
     Listing, Offer,
+    pool::{Pool, Program},
     server::{Pause, Server},
 };
 use crate::{Sessions, tap::Tap};
@@ -25,27 +24,19 @@ const MOST_REMEMBERED: usize = 1024;
 
 /// Whose server it is. No two members ever share a client, a process or a listing.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
+pub(super) struct Key {
     tenant: String,
     /// A tenant of the same name after a removal has another.
     tenant_id: Option<i64>,
     member: Option<String>,
-    connection: String,
+    pub(super) connection: String,
     url: Option<String>,
-}
-
-type Programs = Mutex<HashMap<Key, Arc<Program>>>;
-
-/// A server that is a program. Each run that uses it holds a reference, which keeps it from idling.
-struct Program {
-    server: Arc<Server>,
 }
 
 /// What all sessions of a process share.
 #[derive(Default)]
 pub(crate) struct SharedUpstreams {
-    /// Programs take long to start and may hold state, such as a browser, so they outlast a run.
-    programs: Arc<Programs>,
+    programs: Pool,
     remembered: Mutex<HashMap<Key, Remembered>>,
 }
 
@@ -61,7 +52,7 @@ struct Remembered {
 #[derive(Default)]
 pub(crate) struct Upstreams {
     over_http: Mutex<HashMap<Key, Arc<Server>>>,
-    programs: Programs,
+    programs: Mutex<HashMap<Key, Arc<Program>>>,
     told: Mutex<HashSet<String>>,
 }
 
@@ -126,21 +117,19 @@ impl Upstreams {
             connection: connection.into(),
             url: None,
         };
-        let pause = |key: &Key| Arc::clone(&sessions.shared.upstreams.remembered(key).pause);
-        let server = match &endpoint {
-            Endpoint::Http(link) => {
-                key.url = Some(link.url().into());
+        let shared = &sessions.shared.upstreams;
+        if let Endpoint::Http(link) = &endpoint {
+            key.url = Some(link.url().into());
+        }
+        let pause = Arc::clone(&shared.remembered(&key).pause);
+        let server = match endpoint {
+            Endpoint::Http(_) => {
                 let mut servers = self.over_http.lock();
                 let entry = servers.entry(key.clone());
-                Arc::clone(entry.or_insert_with(|| Server::new(connection, endpoint, pause(&key))))
+                Arc::clone(entry.or_insert_with(|| Server::new(connection, endpoint, pause)))
             }
             Endpoint::Program(launcher) => {
-                let idle_timeout = launcher.idle_timeout();
-                let shared = &sessions.shared.upstreams.programs;
-                let program = Arc::clone(shared.lock().entry(key.clone()).or_insert_with(|| {
-                    tokio::spawn(stop_when_idle(Arc::downgrade(shared), key.clone(), idle_timeout));
-                    Arc::new(Program { server: Server::new(connection, endpoint, pause(&key)) })
-                }));
+                let program = shared.programs.get(&key, launcher, pause)?;
                 self.programs.lock().insert(key.clone(), Arc::clone(&program));
                 Arc::clone(&program.server)
             }
@@ -170,25 +159,5 @@ impl SharedUpstreams {
             all.clear();
         }
         MutexGuard::map(all, |all| all.entry(key.clone()).or_default())
-    }
-}
-
-/// Stops a program once no run has it and it has not been used for `limit`.
-async fn stop_when_idle(programs: Weak<Programs>, key: Key, limit: Duration) {
-    let mut due = Instant::now() + limit;
-    let idle = loop {
-        sleep_until(due).await;
-        let Some(programs) = programs.upgrade() else { return };
-        let mut programs = programs.lock();
-        let Some(program) = programs.get(&key) else { return };
-        let is_in_a_run = Arc::strong_count(program) > 1;
-        let since = if is_in_a_run { Instant::now() } else { program.server.last_used() };
-        due = since + limit;
-        if !is_in_a_run && due <= Instant::now() {
-            break programs.remove(&key);
-        }
-    };
-    if let Some(program) = idle {
-        program.server.disconnect().await;
     }
 }

@@ -5,6 +5,7 @@ use std::{
     env,
     ffi::OsString,
     net::IpAddr,
+    num::NonZeroUsize,
     path::{Path, PathBuf},
 };
 
@@ -43,6 +44,7 @@ pub(crate) struct ConnectionConfig {
     pub(crate) env: BTreeMap<String, Template>,
     pub(crate) cwd: Option<PathBuf>,
     pub(crate) idle_timeout: Option<Time>,
+    pub(crate) max_processes: Option<NonZeroUsize>,
 }
 
 impl ConnectionConfig {
@@ -62,13 +64,14 @@ impl ConnectionConfig {
             ("env", !self.env.is_empty()),
             ("cwd", self.cwd.is_some()),
             ("idle_timeout", self.idle_timeout.is_some()),
+            ("max_processes", self.max_processes.is_some()),
         ];
         let (kind, misplaced) = match (&self.url, &self.command) {
-            (Some(_), None) => ("url", of_command),
-            (None, Some(_)) => ("command", of_url),
+            (Some(_), None) => ("url", &of_command[..]),
+            (None, Some(_)) => ("command", &of_url[..]),
             _ => return Err("give it either a `url` or a `command`".into()),
         };
-        match misplaced.into_iter().find(|(_, is_set)| *is_set) {
+        match misplaced.iter().find(|(_, is_set)| *is_set) {
             Some((key, _)) => Err(format!("`{key}` does not go with `{kind}`")),
             None => Ok(()),
         }

@@ -26,6 +26,7 @@ const DEPTH: &str = "TOOLCELL_MCP_DEPTH";
 const MAX_DEPTH: u8 = 2;
 
 const IDLE_TIMEOUT: Time = Time(Duration::from_mins(30));
+const MAX_PROCESSES: usize = 32;
 
 /// `[connections.NAME]` with a `command`.
 pub(crate) struct Program {
@@ -35,6 +36,7 @@ pub(crate) struct Program {
     env: BTreeMap<String, Template>,
     cwd: Option<PathBuf>,
     idle_timeout: Duration,
+    max_processes: usize,
 }
 
 impl Program {
@@ -61,6 +63,7 @@ impl Program {
             env: config.env.clone(),
             cwd: config.cwd.clone(),
             idle_timeout: config.idle_timeout.as_ref().unwrap_or(&IDLE_TIMEOUT).0,
+            max_processes: config.max_processes.map_or(MAX_PROCESSES, usize::from),
         })
     }
 
@@ -117,6 +120,11 @@ impl Launcher {
     /// How long sessions keep it running unused.
     pub fn idle_timeout(&self) -> Duration {
         self.program.idle_timeout
+    }
+
+    /// For how many members at once sessions run it.
+    pub fn max_processes(&self) -> usize {
+        self.program.max_processes
     }
 
     /// The most bytes of one message of its.
