@@ -7,7 +7,7 @@ use toolcell::{Host, Result};
 use toolcell_agent::layers::McpServers;
 
 /// How long a client is kept waiting for them. It is told of those that take longer as a change.
-const PATIENCE: Duration = Duration::from_secs(10);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug)]
 pub(super) struct Upstream {
@@ -36,7 +36,7 @@ impl Upstream {
             }
         });
         // If it is late, it goes on.
-        let _ = timeout(PATIENCE, listing).await;
+        let _ = timeout(LONGEST_WAIT, listing).await;
     }
 
     /// A call may have changed a server's tools, so those that were called list them anew.
