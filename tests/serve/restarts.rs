@@ -151,6 +151,25 @@ fn sessions_past_a_tenants_quota_are_resumed_in_turn() {
 }
 
 #[test]
+fn a_session_that_is_removed_while_it_waits_its_turn_does_not_run_another_of_its_id() {
+    let scene = Scene::new();
+    let first = scene.serve();
+    scene.hang(&first, ACME, "a");
+    scene.hang(&first, ACME, "b");
+    drop(first);
+
+    let config = CONFIG.replace("[server]", "[server]\ntenant_sessions = 1");
+    let second = scene.until_asked(1, || scene.serve_with(&config));
+    let [running, queued] =
+        if second.status(ACME, "a") == "running" { ["a", "b"] } else { ["b", "a"] };
+    second.bare(ACME, &format!("DELETE /v1/sessions/{queued}")).ok();
+    second.json(ACME, "POST /v1/sessions", json!({ "id": queued })).ok();
+    second.bare(ACME, &format!("POST /v1/sessions/{running}/cancel")).ok();
+    eventually("both records are dealt with", || scene.records() == 0);
+    assert_eq!(second.status(ACME, queued), "new");
+}
+
+#[test]
 fn what_a_person_has_stopped_or_never_started_is_left_alone() {
     let scene = Scene::new();
     let run_and_kill = |requests, arguments: &[&str]| {

@@ -55,16 +55,11 @@ impl App {
     async fn recover(self: Arc<Self>, mut record: Record, last_attempt: Arc<Mutex<()>>) {
         let key = record.key();
         let session = loop {
-            match self.session_of(&record).await {
-                Ok(session) if !session.is_claimed() => break session,
-                // Someone is running it, or the stopped server has yet to let go of it.
-                Ok(_) => {}
-                Err(error) if error.kind() == ErrorKind::Unavailable => {}
-                Err(error) => {
-                    tracing::warn!(session = record.session, "a session is not resumed: {error}");
-                    return self.runs.discard(&key);
-                }
+            let Some(session) = self.session_or_discard(&record).await else { return };
+            if !session.is_claimed() {
+                break session;
             }
+            // Someone is running it, or the stopped server has yet to let go of it.
             sleep(RETRY_AFTER).await;
         };
         if record.attempts >= MOST_ATTEMPTS {
@@ -75,14 +70,29 @@ impl App {
         let quota = self.quotas.of(&record.tenant, &self.settings);
         let place = quota.wait_for_session().await;
         record.attempts += 1;
-        if record.attempts < MOST_ATTEMPTS {
-            return self.launch(session, record, Some(place), quota);
-        }
-        let _alone = last_attempt.lock().await;
+        let is_last = record.attempts == MOST_ATTEMPTS;
+        let _alone = if is_last { Some(last_attempt.lock().await) } else { None };
+        // During those waits, the session may have been removed and its id given to another.
+        let Some(session) = self.session_or_discard(&record).await else { return };
         self.launch(session, record, Some(place), quota);
         let start = Instant::now();
-        while self.runs.is_unproven(&key) && start.elapsed() < HEAD_START {
+        while is_last && self.runs.is_unproven(&key) && start.elapsed() < HEAD_START {
             sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    /// Waits out an outage. If the session or its tenant is gone, it discards the record.
+    async fn session_or_discard(&self, record: &Record) -> Option<Session> {
+        loop {
+            match self.session_of(record).await {
+                Ok(session) => return Some(session),
+                Err(error) if error.kind() == ErrorKind::Unavailable => sleep(RETRY_AFTER).await,
+                Err(error) => {
+                    tracing::warn!(session = record.session, "a session is not resumed: {error}");
+                    self.runs.discard(&record.key());
+                    return None;
+                }
+            }
         }
     }
 
