@@ -1,6 +1,6 @@
 //! `expire_after` under `[sessions]`.
 
-use std::{thread::sleep, time::Duration};
+use std::{future::poll_fn, pin::pin, task::Poll, thread::sleep, time::Duration};
 
 use toolcell_agent::{AttachmentState, Upload};
 
@@ -58,7 +58,7 @@ fn a_session_that_runs_waits_or_has_an_unread_message_stays() {
     Cell::wait(unread.send("later")).unwrap();
     await_status(&running, Status::Running);
     await_status(&waiting, Status::Waiting);
-    // More than a page of them, in another tenant.
+    // More than are looked at side by side, in another tenant.
     let acme = stage.sessions.tenant("acme").unwrap();
     for _ in 0..40 {
         Cell::wait(acme.session("main").create()).unwrap();
@@ -96,6 +96,20 @@ fn a_message_either_keeps_its_session_from_expiring_or_is_refused() {
             Err(error) => assert_eq!(error.kind(), ErrorKind::NotFound, "{error}"),
         }
     }
+}
+
+#[test]
+fn a_round_goes_on_when_sessions_are_removed_in_the_middle_of_it() {
+    let cell = World::new().configured("[sessions]\nexpire_after = '1h'", Held);
+    let stage = Stage::with(cell, script([]), |sessions| sessions);
+    let sessions = [(); 70].map(|()| stage.session());
+    let mut round = pin!(stage.sessions.expire());
+    let first_poll = Cell::wait(poll_fn(|context| Poll::Ready(round.as_mut().poll(context))));
+    assert!(first_poll.is_pending());
+    for session in sessions {
+        Cell::wait(session.remove()).unwrap();
+    }
+    assert_eq!(Cell::wait(round).unwrap(), 0);
 }
 
 #[test]

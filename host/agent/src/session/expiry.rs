@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// How many sessions are looked at side by side.
-const PAGE: u64 = 32;
+const AT_ONCE: usize = 32;
 
 impl Sessions {
     /// Removes the sessions of all tenants that have been idle for `expire_after` under
@@ -55,21 +55,19 @@ impl Sessions {
     /// The ids of the sessions that may have expired. It reads one entry of each.
     async fn unused_since(&self, cutoff: u64) -> Result<Vec<String>> {
         let mut unused = Vec::new();
-        let mut page = self.list(None, PAGE).await?;
-        while let Some(last) = page.last() {
-            let next = self.list(Some(last), PAGE).await?;
+        // Not in pages, since the session that a page starts from may be removed meanwhile.
+        for ids in self.list(None, u32::MAX.into()).await?.chunks(AT_ONCE) {
             let mut checks = Vec::new();
-            for id in &page {
+            for id in ids {
                 checks.push(is_unused(self.log(id)?, cutoff));
             }
-            for (id, checked) in page.into_iter().zip(join_all(checks).await) {
+            for (id, checked) in ids.iter().zip(join_all(checks).await) {
                 match checked {
-                    Ok(true) => unused.push(id),
+                    Ok(true) => unused.push(id.clone()),
                     Ok(false) => {}
-                    Err(error) => pass_over(&id, error)?,
+                    Err(error) => pass_over(id, error)?,
                 }
             }
-            page = next;
             // SQLite answers without ever waiting, so nothing else would get to run.
             tokio::task::yield_now().await;
         }
