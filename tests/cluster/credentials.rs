@@ -52,6 +52,7 @@ fn a_session_token_is_sent_with_the_key_that_it_belongs_to() {
         let error = list(of_variables, wrong).fails(1);
         assert!(error.contains("refuses the credentials") && !error.contains("hunter2"), "{error}");
     }
+    assert_has!(list(of_variables, "wrapped\ntoken").fails(1), "one line of text");
     assert_has!(list("use_role = true\nsession_token = 'x'\n", &token).fails(2), "session_token");
 }
 

@@ -34,6 +34,12 @@ impl Keys {
         let secret_key = self.0.current_secret("secret_key").await?.unwrap_or_default();
         let token = self.0.current_secret("session_token").await?;
         let token = token.or_else(|| token_in_environment(&key_id));
+        // Both go into headers, and the library panics at what no header can hold.
+        if key_id.contains(char::is_control)
+            || token.iter().any(|token| token.contains(char::is_control))
+        {
+            return Err(unusable("`access_key` and `session_token` must each be one line of text"));
+        }
         Ok(AwsCredential { key_id, secret_key, token })
     }
 }
