@@ -42,3 +42,14 @@ fn a_run_whose_sandbox_is_gone_says_so_in_the_events() {
     Cell::wait(session.run().into_future()).unwrap_err();
     assert_has!(failure(&session), "`gone`");
 }
+
+#[test]
+fn the_events_do_not_have_the_details_of_a_failure_of_the_storage() {
+    let stage = Stage::new(script([]));
+    let session = stage.session();
+    Cell::wait(session.send("go")).unwrap();
+    let database = rusqlite::Connection::open(stage.home.join("state.db")).unwrap();
+    database.execute_batch("ALTER TABLE sandboxes RENAME TO elsewhere").unwrap();
+    assert_has!(Cell::wait(session.run().into_future()).unwrap_err(), "no such table");
+    assert_eq!(failure(&session), "the storage has failed; toolcell's log says why");
+}

@@ -49,7 +49,12 @@ impl Session {
 
     /// Whoever asked for the run gets `error` itself, so a failure to save it is only logged.
     pub(crate) async fn add_start_failure(&self, error: &Error) {
-        if let Err(unsaved) = self.append(Entry::StartFailed { error: error.to_string() }).await {
+        let error = match error.kind() {
+            // Its text may have the host's paths in it, and a tenant reads the events.
+            ErrorKind::Storage => "the storage has failed; toolcell's log says why".into(),
+            _ => error.to_string(),
+        };
+        if let Err(unsaved) = self.append(Entry::StartFailed { error }).await {
             tracing::warn!(session = self.id(), "can't save why a run has not started: {unsaved}");
         }
     }
