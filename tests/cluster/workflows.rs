@@ -279,3 +279,42 @@ fn a_run_that_a_worker_cannot_start_says_so_in_the_events() {
         assert_eq!(Cell::wait(session.run().into_future()).unwrap().reason, Reason::Completed);
     }
 }
+
+#[test]
+fn a_step_that_fails_for_good_says_so_in_the_events_even_if_it_is_a_subagents() {
+    let world = World::new();
+    let machine = world.machine("");
+    let builder = || Sessions::builder(&machine.host).clustered();
+    let agent = |name| Agent::new(name).prompt(name).model("script");
+    let model = async |request: Request| {
+        Ok(match (request.system.as_deref(), request.messages.len()) {
+            (Some("main"), 1) => Answer::new().call("helper", json!({ "prompt": "look" })),
+            (_, 1) => Answer::new().call("glob", json!({ "pattern": "*" })),
+            _ => Answer::new().text("done"),
+        })
+    };
+    let whole = builder().agent(agent("main").subagents(["helper"])).model("script", model);
+    let whole = Cell::wait(whole.agent(agent("helper").approve(["glob"])).build()).unwrap();
+    let lacking = Cell::wait(builder().build()).unwrap();
+    let mut staff = Staff::of(&whole);
+    for name in ["helper", "main"] {
+        let session = Cell::wait(whole.session(name).create()).unwrap();
+        let info = || Cell::wait(session.info()).unwrap();
+        let run = Cell::spawn(session.run().message("go").into_future());
+        eventually("a call waits", || !info().approvals.is_empty());
+        drop(staff);
+
+        staff = Staff::of(&lacking);
+        let waiting = info().approvals.remove(0);
+        let helper = Cell::wait(whole.get(&waiting.session)).unwrap();
+        Cell::wait(helper.approve(&waiting.call.id)).unwrap();
+        assert_has!(Cell::wait(run).unwrap().unwrap_err(), "no agent `helper`");
+        let last = json!(Cell::wait(session.events(None, 99)).unwrap().pop());
+        assert_has!(last, r#""type":"ended","reason":"failed""#, "no agent `helper`");
+        assert_eq!(info().status, Status::Interrupted);
+        drop(staff);
+
+        staff = Staff::of(&whole);
+        assert_eq!(Cell::wait(session.run().into_future()).unwrap().reason, Reason::Completed);
+    }
+}

@@ -83,16 +83,34 @@ impl Steps {
         Ok(Report { length, signals, machine, deadline, subagent })
     }
 
-    /// Hears of a step that has failed for good. If the run had not begun, its events then say why.
-    pub async fn give_up(&self, Step { run, task, .. }: &Step, error: &Error) {
-        if *task == Task::Begin
-            && let Ok(sessions) = self.sessions.tenant(&run.tenant)
-            && let Ok(session) = sessions.get(&run.session).await
-            && session.header.uid == run.uid
-            && run.caller.is_none()
-        {
-            session.add_start_failure(error).await;
+    /// Says in a session's events that a step has failed for good, and so ended its run.
+    pub async fn give_up(&self, step: &Step, error: &Error) {
+        match self.session_ended_by(step).await {
+            Ok(Some(session)) => session.add_abort(error).await,
+            Ok(None) => {}
+            Err(unread) => tracing::debug!("can't say why a run has failed: {unread}"),
         }
+    }
+
+    /// The step's session, or for a subagent's step the outermost caller, whose run ends with it.
+    /// None if the run has ended or been taken up anew since the step was asked for.
+    async fn session_ended_by(&self, Step { run, at, .. }: &Step) -> Result<Option<Session>> {
+        let sessions = self.sessions.tenant(&run.tenant)?;
+        let mut session = sessions.get(&run.session).await?;
+        check_uid(&session, &run.uid)?;
+        let since = session.log.read(*at..session.log.length().await?).await?;
+        let is_outdated = since.iter().any(|Timed { entry, .. }| {
+            matches!(entry, Entry::Started { .. } | Entry::Ended { .. } | Entry::Aborted { .. })
+        });
+        if is_outdated {
+            return Ok(None);
+        }
+        while run.caller.is_some()
+            && let Some(parent) = session.header.parent.clone()
+        {
+            session = sessions.get(&parent).await?;
+        }
+        Ok(Some(session))
     }
 
     async fn know(&self, run: &Assignment) -> Result<Arc<Known>> {

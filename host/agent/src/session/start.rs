@@ -1,4 +1,4 @@
-//! What a thread says of the starts of its runs: who made the last, and why one has failed.
+//! What a thread says of its runs: who started the last, and why one could not start or go on.
 
 use toolcell::{Error, ErrorKind, Result};
 
@@ -43,19 +43,19 @@ impl Session {
             Ok::<_, Error>(machine.has_work() || !machine.is_idle())
         };
         if error.kind() != ErrorKind::Unavailable && is_news.await.unwrap_or(false) {
-            self.add_start_failure(error).await;
+            self.add_abort(error).await;
         }
     }
 
     /// Whoever asked for the run gets `error` itself, so a failure to save it is only logged.
-    pub(crate) async fn add_start_failure(&self, error: &Error) {
+    pub(crate) async fn add_abort(&self, error: &Error) {
         let error = match error.kind() {
             // Its text may have the host's paths in it, and a tenant reads the events.
             ErrorKind::Storage => "the storage has failed; toolcell's log says why".into(),
             _ => error.to_string(),
         };
-        if let Err(unsaved) = self.append(Entry::StartFailed { error }).await {
-            tracing::warn!(session = self.id(), "can't save why a run has not started: {unsaved}");
+        if let Err(unsaved) = self.append(Entry::Aborted { error }).await {
+            tracing::warn!(session = self.id(), "can't save why a run has failed: {unsaved}");
         }
     }
 }

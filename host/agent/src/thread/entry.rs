@@ -122,8 +122,8 @@ pub(crate) enum Entry {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         is_served: bool,
     },
-    /// A run was called for and could not start. What it had to do is left for the next.
-    StartFailed {
+    /// A run could not start, or in a cluster go on. What it had to do is left for the next.
+    Aborted {
         error: String,
     },
     /// The session is being removed, and nothing may follow.
@@ -258,7 +258,7 @@ impl Entry {
                 attachments,
             },
             Self::Started { .. } => EventKind::Started,
-            Self::StartFailed { error } => {
+            Self::Aborted { error } => {
                 EventKind::Ended { reason: Reason::Failed, error: Some(error) }
             }
             Self::Hooked(Hooked { point: Point::End(Reason::Cancelled), .. }) => return None,

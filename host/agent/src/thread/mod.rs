@@ -238,7 +238,7 @@ impl Thread {
                 self.model = model.or(self.model.take());
                 Signal::Started(plan)
             }
-            Entry::StartFailed { error } => {
+            Entry::Aborted { error } => {
                 // An interrupted run stays so, with its open calls.
                 if self.machine.is_idle() {
                     let reason = Some(Reason::Failed);
