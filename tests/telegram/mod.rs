@@ -16,6 +16,7 @@ mod registry;
 mod released;
 mod requests;
 mod text_rules;
+mod transcribers;
 
 use std::{
     cell::Cell as Counter,
@@ -120,9 +121,13 @@ struct Team {
 impl Team {
     /// `[telegram]` is open in the config. Nothing runs yet.
     fn set_up(config: &str) -> Self {
+        Self::with_model("openai/usual", config)
+    }
+
+    fn with_model(name: &str, config: &str) -> Self {
         let (api, model) = (BotApi::new(), Provider::answering(Api::OpenAi, obedient));
         let config = format!(
-            "[telegram]\ntoken = '${{BOT_TOKEN}}'\napi_url = '{}'\nmodel = 'openai/usual'\n{config}",
+            "[telegram]\ntoken = '${{BOT_TOKEN}}'\napi_url = '{}'\nmodel = '{name}'\n{config}",
             api.web.url("/")
         );
         Self {
@@ -146,10 +151,12 @@ impl Team {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.world.command(arguments);
-        command
-            .env("BOT_TOKEN", TOKEN)
-            .env("OPENAI_BASE_URL", self.model_url.clone().unwrap_or_else(|| self.model.base_url()))
-            .env("OPENAI_API_KEY", "test-key-0123");
+        let url = self.model_url.clone().unwrap_or_else(|| self.model.base_url());
+        command.env("BOT_TOKEN", TOKEN);
+        for vendor in ["OPENAI", "ANTHROPIC"] {
+            command.env(format!("{vendor}_BASE_URL"), &url);
+            command.env(format!("{vendor}_API_KEY"), "test-key-0123");
+        }
         command
     }
 

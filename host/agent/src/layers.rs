@@ -5,7 +5,7 @@ use std::{convert::Infallible, fs::File, path::PathBuf, sync::Arc, time::Duratio
 use tokio::time::{Instant, sleep};
 use toolcell::{ErrorKind, Host, Result, layers::RuleNames};
 
-use crate::{Attachment, Event, Session, Sessions, SessionsBuilder};
+use crate::{Attachment, Event, Provider, Session, Sessions, SessionsBuilder, provider::Providers};
 pub use crate::{
     config::{DEFAULT_AGENT, check_config},
     driver::Steps,
@@ -38,6 +38,16 @@ pub fn without_tool_check(mut builder: SessionsBuilder) -> SessionsBuilder {
 pub fn without_background_expiry(mut builder: SessionsBuilder) -> SessionsBuilder {
     builder.expires_in_background = false;
     builder
+}
+
+/// The provider of a model that is named `PROVIDER/NAME`, as a session would find it.
+pub fn provider_of(host: &Host, model: &str) -> Result<Provider> {
+    Providers::default().get(host, model)
+}
+
+/// Starts a request for something else than an answer, with the provider's key and headers.
+pub async fn post_to(provider: &Provider, path: &[&str]) -> Result<reqwest::RequestBuilder> {
+    provider.post(path).await
 }
 
 /// Tells of a cluster's session as [`Run::on_event`](crate::Run::on_event) would, whichever machine

@@ -141,7 +141,7 @@ impl Bot {
             return Err(TOO_LARGE.into());
         }
         transcriber
-            .transcribe(&self.api.client, &name, sound)
+            .transcribe(&name, sound)
             .await
             .inspect_err(|why| tracing::warn!("can't transcribe: {why}"))
     }

@@ -2,14 +2,15 @@
 
 use std::{env, time::Duration};
 
-use reqwest::{
-    Client, RequestBuilder,
-    multipart::{Form, Part},
-};
+use reqwest::multipart::{Form, Part};
 use serde_json::Value;
 use toolcell::{
     Host, Result,
-    layers::{HostExt, causes},
+    layers::{HostExt, ProviderConfig, causes},
+};
+use toolcell_agent::{
+    Provider,
+    layers::{post_to, provider_of},
 };
 
 use crate::config::{Settings, base_url, unusable};
@@ -38,56 +39,68 @@ fn format_of(name: &str) -> (String, &'static str) {
     (ending, media_type)
 }
 
+/// The provider of the chat's `model`, if that is named as one of OpenAI's.
+fn openai_provider(settings: &Settings) -> Option<&'static str> {
+    let (provider, _) = settings.model.as_ref()?.trim().split_once('/')?;
+    let names = ["openai", "openai-responses", "openai-chat"];
+    names.into_iter().find(|name| name.eq_ignore_ascii_case(provider))
+}
+
 pub(crate) struct Transcriber {
-    url: String,
-    key: Option<String>,
+    server: Provider,
     model: String,
 }
 
 impl Transcriber {
-    /// Unasked, sound goes only to a server that the chat's text goes to already.
+    /// Unasked, sound goes only to the server that the chat's text goes to already. A key goes only
+    /// to the server that it was set for.
     pub(crate) async fn of(host: &Host, settings: &Settings) -> Result<Option<Self>> {
         let key = host.telegram_secret("transcription_key").await.map_err(unusable)?;
         let Settings { transcription_model: model, transcription_url: url, .. } = settings;
-        let provider = settings.model.as_ref().and_then(|model| model.split_once('/'));
-        let talks_to_openai = provider.is_some_and(|(provider, _)| {
-            ["openai", "openai-responses", "openai-chat"]
-                .contains(&provider.to_lowercase().as_str())
-        });
-        if !talks_to_openai && model.is_none() && url.is_none() && key.is_none() {
-            return Ok(None);
-        }
-        let variable = |name| {
-            env::var(name)
-                .ok()
-                .map(|value| value.trim().to_owned())
-                .filter(|value| !value.is_empty())
+        let is_asked_for = model.is_some() || url.is_some() || key.is_some();
+        let provider = match openai_provider(settings) {
+            Some(provider) => provider,
+            None if is_asked_for => "openai",
+            None => return Ok(None),
         };
-        // OpenAI's key is not for another server.
-        let key = key.or_else(|| variable("OPENAI_API_KEY").filter(|_| url.is_none()));
-        let url = base_url(
-            "transcription_url",
-            &url.clone().or_else(|| variable("OPENAI_BASE_URL")).unwrap_or(OPENAI.into()),
-        )?;
-        if url == OPENAI && key.is_none() {
-            return Err(unusable(
-                "transcription needs a key: set OPENAI_API_KEY or `transcription_key`, or give `transcription_url`",
-            ));
-        }
+        let mut tables = ProviderConfig::all(host).iter();
+        let table = tables.find(|(name, _)| name.eq_ignore_ascii_case(provider));
         let model = model.as_deref().unwrap_or(DEFAULT_MODEL);
-        Ok(Some(Self {
-            url: url + "/audio/transcriptions",
-            key,
-            model: model.strip_prefix("openai/").unwrap_or(model).into(),
-        }))
+        let model = model.strip_prefix("openai/").unwrap_or(model);
+        let name = format!("{provider}/{model}");
+
+        let server = match (url, table) {
+            (Some(url), _) => {
+                let url = base_url("transcription_url", url)?;
+                if url == OPENAI && key.is_none() {
+                    return Err(unusable("this `transcription_url` needs a `transcription_key`"));
+                }
+                Provider::new(&name, Some(&url), key.as_deref())
+            }
+            (None, Some((table, _))) if key.is_some() => {
+                return Err(unusable(format_args!(
+                    "beside [providers.{table}], `transcription_key` needs a `transcription_url` that says which server it is for"
+                )));
+            }
+            (None, Some((table, config))) if config.api.eq_ignore_ascii_case("anthropic") => {
+                if !is_asked_for {
+                    return Ok(None);
+                }
+                return Err(unusable(format_args!(
+                    "the API of [providers.{table}] has no transcriptions; give `transcription_url`"
+                )));
+            }
+            (None, None) if key.is_some() => {
+                let url = env::var("OPENAI_BASE_URL").ok().filter(|url| !url.trim().is_empty());
+                Provider::new(&name, url.as_deref(), key.as_deref())
+            }
+            (None, _) => provider_of(host, &name),
+        };
+        let server = server.map_err(|error| unusable(format_args!("can't transcribe: {error}")))?;
+        Ok(Some(Self { server, model: model.into() }))
     }
 
-    pub(crate) async fn transcribe(
-        &self,
-        client: &Client,
-        name: &str,
-        sound: Vec<u8>,
-    ) -> Result<String, String> {
+    pub(crate) async fn transcribe(&self, name: &str, sound: Vec<u8>) -> Result<String, String> {
         let broken = |error: reqwest::Error| causes(&error.without_url());
         let (ending, media_type) = format_of(name);
         let file = Part::bytes(sound).file_name(format!("speech.{ending}"));
@@ -95,14 +108,10 @@ impl Transcriber {
             .text("model", self.model.clone())
             .text("response_format", "json")
             .part("file", file.mime_str(media_type).map_err(broken)?);
-        let request = client.post(&self.url).timeout(Duration::from_mins(2)).multipart(form);
-        let response = self
-            .key
-            .iter()
-            .fold(request, RequestBuilder::bearer_auth)
-            .send()
-            .await
-            .map_err(broken)?;
+        let request = post_to(&self.server, &["audio", "transcriptions"]).await;
+        let request = request.map_err(|error| error.to_string())?;
+        let request = request.timeout(Duration::from_mins(2)).multipart(form);
+        let response = request.send().await.map_err(broken)?;
         if !response.status().is_success() {
             return Err(format!("the transcription server has answered {}", response.status()));
         }

@@ -83,7 +83,7 @@ const STREAM: &str = "content-type: text/event-stream\r\n";
 
 pub(crate) struct Provider {
     pub(super) api: Api,
-    pub(super) web: Web,
+    pub(crate) web: Web,
 }
 
 impl Provider {

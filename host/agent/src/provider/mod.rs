@@ -167,6 +167,13 @@ impl Provider {
         })
     }
 
+    /// Starts a request to `path` below the base URL, with the key and the headers.
+    pub(crate) async fn post(&self, path: &[&str]) -> Result<reqwest::RequestBuilder> {
+        let headers = self.headers().await?;
+        let client = self.endpoint.client().map_err(|failure| unusable(failure.why))?;
+        Ok(client.post(self.endpoint.url(path)).headers(headers.map.clone()))
+    }
+
     /// Whether the model is one of Anthropic's, there or behind a gateway.
     fn is_claude(&self) -> bool {
         self.endpoint.api == Api::Anthropic

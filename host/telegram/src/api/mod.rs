@@ -37,7 +37,7 @@ pub(crate) struct InputFile {
 }
 
 pub(crate) struct Api {
-    pub(crate) client: Client,
+    client: Client,
     url: String,
     token: String,
 }
