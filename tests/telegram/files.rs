@@ -41,6 +41,22 @@ fn photos_and_documents_are_the_senders_attachments() {
 }
 
 #[test]
+fn claude_answers_a_greeting_a_photo_and_more_text_and_refuses_no_request() {
+    let replies = ["Hi.", "A cat.", "It is grey."];
+    let mut team = Team::with_model("anthropic/claude-test", "");
+    team.model = Provider::new(Api::Claude, replies.map(Reply::text));
+    team.api.state().files.insert("photo".into(), b"\xFF\xD8\xFFjpeg".into());
+    team.start();
+    team.pair(ADA, &["ada"]);
+    team.write(ADA, ADA, "hello");
+    team.send(ADA, ADA, json!({ "photo": [{ "file_id": "photo", "width": 9, "height": 6 }] }));
+    team.write(ADA, ADA, "which colour?");
+    assert_eq!([(); 3].map(|()| team.shown()), replies);
+    assert_eq!(team.model.requests(), 3, "a refused request would have been made again");
+    assert_has!(team.model.messages(), r#""type":"image""#, r#""type":"thinking""#);
+}
+
+#[test]
 fn what_is_too_large_or_fails_becomes_a_note() {
     let team = with_files(
         Team::new(""),
