@@ -102,6 +102,26 @@ fn an_edit_is_answered_if_it_changes_something_and_a_waiting_message_only_as_edi
     assert_eq!(team.ask(BOB, GROUP, "say no more"), "no more");
 }
 
+/// Telegram reports the first reaction to a message as an edit.
+#[test]
+fn a_reaction_repeats_neither_a_stop_nor_a_message_of_which_no_version_is_known() {
+    let team = Team::new("");
+    let stall = |count: usize| {
+        team.write(ADA, GROUP, "@cell_bot stall");
+        eventually("the turn runs", || team.model.bodies().len() == count);
+    };
+    stall(1);
+    let stop = team.write(ADA, GROUP, "/stop");
+    assert_eq!(team.shown(), "Stopped.");
+    stall(2);
+    team.edit(&stop, json!({}));
+    // As one that 0.1 has answered.
+    team.edit(&stop, json!({ "message_id": 999, "text": "@cell_bot say again" }));
+    team.write(ADA, GROUP, "/stop");
+    assert_eq!(team.shown(), "Stopped.");
+    assert_eq!(team.ask(ADA, GROUP, "say next"), "next");
+}
+
 #[test]
 fn an_edit_replaces_what_was_observed_and_can_add_a_mention() {
     let team = Team::new("");

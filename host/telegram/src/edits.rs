@@ -39,15 +39,17 @@ impl Versions {
         self.0.put(key_of(message), &Version { fingerprint: message.fingerprint(), update }).await
     }
 
-    /// Telegram also reports an edit when nothing has changed that a bot can see.
-    pub(crate) async fn is_news(&self, edit: &Message) -> Result<bool> {
+    /// Telegram also reports an edit when nothing has changed that a bot can see, such as at anyone's
+    /// reaction. So without an earlier version to compare it with, an edit is no news.
+    pub(crate) async fn is_news(&self, edit: &Message, update: &str) -> Result<bool> {
         if edit.is_service()
             || !(edit.date..=edit.date.saturating_add(LATEST_EDIT)).contains(&edit.edit_date)
         {
             return Ok(false);
         }
-        let known = self.0.get(key_of(edit)).await?;
-        Ok(known.is_none_or(|known| known.fingerprint != edit.fingerprint()))
+        let Some(known) = self.0.get(key_of(edit)).await? else { return Ok(false) };
+        // An update comes again after a crash between noting its version and storing it.
+        Ok(known.update == update || known.fingerprint != edit.fingerprint())
     }
 }
 

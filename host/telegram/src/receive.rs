@@ -175,7 +175,7 @@ impl Bot {
         }
         let edit = update.edited_message.map(Message::into_edit);
         match update.message.or(edit) {
-            Some(message) if message.is_edit && !self.versions.is_news(&message).await? => {}
+            Some(message) if message.is_edit && !self.versions.is_news(&message, &key).await? => {}
             Some(message) if message.is_service() => self.note_service(&message).await?,
             Some(message)
                 if ["private", "group", "supergroup"].contains(&message.chat.kind.as_str()) =>
@@ -188,6 +188,7 @@ impl Bot {
     }
 
     async fn accept_message(self: &Arc<Self>, key: String, message: Message) -> Result<()> {
+        self.versions.note(&message, key.clone()).await?;
         let is_paired = match message.person() {
             // An edit does not show that its author is still in the chat.
             Some(user) if message.is_edit => self.team.of_user(user.id).await?.is_some(),
@@ -212,8 +213,7 @@ impl Bot {
             tracing::warn!(%lane, "{MOST_WAITING} messages are waiting, so one that no member has put to the bot is dropped");
             return self.inbox.mark_done(&key, None).await;
         }
-        self.enqueue(Item::new(key.clone(), lane, Work::Message(message.clone().into()))).await?;
-        self.versions.note(&message, key).await
+        self.enqueue(Item::new(key, lane, Work::Message(message.into()))).await
     }
 
     /// Only a private chat has drafts, and its id is that of its user.
