@@ -53,6 +53,16 @@ fn a_press_approves_or_denies_once_and_the_chat_and_the_thread_say_by_whom() {
 }
 
 #[test]
+fn a_character_that_cannot_be_seen_is_shown_as_an_escape() {
+    let team = Team::new(CONFIG);
+    let escaped = r#"{"path":"é 字","content":"a\u00a0b\u200b\u200f\u2028\u007f\udb40\udc41"}"#;
+    let raw = serde_json::from_str::<Value>(escaped).unwrap().to_string();
+    assert!(!raw.contains('\\'));
+    let question = team.question(BOB, BOB, &format!("call write_file {raw}"));
+    assert_has!(question["shown"].as_str().unwrap(), escaped);
+}
+
+#[test]
 fn only_someone_who_may_decide_can_press() {
     let team = Team::new(&format!(
         "{CONFIG}\n[telegram.roles.viewer]\nfiles = 'read'\n[telegram.roles.searcher]\ntools = ['grep']\n\

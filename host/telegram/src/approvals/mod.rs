@@ -1,5 +1,6 @@
 //! Calls that wait for approval, as messages with buttons.
 
+mod arguments;
 mod press;
 
 use std::time::Duration;
@@ -11,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use toolcell::{Host, Result};
 use toolcell_agent::{Event, EventKind, Session, ToolCall};
 
+use self::arguments::escape_invisible;
 use crate::{
     api::{Failure, InputFile},
     channel::Bot,
@@ -75,20 +77,6 @@ impl Approvals {
         all.retain(|(_, question)| question.lane == lane);
         Ok(all)
     }
-}
-
-/// JSON with an escape for each character that would show the text around it in another order.
-fn without_bidi_controls(json: &str) -> String {
-    let mut shown = String::new();
-    for c in json.chars() {
-        match c {
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                shown += &format!("\\u{:x}", u32::from(c))
-            }
-            _ => shown.push(c),
-        }
-    }
-    shown
 }
 
 impl Bot {
@@ -159,7 +147,7 @@ impl Bot {
             Some((key, _)) => key,
             None => format!("{:032x}", rand::random::<u128>()),
         };
-        let arguments = without_bidi_controls(&self.api.masked(&call.arguments));
+        let arguments = escape_invisible(&self.api.masked(&call.arguments));
         let mut question = Question {
             lane,
             session: session.into(),
