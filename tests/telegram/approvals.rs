@@ -121,6 +121,26 @@ fn buttons_outlast_a_restart_and_are_sent_once_even_if_it_comes_first() {
 }
 
 #[test]
+fn a_button_of_a_removed_session_decides_no_call_of_the_same_id_in_its_successor() {
+    let mut team = Team::new(CONFIG);
+    let old = team.question(BOB, BOB, WRITE);
+    eventually("that is noted", || team.stored("telegram-approvals").contains(r#""message":["#));
+    team.kill();
+    team.world.cli(&["session", "rm", "telegram-u12-1"]).ok();
+    team.start();
+    assert_has!(team.shown(), "Something went wrong");
+
+    let new = team.question(BOB, BOB, r#"call write_file {"path":"other","content":""}"#);
+    for question in [&old, &new] {
+        assert_has!(question["shown"].as_str().unwrap(), "telegram-u12-1 call_0.");
+    }
+    assert_has!(team.press(BOB, &old, "Approve"), "no longer waiting");
+    assert_has!(team.verdict(&old), "no longer waiting");
+    assert_eq!(team.press(BOB, &new, "Deny"), Value::Null);
+    assert_has!(team.shown(), "denied");
+}
+
+#[test]
 fn a_subagents_call_has_buttons_and_long_arguments_come_whole_as_a_file() {
     let mut team = Team::set_up(&format!(
         "{CONFIG}\nsubagents = ['helper']\n[agents.helper]\nprompt = 'Help.'"

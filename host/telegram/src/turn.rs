@@ -161,6 +161,9 @@ impl Bot {
             for waiting in session.info().await?.approvals {
                 progress.lock().waits_for(&waiting.session, &waiting.call.id);
             }
+        } else {
+            // A crash may have left buttons, and a call of this turn may get the id that they name.
+            self.close_all_questions(item.lane).await?;
         }
         let (sender, approvals) = mpsc::unbounded_channel();
         let listener = {

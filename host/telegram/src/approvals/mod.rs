@@ -121,8 +121,12 @@ impl Bot {
             }
         }
         if may_have_asked {
-            log(self.close_questions(lane, NOT_WAITING, |_| true).await);
+            log(self.close_all_questions(lane).await);
         }
+    }
+
+    pub(crate) async fn close_all_questions(&self, lane: Lane) -> Result<()> {
+        self.close_questions(lane, NOT_WAITING, |_| true).await
     }
 
     /// A run that is taken up does not tell again of the calls that wait.
