@@ -102,6 +102,17 @@ fn a_continued_answer_arrives_once_and_whole_and_the_chat_is_told_of_one_that_fa
 }
 
 #[test]
+fn a_turn_that_runs_out_of_steps_shows_its_last_text_but_no_silence() {
+    let beside = |text: &str| Reply::Say(text.into(), vec![("tree".into(), "{}".into())]);
+    let mut team = Team::set_up("[agents.telegram]\nmax_turns = 1");
+    team.model = Provider::new(Api::OpenAi, ["Half.", "[SILENT]"].map(beside));
+    team.start();
+    team.pair(ADA, &["ada"]);
+    assert!(team.ask(ADA, ADA, "hi").ends_with("so far:\n\nHalf."));
+    assert!(team.ask(ADA, ADA, "hi").ends_with("Tell me if I should go on."));
+}
+
+#[test]
 fn the_answer_streams_as_a_draft_that_starts_again_and_goes_on_with_it() {
     let (team, dictate) = with_dictation();
     let say = |piece: String| dictate.send(piece).unwrap();

@@ -27,8 +27,8 @@ pub(crate) fn why_cut_short(reason: &str) -> &'static str {
 /// block of code.
 pub(crate) fn unfinished(notice: &str, text: Option<&str>) -> String {
     match text {
-        Some(text) => format!("{notice} This is what I have so far:\n\n{text}"),
-        None => notice.into(),
+        Some(text) if !is_silent(text) => format!("{notice} This is what I have so far:\n\n{text}"),
+        _ => notice.into(),
     }
 }
 

@@ -136,7 +136,8 @@ impl Bot {
             Reason::MaxTurns => {
                 let notice =
                     format!("I have stopped after {turns} steps. Tell me if I should go on.");
-                Stage::reply(answer::unfinished(&notice, message.as_deref()))
+                let text = answer::last_text(&session).await?;
+                Stage::reply(answer::unfinished(&notice, Some(&text)))
             }
             _ if let Some(why) = cut_short
                 && !running.answers_request =>
