@@ -127,9 +127,9 @@ fn mistakes_in_the_set_up_are_named() {
     assert_has!(Ran::of(&mut running.command(&["telegram"]), b"").fails(1), "another");
     running
         .world
-        .cli(&["store", "put", "telegram-about", "format", "2", "--project", "toolcell:telegram"])
+        .cli(&["store", "put", "telegram-about", "format", "3", "--project", "toolcell:telegram"])
         .ok();
-    assert_has!(running.world.cli(&["telegram", "members"]).fails(1), "format 2", "upgrade");
+    assert_has!(running.world.cli(&["telegram", "members"]).fails(1), "format 3", "upgrade");
 }
 
 #[test]

@@ -82,6 +82,9 @@ fn the_bot_goes_on_with_its_members_chats_and_unfinished_work() {
     );
 
     assert_eq!(team.world.cli(&["telegram", "members"]).ok(), "ada  11  admin\nbob  12\n");
+    // 0.1 would take a waiting edit for a new message.
+    let format = ["store", "get", "telegram-about", "format", "--project", "toolcell:telegram"];
+    assert_eq!(team.world.cli(&format).ok().trim(), "2");
     assert_has!(team.ask(BOB, BOB, r#"call read_file {"path":"a"}"#), "kept");
     assert_has!(team.request(), "write_file", "say unsent");
     team.ask(ADA, GROUP, "hi");

@@ -9,7 +9,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use toolcell::{Condition, Error, ErrorKind, Host, Result, Store};
 
 const PROJECT: &str = "toolcell:telegram";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// Milliseconds since 1970.
 pub(crate) fn now() -> u64 {
@@ -24,8 +24,9 @@ pub(crate) fn millis(time: Duration) -> u64 {
 pub(crate) async fn check_format(host: &Host) -> Result<()> {
     let about = Records::<u32>::open(host, "about").await?;
     match about.get("format").await? {
-        None => about.put("format", &FORMAT).await,
-        Some(..=FORMAT) => Ok(()),
+        // Records of an older format are read as they are.
+        None | Some(..FORMAT) => about.put("format", &FORMAT).await,
+        Some(FORMAT) => Ok(()),
         Some(format) => Err(Error::new(
             ErrorKind::Storage,
             format!(
