@@ -184,3 +184,19 @@ fn a_group_a_silence_and_a_server_without_drafts_get_typing() {
     answer_slowly(ADA, "No draft", 1);
     assert_eq!((team.shown(), team.api.calls("sendMessageDraft").len()), ("No draft".into(), 1));
 }
+
+#[test]
+fn a_subagents_text_is_no_draft() {
+    let mut team = Team::set_up(
+        "[agents.telegram]\nsubagents = ['helper']\n[agents.helper]\nprompt = 'Help.'",
+    );
+    let delegate = Reply::call("helper", r#"{"prompt":"think"}"#);
+    team.model = Provider::new(Api::OpenAi, [delegate, Reply::Stall(chunk("Inner words ", None))]);
+    team.start();
+    team.pair(ADA, &["ada"]);
+    team.write(ADA, ADA, "hi");
+    eventually("the subagent writes", || team.model.requests() == 2);
+    let before = team.api.calls("sendChatAction").len();
+    eventually("it types on", || team.api.calls("sendChatAction").len() > before + 1);
+    assert_eq!(team.api.calls("sendMessageDraft").len(), 0);
+}

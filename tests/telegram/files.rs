@@ -166,6 +166,20 @@ fn the_agent_sends_a_file_as_a_document_or_a_photo() {
 }
 
 #[test]
+fn a_file_that_may_have_been_sent_before_a_crash_is_not_sent_again() {
+    let mut team = Team::new("");
+    team.ask(ADA, ADA, r#"call write_file {"path":"a","content":"words"}"#);
+    team.api.fail("sendDocument", vec![error(502, "Bad Gateway"); 99]);
+    team.write(ADA, ADA, &send_file(json!({ "path": "a" })));
+    eventually("it has tried", || team.log().contains("Bad Gateway"));
+    team.kill();
+    team.api.fail("sendDocument", []);
+    team.start();
+    assert_has!(team.shown(), "interrupted");
+    assert!(team.api.state().uploads.is_empty());
+}
+
+#[test]
 fn it_sends_only_what_the_member_may_read_and_telegram_takes() {
     let mut team = Team::set_up("[telegram.roles.talker]\nfiles = 'none'");
     for (name, content) in [(".env", "KEY=hidden"), ("notes", "words"), ("empty", "")] {
