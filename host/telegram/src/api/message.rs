@@ -199,12 +199,10 @@ impl Message {
 
     /// A command's name and what follows, unless it is for another bot.
     pub(crate) fn command(&self, bot: &User) -> Option<(String, &str)> {
-        let text = self
-            .text
-            .as_deref()
-            .filter(|_| self.forward_origin.is_none())?
-            .trim()
-            .strip_prefix('/')?;
+        if self.forward_origin.is_some() {
+            return None;
+        }
+        let text = self.text.as_deref()?.trim().strip_prefix('/')?;
         let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         let (name, addressee) = word.split_once('@').unwrap_or((word, &bot.username));
         addressee.eq_ignore_ascii_case(&bot.username).then(|| (name.to_lowercase(), rest.trim()))
