@@ -73,7 +73,7 @@ impl Program {
     }
 }
 
-/// Starts a [`Program`] for one member, or for none.
+/// Starts a program for one member, or for none.
 pub struct Launcher {
     pub(super) host: Host,
     pub(super) program: Arc<Program>,
