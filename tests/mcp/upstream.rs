@@ -215,8 +215,9 @@ fn toolcell_as_its_own_server_comes_to_an_end() {
 
 #[test]
 fn a_programs_files_are_protected_and_its_secrets_hidden() {
-    let config = "[connections.up]\ncommand = './server'\nargs = ['main.py']\ncwd = '.'\nenv.KEY = '${file:token}'";
+    let config = "[connections.up]\ncommand = './server'\nargs = ['../main.py']\ncwd = 'servers'\nenv.KEY = '${file:token}'";
     let world = World::new()
+        .file("servers/a", "")
         .file("c.toml", config)
         .file("server", "")
         .file("main.py", "")
@@ -242,6 +243,17 @@ fn a_programs_code_is_protected_however_it_is_named() {
     let mut command = world.command(&["exec", line, "--config", "c.toml", "--mount", ".:rw"]);
     let ran = Ran::of(command.env("DIR", &world.dir), b"");
     assert_eq!(ran.stdout, "./data/a ./first/other ./relative.py\n", "{ran:?}");
+}
+
+#[test]
+fn a_mount_that_a_program_starts_in_is_read_only() {
+    let config = "[connections.up]\ncommand = 'python3'\nargs = ['-m', 'tracker']\ncwd = '.'";
+    let world = World::new().file("c.toml", config).file("a", "text\n");
+    let ran =
+        world.cli(&["exec", "cat a; echo x >json.py", "--config", "c.toml", "--mount", ".:rw"]);
+    assert_eq!(ran.stdout, "text\n");
+    assert_has!(ran.stderr, "an MCP server runs from it", "`cwd`");
+    assert!(!world.dir.join("json.py").exists());
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub struct Settings {
     /// Host paths that are read-only wherever a mount includes them.
     pub protected_paths: Vec<PathBuf>,
     /// Directories that programs of the host start in, and so may load code from. Each is protected
-    /// if it lies beneath a mount's directory.
+    /// if it is a mount's directory, or lies beneath it.
     pub program_dirs: Vec<PathBuf>,
     /// Host paths that are out of sight wherever a mount includes them, as the state directory is.
     pub hidden_paths: Vec<PathBuf>,

@@ -115,7 +115,7 @@ impl Guard {
         let protected = (settings.protected_paths.iter().flat_map(|path| locations(path)))
             .map(|path| if dir.starts_with(&path) { dir.to_owned() } else { path });
         let program_dirs = settings.program_dirs.iter().flat_map(|path| locations(path));
-        let protected = protected.chain(program_dirs.filter(|path| path != dir));
+        let protected = protected.chain(program_dirs);
         Ok(Self {
             dir: dir.into(),
             lists: Arc::clone(lists),
@@ -164,7 +164,7 @@ impl Guard {
     fn protects(&self, path: &str) -> Option<Cow<'static, str>> {
         let folded = fold(path);
         if self.protected_paths.iter().any(|top| inside(&folded, top).is_some()) {
-            return Some("toolcell loads it as a plugin, a command, a skill or a package, or an MCP server runs from it".into());
+            return Some("toolcell loads it as a plugin, a command, a skill or a package, or an MCP server runs from it (see its `cwd` in the config)".into());
         }
         if folded.split('/').any(apply::is_draft) {
             return Some("toolcell uses such names for the files that it is about to apply".into());
