@@ -4,12 +4,15 @@ export CARGO_TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 CLIENTS := $(CARGO_TARGET_DIR)/clients
 # One set of features for all, so that nothing is compiled twice.
 ALL := --locked --workspace --features toolcell-cli/cluster
-GUESTS := -p toolcell-attachments -p 'toolcell-backend-*' -p toolcell-bash -p toolcell-commands -p toolcell-fetch -p toolcell-files -p toolcell-store -p conformance -p faulty -p hello -p probe -p program -p raw -p released-0-1 -p stock -p floor
+# The guests' workspace, in the target directory that the build scripts use for it.
+PLUGINS := --locked --manifest-path plugins/Cargo.toml --target-dir $(CARGO_TARGET_DIR)/guests
+WASM_ONLY := --workspace --exclude toolcell-guest-build --exclude toolcell-test-guests --target wasm32-wasip2
 
-.PHONY: build install wheel dist demo test test-cluster lint bench fuzz descriptions wasm-target
+.PHONY: build install wheel dist package demo test test-cluster lint bench fuzz descriptions wasm-target
 
+# The binary, without the feature `cluster`.
 build: wasm-target
-	cargo build $(ALL) --release --bins
+	cargo build --locked --release --package toolcell-cli
 
 install: wasm-target
 	cargo install --locked --path host/cli --features cluster
@@ -19,9 +22,14 @@ wheel: wasm-target
 	$(CLIENTS)/python/bin/maturin build --locked --release --manifest-path host/python/Cargo.toml
 
 # The tarball and the wheel, in $(CARGO_TARGET_DIR)/dist.
-dist: build wheel
+dist: wheel
+	cargo build --locked --release --package toolcell-cli --features cluster
 	scripts/dist $(CARGO_TARGET_DIR)/release/toolcell $(CARGO_TARGET_DIR)/dist
 	cp $(CARGO_TARGET_DIR)/wheels/toolcell-*.whl $(CARGO_TARGET_DIR)/dist
+
+# The crates, verified, in $(CARGO_TARGET_DIR)/package.
+package: wasm-target
+	scripts/package
 
 demo: wasm-target
 	cargo build $(ALL) --bins --tests
@@ -32,6 +40,7 @@ test test-cluster: export PATH := $(PATH):$(CLIENTS)/cluster/bin:$(CLIENTS)/cond
 test: wasm-target
 	scripts/install-clients
 	cargo test $(ALL) -- --skip cluster::
+	cargo test --locked --manifest-path plugins/Cargo.toml --package toolcell-commands
 	scripts/test-wheel
 
 # ONLY=word runs just the tests with that word in their name.
@@ -41,9 +50,11 @@ test-cluster: wasm-target
 
 lint: wasm-target
 	cargo fmt --all --check
+	cargo fmt --all --check --manifest-path plugins/Cargo.toml
 	cargo clippy $(ALL) --features toolcell-fuzz/libfuzzer --all-targets -- -D warnings
-	cargo clippy --locked --workspace --bins -- -D warnings
-	cargo clippy --locked --target wasm32-wasip2 $(GUESTS) -- -D warnings
+	cargo clippy --locked --package toolcell-cli --no-default-features -- -D warnings
+	cargo clippy $(PLUGINS) $(WASM_ONLY) -- -D warnings
+	cargo clippy $(PLUGINS) --package toolcell-commands --package toolcell-guest-build --all-targets -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 	scripts/install-clients
 	$(CLIENTS)/python/bin/ruff check --no-cache .
@@ -53,7 +64,9 @@ lint: wasm-target
 
 # ONLY=word runs just the benchmarks with that word in their name.
 bench: export PATH := $(PATH):$(CARGO_TARGET_DIR)/bin:$(CLIENTS)/conda/bin
-bench: build wheel
+bench: wheel
+	cargo build --locked --release --package toolcell-cli --package toolcell-bench --features toolcell-cli/cluster
+	cargo run $(PLUGINS) --package toolcell-guest-build -- tests $(CARGO_TARGET_DIR)/bench-guests
 	scripts/install-clients cluster
 	scripts/install-peers
 	$(CARGO_TARGET_DIR)/release/toolcell-bench $(ONLY)

@@ -17,7 +17,7 @@ const CALLS: usize = 20_000;
 
 pub(crate) fn read(setup: &Setup) -> Result<()> {
     let dir = setup.dir_with_file()?;
-    let (sandbox, floor) = (setup.mount(&dir, MountMode::Held)?, Floor::new(&dir)?);
+    let (sandbox, floor) = (setup.mount(&dir, MountMode::Held)?, Floor::new(setup, &dir)?);
     let arguments = json!({ "path": FILE });
     let (ours, as_text) =
         (|| setup.call(&sandbox, "read_file", arguments.clone()), arguments.to_string());
@@ -48,7 +48,7 @@ pub(crate) fn from_python(setup: &Setup) -> Result<()> {
 /// Every write has new bytes, and goes to the next of 100 files.
 pub(crate) fn write(setup: &Setup) -> Result<()> {
     let dir = setup.dir_with_file()?;
-    let (floor, read) = (Floor::new(&dir)?, json!({ "path": FILE }).to_string());
+    let (floor, read) = (Floor::new(setup, &dir)?, json!({ "path": FILE }).to_string());
     let database = Connection::open(setup.dir()?.join("bare.db"))?;
     database.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; CREATE TABLE files (data BLOB)",

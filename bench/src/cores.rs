@@ -30,7 +30,7 @@ pub(crate) fn calls(setup: &Setup) -> Result<()> {
             async move { Ok(host.call(&sandbox, call).await?.text()) }
         })
     };
-    let floor = Floor::new(&setup.dir_with_file()?)?;
+    let floor = Floor::new(setup, &setup.dir_with_file()?)?;
     let bare = || {
         let floor = floor.on(&setup.dir_with_file()?)?;
         let arguments = json!({ "path": FILE }).to_string();

@@ -9,7 +9,7 @@ use wasmtime::{
     component::{Component, ComponentExportIndex, InstancePre, Linker},
 };
 
-const GUEST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/floor.wasm"));
+use crate::setup::Setup;
 
 pub(crate) struct Floor {
     linked: InstancePre<Arc<Dir>>,
@@ -18,8 +18,8 @@ pub(crate) struct Floor {
 }
 
 impl Floor {
-    pub(crate) fn new(dir: &Path) -> Result<Self> {
-        let (linked, export) = link().map_err(anyhow::Error::from_boxed)?;
+    pub(crate) fn new(setup: &Setup, dir: &Path) -> Result<Self> {
+        let (linked, export) = link(&setup.guest("floor")?).map_err(anyhow::Error::from_boxed)?;
         Ok(Self { linked, export, dir: open(dir)? })
     }
 
@@ -46,13 +46,13 @@ fn open(dir: &Path) -> Result<Arc<Dir>> {
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
-fn link() -> Result<(InstancePre<Arc<Dir>>, ComponentExportIndex), Failure> {
+fn link(guest: &[u8]) -> Result<(InstancePre<Arc<Dir>>, ComponentExportIndex), Failure> {
     let mut pool = PoolingAllocationConfig::new();
     pool.linear_memory_keep_resident(1 << 20)
         .table_keep_resident(1 << 20)
         .pagemap_scan(Enabled::Auto);
     let engine = Engine::new(Config::new().allocation_strategy(pool))?;
-    let (component, mut linker) = (Component::from_binary(&engine, GUEST)?, Linker::new(&engine));
+    let (component, mut linker) = (Component::from_binary(&engine, guest)?, Linker::new(&engine));
     let read =
         |store: StoreContextMut<'_, Arc<Dir>>, (path,): (String,)| Ok((store.data().read(path)?,));
     linker.root().func_wrap("read", read)?;

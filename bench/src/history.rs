@@ -9,7 +9,7 @@ use toolcell::{Call, Host, MountMode, Sandbox};
 use crate::{
     measure::{Samples, alternate, resident, time},
     report::{Target, Unit, line, row, row_in},
-    setup::{PROBE, Setup, text},
+    setup::{Setup, text},
 };
 
 /// A sandbox with files of its own, in a state directory of its own.
@@ -138,8 +138,9 @@ pub(crate) fn appends(setup: &Setup) -> Result<()> {
     let run = |count: usize| {
         let state = setup.dir()?;
         let host = Host::builder().state_dir(&state).cache_dir(setup.target.join("code-cache"));
-        let host =
-            setup.wait(host.plugin_bytes("probe", PROBE).grant("probe.files=write").build())?;
+        let host = setup.wait(
+            host.plugin_bytes("probe", setup.guest("probe")?).grant("probe.files=write").build(),
+        )?;
         let sandbox = setup.wait(host.sandbox().create())?;
         let steps =
             |steps| setup.wait(host.call(&sandbox, Call::new("run", json!({ "steps": steps }))));

@@ -13,8 +13,6 @@ use crate::{
     setup::Setup,
 };
 
-pub(crate) const HELLO: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hello.wasm"));
-
 pub(crate) const GREETED: &str = r#"{"name":"you"}"#;
 
 const CALLS: usize = 10_000;
@@ -28,7 +26,7 @@ pub(crate) fn greet(setup: &Setup, host: &Host, sandbox: &Sandbox) -> Result<f64
 }
 
 pub(crate) fn trivial(setup: &Setup) -> Result<()> {
-    let host = setup.wait(setup.builder()?.plugin_bytes("hello", HELLO).build())?;
+    let host = setup.wait(setup.builder()?.plugin_bytes("hello", setup.guest("hello")?).build())?;
     let sandbox = setup.wait(host.sandbox().create())?;
     let mut extism = timed_by(setup, include_str!("../extism_call.py"), &[], CALLS / 20)?;
     let mut spawn = |_| time(|| Ok(Command::new("/bin/true").status()?));
@@ -53,7 +51,7 @@ pub(crate) fn hundred(setup: &Setup) -> Result<()> {
     let host_in = |home: &Path| Host::builder().state_dir(home).cache_dir(&cache);
     let installer = setup.wait(host_in(&full).build())?;
     for name in (1..100).map(|number| format!("h{number:04}")).chain(["hello".into()]) {
-        let mut wasm = HELLO.to_vec();
+        let mut wasm = setup.guest("hello")?;
         let at = wasm
             .windows(10)
             .position(|text| text == b"helloGreet")

@@ -19,14 +19,14 @@ use toolcell_agent::{Agent, Answer, Model, Provider, Reason, Session, Sessions};
 use crate::{
     download::peak,
     measure::{Samples, alternate, time},
-    plugins::{GREETED, HELLO, greet},
+    plugins::{GREETED, greet},
     report::{Target, Unit, line, row, row_in},
     setup::Setup,
 };
 
 /// An agent with all the bundled tools beside `hello`, that takes so many turns.
 pub(crate) fn open(setup: &Setup, model: impl Model, turns: usize) -> Result<(Host, Sessions)> {
-    let host = setup.wait(setup.builder()?.plugin_bytes("hello", HELLO).build())?;
+    let host = setup.wait(setup.builder()?.plugin_bytes("hello", setup.guest("hello")?).build())?;
     let agent =
         Agent::new("greeter").prompt("Greet.").model("instant").max_turns(turns.try_into()?);
     let sessions =

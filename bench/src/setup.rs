@@ -43,6 +43,12 @@ impl Setup {
         Ok(Host::builder().state_dir(self.dir()?).cache_dir(self.target.join("code-cache")))
     }
 
+    /// A component that `make bench` has built.
+    pub(crate) fn guest(&self, name: &str) -> Result<Vec<u8>> {
+        let file = self.target.join(format!("bench-guests/{name}.wasm"));
+        fs::read(&file).with_context(|| format!("no {}; run `make bench`", file.display()))
+    }
+
     /// A new, empty directory.
     pub(crate) fn dir(&self) -> Result<PathBuf> {
         Ok(tempfile::tempdir_in(&self.scratch)?.keep())
@@ -63,8 +69,6 @@ impl Setup {
         self.wait(self.host.call(sandbox, Call::new(tool, arguments)))
     }
 }
-
-pub(crate) const PROBE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/probe.wasm"));
 
 pub(crate) const FILE: &str = "notes.txt";
 

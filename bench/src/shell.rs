@@ -14,7 +14,7 @@ use toolcell::{Call, Host, MountMode, Sandbox};
 use crate::{
     measure::{alternate, time},
     report::{Target, headline, row},
-    setup::{PROBE, Setup, text},
+    setup::{Setup, text},
 };
 
 const FILES: usize = 2000;
@@ -183,7 +183,7 @@ pub(crate) fn python(setup: &Setup) -> Result<()> {
 
 pub(crate) fn wasi_files(setup: &Setup) -> Result<()> {
     let host = Host::builder().state_dir(setup.dir()?).cache_dir(setup.target.join("code-cache"));
-    let host = setup.wait(host.plugin_bytes("probe", PROBE).build())?;
+    let host = setup.wait(host.plugin_bytes("probe", setup.guest("probe")?).build())?;
     let sandbox =
         setup.wait(host.sandbox().mount(tree(setup, FILES)?, MountMode::Held).create())?;
     let read = |with_std: bool| {

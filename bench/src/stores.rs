@@ -15,7 +15,7 @@ use toolcell::{Call, Condition};
 use crate::{
     measure::{alternate, time},
     report::{Target, row},
-    setup::{PROBE, Setup},
+    setup::Setup,
 };
 
 /// It is killed when it is dropped.
@@ -70,7 +70,10 @@ pub(crate) fn redis(setup: &Setup) -> Result<()> {
 /// Pages of 100 start all over the store.
 pub(crate) fn listing(setup: &Setup) -> Result<()> {
     let page_of = |keys: usize| {
-        let host = setup.builder()?.plugin_bytes("probe", PROBE).grant("probe.stores=notes");
+        let host = setup
+            .builder()?
+            .plugin_bytes("probe", setup.guest("probe")?)
+            .grant("probe.stores=notes");
         let host = setup.wait(host.build())?;
         let sandbox = setup.wait(host.sandbox().create())?;
         for first in (0..keys).step_by(1000) {

@@ -15,7 +15,7 @@ use crate::{
     plugins::GREETED,
     report::{Target, Unit, row, row_in},
     sessions,
-    setup::{PROBE, Setup, text},
+    setup::{Setup, text},
     shell::{python_host, tree},
 };
 
@@ -77,7 +77,7 @@ fn shell(setup: &Setup, sandbox: &Sandbox, line: &str, lines: usize) -> Result<(
 }
 
 fn host_with(setup: &Setup, config: &str) -> Result<Host> {
-    setup.wait(setup.builder()?.plugin_bytes("probe", PROBE).config(config).build())
+    setup.wait(setup.builder()?.plugin_bytes("probe", setup.guest("probe")?).config(config).build())
 }
 
 fn read(setup: &Setup, size: usize) -> Result<Vec<f64>> {

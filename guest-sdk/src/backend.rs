@@ -38,7 +38,7 @@ pub use self::bindings::exports::toolcell::plugin::backend::{Entry, Expected, Pa
 #[allow(unsafe_code, missing_docs, unreachable_pub, clippy::all, reason = "generated")]
 pub mod bindings {
     wit_bindgen::generate!({
-        path: "../wit",
+        path: "wit",
         inline: "package toolcell:sdk; world exports { export toolcell:plugin/backend@0.1.0; }",
         additional_derives: [PartialEq, Eq],
         pub_export_macro: true,

@@ -1,22 +1,9 @@
 //! Builds the guests.
 
-#[path = "../../host/runtime/build/guests.rs"]
-mod guests;
+#[path = "../../host/guests/build/compile.rs"]
+mod compile;
 
 fn main() {
-    guests::build(
-        "guest",
-        &["conformance", "faulty", "hello", "probe", "program", "raw", "released-0-1", "stock"],
-        &[
-            "../../examples/hello",
-            "../released/0.1/plugin",
-            "conformance",
-            "faulty",
-            "probe",
-            "program",
-            "raw",
-            "stock",
-        ],
-        "../..",
-    );
+    let sources = ["bench/floor", "examples/hello", "tests/guests", "tests/released"];
+    compile::compile("../..".as_ref(), "tests", &sources);
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::BARE;
-use crate::setup::{FILE, PROBE, Setup, text};
+use crate::setup::{FILE, Setup, text};
 
 const ADMIN: &str = "the-admin-token-of-the-benchmark";
 
@@ -31,7 +31,7 @@ impl Served {
     /// With everything compiled. A call of the probe may take a second.
     pub(super) fn toolcell(setup: &Setup, config: &str) -> Result<Self> {
         let (home, probe) = (setup.dir()?, setup.dir()?.join("probe.wasm"));
-        fs::write(&probe, PROBE)?;
+        fs::write(&probe, setup.guest("probe")?)?;
         fs::write(
             home.join("config.toml"),
             format!("{config}\n[plugins.probe]\nsource = {probe:?}\ntimeout = '1s'"),

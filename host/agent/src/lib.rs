@@ -1,7 +1,7 @@
 //! Durable agent sessions on [`toolcell`].
 //!
 //! ```no_run
-#![doc = include_str!("../../../examples/agent.rs")]
+#![doc = include_str!("../examples/agent.rs")]
 //! ```
 //!
 //! A [`Session`] is a thread: an append-only list of what has happened. Sending a message,

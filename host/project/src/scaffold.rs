@@ -6,14 +6,12 @@ use std::{
 };
 
 use include_dir::{Dir, DirEntry, include_dir};
-use toml::{Table, Value};
 
 use crate::{Error, Project, Result, failed_at};
 
 static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
-static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../guest-sdk");
-static WIT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../wit");
-const WORKSPACE: &str = include_str!("../../../Cargo.toml");
+/// Links to the files of `guest-sdk`. Cargo packages no directory that has a `Cargo.toml` in it.
+static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sdk");
 
 /// Stands for the plugin's name in a template.
 const NAME: &str = "PLUGIN_NAME";
@@ -72,35 +70,41 @@ impl Project {
 }
 
 impl Template {
-    fn files(self) -> Vec<(PathBuf, String)> {
-        let (templates, sdk): (&[&str], &[&str]) = match self {
-            Self::Rust => (&["common", "tool", "rust"], &["Cargo.toml", "src", "macros"]),
-            Self::RustStore => (&["common", "rust", "store"], &["Cargo.toml", "src", "macros"]),
-            Self::Python => (&["common", "tool", "python"], &["python"]),
-            Self::JavaScript => (&["common", "tool", "js"], &["js"]),
+    /// Each file of a new project, with its text. A later one replaces an earlier one of its path.
+    fn files(self) -> Vec<(PathBuf, &'static str)> {
+        const RUST_SDK: &[(&str, &str)] = &[
+            ("Cargo.toml", "sdk/Cargo.toml"),
+            ("macros", "sdk/macros"),
+            ("src", "sdk/src"),
+            ("wit", "sdk/wit"),
+        ];
+        let (templates, sdk) = match self {
+            Self::Rust => (["common", "tool", "rust"], RUST_SDK),
+            Self::RustStore => (["common", "rust", "store"], RUST_SDK),
+            Self::Python => (["common", "tool", "python"], &[("python", "sdk")][..]),
+            Self::JavaScript => (["common", "tool", "js"], &[("js", "sdk")][..]),
         };
-        // A later template's file replaces an earlier one's. `.in` keeps tools from taking one for ours.
-        let own = templates.iter().flat_map(|template| {
-            all(&TEMPLATES).into_iter().filter_map(move |(path, text)| {
-                let path = path.strip_prefix(template).ok()?.to_str()?;
-                Some((path.strip_suffix(".in").unwrap_or(path).into(), text.into()))
-            })
-        });
-        let sdk =
-            all(&SDK).into_iter().filter(|(path, _)| sdk.iter().any(|part| path.starts_with(part)));
-        let sdk = sdk.map(|(path, text)| {
-            let inside = path.strip_prefix("python").or(path.strip_prefix("js")).unwrap_or(path);
-            let text = if path.ends_with("Cargo.toml") {
-                standalone(text).expect("the SDK's manifests are sound")
-            } else {
-                text.into()
-            };
-            (Path::new("sdk").join(inside), text)
-        });
-        let wit =
-            all(&WIT).into_iter().map(|(path, text)| (Path::new("wit").join(path), text.into()));
-        own.chain(sdk).chain(wit).collect()
+        let mut files = Vec::new();
+        for template in templates {
+            files.extend(moved(&TEMPLATES, template, ""));
+        }
+        for (from, to) in sdk {
+            files.extend(moved(&SDK, from, to));
+        }
+        files.extend(moved(&SDK, "wit", "wit"));
+        files
     }
+}
+
+/// The files at or beneath `from`, with paths that start with `to` instead. The suffix `.in`, which
+/// keeps build tools from taking a manifest for one of ours, is removed.
+fn moved(dir: &'static Dir<'static>, from: &str, to: &str) -> Vec<(PathBuf, &'static str)> {
+    let relocate = |(path, text): (&Path, &'static str)| {
+        let path = path.to_str()?;
+        let inside = Path::new(path.strip_suffix(".in").unwrap_or(path)).strip_prefix(from).ok()?;
+        Some((Path::new(to).iter().chain(inside).collect(), text))
+    };
+    all(dir).into_iter().filter_map(relocate).collect()
 }
 
 /// The text files at any depth.
@@ -112,28 +116,4 @@ fn all(dir: &'static Dir<'static>) -> Vec<(&'static Path, &'static str)> {
         }
     });
     files.collect()
-}
-
-/// A manifest with all that it inherits from toolcell's workspace written out.
-fn standalone(manifest: &str) -> Option<String> {
-    let (mut manifest, root): (Table, Table) = (manifest.parse().ok()?, WORKSPACE.parse().ok()?);
-    manifest.remove("lints");
-    for section in ["package", "dependencies"] {
-        for (key, value) in manifest.get_mut(section)?.as_table_mut()? {
-            let Some(mut own) =
-                value.as_table().filter(|own| own.contains_key("workspace")).cloned()
-            else {
-                continue;
-            };
-            own.remove("workspace");
-            *value = match root.get("workspace")?.get(section)?.get(key.as_str())?.clone() {
-                plain if own.is_empty() => plain,
-                Value::Table(shared) => shared.into_iter().chain(own).collect::<Table>().into(),
-                version => {
-                    own.into_iter().chain([("version".into(), version)]).collect::<Table>().into()
-                }
-            };
-        }
-    }
-    Some(manifest.to_string().replace("guest-sdk/macros", "macros"))
 }

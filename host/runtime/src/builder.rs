@@ -18,7 +18,7 @@ use crate::{
     load::Loader,
     net::{Network, SecretCallback},
     package::{Shelf, pull_pinned},
-    plugin::SHELL,
+    plugin::{Bundle, SHELL},
     python::{self, PYTHON},
     registry::{Configured, Plugins, Registry, Tools},
     roster::Roster,
@@ -43,6 +43,7 @@ pub struct HostBuilder {
     pub(crate) roster: Roster,
     commands: BTreeMap<String, CommandConfig>,
     skill_dirs: Vec<PathBuf>,
+    bundle: Bundle,
     native_tools: Vec<NativeTool>,
     secrets: Option<SecretCallback>,
     on_compile: Option<OnCompile>,
@@ -89,6 +90,12 @@ impl HostBuilder {
     pub fn plugin_bytes(mut self, name: impl Into<String>, wasm: impl Into<Vec<u8>>) -> Self {
         self.roster.components.insert(name.into(), Ok(wasm.into()));
         self
+    }
+
+    /// Takes the bundled plugins from `toolcell_guests::file`, in a program that has turned off the
+    /// cargo feature `bundled`. With `|_| None`, the host has no bundled plugins.
+    pub fn bundle(self, file: fn(&str) -> Option<&'static [u8]>) -> Self {
+        Self { bundle: Bundle(file), ..self }
     }
 
     /// Adds a function of yours as a tool.
@@ -221,6 +228,7 @@ impl HostBuilder {
             config: &config,
             engine: &engine,
             network: &network,
+            bundle: self.bundle,
             tools: Tools::default(),
             commands: BTreeMap::new(),
         };

@@ -4,7 +4,7 @@
 //! what it was granted, and either commits whole or leaves no trace.
 //!
 //! ```
-#![doc = include_str!("../../../examples/embed.rs")]
+#![doc = include_str!("../examples/embed.rs")]
 //! ```
 //!
 //! A [`Host`] holds the plugins and the state. A [`Sandbox`] is the filesystem that tools work in,

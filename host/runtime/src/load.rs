@@ -11,7 +11,7 @@ use crate::{
     grant::Rights,
     net::Network,
     plugin::{
-        ATTACHMENTS, BUNDLED, Description, FETCH, Plugin, Role, SHELL, Source, bundled_backend,
+        ATTACHMENTS, BUNDLED, Bundle, Description, FETCH, NOT_BUNDLED, Plugin, Role, SHELL, Source,
     },
     python::PYTHON,
     registry::Tools,
@@ -29,6 +29,7 @@ pub(crate) struct Loader<'a> {
     pub(crate) config: &'a Config,
     pub(crate) engine: &'a Engine,
     pub(crate) network: &'a Network,
+    pub(crate) bundle: Bundle,
     pub(crate) tools: Tools,
     pub(crate) commands: Commands,
 }
@@ -52,10 +53,17 @@ impl Loader<'_> {
     pub(crate) fn bundled(&mut self) -> Result<()> {
         let added = Vec::from_iter(self.commands.keys().map(String::as_str)).join(", ");
         for bundled in &BUNDLED {
-            let (name, config) = (bundled.name, &self.config.plugins[bundled.name]);
-            let plugin =
-                Plugin::new(name, Role::Tools, (bundled.source)(), config, self.engine.limits());
-            let tools = plugin.tools(Description::parse(bundled.description.as_bytes())?);
+            let name = bundled.name;
+            let config = &self.config.plugins[name];
+            let Some((source, description)) =
+                self.bundle.source(name).zip(self.bundle.description(name))
+            else {
+                // Commands ask for the shell by name, and are told why it is missing.
+                self.tools.unlisted.extend([(SHELL.into(), NOT_BUNDLED.into())]);
+                continue;
+            };
+            let plugin = Plugin::new(name, Role::Tools, source, config, self.engine.limits());
+            let tools = plugin.tools(Description::parse(description)?);
             let unlisted = match self.network.check(config.connections()) {
                 Err(error) => {
                     self.failed(&format!("the plugin `{name}`"), None, &error);
@@ -117,8 +125,8 @@ impl Loader<'_> {
                 continue;
             };
             let load = async {
-                let source = match bundled_backend(store.backend()) {
-                    Some(source) => source,
+                let source = match self.bundle.backend(store.backend()) {
+                    Some(source) => source?,
                     None => {
                         let source =
                             Source::of(granted, components.get(store.backend()).cloned(), limits)?;

@@ -18,12 +18,12 @@ pub(crate) const PYTHON: &str = "python";
 const BUILDER: &str = "componentize-py==0.25.1";
 
 const SOURCES: [(&str, &str); 6] = [
-    ("toolcell_system.py", include_str!("../../../plugins/python/toolcell_system.py")),
-    ("fs.wit", concat!("package toolcell:plugin@0.1.0;\n", include_str!("../../../wit/fs.wit"))),
-    ("toolcell_modes.py", include_str!("../../../plugins/python/toolcell_modes.py")),
-    ("python.wit", include_str!("../../../plugins/python/python.wit")),
-    ("toolcell_python.py", include_str!("../../../plugins/python/toolcell_python.py")),
-    ("toolcell_stdlib.py", include_str!("../../../plugins/python/toolcell_stdlib.py")),
+    ("toolcell_system.py", include_str!("../python/toolcell_system.py")),
+    ("fs.wit", concat!("package toolcell:plugin@0.1.0;\n", include_str!("../wit/fs.wit"))),
+    ("toolcell_modes.py", include_str!("../python/toolcell_modes.py")),
+    ("python.wit", include_str!("../python/python.wit")),
+    ("toolcell_python.py", include_str!("../python/toolcell_python.py")),
+    ("toolcell_stdlib.py", include_str!("../python/toolcell_stdlib.py")),
 ];
 
 pub(crate) fn installed_at(state_dir: &Path) -> PathBuf {

@@ -22,4 +22,4 @@ pub const PROGRAM: &str = concat!(env!("OUT_DIR"), "/program.wasm");
 pub const STOCK: &str = concat!(env!("OUT_DIR"), "/stock.wasm");
 
 /// A tool and a backend, built against the WIT of 0.1.
-pub const RELEASED_0_1: &str = concat!(env!("OUT_DIR"), "/released_0_1.wasm");
+pub const RELEASED_0_1: &str = concat!(env!("OUT_DIR"), "/released-0-1.wasm");

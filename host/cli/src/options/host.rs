@@ -18,6 +18,14 @@ const CONFIG_CHECKS: [layers::ConfigCheck; 3] =
         toolcell_telegram::Channel::is_configured(host).map(drop)
     }];
 
+/// Starts every host of this program, with the bundled plugins if the build has them.
+pub(crate) fn host_builder() -> HostBuilder {
+    cfg_select! {
+        feature = "bundled" => { Host::builder().bundle(toolcell_guests::file) }
+        _ => { Host::builder() }
+    }
+}
+
 #[derive(Args)]
 pub(crate) struct ConfigOption {
     /// The config file [default: config.toml in TOOLCELL_HOME]
@@ -27,7 +35,7 @@ pub(crate) struct ConfigOption {
 
 impl ConfigOption {
     pub(crate) fn builder(&self) -> HostBuilder {
-        let builder = Host::builder().clustered().on_compile(terminal::compile_progress());
+        let builder = host_builder().clustered().on_compile(terminal::compile_progress());
         let builder = layers::with_config_checks(builder, &CONFIG_CHECKS);
         self.config.iter().fold(builder, |builder, file| builder.config_file(expand_home(file)))
     }

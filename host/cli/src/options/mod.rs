@@ -12,7 +12,7 @@ use clap::Args;
 use toolcell::layers::Time;
 
 pub(crate) use self::{
-    host::{ConfigOption, HostOptions, SkillOptions},
+    host::{ConfigOption, HostOptions, SkillOptions, host_builder},
     sandbox::SandboxOptions,
 };
 

@@ -11,7 +11,11 @@ use toolcell::{Case, Host, HostBuilder, Package, Tool};
 use toolcell_project::{Project, Template};
 
 use super::{Kind, Language};
-use crate::{Usage, options::ConfigOption, store, terminal};
+use crate::{
+    Usage,
+    options::{ConfigOption, host_builder},
+    store, terminal,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Test {
@@ -46,7 +50,7 @@ pub(super) fn new(dir: &Path, language: Language, kind: Kind) -> Result<()> {
 
 pub(super) async fn build(dir: &Path) -> Result<()> {
     let file = Project::find(dir)?.build()?;
-    let package = open(Host::builder().on_compile(terminal::compile_progress()), &file).await?;
+    let package = open(host_builder().on_compile(terminal::compile_progress()), &file).await?;
     let tools = package.tools();
     let what = match Vec::from_iter(tools.iter().map(Tool::name)).join(", ") {
         _ if package.is_backend() => "a store's backend".into(),
@@ -76,7 +80,7 @@ pub(super) async fn test(Test { mut paths, mut plugin, update, config }: Test) -
     {
         let name = package.name();
         let own = format!("stores.test = {{ backend = '{name}', files = 'write' }}");
-        let host = Host::builder().in_memory().config(own).plugin(file).build().await?;
+        let host = host_builder().in_memory().config(own).plugin(file).build().await?;
         return store::check(&host.sandbox().store("test").await?, "test").await;
     }
     if paths.is_empty() {

@@ -30,7 +30,7 @@ use crate::{
 #[allow(unsafe_code, unreachable_pub, clippy::all, clippy::restriction, reason = "generated")]
 pub(crate) mod bindings {
     wasmtime::component::bindgen!({
-        path: "../../wit",
+        path: "wit",
         world: "tool",
         imports: { "toolcell:plugin/context": trappable, default: async | trappable },
         exports: { default: async },
@@ -50,7 +50,7 @@ pub(crate) mod bindings {
 pub(crate) mod backend_bindings {
     // Its imports are among a tool's.
     wasmtime::component::bindgen!({
-        path: "../../wit",
+        path: "wit",
         inline: "package toolcell:host; world store-backend { export toolcell:plugin/backend@0.1.0; }",
         exports: { default: async },
     });

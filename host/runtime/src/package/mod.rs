@@ -1,11 +1,12 @@
 //! A component before it is a host's plugin: looking at it, installing it and publishing it.
 
+#[cfg_attr(not(feature = "oci"), path = "no_oci.rs")]
 mod oci;
 mod shelf;
 
 use std::{collections::BTreeSet, fmt, path::Path, sync::Arc};
 
-pub(crate) use oci::{OCI, pull_pinned};
+pub(crate) use oci::pull_pinned;
 use sha2::{Digest, Sha256};
 pub use shelf::Installation;
 pub(crate) use shelf::{Entry, Shelf};
@@ -16,6 +17,8 @@ use crate::{
     plugin::{Description, Outline, Plugin, Role, Source, check_plugin_name, fault, name_of},
     tool::is_plain,
 };
+
+pub(crate) const OCI: &str = "oci://";
 
 /// How far a pull or a push has come, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

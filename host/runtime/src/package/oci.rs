@@ -18,15 +18,13 @@ use oci_client::{
 };
 use serde_json::json;
 
-use super::{Shelf, Transfer, sha256, shelf, verify};
+use super::{OCI, Shelf, Transfer, sha256, shelf, verify};
 use crate::{
     Error, ErrorKind, Result,
     config::Limits,
     net::causes,
     plugin::{Outline, check_size, fault},
 };
-
-pub(crate) const OCI: &str = "oci://";
 
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 const LAYER: &str = "application/wasm";

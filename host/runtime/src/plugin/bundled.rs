@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 
 use super::Source;
-use crate::config::{COMMAND, FILES, REDIS};
+use crate::{
+    Error, ErrorKind, Result,
+    config::{COMMAND, FILES, REDIS},
+};
 
 /// The name of the shell, as a plugin, a tool and a command.
 pub(crate) const SHELL: &str = "bash";
@@ -14,54 +17,63 @@ pub(crate) const FETCH: &str = "fetch";
 /// The name of a plugin whose tools are never listed: a session offers them when it has attachments.
 pub(crate) const ATTACHMENTS: &str = "attachments";
 
-/// The digest is taken at build time, so that finding the compiled code reads none of the component.
-macro_rules! embedded {
-    ($name:literal) => {
-        Source::Bytes(
-            Cow::Borrowed(include_bytes!(concat!(env!("OUT_DIR"), "/toolcell_", $name, ".wasm"))),
-            (*include_bytes!(concat!(env!("OUT_DIR"), "/toolcell_", $name, ".digest"))).into(),
-        )
-    };
-}
-
+/// A bundled plugin that has tools.
 pub(crate) struct Bundled {
     pub(crate) name: &'static str,
-    pub(crate) source: fn() -> Source,
-    /// What its `describe` returns, committed so that listing the tools compiles nothing.
-    pub(crate) description: &'static str,
     /// Its keys under `[plugins.NAME]`, unless the operator sets them.
     pub(crate) defaults: &'static str,
 }
 
-macro_rules! bundled {
-    ($name:literal, $defaults:literal) => {
-        Bundled {
-            name: $name,
-            source: || embedded!($name),
-            description: include_str!(concat!("../../../../plugins/", $name, "/tools.json")),
-            defaults: $defaults,
-        }
-    };
-}
+pub(crate) static BUNDLED: [Bundled; 5] = [
+    Bundled { name: "files", defaults: "files = 'write'" },
+    Bundled { name: "store", defaults: "stores = ['memory']" },
+    Bundled {
+        name: SHELL,
+        defaults: "files = 'write' \n tools = ['*'] \n commands = ['*'] \n timeout = 120",
+    },
+    Bundled { name: FETCH, defaults: "files = 'write' \n timeout = 120" },
+    Bundled { name: ATTACHMENTS, defaults: "files = 'write' \n stores = ['attachments']" },
+];
 
-pub(crate) fn backend(name: &str) -> Option<Source> {
-    match name {
-        FILES => Some(embedded!("backend_files")),
-        REDIS => Some(embedded!("backend_redis")),
-        COMMAND => Some(embedded!("backend_command")),
-        _ => None,
+/// Looks up the bundled plugins' files by name, as `toolcell_guests::file` does.
+#[derive(Clone, Copy)]
+pub(crate) struct Bundle(pub(crate) fn(&str) -> Option<&'static [u8]>);
+
+impl Default for Bundle {
+    fn default() -> Self {
+        cfg_select! {
+            feature = "bundled" => { Self(toolcell_guests::file) }
+            _ => { Self(|_| None) }
+        }
     }
 }
 
-pub(crate) static BUNDLED: [Bundled; 5] = [
-    bundled!("files", "files = 'write'"),
-    bundled!("store", "stores = ['memory']"),
-    bundled!("bash", "files = 'write' \n tools = ['*'] \n commands = ['*'] \n timeout = 120"),
-    bundled!("fetch", "files = 'write' \n timeout = 120"),
-    bundled!("attachments", "files = 'write' \n stores = ['attachments']"),
-];
+impl Bundle {
+    pub(crate) fn source(self, plugin: &str) -> Option<Source> {
+        let wasm = self.0(&format!("{plugin}.wasm"))?;
+        let digest = blake3::Hash::from_slice(self.0(&format!("{plugin}.blake3"))?).ok()?;
+        Some(Source::Bytes(Cow::Borrowed(wasm), digest))
+    }
 
-#[cfg(test)]
+    /// What the plugin's `describe` returns. It is stored so that listing tools compiles nothing.
+    pub(crate) fn description(self, plugin: &str) -> Option<&'static [u8]> {
+        self.0(&format!("{plugin}.json"))
+    }
+
+    /// Returns `None` if `name` is not one of the bundled store backends.
+    pub(crate) fn backend(self, name: &str) -> Option<Result<Source>> {
+        if ![FILES, REDIS, COMMAND].contains(&name) {
+            return None;
+        }
+        let missing = || Error::new(ErrorKind::NotSupported, NOT_BUNDLED);
+        Some(self.source(&format!("backend-{name}")).ok_or_else(missing))
+    }
+}
+
+pub(crate) const NOT_BUNDLED: &str =
+    "this build has no bundled plugins; build toolcell with the cargo feature `bundled`";
+
+#[cfg(all(test, feature = "bundled"))]
 mod tests {
     use std::{env, fs, path::PathBuf};
 
@@ -86,7 +98,7 @@ mod tests {
             let plugin = Plugin::new(
                 bundled.name,
                 Role::Tools,
-                (bundled.source)(),
+                Bundle::default().source(bundled.name).unwrap(),
                 &PluginConfig::default(),
                 &limits,
             );
@@ -99,7 +111,8 @@ mod tests {
                 )
                 .unwrap();
             } else {
-                let committed: Value = serde_json::from_str(bundled.description).unwrap();
+                let committed = Bundle::default().description(bundled.name).unwrap();
+                let committed: Value = serde_json::from_slice(committed).unwrap();
                 assert_eq!(actual, committed, "run `make descriptions`");
             }
         }

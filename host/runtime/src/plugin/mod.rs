@@ -8,7 +8,7 @@ mod source;
 
 use std::{borrow::Cow, env, fmt, path::Path, sync::Arc, time::Duration};
 
-pub(crate) use bundled::{ATTACHMENTS, BUNDLED, FETCH, SHELL, backend as bundled_backend};
+pub(crate) use bundled::{ATTACHMENTS, BUNDLED, Bundle, FETCH, NOT_BUNDLED, SHELL};
 pub(crate) use describe::{Declared, Description};
 pub(crate) use inspect::{Outline, check_imports};
 pub(crate) use source::{Source, check_size};

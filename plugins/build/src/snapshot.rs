@@ -8,14 +8,15 @@ use wasm_encoder::{ComponentSectionId, ConstExpr, DataSection, Encode, SectionId
 use wasmi::{Caller, Engine, Extern, ExternType, Linker, Module, Store, Val};
 use wasmparser::BinaryReader;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use crate::Result;
 
 /// The linker puts the stack first, and the data after it.
 const STACK: usize = 1 << 20;
 
 pub(crate) fn prepare(component: &[u8]) -> Result<Vec<u8>> {
     replace_section(component, ComponentSectionId::CoreModule as u8, |module| {
-        let (mut data, mut encoded) = (DataSection::new(), Vec::new());
+        let mut data = DataSection::new();
+        let mut encoded = Vec::new();
         data.active(0, &ConstExpr::i32_const(STACK as i32), prepared_memory(module)?);
         data.encode(&mut encoded);
         replace_section(module, SectionId::Data as u8, |_| Ok(content(&encoded)?.0.to_vec()))
@@ -25,7 +26,8 @@ pub(crate) fn prepare(component: &[u8]) -> Result<Vec<u8>> {
 /// From the end of the stack to the last byte that is not zero.
 fn prepared_memory(module: &[u8]) -> Result<Vec<u8>> {
     let engine = Engine::default();
-    let (module, mut store) = (Module::new(&engine, module)?, Store::new(&engine, ()));
+    let module = Module::new(&engine, module)?;
+    let mut store = Store::new(&engine, ());
     let mut linker = Linker::new(&engine);
     for import in module.imports() {
         let ExternType::Func(signature) = import.ty() else { continue };
@@ -42,7 +44,8 @@ fn prepared_memory(module: &[u8]) -> Result<Vec<u8>> {
         instance.get_typed_func::<(), ()>(&store, export)?.call(&mut store, ())?;
         Result::Ok(memory.data(&store)[STACK..].to_vec())
     };
-    let (seeded, mut prepared) = (after("seed")?, after("prepare")?);
+    let seeded = after("seed")?;
+    let mut prepared = after("prepare")?;
     if prepared.len() != blank.len() {
         return Err("its set-up needs more than the initial heap".into());
     }

@@ -1,0 +1,110 @@
+//! Compiles guests for `wasm32-wasip2` and writes them to a directory.
+//!
+//! `toolcell-guest-build bundled DIR` writes the files that the crate `toolcell-guests` embeds.
+//! `toolcell-guest-build tests DIR` writes the guests that tests and benchmarks run.
+
+mod snapshot;
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The bundled plugins that have tools, except the shell. Each is the package `toolcell-NAME`, in
+/// the directory `NAME`.
+const PLUGINS: [&str; 4] = ["attachments", "fetch", "files", "store"];
+const SHELL: &str = "bash";
+const BACKENDS: [&str; 3] = ["backend-command", "backend-files", "backend-redis"];
+
+const TEST_GUESTS: [&str; 8] =
+    ["conformance", "faulty", "floor", "hello", "probe", "program", "raw", "stock"];
+const RELEASED_PLUGINS: [&str; 1] = ["released-0-1"];
+
+/// SIMD speeds up searching. A heap from the start saves the two system calls of growing a memory.
+const RUSTFLAGS: [&str; 2] = ["-Ctarget-feature=+simd128", "-Clink-arg=--initial-heap=2097152"];
+
+/// Link-time optimisation would spend minutes on the shell after every change.
+const WITHOUT_LTO: [&str; 2] =
+    ["--config=profile.release.lto=false", "--config=profile.release.codegen-units=4"];
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    match &arguments[..] {
+        [group, out] if group == "bundled" => build_bundled(Path::new(out)),
+        [group, out] if group == "tests" => build_test_guests(Path::new(out)),
+        _ => Err("usage: toolcell-guest-build bundled|tests DIR".into()),
+    }
+}
+
+fn build_bundled(out: &Path) -> Result<()> {
+    fs::create_dir_all(out)?;
+    let names = [&PLUGINS[..], &BACKENDS[..]].concat();
+    let packages: Vec<String> = names.iter().map(|name| format!("toolcell-{name}")).collect();
+    for (name, wasm) in names.iter().zip(compile("plugins", &packages, &[])?) {
+        write_with_digest(out, name, &wasm)?;
+    }
+
+    let shell = compile("plugins", &[format!("toolcell-{SHELL}")], &WITHOUT_LTO)?.remove(0);
+    write_with_digest(out, SHELL, &snapshot::prepare(&shell)?)?;
+
+    for name in PLUGINS.into_iter().chain([SHELL]) {
+        let description = repository().join("plugins").join(name).join("tools.json");
+        fs::copy(description, out.join(format!("{name}.json")))?;
+    }
+    Ok(())
+}
+
+/// The host finds compiled code by the digest, so it need not read the component at start.
+fn write_with_digest(out: &Path, name: &str, wasm: &[u8]) -> Result<()> {
+    fs::write(out.join(format!("{name}.wasm")), wasm)?;
+    fs::write(out.join(format!("{name}.blake3")), blake3::hash(wasm).as_bytes())?;
+    Ok(())
+}
+
+fn build_test_guests(out: &Path) -> Result<()> {
+    fs::create_dir_all(out)?;
+    for (workspace, packages) in
+        [("plugins", &TEST_GUESTS[..]), ("tests/released", &RELEASED_PLUGINS[..])]
+    {
+        for (package, wasm) in packages.iter().zip(compile(workspace, packages, &[])?) {
+            fs::write(out.join(format!("{package}.wasm")), wasm)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns the component of each package, in order.
+fn compile(
+    workspace: &str,
+    packages: &[impl AsRef<str>],
+    options: &[&str],
+) -> Result<Vec<Vec<u8>>> {
+    // This program is TARGET/debug/NAME, and the guests share its target directory.
+    let program = env::current_exe()?;
+    let target_dir = program.ancestors().nth(2).ok_or("run this with `cargo run`")?;
+    let status = Command::new(env::var_os("CARGO").ok_or("run this with `cargo run`")?)
+        .current_dir(repository().join(workspace))
+        .args(["build", "--locked", "--release", "--target=wasm32-wasip2", "--target-dir"])
+        .arg(target_dir)
+        .args(options)
+        .args(packages.iter().map(|package| format!("--package={}", package.as_ref())))
+        .env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS.join("\x1f"))
+        .status()?;
+    if !status.success() {
+        return Err("the guests did not build; if the target is missing, \
+                    run `rustup target add wasm32-wasip2`"
+            .into());
+    }
+
+    let built = target_dir.join("wasm32-wasip2/release");
+    let file_name = |package: &str| format!("{}.wasm", package.replace('-', "_"));
+    packages.iter().map(|package| Ok(fs::read(built.join(file_name(package.as_ref())))?)).collect()
+}
+
+/// Read when the program runs, since checkouts that share a target directory share this program.
+fn repository() -> PathBuf {
+    PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("../..")
+}
