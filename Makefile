@@ -51,6 +51,7 @@ test-cluster: wasm-target
 lint: wasm-target
 	cargo fmt --all --check
 	cargo fmt --all --check --manifest-path plugins/Cargo.toml
+	cargo run --locked --package xtask
 	cargo clippy $(ALL) --features toolcell-fuzz/libfuzzer --all-targets -- -D warnings
 	cargo clippy --locked --package toolcell-cli --no-default-features -- -D warnings
 	cargo clippy $(PLUGINS) $(WASM_ONLY) -- -D warnings

@@ -4,7 +4,7 @@ use std::{fs, io::Cursor};
 
 use toolcell::{Error, Sandbox};
 
-use crate::{fs_model::view, support::*};
+use crate::support::*;
 
 fn import(cell: &Cell, archive: impl Into<Vec<u8>>) -> Result<Sandbox, Error> {
     Cell::wait(cell.host.sandbox().import(Cursor::new(archive.into())))

@@ -1,37 +1,26 @@
-//! Black-box tests of the `toolcell` binary and library.
+//! Tests of the whole product: the `toolcell` binary, the bundled plugins, and sessions on one
+//! machine and in a cluster. A crate's own tests are in its directory.
 
 mod support;
 
-mod apply;
 mod archive;
-mod arguments;
 mod backends;
 mod cli;
 mod clients;
 mod cluster;
 mod config;
-mod diff;
 mod edit;
 mod encodings;
 mod faults;
-mod fs_model;
-mod fs_ops;
 mod fuzz;
-mod grants;
 mod guards;
-mod history;
-mod history_model;
 mod inputs;
-mod isolation;
 mod limits;
-mod loading;
 mod manual;
 mod mcp;
-mod mounts;
-mod named;
-mod nested;
 mod network;
 mod plugins;
+mod processes;
 mod python;
 mod read;
 mod release;
@@ -42,10 +31,11 @@ mod serve;
 mod sessions;
 mod shell;
 mod skills;
-mod spill;
-mod store;
 mod telegram;
-mod transactions;
 mod upkeep;
 mod user_edits;
-mod wasi;
+
+/// What every host of these tests starts from.
+fn host_builder() -> toolcell::HostBuilder {
+    toolcell_cluster::Clustered::clustered(toolcell::Host::builder())
+}

@@ -142,3 +142,41 @@ fn on_a_terminal_a_diff_has_colour_and_no_control_characters() {
         assert!(!shown.is_empty() && !shown.contains(['\x1b', '\0']), "{shown:?}");
     }
 }
+
+#[test]
+fn even_a_forced_apply_obeys_today_s_guards() {
+    let cell = World::new().mount(Held);
+    cell.all(json!([["write", "app", ""], ["write", "lib", ""], ["write", "Makefile", ""]]));
+    cell.write("app/.env", "KEY=1");
+    cell.write("lib/.git/config", "");
+    let before = cell.on_disk();
+    assert_has!(cell.apply(Apply::new().force(true).path("app")).unwrap_err(), "hidden");
+    assert_has!(cell.apply(Apply::new().force(true).path("lib")).unwrap_err(), "protected");
+    fs::write(cell.home.join("config.toml"), "sandbox.protected = ['Makefile']").unwrap();
+    assert_has!(cell.cli(&["sandbox", "apply", "Makefile"]).fails(1), "protected");
+    assert_eq!(cell.on_disk(), before);
+}
+
+#[test]
+fn a_diff_shows_what_apply_would_do_to_the_directory_as_it_is_now() {
+    let cell = World::new()
+        .file("merges", "1\n2\n3\n")
+        .file("conflicts", "1\n")
+        .file("agrees", "1\n")
+        .mount(Held);
+    cell.all(json!([
+        ["write", "merges", "A\n2\n3\n"],
+        ["write", "conflicts", "A\n"],
+        ["write", "agrees", "A\n"]
+    ]));
+    for (path, text) in [("merges", "1\n2\nU\n"), ("conflicts", "U\n"), ("agrees", "A\n")] {
+        cell.write(path, text);
+    }
+    let ran = cell.cli(&["sandbox", "diff"]);
+    assert_has!(ran.stderr, r#""conflicts" conflicts"#, r#""merges" has changed on the host too"#);
+    cell.git_apply(ran.ok().as_bytes());
+    assert_eq!(
+        ["merges", "conflicts", "agrees"].map(|path| cell.text(path)),
+        ["A\n2\nU\n", "A\n", "A\n"]
+    );
+}

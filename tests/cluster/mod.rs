@@ -13,9 +13,13 @@ use std::process::Command;
 
 use toolcell::{Host, Sandbox};
 use toolcell_agent::{Agent, Answer, Input, Reason, Session, Sessions, Status};
+use toolcell_cluster::Clustered;
 
 use crate::{
-    sessions::provider::{Api, Provider, Reply},
+    sessions::{
+        provider::{Api, Provider, Reply},
+        worker::LocalWorker,
+    },
     support::*,
 };
 

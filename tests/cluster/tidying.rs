@@ -69,7 +69,7 @@ fn workers_collect_by_themselves_and_spare_threads() {
         .unwrap()
     };
     let own = sessions(&one.host);
-    let _staff = Staff::of(&own);
+    let _worker = LocalWorker::of(&own);
     let session = Cell::wait(own.session("main").id("talk").create()).unwrap();
     Cell::wait(session.run().message("go").into_future()).unwrap();
     let pages = world.keys("objects");
@@ -129,7 +129,7 @@ fn workers_let_idle_sessions_expire() {
     Cell::wait(unread.send("later")).unwrap();
     Cell::wait(sessions.tenant("acme").unwrap().session("default").create()).unwrap();
     assert_eq!(world.keys("threads"), 2);
-    let _staff = Staff::of(&sessions);
+    let _worker = LocalWorker::of(&sessions);
     eventually("one expires", || world.keys("threads") + world.keys("threads-by-age") == 2);
     assert_eq!(Cell::wait(sessions.list(None, 9)).unwrap(), ["unread"]);
 }

@@ -110,7 +110,7 @@ fn replay(history: &Value, name: &str) {
 fn staged(
     world: &World,
     answer: fn(&Request, usize) -> Answer,
-) -> (Staff, Session, Sessions, Cell) {
+) -> (LocalWorker, Session, Sessions, Cell) {
     let machine = world.machine("[sessions]\nwait = '3s'");
     let model = move |request: Request| {
         let turn =
@@ -128,7 +128,7 @@ fn staged(
     let sessions = Cell::wait(builder.build()).unwrap();
     let session =
         Cell::wait(sessions.session("main").id("talk").sandbox(&machine.sandbox).create()).unwrap();
-    (Staff::of(&sessions), session, sessions, machine)
+    (LocalWorker::of(&sessions), session, sessions, machine)
 }
 
 fn fixtures() -> PathBuf {
@@ -138,7 +138,7 @@ fn fixtures() -> PathBuf {
 #[test]
 fn a_history_has_activities_signals_timers_and_a_child_but_no_content() {
     let world = World::new();
-    let (_staff, session, _, _machine) =
+    let (_worker, session, _, _machine) =
         staged(&world, |request, turn| match (request.system.as_deref(), turn) {
             (Some("main"), 0 | 3) => Answer::new()
                 .text(PRIVATE)
@@ -189,7 +189,7 @@ fn the_recorded_histories_replay_and_one_that_is_changed_does_not() {
 #[test]
 fn a_long_run_continues_as_new() {
     let world = World::new();
-    let (_staff, _, sessions, _machine) = staged(&world, |_, turn| match turn {
+    let (_worker, _, sessions, _machine) = staged(&world, |_, turn| match turn {
         ..90 => Answer::new().call("run", json!({ "steps": [["append", "log", "x"]] })),
         90 => Answer::new().call("read_file", json!({ "path": "log" })),
         _ => Answer::new().text("done"),
@@ -224,7 +224,7 @@ fn a_worker_has_no_more_under_way_than_its_steps() {
     let agent = Agent::new("main").prompt("Work.").model("held");
     let sessions = Sessions::builder(&machine.host).clustered().agent(agent).model("held", model);
     let sessions = Cell::wait(sessions.build()).unwrap();
-    let _staff = Staff::of(&sessions);
+    let _worker = LocalWorker::of(&sessions);
     let runs = [(); 3].map(|()| {
         let session = Cell::wait(sessions.session("main").create()).unwrap();
         Cell::spawn(async move { session.run().message("go").await })
@@ -266,7 +266,7 @@ fn a_run_that_a_worker_cannot_start_says_so_in_the_events() {
     let whole = builder().agent(main()).model("script", async |_| Ok(Answer::new().text("done")));
     let whole = Cell::wait(whole.build()).unwrap();
     for (lacking, why) in [(builder(), "no agent `main`"), (builder().agent(main()), "script")] {
-        let staff = Staff::of(&Cell::wait(lacking.build()).unwrap());
+        let worker = LocalWorker::of(&Cell::wait(lacking.build()).unwrap());
         let session = Cell::wait(whole.session("main").create()).unwrap();
         assert_has!(Cell::wait(session.run().message("go").into_future()).unwrap_err(), why);
         let events = json!(Cell::wait(session.events(None, 9)).unwrap());
@@ -274,8 +274,8 @@ fn a_run_that_a_worker_cannot_start_says_so_in_the_events() {
         assert_eq!(events.as_array().unwrap().len(), 2);
         assert_eq!(Cell::wait(session.info()).unwrap().status, Status::Ended(Reason::Failed));
 
-        drop(staff);
-        let _staff = Staff::of(&whole);
+        drop(worker);
+        let _worker = LocalWorker::of(&whole);
         assert_eq!(Cell::wait(session.run().into_future()).unwrap().reason, Reason::Completed);
     }
 }
@@ -296,15 +296,15 @@ fn a_step_that_fails_for_good_says_so_in_the_events_even_if_it_is_a_subagents() 
     let whole = builder().agent(agent("main").subagents(["helper"])).model("script", model);
     let whole = Cell::wait(whole.agent(agent("helper").approve(["glob"])).build()).unwrap();
     let lacking = Cell::wait(builder().build()).unwrap();
-    let mut staff = Staff::of(&whole);
+    let mut worker = LocalWorker::of(&whole);
     for name in ["helper", "main"] {
         let session = Cell::wait(whole.session(name).create()).unwrap();
         let info = || Cell::wait(session.info()).unwrap();
         let run = Cell::spawn(session.run().message("go").into_future());
         eventually("a call waits", || !info().approvals.is_empty());
-        drop(staff);
+        drop(worker);
 
-        staff = Staff::of(&lacking);
+        worker = LocalWorker::of(&lacking);
         let waiting = info().approvals.remove(0);
         let helper = Cell::wait(whole.get(&waiting.session)).unwrap();
         Cell::wait(helper.approve(&waiting.call.id)).unwrap();
@@ -312,9 +312,9 @@ fn a_step_that_fails_for_good_says_so_in_the_events_even_if_it_is_a_subagents() 
         let last = json!(Cell::wait(session.events(None, 99)).unwrap().pop());
         assert_has!(last, r#""type":"ended","reason":"failed""#, "no agent `helper`");
         assert_eq!(info().status, Status::Interrupted);
-        drop(staff);
+        drop(worker);
 
-        staff = Staff::of(&whole);
+        worker = LocalWorker::of(&whole);
         assert_eq!(Cell::wait(session.run().into_future()).unwrap().reason, Reason::Completed);
     }
 }

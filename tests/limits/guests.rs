@@ -1,7 +1,6 @@
 //! What an instance may hold. These components are written by hand, to take exactly so much.
 
 use super::*;
-use crate::arguments::described;
 
 /// `pages` and `elements` grow its memory and its table to a size, and return the size.
 const GROWER: &str = r#"(component

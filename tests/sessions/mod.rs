@@ -21,6 +21,7 @@ mod subagents;
 mod turns;
 mod upstream;
 mod wire;
+pub(crate) mod worker;
 
 use std::{
     ops::Deref,
@@ -32,13 +33,15 @@ use toolcell_agent::{
     Agent, Answer, EventKind, Info, Input, Outcome, Part, Reason, Request as Asked, Role, Session,
     Sessions, SessionsBuilder, Status, ToolResult,
 };
+use toolcell_cluster::Clustered;
 
 use self::provider::{Api, Provider, Reply, history};
+use self::worker::LocalWorker;
 use crate::support::*;
 
 /// Sessions of the agent `main`, whose model is a function, and all that it has been asked.
 struct Stage {
-    _staff: Staff,
+    _worker: LocalWorker,
     cell: Cell,
     sessions: Sessions,
     asked: Arc<Mutex<Vec<Asked>>>,
@@ -109,7 +112,7 @@ impl Stage {
         let builder =
             Sessions::builder(&cell.host).clustered().agent(agent("main")).model("script", model);
         let sessions = Cell::wait(more(builder).build()).unwrap();
-        Self { _staff: Staff::of(&sessions), sessions, cell, asked }
+        Self { _worker: LocalWorker::of(&sessions), sessions, cell, asked }
     }
 
     fn session(&self) -> Session {

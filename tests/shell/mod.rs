@@ -3,3 +3,4 @@
 mod commands;
 mod differential;
 mod exec;
+mod programs;

@@ -202,3 +202,24 @@ fn check_agrees_with_the_reference_validator() {
     }
     assert!(valid > 10 && cases.len() - valid > 10);
 }
+
+#[test]
+fn a_skill_may_lie_six_levels_down_and_have_1_mib() {
+    let world = World::new();
+    for (dir, name, size) in [
+        ("1/2/3/4/5/", "deep", 99),
+        ("1/2/3/4/5/6/", "deeper", 99),
+        ("", "large", 1 << 20),
+        ("", "larger", (1 << 20) + 1),
+    ] {
+        let head = format!("---\nname: {name}\ndescription: d\n---\n");
+        let body = "x".repeat(size - head.len());
+        world.write(&format!("skills/{dir}{name}/SKILL.md"), head + &body);
+    }
+    for skills in ["skills", "sandbox:skills"] {
+        let ran = world.cli(&["skill", "list", "--skills", skills, "--mount", "."]);
+        let names = Vec::from_iter(ran.stdout.lines().map(|line| line.split(' ').next().unwrap()));
+        assert_eq!(names, ["large", "deep"], "{ran:?}");
+        assert_has!(ran.stderr, "over 6 levels down", "over 1 MiB");
+    }
+}

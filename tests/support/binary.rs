@@ -49,7 +49,11 @@ impl Ran {
 }
 
 impl World {
-    pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_toolcell");
+    /// Only the tests of `toolcell-cli` have the binary.
+    pub(crate) const BINARY: &str = match option_env!("CARGO_BIN_EXE_toolcell") {
+        Some(path) => path,
+        None => "/only-toolcell-cli-has-the-binary",
+    };
 
     /// A program that runs in the directory, with toolcell's variables pointing into this world.
     pub(crate) fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {

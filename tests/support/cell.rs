@@ -40,7 +40,7 @@ impl World {
     /// A host with the probe, which has no grants yet.
     pub(crate) fn builder(&self) -> HostBuilder {
         let builder =
-            Host::builder().clustered().state_dir(&self.home).cache_dir(cache_dir()).plugin(PROBE);
+            crate::host_builder().state_dir(&self.home).cache_dir(cache_dir()).plugin(PROBE);
         if in_cluster() {
             builder.grant(format!("probe.digest={}", probe_digest()))
         } else {
@@ -237,4 +237,40 @@ impl Cell {
         assert!(error.starts_with(case), "{step:.300} should fail with {case}, but gave {result}");
         error.into()
     }
+}
+
+/// What [`snapshot`] gives for a directory, as the sandbox's tools see it.
+pub(crate) fn view(cell: &Cell) -> BTreeMap<String, String> {
+    let describe = |path: &Value| {
+        let seen = cell.run(json!([["lstat", path], ["read", path], ["readlink", path]]));
+        let what = match seen[0][0].as_str().unwrap() {
+            "FileType::Directory" => "dir".into(),
+            "FileType::Symlink" => format!("link {}", seen[2].as_str().unwrap()),
+            _ => format!(
+                "file {:o} {}",
+                seen[0][2].as_u64().unwrap(),
+                seen[1].as_str().unwrap().as_bytes().escape_ascii()
+            ),
+        };
+        (path.as_str().unwrap().to_owned(), what)
+    };
+    cell.step(json!(["walk", "."])).as_array().unwrap().iter().map(describe).collect()
+}
+
+/// A host with the tools of `description`, each of which returns its name and arguments.
+pub(crate) fn described(description: Value) -> Cell {
+    let world = World::new();
+    let host = world.builder().plugin_bytes("raw", raw_guest(&description.to_string()));
+    world.cell(host, |sandbox| sandbox)
+}
+
+/// A host with these keys under `[limits]`.
+pub(crate) fn limited(limits: &str) -> Cell {
+    World::new().configured(&format!("[limits]\n{limits}"), Held)
+}
+
+#[track_caller]
+pub(crate) fn assert_limit(error: toolcell::Error, key: &str) {
+    assert_has!(error, key);
+    assert_eq!(error.kind(), ErrorKind::Limit);
 }

@@ -9,10 +9,6 @@ use std::{
     sync::Mutex,
 };
 
-use tokio::{sync::oneshot, task::JoinHandle};
-use toolcell_agent::Sessions;
-use toolcell_cluster::Worker;
-
 use super::*;
 
 /// The ports of Temporal and S3, if the tests run in a cluster.
@@ -127,28 +123,6 @@ impl World {
         if worker.as_ref().is_none_or(|(old, _)| *old != from) {
             *worker = None;
             *worker = Process::worker(command.stderr(Stdio::null())).map(|process| (from, process));
-        }
-    }
-}
-
-/// A worker in this process, for as long as this lives.
-pub(crate) struct Staff(Option<(oneshot::Sender<()>, JoinHandle<toolcell::Result<()>>)>);
-
-impl Staff {
-    pub(crate) fn of(sessions: &Sessions) -> Self {
-        Self(in_cluster().then(|| {
-            let (worker, (stop, stopped)) =
-                (Cell::wait(Worker::connect(sessions)).unwrap(), oneshot::channel());
-            (stop, Cell::spawn(worker.run(async { drop(stopped.await) })))
-        }))
-    }
-}
-
-impl Drop for Staff {
-    fn drop(&mut self) {
-        if let Some((stop, worker)) = self.0.take().filter(|_| !std::thread::panicking()) {
-            drop(stop);
-            Cell::wait(worker).unwrap().unwrap();
         }
     }
 }

@@ -17,14 +17,13 @@ use std::{
 };
 
 pub(crate) use binary::{Mcp, Ran};
-pub(crate) use cell::{Cell, steps};
-pub(crate) use cluster::{Cluster, Process, Staff, in_cluster, probe_digest, shared_ports};
+pub(crate) use cell::{Cell, assert_limit, described, limited, steps, view};
+pub(crate) use cluster::{Cluster, Process, in_cluster, probe_digest, shared_ports};
 use proptest::test_runner::{Config, RngSeed};
 pub(crate) use serde_json::{Value, json};
 pub(crate) use server::Server;
 use tempfile::TempDir;
 pub(crate) use toolcell::{Apply, Call, ErrorKind, MountMode::*};
-pub(crate) use toolcell_cluster::Clustered;
 pub(crate) use toolcell_test_guests::{HELLO, PROBE, PROGRAM};
 pub(crate) use web::{Request, Web, Wire, echo};
 
@@ -136,7 +135,7 @@ pub(crate) fn target_dir() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
 }
 
-/// Tests run in host/cli.
+/// Tests run in their crate's directory, beneath `host`.
 pub(crate) fn repository() -> PathBuf {
     env::current_dir().unwrap().join("../..")
 }

@@ -42,33 +42,6 @@ fn writers_queue_in_the_order_they_came() {
 }
 
 #[test]
-fn processes_that_start_together_lose_no_write() {
-    for mount in [".", ".:rw"] {
-        let world = World::new();
-        let append = [
-            "call",
-            "run",
-            r#"{"steps":[["append","log","x"],["sleep",5],["append","log","y"]]}"#,
-            "--mount",
-            mount,
-            "--plugin",
-            PROBE,
-            "--grant",
-            "probe.files=write",
-        ];
-        std::thread::scope(|scope| {
-            for _ in 0..8 {
-                scope.spawn(|| world.cli(&append).ok());
-            }
-        });
-        assert_eq!(
-            world.cli(&["call", "read_file", r#"{"path":"log"}"#, "--mount", mount]).ok(),
-            "xy".repeat(8)
-        );
-    }
-}
-
-#[test]
 fn a_call_that_changes_nothing_writes_nothing() {
     let cell = World::new().file("host", "same").mount(Held);
     cell.all(json!([["write", "own", "same"]]));
@@ -179,22 +152,4 @@ fn full_durability_commits_the_same() {
         ["spill", "s", 1]
     ]));
     assert_eq!(cell.bytes("d/f").len(), 100_000);
-}
-
-#[test]
-fn a_newer_state_is_refused_untouched() {
-    let world = World::new();
-    world.cli(&["store", "put", "memory", "k", "1"]).ok();
-    rusqlite::Connection::open(world.home.join("state.db"))
-        .unwrap()
-        .pragma_update(None, "user_version", 99)
-        .unwrap();
-    let database = || fs::read(world.home.join("state.db")).unwrap();
-    let before = database();
-    assert_has!(
-        world.cli(&["store", "get", "memory", "k"]).fails(1),
-        "format 99",
-        "upgrade toolcell"
-    );
-    assert!(database() == before);
 }

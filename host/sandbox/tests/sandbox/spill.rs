@@ -74,26 +74,6 @@ fn a_huge_error_on_one_line_is_spilled_and_every_page_advances() {
 }
 
 #[test]
-fn any_process_and_sandbox_reads_a_spill_as_a_file() {
-    let cell = World::new().mount(Held);
-    let spilled = cell.step(json!(["spill", "one\ntwo\n", 2]));
-    let spill = spilled[0].as_str().unwrap();
-    assert_eq!(spilled[1], 16);
-    let arguments = json!({ "path": format!("/tmp/{spill}"), "start_line": 4 }).to_string();
-    assert_eq!(cell.cli(&["call", "read_file", &arguments, "--sandbox", "other"]).ok(), "two\n");
-    assert_eq!(
-        cell.ok("grep", json!({ "pattern": "two", "path": spill, "limit": 1 })),
-        format!("{spill}:2:two\n")
-    );
-    cell.refused(json!(["write", spill, ""]), "ReadOnly");
-    cell.refused(json!(["rm", spill]), "ReadOnly");
-    assert_eq!(
-        cell.run(json!([["walk", "/"], ["cp", spill, "copy"], ["read_range", "copy", 0, 3]])),
-        json!([["tmp", "workspace"], null, ["one", 16]])
-    );
-}
-
-#[test]
 fn windows_move_forward_to_character_boundaries() {
     for cell in Cell::every_kind() {
         let spill = cell.step(json!(["spill", "a€", 3]))[0].take();

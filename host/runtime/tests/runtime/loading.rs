@@ -11,7 +11,7 @@ use std::{
 
 use toolcell::{Compilation, Host};
 
-use crate::{arguments::described, support::*};
+use crate::support::*;
 
 fn tools(names: &[&str]) -> Value {
     json!({ "tools": Vec::from_iter(names.iter().map(|name| json!({ "name": name, "input_schema": {} }))) })

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 
 use crate::{
-    fs_model::{operation, populated, view},
+    fs_model::{operation, populated},
     support::*,
 };
 

@@ -86,7 +86,7 @@ fn an_overlap_writes_nothing_and_force_keeps_the_user_s_bytes_in_history() {
             .file("d/f", "")
             .mount(Held);
         cell.all(json!([step, ["write", "harmless", ""]]));
-        let wanted = crate::fs_model::view(&cell).remove(step[1].as_str().unwrap());
+        let wanted = view(&cell).remove(step[1].as_str().unwrap());
         edit(&cell);
         let before = cell.on_disk();
         for how in [Apply::new(), Apply::new().dry_run(true)] {
@@ -106,20 +106,6 @@ fn an_overlap_writes_nothing_and_force_keeps_the_user_s_bytes_in_history() {
         cell.apply(Apply::new()).unwrap();
         assert_eq!(cell.on_disk(), before, "{step}");
     }
-}
-
-#[test]
-fn even_a_forced_apply_obeys_today_s_guards() {
-    let cell = World::new().mount(Held);
-    cell.all(json!([["write", "app", ""], ["write", "lib", ""], ["write", "Makefile", ""]]));
-    cell.write("app/.env", "KEY=1");
-    cell.write("lib/.git/config", "");
-    let before = cell.on_disk();
-    assert_has!(cell.apply(Apply::new().force(true).path("app")).unwrap_err(), "hidden");
-    assert_has!(cell.apply(Apply::new().force(true).path("lib")).unwrap_err(), "protected");
-    fs::write(cell.home.join("config.toml"), "sandbox.protected = ['Makefile']").unwrap();
-    assert_has!(cell.cli(&["sandbox", "apply", "Makefile"]).fails(1), "protected");
-    assert_eq!(cell.on_disk(), before);
 }
 
 #[test]

@@ -93,24 +93,6 @@ fn on_real_directory(dir: &Path, step: &Value) -> io::Result<Value> {
     .map(|()| Value::Null)
 }
 
-/// What [`snapshot`] gives for a directory, as the sandbox's tools see it.
-pub(crate) fn view(cell: &Cell) -> std::collections::BTreeMap<String, String> {
-    let describe = |path: &Value| {
-        let seen = cell.run(json!([["lstat", path], ["read", path], ["readlink", path]]));
-        let what = match seen[0][0].as_str().unwrap() {
-            "FileType::Directory" => "dir".into(),
-            "FileType::Symlink" => format!("link {}", seen[2].as_str().unwrap()),
-            _ => format!(
-                "file {:o} {}",
-                seen[0][2].as_u64().unwrap(),
-                seen[1].as_str().unwrap().as_bytes().escape_ascii()
-            ),
-        };
-        (path.as_str().unwrap().to_owned(), what)
-    };
-    cell.step(json!(["walk", "."])).as_array().unwrap().iter().map(describe).collect()
-}
-
 proptest! {
     #![proptest_config(seeded(150))]
 

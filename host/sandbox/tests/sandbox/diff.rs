@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 
 use crate::{
-    fs_model::{operation, populated, view},
+    fs_model::{operation, populated},
     support::*,
 };
 
@@ -87,30 +87,6 @@ fn every_kind_of_change_goes_through_git_apply() {
     let applied = cell.snapshot();
     copy.git_apply(&Cell::patch(cell.sandbox.diff_between(applied, Some(0))));
     assert!(copy.on_disk() == before);
-}
-
-#[test]
-fn a_diff_shows_what_apply_would_do_to_the_directory_as_it_is_now() {
-    let cell = World::new()
-        .file("merges", "1\n2\n3\n")
-        .file("conflicts", "1\n")
-        .file("agrees", "1\n")
-        .mount(Held);
-    cell.all(json!([
-        ["write", "merges", "A\n2\n3\n"],
-        ["write", "conflicts", "A\n"],
-        ["write", "agrees", "A\n"]
-    ]));
-    for (path, text) in [("merges", "1\n2\nU\n"), ("conflicts", "U\n"), ("agrees", "A\n")] {
-        cell.write(path, text);
-    }
-    let ran = cell.cli(&["sandbox", "diff"]);
-    assert_has!(ran.stderr, r#""conflicts" conflicts"#, r#""merges" has changed on the host too"#);
-    cell.git_apply(ran.ok().as_bytes());
-    assert_eq!(
-        ["merges", "conflicts", "agrees"].map(|path| cell.text(path)),
-        ["A\n2\nU\n", "A\n", "A\n"]
-    );
 }
 
 proptest! {

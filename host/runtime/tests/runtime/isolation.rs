@@ -84,26 +84,3 @@ fn a_guest_sees_the_sandbox_s_environment_and_not_the_host_s() {
     assert_eq!(cell.step(json!(["env"])), json!(["GREETING=hi"]));
     assert_eq!(cell.ok("bare", json!({ "steps": [["env"]] })), "[[]]");
 }
-
-#[test]
-fn it_works_in_four_gigabytes_of_address_space() {
-    let world = World::new().file("f", "fine");
-    let limited = |arguments: &[&str]| {
-        Ran::of(
-            world
-                .program("sh")
-                .args(["-c", r#"ulimit -v 4000000; exec "$@""#, "sh", World::BINARY])
-                .args(arguments),
-            b"",
-        )
-    };
-    assert_eq!(limited(&["call", "read_file", r#"{"path":"f"}"#, "--mount", "."]).ok(), "fine");
-    let grow = [
-        "call",
-        "look",
-        r#"{"steps":[["allocate",200000000],["allocate",300000000]]}"#,
-        "--plugin",
-        PROBE,
-    ];
-    assert_has!(limited(&grow).fails(1), "limits.memory");
-}

@@ -2,13 +2,6 @@
 
 use crate::support::*;
 
-/// A host with the tools of `description`, each of which returns its name and arguments.
-pub(crate) fn described(description: Value) -> Cell {
-    let world = World::new();
-    let host = world.builder().plugin_bytes("raw", raw_guest(&description.to_string()));
-    world.cell(host, |sandbox| sandbox)
-}
-
 fn published(cell: &Cell, name: &str) -> Value {
     cell.host
         .tools()

@@ -1,0 +1,20 @@
+//! Calls: their arguments, grants, limits and transactions.
+
+#[allow(dead_code, unused_imports, reason = "each test binary uses a part of it")]
+#[path = "../../../../tests/support/mod.rs"]
+mod support;
+
+mod arguments;
+mod grants;
+mod isolation;
+mod limits;
+mod loading;
+mod named;
+mod nested;
+mod transactions;
+mod wasi;
+
+/// What every host of these tests starts from.
+fn host_builder() -> toolcell::HostBuilder {
+    toolcell::Host::builder()
+}
