@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::value::RawValue;
 use toolcell::{
     Call, Case, Content, Host, Output, Recorded,
@@ -15,7 +15,12 @@ use toolcell::{
 use toolcell_agent::layers::McpServers;
 use toolcell_server::mcp;
 
-use crate::{CLIENT, Usage, input, options::CallOptions, terminal};
+use crate::{
+    error::usage,
+    hints, input,
+    options::{CLIENT, CallOptions},
+    terminal,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -43,45 +48,51 @@ pub(crate) async fn run(
         && let Err(error) = serde_json::from_str::<&RawValue>(&arguments)
     {
         let example = r#"'{"path": "README.md"}'"#;
-        return Err(Usage(format!(
+        return Err(usage(format!(
             "the arguments are not JSON ({error}); quote them for the shell, like {example}"
-        ))
-        .into());
+        )));
     }
     let sandbox = options.sandbox.open(&host).await?.for_client(CLIENT);
-    let call = options.timeout.into_iter().fold(Call::from_json(tool, arguments), Call::timeout);
-    let call = if json { call.for_model() } else { call };
+    let mut call = Call::from_json(tool, arguments);
+    if let Some(timeout) = options.timeout {
+        call = call.timeout(timeout);
+    }
+    if json {
+        call = call.for_model();
+    }
     let servers = McpServers::of(&host)?;
     let (result, recorded) = match &record {
         // A case is replayed offline, so a call that is recorded has no MCP servers.
         None => (host.call(&sandbox, call.more_tools(servers.clone())).await, Ok(())),
         Some(file) => {
-            // Before the call, which can't be made again just to have somewhere to put it.
-            anyhow::ensure!(
-                !file.exists(),
-                "{} exists; remove it, or name another file",
-                file.display()
-            );
-            let dir =
-                file.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            fs::create_dir_all(dir)
-                .and_then(|()| tempfile::tempfile_in(dir))
-                .with_context(|| format!("can't write {}", file.display()))?;
+            // Checked first, because a call that has run can't simply be made again.
+            check_writable(file)?;
             let Recorded { result, case, .. } = host.record(&sandbox, call).await;
             (result, save(&host, case, file).await.context("the call is not recorded"))
         }
     };
     servers.close().await;
     let failure = result.as_ref().err().cloned();
-    match result {
-        result if json => terminal::line(mcp::result_json(result))?,
-        result => result.iter().try_for_each(print)?,
+    if json {
+        terminal::line(mcp::result_json(result))?;
+    } else if let Ok(output) = &result {
+        print(output)?;
     }
     let Some(failure) = failure else { return recorded };
-    recorded
-        .inspect_err(|error| terminal::say(format_args!("warning: {error:#}")))
-        .unwrap_or_default();
+    if let Err(error) = recorded {
+        terminal::warn(hints::explain_chain(&error));
+    }
     Err(failure.into())
+}
+
+/// Fails unless `file` is new and can be created.
+fn check_writable(file: &Path) -> Result<()> {
+    ensure!(!file.exists(), "{} exists; remove it, or name another file", file.display());
+    let dir = file.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(dir)
+        .and_then(|()| tempfile::tempfile_in(dir))
+        .with_context(|| format!("can't write {}", file.display()))?;
+    Ok(())
 }
 
 async fn save(host: &Host, case: toolcell::Result<Case>, file: &Path) -> Result<()> {
@@ -105,6 +116,7 @@ fn print(output: &Output) -> io::Result<()> {
         text.push('\n');
     }
     terminal::data(&text)?;
+    // A result that is a single file goes to stdout, if that is redirected.
     let mut stdout_is_free = text.is_empty() && !io::stdout().is_terminal();
     for content in &output.content {
         match content {

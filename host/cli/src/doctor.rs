@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use toolcell::layers::{Diagnosis, HostExt};
 
-use crate::{options::ConfigOption, terminal};
+use crate::{hints, options::ConfigOption, terminal};
 
 pub(crate) async fn run(config: &ConfigOption) -> Result<()> {
     let say =
@@ -12,7 +12,7 @@ pub(crate) async fn run(config: &ConfigOption) -> Result<()> {
     let built = if cfg!(feature = "cluster") { "with clusters" } else { "without clusters" };
     say("toolcell", &format_args!("{}, {built}", env!("CARGO_PKG_VERSION")))?;
 
-    let host = config.builder().build().await?;
+    let host = config.host().await?;
     let Diagnosis { config, cache, on_demand, has_python } = host.diagnose()?;
     let dir = host.state_dir().map(|dir| dir.display().to_string()).unwrap_or_default();
     match host.state().0.remote() {
@@ -37,7 +37,9 @@ pub(crate) async fn run(config: &ConfigOption) -> Result<()> {
     }
     let errors = host.load_errors();
     say("tools", &host.tools()?.len())?;
-    errors.iter().try_for_each(|error| say("", error))?;
+    for error in &errors {
+        say("", &hints::explain(error))?;
+    }
     say(
         "python",
         &if has_python {
@@ -49,7 +51,7 @@ pub(crate) async fn run(config: &ConfigOption) -> Result<()> {
 
     terminal::line("\nTo build plugins in")?;
     for (language, toolchain) in toolcell_project::toolchains() {
-        say(language, &toolchain.unwrap_or_else(|missing| missing.to_string()))?;
+        say(language, &toolchain.unwrap_or_else(|error| hints::explain_chain(&error.into())))?;
     }
     ensure!(errors.is_empty() && cache.is_ok(), "not all is well; see above");
     Ok(())

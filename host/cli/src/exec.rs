@@ -13,8 +13,8 @@ use toolcell::Exec;
 use toolcell_agent::layers::McpServers;
 
 use crate::{
-    CLIENT, Usage,
-    options::{CallOptions, parse_pair},
+    error::usage,
+    options::{CLIENT, CallOptions, parse_pair},
     terminal,
 };
 
@@ -44,24 +44,34 @@ pub(crate) async fn run(
 ) -> Result<ExitCode> {
     let host = options.host.build().await?;
     let sandbox = options.sandbox.open(&host).await?.for_client(CLIENT);
-    let exec = env.into_iter().fold(Exec::new(line), |exec, (name, value)| exec.env(name, value));
-    let exec =
-        options.timeout.into_iter().fold(cwd.into_iter().fold(exec, Exec::cwd), Exec::timeout);
+    let mut exec = Exec::new(line);
+    for (name, value) in env {
+        exec = exec.env(name, value);
+    }
+    if let Some(cwd) = cwd {
+        exec = exec.cwd(cwd);
+    }
+    if let Some(timeout) = options.timeout {
+        exec = exec.timeout(timeout);
+    }
     let held = sandbox.held().await?;
-    let exec = exec.stdin(if no_stdin { Vec::new() } else { stdin().await? });
+    if !no_stdin {
+        exec = exec.stdin(read_stdin().await?);
+    }
     let servers = McpServers::of(&host)?;
     let output = sandbox.exec(exec.more_tools(servers.clone())).await;
     servers.close().await;
     let output = output?;
-    pass_on(io::stdout(), &output.stdout)?;
-    pass_on(io::stderr(), &output.stderr)?;
+    write_output(io::stdout(), &output.stdout)?;
+    write_output(io::stderr(), &output.stderr)?;
     if io::stderr().is_terminal() && sandbox.held().await? > held {
         terminal::say_held(&sandbox).await?;
     }
     Ok(output.exit_code.into())
 }
 
-async fn stdin() -> Result<Vec<u8>> {
+/// Reads stdin to its end if it is a file, a pipe or a socket. A terminal is not read.
+async fn read_stdin() -> Result<Vec<u8>> {
     let file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let kind = file.metadata()?.file_type();
     if !(kind.is_file() || kind.is_fifo() || kind.is_socket()) {
@@ -79,17 +89,16 @@ async fn stdin() -> Result<Vec<u8>> {
         }
     }??;
     if bytes.len() as u64 > MAX_STDIN {
-        return Err(
-            Usage("stdin is over 1 GiB; mount the directory that holds the data".into()).into()
-        );
+        return Err(usage("stdin is over 1 GiB; mount the directory that holds the data"));
     }
     Ok(bytes)
 }
 
-fn pass_on(mut stream: impl Write + IsTerminal, bytes: &[u8]) -> io::Result<()> {
-    match stream.is_terminal() {
-        true => stream.write_all(terminal::harmless(&String::from_utf8_lossy(bytes)).as_bytes())?,
-        false => stream.write_all(bytes)?,
+fn write_output(mut stream: impl Write + IsTerminal, bytes: &[u8]) -> io::Result<()> {
+    if stream.is_terminal() {
+        stream.write_all(terminal::escape_controls(&String::from_utf8_lossy(bytes)).as_bytes())?;
+    } else {
+        stream.write_all(bytes)?;
     }
     stream.flush()
 }

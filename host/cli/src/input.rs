@@ -1,4 +1,4 @@
-//! What is given as an argument, or on stdin.
+//! Reads text from an argument or from stdin.
 
 use std::{
     fmt::Display,
@@ -8,18 +8,18 @@ use std::{
 use anyhow::Result;
 use toolcell::layers::{decode, decode_lossy};
 
-use crate::Usage;
+use crate::error::usage;
 
-/// `argument`, or stdin if that is `-`. It reads a little past `limit`, so that whoever enforces
-/// the limit can name it.
+/// Returns `argument`, or stdin if `argument` is `-`. It reads a little more than `limit` bytes, so
+/// that the code which enforces the limit sees the excess and can name the limit.
 pub(crate) fn json(argument: String, limit: u64) -> Result<String> {
     if argument != "-" {
         return Ok(argument);
     }
-    // Twice, for UTF-16, which is what PowerShell's redirection writes.
-    let most = limit.saturating_mul(2).saturating_add(8);
+    // The limit is doubled because PowerShell's redirection writes UTF-16.
+    let max_bytes = limit.saturating_mul(2).saturating_add(8);
     let mut bytes = Vec::new();
-    let cut_short = io::stdin().take(most).read_to_end(&mut bytes)? as u64 == most;
+    let cut_short = io::stdin().take(max_bytes).read_to_end(&mut bytes)? as u64 == max_bytes;
     if cut_short {
         // The cut may have split a character.
         let (text, _) = decode_lossy(&bytes, None).map_err(not_text)?;
@@ -28,18 +28,16 @@ pub(crate) fn json(argument: String, limit: u64) -> Result<String> {
     Ok(decode(&bytes).map_err(not_text)?.trim_ascii().into())
 }
 
-/// Stdin as text, which is UTF-8 or what its byte order mark says.
+/// Reads stdin as UTF-8, or in the encoding that its byte order mark names.
 pub(crate) fn text() -> Result<String> {
-    const LARGEST: u64 = 16 << 20;
+    const MAX_BYTES: u64 = 16 << 20;
     let mut bytes = Vec::new();
-    if io::stdin().take(LARGEST + 1).read_to_end(&mut bytes)? as u64 > LARGEST {
-        return Err(
-            Usage("stdin is over 16 MiB; --attach it, or --mount its directory".into()).into()
-        );
+    if io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(usage("stdin is over 16 MiB; --attach it, or --mount its directory"));
     }
-    Ok(decode(&bytes).map_err(not_text)?)
+    decode(&bytes).map_err(not_text)
 }
 
-fn not_text(why: impl Display) -> Usage {
-    Usage(format!("stdin: {why}"))
+fn not_text(why: impl Display) -> anyhow::Error {
+    usage(format!("stdin: {why}"))
 }

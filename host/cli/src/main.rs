@@ -1,10 +1,13 @@
-//! The `toolcell` command. It parses, wires and prints; the work is the library's.
+//! The `toolcell` command. It parses arguments, calls the libraries and prints their results.
 
 mod call;
 mod cluster;
 mod doctor;
+mod error;
 mod exec;
+mod hints;
 mod input;
+mod logging;
 mod manual;
 mod mcp;
 mod options;
@@ -20,13 +23,13 @@ mod telegram;
 mod tenant;
 mod terminal;
 mod tools;
+mod warm;
+mod worker;
 
-use std::{env, fmt, io, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::Parser;
-use toolcell::ErrorKind;
-use tracing_subscriber::{filter::Targets, prelude::*};
+use clap::{CommandFactory, Parser};
 
 use crate::options::{CallOptions, ConfigOption, HostOptions, expand_home};
 
@@ -101,60 +104,44 @@ Environment:
 
 Exit codes: 0 success, 1 the tool or operation failed, 2 usage or configuration";
 
-/// The client whose reads are remembered from one `call` or `exec` to the next.
-const CLIENT: &str = "command line";
+impl Command {
+    /// Whether the command runs until it is told to stop.
+    fn is_service(&self) -> bool {
+        match self {
+            Self::Serve(_) | Self::Worker(_) => true,
+            Self::Telegram(telegram) => telegram.is_service(),
+            _ => false,
+        }
+    }
 
-/// An error in how the command was given.
-#[derive(Debug)]
-struct Usage(String);
-
-impl fmt::Display for Usage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+    /// Whether the command runs calls side by side, and so needs more than one thread.
+    fn is_concurrent(&self) -> bool {
+        matches!(self, Self::Mcp(_) | Self::Serve(_) | Self::Telegram(_) | Self::Run(_))
     }
 }
 
-impl std::error::Error for Usage {}
-
 fn main() -> ExitCode {
-    let command = Command::parse();
-    let is_service = matches!(&command, Command::Serve(_) | Command::Worker(_))
-        || matches!(&command, Command::Telegram(telegram) if telegram.is_service());
-    let result = start_log(is_service).and_then(|()| {
-        // A service catches both signals itself, and an agent Ctrl-C.
-        match command {
-            _ if is_service => {}
-            Command::Run(_) => signals::end_between_landings(&[signals::SIGTERM])?,
-            _ => signals::end_between_landings(&[signals::SIGINT, signals::SIGTERM])?,
-        }
-        // Only a server and an agent have calls to run side by side.
-        let mut runtime = match command {
-            Command::Mcp(_) | Command::Serve(_) | Command::Telegram(_) | Command::Run(_) => {
-                tokio::runtime::Builder::new_multi_thread()
-            }
-            _ => tokio::runtime::Builder::new_current_thread(),
-        };
-        let runtime = runtime.enable_all().build()?;
-        let result = runtime.block_on(runtime.spawn(run(command)));
-        // A call that was given up may still be committing.
-        toolcell::layers::stop_landings();
-        result?
-    });
-    let error = match result {
-        Ok(code) => return code,
-        Err(error) => error,
-    };
-    if error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-    {
-        return ExitCode::SUCCESS;
+    start(Command::parse()).unwrap_or_else(|error| error::report(&error))
+}
+
+fn start(command: Command) -> Result<ExitCode> {
+    logging::start(command.is_service())?;
+    // A service handles both signals itself, and `run` handles Ctrl-C.
+    if matches!(command, Command::Run(_)) {
+        signals::exit_between_writes(&[signals::SIGTERM])?;
+    } else if !command.is_service() {
+        signals::exit_between_writes(&[signals::SIGINT, signals::SIGTERM])?;
     }
-    terminal::say(format_args!("error: {error:#}"));
-    let kind = error.downcast_ref().map(toolcell::Error::kind);
-    let misused =
-        error.is::<Usage>() || matches!(kind, Some(ErrorKind::Config | ErrorKind::UnknownTool));
-    ExitCode::from(if misused { 2 } else { 1 })
+    let mut runtime = if command.is_concurrent() {
+        tokio::runtime::Builder::new_multi_thread()
+    } else {
+        tokio::runtime::Builder::new_current_thread()
+    };
+    let runtime = runtime.enable_all().build()?;
+    let result = runtime.block_on(runtime.spawn(run(command)));
+    // A cancelled call may still be writing to a mounted directory.
+    toolcell::layers::stop_landings();
+    result?
 }
 
 async fn run(command: Command) -> Result<ExitCode> {
@@ -164,10 +151,10 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Serve(arguments) => serve::run(arguments).await,
         Command::Tenant(command) => tenant::run(command).await,
         Command::Telegram(arguments) => telegram::run(arguments).await,
-        Command::Worker(config) => cluster::work(&config).await,
-        Command::Warm(options) => serve::warm(&options).await,
+        Command::Worker(config) => worker::run(&config).await,
+        Command::Warm(options) => warm::run(&options).await,
         Command::Backup { dir, config } => {
-            Ok(config.builder().build().await?.backup(expand_home(&dir)).await?)
+            Ok(config.host().await?.backup(expand_home(&dir)).await?)
         }
         Command::Session(command) => session::manage(command).await,
         Command::Call(arguments) => call::run(arguments).await,
@@ -177,30 +164,9 @@ async fn run(command: Command) -> Result<ExitCode> {
         Command::Store(command) => store::run(command).await,
         Command::Skill(command) => skill::run(command).await,
         Command::Doctor(config) => doctor::run(&config).await,
-        Command::Completions { shell } => manual::completions(shell),
-        Command::Man { dir } => manual::pages(&dir),
+        Command::Completions { shell } => manual::completions(Command::command(), shell),
+        Command::Man { dir } => manual::pages(Command::command(), &dir),
         Command::Plugin(command) => plugin::run(command).await,
     };
     done.map(|()| ExitCode::SUCCESS)
-}
-
-/// A service logs JSON, and each request.
-fn start_log(is_service: bool) -> Result<()> {
-    let wanted = env::var("TOOLCELL_LOG").ok().filter(|wanted| !wanted.is_empty());
-    let usual = format!(
-        "warn,rmcp=error,guest=info{}",
-        if is_service { ",toolcell_server=info,toolcell_telegram=info,denied=info" } else { "" }
-    );
-    let filter: Targets = (wanted.as_deref().unwrap_or(&usual).parse())
-        .map_err(|error| Usage(format!("TOOLCELL_LOG: {error}")))?;
-    let layer = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
-        .with_ansi(false)
-        .with_target(false)
-        .log_internal_errors(false);
-    let layer = match is_service {
-        true => layer.json().flatten_event(true).with_span_list(false).boxed(),
-        false => layer.without_time().boxed(),
-    };
-    Ok(tracing_subscriber::registry().with(layer).with(filter).try_init()?)
 }

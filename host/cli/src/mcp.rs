@@ -16,7 +16,9 @@ pub(crate) async fn run(options: &CallOptions) -> Result<()> {
             "This serves MCP on stdin and stdout: it is for a client to start. Ctrl-D stops it.",
         );
     }
-    let server =
-        options.timeout.into_iter().fold(mcp::Server::new(host, sandbox), mcp::Server::timeout);
+    let mut server = mcp::Server::new(host, sandbox);
+    if let Some(timeout) = options.timeout {
+        server = server.timeout(timeout);
+    }
     Ok(server.serve_stdio().await?)
 }

@@ -1,21 +1,15 @@
-//! `toolcell serve` and `warm`.
+//! `toolcell serve` .
 
 use std::net::SocketAddr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-};
+use tokio::net::TcpListener;
 use toolcell::layers::HostExt;
 use toolcell_server::http::Server;
 use toolcell_telegram::Channel;
 
-use crate::{
-    options::{CallOptions, HostOptions},
-    session, telegram, terminal,
-};
+use crate::{options::CallOptions, session, signals::until_signal, telegram, terminal};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -28,15 +22,21 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn run(Arguments { listen, options }: Arguments) -> Result<()> {
     let host = options.host.build_for_sessions().await?;
-    let server = Server::new(host.clone(), session::open(&host).build().await?)?;
-    let server = options.sandbox.named(&host).await?.into_iter().fold(server, Server::sandbox);
-    let server = options.timeout.into_iter().fold(server, Server::timeout);
-    let channel = match Channel::is_configured(&host)? {
-        true => Some(telegram::channel(&host, &options).await?),
-        false => None,
-    };
-    let server = channel.iter().map(Channel::routes).fold(server, Server::merge);
-    let (stop, stop_channel) = (until_signal()?, until_signal()?);
+    let mut server = Server::new(host.clone(), session::builder(&host).build().await?)?;
+    if let Some(sandbox) = options.sandbox.named(&host).await? {
+        server = server.sandbox(sandbox);
+    }
+    if let Some(timeout) = options.timeout {
+        server = server.timeout(timeout);
+    }
+    let mut channel = None;
+    if Channel::is_configured(&host)? {
+        let telegram = telegram::channel(&host, &options).await?;
+        server = server.merge(telegram.routes());
+        channel = Some(telegram);
+    }
+    let stop = until_signal()?;
+    let stop_channel = until_signal()?;
     let listener = TcpListener::bind(listen)
         .await
         .with_context(|| format!("can't listen on {listen}; choose another with --listen"))?;
@@ -52,28 +52,7 @@ pub(crate) async fn run(Arguments { listen, options }: Arguments) -> Result<()> 
             None => Ok(()),
         }
     };
-    tokio::try_join!(async { Ok(server.serve(listener, stop).await?) }, channel).map(drop)
-}
-
-/// Ends at SIGTERM or Ctrl-C, which it catches from now on.
-pub(crate) fn until_signal() -> Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-pub(crate) async fn warm(options: &HostOptions) -> Result<()> {
-    let host = options.build().await?;
-    let count = host.warm().await?;
-    ensure!(
-        host.load_errors().is_empty(),
-        "not everything could be loaded; see the warnings above"
-    );
-    terminal::say(format_args!("{count} components are compiled."));
+    let server = async { Ok(server.serve(listener, stop).await?) };
+    tokio::try_join!(server, channel)?;
     Ok(())
 }

@@ -49,8 +49,9 @@ async fn list(sandbox: &Sandbox, json: bool) -> Result<()> {
     }
     if json {
         for skill in skills.iter() {
-            let (name, description, source) =
-                (skill.name(), skill.description(), skill.source().to_string_lossy());
+            let name = skill.name();
+            let description = skill.description();
+            let source = skill.source().to_string_lossy();
             terminal::line(
                 json!({ "name": name, "description": description, "source": source, "front_matter": skill.front_matter() }),
             )?;
@@ -67,8 +68,12 @@ fn check(paths: &[PathBuf]) -> Result<()> {
         let is_file = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"));
         let dir = if is_file { &Path::new(".").join(path).with_file_name("") } else { path };
         let faults = Skill::check(dir);
-        invalid += u64::from(!faults.is_empty());
-        for line in if faults.is_empty() { vec!["valid".into()] } else { faults } {
+        if faults.is_empty() {
+            terminal::line(format_args!("{}: valid", path.display()))?;
+        } else {
+            invalid += 1;
+        }
+        for line in faults {
             terminal::line(format_args!("{}: {line}", path.display()))?;
         }
     }

@@ -11,7 +11,7 @@ use crate::{
     terminal,
 };
 
-/// Above any sensible `limits.store_value`, which is what refuses a value by name.
+/// Larger than any sensible `limits.store_value`, so that an error can name that limit.
 const MAX_STDIN: u64 = 128 << 20;
 
 #[derive(Args)]
@@ -96,7 +96,7 @@ pub(crate) enum Command {
 
 impl Which {
     async fn open(&self) -> Result<Store> {
-        let host = self.config.builder().build().await?;
+        let host = self.config.host().await?;
         Ok(self.sandbox.builder(&host).store(&self.store).await?)
     }
 }
@@ -116,17 +116,21 @@ pub(crate) async fn run(command: Command) -> Result<()> {
             terminal::line(if json { entry_json(&entry) } else { entry.value })?;
         }
         Command::Put { which, key, value, if_version, if_absent } => {
-            let condition = if_version.map_or(
-                if if_absent { Condition::Absent } else { Condition::Always },
-                Condition::Version,
-            );
+            let condition = match if_version {
+                Some(version) => Condition::Version(version),
+                None if if_absent => Condition::Absent,
+                None => Condition::Always,
+            };
             let value = input::json(value, MAX_STDIN)?;
             which.open().await?.put(&key, value, condition).await?;
         }
-        Command::Delete { which, key } => drop(which.open().await?.delete(&key).await?),
+        Command::Delete { which, key } => {
+            which.open().await?.delete(&key).await?;
+        }
         Command::List { which, prefix, limit } => {
-            let (store, mut left, mut cursor) =
-                (which.open().await?, limit.unwrap_or(usize::MAX), None);
+            let store = which.open().await?;
+            let mut left = limit.unwrap_or(usize::MAX);
+            let mut cursor = None;
             while left > 0 {
                 let page = store.list(&prefix, cursor.as_deref(), left).await?;
                 terminal::data(
@@ -140,7 +144,7 @@ pub(crate) async fn run(command: Command) -> Result<()> {
             terminal::line(which.open().await?.prune(max_entries, days).await?)?
         }
         Command::Check { store, config } => {
-            let host = config.builder().build().await?;
+            let host = config.host().await?;
             check(&host.sandbox().store(&store).await?, &store).await?;
         }
     }
@@ -165,11 +169,14 @@ pub(crate) async fn check(store: &Store, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// The value goes in as it was stored. JSON has line breaks only between its tokens.
+/// Returns the entry as one line of JSON. The value is copied as it was stored, so that long numbers
+/// survive. Replacing its line breaks is safe, since JSON has them only between tokens.
 fn entry_json(entry: &StoreEntry) -> String {
     let time = json!((entry.updated_at > 0).then_some(entry.updated_at));
-    let (key, value) = (json!(entry.key), entry.value.replace(['\n', '\r'], " "));
-    let (version, task) = (json!(entry.version), json!(entry.task_id));
+    let key = json!(entry.key);
+    let value = entry.value.replace(['\n', '\r'], " ");
+    let version = json!(entry.version);
+    let task = json!(entry.task_id);
     format!(
         r#"{{"key":{key},"value":{value},"version":{version},"task_id":{task},"updated_at":{time}}}"#
     )

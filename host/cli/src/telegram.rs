@@ -8,10 +8,11 @@ use toolcell::{Host, layers::HostExt};
 use toolcell_telegram::{Channel, Team};
 
 use crate::{
-    Usage,
+    error::usage,
     options::{CallOptions, ConfigOption},
-    serve::until_signal,
-    session, terminal,
+    session,
+    signals::until_signal,
+    terminal,
 };
 
 #[derive(Args)]
@@ -56,13 +57,18 @@ impl Arguments {
 }
 
 pub(crate) async fn channel(host: &Host, options: &CallOptions) -> Result<Channel> {
-    let channel = Channel::new(host, session::open(host)).await?;
-    let channel = options.sandbox.named(host).await?.into_iter().fold(channel, Channel::sandbox);
-    Ok(options.timeout.into_iter().fold(channel, Channel::timeout))
+    let mut channel = Channel::new(host, session::builder(host)).await?;
+    if let Some(sandbox) = options.sandbox.named(host).await? {
+        channel = channel.sandbox(sandbox);
+    }
+    if let Some(timeout) = options.timeout {
+        channel = channel.timeout(timeout);
+    }
+    Ok(channel)
 }
 
 async fn team(config: ConfigOption) -> Result<Team> {
-    Ok(Team::open(&config.builder().build().await?).await?)
+    Ok(Team::open(&config.host().await?).await?)
 }
 
 pub(crate) async fn run(Arguments { command, options }: Arguments) -> Result<()> {
@@ -72,10 +78,7 @@ pub(crate) async fn run(Arguments { command, options }: Arguments) -> Result<()>
             let channel = channel(&host, &options).await?;
             ensure!(
                 !channel.has_webhook(),
-                Usage(
-                    "[telegram] has a `webhook_url`, which `toolcell serve` answers; run that"
-                        .into()
-                )
+                usage("[telegram] has a `webhook_url`, which `toolcell serve` answers; run that")
             );
             host.prepare();
             channel.run(until_signal()?).await?;

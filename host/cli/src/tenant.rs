@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 use toolcell_server::tenants::{self, Grants, OwnConnection, Tenant};
 
 use crate::{
-    Usage, input,
+    error::usage,
+    input,
     options::{ConfigOption, parse_pair},
     output, session, terminal,
 };
@@ -123,8 +124,7 @@ impl Pairs {
         };
         let table =
             Map::from_iter(self.grants.iter().map(|(key, text)| (key.clone(), value(key, text))));
-        Ok(serde_json::from_value(table.into())
-            .map_err(|error| Usage(format!("the grants: {error}")))?)
+        serde_json::from_value(table.into()).map_err(|error| usage(format!("the grants: {error}")))
     }
 }
 
@@ -134,7 +134,7 @@ fn parse_headers(given: Vec<String>) -> Result<Vec<(String, String)>> {
     let all = texts.collect::<Result<Vec<_>>>()?.join("\n");
     let pairs = all.lines().filter(|line| !line.trim().is_empty()).map(|line| {
         let (name, value) =
-            line.split_once(':').ok_or_else(|| Usage("write a header as NAME: VALUE".into()))?;
+            line.split_once(':').ok_or_else(|| usage("write a header as NAME: VALUE"))?;
         Ok((name.trim().into(), value.trim().into()))
     });
     pairs.collect()
@@ -142,10 +142,11 @@ fn parse_headers(given: Vec<String>) -> Result<Vec<(String, String)>> {
 
 pub(crate) async fn run(command: Command) -> Result<()> {
     match command {
-        Command::List(config) => tenants::list(&config.builder().build().await?, "", u32::MAX)
-            .await?
-            .iter()
-            .try_for_each(terminal::line)?,
+        Command::List(config) => {
+            for name in tenants::list(&config.host().await?, "", u32::MAX).await? {
+                terminal::line(name)?;
+            }
+        }
         Command::Add { which, pairs } => which.open().await?.add(pairs.parse()?).await?,
         Command::Show(which) => {
             let tenant = which.open().await?;
@@ -156,9 +157,7 @@ pub(crate) async fn run(command: Command) -> Result<()> {
         Command::Grant { which, pairs } => {
             ensure!(
                 !pairs.grants.is_empty(),
-                Usage(
-                    "give a grant, such as files=read; `show` prints those that there are".into()
-                )
+                usage("give a grant, such as files=read; `show` prints those that there are")
             );
             let new = pairs.parse()?;
             which.open().await?.change_grants(|grants| grants.update(new.clone())).await?;
@@ -185,13 +184,9 @@ pub(crate) async fn run(command: Command) -> Result<()> {
             output::tar(file.as_deref(), |file| tenant.export(file)).await?;
         }
         Command::Remove(which) => {
-            which
-                .open()
-                .await?
-                .remove()
-                .await?
-                .iter()
-                .for_each(|left| terminal::say(format_args!("warning: {left}")));
+            for left in which.open().await?.remove().await? {
+                terminal::warn(left);
+            }
         }
     }
     Ok(())

@@ -1,4 +1,6 @@
-//! Printing. Data goes to stdout and all else to stderr, and none of it can drive a terminal.
+//! Prints data to stdout and everything else to stderr.
+//!
+//! Text may come from a guest or a model, so control characters are escaped on a terminal.
 
 use std::{
     borrow::Cow,
@@ -11,45 +13,45 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use toolcell::{Compilation, Sandbox, Transfer};
 
-/// Text with its control characters written out, but for tabs and line endings.
-pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
-    let harmful = |c: char| {
+/// Escapes control characters and bidirectional overrides, except tabs and line endings.
+pub(crate) fn escape_controls(text: &str) -> Cow<'_, str> {
+    let needs_escape = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
     };
-    if !text.contains(harmful) {
+    if !text.contains(needs_escape) {
         return text.into();
     }
     let mut safe = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        if harmful(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+        if needs_escape(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
     }
     safe.into()
 }
 
-/// Prints data: exactly as it is to a program, and safe and with a last line ending to a person.
+/// Prints data unchanged to a pipe or a file. On a terminal it is escaped and ends in a newline.
 pub(crate) fn data(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     if stdout.is_terminal() {
         let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-        write!(stdout, "{}{ending}", harmless(text))?;
+        write!(stdout, "{}{ending}", escape_controls(text))?;
     } else {
         stdout.write_all(text.as_bytes())?;
     }
     stdout.flush()
 }
 
-/// Prints a piece of data that more follows.
+/// As [`data`], for a part of a stream: it adds no newline.
 pub(crate) fn piece(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
-    let text = if stdout.is_terminal() { harmless(text) } else { text.into() };
+    let text = if stdout.is_terminal() { escape_controls(text) } else { text.into() };
     stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
 }
 
-/// The start of a text, on one line.
-pub(crate) fn brief(text: &str, most: usize) -> String {
-    let more = if text.chars().nth(most).is_some() { "…" } else { "" };
-    format!("{text:.most$}{more}").replace(['\n', '\r'], " ")
+/// Returns the first `max_chars` characters of `text`, on one line.
+pub(crate) fn brief(text: &str, max_chars: usize) -> String {
+    let more = if text.chars().nth(max_chars).is_some() { "…" } else { "" };
+    format!("{text:.max_chars$}{more}").replace(['\n', '\r'], " ")
 }
 
 pub(crate) fn line(text: impl Display) -> io::Result<()> {
@@ -59,12 +61,17 @@ pub(crate) fn line(text: impl Display) -> io::Result<()> {
 /// Tells the user something, on stderr.
 pub(crate) fn say(message: impl Display) {
     // There is nobody to tell if this fails.
-    drop(writeln!(io::stderr(), "{}", harmless(&message.to_string())));
+    let _ = writeln!(io::stderr(), "{}", escape_controls(&message.to_string()));
+}
+
+pub(crate) fn warn(message: impl Display) {
+    say(format_args!("warning: {message}"));
 }
 
 /// Tells the user of the changes that a sandbox holds, if it does.
 pub(crate) async fn say_held(sandbox: &Sandbox) -> toolcell::Result<()> {
-    let (held, name) = (sandbox.held().await?, sandbox.name());
+    let held = sandbox.held().await?;
+    let name = sandbox.name();
     if held > 0 {
         say(format_args!(
             "The sandbox `{name}` holds changes to {}: `toolcell sandbox diff {name}` shows them, and `apply` writes them to the directory.",
@@ -78,7 +85,7 @@ pub(crate) fn count(count: u64, one: &str, several: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { several })
 }
 
-/// Prints rows with their columns lined up. The heading is for people only.
+/// Prints rows with their columns lined up. The heading is printed only on a terminal.
 pub(crate) fn table<const N: usize>(
     heading: [&str; N],
     mut rows: Vec<[String; N]>,
@@ -89,12 +96,13 @@ pub(crate) fn table<const N: usize>(
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
     });
-    rows.iter().try_for_each(|row| {
+    for row in &rows {
         let cells = row.iter().zip(widths).map(|(cell, width)| {
             cell.replace(['\n', '\r'], " ") + &" ".repeat(width - cell.chars().count())
         });
-        line(Vec::from_iter(cells).join("  ").trim_end())
-    })
+        line(cells.collect::<Vec<_>>().join("  ").trim_end())?;
+    }
+    Ok(())
 }
 
 /// Shows a spinner while a plugin compiles, if stderr is a terminal.
@@ -102,7 +110,9 @@ pub(crate) fn compile_progress() -> impl Fn(Compilation<'_>) + Send + Sync {
     let shown = Mutex::new(None::<ProgressBar>);
     move |event| {
         let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
-        shown.take().inspect(ProgressBar::finish_and_clear);
+        if let Some(spinner) = shown.take() {
+            spinner.finish_and_clear();
+        }
         if let Compilation::Started { plugin, .. } = event {
             *shown = Some(spinner(format!("Compiling `{plugin}`, this once")));
         }
@@ -122,7 +132,7 @@ pub(crate) fn transfer_progress() -> impl Fn(Transfer) + Send + Sync + 'static {
     }
 }
 
-/// Turns until it is dropped, if stderr is a terminal.
+/// Shows a spinner until it is dropped, if stderr is a terminal.
 pub(crate) fn spinner(message: String) -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}");
     let spinner = ProgressBar::new_spinner()

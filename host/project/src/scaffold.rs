@@ -1,4 +1,4 @@
-//! A new project. It gets its own copy of the WIT and the SDK, so it builds anywhere.
+//! The files of a new project. It gets its own copy of the WIT and the SDK, so it builds anywhere.
 
 use std::{
     fs,
@@ -7,13 +7,14 @@ use std::{
 
 use include_dir::{Dir, DirEntry, include_dir};
 
-use crate::{Error, Project, Result, failed_at};
+use crate::error::{Error, Result, at_path};
 
 static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
-/// Links to the files of `guest-sdk`. Cargo packages no directory that has a `Cargo.toml` in it.
+/// Symbolic links to the files of `guest-sdk`. A link to the whole directory would not do, because
+/// cargo leaves a directory with a `Cargo.toml` out of a package.
 static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sdk");
 
-/// Stands for the plugin's name in a template.
+/// The placeholder for the plugin's name in a template.
 const NAME: &str = "PLUGIN_NAME";
 
 /// Names that toolcell or a toolchain has taken.
@@ -32,7 +33,7 @@ const RESERVED: [&str; 12] = [
     "stores",
 ];
 
-/// What a new project starts as.
+/// The language and the kind of a new project.
 #[derive(Clone, Copy, Debug)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Template {
@@ -42,35 +43,31 @@ pub enum Template {
     JavaScript,
 }
 
-impl Project {
-    /// Makes a project in a directory that is empty or not there, named after it.
-    pub fn create(dir: &Path, template: Template) -> Result<Self> {
-        let name = dir.file_name().unwrap_or_default().to_string_lossy();
-        let is_plain =
-            name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c));
-        if !is_plain
-            || !name.starts_with(|c: char| c.is_ascii_lowercase())
-            || RESERVED.contains(&&*name)
-        {
-            return Err(Error(format!(
-                "`{name}` can't name a plugin: use lower-case letters, then also digits, `-` and `_`, and none of {}",
-                RESERVED.join(", ")
-            )));
-        }
-        if fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_some()) {
-            return Err(Error(format!("{} is not empty; choose another name", dir.display())));
-        }
-        for (path, text) in template.files() {
-            let path = dir.join(path);
-            fs::create_dir_all(path.parent().unwrap_or(dir)).map_err(failed_at(dir))?;
-            fs::write(&path, text.replace(NAME, &name)).map_err(failed_at(&path))?;
-        }
-        Self::find(dir)
+/// Writes the files of a new project into `dir`.
+pub(crate) fn write(dir: &Path, template: Template) -> Result<()> {
+    let name = dir.file_name().unwrap_or_default().to_string_lossy();
+    if !is_valid_name(&name) {
+        return Err(Error::InvalidName { name: name.into(), reserved: &RESERVED });
     }
+    if fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Error::NotEmpty { dir: dir.into() });
+    }
+    for (path, text) in template.files() {
+        let path = dir.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(dir)).map_err(at_path(dir))?;
+        fs::write(&path, text.replace(NAME, &name)).map_err(at_path(&path))?;
+    }
+    Ok(())
+}
+
+fn is_valid_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c))
+        && !RESERVED.contains(&name)
 }
 
 impl Template {
-    /// Each file of a new project, with its text. A later one replaces an earlier one of its path.
+    /// Returns the path and text of each file. If two have the same path, the later one wins.
     fn files(self) -> Vec<(PathBuf, &'static str)> {
         const RUST_SDK: &[(&str, &str)] = &[
             ("Cargo.toml", "sdk/Cargo.toml"),
@@ -86,34 +83,37 @@ impl Template {
         };
         let mut files = Vec::new();
         for template in templates {
-            files.extend(moved(&TEMPLATES, template, ""));
+            files.extend(relocated(&TEMPLATES, template, ""));
         }
         for (from, to) in sdk {
-            files.extend(moved(&SDK, from, to));
+            files.extend(relocated(&SDK, from, to));
         }
-        files.extend(moved(&SDK, "wit", "wit"));
+        files.extend(relocated(&SDK, "wit", "wit"));
         files
     }
 }
 
 /// The files at or beneath `from`, with paths that start with `to` instead. The suffix `.in`, which
 /// keeps build tools from taking a manifest for one of ours, is removed.
-fn moved(dir: &'static Dir<'static>, from: &str, to: &str) -> Vec<(PathBuf, &'static str)> {
+fn relocated(dir: &'static Dir<'static>, from: &str, to: &str) -> Vec<(PathBuf, &'static str)> {
     let relocate = |(path, text): (&Path, &'static str)| {
         let path = path.to_str()?;
         let inside = Path::new(path.strip_suffix(".in").unwrap_or(path)).strip_prefix(from).ok()?;
         Some((Path::new(to).iter().chain(inside).collect(), text))
     };
-    all(dir).into_iter().filter_map(relocate).collect()
+    text_files(dir).into_iter().filter_map(relocate).collect()
 }
 
-/// The text files at any depth.
-fn all(dir: &'static Dir<'static>) -> Vec<(&'static Path, &'static str)> {
-    let files = dir.entries().iter().flat_map(|entry| match entry {
-        DirEntry::Dir(inner) => all(inner),
-        DirEntry::File(file) => {
-            Vec::from_iter(file.contents_utf8().map(|text| (file.path(), text)))
+/// Returns the text files beneath `dir`, at any depth.
+fn text_files(dir: &'static Dir<'static>) -> Vec<(&'static Path, &'static str)> {
+    let mut files = Vec::new();
+    for entry in dir.entries() {
+        match entry {
+            DirEntry::Dir(inner) => files.extend(text_files(inner)),
+            DirEntry::File(file) => {
+                files.extend(file.contents_utf8().map(|text| (file.path(), text)));
+            }
         }
-    });
-    files.collect()
+    }
+    files
 }

@@ -1,21 +1,21 @@
-//! `Host`.
+//! The native half of the Python class `Host`.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 use pyo3::{exceptions::PyValueError, prelude::*, pybacked::PyBackedBytes};
-use toolcell::{HostBuilder, MountMode, SandboxBuilder};
+use toolcell::{HostBuilder, MountMode};
 
 use crate::{
     invocation::Function,
     op::Op,
-    process::{Owned, runtime},
+    process::{ProcessLocal, runtime},
     sandbox::Sandbox,
     store::Store,
     values::{self, raise},
 };
 
 #[pyclass(frozen)]
-pub(crate) struct Host(Owned<toolcell::Host>);
+pub(crate) struct Host(ProcessLocal<toolcell::Host>);
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -32,45 +32,70 @@ struct Setup {
     tools: Vec<Function>,
 }
 
+impl Setup {
+    fn into_builder(self) -> PyResult<HostBuilder> {
+        let mut builder = toolcell::Host::builder();
+        if self.in_memory {
+            builder = builder.in_memory();
+        }
+        if let Some(dir) = self.state_dir {
+            builder = builder.state_dir(dir);
+        }
+        if let Some(dir) = self.cache_dir {
+            builder = builder.cache_dir(dir);
+        }
+        if let Some(file) = self.config_file {
+            builder = builder.config_file(file);
+        }
+        if let Some(text) = self.config {
+            builder = builder.config(text);
+        }
+        for file in self.plugins {
+            builder = builder.plugin(file);
+        }
+        for (name, file) in self.commands {
+            builder = builder.command(name, file);
+        }
+        for dir in self.skills {
+            builder = builder.skills(dir);
+        }
+        for grant in self.grants {
+            builder = builder.grant(grant);
+        }
+        for function in self.tools {
+            builder = builder.tool(function.into_tool()?);
+        }
+        Ok(builder)
+    }
+}
+
+fn parse_mode(text: &str) -> PyResult<MountMode> {
+    match text {
+        "held" => Ok(MountMode::Held),
+        "rw" => Ok(MountMode::ReadWrite),
+        "ro" => Ok(MountMode::ReadOnly),
+        _ => Err(PyValueError::new_err(format!(r#"mode is "held", "rw" or "ro", not {text:?}"#))),
+    }
+}
+
 #[pymethods]
 impl Host {
     #[staticmethod]
     fn build(setup: Setup) -> PyResult<Op> {
         runtime()?;
-        let builder = if setup.in_memory {
-            toolcell::Host::builder().in_memory()
-        } else {
-            toolcell::Host::builder()
-        };
-        let builder = setup.state_dir.into_iter().fold(builder, HostBuilder::state_dir);
-        let builder = setup.cache_dir.into_iter().fold(builder, HostBuilder::cache_dir);
-        let builder = setup.config_file.into_iter().fold(builder, HostBuilder::config_file);
-        let builder = setup.config.into_iter().fold(builder, HostBuilder::config);
-        let builder = setup.plugins.into_iter().fold(builder, HostBuilder::plugin);
-        let builder = setup
-            .commands
-            .into_iter()
-            .fold(builder, |builder, (name, file)| builder.command(name, file));
-        let builder = setup.skills.into_iter().fold(builder, HostBuilder::skills);
-        let builder = setup.grants.into_iter().fold(builder, HostBuilder::grant);
-        let builder = setup.tools.into_iter().try_fold(builder, |builder, function| {
-            function.into_tool().map(|tool| builder.tool(tool))
-        })?;
-        Ok(Op::new(async { Ok(Self(Owned::new(builder.build().await?))) }))
+        let builder = setup.into_builder()?;
+        Ok(Op::new(async { Ok(Self(ProcessLocal::new(builder.build().await?))) }))
     }
 
     fn warnings(&self) -> PyResult<Vec<String>> {
         let host = self.0.get()?;
-        Ok(host
-            .load_errors()
-            .iter()
-            .map(ToString::to_string)
-            .chain(host.skills().warnings().to_vec())
-            .collect())
+        let mut warnings: Vec<_> = host.load_errors().iter().map(ToString::to_string).collect();
+        warnings.extend_from_slice(host.skills().warnings());
+        Ok(warnings)
     }
 
     fn tenant(&self, name: &str) -> PyResult<Self> {
-        Ok(Self(Owned::new(self.0.get()?.tenant(name).map_err(raise)?)))
+        Ok(Self(ProcessLocal::new(self.0.get()?.tenant(name).map_err(raise)?)))
     }
 
     fn warm(&self) -> PyResult<Op> {
@@ -78,7 +103,7 @@ impl Host {
         Ok(Op::new(async move { host.warm().await }))
     }
 
-    /// Without a name it makes a new one.
+    /// Opens the sandbox `name`, or creates a new sandbox if there is no name.
     fn open(
         &self,
         name: Option<String>,
@@ -87,21 +112,19 @@ impl Host {
         files: Vec<(String, PyBackedBytes)>,
         env: BTreeMap<String, String>,
     ) -> PyResult<Op> {
-        let mut builder =
-            project.into_iter().fold(self.0.get()?.sandbox(), SandboxBuilder::project);
-        if let Some((dir, mode)) = mount {
-            let known = [MountMode::Held, MountMode::ReadWrite, MountMode::ReadOnly]
-                .into_iter()
-                .find(|known| known.to_string() == mode);
-            let unknown =
-                || PyValueError::new_err(format!(r#"mode is "held", "rw" or "ro", not {mode:?}"#));
-            builder = builder.mount(dir, known.ok_or_else(unknown)?);
+        let mut builder = self.0.get()?.sandbox();
+        if let Some(project) = project {
+            builder = builder.project(project);
         }
-        let builder = files
-            .into_iter()
-            .fold(builder, |builder, (path, bytes)| builder.file(path, bytes.to_vec()));
-        let builder =
-            env.into_iter().fold(builder, |builder, (name, value)| builder.env(name, value));
+        if let Some((dir, mode)) = mount {
+            builder = builder.mount(dir, parse_mode(&mode)?);
+        }
+        for (path, bytes) in files {
+            builder = builder.file(path, bytes.to_vec());
+        }
+        for (name, value) in env {
+            builder = builder.env(name, value);
+        }
         self.sandbox_op(async move {
             match name {
                 Some(name) => builder.name(name).open().await,
@@ -117,14 +140,14 @@ impl Host {
     fn sandboxes(&self) -> PyResult<Op> {
         let host = self.0.get()?.clone();
         Ok(Op::new(async move {
-            Ok(Vec::from_iter(
-                host.sandboxes().await?.into_iter().map(|found| Sandbox::new(&host, found)),
-            ))
+            let found = host.sandboxes().await?;
+            Ok(found.into_iter().map(|sandbox| Sandbox::new(&host, sandbox)).collect::<Vec<_>>())
         }))
     }
 
     fn store(&self, py: Python<'_>, name: String, project: String) -> PyResult<Store> {
-        let (runtime, found) = (runtime()?, self.0.get()?.sandbox().project(project).store(name));
+        let runtime = runtime()?;
+        let found = self.0.get()?.sandbox().project(project).store(name);
         Ok(Store::new(py.detach(|| runtime.block_on(found)).map_err(raise)?))
     }
 

@@ -1,26 +1,22 @@
 //! A call of a tool that is a Python function.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pyo3::{exceptions::PyValueError, prelude::*};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use toolcell::{Content, Error, ErrorKind, NativeCall, NativeTool, Output};
 
 use crate::{
-    op::Op,
-    process::Owned,
+    op::{Op, send_to_waiter},
+    process::ProcessLocal,
     values::{self, seconds},
 };
 
-tokio::task_local! {
-    /// Whoever waits for the operation that is running.
-    pub(crate) static CALLER: mpsc::UnboundedSender<Invocation>;
-}
-
 type Reply = oneshot::Sender<Result<Output, String>>;
 
+/// The description of a Python function, from `toolcell._functions.Function`.
 #[derive(FromPyObject)]
 pub(crate) struct Function {
     name: String,
@@ -30,6 +26,7 @@ pub(crate) struct Function {
     timeout: Option<f64>,
 }
 
+/// A request to the Python half to run a function and reply with its result.
 #[pyclass(frozen)]
 pub(crate) struct Invocation {
     #[pyo3(get)]
@@ -38,10 +35,10 @@ pub(crate) struct Invocation {
     arguments: String,
     #[pyo3(get)]
     member: Option<String>,
-    live: Owned<Live>,
+    state: ProcessLocal<CallState>,
 }
 
-struct Live {
+struct CallState {
     call: Arc<NativeCall>,
     reply: Mutex<Option<Reply>>,
     is_over: CancellationToken,
@@ -52,32 +49,37 @@ impl Function {
         let Self { name, description, schema_json, read_only, timeout } = self;
         let schema = serde_json::from_str(&schema_json)
             .map_err(|error| PyValueError::new_err(error.to_string()))?;
-        let tool = NativeTool::new(name.clone(), description, schema, move |call| {
+        let mut tool = NativeTool::new(name.clone(), description, schema, move |call| {
             let tool = name.clone();
             async move { Ok(invoke(tool, call).await?) }
         });
-        let timeout: Option<Duration> = timeout.map(seconds).transpose()?;
-        Ok(timeout
-            .into_iter()
-            .fold(if read_only { tool.read_only() } else { tool }, NativeTool::timeout))
+        if read_only {
+            tool = tool.read_only();
+        }
+        if let Some(timeout) = timeout {
+            tool = tool.timeout(seconds(timeout)?);
+        }
+        Ok(tool)
     }
 }
 
 async fn invoke(tool: String, call: NativeCall) -> Result<Output, String> {
-    let ((reply, replied), is_over) = (oneshot::channel(), CancellationToken::new());
-    let _until_dropped = is_over.clone().drop_guard();
-    let (arguments, member) = (call.arguments_json().to_owned(), call.member().map(String::from));
-    let live = Owned::new(Live { call: call.into(), reply: Some(reply).into(), is_over });
-    let invocation = Invocation { tool, arguments, member, live };
-    drop(CALLER.try_with(|caller| caller.send(invocation)));
+    let (reply, replied) = oneshot::channel();
+    let is_over = CancellationToken::new();
+    let _cancel_on_drop = is_over.clone().drop_guard();
+    let arguments = call.arguments_json().to_owned();
+    let member = call.member().map(String::from);
+    let state = CallState { call: Arc::new(call), reply: Mutex::new(Some(reply)), is_over };
+    send_to_waiter(Invocation { tool, arguments, member, state: ProcessLocal::new(state) });
     replied.await.unwrap_or_else(|_| Err("its function was given up".into()))
 }
 
 #[pymethods]
 impl Invocation {
     fn call(&self, tool: String, arguments: String) -> PyResult<Op> {
-        let Live { call, is_over, .. } = self.live.get()?;
-        let (call, is_over) = (Arc::clone(call), is_over.clone());
+        let CallState { call, is_over, .. } = self.state.get()?;
+        let call = Arc::clone(call);
+        let is_over = is_over.clone();
         let ended =
             || Error::new(ErrorKind::Invalid, "the call that this handle belongs to has ended");
         Ok(Op::new(async move {
@@ -100,8 +102,10 @@ impl Invocation {
 
 impl Invocation {
     fn reply(&self, result: Result<Output, String>) -> PyResult<()> {
-        // Nobody listens if the call has run out of time.
-        drop(self.live.get()?.reply.lock().take().map(|reply| reply.send(result)));
+        if let Some(reply) = self.state.get()?.reply.lock().take() {
+            // The receiver is gone if the call has timed out.
+            let _ = reply.send(result);
+        }
         Ok(())
     }
 }

@@ -1,9 +1,9 @@
 //! The native half of the Python package. Its API is in `toolcell/_native.pyi`.
 //!
-//! Whatever may wait returns an `Op`, which the Python half blocks on or awaits. No thread
-//! of ours ever takes the GIL: a Python tool is handed to whoever waits for its call.
+//! Every function that may wait returns an `Op`, which the Python half blocks on or awaits. No Rust
+//! thread ever takes the GIL. To run a Python tool, the host hands an `Invocation` to the Python
+//! thread or task that waits for the call.
 
-mod bell;
 mod host;
 mod invocation;
 mod op;
@@ -11,6 +11,7 @@ mod process;
 mod sandbox;
 mod store;
 mod values;
+mod wakeup;
 
 use pyo3::prelude::*;
 
@@ -18,7 +19,8 @@ use pyo3::prelude::*;
 mod _native {
     #[pymodule_export]
     use crate::{
-        bell::Bell, host::Host, invocation::Invocation, op::Op, sandbox::Sandbox, store::Store,
+        host::Host, invocation::Invocation, op::Op, sandbox::Sandbox, store::Store,
+        wakeup::WakeupSocket,
     };
 
     #[pymodule_export]

@@ -13,36 +13,46 @@ use tokio::{runtime::Runtime, sync::mpsc};
 use tokio_util::task::AbortOnDropHandle;
 use toolcell::{Error, ErrorKind};
 
-use crate::{
-    bell::Bell,
-    invocation::{CALLER, Invocation},
-    process::Owned,
-    values::raise,
-};
+use crate::{process::ProcessLocal, values::raise, wakeup::WakeupSocket};
 
 /// How often a blocked thread looks for Ctrl-C.
-const SIGNALS: Duration = Duration::from_millis(50);
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
-/// A result, which becomes an object once the GIL is held.
-type Done = Box<dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>> + Send>;
+/// A value that becomes a Python object once the GIL is held.
+type Deferred = Box<dyn FnOnce(Python<'_>) -> PyResult<Py<PyAny>> + Send>;
 
-struct Running {
-    future: BoxFuture<'static, toolcell::Result<Done>>,
-    is_spawned: bool,
-    invocations: mpsc::UnboundedReceiver<Invocation>,
+fn defer<T: for<'py> IntoPyObject<'py> + Send + 'static>(value: T) -> Deferred {
+    Box::new(|py: Python<'_>| value.into_py_any(py))
 }
 
-/// Nothing runs until it is waited for.
+tokio::task_local! {
+    /// The channel to the Python thread or task that waits for the running operation.
+    static WAITER: mpsc::UnboundedSender<Deferred>;
+}
+
+/// Makes the `wait` or `poll` of the running operation return `invocation`.
+pub(crate) fn send_to_waiter<T: for<'py> IntoPyObject<'py> + Send + 'static>(invocation: T) {
+    // If nobody waits, the invocation is dropped, and that fails the call that made it.
+    let _ = WAITER.try_with(|waiter| waiter.send(defer(invocation)));
+}
+
+struct Running {
+    future: BoxFuture<'static, toolcell::Result<Deferred>>,
+    is_spawned: bool,
+    invocations: mpsc::UnboundedReceiver<Deferred>,
+}
+
+/// An operation, which starts when it is first waited for or polled.
 #[pyclass(frozen)]
-pub(crate) struct Op(Mutex<Option<Owned<Running>>>);
+pub(crate) struct Op(Mutex<Option<ProcessLocal<Running>>>);
 
 enum Event {
-    Done(toolcell::Result<Done>),
-    Invoked(Invocation),
+    Done(toolcell::Result<Deferred>),
+    Invoked(Deferred),
 }
 
 impl Running {
-    /// From here on it runs, and its time limits hold, whatever Python does.
+    /// Moves the future to a task, so that it runs and its time limits hold whatever Python does.
     fn spawn(&mut self, runtime: &Runtime) {
         if !std::mem::replace(&mut self.is_spawned, true) {
             let future = std::mem::replace(&mut self.future, std::future::pending().boxed());
@@ -72,10 +82,13 @@ impl Op {
     where
         T: for<'py> IntoPyObject<'py> + Send + 'static,
     {
-        let (caller, invocations) = mpsc::unbounded_channel();
-        let later = |value: T| Box::new(|py: Python<'_>| value.into_py_any(py)) as Done;
-        let future = CALLER.scope(caller, work).map(move |result| result.map(later)).boxed();
-        Self(Mutex::new(Some(Owned::new(Running { future, is_spawned: false, invocations }))))
+        let (waiter, invocations) = mpsc::unbounded_channel();
+        let future = WAITER.scope(waiter, work).map(|result| result.map(defer)).boxed();
+        Self(Mutex::new(Some(ProcessLocal::new(Running {
+            future,
+            is_spawned: false,
+            invocations,
+        }))))
     }
 
     fn take(&self) -> PyResult<(&'static Runtime, Running)> {
@@ -91,17 +104,18 @@ impl Op {
     ) -> PyResult<Py<PyAny>> {
         let pending = match event {
             Some(Event::Done(done)) => return done.map_err(raise)?(py),
-            Some(Event::Invoked(invocation)) => invocation.into_py_any(py),
+            Some(Event::Invoked(invocation)) => invocation(py),
             None => Ok(py.Ellipsis()),
         };
-        *self.0.lock() = Some(Owned::new(running));
+        *self.0.lock() = Some(ProcessLocal::new(running));
         pending
     }
 }
 
 #[pymethods]
 impl Op {
-    /// The guest runs on this very thread, which saves two hops.
+    /// Blocks until the operation ends, a Python tool must run, or it is time to check for Ctrl-C.
+    /// The guest runs on the calling thread, which saves two thread switches.
     fn wait(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
         let (runtime, mut running) = self.take()?;
         let event = py.detach(|| {
@@ -110,21 +124,21 @@ impl Op {
                     biased;
                     event = poll_fn(|context| running.poll(runtime, context)) => Some(event),
                     // An `async` block, so that a call which ends at once sets no timer.
-                    () = async { tokio::time::sleep(SIGNALS).await } => None,
+                    () = async { tokio::time::sleep(SIGNAL_CHECK_INTERVAL).await } => None,
                 }
             })
         });
         if event.is_none() {
-            // Another thread may keep the GIL for long.
+            // The next `wait` may be late, because another thread can keep the GIL for long.
             running.spawn(runtime);
         }
         self.deliver(py, running, event)
     }
 
-    fn poll(&self, py: Python<'_>, bell: &Bell, key: u64) -> PyResult<Py<PyAny>> {
+    fn poll(&self, py: Python<'_>, wakeups: &WakeupSocket, key: u64) -> PyResult<Py<PyAny>> {
         let (runtime, mut running) = self.take()?;
         running.spawn(runtime);
-        let event = match running.poll(runtime, &mut Context::from_waker(&bell.waker(key))) {
+        let event = match running.poll(runtime, &mut Context::from_waker(&wakeups.waker(key))) {
             Poll::Ready(event) => Some(event),
             Poll::Pending => None,
         };
@@ -132,6 +146,6 @@ impl Op {
     }
 
     fn cancel(&self) {
-        drop(self.0.lock().take());
+        *self.0.lock() = None;
     }
 }

@@ -1,7 +1,7 @@
-//! The runtime that all hosts share, and what becomes of it in a forked child.
+//! The tokio runtime that all hosts share, and protection against `fork`.
 //!
-//! A child has none of its parent's threads, and shares its database connections and file locks.
-//! So there nothing is used, and nothing is dropped either.
+//! A forked child has none of its parent's threads, but shares the parent's database connections
+//! and file locks. So the child must neither use nor drop anything that the parent has made.
 
 use std::{process, sync::OnceLock};
 
@@ -10,6 +10,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::values::exception;
 
+/// The runtime, with the id of the process that started it.
 static STARTED: OnceLock<(u32, Runtime)> = OnceLock::new();
 
 pub(crate) fn runtime() -> PyResult<&'static Runtime> {
@@ -29,25 +30,25 @@ fn is_forked() -> bool {
     STARTED.get().is_some_and(|(owner, _)| *owner != process::id())
 }
 
-/// Something that only the process which made it may touch.
-pub(crate) struct Owned<T>(Option<T>);
+/// A value that only the process which made it may use. A forked child leaks it.
+pub(crate) struct ProcessLocal<T>(Option<T>);
 
-impl<T> Owned<T> {
+impl<T> ProcessLocal<T> {
     pub(crate) fn new(value: T) -> Self {
         Self(Some(value))
     }
 
     pub(crate) fn get(&self) -> PyResult<&T> {
         runtime()?;
-        Ok(self.0.as_ref().expect("it is taken only at its end"))
+        Ok(self.0.as_ref().expect("only `into_inner` and `drop` take the value"))
     }
 
     pub(crate) fn into_inner(mut self) -> PyResult<(&'static Runtime, T)> {
-        Ok((runtime()?, self.0.take().expect("it is taken only at its end")))
+        Ok((runtime()?, self.0.take().expect("only `into_inner` and `drop` take the value")))
     }
 }
 
-impl<T> Drop for Owned<T> {
+impl<T> Drop for ProcessLocal<T> {
     fn drop(&mut self) {
         match STARTED.get() {
             Some((_, runtime)) if self.0.is_some() && !is_forked() => {

@@ -1,4 +1,4 @@
-//! `Sandbox`.
+//! The native half of the Python class `Sandbox`.
 
 use std::{collections::BTreeMap, time::UNIX_EPOCH};
 
@@ -8,9 +8,9 @@ use toolcell::{Apply, Call, Exec, Host};
 
 use crate::{
     op::Op,
-    process::Owned,
+    process::ProcessLocal,
     store::Store,
-    values::{self, Rights, seconds},
+    values::{self, PyMember, seconds},
 };
 
 #[pyclass(frozen)]
@@ -19,7 +19,7 @@ pub(crate) struct Sandbox {
     name: String,
     #[pyo3(get)]
     project: String,
-    handles: Owned<(Host, toolcell::Sandbox)>,
+    handles: ProcessLocal<(Host, toolcell::Sandbox)>,
 }
 
 impl Sandbox {
@@ -27,7 +27,7 @@ impl Sandbox {
         Self {
             name: sandbox.name().into(),
             project: sandbox.project().into(),
-            handles: Owned::new((host.clone(), sandbox)),
+            handles: ProcessLocal::new((host.clone(), sandbox)),
         }
     }
 
@@ -48,20 +48,27 @@ impl Sandbox {
         tool: String,
         arguments: &Bound<'_, PyAny>,
         timeout: Option<f64>,
-        member: Option<Rights>,
+        member: Option<PyMember>,
         name: Option<String>,
         for_model: bool,
     ) -> PyResult<Op> {
-        let call = match values::plain(arguments) {
+        let mut call = match values::to_value(arguments) {
             Some(Value::String(text)) => Call::from_json(tool, text),
             Some(value) => Call::new(tool, value),
             None => Call::from_json(tool, values::to_json(arguments)?),
         };
-        let call = name.into_iter().fold(call, Call::named);
-        let call = timeout.map(seconds).transpose()?.into_iter().fold(call, Call::timeout);
-        let call =
-            member.map(Rights::into_member).transpose()?.into_iter().fold(call, Call::member);
-        let call = if for_model { call.for_model() } else { call };
+        if let Some(name) = name {
+            call = call.named(name);
+        }
+        if let Some(timeout) = timeout {
+            call = call.timeout(seconds(timeout)?);
+        }
+        if let Some(member) = member {
+            call = call.member(member.into_member()?);
+        }
+        if for_model {
+            call = call.for_model();
+        }
         self.op(|host, sandbox| async move {
             Box::pin(host.call(&sandbox, call)).await.map(values::output)
         })
@@ -74,16 +81,18 @@ impl Sandbox {
         env: BTreeMap<String, String>,
         stdin: PyBackedBytes,
         timeout: Option<f64>,
-        member: Option<Rights>,
+        member: Option<PyMember>,
     ) -> PyResult<Op> {
-        let exec = env
-            .into_iter()
-            .fold(Exec::new(command).cwd(cwd).stdin(stdin.to_vec()), |exec, (name, value)| {
-                exec.env(name, value)
-            });
-        let exec = timeout.map(seconds).transpose()?.into_iter().fold(exec, Exec::timeout);
-        let exec =
-            member.map(Rights::into_member).transpose()?.into_iter().fold(exec, Exec::member);
+        let mut exec = Exec::new(command).cwd(cwd).stdin(stdin.to_vec());
+        for (name, value) in env {
+            exec = exec.env(name, value);
+        }
+        if let Some(timeout) = timeout {
+            exec = exec.timeout(seconds(timeout)?);
+        }
+        if let Some(member) = member {
+            exec = exec.member(member.into_member()?);
+        }
         self.op(|_, sandbox| async move {
             sandbox.exec(exec).await.map(|ran| (ran.exit_code, ran.stdout, ran.stderr))
         })
@@ -100,7 +109,7 @@ impl Sandbox {
 
     fn tools(&self) -> PyResult<Op> {
         self.op(|_, sandbox| async move {
-            Ok(Vec::from_iter(sandbox.tools().await?.into_iter().map(values::tool)))
+            Ok(sandbox.tools().await?.into_iter().map(values::tool).collect::<Vec<_>>())
         })
     }
 
@@ -118,7 +127,7 @@ impl Sandbox {
             (entry.id, time, entry.action, entry.arguments, entry.is_snapshot, entry.changed)
         };
         self.op(|_, sandbox| async move {
-            Ok(Vec::from_iter(sandbox.log(before, limit).await?.into_iter().map(row)))
+            Ok(sandbox.log(before, limit).await?.into_iter().map(row).collect::<Vec<_>>())
         })
     }
 
@@ -152,7 +161,8 @@ impl Sandbox {
                 (None, None) => sandbox.diff().await?,
                 _ => sandbox.diff_between(since.unwrap_or(0), until).await?,
             };
-            let (mut changes, mut patch) = (Vec::new(), Vec::new());
+            let mut changes = Vec::new();
+            let mut patch = Vec::new();
             while let Some(file) = diff.next().await? {
                 changes.push(values::change(file.change));
                 patch.extend(file.patch);
@@ -162,10 +172,14 @@ impl Sandbox {
     }
 
     fn apply(&self, paths: Vec<String>, force: bool, dry_run: bool) -> PyResult<Op> {
-        let how = paths.into_iter().fold(Apply::new().force(force).dry_run(dry_run), Apply::path);
+        let mut how = Apply::new().force(force).dry_run(dry_run);
+        for path in paths {
+            how = how.path(path);
+        }
         self.op(|_, sandbox| async move {
             let applied = sandbox.apply(how).await?;
-            Ok((Vec::from_iter(applied.changes.into_iter().map(values::change)), applied.notes))
+            let changes: Vec<_> = applied.changes.into_iter().map(values::change).collect();
+            Ok((changes, applied.notes))
         })
     }
 

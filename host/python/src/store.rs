@@ -1,16 +1,16 @@
-//! `Store`.
+//! The native half of the Python class `Store`.
 
 use pyo3::prelude::*;
 use toolcell::{Condition, StoreEntry};
 
-use crate::{op::Op, process::Owned};
+use crate::{op::Op, process::ProcessLocal};
 
 #[pyclass(frozen)]
-pub(crate) struct Store(Owned<toolcell::Store>);
+pub(crate) struct Store(ProcessLocal<toolcell::Store>);
 
 impl Store {
     pub(crate) fn new(store: toolcell::Store) -> Self {
-        Self(Owned::new(store))
+        Self(ProcessLocal::new(store))
     }
 }
 
@@ -35,10 +35,11 @@ impl Store {
         if_absent: bool,
     ) -> PyResult<Op> {
         let store = self.0.get()?.clone();
-        let condition = if_version.map_or(
-            if if_absent { Condition::Absent } else { Condition::Always },
-            Condition::Version,
-        );
+        let condition = match if_version {
+            Some(version) => Condition::Version(version),
+            None if if_absent => Condition::Absent,
+            None => Condition::Always,
+        };
         Ok(Op::new(async move { store.put(&key, json, condition).await }))
     }
 
@@ -48,9 +49,11 @@ impl Store {
     }
 
     fn list(&self, prefix: String, limit: Option<usize>) -> PyResult<Op> {
-        let (store, limit) = (self.0.get()?.clone(), limit.unwrap_or(usize::MAX));
+        let store = self.0.get()?.clone();
+        let limit = limit.unwrap_or(usize::MAX);
         Ok(Op::new(async move {
-            let (mut entries, mut cursor) = (Vec::new(), None);
+            let mut entries = Vec::new();
+            let mut cursor = None;
             while entries.len() < limit {
                 let page = store
                     .list(&prefix, cursor.as_deref(), (limit - entries.len()).min(1000))

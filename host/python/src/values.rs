@@ -1,4 +1,5 @@
-//! What crosses over, as the plain tuples that the Python half makes its classes of.
+//! Conversions between Rust and Python. Results cross as tuples, from which the Python half makes
+//! its classes.
 
 use std::{cell::Cell, time::Duration};
 
@@ -30,41 +31,49 @@ pub(crate) fn seconds(seconds: f64) -> PyResult<Duration> {
     time.ok_or_else(|| PyValueError::new_err("a timeout is a number of seconds above zero"))
 }
 
-/// The usual arguments, without the detour through text. None for what only [`to_json`] can write,
-/// and for many values, which take less room as text.
-pub(crate) fn plain(object: &Bound<'_, PyAny>) -> Option<Value> {
-    plain_within(object, 0, &Cell::new(1000))
+/// The largest arguments that [`to_value`] converts. Larger ones take less memory as JSON text.
+const MAX_VALUES: u32 = 1000;
+const MAX_DEPTH: u8 = 16;
+
+/// Converts small arguments of the built-in types directly, which is faster than [`to_json`].
+/// Returns `None` for anything else.
+pub(crate) fn to_value(object: &Bound<'_, PyAny>) -> Option<Value> {
+    to_value_within(object, 0, &Cell::new(MAX_VALUES))
 }
 
-fn plain_within(object: &Bound<'_, PyAny>, depth: u8, values_left: &Cell<u32>) -> Option<Value> {
+fn to_value_within(object: &Bound<'_, PyAny>, depth: u8, values_left: &Cell<u32>) -> Option<Value> {
     values_left.set(values_left.get().checked_sub(1)?);
-    let inner = |item: Bound<'_, PyAny>| plain_within(&item, depth + 1, values_left);
-    match () {
-        _ if depth > 16 => None,
-        _ if let Ok(text) = object.cast_exact::<PyString>() => Some(text.to_str().ok()?.into()),
-        _ if let Ok(truth) = object.cast_exact::<PyBool>() => Some(truth.is_true().into()),
-        _ if object.is_exact_instance_of::<PyInt>() => Some(object.extract::<i64>().ok()?.into()),
-        _ if let Ok(list) = object.cast_exact::<PyList>() => list.iter().map(inner).collect(),
-        _ if let Ok(dict) = object.cast_exact::<PyDict>() => dict
-            .iter()
+    let inner = |item: Bound<'_, PyAny>| to_value_within(&item, depth + 1, values_left);
+    if depth > MAX_DEPTH {
+        None
+    } else if let Ok(text) = object.cast_exact::<PyString>() {
+        Some(text.to_str().ok()?.into())
+    } else if let Ok(truth) = object.cast_exact::<PyBool>() {
+        Some(truth.is_true().into())
+    } else if object.is_exact_instance_of::<PyInt>() {
+        Some(object.extract::<i64>().ok()?.into())
+    } else if let Ok(list) = object.cast_exact::<PyList>() {
+        list.iter().map(inner).collect()
+    } else if let Ok(dict) = object.cast_exact::<PyDict>() {
+        dict.iter()
             .map(|(key, value)| Some((key.extract::<String>().ok()?, inner(value)?)))
-            .collect(),
-        _ => object.is_none().then_some(Value::Null),
+            .collect()
+    } else {
+        object.is_none().then_some(Value::Null)
     }
 }
 
+/// Returns `object` as JSON text. A string is taken to be JSON text already.
 pub(crate) fn to_json(object: &Bound<'_, PyAny>) -> PyResult<String> {
-    match object.is_instance_of::<PyString>() {
-        true => object.extract(),
-        false => {
-            object.py().import("toolcell._types")?.call_method1("to_json", (object,))?.extract()
-        }
+    if object.is_instance_of::<PyString>() {
+        return object.extract();
     }
+    object.py().import("toolcell._types")?.call_method1("to_json", (object,))?.extract()
 }
 
 /// A `Member` of the Python half.
 #[derive(FromPyObject)]
-pub(crate) struct Rights {
+pub(crate) struct PyMember {
     name: String,
     files: String,
     tools: Vec<String>,
@@ -73,7 +82,7 @@ pub(crate) struct Rights {
     connections: Vec<String>,
 }
 
-impl Rights {
+impl PyMember {
     pub(crate) fn into_member(self) -> PyResult<Member> {
         let invalid = |error: serde_json::Error| PyValueError::new_err(error.to_string());
         let Self { name, files, tools, stores, hosts, connections } = self;
@@ -110,7 +119,8 @@ impl From<Block> for Content {
 type FileRow = (String, String, Vec<u8>);
 
 pub(crate) fn output(output: Output) -> (String, Vec<String>, Vec<FileRow>, Option<String>) {
-    let (text, notes) = (output.text(), output.notes().map(String::from).collect());
+    let text = output.text();
+    let notes = output.notes().map(String::from).collect();
     let files = output.content.into_iter().filter_map(|content| match content {
         Content::File { name, media_type, bytes } => Some((name, media_type, bytes)),
         _ => None,
@@ -132,10 +142,18 @@ pub(crate) fn tool(tool: Tool) -> ToolRow {
 pub(crate) type SkillRow = (String, String, String, String);
 
 pub(crate) fn skills(skills: Skills) -> Vec<SkillRow> {
-    Vec::from_iter(skills.iter().map(|skill| {
-        let front_matter = serde_json::json!(skill.front_matter()).to_string();
-        (skill.name().into(), skill.description().into(), skill.instructions().into(), front_matter)
-    }))
+    skills
+        .iter()
+        .map(|skill| {
+            let front_matter = serde_json::json!(skill.front_matter()).to_string();
+            (
+                skill.name().into(),
+                skill.description().into(),
+                skill.instructions().into(),
+                front_matter,
+            )
+        })
+        .collect()
 }
 
 pub(crate) fn change(change: Change) -> (String, &'static str, bool, bool) {

@@ -45,11 +45,11 @@ class AsyncNativeCall(_NativeCall):
     call = awaitable(_NativeCall._call)
 
 
-def _peel(function: Callable[..., Any]) -> tuple[Callable[..., Any], set[str]]:
+def _unwrap(function: Callable[..., Any]) -> tuple[Callable[..., Any], set[str]]:
     """The function that has the annotations, and the keywords that are bound on the way to it."""
     function = inspect.unwrap(function)
     if isinstance(function, functools.partial):
-        inner, bound = _peel(function.func)
+        inner, bound = _unwrap(function.func)
         return inner, bound | set(function.keywords)
     return function if inspect.isroutine(function) else type(function).__call__, set()
 
@@ -58,7 +58,7 @@ class Function:
     """A function as a tool."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        options, (inner, self._bound) = getattr(function, _OPTIONS, {}), _peel(function)
+        options, (inner, self._bound) = getattr(function, _OPTIONS, {}), _unwrap(function)
         self._function, schema = function, options.get("schema")
         self.read_only, self.timeout = options.get("read_only", False), options.get("timeout")
         self.name: str = options.get("name") or inner.__name__
@@ -93,7 +93,7 @@ class Function:
     def _start(self, invocation: Invocation, functions: Functions) -> Any:
         handles = {key: kind(invocation, functions) for key, kind in self._handles.items()}
         given = json.loads(invocation.arguments).items()
-        # Not even a `schema` that lets them through has a caller replace what is bound.
+        # A caller must not replace a keyword bound by `partial`, even if the `schema` allows it.
         return self._function(
             **{key: value for key, value in given if key not in self._bound} | handles
         )

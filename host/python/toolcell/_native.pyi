@@ -4,12 +4,12 @@ from typing import Any, final
 
 from ._types import Member
 
-__all__ = ["VERSION", "Bell", "Host", "Invocation", "Op", "Sandbox", "Store"]
+__all__ = ["VERSION", "Host", "Invocation", "Op", "Sandbox", "Store", "WakeupSocket"]
 
 VERSION: str
 
 @final
-class Bell:
+class WakeupSocket:
     def fileno(self) -> int: ...
     def take(self) -> list[int]: ...
 
@@ -18,7 +18,7 @@ class Op:
     """`wait` and `poll` return its result, an `Invocation` to answer, or `...` for neither yet."""
 
     def wait(self) -> Any: ...
-    def poll(self, bell: Bell, key: int) -> Any: ...
+    def poll(self, wakeups: WakeupSocket, key: int) -> Any: ...
     def cancel(self) -> None: ...
 
 @final

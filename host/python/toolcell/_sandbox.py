@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from typing import Any, Generic, TypeVar, cast
 
 from . import _native
-from ._shapes import Api, Asked, definition
+from ._shapes import Api, ToolCall, definition
 from ._store import AsyncStore, Store
 from ._types import (
     Change,
@@ -54,7 +54,7 @@ def _applied(row: Any) -> list[Change]:
 class _Sandbox(Handle, Generic[S]):
     def __init__(self, native: _native.Sandbox, functions: Functions, owner: Hashable) -> None:
         self._native, self._functions, self._owner = native, functions, owner
-        self._place = (owner, native.name)
+        self._sandbox_key = (owner, native.name)
 
     @property
     def name(self) -> str:
@@ -63,7 +63,7 @@ class _Sandbox(Handle, Generic[S]):
 
     @property
     def project(self) -> str:
-        """Whose stores it shares."""
+        """The project whose stores it shares."""
         return self._native.project
 
     def __repr__(self) -> str:
@@ -96,18 +96,18 @@ class _Sandbox(Handle, Generic[S]):
         timeout: float | None = None,
         member: Member | None = None,
     ) -> Step[ExecOutput]:
-        """Runs a line in the sandboxed shell, as one transaction. No exit code is an error."""
+        """Runs a line in the sandboxed shell, as one transaction. Any exit code is a result."""
         op = self._native.exec(
             command, os.fspath(cwd), dict(env or {}), to_bytes(stdin), timeout, member
         )
         return Step(op, lambda row: ExecOutput(*row))
 
     def _read_bytes(self, path: Path) -> Step[bytes]:
-        """A file, or a spill, as a tool would see it."""
+        """Reads a file or a spill, as a tool would see it."""
         return Step(self._native.read(os.fspath(path)), same)
 
     def _read_text(self, path: Path, encoding: str = "utf-8") -> Step[str]:
-        """The same, decoded."""
+        """Reads a file or a spill, and decodes it."""
         return Step(self._native.read(os.fspath(path)), lambda data: str(data, encoding))
 
     def _write(self, path: Path, content: str | bytes) -> Step[None]:
@@ -119,7 +119,7 @@ class _Sandbox(Handle, Generic[S]):
         return Step(self._native.tools(), lambda rows: _tools(rows, member))
 
     def _tool_definitions(self, api: Api, *, member: Member | None = None) -> Step[list[Any]]:
-        """The same, as the `tools` of a request to a model. "openai" is Chat Completions."""
+        """The tools, as the `tools` of a request to a model. "openai" is Chat Completions."""
         return Step(
             self._native.tools(),
             lambda rows: [definition(api, tool) for tool in _tools(rows, member)],
@@ -136,15 +136,15 @@ class _Sandbox(Handle, Generic[S]):
 
         A large result is spilled. A failure that the model can act on is in the answer.
         """
-        asked = Asked.parse(tool_call)
+        parsed = ToolCall.parse(tool_call)
         op = self._call(
-            asked.tool,
-            asked.arguments_json(),
+            parsed.tool,
+            parsed.arguments_json(),
             timeout=timeout,
             member=member,
             for_model=True,
         ).op
-        return Step(op, lambda row: asked.result(output_of(row)), asked.failure)
+        return Step(op, lambda row: parsed.result(output_of(row)), parsed.failure)
 
     def _skills(self) -> Step[list[Skill]]:
         """The host's skills, and those inside this sandbox."""

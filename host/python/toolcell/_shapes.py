@@ -46,7 +46,7 @@ def _field(item: Any, name: str) -> Any:
 
 
 @dataclass
-class Asked:
+class ToolCall:
     """A model's call of a tool."""
 
     api: Api
@@ -55,23 +55,23 @@ class Asked:
     arguments: Any
 
     @staticmethod
-    def parse(call: Any) -> "Asked":
+    def parse(call: Any) -> "ToolCall":
         if function := _field(call, "function"):
-            return Asked(
+            return ToolCall(
                 "openai",
                 _field(call, "id"),
                 _field(function, "name"),
                 _field(function, "arguments"),
             )
         if _field(call, "type") == "function_call":
-            return Asked(
+            return ToolCall(
                 "openai-responses",
                 _field(call, "call_id"),
                 _field(call, "name"),
                 _field(call, "arguments"),
             )
         if _field(call, "type") == "tool_use":
-            return Asked(
+            return ToolCall(
                 "anthropic",
                 _field(call, "id"),
                 _field(call, "name"),
@@ -83,7 +83,7 @@ class Asked:
         )
 
     def arguments_json(self) -> str:
-        """Whatever a model has written reaches the host, which says what is wrong with it."""
+        """Passes on even malformed arguments, so that the host can say what is wrong with them."""
         if isinstance(self.arguments, str):
             return self.arguments.encode(errors="backslashreplace").decode().strip() or "{}"
         return json.dumps({} if self.arguments is None else self.arguments)
@@ -99,7 +99,7 @@ class Asked:
         return self._message(text, [block for _, block in blocks if block])
 
     def failure(self, error: Error) -> dict[str, Any]:
-        """What no model can mend is raised."""
+        """Returns the error as a message for the model, or raises it if no model could fix it."""
         if isinstance(error, (ConfigError, ForkedError, InvalidError, NotFoundError, StorageError)):
             raise error
         if self.api == "anthropic":

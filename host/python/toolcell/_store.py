@@ -49,7 +49,7 @@ class _Store(Handle):
         return Step(self._native.delete(key), same)
 
     def _entries(self, prefix: str = "", *, limit: int | None = None) -> Step[list[StoreEntry]]:
-        """Those whose keys start with `prefix`, in key order."""
+        """The entries whose keys start with `prefix`, in key order."""
         return Step(self._native.list(prefix, limit), lambda rows: [_entry(row) for row in rows])
 
 

@@ -1,4 +1,4 @@
-"""What goes in and comes out."""
+"""The classes of arguments and results."""
 
 import dataclasses
 import json
@@ -66,12 +66,12 @@ class ExecOutput:
 
     @property
     def stdout(self) -> str:
-        """With what is not UTF-8 replaced."""
+        """Decoded as UTF-8, with malformed bytes replaced."""
         return self.stdout_bytes.decode(errors="replace")
 
     @property
     def stderr(self) -> str:
-        """With what is not UTF-8 replaced."""
+        """Decoded as UTF-8, with malformed bytes replaced."""
         return self.stderr_bytes.decode(errors="replace")
 
 
@@ -104,7 +104,7 @@ class Revision:
     action: str
     """A tool's name, or what else made it."""
     arguments: str
-    """In brief."""
+    """A shortened form of the arguments."""
     is_snapshot: bool
     changed: list[str]
 

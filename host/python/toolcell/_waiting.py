@@ -1,4 +1,8 @@
-"""The two ways to wait for an operation. Each is written once, as a method that returns a `Step`."""
+"""Blocking on an operation, and awaiting it.
+
+Each operation is written once, as a method that returns a `Step`. `blocking` and `awaitable` make
+the public methods from it.
+"""
 
 import asyncio
 import inspect
@@ -11,18 +15,18 @@ from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, get_
 from weakref import WeakKeyDictionary
 
 from ._errors import Error, InvalidError, ToolError
-from ._native import Bell, Invocation, Op
+from ._native import Invocation, Op, WakeupSocket
 
 T = TypeVar("T")
 P = ParamSpec("P")
 
 _INSIDE: ContextVar[tuple[list[Hashable], ...]] = ContextVar("inside", default=())
-"""The sandboxes whose calls the running code is inside. A list is emptied when its function ends,
-since a task that this has started keeps its context."""
+"""The sandboxes whose calls the running code is inside. Each list is emptied when its function
+ends, because a task that the function has started keeps a copy of the context."""
 
 
 class Answerer(Protocol):
-    """A function that is a tool. Each way returns what it has raised, if anything."""
+    """A function that is a tool. Both methods return the exception that it raised, if any."""
 
     def answer(self, invocation: Invocation, functions: "Functions") -> Exception | None: ...
 
@@ -38,8 +42,8 @@ class Handle:
     """Something that has operations."""
 
     _functions: Functions = MappingProxyType({})
-    _place: Hashable = None
-    """Stands for its sandbox, if it has one."""
+    _sandbox_key: Hashable = None
+    """Identifies the sandbox that it belongs to, if any."""
 
 
 H = TypeVar("H", bound=Handle)
@@ -66,7 +70,7 @@ def nothing(_: object) -> None:
 
 
 def _check_outside(handle: Handle) -> None:
-    if handle._place is not None and [handle._place] in _INSIDE.get():
+    if handle._sandbox_key is not None and [handle._sandbox_key] in _INSIDE.get():
         raise InvalidError(
             "a sandbox can't be entered from inside one of its calls; "
             "give the function a `toolcell.NativeCall` parameter, and use its `call`"
@@ -75,7 +79,7 @@ def _check_outside(handle: Handle) -> None:
 
 @contextmanager
 def _inside(handle: Handle) -> Iterator[None]:
-    entered = [handle._place]
+    entered = [handle._sandbox_key]
     outer = _INSIDE.set((*_INSIDE.get(), entered))
     try:
         yield
@@ -85,7 +89,7 @@ def _inside(handle: Handle) -> Iterator[None]:
 
 
 def wait(handle: Handle, step: Step[T]) -> T:
-    """Runs functions on this thread, and comes up for Ctrl-C every 50 ms."""
+    """Blocks until the step ends. It runs Python tools on this thread, and notices Ctrl-C."""
     if _INSIDE.get():
         _check_outside(handle)
     op, cause = step.op, None
@@ -108,12 +112,12 @@ class _Listener:
     """Wakes the tasks of one event loop."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.bell = Bell()
+        self.wakeups = WakeupSocket()
         self.waiting: dict[int, asyncio.Future[None]] = {}
-        loop.add_reader(self.bell.fileno(), self._wake)
+        loop.add_reader(self.wakeups.fileno(), self._wake)
 
     def _wake(self) -> None:
-        for key in self.bell.take():
+        for key in self.wakeups.take():
             if (waiter := self.waiting.pop(key, None)) and not waiter.done():
                 waiter.set_result(None)
 
@@ -138,7 +142,7 @@ async def wait_async(handle: Handle, step: Step[T]) -> T:
 
     try:
         while True:
-            event = op.poll(listener.bell, id(op))
+            event = op.poll(listener.wakeups, id(op))
             if isinstance(event, Invocation):
                 tasks.add(task := loop.create_task(answer(event)))
                 task.add_done_callback(tasks.discard)
@@ -157,7 +161,7 @@ async def wait_async(handle: Handle, step: Step[T]) -> T:
 
 
 def _describe(method: Any, start: Callable[..., Any]) -> None:
-    """For `help`, and for the error about a wrong argument."""
+    """Gives `method` the name and signature of `start`, for `help` and for error messages."""
     signature, name = inspect.signature(start), start.__name__.lstrip("_")
     (result,) = get_args(signature.return_annotation)
     method.__name__ = method.__qualname__ = start.__qualname__ = name

@@ -10,7 +10,7 @@ use toolcell::{
 };
 
 use super::{expand_home, parse_pair};
-use crate::{Usage, cluster::Clustered, terminal};
+use crate::{cluster::Clustered, error::usage, hints, terminal};
 
 /// Every command refuses a misspelt key, and not only the commands that read its table.
 const CONFIG_CHECKS: [layers::ConfigCheck; 3] =
@@ -37,7 +37,14 @@ impl ConfigOption {
     pub(crate) fn builder(&self) -> HostBuilder {
         let builder = host_builder().clustered().on_compile(terminal::compile_progress());
         let builder = layers::with_config_checks(builder, &CONFIG_CHECKS);
-        self.config.iter().fold(builder, |builder, file| builder.config_file(expand_home(file)))
+        match &self.config {
+            Some(file) => builder.config_file(expand_home(file)),
+            None => builder,
+        }
+    }
+
+    pub(crate) async fn host(&self) -> Result<Host> {
+        Ok(self.builder().build().await?)
     }
 }
 
@@ -52,7 +59,11 @@ pub(crate) struct SkillOptions {
 
 impl SkillOptions {
     fn builder(&self) -> HostBuilder {
-        self.dirs.iter().fold(self.config.builder(), HostBuilder::skills)
+        let mut builder = self.config.builder();
+        for dir in &self.dirs {
+            builder = builder.skills(dir);
+        }
+        builder
     }
 
     pub(crate) async fn build(&self) -> Result<Host> {
@@ -80,21 +91,23 @@ pub(crate) struct HostOptions {
 
 impl HostOptions {
     pub(crate) async fn build(&self) -> Result<Host> {
-        let builder = self
-            .plugin
-            .iter()
-            .fold(self.skills.builder(), |builder, file| builder.plugin(expand_home(file)));
-        let builder = self.command.iter().fold(builder, |builder, (name, file)| {
-            builder.command(name, expand_home(file.as_ref()))
-        });
-        let builder = self
-            .policy
-            .iter()
-            .fold(builder, |builder, file| layers::with_policy(builder, expand_home(file)));
-        build_and_warn(self.grant.iter().fold(builder, HostBuilder::grant)).await
+        let mut builder = self.skills.builder();
+        for file in &self.plugin {
+            builder = builder.plugin(expand_home(file));
+        }
+        for (name, file) in &self.command {
+            builder = builder.command(name, expand_home(file.as_ref()));
+        }
+        if let Some(file) = &self.policy {
+            builder = layers::with_policy(builder, expand_home(file));
+        }
+        for grant in &self.grant {
+            builder = builder.grant(grant);
+        }
+        build_and_warn(builder).await
     }
 
-    /// A cluster's workers would know nothing of these flags.
+    /// As [`Self::build`], but in a cluster it refuses the flags, which the workers would not get.
     pub(crate) async fn build_for_sessions(&self) -> Result<Host> {
         let host = self.build().await?;
         let given = [
@@ -103,20 +116,25 @@ impl HostOptions {
             ("--skills", self.skills.dirs.len()),
             ("--grant", self.grant.len()),
         ];
-        match given.into_iter().find(|(_, count)| *count > 0 && host.cluster().is_some()) {
-            Some((flag, _)) => Err(Usage(format!("{flag} would not reach the cluster's workers; put it in the config that they all have")).into()),
-            None => Ok(host),
+        if host.cluster().is_some()
+            && let Some((flag, _)) = given.into_iter().find(|(_, count)| *count > 0)
+        {
+            return Err(usage(format!(
+                "{flag} would not reach the cluster's workers; put it in the config that they all have"
+            )));
         }
+        Ok(host)
     }
 }
 
 async fn build_and_warn(builder: HostBuilder) -> Result<Host> {
     let host = builder.build().await?;
-    host.load_errors().iter().for_each(|error| terminal::say(format_args!("warning: {error}")));
-    host.skills()
-        .warnings()
-        .iter()
-        .for_each(|warning| terminal::say(format_args!("warning: {warning}")));
+    for error in host.load_errors() {
+        terminal::warn(hints::explain(&error));
+    }
+    for warning in host.skills().warnings() {
+        terminal::warn(warning);
+    }
     Ok(host)
 }
 

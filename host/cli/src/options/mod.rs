@@ -16,7 +16,10 @@ pub(crate) use self::{
     sandbox::SandboxOptions,
 };
 
-/// Those of a command that makes calls.
+/// The client name under which a sandbox remembers reads from one `call` or `exec` to the next.
+pub(crate) const CLIENT: &str = "command line";
+
+/// The flags of a command that makes calls.
 #[derive(Args)]
 pub(crate) struct CallOptions {
     #[command(flatten)]
@@ -33,7 +36,7 @@ pub(crate) fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
     pair.map(|(name, value)| (name.into(), value.into())).ok_or("give a name, `=` and its value")
 }
 
-/// An MCP client starts its servers without a shell, so nobody else has expanded `~`.
+/// Expands a leading `~`. An MCP client starts its servers without a shell, which would do that.
 pub(crate) fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), dirs::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),

@@ -1,4 +1,4 @@
-//! The flags that say which sandbox.
+//! The flags that select a sandbox.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use toolcell::{
 };
 
 use super::expand_home;
-use crate::{Usage, terminal};
+use crate::{error::usage, hints, terminal};
 
 #[derive(Args)]
 #[command(next_help_heading = "Sandbox")]
@@ -29,12 +29,17 @@ pub(crate) struct SandboxOptions {
 
 impl SandboxOptions {
     pub(crate) fn builder(&self, host: &Host) -> SandboxBuilder {
-        let builder = self
-            .mount
-            .iter()
-            .fold(host.sandbox(), |builder, (dir, mode)| builder.mount(dir, *mode));
-        let builder = self.sandbox.iter().fold(builder, SandboxBuilder::name);
-        self.project.iter().fold(builder, SandboxBuilder::project)
+        let mut builder = host.sandbox();
+        if let Some((dir, mode)) = &self.mount {
+            builder = builder.mount(dir, *mode);
+        }
+        if let Some(name) = &self.sandbox {
+            builder = builder.name(name);
+        }
+        if let Some(project) = &self.project {
+            builder = builder.project(project);
+        }
+        builder
     }
 
     fn is_given(&self) -> bool {
@@ -49,12 +54,13 @@ impl SandboxOptions {
         }
     }
 
-    /// Whether the flags ask for a mode.
+    /// Whether `--mount` is given.
     pub(crate) fn has_mount(&self) -> bool {
         self.mount.is_some()
     }
 
-    /// The sandbox that the flags name, if any is given: in its own mode, unless one is spelled.
+    /// Finds the sandbox that the flags select, if any flag is given. The sandbox keeps its own mode
+    /// unless `--mount` ends in `:rw` or `:ro`.
     pub(crate) async fn existing(&self, host: &Host) -> Result<Option<Sandbox>> {
         if !self.is_given() {
             return Ok(None);
@@ -66,7 +72,8 @@ impl SandboxOptions {
         }))
     }
 
-    /// A new sandbox with a copy of the directory, if that would be mounted and held in a cluster.
+    /// In a cluster, whose workers can't see a directory of this machine, copies the directory of a
+    /// plain `--mount` into a new sandbox. Returns `None` in every other case.
     pub(crate) async fn imported(
         &self,
         host: &Host,
@@ -78,7 +85,7 @@ impl SandboxOptions {
         if host.cluster().is_none() {
             return Ok(None);
         }
-        // The project that a mount would give it.
+        // The copy gets the project that mounting the directory would have given it.
         let of_dir =
             || dir.canonicalize().unwrap_or_else(|_| dir.clone()).to_string_lossy().into_owned();
         let sandbox = host
@@ -94,23 +101,27 @@ impl SandboxOptions {
         Ok(Some(sandbox))
     }
 
-    /// The sandbox, if the flags say which.
+    /// Opens the sandbox that the flags select, if any flag is given.
     pub(crate) async fn named(&self, host: &Host) -> Result<Option<Sandbox>> {
-        match self.is_given() {
-            true => self.open(host).await.map(Some),
-            false => Ok(None),
+        if !self.is_given() {
+            return Ok(None);
         }
+        Ok(Some(self.open(host).await?))
     }
 
     pub(crate) async fn open(&self, host: &Host) -> Result<Sandbox> {
         let sandbox = self.builder(host).open().await.map_err(|error| match error.kind() {
-            ErrorKind::Invalid | ErrorKind::Conflict => Usage(error.to_string()).into(),
+            ErrorKind::Invalid | ErrorKind::Conflict => usage(hints::explain(&error)),
             _ => anyhow::Error::from(error),
         })?;
         let skills = sandbox.skills().await?;
-        let own = skills.warnings().iter().skip(host.skills().warnings().len());
-        own.chain(&layers::idle_rules(&sandbox))
-            .for_each(|warning| terminal::say(format_args!("warning: {warning}")));
+        // The host's own warnings come first, and have been printed already.
+        for warning in skills.warnings().iter().skip(host.skills().warnings().len()) {
+            terminal::warn(warning);
+        }
+        for warning in layers::idle_rules(&sandbox) {
+            terminal::warn(warning);
+        }
         Ok(sandbox)
     }
 }

@@ -5,14 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use toolcell::{Case, Host, HostBuilder, Package, Tool};
 use toolcell_project::{Project, Template};
 
 use super::{Kind, Language};
 use crate::{
-    Usage,
+    error::usage,
+    hints,
     options::{ConfigOption, host_builder},
     store, terminal,
 };
@@ -38,7 +39,7 @@ pub(super) fn new(dir: &Path, language: Language, kind: Kind) -> Result<()> {
         (Language::Rust, Kind::Store) => Template::RustStore,
         (Language::Python, Kind::Tool) => Template::Python,
         (Language::Js, Kind::Tool) => Template::JavaScript,
-        (_, Kind::Store) => bail!(Usage("--kind store needs --lang rust".into())),
+        (_, Kind::Store) => return Err(usage("--kind store needs --lang rust")),
     };
     Project::create(dir, template)?;
     terminal::say(format_args!(
@@ -52,10 +53,12 @@ pub(super) async fn build(dir: &Path) -> Result<()> {
     let file = Project::find(dir)?.build()?;
     let package = open(host_builder().on_compile(terminal::compile_progress()), &file).await?;
     let tools = package.tools();
-    let what = match Vec::from_iter(tools.iter().map(Tool::name)).join(", ") {
-        _ if package.is_backend() => "a store's backend".into(),
-        none if none.is_empty() => "no tools".into(),
-        names => names,
+    let what = if package.is_backend() {
+        "a store's backend".into()
+    } else if tools.is_empty() {
+        "no tools".into()
+    } else {
+        tools.iter().map(Tool::name).collect::<Vec<_>>().join(", ")
     };
     terminal::say(format_args!("Built {what}."));
     Ok(terminal::line(file.display())?)
@@ -87,37 +90,55 @@ pub(super) async fn test(Test { mut paths, mut plugin, update, config }: Test) -
         paths.push(project.map_or("tests".into(), |project| project.cases()));
     }
 
-    // Nothing real is reached, and this lists the tool.
+    // A replay reaches no real host. The grant only makes `fetch` one of the listed tools.
     let mut builder = config.builder().in_memory().grant("fetch.hosts=*");
     let mut tested = Vec::new();
     for file in &plugin {
         let package = open(config.builder(), file).await?;
-        let tools = Vec::from_iter(package.tools().iter().map(|tool| tool.name().to_owned()));
+        let tools: Vec<_> = package.tools().iter().map(|tool| tool.name().to_owned()).collect();
         builder =
             builder.plugin(file).grant(format!("{}.replaces={}", package.name(), json!(tools)));
         tested.push(package.name().to_owned());
     }
     let host = builder.build().await?;
-    host.load_errors().iter().for_each(|error| terminal::say(format_args!("warning: {error}")));
+    for error in host.load_errors() {
+        terminal::warn(hints::explain(&error));
+    }
     let mut files = Vec::new();
-    paths.iter().try_for_each(|path| find_cases(path, &mut files))?;
+    for path in &paths {
+        find_cases(path, &mut files)?;
+    }
     ensure!(
         !files.is_empty(),
         "there is no case (*.toml) in {}; `toolcell call … --record FILE` makes one",
         paths[0].display()
     );
+    run_cases(&host, &tested, &files, update).await
+}
+
+/// Replays each case and prints its verdict. `tested` names the plugins under test.
+async fn run_cases(host: &Host, tested: &[String], files: &[PathBuf], update: bool) -> Result<()> {
     let mut failed = 0;
-    for file in &files {
-        let (verdict, details) = run(&host, &tested, file, update)
+    for file in files {
+        let (verdict, details) = run_case(host, tested, file, update)
             .await
-            .unwrap_or_else(|error| ("FAILED", format!("{error:#}")));
-        failed += u64::from(verdict == "FAILED");
+            .unwrap_or_else(|error| (Verdict::Failed, hints::explain_chain(&error)));
+        let verdict = match verdict {
+            Verdict::Passed => "ok",
+            Verdict::Updated => "updated",
+            Verdict::Failed => {
+                failed += 1;
+                "FAILED"
+            }
+        };
         let shown = std::env::current_dir()
             .ok()
             .and_then(|here| file.strip_prefix(here).ok())
             .unwrap_or(file);
         terminal::line(format_args!("{verdict:7} {}", shown.display()))?;
-        details.lines().try_for_each(|line| terminal::line(format_args!("        {line}")))?;
+        for line in details.lines() {
+            terminal::line(format_args!("        {line}"))?;
+        }
     }
     ensure!(
         failed == 0,
@@ -127,12 +148,19 @@ pub(super) async fn test(Test { mut paths, mut plugin, update, config }: Test) -
     Ok(())
 }
 
-async fn run(
+enum Verdict {
+    Passed,
+    Updated,
+    Failed,
+}
+
+/// Returns the verdict, and the differences as text.
+async fn run_case(
     host: &Host,
     tested: &[String],
     file: &Path,
     update: bool,
-) -> Result<(&'static str, String)> {
+) -> Result<(Verdict, String)> {
     let case = Case::load(file)?;
     let toolcell::Replayed { differences, updated, .. } = host.replay(&case).await?;
     let tools = host.tools()?;
@@ -143,14 +171,16 @@ async fn run(
         case.tool(),
         tested.join(" or ")
     );
-    let details = Vec::from_iter(differences.iter().map(ToString::to_string)).join("\n");
-    // No expectation can make up for a request that the case has no answer to.
-    let verdict = match differences.is_empty() {
-        true => "ok",
-        false if update && host.replay(&updated).await?.differences.is_empty() => {
-            fs::write(file, updated.to_string()).map(|()| "updated")?
-        }
-        false => "FAILED",
+    let details = differences.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
+    // An update can't help if the call makes a request that the case has no answer to, so the
+    // updated case is replayed before it is written.
+    let verdict = if differences.is_empty() {
+        Verdict::Passed
+    } else if update && host.replay(&updated).await?.differences.is_empty() {
+        fs::write(file, updated.to_string())?;
+        Verdict::Updated
+    } else {
+        Verdict::Failed
     };
     Ok((verdict, details))
 }

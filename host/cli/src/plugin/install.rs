@@ -5,12 +5,12 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 use toolcell::{Host, Installation, Package};
 use toolcell_server::mcp;
 
-use crate::{Usage, options::ConfigOption, terminal};
+use crate::{error::usage, hints, options::ConfigOption, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Add {
@@ -33,7 +33,7 @@ pub(crate) struct Add {
 }
 
 async fn open(source: &str, config: &ConfigOption) -> Result<(Host, Package)> {
-    let host = config.builder().build().await?;
+    let host = config.host().await?;
     let package = host.package(source, terminal::transfer_progress()).await?;
     Ok((host, package))
 }
@@ -54,23 +54,24 @@ pub(super) async fn inspect(source: &str, as_json: bool, config: &ConfigOption) 
         });
         return Ok(terminal::line(format_args!("{all:#}"))?);
     }
-    let indented = |text: &str| String::from_iter(text.lines().map(|line| format!("    {line}\n")));
+    let indented =
+        |text: &str| text.lines().map(|line| format!("    {line}\n")).collect::<String>();
     let mut text = format!("{}  {}\n\n", package.name(), package.digest());
     for tool in package.tools() {
-        let (kind, schema) =
-            (if tool.is_read_only() { "reads" } else { "writes" }, json!(tool.input_schema()));
+        let kind = if tool.is_read_only() { "reads" } else { "writes" };
+        let schema = json!(tool.input_schema());
         text += &format!(
             "Tool {} ({kind})\n{}    {schema}\n\n",
             tool.name(),
             indented(tool.description())
         );
     }
-    text.extend(package.skipped().iter().map(|why| format!("Skipped: {why}\n\n")));
-    text.extend(
-        package
-            .is_backend()
-            .then(|| format!("It can keep a store: backend = \"{}\"\n\n", package.name())),
-    );
+    for why in package.skipped() {
+        text += &format!("Skipped: {why}\n\n");
+    }
+    if package.is_backend() {
+        text += &format!("It can keep a store: backend = \"{}\"\n\n", package.name());
+    }
     text += &format!("Imports\n{}\n", indented(&package.imports().join("\n")));
     Ok(terminal::data(&format!(
         "{text}This config grants what it requests\n{}",
@@ -82,37 +83,47 @@ pub(super) async fn add(Add { source, name, grant, policy, yes, config }: Add) -
     if source == "python" {
         return add_python(&config).await;
     }
-    let (host, package) = open(&source, &config).await?;
-    let package =
-        policy.iter().try_fold(name.into_iter().fold(package, Package::named), Package::policy)?;
+    let (host, mut package) = open(&source, &config).await?;
+    if let Some(name) = name {
+        package = package.named(name);
+    }
+    if let Some(file) = &policy {
+        package = package.policy(file)?;
+    }
     let name = package.name().to_owned();
-    // As the other commands take it, or without the name.
-    let mut grants =
-        grant.iter().map(|grant| grant.strip_prefix(&format!("{name}.")).unwrap_or(grant));
-    let package = grants.try_fold(package, Package::grant)?;
+    for grant in &grant {
+        // A grant may start with the plugin's name, as it must in the other commands.
+        package = package.grant(grant.strip_prefix(&format!("{name}.")).unwrap_or(grant))?;
+    }
 
-    let tools = Vec::from_iter(package.tools().iter().map(|tool| tool.name().to_owned()));
+    let tools: Vec<_> = package.tools().iter().map(|tool| tool.name().to_owned()).collect();
     terminal::say(format_args!("{name}, from {}\n  tools: {}", package.source(), or_none(&tools)));
     let gets = [package.grants(), &package.allowed_by_policy()].concat();
-    gets.iter().for_each(|grant| terminal::say(format_args!("  gets: {grant:?}")));
+    for grant in &gets {
+        terminal::say(format_args!("  gets: {grant:?}"));
+    }
     if !gets.is_empty() {
         approve(yes)?;
     }
-    let known = Vec::from_iter(host.load_errors().iter().map(ToString::to_string));
+    let known: Vec<_> = host.load_errors().iter().map(ToString::to_string).collect();
     package.install().await?;
     let config_lines = package.config();
-    let open = Vec::from_iter(
-        config_lines.lines().filter_map(|line| line.strip_prefix("# ")?.split(' ').next()),
-    );
-    if !open.is_empty() && policy.is_none() {
+    // The suggested config has a commented-out line for each key that the user must fill in.
+    let ungranted: Vec<_> = config_lines
+        .lines()
+        .filter_map(|line| line.strip_prefix("# ")?.split(' ').next())
+        .collect();
+    if !ungranted.is_empty() && policy.is_none() {
         terminal::say(format_args!(
             "It can also use the {} that you grant, with --grant here or in [plugins.{name}].",
-            open.join(", ")
+            ungranted.join(", ")
         ));
     }
-    let errors = config.builder().build().await?.load_errors();
-    let news = errors.iter().filter(|error| !known.contains(&error.to_string()));
-    news.for_each(|error| terminal::say(format_args!("warning: {error}")));
+    for error in config.host().await?.load_errors() {
+        if !known.contains(&error.to_string()) {
+            terminal::warn(hints::explain(&error));
+        }
+    }
     terminal::say(format_args!("Installed `{name}`."));
     Ok(())
 }
@@ -122,7 +133,7 @@ fn approve(yes: bool) -> Result<()> {
         return Ok(());
     }
     if !io::stdin().is_terminal() {
-        bail!(Usage("nothing is installed until these grants are approved; add --yes".into()));
+        return Err(usage("nothing is installed until these grants are approved; add --yes"));
     }
     eprint!("Install it with these grants? [y/N] ");
     let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
@@ -148,7 +159,7 @@ pub(super) async fn list(config: &ConfigOption) -> Result<()> {
         grants.extend(policy.map(|_| "a policy".into()));
         [name, or_none(&tools), or_none(&grants), source]
     };
-    let installed = config.builder().build().await?.installed().await?;
+    let installed = config.host().await?.installed().await?;
     Ok(terminal::table(
         ["PLUGIN", "TOOLS", "GRANTS", "FROM"],
         installed.into_iter().map(row).collect(),

@@ -84,9 +84,7 @@ pub(crate) async fn run(command: Command) -> Result<()> {
         Command::Inspect { source, json, config } => install::inspect(&source, json, &config).await,
         Command::Add(add) => install::add(add).await,
         Command::List(config) => install::list(&config).await,
-        Command::Remove { name, config } => {
-            Ok(config.builder().build().await?.uninstall(&name).await?)
-        }
+        Command::Remove { name, config } => Ok(config.host().await?.uninstall(&name).await?),
         Command::Push { file, reference, config } => {
             install::push(&file, &reference, &config).await
         }

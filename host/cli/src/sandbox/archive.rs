@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 use toolcell::SandboxBuilder;
 
 use super::which::Which;
-use crate::{Usage, output};
+use crate::{error::usage, output};
 
 pub(super) async fn export(which: Which) -> Result<()> {
-    // A mistyped name is not taken for a file's.
+    // A lone word without a dot or a slash is a sandbox's name, so that a typo creates no file.
     let only_name = matches!(&which.words[..], [word] if word != "-" && !word.contains(['.', '/']));
     let (sandbox, words) = which.find(0..=usize::from(!only_name), "export [NAME] [FILE]").await?;
     output::tar(words.first().map(String::as_str), |file| sandbox.export(file)).await
@@ -27,7 +27,7 @@ pub(super) async fn import(new: SandboxBuilder, source: &Path) -> Result<()> {
             File::open(source).with_context(|| format!("can't read {}", source.display()))?;
         new.import(file).await?;
     } else if io::stdin().is_terminal() {
-        return Err(Usage("name a tar or a directory to import, or pipe a tar in".into()).into());
+        return Err(usage("name a tar or a directory to import, or pipe a tar in"));
     } else {
         new.import(io::stdin()).await?;
     }

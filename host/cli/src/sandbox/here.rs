@@ -1,11 +1,11 @@
-//! Which of a directory's sandboxes a command without a name is about.
+//! Chooses among a directory's sandboxes for a command that names none.
 
 use std::{path::Path, time::SystemTime};
 
 use anyhow::Result;
 use toolcell::{ErrorKind, Host, MountMode, Sandbox, SandboxBuilder};
 
-use crate::{Usage, terminal};
+use crate::{error::usage, terminal};
 
 /// What a command works on, and so which sandbox it means if the directory has one for each mode.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,9 +24,9 @@ pub(super) async fn nearest(
 ) -> Result<Option<Sandbox>> {
     let all = host.sandboxes().await?;
     let mounting = |dir: &Path| {
-        Vec::from_iter(
-            all.iter().filter(|sandbox| sandbox.mount().is_some_and(|(own, _)| own == dir)),
-        )
+        all.iter()
+            .filter(|sandbox| sandbox.mount().is_some_and(|(own, _)| own == dir))
+            .collect::<Vec<_>>()
     };
     let Some((dir, found)) =
         start.ancestors().map(|dir| (dir, mounting(dir))).find(|(_, found)| !found.is_empty())
@@ -37,11 +37,10 @@ pub(super) async fn nearest(
         return Ok(Some((*only).clone()));
     }
     let Some(chosen) = unnamed(host, dir, || host.sandbox(), subject).await? else {
-        let names = Vec::from_iter(found.iter().map(|sandbox| sandbox.name())).join(", ");
-        return Err(Usage(format!(
+        let names = found.iter().map(|sandbox| sandbox.name()).collect::<Vec<_>>().join(", ");
+        return Err(usage(format!(
             "several sandboxes have this directory mounted; name one of {names}"
-        ))
-        .into());
+        )));
     };
     for other in found.into_iter().filter(|other| other.name() != chosen.name()) {
         let remark = if other.held().await? > 0 {
@@ -62,7 +61,7 @@ pub(super) async fn nearest(
     Ok(Some(chosen))
 }
 
-/// One of the sandboxes that `--mount` makes for `dir` without `--sandbox`.
+/// Chooses one of the sandboxes that `--mount` makes for `dir` without `--sandbox`.
 pub(super) async fn unnamed(
     host: &Host,
     dir: &Path,
@@ -82,7 +81,7 @@ pub(super) async fn unnamed(
     Ok(ranked.into_iter().max_by_key(|(rank, _)| *rank).map(|(_, sandbox)| sandbox))
 }
 
-/// Making a sandbox is no write.
+/// Returns the time of the last write. Revision 0 is the creation, which does not count.
 async fn last_written(sandbox: &Sandbox) -> Result<Option<SystemTime>> {
     let newest = sandbox.log(None, 1).await?.pop();
     Ok(newest.filter(|newest| newest.id > 0).map(|newest| newest.time))

@@ -14,7 +14,7 @@ use toolcell::{Apply, ErrorKind};
 
 pub(crate) use self::review::print_diff;
 use self::which::Which;
-use crate::{options::ConfigOption, terminal};
+use crate::{hints, options::ConfigOption, terminal};
 
 #[derive(clap::Subcommand)]
 #[command(after_help = "NAME may be left out inside a mounted directory.")]
@@ -126,16 +126,15 @@ pub(crate) async fn run(command: Command) -> Result<()> {
         Command::Fork { at, which } => history::fork(which, at).await,
         Command::Export(which) => archive::export(which).await,
         Command::Import { name, source, project, config } => {
-            let builder = config.builder().build().await?.sandbox().name(name);
-            archive::import(
-                project.into_iter().fold(builder, |new, name| new.project(name)),
-                &source,
-            )
-            .await
+            let mut builder = config.host().await?.sandbox().name(name);
+            if let Some(project) = project {
+                builder = builder.project(project);
+            }
+            archive::import(builder, &source).await
         }
         Command::Remove { names, config } => remove(names, &config).await,
         Command::Tidy(config) => {
-            let tidied = config.builder().build().await?.tidy().await?;
+            let tidied = config.host().await?.tidy().await?;
             Ok(terminal::line(format_args!(
                 "Removed {} and {}, and freed {}.",
                 terminal::count(tidied.sandboxes, "idle sandbox", "idle sandboxes"),
@@ -148,13 +147,13 @@ pub(crate) async fn run(command: Command) -> Result<()> {
 
 async fn list(config: &ConfigOption) -> Result<()> {
     let mut rows = Vec::new();
-    for sandbox in config.builder().build().await?.sandboxes().await? {
+    for sandbox in config.host().await?.sandboxes().await? {
         let held = match sandbox.held().await {
             Err(removed) if removed.kind() == ErrorKind::NotFound => continue,
             Ok(held) => held.to_string(),
-            // It has to be listed for its name to be found and removed.
+            // A damaged sandbox is still listed, so that the user can find its name and remove it.
             Err(error) => {
-                terminal::say(format_args!("warning: in `{}`, {error}", sandbox.name()));
+                terminal::warn(format_args!("in `{}`, {}", sandbox.name(), hints::explain(&error)));
                 "?".into()
             }
         };
@@ -167,7 +166,7 @@ async fn list(config: &ConfigOption) -> Result<()> {
 }
 
 async fn remove(names: Vec<String>, config: &ConfigOption) -> Result<()> {
-    let host = config.builder().build().await?;
+    let host = config.host().await?;
     for name in names {
         host.sandbox().name(name).get().await?.remove().await?;
     }

@@ -12,7 +12,7 @@ use super::{
     here::Subject,
     which::{Which, in_workspace, revision},
 };
-use crate::terminal::{self, count, harmless};
+use crate::terminal::{self, count, escape_controls};
 
 pub(super) async fn diff(which: Which, stat: bool) -> Result<()> {
     let subject = if which.words.is_empty() { Subject::Held } else { Subject::History };
@@ -25,11 +25,15 @@ pub(super) async fn diff(which: Which, stat: bool) -> Result<()> {
     if !stat {
         return print_diff(diff).await;
     }
-    let (mut rows, mut added, mut removed) = (Vec::new(), 0, 0);
+    let mut rows = Vec::new();
+    let mut added = 0;
+    let mut removed = 0;
     while let Some(file) = diff.next().await? {
         rows.push([letter(&file.change).into(), file.change.path.clone(), summary(&file)]);
-        (added, removed) =
-            file.lines.map_or((added, removed), |(more, fewer)| (added + more, removed + fewer));
+        if let Some((more, fewer)) = file.lines {
+            added += more;
+            removed += fewer;
+        }
     }
     if !rows.is_empty() {
         let paths = count(rows.len() as u64, "path", "paths");
@@ -42,9 +46,9 @@ pub(super) async fn diff(which: Which, stat: bool) -> Result<()> {
 pub(crate) async fn print_diff(mut diff: Diff) -> Result<()> {
     while let Some(file) = diff.next().await? {
         print_patch(&file.patch)?;
-        remarks(&file).for_each(|remark| {
-            terminal::say(format_args!("note: {:?} {remark}", file.change.path))
-        });
+        for remark in remarks(&file) {
+            terminal::say(format_args!("note: {:?} {remark}", file.change.path));
+        }
     }
     Ok(())
 }
@@ -58,39 +62,49 @@ fn letter(change: &Change) -> &'static str {
 }
 
 fn summary(file: &FileDiff) -> String {
-    let lines = match file.lines {
-        None => Some("binary".into()),
-        Some((0, 0)) => None,
-        Some((added, removed)) => Some(format!("+{added} -{removed}")),
-    };
-    let mode = file.modes.map(|(old, new)| format!("mode {old:o} → {new:o}"));
-    let on_host = [
-        (file.change.merged, "merged with yours"),
-        (file.change.conflicts, "conflicts with yours"),
-    ];
-    let on_host = on_host.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text.into());
-    Vec::from_iter(lines.into_iter().chain(mode).chain(on_host)).join(", ")
+    let mut parts = Vec::new();
+    match file.lines {
+        None => parts.push("binary".into()),
+        Some((0, 0)) => {}
+        Some((added, removed)) => parts.push(format!("+{added} -{removed}")),
+    }
+    if let Some((old, new)) = file.modes {
+        parts.push(format!("mode {old:o} → {new:o}"));
+    }
+    if file.change.merged {
+        parts.push("merged with yours".into());
+    }
+    if file.change.conflicts {
+        parts.push("conflicts with yours".into());
+    }
+    parts.join(", ")
 }
 
-/// What a reviewer can't tell from the patch.
-fn remarks(FileDiff { change, patch, modes, .. }: &FileDiff) -> impl Iterator<Item = String> {
-    let unusual = |(old, new): &(u32, u32)| patch.is_empty() || (old ^ new) & !0o111 != 0;
-    let mode = modes
-        .filter(unusual)
-        .map(|(old, new)| format!("goes from mode {old:o} to {new:o}, which a patch can't say"));
-    let empty = (patch.is_empty() && modes.is_none()).then(|| {
-        let verb = if change.kind == ChangeKind::Deleted { "removed" } else { "made" };
-        format!("is an empty directory that is {verb}, which a patch can't say")
-    });
-    let merged =
-        change.merged.then(|| "has changed on the host too; this is what the merge adds".into());
-    let conflicts = change
-        .conflicts
-        .then(|| "conflicts with a change on the host; this is what apply --force does".into());
-    [mode, empty, merged, conflicts].into_iter().flatten()
+/// Returns what a reviewer should know about a file and can't tell from its patch.
+fn remarks(FileDiff { change, patch, modes, .. }: &FileDiff) -> Vec<String> {
+    let mut remarks = Vec::new();
+    match modes {
+        // A patch can express only a change of the executable bits, and only for a file.
+        Some((old, new)) if patch.is_empty() || (old ^ new) & !0o111 != 0 => {
+            remarks.push(format!("goes from mode {old:o} to {new:o}, which a patch can't say"));
+        }
+        None if patch.is_empty() => {
+            let verb = if change.kind == ChangeKind::Deleted { "removed" } else { "made" };
+            remarks.push(format!("is an empty directory that is {verb}, which a patch can't say"));
+        }
+        _ => {}
+    }
+    if change.merged {
+        remarks.push("has changed on the host too; this is what the merge adds".into());
+    }
+    if change.conflicts {
+        remarks.push("conflicts with a change on the host; this is what apply --force does".into());
+    }
+    remarks
 }
 
-/// Exactly as it is to a program; to a person in colour, and unable to drive their terminal.
+/// Prints a patch unchanged to a pipe or a file. On a terminal it adds colour and escapes control
+/// characters.
 fn print_patch(patch: &[u8]) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     if !stdout.is_terminal() {
@@ -98,10 +112,12 @@ fn print_patch(patch: &[u8]) -> io::Result<()> {
     }
     let coloured = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && env::var_os("TERM").is_none_or(|term| term != "dumb");
-    let (mut in_hunks, mut in_binary) = (false, false);
+    let mut in_hunks = false;
+    let mut in_binary = false;
     for line in String::from_utf8_lossy(patch).split_terminator('\n') {
         if line.starts_with("diff --git ") {
-            (in_hunks, in_binary) = (false, false);
+            in_hunks = false;
+            in_binary = false;
         }
         in_hunks |= line.starts_with("@@ ");
         let (colour, line) = match line.as_bytes().first() {
@@ -116,7 +132,7 @@ fn print_patch(patch: &[u8]) -> io::Result<()> {
             Some(b'+') => ("32", line),
             _ => ("", line),
         };
-        match harmless(line) {
+        match escape_controls(line) {
             line if coloured && !colour.is_empty() => {
                 writeln!(stdout, "\x1b[{colour}m{line}\x1b[m")?
             }
@@ -126,10 +142,12 @@ fn print_patch(patch: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-pub(super) async fn apply(which: Which, how: Apply, dry_run: bool) -> Result<()> {
+pub(super) async fn apply(which: Which, mut how: Apply, dry_run: bool) -> Result<()> {
     let (sandbox, paths) =
         which.find_for(Subject::Held, 0..=usize::MAX, "apply [NAME] [PATH…]").await?;
-    let how = paths.into_iter().map(|path| in_workspace(&sandbox, path)).fold(how, Apply::path);
+    for path in paths {
+        how = how.path(in_workspace(&sandbox, path));
+    }
     let applied = sandbox.apply(how.dry_run(dry_run)).await?;
     for change in &applied.changes {
         let remark = match change {
@@ -143,8 +161,11 @@ pub(super) async fn apply(which: Which, how: Apply, dry_run: bool) -> Result<()>
             change.path.replace(['\n', '\r'], " ")
         ))?;
     }
-    applied.notes.iter().for_each(|note| terminal::say(format_args!("note: {note}")));
-    let (name, paths) = (sandbox.name(), count(applied.changes.len() as u64, "path", "paths"));
+    for note in &applied.notes {
+        terminal::say(format_args!("note: {note}"));
+    }
+    let name = sandbox.name();
+    let paths = count(applied.changes.len() as u64, "path", "paths");
     terminal::say(match (applied.changes.len(), applied.replaced) {
         (0, _) => "Nothing to apply.".into(),
         _ if dry_run => format!("This would change {paths}. Nothing was written."),

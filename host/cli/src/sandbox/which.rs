@@ -1,14 +1,14 @@
-//! Which sandbox a command is about, and what its other words mean.
+//! Finds the sandbox that a `toolcell sandbox` command is about, and parses its other words.
 
 use std::{env, ops::RangeInclusive};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use toolcell::{ErrorKind, Sandbox};
 
 use super::here::{self, Subject};
 use crate::{
-    CLIENT, Usage,
-    options::{ConfigOption, SandboxOptions},
+    error::usage,
+    options::{CLIENT, ConfigOption, SandboxOptions},
 };
 
 #[derive(clap::Args)]
@@ -23,29 +23,30 @@ pub(crate) struct Which {
 }
 
 impl Which {
-    /// The sandbox, and the words after its name: a `count` of them, as `usage` shows.
+    /// Returns the sandbox and the words after its name. The number of those words must be within
+    /// `count`, and `synopsis` is shown if it is not.
     ///
     /// The first word is the name if there is such a sandbox, or if it can be nothing else.
     pub(super) async fn find(
         self,
         count: RangeInclusive<usize>,
-        usage: &str,
+        synopsis: &str,
     ) -> Result<(Sandbox, Vec<String>)> {
-        self.find_for(Subject::History, count, usage).await
+        self.find_for(Subject::History, count, synopsis).await
     }
 
-    /// The same, for a command that may be about held changes.
+    /// As [`Self::find`], for a command that may be about held changes.
     pub(super) async fn find_for(
         self,
         subject: Subject,
         count: RangeInclusive<usize>,
-        usage: &str,
+        synopsis: &str,
     ) -> Result<(Sandbox, Vec<String>)> {
         let Self { mut words, sandbox: options, config } = self;
-        let misused = || Usage(format!("usage: toolcell sandbox {usage}"));
-        let host = config.builder().build().await?;
+        let misused = || usage(format!("usage: toolcell sandbox {synopsis}"));
+        let host = config.host().await?;
         if words.len() < *count.start() {
-            return Err(misused().into());
+            return Err(misused());
         }
         let cwd = env::current_dir();
         let here = async || here::nearest(&host, &cwd?, subject).await;
@@ -58,8 +59,8 @@ impl Which {
             sandbox
         } else if words.len() == *count.start() {
             here().await?.ok_or_else(|| {
-                Usage(format!(
-                    "no sandbox has this directory mounted, so name one: toolcell sandbox {usage}"
+                usage(format!(
+                    "no sandbox has this directory mounted, so name one: toolcell sandbox {synopsis}"
                 ))
             })?
         } else {
@@ -79,21 +80,21 @@ impl Which {
         if count.contains(&words.len()) {
             Ok((sandbox.for_client(CLIENT), words))
         } else {
-            Err(misused().into())
+            Err(misused())
         }
     }
 }
 
-/// A revision's id. With the name left out, a word that is none may have been meant as that.
+/// Parses a revision's id. A word that is not a number may have been meant as a sandbox's name.
 pub(super) fn revision(word: &str) -> Result<u64> {
     word.trim_end_matches('*').parse().map_err(|_| {
-        anyhow!(Usage(format!(
+        usage(format!(
             "`{word}` is neither a revision's number nor a sandbox's name; `toolcell sandbox log` and `list` show them"
-        )))
+        ))
     })
 }
 
-/// As in git, a path starts at the working directory if that lies in the mounted one.
+/// As in git, a path is relative to the working directory if that is inside the mounted directory.
 pub(super) fn in_workspace(sandbox: &Sandbox, path: String) -> String {
     let cwd = env::current_dir().unwrap_or_default();
     match sandbox.mount().and_then(|(dir, _)| cwd.strip_prefix(dir).ok()) {

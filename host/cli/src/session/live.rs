@@ -1,4 +1,4 @@
-//! Showing a run as it happens: the agent's words on stdout, and its doings on stderr.
+//! Shows a run as it happens: the agent's text on stdout, and its calls and notes on stderr.
 
 use std::{
     io::Write,
@@ -9,7 +9,8 @@ use toolcell_agent::{Event, EventKind, Part};
 
 use crate::terminal::{self, brief};
 
-/// The last line of stdout. It is ended before anything else is said, an error at the end too.
+/// Tracks whether stdout is in the middle of a line, so that the line can be ended before anything
+/// goes to stderr. Dropping it ends the line too, before a final error is printed.
 #[derive(Default)]
 struct Line {
     is_open: AtomicBool,
@@ -18,7 +19,8 @@ struct Line {
 impl Line {
     fn end(&self) {
         if self.is_open.swap(false, Relaxed) {
-            drop(writeln!(std::io::stdout()));
+            // A closed stdout has no line to end.
+            let _ = writeln!(std::io::stdout());
         }
     }
 }
@@ -29,22 +31,25 @@ impl Drop for Line {
     }
 }
 
-/// A reader that has gone away is no reason to stop the work, so errors are passed over.
+/// Returns a function that prints each event. It ignores write errors, because a closed stdout is
+/// no reason to stop the run.
 pub(super) fn printer(session: &str, json: bool) -> impl Fn(Event) + Send + Sync + use<> {
-    let (session, line) = (session.to_owned(), Line::default());
+    let session = session.to_owned();
+    let line = Line::default();
     move |event| {
         if json {
-            return drop(terminal::line(serde_json::json!(event)));
+            let _ = terminal::line(serde_json::json!(event));
+            return;
         }
         let is_root = *event.session == session;
         if let EventKind::Text { text, .. } = &event.kind {
             if is_root {
                 line.is_open.store(!text.ends_with('\n'), Relaxed);
-                drop(terminal::piece(text));
+                let _ = terminal::piece(text);
             }
             return;
         }
-        // The next answer goes on in the middle of the line.
+        // The next answer continues this one, so the line stays open.
         if let EventKind::Answer { cut_short: Some(_), parts, .. } = &event.kind
             && !parts.iter().any(|part| matches!(part, Part::Call(_)))
         {

@@ -97,13 +97,15 @@ impl Which {
     }
 }
 
-pub(crate) fn open(host: &Host) -> SessionsBuilder {
+/// Starts to set up the sessions of any command.
+pub(crate) fn builder(host: &Host) -> SessionsBuilder {
     Sessions::builder(host).clustered().agent(toolcell_telegram::agent())
 }
 
-/// For a command that takes no `--plugin`, and so may lack tools that the agents name.
+/// Opens the sessions for a command that runs none. Such a command takes no `--plugin`, so tools
+/// that the agents name may be missing.
 pub(crate) async fn sessions(config: &ConfigOption) -> Result<Sessions> {
-    let builder = open(&config.builder().build().await?);
+    let builder = builder(&config.host().await?);
     Ok(without_background_expiry(without_tool_check(builder)).build().await?)
 }
 

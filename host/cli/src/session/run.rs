@@ -14,15 +14,16 @@ use tokio::signal::unix::{SignalKind, signal};
 use toolcell::{Access, ErrorKind, Host, Member, MountMode, Sandbox, layers::HostExt};
 use toolcell_agent::{Input, Outcome, Reason, Run, Session, Sessions, Upload};
 
-use super::{DEFAULT_AGENT, live, open};
+use super::{DEFAULT_AGENT, builder, live};
 use crate::{
-    Usage, input,
+    error::usage,
+    hints, input,
     options::{CallOptions, expand_home},
     sandbox::print_diff,
     terminal::{self, count},
 };
 
-/// Whom the command's turns act for. They have all that the config grants.
+/// The member that the command's turns act for, who has every right that the config grants.
 pub(super) const MEMBER: &str = "local";
 
 fn operator() -> Member {
@@ -66,12 +67,11 @@ pub(crate) struct Arguments {
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { model, max_turns, json, options, .. } = &arguments;
     let host = options.host.build_for_sessions().await?;
-    let sessions = arguments
-        .replay
-        .iter()
-        .fold(open(&host), |sessions, file| sessions.replay(expand_home(file)))
-        .build()
-        .await?;
+    let mut sessions = builder(&host);
+    if let Some(file) = &arguments.replay {
+        sessions = sessions.replay(expand_home(file));
+    }
+    let sessions = sessions.build().await?;
     let (session, input) = match &arguments.session {
         Some(id) => {
             (arguments.find(&host, &sessions, id).await?, arguments.input(&sessions, id).await?)
@@ -84,14 +84,20 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     host.prepare();
 
     let mut run = session.run().on_event(live::printer(session.id(), *json));
-    if input.is_none() {
-        run = run.resumed_by(Some(operator().into()));
+    if let Some(model) = model {
+        run = run.model(model);
     }
-    let run = input.into_iter().fold(model.iter().fold(run, Run::model), Run::message);
-    let run = max_turns.iter().fold(run, |run, turns| run.max_turns(turns.get()));
-    let outcome =
-        until_interrupted(&session, options.timeout.into_iter().fold(run, Run::call_timeout))
-            .await?;
+    run = match input {
+        Some(input) => run.message(input),
+        None => run.resumed_by(Some(operator().into())),
+    };
+    if let Some(turns) = max_turns {
+        run = run.max_turns(turns.get());
+    }
+    if let Some(timeout) = options.timeout {
+        run = run.call_timeout(timeout);
+    }
+    let outcome = until_interrupted(&session, run).await?;
     if *json {
         let mut line = serde_json::json!(outcome);
         line["type"] = "outcome".into();
@@ -113,7 +119,7 @@ impl Arguments {
                     "the session `{id}` does not work in the sandbox `{}`; leave out --mount, --sandbox and --project",
                     named.name()
                 );
-                Err(Usage(why).into())
+                Err(usage(why))
             }
             Some(named)
                 if self.options.sandbox.has_mount()
@@ -122,33 +128,34 @@ impl Arguments {
                 let why = format!(
                     "the session `{id}` keeps the mode that it began in; leave out --mount"
                 );
-                Err(Usage(why).into())
+                Err(usage(why))
             }
             _ => Ok(session),
         }
     }
 
-    /// All that can be refused is tried first, so that a mistake leaves no session behind.
+    /// Creates the session. Everything that can fail comes first, so that a mistake leaves no session.
     async fn create(&self, host: &Host, sessions: &Sessions) -> Result<(Session, Option<Input>)> {
         sessions.check(&self.agent, self.model.as_deref())?;
         let id =
             self.id.clone().unwrap_or_else(|| format!("s-{:012x}", rand::random::<u64>() >> 16));
         match sessions.get(&id).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => return Err(Usage(error.to_string()).into()),
+            Err(error) => return Err(usage(hints::explain(&error))),
             Ok(_) => {
-                return Err(Usage(format!(
+                return Err(usage(format!(
                     "there is a session `{id}` already; --session {id} continues it"
-                ))
-                .into());
+                )));
             }
         }
         let input = self.input(sessions, &id).await?;
         let taken = |error: toolcell::Error| {
-            match error.kind() {
-            ErrorKind::AlreadyExists => Usage(format!("there is a sandbox `{id}` already; work in it with --sandbox {id}, or choose another --id")).into(),
-            _ => anyhow::Error::from(error),
-        }
+            if error.kind() != ErrorKind::AlreadyExists {
+                return error.into();
+            }
+            usage(format!(
+                "there is a sandbox `{id}` already; work in it with --sandbox {id}, or choose another --id"
+            ))
         };
         let sandbox = match self.options.sandbox.imported(host, &id).await.map_err(taken)? {
             Some(copy) => copy,
@@ -166,14 +173,14 @@ impl Arguments {
             prompt => prompt.unwrap_or_default().into(),
         };
         if text.trim().is_empty() && self.attach.is_empty() {
-            return Err(Usage("the prompt is blank; say what to do".into()).into());
+            return Err(usage("the prompt is blank; say what to do"));
         }
         let mut input = Input::new(text).member(operator());
         for file in &self.attach {
             let attached = attach(sessions, session, &expand_home(file)).await;
             input = input.attach(
                 attached
-                    .map_err(|error| Usage(format!("can't attach {}: {error}", file.display())))?,
+                    .map_err(|error| usage(format!("can't attach {}: {error}", file.display())))?,
             );
         }
         Ok(Some(input))
@@ -184,7 +191,7 @@ async fn attach(sessions: &Sessions, session: &str, path: &Path) -> Result<Strin
     let file = tokio::fs::File::open(path).await?;
     let meta = file.metadata().await?;
     let upload = Upload::new(path.file_name().unwrap_or_default().to_string_lossy()).member(MEMBER);
-    // The same file, unchanged, is the same attachment. A pipe never is.
+    // Attaching an unchanged file again reuses its attachment. A pipe is always a new one.
     let source = format!(
         "{session} {path:?} {} {} {} {}",
         meta.ino(),
@@ -221,7 +228,9 @@ async fn review(session: &Session, sandbox: &Sandbox) -> Result<()> {
     };
     match diff {
         Ok(diff) => print_diff(diff).await?,
-        Err(error) => terminal::say(format_args!("warning: there is no diff to show: {error}")),
+        Err(error) => {
+            terminal::warn(format_args!("there is no diff to show: {}", hints::explain(&error)))
+        }
     }
     Ok(terminal::say_held(sandbox).await?)
 }

@@ -9,13 +9,15 @@ use toolcell_agent::{EventKind, Part, Session, Sessions, ToolResult};
 use crate::terminal::{self, brief, count};
 
 pub(super) async fn list(sessions: &Sessions, all: bool, limit: usize, json: bool) -> Result<()> {
-    let (mut found, mut last) = (Vec::new(), None::<String>);
+    let mut found = Vec::new();
+    let mut last = None::<String>;
     while found.len() < limit {
         let page = sessions.list(last.as_deref(), 100).await?;
         for id in &page {
             match async { sessions.get(id).await?.info().await }.await {
-                Ok(info) => found.extend(Some(info).filter(|info| all || info.parent.is_none())),
-                Err(error) => terminal::say(format_args!("warning: {error}")),
+                Ok(info) if all || info.parent.is_none() => found.push(info),
+                Ok(_) => {}
+                Err(error) => terminal::warn(error),
             }
         }
         let Some(end) = page.into_iter().next_back() else { break };
@@ -44,7 +46,8 @@ pub(super) async fn list(sessions: &Sessions, all: bool, limit: usize, json: boo
 }
 
 pub(super) async fn show(session: &Session, json: bool) -> Result<()> {
-    let (info, events) = (session.info().await?, session.events(None, usize::MAX).await?);
+    let info = session.info().await?;
+    let events = session.events(None, usize::MAX).await?;
     if json {
         let mut all = json!(info);
         all["events"] = json!(events);
@@ -60,14 +63,23 @@ pub(super) async fn show(session: &Session, json: bool) -> Result<()> {
         info.usage.input,
         info.usage.output
     ))?;
-    events.into_iter().filter_map(|event| describe(event.kind)).try_for_each(terminal::line)?;
+    for text in events.into_iter().filter_map(|event| describe(event.kind)) {
+        terminal::line(text)?;
+    }
     Ok(())
 }
 
-/// What others have written is indented, so that it can't pass for a heading.
+/// Appends `text` to `heading`, indented so that none of its lines can pass for a heading.
+fn indent_under(mut heading: String, text: &str) -> String {
+    for line in text.lines() {
+        heading += "\n    ";
+        heading += line;
+    }
+    heading
+}
+
+/// Returns `None` for an event that a transcript leaves out.
 fn describe(event: EventKind) -> Option<String> {
-    let under =
-        |heading: String, text: &str| text.lines().fold(heading, |all, line| all + "\n    " + line);
     let result = |verb: &str, result: ToolResult| {
         let files =
             result.parts.iter().filter(|part| matches!(part, Part::File(_))).map(|_| "\n(a file)");
@@ -76,20 +88,20 @@ fn describe(event: EventKind) -> Option<String> {
             if result.is_error { "error" } else { "result" },
             brief(&result.id, 64)
         );
-        under(heading, &(result.text() + &String::from_iter(files)))
+        indent_under(heading, &(result.text() + &files.collect::<String>()))
     };
     Some(match event {
         EventKind::Message { text, member, attachments, .. } => {
             let files = attachments
                 .iter()
                 .map(|file| format!("\n  attached {:?} as {}", file.file_name, file.id));
-            under(
+            indent_under(
                 format!(
                     "\nmessage{}:",
                     member.map(|name| format!(" from {}", brief(&name, 64))).unwrap_or_default()
                 ),
                 &text,
-            ) + &String::from_iter(files)
+            ) + &files.collect::<String>()
         }
         EventKind::Answer { turn, model, parts, cut_short, .. } => {
             let heading = format!(
@@ -97,8 +109,8 @@ fn describe(event: EventKind) -> Option<String> {
                 cut_short.map(|why| format!(", cut short ({why})")).unwrap_or_default()
             );
             parts.into_iter().fold(heading, |all, part| match part {
-                Part::Text(text) => under(all, &text),
-                Part::Call(call) => under(
+                Part::Text(text) => indent_under(all, &text),
+                Part::Call(call) => indent_under(
                     format!("{all}\n  call {} of {}:", brief(&call.id, 64), brief(&call.tool, 64)),
                     &call.arguments,
                 ),
@@ -107,7 +119,7 @@ fn describe(event: EventKind) -> Option<String> {
         }
         EventKind::Result { result: own, .. } => result("", own),
         EventKind::Changed { result: Some(own), .. } => result(", as a hook has changed it", own),
-        EventKind::Changed { call: Some(call), .. } => under(
+        EventKind::Changed { call: Some(call), .. } => indent_under(
             format!("  call {}, as a hook has changed it:", brief(&call.id, 64)),
             &call.arguments,
         ),
@@ -122,11 +134,11 @@ fn describe(event: EventKind) -> Option<String> {
             member.map(|name| format!(" by {}", brief(&name, 64))).unwrap_or_default()
         ),
         EventKind::Compacted { summary, .. } => {
-            under("\nolder turns are replaced by this summary:".into(), &summary)
+            indent_under("\nolder turns are replaced by this summary:".into(), &summary)
         }
         EventKind::Forked { from, turn, .. } => format!("\nforked from {from} at turn {turn}"),
         EventKind::Ended { reason, error, .. } => {
-            under(format!("\n{reason}"), &error.unwrap_or_default())
+            indent_under(format!("\n{reason}"), &error.unwrap_or_default())
         }
         _ => return None,
     })
@@ -135,21 +147,20 @@ fn describe(event: EventKind) -> Option<String> {
 pub(super) async fn wire(session: &Session, json: bool) -> Result<()> {
     let wire = session.wire().await?;
     if json {
-        let findings = Vec::from_iter(
-            wire.findings.iter().map(|found| json!({ "line": found.line, "text": found.text })),
-        );
+        let findings: Vec<_> = wire
+            .findings
+            .iter()
+            .map(|found| json!({ "line": found.line, "text": found.text }))
+            .collect();
         return Ok(terminal::line(
             json!({ "file": wire.file.to_string_lossy(), "responses": wire.responses, "findings": findings }),
         )?);
     }
-    let (responses, findings) = (
-        count(wire.responses as u64, "response", "responses"),
-        count(wire.findings.len() as u64, "finding", "findings"),
-    );
+    let responses = count(wire.responses as u64, "response", "responses");
+    let findings = count(wire.findings.len() as u64, "finding", "findings");
     terminal::line(format_args!("{}: {responses}, {findings}", wire.file.display()))?;
-    Ok(wire.findings.iter().try_for_each(
-        |toolcell_agent::Finding { line, text: what, .. }| {
-            terminal::line(format_args!("line {line}: {}", brief(what, 500)))
-        },
-    )?)
+    for finding in &wire.findings {
+        terminal::line(format_args!("line {}: {}", finding.line, brief(&finding.text, 500)))?;
+    }
+    Ok(())
 }
