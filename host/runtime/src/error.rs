@@ -1,5 +1,7 @@
 //! The one error type of this crate.
 
+use std::{error, fmt, path::PathBuf, sync::Arc};
+
 use toolcell_sandbox as sandbox;
 
 /// The result of anything in this crate.
@@ -10,11 +12,79 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// A call that returns one has changed no file and no store, unless it is
 /// [`OutcomeUnknown`](ErrorKind::OutcomeUnknown), or for a named call
 /// [`Unavailable`](ErrorKind::Unavailable).
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+///
+/// The message is complete: it includes what its [`source`](error::Error::source) says. A program
+/// should not parse it, but ask for the [`kind`](Self::kind) and for the data beside that.
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// Boxed, since most errors have none and every `Result` pays for the size of this type.
+    details: Option<Box<Details>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Details {
+    source: Option<Arc<dyn error::Error + Send + Sync>>,
+    limit_key: Option<String>,
+    conflicts: Vec<String>,
+    remedy: Option<Remedy>,
+}
+
+/// What a person can do about an [`Error`]. A program words it in terms of its own commands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Remedy {
+    /// Grant a plugin more.
+    Grant {
+        /// The plugin's name.
+        plugin: String,
+        /// The key of its table in the config, such as `hosts`.
+        key: String,
+        /// What to add to that key.
+        value: String,
+    },
+    /// [Install Python](crate::Host::install_python).
+    InstallPython,
+    /// [Apply](crate::Sandbox::apply) the changes that a sandbox holds.
+    Apply {
+        /// The sandbox's name.
+        sandbox: String,
+    },
+    /// Apply the changes that have not reached the directory, or discard them.
+    ApplyOrDiscard,
+    /// Look up the name among the [sandboxes](crate::Host::sandboxes).
+    ListSandboxes,
+    /// Look up the id in a sandbox's [log](crate::Sandbox::log).
+    ListRevisions {
+        /// The sandbox's name.
+        sandbox: String,
+    },
+    /// [Mount](crate::SandboxBuilder::mount) a directory.
+    Mount {
+        /// The directory.
+        path: PathBuf,
+    },
+    /// Add the file as a [command](crate::HostBuilder::command) and not as a plugin.
+    AddCommand,
+    /// Name the model that an agent should use.
+    ChooseModel,
+}
+
+/// Names the command or flag by which the users of a program carry out a remedy.
+#[derive(Clone, Copy)]
+pub(crate) struct Hints(pub(crate) fn(&Remedy) -> Option<String>);
+
+impl Hints {
+    pub(crate) fn command_for(self, remedy: &Remedy) -> Option<String> {
+        self.0(remedy)
+    }
+}
+
+impl Default for Hints {
+    fn default() -> Self {
+        Self(|_| None)
+    }
 }
 
 /// The kinds of [`Error`] that a program may want to tell apart.
@@ -100,9 +170,27 @@ impl ErrorKind {
 }
 
 impl Error {
-    /// For code of yours that toolcell calls, such as a model or the storage of threads.
+    /// Makes an error, for code of yours that toolcell calls, such as a model.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), details: None }
+    }
+
+    /// Keeps the error that caused this one. The message should already say what `source` does.
+    #[must_use]
+    pub fn with_source(self, source: impl error::Error + Send + Sync + 'static) -> Self {
+        self.with_boxed_source(Box::new(source))
+    }
+
+    pub(crate) fn with_boxed_source(mut self, source: Box<dyn error::Error + Send + Sync>) -> Self {
+        self.details.get_or_insert_default().source = Some(source.into());
+        self
+    }
+
+    /// Says what a person can do about the error.
+    #[must_use]
+    pub fn with_remedy(mut self, remedy: Remedy) -> Self {
+        self.details.get_or_insert_default().remedy = Some(remedy);
+        self
     }
 
     /// What kind of error this is.
@@ -110,65 +198,133 @@ impl Error {
         self.kind
     }
 
-    pub(crate) fn limit(exceeded: sandbox::Exceeded) -> Self {
-        Self::new(ErrorKind::Limit, exceeded.to_string())
+    /// The config key of the limit that was passed, such as `limits.memory`. A limit that the config
+    /// does not set is named in words, such as `fixed` or `the caller's timeout`.
+    pub fn limit_key(&self) -> Option<&str> {
+        self.details.as_ref()?.limit_key.as_deref()
+    }
+
+    /// The paths that a [`Conflict`](ErrorKind::Conflict) over files is about.
+    pub fn conflicts(&self) -> &[String] {
+        self.details.as_ref().map_or(&[], |details| &details.conflicts)
+    }
+
+    /// What a person can do about the error, if toolcell knows.
+    pub fn remedy(&self) -> Option<&Remedy> {
+        self.details.as_ref()?.remedy.as_ref()
     }
 
     pub(crate) fn config(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Config, message)
     }
 
+    pub(crate) fn plugin(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Plugin, message)
+    }
+
+    pub(crate) fn denied(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Denied, message)
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    /// A failure of the disk. `what` says what could not be done.
+    pub(crate) fn io(what: impl fmt::Display, cause: std::io::Error) -> Self {
+        Self::new(ErrorKind::Storage, format!("{what}: {cause}")).with_source(cause)
+    }
+
+    pub(crate) fn limit(exceeded: sandbox::Exceeded) -> Self {
+        Self::exceeded(ErrorKind::Limit, &exceeded)
+    }
+
+    pub(crate) fn exceeded(kind: ErrorKind, exceeded: &sandbox::Exceeded) -> Self {
+        let mut error = Self::new(kind, exceeded.to_string());
+        error.details.get_or_insert_default();
+        error
+    }
+
+    pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Replaces the message, and keeps the kind and the data.
+    pub(crate) fn reworded(self, message: String) -> Self {
+        Self { message, ..self }
+    }
+
+    /// Puts what the error is about in front of its message.
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        let message = format!("{subject}: {}", self.message);
+        self.reworded(message)
+    }
+
     /// Says that what failed to commit has changed nothing, if that is certain.
-    pub(crate) fn uncommitted(self, what: impl std::fmt::Display) -> Self {
+    pub(crate) fn uncommitted(self, what: impl fmt::Display) -> Self {
         match self.kind {
             ErrorKind::OutcomeUnknown => self.about(format_args!("{what} did not commit")),
             ErrorKind::Unavailable => self.about(format_args!("{what} did not finish")),
             _ => self.about(format_args!("{what} changed nothing")),
         }
     }
+}
 
-    /// Puts what the error is about in front of it.
-    pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
-        Self::new(self.kind, format!("{subject}: {}", self.message))
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
     }
 }
 
-#[doc(hidden)]
+impl error::Error for Error {
+    fn source(&self) -> Option<&(dyn error::Error + 'static)> {
+        Some(self.details.as_ref()?.source.as_deref()?)
+    }
+}
+
 impl From<sandbox::Error> for Error {
     fn from(error: sandbox::Error) -> Self {
         use sandbox::Error::*;
-        let kind = match &error {
-            NotFound(_) | Outside(_) | ExpiredRef(_) | NoSandbox(_) | NoRevision(..) => {
-                ErrorKind::NotFound
+        let kind = kind_of(&error);
+        let plain = Self::new(kind, error.to_string());
+        match error {
+            TooLarge(exceeded) | Quota(exceeded) | Busy(exceeded) => {
+                Self::exceeded(kind, &exceeded)
             }
-            NoMount(_) | NotSupported(_) => ErrorKind::NotSupported,
-            Backend(_) => ErrorKind::Backend,
-            OutcomeUnknown(_) => ErrorKind::OutcomeUnknown,
-            AlreadyExists(_) => ErrorKind::AlreadyExists,
-            ReadOnly { .. } | Denied { .. } => ErrorKind::Denied,
-            NotADirectory(_) | IsADirectory(_) | NotEmpty(_) | SymlinkLoop(_) | MalformedRef(_)
-            | Invalid(_) => ErrorKind::Invalid,
-            Conflict(_) => ErrorKind::Conflict,
-            TooLarge(_) | Quota(_) | BackendLimit(_) => ErrorKind::Limit,
-            Unavailable(_) => ErrorKind::Unavailable,
-            Busy(_) => ErrorKind::Busy,
-            Damaged(_)
-            | DamagedArchive(_)
-            | PartlyApplied(_)
-            | NewerFormat { .. }
-            | Host { .. }
-            | Io { .. }
-            | Database(_) => ErrorKind::Storage,
-        };
-        Self::new(kind, error.to_string())
+            NoSandbox(_) => plain.with_remedy(Remedy::ListSandboxes),
+            NoRevision(sandbox, _) => plain.with_remedy(Remedy::ListRevisions { sandbox }),
+            PartlyApplied(cause) => {
+                plain.with_remedy(Remedy::ApplyOrDiscard).with_source(Self::from(*cause))
+            }
+            Host { cause, .. } | Io { cause, .. } => plain.with_source(cause),
+            _ => plain,
+        }
     }
 }
 
-/// "; did you mean `x`?" for the nearest of `known`, or nothing if none is near.
-pub fn suggestion<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let unknown: String = unknown.chars().take(100).flat_map(char::to_lowercase).collect();
-    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&unknown, name), name));
-    let best =
-        scored.filter(|(score, _)| *score > 0.8).max_by(|one, other| one.0.total_cmp(&other.0));
-    best.map(|(_, name)| format!("; did you mean `{name}`?")).unwrap_or_default()
+fn kind_of(error: &sandbox::Error) -> ErrorKind {
+    use sandbox::Error::*;
+    match error {
+        NotFound(_) | Outside(_) | ExpiredRef(_) | NoSandbox(_) | NoRevision(..) => {
+            ErrorKind::NotFound
+        }
+        NoMount(_) | NotSupported(_) => ErrorKind::NotSupported,
+        Backend(_) => ErrorKind::Backend,
+        OutcomeUnknown(_) => ErrorKind::OutcomeUnknown,
+        AlreadyExists(_) => ErrorKind::AlreadyExists,
+        ReadOnly { .. } | Denied { .. } => ErrorKind::Denied,
+        NotADirectory(_) | IsADirectory(_) | NotEmpty(_) | SymlinkLoop(_) | MalformedRef(_)
+        | Invalid(_) => ErrorKind::Invalid,
+        Conflict(_) => ErrorKind::Conflict,
+        TooLarge(_) | Quota(_) | BackendLimit(_) => ErrorKind::Limit,
+        Unavailable(_) => ErrorKind::Unavailable,
+        Busy(_) => ErrorKind::Busy,
+        Damaged(_)
+        | DamagedArchive(_)
+        | PartlyApplied(_)
+        | NewerFormat { .. }
+        | Host { .. }
+        | Io { .. }
+        | Database(_) => ErrorKind::Storage,
+    }
 }

@@ -8,71 +8,50 @@
 //! ```
 //!
 //! A [`Host`] holds the plugins and the state. A [`Sandbox`] is the filesystem that tools work in,
-//! alone or over a directory of the host. [`Host::call`] is the one way in.
+//! alone or over a directory of the host. [`Sandbox::call`] runs a tool, [`Sandbox::exec`] runs a
+//! command line, and [`Sandbox::files`] reads and changes files directly.
 //!
 //! Everything here needs a tokio runtime with its time and I/O drivers enabled. Guests run on that
 //! runtime's threads, and yield to it every few milliseconds.
 
-mod backend;
-mod builder;
-mod call;
-mod capability;
-mod case;
-mod cluster;
-mod config;
-mod diagnosis;
-mod engine;
+// Each part uses only those before it.
 mod error;
-mod exec;
-mod export;
-mod grant;
-mod history;
+
+mod names;
+
+mod policy;
+
+mod config;
+
+mod tool;
+
+mod net;
+
+mod wasm;
+
+mod plugin;
+
+mod call;
+
 mod host;
+
 #[doc(hidden)]
 pub mod layers;
-mod lent;
-mod listing;
-mod load;
-mod native;
-mod nested;
-mod net;
-mod outcome;
-mod output;
-mod package;
-mod plugin;
-mod preview;
-mod python;
-mod registry;
-mod roster;
-mod run;
-mod sandbox;
-mod schema;
-mod skill;
-mod store;
-#[expect(missing_docs, reason = "it is public only through `layers`")]
-mod tenant;
-mod tool;
-mod transfer;
 
-pub use backend::{Check, CheckResult};
-pub use builder::HostBuilder;
-pub use call::{Call, Progress};
-pub use case::{Case, Difference, Recorded, Replayed};
-pub use engine::Compilation;
-pub use error::{Error, ErrorKind, Result};
-pub use exec::{Exec, ExecOutput};
-pub use grant::{Access, Member};
-pub use history::Diff;
-pub use host::Host;
-pub use native::{NativeCall, NativeTool};
-pub use net::SecretRequest;
-pub use output::{Content, Output};
-pub use package::{Installation, Package, Transfer};
-pub use sandbox::{Capabilities, Sandbox, SandboxBuilder};
-pub use skill::{Skill, Skills};
-pub use store::Store;
-pub use tool::Tool;
-pub use toolcell_sandbox::{
-    Applied, Apply, Change, ChangeKind, Condition, FileDiff, MountMode, Revision, StoreEntry,
-    StorePage, Tidied,
+pub use call::{
+    Action, Call, Case, Difference, Exec, Interceptor, Proceed, Progress, Recorded, Replayed,
+    TenantConnection, ToolSource,
 };
+pub use error::{Error, ErrorKind, Remedy, Result};
+pub use host::{
+    Capabilities, Check, CheckResult, Diagnosis, Diff, Files, Host, HostBuilder, Package, Reader,
+    Sandbox, SandboxBuilder, Spills, Store, Tenant, TenantInfo, Tenants, Token, UnreachablePath,
+};
+pub use plugin::{Installation, NativeCall, NativeTool, Skill, Skills, Tool, Transfer};
+pub use policy::{Access, Grants, Member, SecretRequest};
+pub use tool::{Content, ExecOutput, External, Output};
+pub use toolcell_sandbox::{
+    Applied, Apply, Change, ChangeKind, Condition, DirEntry, FileDiff, FileType, Metadata,
+    MountMode, Revision, SpillRef, StoreEntry, StorePage, Tidied, Used as Usage, stop_landings,
+};
+pub use wasm::Compilation;

@@ -1,16 +1,14 @@
 //! The operator's configuration: the config file, and `--plugin` and `--grant` on top of it.
 
 mod backends;
-mod limits;
 mod network;
 mod plugin;
-mod policy;
 #[expect(missing_docs, reason = "it is public only through `layers`")]
 mod provider;
 mod secrets;
 mod store;
 mod text;
-pub(crate) mod values;
+mod wassette;
 
 use std::{
     collections::BTreeMap,
@@ -19,26 +17,27 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(crate) use limits::Limits;
 pub(crate) use network::ConnectionConfig;
-pub(crate) use plugin::{PluginConfig, to_json};
-pub(crate) use policy::read_policy;
+pub(crate) use plugin::{OCI, PluginConfig, to_json};
 pub use provider::{ProviderConfig, ProviderCredentials};
 pub(crate) use secrets::Secrets;
 use serde::{Deserialize, de::IgnoredAny};
 pub(crate) use store::{COMMAND, FILES, REDIS, SQLITE, StoreConfig};
-pub use text::decode;
 pub(crate) use text::{decode_file, parse_toml};
 use toolcell_sandbox::{Durability, Retention, Settings};
-pub(crate) use values::Time;
+pub(crate) use wassette::read_policy;
 
 use self::network::{McpConfig, NetworkConfig};
-use crate::{Error, Result, error::suggestion, net::Template};
+use crate::{
+    Error, Result,
+    names::suggestion,
+    policy::{Limits, Template, Time},
+};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
-    #[serde(deserialize_with = "values::durability")]
+    #[serde(deserialize_with = "crate::policy::durability")]
     durability: Durability,
     pub(crate) limits: Limits,
     sandbox: SandboxConfig,

@@ -11,8 +11,10 @@ use std::{
 
 use serde::Deserialize;
 
-use super::Time;
-use crate::{net::Template, tool::is_plain};
+use crate::{
+    names::is_name_char,
+    policy::{Template, Time},
+};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -50,7 +52,7 @@ pub(crate) struct ConnectionConfig {
 impl ConnectionConfig {
     /// Checks its name, and that its keys go together.
     pub(crate) fn check(&self, name: &str) -> Result<(), String> {
-        if name.is_empty() || !name.chars().all(is_plain) {
+        if name.is_empty() || !name.chars().all(is_name_char) {
             return Err("name it with letters, digits, `_` and `-`".into());
         }
         let of_url = [

@@ -9,13 +9,14 @@ use serde::Deserialize;
 use toml::{Table, Value};
 use toolcell_sandbox::PathRules;
 
-use super::{
-    text::explain,
-    values::{Size, Time},
-};
+use super::text::explain;
 use crate::{
-    Access, Error, Result, error::suggestion, grant::Rights, net::HostPattern, package::OCI,
+    Error, Result,
+    names::suggestion,
+    policy::{Access, HostPattern, Rights, Size, Time},
 };
+
+pub(crate) const OCI: &str = "oci://";
 
 const LISTS: [&str; 7] = ["stores", "hosts", "connections", "tools", "commands", "env", "replaces"];
 

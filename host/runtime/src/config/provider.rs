@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::{Host, net::Template};
+use crate::{host::Host, policy::Template};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,7 +29,7 @@ pub struct ProviderCredentials {
 impl ProviderConfig {
     /// A host's, by name.
     pub fn all(host: &Host) -> &BTreeMap<String, Self> {
-        &host.shared.providers
+        &host.config.providers
     }
 
     pub fn has_key(&self) -> bool {
@@ -42,20 +42,20 @@ impl ProviderConfig {
 
     /// Says which secret is missing.
     pub fn check(&self, host: &Host) -> Result<(), String> {
-        let has_callback = host.shared.network.has_callback();
+        let has_callback = host.services.network.has_callback();
         let mut templates = self.api_key.iter().chain(self.headers.values());
         templates.try_for_each(|template| template.check(has_callback))
     }
 
     /// Reads the secrets anew, for the host's tenant.
     pub async fn fill(&self, host: &Host) -> Result<ProviderCredentials, String> {
-        let asker = host.shared.network.asker(host.tenant.as_str(), None);
+        let secret_context = host.services.network.secret_context(host.tenant_name(), None);
         let mut credentials = ProviderCredentials::default();
         if let Some(key) = &self.api_key {
-            credentials.api_key = Some(key.fill(asker).await?.text);
+            credentials.api_key = Some(key.fill(secret_context).await?.text);
         }
         for (name, value) in &self.headers {
-            let filled = value.fill(asker).await?;
+            let filled = value.fill(secret_context).await?;
             credentials.headers.push((name.clone(), filled.text));
             credentials.secrets.extend(filled.secrets);
         }

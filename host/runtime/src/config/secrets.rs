@@ -7,7 +7,7 @@ use serde::{
     de::{IgnoredAny, MapAccess, Visitor},
 };
 
-use crate::net::Template;
+use crate::policy::Template;
 
 /// A key holds one if it is `token`, or ends in `_token`, `_key` or `_secret`. They are read here,
 /// so that the files that they name are hidden before any sandbox is opened.

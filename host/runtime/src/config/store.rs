@@ -9,14 +9,10 @@ use serde::Deserialize;
 use toml::Table;
 use toolcell_sandbox::StoreSettings;
 
-use super::{
-    PluginConfig,
-    values::{Size, Time},
-};
+use super::PluginConfig;
 use crate::{
-    Access,
-    error::suggestion,
-    net::{HostPattern, Template},
+    names::suggestion,
+    policy::{Access, HostPattern, Size, Template, Time},
 };
 
 pub(crate) const SQLITE: &str = "sqlite";

@@ -2,47 +2,34 @@
 
 pub mod parse;
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use serde::de::DeserializeOwned;
 pub use toolcell_sandbox::{
     Account, Bucket, Listed, Remote, RemoteSettings, Reply, SpillRef, Stamp, State, Tenant, Token,
     Used, When, check_name, stop_landings,
 };
-use toolcell_sandbox::{Backends, OTHER_STORES, Scope};
 pub use toolcell_text::decode_lossy;
 
 use crate::{
-    Call, Error, Host, HostBuilder, NativeTool, Output, Result, Sandbox, Tool,
-    backend::Reach,
-    call::{Origin, new_id},
+    Error, Result,
+    call::{Call, TenantPolicy},
     config::parse_toml,
-    grant::{Rights, includes},
-    plugin::Source,
+    host::{Host, HostBuilder, Sandbox, Store},
+    plugin::{NativeTool, Tool},
+    policy::{Access, Permission, who_refuses},
+    tool::Output,
 };
 pub use crate::{
-    cluster::{ClusterConfig, OpenBucket},
-    config::{
-        ProviderConfig, ProviderCredentials, decode,
-        values::{Size, Time},
+    call::{
+        Interceptor, Proceed, TenantConfig as Terms, TenantConnection as OwnConnection, ToolSource,
     },
-    diagnosis::Diagnosis,
-    error::suggestion,
-    grant::{Members, RuleNames, includes_tool, names_tool},
-    native::External,
-    nested::{Interceptor, Proceed, ToolSource},
-    net::{Endpoint, HostPattern, Launcher, Link, Mask, causes},
-    sandbox::idle_rules,
-    schema::has_more_values,
-    skill::skill_files,
-    tenant::{Grants, OwnConnection, Tenancy, TenantExt, Terms},
-    tool::is_plain,
-    transfer::{Reader, write_from},
+    config::{ProviderConfig, ProviderCredentials},
+    host::{ClusterConfig, Diagnosis, Endpoint, Members, OpenBucket, RuleNames},
+    names::{includes_tool, is_name_char as is_plain, names_tool, suggestion},
+    net::{ConnectionClient as Link, Launcher, Mask, causes},
+    policy::{Grants, HostPattern, Size, Time, decode},
+    tool::{External, has_more_values},
 };
 
 /// Lets a host take `[cluster]`.
@@ -62,47 +49,26 @@ pub fn with_config_checks(mut builder: HostBuilder, checks: &[ConfigCheck]) -> H
 
 /// Gives the one plugin that was added to the builder a Wassette policy.
 pub fn with_policy(mut builder: HostBuilder, file: PathBuf) -> HostBuilder {
-    builder.roster.policy = Some(file);
+    builder.specs.policy = Some(file);
     builder
 }
 
 /// A host, as a layer above sees it.
 pub trait HostExt {
     fn state(&self) -> (&State, &Tenant);
-    fn state_dir(&self) -> Option<&Path>;
     /// Parses the config again, for the tables that this crate passes over.
     fn config<T: DeserializeOwned>(&self) -> Result<T>;
     fn cluster(&self) -> Option<&ClusterConfig>;
-    /// Fails unless each store's backend can be reached, and has what a cluster needs.
-    fn check_stores(&self) -> impl Future<Output = Result<()>> + Send;
-    fn diagnose(&self) -> Result<Diagnosis>;
     /// A key of `[telegram]`, with its secrets filled in.
     fn telegram_secret(&self, key: &str) -> impl Future<Output = Result<Option<String>>> + Send;
-    /// Refuses the sandbox of another host or tenant.
-    fn check_owns(&self, sandbox: &Sandbox) -> Result<()>;
-    /// Any tool that can be called, listed or not.
-    fn tool(&self, name: &str) -> Result<Tool>;
-    /// The names of all those.
-    fn tool_names(&self) -> HashSet<String>;
-    /// A tool that is not the host's and can call none, for [`CallExt::of`].
-    fn adopt(&self, tool: NativeTool) -> Tool;
     /// The most bytes that a call's arguments may have, for a transport that has to bound them.
     fn max_arguments(&self) -> u64;
-    /// Starts to load, or compile, the plugins in the background, so that first calls need not.
-    /// Installed ones are compiled already, and wait for their first call.
-    fn prepare(&self);
     /// Fails, and suggests another, unless the config or the tenant has this connection.
     fn check_connection(&self, connection: &str) -> Result<()>;
     /// `servers` under `[mcp]`.
     fn mcp_servers(&self) -> &[String];
     /// Whether the config lets anything use a connection of this name.
     fn can_use_connection(&self, name: &str) -> bool;
-    /// Up to `limit` sandboxes, in name order.
-    fn sandboxes_after(
-        &self,
-        name: &str,
-        limit: u32,
-    ) -> impl Future<Output = Result<Vec<Sandbox>>> + Send;
     /// Spills what is too large for a model.
     fn fit(&self, result: Result<Output>) -> impl Future<Output = Result<Output>> + Send;
     /// Starts these spills' time anew, with `more` on top.
@@ -121,84 +87,37 @@ pub trait HostExt {
 
 impl HostExt for Host {
     fn state(&self) -> (&State, &Tenant) {
-        (&self.shared.state, &self.tenant)
-    }
-
-    fn state_dir(&self) -> Option<&Path> {
-        self.shared.state_dir.as_deref()
+        (&self.services.state, &self.principal.tenant)
     }
 
     fn config<T: DeserializeOwned>(&self) -> Result<T> {
-        let (text, origin) = &self.shared.config_source;
+        let (text, origin) = &self.config.source;
         parse_toml(text, origin)
     }
 
     fn cluster(&self) -> Option<&ClusterConfig> {
-        self.shared.cluster.as_ref()
-    }
-
-    async fn check_stores(&self) -> Result<()> {
-        let reach = Reach { host: self.clone(), origin: Origin::new().into() };
-        for store in self.shared.backends.by_store.keys() {
-            let scope = Scope {
-                store: if store == OTHER_STORES { "toolcell-check" } else { store },
-                project: "toolcell-check",
-            };
-            reach
-                .apply(scope, Vec::new(), Some(&new_id()))
-                .await
-                .map_err(|error| Error::from(error).about(format_args!("[stores.{store:?}]")))?;
-        }
-        Ok(())
-    }
-
-    fn diagnose(&self) -> Result<Diagnosis> {
-        Diagnosis::of(self)
+        self.config.cluster.as_ref()
     }
 
     async fn telegram_secret(&self, key: &str) -> Result<Option<String>> {
-        let Some(template) = self.shared.telegram.0.get(key) else { return Ok(None) };
-        let filled = template.fill(self.shared.network.asker(self.tenant.as_str(), None)).await;
+        let Some(template) = self.config.telegram.0.get(key) else { return Ok(None) };
+        let filled = template
+            .fill(self.services.network.secret_context(self.principal.tenant.as_str(), None))
+            .await;
         filled
             .map(|filled| Some(filled.text.trim().into()))
             .map_err(|why| Error::config(format!("`{key}`: {why}")))
     }
 
-    fn check_owns(&self, sandbox: &Sandbox) -> Result<()> {
-        self.check_own(sandbox)
-    }
-
-    fn tool(&self, name: &str) -> Result<Tool> {
-        self.find(name)
-    }
-
-    fn tool_names(&self) -> HashSet<String> {
-        self.shared.registry.current().by_name.keys().cloned().collect()
-    }
-
-    fn adopt(&self, tool: NativeTool) -> Tool {
-        tool.into_tool(Rights::default(), self.shared.engine.limits())
-    }
-
     fn max_arguments(&self) -> u64 {
-        self.shared.engine.limits().arguments.0
-    }
-
-    fn prepare(&self) {
-        let tools = self.shared.registry.current();
-        let plugins = tools.listed.iter().map(|tool| &tool.0.plugin);
-        plugins
-            .filter(|plugin| {
-                plugin.native.is_none() && !matches!(plugin.source, Source::Installed(..))
-            })
-            .for_each(|plugin| self.shared.engine.prepare(plugin));
+        self.services.limits().arguments.0
     }
 
     fn check_connection(&self, connection: &str) -> Result<()> {
-        let network = &self.shared.network;
-        let tenancy = self.find_tenancy()?;
+        let network = &self.services.network;
+        let caller = self.caller()?;
         if network.programs.contains_key(connection)
-            || network.in_sight_of(tenancy.as_deref()).any(|any| any.name == connection)
+            || network.visible_to(caller.connections()).any(|any| any.name == connection)
         {
             return Ok(());
         }
@@ -206,43 +125,32 @@ impl HostExt for Host {
     }
 
     fn mcp_servers(&self) -> &[String] {
-        &self.shared.network.mcp_servers
+        &self.services.network.mcp_servers
     }
 
     fn can_use_connection(&self, name: &str) -> bool {
-        let tools = self.shared.registry.current();
-        tools.by_name.values().any(|tool| includes(&tool.0.plugin.allowed.connections, name))
-            || self.shared.network.connection_names().any(|any| any == name)
-    }
-
-    async fn sandboxes_after(&self, name: &str, limit: u32) -> Result<Vec<Sandbox>> {
-        self.list_sandboxes(name, limit).await
+        self.services.can_use_connection(name)
     }
 
     async fn fit(&self, result: Result<Output>) -> Result<Output> {
-        self.fit_for_model(result, true).await
+        self.fit_for_model(result).await
     }
 
     async fn keep_spills(&self, spills: Vec<SpillRef>, more: Duration) -> Result<()> {
-        Ok(self.shared.state.spills(&self.tenant).keep(spills, more).await?)
+        Ok(self.services.state.spills(&self.principal.tenant).keep(spills, more).await?)
     }
 
     async fn recall(&self, sandbox: &Sandbox, name: &str) -> Option<Result<Output>> {
-        let recorded = sandbox.inner.recall(name).await;
-        recorded.map_err(Error::from).and_then(crate::run::conclude).transpose()
+        sandbox.recall(name).await.transpose()
     }
 }
 
 /// A call, as a layer above makes it.
 pub trait CallExt {
-    /// Calls this very tool, whichever has its name by now.
-    fn of(tool: Tool, arguments: String) -> Self;
     /// Shows a directory at `/attachments`.
     fn attachments(self, dir: Option<PathBuf>) -> Self;
     /// Lets it call no tools but these from inside.
     fn only(self, tools: Option<Arc<[String]>>) -> Self;
-    /// Lets it be a call of one of these, and call them from inside.
-    fn more_tools(self, source: Arc<dyn ToolSource>) -> Self;
     /// Passes each call that it makes from inside through `interceptor`.
     fn intercepted(self, interceptor: Arc<dyn Interceptor>) -> Self;
     /// Spares it reading its tenant's terms, which have just been read.
@@ -250,65 +158,161 @@ pub trait CallExt {
 }
 
 impl CallExt for Call {
-    fn of(tool: Tool, arguments: String) -> Self {
-        let call = Self::from_json(tool.name(), arguments);
-        Self { found: Some(tool), ..call }
+    fn attachments(self, dir: Option<PathBuf>) -> Self {
+        match dir {
+            Some(dir) => self.read_only_mount("attachments", dir),
+            None => self,
+        }
     }
 
-    fn attachments(mut self, dir: Option<PathBuf>) -> Self {
-        self.origin.attachments = dir;
+    fn intercepted(self, interceptor: Arc<dyn Interceptor>) -> Self {
+        self.interceptor(interceptor)
+    }
+
+    fn tenancy(self, _: Option<Arc<Tenancy>>) -> Self {
         self
     }
 
-    fn more_tools(mut self, source: Arc<dyn ToolSource>) -> Self {
-        self.origin.more_tools = Some(source);
+    fn only(mut self, only: Option<Arc<[String]>>) -> Self {
+        self.options.only_tools = only;
         self
-    }
-
-    fn intercepted(mut self, interceptor: Arc<dyn Interceptor>) -> Self {
-        self.origin.interceptor = Some(interceptor);
-        self
-    }
-
-    fn tenancy(self, tenancy: Option<Arc<Tenancy>>) -> Self {
-        Self { tenancy, ..self }
-    }
-
-    fn only(self, only: Option<Arc<[String]>>) -> Self {
-        Self { only, ..self }
     }
 }
 
-/// Marks the tool of another program. To the sandbox it is read-only, so it takes no lock.
 pub fn external(tool: NativeTool, effect: External) -> NativeTool {
-    let mut tool = tool.read_only();
-    tool.external = Some(effect);
-    tool
+    tool.external(effect)
 }
 
-/// Whether `tool` has been marked so.
 pub fn is_external(tool: &Tool) -> bool {
     tool.external().is_some()
 }
 
-/// Whether `tool` may change anything, be that in the sandbox or in the program that it is of.
 pub fn may_write(tool: &Tool) -> bool {
     tool.may_write()
 }
 
-/// The arguments under the names that `tool` gets them by, or none if they have no alias from its
-/// published schema.
 pub fn unalias(tool: &Tool, arguments: &str) -> Option<String> {
-    tool.checker().ok()?.unalias(arguments)
+    tool.unalias(arguments)
 }
 
-/// Whether `tool` may call other tools.
 pub fn may_call_tools(tool: &Tool) -> bool {
     tool.may_call_tools()
 }
 
-/// Whether making a call of `tool` twice is as good as making it once.
 pub fn is_harmless(tool: &Tool) -> bool {
-    let Rights { tools, commands, .. } = &tool.0.requests;
-    tool.is_read_only() && !tool.has_network() && tools.is_empty() && commands.is_empty()
+    tool.is_idempotent()
+}
+
+pub fn idle_rules(sandbox: &Sandbox) -> Vec<String> {
+    let sentence = |crate::UnreachablePath { plugin, path }| {
+        format!(
+            "`{plugin}` does not get permissions.storage.allow `fs://{path}`: it is outside the sandbox. --mount {path} would show it"
+        )
+    };
+    sandbox.unreachable_policy_paths().into_iter().map(sentence).collect()
+}
+
+pub async fn skill_files(sandbox: &Sandbox, name: &str) -> Result<Vec<(String, u64)>> {
+    sandbox.skill_files(name).await
+}
+
+pub async fn write_from(
+    sandbox: &Sandbox,
+    path: &str,
+    content: impl tokio::io::AsyncRead + Send,
+) -> Result<()> {
+    sandbox.files().write_from(path, content).await
+}
+
+pub struct Reader(crate::Reader);
+
+impl Reader {
+    pub async fn of_file(sandbox: &Sandbox, path: String) -> Result<Self> {
+        sandbox.files().open(&path).await.map(Self)
+    }
+
+    pub async fn of_spill(host: &Host, name: &str) -> Result<Self> {
+        host.spills().open(&SpillRef::named(name)?).await.map(Self)
+    }
+
+    pub fn size(&self) -> u64 {
+        self.0.size()
+    }
+
+    pub async fn read(&mut self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        self.0.read(offset, length).await
+    }
+}
+
+pub struct Tenancy(Arc<TenantPolicy>);
+
+impl Tenancy {
+    pub fn id(&self) -> i64 {
+        self.0.account.id
+    }
+
+    pub fn may_call(&self, tool: &str) -> bool {
+        who_refuses(Some(&self.0.rights), None, Permission::Call(tool)).is_none()
+    }
+
+    pub fn may_use_files(&self, access: Access) -> bool {
+        who_refuses(Some(&self.0.rights), None, Permission::Files(access)).is_none()
+    }
+
+    pub fn may_use_store(&self, store: &str) -> bool {
+        who_refuses(Some(&self.0.rights), None, Permission::ReadStore(store)).is_none()
+    }
+}
+
+pub trait TenantExt {
+    fn tenancy(&self) -> Result<Option<Arc<Tenancy>>>;
+    fn tenancy_of(&self, account: Account) -> Result<Arc<Tenancy>>;
+    fn count(&self, used: Used);
+    fn account(&self) -> Result<(Account, Terms)>;
+    fn enrol(&self, terms: Terms) -> impl Future<Output = Result<bool>> + Send;
+    fn change_terms(
+        &self,
+        change: impl Fn(&mut Terms) -> Result<()> + Send + Sync,
+    ) -> impl Future<Output = Result<()>> + Send;
+    fn stores(&self) -> impl Future<Output = Result<Vec<(String, Store)>>> + Send;
+    fn erase(&self) -> impl Future<Output = Result<Vec<String>>> + Send;
+}
+
+impl TenantExt for Host {
+    fn tenancy(&self) -> Result<Option<Arc<Tenancy>>> {
+        Ok(self.caller()?.policy.map(|policy| Tenancy(policy).into()))
+    }
+
+    fn tenancy_of(&self, account: Account) -> Result<Arc<Tenancy>> {
+        Ok(Tenancy(self.services.tenant_policy(&self.principal.tenant, account)?).into())
+    }
+
+    fn count(&self, used: Used) {
+        self.add_usage(used);
+    }
+
+    fn account(&self) -> Result<(Account, Terms)> {
+        let account = crate::Tenant::new(self.clone()).account()?;
+        Terms::of(&account).map(|terms| (account, terms))
+    }
+
+    async fn enrol(&self, terms: Terms) -> Result<bool> {
+        crate::Tenant::new(self.clone()).add(&terms).await
+    }
+
+    async fn change_terms(
+        &self,
+        change: impl Fn(&mut Terms) -> Result<()> + Send + Sync,
+    ) -> Result<()> {
+        crate::Tenant::new(self.clone()).change_config(&change).await
+    }
+
+    async fn stores(&self) -> Result<Vec<(String, Store)>> {
+        let stores = crate::Tenant::new(self.clone()).stores().await?;
+        Ok(stores.into_iter().map(|store| (store.name().into(), store)).collect())
+    }
+
+    async fn erase(&self) -> Result<Vec<String>> {
+        crate::Tenant::new(self.clone()).remove().await
+    }
 }

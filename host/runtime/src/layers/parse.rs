@@ -3,20 +3,20 @@
 use serde_json::Value;
 
 use crate::{
-    Skill,
-    config::{Limits, PluginConfig, decode},
-    schema::{Arguments, Checker, publish},
-    skill,
+    config::PluginConfig,
+    plugin::{Skill, skills},
+    policy::{Limits, decode},
+    tool::{Arguments, Checker, publish},
 };
 
 /// A SKILL.md, as it is loaded.
 pub fn skill(bytes: &[u8], dir_name: &str) -> Option<Skill> {
-    Some(skill::lenient(bytes, dir_name).ok()?.0)
+    Some(skills::lenient(bytes, dir_name).ok()?.0)
 }
 
 /// Its faults, as `skill check` finds them.
 pub fn skill_strictly(text: &str, dir_name: &str) -> Option<Vec<String>> {
-    skill::faults(text, dir_name).ok()
+    skills::faults(text, dir_name).ok()
 }
 
 /// Arguments, as a tool with this schema would get them.

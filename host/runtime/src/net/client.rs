@@ -14,23 +14,23 @@ use rustls::{
     ClientConfig, RootCertStore,
     pki_types::{CertificateDer, pem::PemObject},
 };
+use toolcell_text::decode_lossy;
 use url::{Host, Url};
 
-use super::pattern::LOCALHOST;
-use crate::layers::decode_lossy;
+use crate::policy::LOCALHOST;
 
 /// Past this many, the clients and their idle connections are dropped.
 const MOST_CLIENTS: usize = 64;
 
 /// The system's certificate authorities, and some more.
 #[derive(Default)]
-pub(crate) struct Trust {
+pub(crate) struct RootCerts {
     more: Vec<CertificateDer<'static>>,
     /// Reading the system's takes milliseconds, so it waits for the first `https`.
     roots: OnceLock<Arc<RootCertStore>>,
 }
 
-impl Trust {
+impl RootCerts {
     pub(super) fn with(&self, ca_file: &Path) -> Result<Self, String> {
         let unusable =
             |why: &dyn std::fmt::Display| format!("`ca_file` {}: {why}", ca_file.display());
@@ -99,7 +99,7 @@ impl Clients {
         self.proxies.get_or_init(Matcher::from_env).intercept(&origin).filter(|_| !is_loopback)
     }
 
-    pub(super) fn get(&self, url: &Url, route: Route, trust: &Trust) -> Result<Client, String> {
+    pub(super) fn get(&self, url: &Url, route: Route, trust: &RootCerts) -> Result<Client, String> {
         let mut addresses = if let Route::Direct(all) = &route { all.clone() } else { Vec::new() };
         addresses.sort();
         let key = (url.origin(), addresses, std::ptr::from_ref(trust).addr());
@@ -116,7 +116,7 @@ impl Clients {
     }
 }
 
-fn build(url: &Url, route: Route, trust: &Trust) -> Result<Client, Box<dyn std::error::Error>> {
+fn build(url: &Url, route: Route, trust: &RootCerts) -> Result<Client, Box<dyn std::error::Error>> {
     let roots = match (url.scheme(), &route) {
         ("http", Route::Direct(_)) => RootCertStore::empty().into(),
         _ => Arc::clone(trust.roots()),

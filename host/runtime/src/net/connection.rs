@@ -6,8 +6,12 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use url::Url;
 
-use super::{Asker, Destination, HostPattern, Template, client::Trust};
-use crate::{Error, Result, config::ConnectionConfig};
+use super::RootCerts;
+use crate::{
+    Error, Result,
+    config::ConnectionConfig,
+    policy::{Destination, HostPattern, Permission, SecretContext, Template},
+};
 
 /// Guests address a connection as `connection://NAME/path`.
 pub(crate) const SCHEME: &str = "connection";
@@ -19,14 +23,14 @@ pub(crate) struct Connection {
     pub(crate) name: String,
     pub(crate) url: Url,
     pub(super) server: HostPattern,
-    pub(super) trust: Option<Trust>,
+    pub(super) trust: Option<RootCerts>,
     headers: Vec<(HeaderName, Template)>,
     tenant_header: Option<HeaderName>,
     member_header: Option<HeaderName>,
 }
 
 impl Connection {
-    pub(super) fn new(name: &str, config: &ConnectionConfig, roots: &Trust) -> Result<Self> {
+    pub(super) fn new(name: &str, config: &ConnectionConfig, roots: &RootCerts) -> Result<Self> {
         let invalid = |why: &str| Error::config(format!("[connections.{name}]: {why}"));
         config.check(name).map_err(|why| invalid(&why))?;
         let text = config.url.as_deref().unwrap_or_default();
@@ -59,11 +63,12 @@ impl Connection {
         Ok(Self { name: name.into(), url, server, trust, headers, tenant_header, member_header })
     }
 
-    pub(crate) fn is_covered_by(&self, hosts: &[HostPattern]) -> bool {
+    /// What a call needs in order to use it.
+    pub(crate) fn permission(&self) -> Permission<'_> {
         let ip = self.url.host_str().and_then(|host| host.trim_matches(['[', ']']).parse().ok());
         let to =
             Destination { name: self.url.domain(), ip, port: self.url.port_or_known_default() };
-        hosts.iter().any(|pattern| pattern.covers(to))
+        Permission::Connection(&self.name, to)
     }
 
     /// Says which of its secrets is missing.
@@ -94,8 +99,11 @@ impl Connection {
     }
 
     /// Says whom a request is for, in place of whatever the guest says.
-    pub(super) fn identify(&self, headers: &mut HeaderMap, asker: Asker<'_>) {
-        let both = [(&self.tenant_header, Some(asker.tenant)), (&self.member_header, asker.member)];
+    pub(super) fn identify(&self, headers: &mut HeaderMap, secret_context: SecretContext<'_>) {
+        let both = [
+            (&self.tenant_header, Some(secret_context.tenant)),
+            (&self.member_header, secret_context.member),
+        ];
         for (header, name) in both {
             let Some(header) = header else { continue };
             headers.remove(header);
@@ -110,11 +118,11 @@ impl Connection {
     pub(super) async fn authorize(
         &self,
         headers: &mut HeaderMap,
-        asker: Asker<'_>,
+        secret_context: SecretContext<'_>,
     ) -> Result<Vec<String>, String> {
         let mut secrets = Vec::new();
         for (name, template) in &self.headers {
-            let filled = template.fill(asker).await.map_err(|why| self.lacks(&why))?;
+            let filled = template.fill(secret_context).await.map_err(|why| self.lacks(&why))?;
             let mut value = HeaderValue::from_str(&filled.text).map_err(|_| {
                 format!(
                     "the header {name} of the connection `{}` has a control character",
@@ -173,7 +181,7 @@ mod tests {
 
     fn connection(url: &str) -> Connection {
         let config = toml::from_str(&format!("url = '{url}'")).unwrap();
-        Connection::new("api", &config, &Trust::default()).unwrap()
+        Connection::new("api", &config, &RootCerts::default()).unwrap()
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! A guest's HTTP request: where it may go, and what is added to it.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::Arc};
 
 use bytes::Bytes;
 use http::{HeaderValue, Method, Request, Response, Uri, header};
@@ -11,15 +11,17 @@ use url::{Host, Url};
 use wasmtime_wasi_http::{RequestOptions, WasiBody};
 
 use super::{
-    Connection, Destination, Failure, Gate, Mask, SCHEME, causes,
+    Connection, Egress, Failure, Mask, SCHEME, causes,
     client::Route,
-    gate::REMEMBERED,
-    pattern::tidy,
+    egress::REMEMBERED,
     response::{Bounds, Incoming},
 };
-use crate::{error::suggestion, grant::Need};
+use crate::{
+    names::suggestion,
+    policy::{Destination, Permission, tidy},
+};
 
-impl Gate {
+impl Egress {
     /// Sends one request. Following a redirect is up to the guest, so each hop comes through here.
     pub(crate) async fn send(
         &self,
@@ -30,19 +32,19 @@ impl Gate {
         let (head, body) = request.into_parts();
         let (body, _held) = bounds.head(self.collect(body)).await?;
         let request = Request::from_parts(head, body);
-        let Some(tape) = &self.tape else { return self.exchange(request, bounds).await };
-        if tape.is_replay {
-            let (response, failure) = tape.answer(&request)?;
+        let Some(recorder) = &self.recorder else { return self.exchange(request, bounds).await };
+        if self.grant.is_replay {
+            let (response, failure) = recorder.answer(&request)?;
             return Ok(Incoming::receive(response.into(), Mask::default(), bounds)?
                 .map(|body| body.ending_in(failure)));
         }
-        let take = tape.take(&request);
+        let exchange = Arc::clone(recorder).record(&request);
         let response = self
             .exchange(request, bounds)
             .await
-            .inspect_err(|why| take.failure(&why.to_string()))?;
-        take.head(response.status().as_u16(), response.headers());
-        Ok(response.map(|body| body.recorded_by(take)))
+            .inspect_err(|why| exchange.failure(&why.to_string()))?;
+        exchange.head(response.status().as_u16(), response.headers());
+        Ok(response.map(|body| body.recorded_by(exchange)))
     }
 
     /// As [`Self::send`], for a request of the host's own.
@@ -80,11 +82,13 @@ impl Gate {
                 self.network.connections.iter().filter(|any| any.url.host() == url.host());
             let mut secrets = Vec::from_iter(of_server.flat_map(Connection::known_secrets));
             if let Some(connection) = connection {
-                let asker = self.network.asker(self.tenant.as_str(), self.grant.member());
-                connection.identify(request.headers_mut(), asker);
+                let secret_context =
+                    self.network.secret_context(self.tenant.as_str(), self.grant.member());
+                connection.identify(request.headers_mut(), secret_context);
                 let is_redirected = self.hops.lock().remove(&url);
                 if !is_redirected {
-                    secrets.extend(connection.authorize(request.headers_mut(), asker).await?);
+                    secrets
+                        .extend(connection.authorize(request.headers_mut(), secret_context).await?);
                 }
             }
             if let Route::Proxy(proxy) = &route {
@@ -96,7 +100,7 @@ impl Gate {
             let trust = connection.and_then(|connection| connection.trust.as_ref());
             let client =
                 self.network.clients.get(&url, route, trust.unwrap_or(&self.network.trust))?;
-            self.leave().await?;
+            self.mark_side_effect().await?;
             let response = client.execute(request).await.map_err(|error| failed(&url, error))?;
             Ok((response, Mask::new(secrets)))
         };
@@ -107,13 +111,13 @@ impl Gate {
     }
 
     fn connections(&self) -> impl Iterator<Item = &Connection> + Clone {
-        self.network.in_sight_of(self.grant.tenancy.as_deref())
+        self.network.visible_to(self.tenant_connections.as_deref().unwrap_or_default())
     }
 
     /// The URL that a request means, and the connection whose credentials it may have.
     fn locate(&self, uri: &Uri) -> Result<(Url, Option<&Connection>), Failure> {
         let connections = self.connections();
-        let may_use = |connection| self.grant.judge(Need::Connection(connection));
+        let may_use = |connection: &Connection| self.grant.check_quietly(connection.permission());
         if uri.scheme_str() == Some(SCHEME) {
             let name = uri.authority().map_or("", |authority| authority.as_str());
             let connection = connections.clone().find(|any| any.name == name).ok_or_else(|| {
@@ -121,7 +125,7 @@ impl Gate {
                 let nearest = suggestion(name, usable.map(|any| any.name.as_str()));
                 Failure::Invalid(format!("there is no connection named `{name:.100}`{nearest}"))
             })?;
-            self.grant.check(Need::Connection(connection)).map_err(Failure::Denied)?;
+            self.grant.check(connection.permission()).map_err(Failure::Denied)?;
             let rest = uri.path_and_query().map_or("", |rest| rest.as_str());
             let url = connection.join(if rest == "/" { "" } else { rest });
             let url = url.ok_or_else(|| {
@@ -169,7 +173,7 @@ impl Gate {
                 Some(Connection { name, .. }) => Err(format!(
                     "the connection `{name}` leads to {ip}, and none may be link-local"
                 )),
-                None => self.grant.check(Need::Connect(to)),
+                None => self.grant.check(Permission::Connect(to)),
             };
             match checked {
                 Ok(()) => admitted.push(ip),

@@ -1,45 +1,34 @@
 //! The network as guests get it: granted hosts only, and credentials that they never hold.
 
-mod address;
 mod client;
 mod connection;
+mod connection_client;
+mod egress;
 mod failure;
-mod gate;
 mod http;
-mod link;
 mod mask;
-mod pattern;
 mod program;
+mod recorder;
 mod response;
-mod secret;
 
 use std::{collections::BTreeMap, net::IpAddr, path::Path, sync::Arc};
 
-pub(crate) use address::{Reach, reach};
-pub(crate) use client::Trust;
-pub(crate) use connection::{Connection, SCHEME};
-pub(crate) use failure::Failure;
-pub(crate) use gate::Gate;
-pub use link::{Endpoint, Link};
-pub use mask::Mask;
-pub use pattern::HostPattern;
-pub(crate) use pattern::{Destination, parse_host};
-pub use program::Launcher;
-pub(crate) use response::Incoming;
-pub use secret::SecretRequest;
-pub(crate) use secret::{Asker, SecretCallback, Template};
-
-use self::{
-    client::Clients,
-    pattern::{LOCALHOST, LOOPBACK},
-    program::Program,
+use self::{client::Clients, program::Program};
+pub(crate) use self::{
+    client::RootCerts,
+    connection::{Connection, SCHEME},
+    connection_client::max_message,
+    egress::Egress,
+    failure::Failure,
+    recorder::{ExchangeRecorder, HttpRecorder, RecordedAnswer},
+    response::Incoming,
 };
+pub use self::{connection_client::ConnectionClient, mask::Mask, program::Launcher};
 use crate::{
     Error, Result,
     config::{Config, ConnectionConfig},
-    error::suggestion,
-    grant::includes,
-    tenant::Tenancy,
+    names::{includes, suggestion},
+    policy::{LOCALHOST, LOOPBACK, SecretCallback, SecretContext, parse_host},
 };
 
 /// What all of a host's calls share.
@@ -52,13 +41,13 @@ pub(crate) struct Network {
     pub(crate) mcp_servers: Vec<String>,
     names: BTreeMap<String, Vec<IpAddr>>,
     callback: Option<SecretCallback>,
-    trust: Arc<Trust>,
+    trust: Arc<RootCerts>,
     clients: Clients,
 }
 
 impl Network {
     pub(crate) fn new(config: &Config, callback: Option<SecretCallback>) -> Result<Self> {
-        let trust = config.network.ca_file.as_deref().map(|file| Trust::default().with(file));
+        let trust = config.network.ca_file.as_deref().map(|file| RootCerts::default().with(file));
         let trust = trust.transpose().map_err(|why| Error::config(format!("[network]: {why}")))?;
         let trust = trust.unwrap_or_default();
         let mut connections = Vec::new();
@@ -105,11 +94,10 @@ impl Network {
     }
 
     /// A tenant's own connections, and those of the config that have other names.
-    pub(crate) fn in_sight_of<'a>(
+    pub(crate) fn visible_to<'a>(
         &'a self,
-        tenancy: Option<&'a Tenancy>,
+        own: &'a [Connection],
     ) -> impl Iterator<Item = &'a Connection> + Clone {
-        let own = tenancy.map_or(&[][..], |tenancy| &tenancy.connections);
         own.iter()
             .chain(self.connections.iter().filter(|any| own.iter().all(|own| own.name != any.name)))
     }
@@ -120,7 +108,7 @@ impl Network {
     }
 
     /// The authorities that all connections trust, and those of `ca_file`.
-    pub(crate) fn trust_with(&self, ca_file: Option<&Path>) -> Result<Arc<Trust>, String> {
+    pub(crate) fn trust_with(&self, ca_file: Option<&Path>) -> Result<Arc<RootCerts>, String> {
         match ca_file {
             Some(file) => self.trust.with(file).map(Arc::new),
             None => Ok(Arc::clone(&self.trust)),
@@ -137,8 +125,12 @@ impl Network {
         self.callback.is_some()
     }
 
-    pub(crate) fn asker<'a>(&'a self, tenant: &'a str, member: Option<&'a str>) -> Asker<'a> {
-        Asker { callback: self.callback.as_ref(), tenant, member }
+    pub(crate) fn secret_context<'a>(
+        &'a self,
+        tenant: &'a str,
+        member: Option<&'a str>,
+    ) -> SecretContext<'a> {
+        SecretContext { callback: self.callback.as_ref(), tenant, member }
     }
 
     /// The secrets of all connections, but for those that a callback gives.

@@ -11,11 +11,13 @@ use std::{
 };
 
 use tokio::process::Command;
+use toolcell_sandbox::Tenant;
 
-use super::{Template, connection::is_credential, link::max_message};
+use super::{Network, connection::is_credential};
 use crate::{
-    Error, Host, Result,
-    config::{ConnectionConfig, Time},
+    Error, Result,
+    config::ConnectionConfig,
+    policy::{Template, Time},
 };
 
 /// The host's variables that a program gets unasked: the same as from MCP's own SDKs.
@@ -75,15 +77,18 @@ impl Program {
 
 /// Starts a program for one member, or for none.
 pub struct Launcher {
-    pub(super) host: Host,
-    pub(super) program: Arc<Program>,
-    pub(super) member: Option<String>,
+    pub(crate) network: Arc<Network>,
+    pub(crate) program: Arc<Program>,
+    pub(crate) tenant: Tenant,
+    pub(crate) member: Option<String>,
+    pub(crate) state_dir: Option<PathBuf>,
+    pub(crate) max_message: usize,
 }
 
 impl Launcher {
     /// The command with its arguments, directory and whole environment, and the secrets in those.
     pub async fn command(&self) -> Result<(Command, Vec<String>), String> {
-        let Self { host, program, member } = self;
+        let Self { network, program, tenant, member, .. } = self;
         let depth: u8 = env::var(DEPTH).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
         if depth >= MAX_DEPTH {
             return Err(format!(
@@ -96,16 +101,16 @@ impl Launcher {
         command.env_clear().envs(inherited).env(DEPTH, (depth + 1).to_string());
         command.current_dir(self.working_dir()?);
 
-        let asker = host.shared.network.asker(host.tenant.as_str(), member.as_deref());
+        let secret_context = network.secret_context(tenant.as_str(), member.as_deref());
         let lacks = |why: String| format!("it lacks a secret: {why}");
         let mut secrets = Vec::new();
         for argument in &program.args {
-            let filled = argument.fill(asker).await.map_err(lacks)?;
+            let filled = argument.fill(secret_context).await.map_err(lacks)?;
             command.arg(filled.text);
             secrets.extend(filled.secrets);
         }
         for (name, value) in &program.env {
-            let filled = value.fill(asker).await.map_err(lacks)?;
+            let filled = value.fill(secret_context).await.map_err(lacks)?;
             command.env(name, &filled.text);
             // A credential that was written into the config as it is.
             if filled.secrets.is_empty() && name.rsplit('_').next().is_some_and(is_credential) {
@@ -129,13 +134,13 @@ impl Launcher {
 
     /// The most bytes of one message of its.
     pub fn max_message(&self) -> usize {
-        max_message(&self.host)
+        self.max_message
     }
 
     /// By default one of its own. `npx` and `python -m` run code from where they start, so that
     /// must not be a directory that an agent works in.
     fn working_dir(&self) -> Result<PathBuf, String> {
-        match (&self.program.cwd, &self.host.shared.state_dir) {
+        match (&self.program.cwd, &self.state_dir) {
             (Some(dir), _) if !dir.is_dir() => {
                 Err(format!("its `cwd`, {}, is not a directory", dir.display()))
             }

@@ -11,8 +11,8 @@ use tokio::time::{Instant, timeout_at};
 use toolcell_sandbox::Exceeded;
 use wasmtime_wasi_http::RequestOptions;
 
-use super::{Failure, Mask, causes};
-use crate::{case::Take, config::Limits};
+use super::{ExchangeRecorder, Failure, Mask, causes};
+use crate::policy::Limits;
 
 const HTTP_TIMEOUT: &str = "limits.http_timeout";
 
@@ -104,7 +104,7 @@ pub(crate) struct Incoming {
     mask: Mask,
     bounds: Bounds,
     received: u64,
-    take: Option<Take>,
+    recorder: Option<Box<dyn ExchangeRecorder>>,
     /// In a replay, what its end is instead.
     failure: Option<String>,
 }
@@ -144,12 +144,20 @@ impl Incoming {
         }
         Ok(Response::from_parts(
             head,
-            Self { body: Some(body), gunzip, mask, bounds, received: 0, take: None, failure: None },
+            Self {
+                body: Some(body),
+                gunzip,
+                mask,
+                bounds,
+                received: 0,
+                recorder: None,
+                failure: None,
+            },
         ))
     }
 
-    pub(super) fn recorded_by(self, take: Take) -> Self {
-        Self { take: Some(take), ..self }
+    pub(super) fn recorded_by(self, recorder: Box<dyn ExchangeRecorder>) -> Self {
+        Self { recorder: Some(recorder), ..self }
     }
 
     pub(super) fn ending_in(self, failure: Option<String>) -> Self {
@@ -159,10 +167,10 @@ impl Incoming {
     /// The next bytes, or none at the end. Trailers are dropped.
     pub(crate) async fn next(&mut self) -> Result<Option<Bytes>, Failure> {
         let next = self.masked().await;
-        match (&next, &self.take) {
+        match (&next, &self.recorder) {
             (Ok(None), _) if let Some(why) = self.failure.take() => return Err(why.into()),
-            (Ok(Some(bytes)), Some(take)) => take.body(bytes),
-            (Err(why), Some(take)) => take.failure(&why.to_string()),
+            (Ok(Some(bytes)), Some(recorder)) => recorder.body(bytes),
+            (Err(why), Some(recorder)) => recorder.failure(&why.to_string()),
             _ => {}
         }
         next

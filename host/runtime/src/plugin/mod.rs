@@ -2,55 +2,63 @@
 
 mod bundled;
 mod describe;
-mod inspect;
-mod preview1;
+mod digest;
+mod installed;
+mod load;
+mod native;
+#[cfg_attr(not(feature = "oci"), path = "no_oci.rs")]
+pub(crate) mod oci;
+pub(crate) mod python;
+mod registry;
+pub(crate) mod skills;
 mod source;
+mod specs;
+mod tool;
 
-use std::{borrow::Cow, env, fmt, path::Path, sync::Arc, time::Duration};
+use std::{env, fmt, path::Path, sync::Arc, time::Duration};
 
-pub(crate) use bundled::{ATTACHMENTS, BUNDLED, Bundle, FETCH, NOT_BUNDLED, SHELL};
-pub(crate) use describe::{Declared, Description};
-pub(crate) use inspect::{Outline, check_imports};
-pub(crate) use source::{Source, check_size};
-
-use crate::{
-    Error, ErrorKind, NativeTool, Result,
-    config::{Limits, PluginConfig},
-    engine::Code,
-    grant::Rights,
+pub(crate) use self::{
+    bundled::{ATTACHMENTS, BUNDLED, Bundle, FETCH, NOT_BUNDLED, SHELL},
+    describe::{Runner, describe_plugin},
+    digest::{check_digest, sha256, verify},
+    installed::{Entry, InstalledPlugins, blocking},
+    load::{Commands, Loader, not_loaded},
+    native::NativeContext,
+    oci::pull_pinned,
     python::PYTHON,
-    tool::is_plain,
+    registry::{Configured, Installed, Plugins, Registry, Tools},
+    skills::{Found, READ_SKILL, Tree},
+    source::{Source, check_size},
+    specs::PluginSpecs,
+};
+pub use self::{
+    installed::Installation,
+    native::{NativeCall, NativeTool},
+    skills::{Skill, Skills},
+    tool::Tool,
+};
+use crate::{
+    Error, Result,
+    config::PluginConfig,
+    names::is_name_char,
+    policy::{Limit, Limits, Rights},
+    tool::Description,
+    wasm::{Code, PluginKind},
 };
 
-/// A limit, with the key that set it.
-#[derive(Clone)]
-pub(crate) struct Keyed<T> {
-    pub(crate) limit: T,
-    pub(crate) key: Arc<str>,
-}
-
-impl Keyed<Duration> {
-    /// The time that a caller has set, or else the plugin's.
-    pub(crate) fn timeout(set: Option<Duration>, plugin: &Plugin) -> Self {
-        set.map_or_else(
-            || plugin.timeout.clone(),
-            |limit| Self { limit, key: "the caller's timeout".into() },
-        )
-    }
-}
-
-/// What a component is loaded as.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    Tools,
-    /// A WASI program. It runs under its caller's grant and limits, and uses none of its own.
-    Command,
-    Backend,
+/// How far a pull or a push has come, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transfer {
+    /// So far.
+    pub done: u64,
+    /// In all.
+    pub total: u64,
 }
 
 pub(crate) struct Plugin {
     pub(crate) name: String,
-    pub(crate) role: Role,
+    pub(crate) kind: PluginKind,
     pub(crate) allowed: Rights,
     /// Its `config` table, as JSON.
     pub(crate) config: String,
@@ -58,8 +66,8 @@ pub(crate) struct Plugin {
     pub(crate) variables: Vec<(String, String)>,
     /// The bundled tools whose names its own may take.
     pub(crate) replaces: Vec<String>,
-    pub(crate) timeout: Keyed<Duration>,
-    pub(crate) memory: Keyed<u64>,
+    pub(crate) timeout: Limit<Duration>,
+    pub(crate) memory: Limit<u64>,
     pub(crate) code: Code,
     pub(crate) source: Source,
     /// What runs in place of a component.
@@ -69,17 +77,17 @@ pub(crate) struct Plugin {
 impl Plugin {
     pub(crate) fn new(
         name: &str,
-        role: Role,
+        kind: PluginKind,
         source: Source,
         config: &PluginConfig,
         limits: &Limits,
     ) -> Arc<Self> {
-        Self::unshared(name, role, source, config, limits).into()
+        Self::unshared(name, kind, source, config, limits).into()
     }
 
     pub(crate) fn unshared(
         name: &str,
-        role: Role,
+        kind: PluginKind,
         source: Source,
         config: &PluginConfig,
         limits: &Limits,
@@ -97,16 +105,16 @@ impl Plugin {
         };
         Self {
             name: name.into(),
-            role,
+            kind,
             allowed: config.rights(),
             config: config.config_json(),
             variables: config.env.iter().flatten().filter_map(variable).collect(),
             replaces: config.replaces.clone().unwrap_or_default(),
-            timeout: Keyed {
+            timeout: Limit {
                 limit: config.timeout.unwrap_or(limits.timeout).0,
                 key: key(config.timeout.is_some(), "timeout"),
             },
-            memory: Keyed {
+            memory: Limit {
                 limit: config.memory.unwrap_or(limits.memory).0,
                 key: key(config.memory.is_some(), "memory"),
             },
@@ -121,24 +129,26 @@ impl Plugin {
         table(&self.name)
     }
 
-    /// Its bytes, ready to compile. A command may be a module for WASI preview 1.
-    pub(crate) fn as_component<'a>(&self, mut wasm: Cow<'a, [u8]>) -> Result<Cow<'a, [u8]>> {
-        if self.role == Role::Command {
-            if wasmparser::Parser::is_core_wasm(&wasm) {
-                let why = |error| fault(format!("it is a module, but no WASI program: {error:#}"));
-                wasm = preview1::adapt(&wasm).map_err(why)?.into();
-            }
-            Outline::read(&wasm)
-                .and_then(|outline| outline.require(Role::Command))
-                .map_err(fault)?;
+    /// The time that a caller has set, or else the plugin's own.
+    pub(crate) fn timeout_or(&self, set: Option<Duration>) -> Limit<Duration> {
+        match set {
+            Some(limit) => Limit { limit, key: "the caller's timeout".into() },
+            None => self.timeout.clone(),
         }
-        Ok(wasm)
+    }
+
+    pub(crate) fn tools(self: &Arc<Self>, description: Description) -> Vec<Tool> {
+        description
+            .tools
+            .into_iter()
+            .map(|declared| Tool::new(Arc::clone(self), declared))
+            .collect()
     }
 }
 
 /// A plugin is named after its file, or the end of its repository.
 pub(crate) fn name_of(file: &Path) -> String {
-    file.file_stem().unwrap_or_default().to_string_lossy().replace(|c| !is_plain(c), "_")
+    file.file_stem().unwrap_or_default().to_string_lossy().replace(|c| !is_name_char(c), "_")
 }
 
 pub(crate) fn check_plugin_name(name: &str) -> Result<()> {
@@ -149,7 +159,7 @@ pub(crate) fn check_plugin_name(name: &str) -> Result<()> {
             "`{name}` is the name of a bundled plugin, or is reserved; give yours another"
         )));
     }
-    if name.is_empty() || !name.chars().all(is_plain) {
+    if name.is_empty() || !name.chars().all(is_name_char) {
         return Err(Error::config(format!(
             "`{name}` can't name a plugin: use letters, digits, `_` and `-`"
         )));
@@ -159,10 +169,10 @@ pub(crate) fn check_plugin_name(name: &str) -> Result<()> {
 
 impl fmt::Display for Plugin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.role {
-            Role::Tools => write!(f, "the plugin `{}`", self.name),
-            Role::Command => write!(f, "the command `{}`", self.name),
-            Role::Backend => f.write_str("its backend"),
+        match self.kind {
+            PluginKind::Tools => write!(f, "the plugin `{}`", self.name),
+            PluginKind::Command => write!(f, "the command `{}`", self.name),
+            PluginKind::Backend => f.write_str("its backend"),
         }
     }
 }
@@ -170,8 +180,4 @@ impl fmt::Display for Plugin {
 /// A skill's components and a store's backend have the name of their table already.
 fn table(name: &str) -> String {
     if name.contains('.') { name.into() } else { format!("plugins.{name}") }
-}
-
-pub(crate) fn fault(why: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Plugin, why)
 }

@@ -10,11 +10,13 @@ use std::{
 use blake3::Hash;
 use toolcell_sandbox::Exceeded;
 
-use super::{Outline, Role, fault};
+use super::verify;
 use crate::{
     Error, Result,
-    config::{Limits, PluginConfig},
-    package::verify,
+    config::PluginConfig,
+    plugin::Installed,
+    policy::Limits,
+    wasm::{ComponentInterface, PluginKind},
 };
 
 pub(crate) enum Source {
@@ -42,10 +44,10 @@ impl Source {
     }
 
     /// Whether it can run here in that role, as far as shows without compiling it.
-    pub(crate) fn check(&self, role: Role, limits: &Limits) -> Result<()> {
-        Outline::read(&self.read(limits)?.0)
-            .and_then(|outline| outline.require(role))
-            .map_err(fault)
+    pub(crate) fn check(&self, kind: PluginKind, limits: &Limits) -> Result<()> {
+        ComponentInterface::read(&self.read(limits)?.0)
+            .and_then(|interface| interface.require(kind))
+            .map_err(Error::plugin)
     }
 
     pub(crate) fn read_later(path: &Path, limits: &Limits) -> Result<Self> {
@@ -77,7 +79,7 @@ fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
 fn size_of(path: &Path, limits: &Limits) -> Result<u64> {
     let meta = path.metadata().map_err(unreadable)?;
     if !meta.is_file() {
-        return Err(fault("it is not a file"));
+        return Err(Error::plugin("it is not a file"));
     }
     check_size(meta.len(), limits).map(|()| meta.len())
 }
@@ -94,5 +96,5 @@ pub(crate) fn check_size(size: u64, limits: &Limits) -> Result<()> {
 }
 
 fn unreadable(error: std::io::Error) -> Error {
-    fault(format!("can't read it: {error}"))
+    Error::plugin(format!("can't read it: {error}"))
 }

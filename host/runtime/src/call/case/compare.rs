@@ -1,0 +1,170 @@
+//! What a replay did, against what its case expects.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
+
+use gix_imara_diff::{Algorithm, Diff, InternedInput};
+use serde_json::Value;
+use toolcell_sandbox::Item;
+
+use super::{File, Outcome, Stores};
+use crate::{Error, plugin::sha256};
+
+/// How many lines of a difference are shown.
+const SHOWN: usize = 40;
+
+const UNCHANGED: &str = "(unchanged)";
+
+/// One way in which a replay differs from its case. It displays as the lines that differ.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// Such as "the result" or "the file `out.txt`".
+    pub what: String,
+    /// What the case has.
+    pub expected: String,
+    /// What happened.
+    pub actual: String,
+}
+
+impl Difference {
+    pub(super) fn new(
+        what: impl Into<String>,
+        expected: impl Into<String>,
+        actual: impl Into<String>,
+    ) -> Self {
+        Self { what: what.into(), expected: expected.into(), actual: actual.into() }
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pretty =
+            |text: &str| serde_json::from_str::<Value>(text).ok().map(|value| format!("{value:#}"));
+        let pretty = pretty(&self.expected)
+            .zip(pretty(&self.actual))
+            .filter(|(expected, actual)| expected != actual);
+        let (expected, actual) = pretty.unwrap_or((self.expected.clone(), self.actual.clone()));
+        // What differs only in white space is shown with its escapes.
+        let is_subtle = expected.split_whitespace().eq(actual.split_whitespace());
+        let input = InternedInput::new(expected.as_str(), actual.as_str());
+        let diff = Diff::compute(Algorithm::Histogram, &input);
+        let lines = diff.hunks().flat_map(|hunk| {
+            let gone = hunk.before.map(|line| ('-', input.before[line as usize]));
+            gone.chain(hunk.after.map(|line| ('+', input.after[line as usize])))
+        });
+        write!(f, "{} (- expected, + actual):", self.what)?;
+        for (number, (sign, token)) in lines.enumerate() {
+            match input.interner[token] {
+                _ if number == SHOWN => return f.write_str("\n  …"),
+                line if is_subtle => write!(f, "\n  {sign} {:.500}", format!("{line:?}"))?,
+                line => write!(f, "\n  {sign} {:.500}", line.trim_end_matches('\n'))?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The same bytes, or the same JSON however it is laid out.
+pub(super) fn same(one: &[u8], other: &[u8]) -> bool {
+    // Parsing rounds a long number, so its digits are compared too.
+    let parse = |bytes: &[u8]| {
+        let mut digits = Vec::from_iter(
+            bytes
+                .split(|byte| !byte.is_ascii_digit())
+                .filter(|run| run.len() > 15)
+                .map(<[u8]>::to_vec),
+        );
+        digits.sort();
+        serde_json::from_slice::<Value>(bytes).ok().map(|value| (value, digits))
+    };
+    one == other || parse(one).is_some_and(|one| Some(one) == parse(other))
+}
+
+impl Outcome {
+    /// `self` is what is expected, and `error` the whole of `actual`'s.
+    pub(super) fn compare(&self, actual: &Self, error: Option<&Error>) -> Vec<Difference> {
+        let result = actual.result.clone().unwrap_or_default();
+        let mut found = Vec::from_iter(match (&self.error, error.map(Error::to_string)) {
+            (Some(part), Some(whole)) => {
+                (!whole.contains(part)).then(|| Difference::new("the error", part, whole))
+            }
+            (Some(part), None) => Some(Difference::new(
+                "the outcome",
+                format!("an error: {part}"),
+                format!("success: {result}"),
+            )),
+            // What it would have written is beside the point.
+            (None, Some(whole)) => {
+                return vec![Difference::new(
+                    "the outcome",
+                    "success",
+                    format!("an error: {whole}"),
+                )];
+            }
+            (None, None) => (self.result.as_ref())
+                .filter(|expected| !same(expected.as_bytes(), result.as_bytes()))
+                .map(|expected| Difference::new("the result", expected, &result)),
+        });
+        let notes = actual.notes.clone().unwrap_or_default();
+        if let Some(expected) = self.notes.as_ref().filter(|expected| **expected != notes) {
+            found.push(Difference::new("the notes", expected.join("\n"), notes.join("\n")));
+        }
+        if self.attached != actual.attached {
+            found.push(Difference::new(
+                "the files in the result",
+                self.attached.join("\n"),
+                actual.attached.join("\n"),
+            ));
+        }
+        for path in BTreeSet::from_iter(self.files.keys().chain(actual.files.keys())) {
+            let (expected, written) = (self.files.get(path), actual.files.get(path));
+            if expected != written {
+                found.push(Difference::new(
+                    format!("the file `{path}`"),
+                    show(expected),
+                    show(written),
+                ));
+            }
+        }
+        let (expected, written) = (values(&self.stores), values(&actual.stores));
+        for at @ (store, key) in BTreeSet::from_iter(expected.keys().chain(written.keys())) {
+            let [expected, written] =
+                [&expected, &written].map(|values| values.get(at).copied().unwrap_or(UNCHANGED));
+            if !same(expected.as_bytes(), written.as_bytes()) {
+                found.push(Difference::new(
+                    format!("`{key}` in the store `{store}`"),
+                    expected,
+                    written,
+                ));
+            }
+        }
+        found
+    }
+}
+
+fn values(stores: &Stores) -> BTreeMap<(&str, &str), &str> {
+    let all = stores
+        .iter()
+        .flat_map(|(store, entries)| entries.iter().map(move |(key, entry)| (store, key, entry)));
+    all.map(|(store, key, entry)| {
+        ((&**store, &**key), entry.0.value.as_deref().unwrap_or("(deleted)"))
+    })
+    .collect()
+}
+
+fn show(file: Option<&File>) -> String {
+    match file.map(|file| &file.0) {
+        None => UNCHANGED.into(),
+        Some(None) => "(deleted)".into(),
+        Some(Some(Item::Directory)) => "(a directory)".into(),
+        Some(Some(Item::Symlink(target))) => format!("(a symlink to {target})"),
+        Some(Some(Item::File { bytes, mode })) => {
+            let content = String::from_utf8(bytes.clone())
+                .unwrap_or_else(|_| format!("({} bytes, {})", bytes.len(), sha256(bytes)));
+            if *mode == 0o644 { content } else { format!("(mode {mode:o})\n{content}") }
+        }
+    }
+}

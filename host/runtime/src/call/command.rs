@@ -1,0 +1,278 @@
+//! A command line for the shell, and running it as work for the pipeline.
+
+use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use serde_json::json;
+use tokio::sync::Semaphore;
+use toolcell_sandbox::{self as sandbox, Purpose, Sandbox, Used};
+
+use super::{
+    instance, named,
+    pipeline::{self, Begun, NamedWork, Note, Plan, Request, Work},
+};
+use crate::{
+    Error, ErrorKind, Result,
+    call::{
+        Action, CallContext, CallInfo, CallOptions, Caller, Interceptor, Principal, Process,
+        Progress, Services, ToolSource, bytes_out, unknown_tool,
+    },
+    plugin::{SHELL, Tool},
+    policy::Member,
+    tool::{Arguments, ExecOutput},
+    wasm::Limiter,
+};
+
+/// A command line for [`Sandbox::exec`](crate::Sandbox::exec). Text converts into one.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Exec {
+    command: String,
+    cwd: String,
+    env: BTreeMap<String, String>,
+    stdin: Bytes,
+    options: CallOptions,
+}
+
+impl Exec {
+    /// A script for the shell, as `bash -c` takes it.
+    pub fn new(command: impl Into<String>) -> Self {
+        Self { command: command.into(), ..Self::default() }
+    }
+
+    /// Where it starts: absolute, or relative to `/workspace`, which is the default.
+    pub fn cwd(self, dir: impl Into<String>) -> Self {
+        Self { cwd: dir.into(), ..self }
+    }
+
+    /// Sets a variable, on top of the sandbox's environment.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Its input. By default it has none.
+    pub fn stdin(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { stdin: bytes.into().into(), ..self }
+    }
+
+    /// Makes it happen once only, as [`Call::named`](crate::Call::named) does. The same name again
+    /// returns the first exit code and output.
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        self.options.name = Some(name.into());
+        self
+    }
+
+    /// How long it may run, in place of what is configured for the shell's plugin.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.options.timeout = Some(timeout);
+        self
+    }
+
+    /// Runs it on someone's behalf, with no more than their rights. They need the tool `bash`.
+    pub fn member(mut self, member: impl Into<Arc<Member>>) -> Self {
+        self.options.member = Some(member.into());
+        self
+    }
+
+    /// As [`Call::task`](crate::Call::task).
+    pub fn task(mut self, id: &str) -> Self {
+        self.options.task = Some(id.into());
+        self
+    }
+
+    /// As [`Call::session`](crate::Call::session).
+    pub fn session(mut self, id: impl Into<String>) -> Self {
+        self.options.session = Some(id.into());
+        self
+    }
+
+    /// As [`Call::slots`](crate::Call::slots).
+    pub fn slots(mut self, slots: impl Into<Option<Arc<Semaphore>>>) -> Self {
+        self.options.slots = slots.into();
+        self
+    }
+
+    /// Adds to the tools that the shell's `tool` command finds.
+    pub fn more_tools(mut self, source: Arc<dyn ToolSource>) -> Self {
+        self.options.more_tools = Some(source);
+        self
+    }
+
+    /// As [`Call::interceptor`](crate::Call::interceptor).
+    pub fn interceptor(mut self, interceptor: Arc<dyn Interceptor>) -> Self {
+        self.options.interceptor = Some(interceptor);
+        self
+    }
+
+    /// As [`Call::on_progress`](crate::Call::on_progress).
+    pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.options.on_progress = Some(Arc::new(report));
+        self
+    }
+}
+
+impl From<&str> for Exec {
+    fn from(command: &str) -> Self {
+        Self::new(command)
+    }
+}
+
+impl From<String> for Exec {
+    fn from(command: String) -> Self {
+        Self::new(command)
+    }
+}
+
+impl fmt::Debug for Exec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Exec")
+            .field("command", &self.command)
+            .field("cwd", &self.cwd)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Runs a command line in whichever plugin has the tool `bash`.
+pub(crate) async fn exec(
+    services: &Arc<Services>,
+    principal: &Principal,
+    sandbox: &Sandbox,
+    mut exec: Exec,
+) -> Result<ExecOutput> {
+    let mut options = std::mem::take(&mut exec.options);
+    let principal = principal.for_call(options.member.take())?;
+    let Some(shell) = services.tool(SHELL) else {
+        return Err(unknown_tool(services, &Caller::fetch(services, &principal).await?, SHELL));
+    };
+    let mut work =
+        Command { services, shell, exec, tool_arguments: None, output: ExecOutput::default() };
+    let info = CallInfo::new(options);
+    pipeline::run(Request::new(services, &principal, sandbox, &info), &mut work).await?;
+    Ok(work.output)
+}
+
+struct Command<'a> {
+    services: &'a Services,
+    shell: Tool,
+    exec: Exec,
+    /// Set if the operator's replacement for the shell is only a tool, and not a program too.
+    tool_arguments: Option<String>,
+    output: ExecOutput,
+}
+
+impl Command<'_> {
+    /// The arguments for a shell that is only a tool, which can be given nothing but the command.
+    fn arguments_for_tool(&self) -> Result<String> {
+        let Exec { command, cwd, env, stdin, .. } = &self.exec;
+        if !cwd.is_empty() || !env.is_empty() || !stdin.is_empty() {
+            let why = format!(
+                "{} replaces the shell and does not export wasi:cli/run, so it takes no working directory, environment or input",
+                self.shell.0.plugin
+            );
+            return Err(Error::new(ErrorKind::NotSupported, why));
+        }
+        self.shell.check(Arguments::Value(json!({ "command": command })), self.services.limits())
+    }
+
+    fn process(&self, context: &CallContext) -> Process {
+        let mut env: BTreeMap<_, _> = context.env().into_iter().collect();
+        env.extend(self.exec.env.clone());
+        Process {
+            argv: vec![SHELL.into(), "-c".into(), self.exec.command.clone()],
+            cwd: self.exec.cwd.clone(),
+            env: env.into_iter().collect(),
+            stdin: self.exec.stdin.clone(),
+        }
+    }
+}
+
+impl Work for Command<'_> {
+    fn name(&self) -> &str {
+        "exec"
+    }
+
+    fn action(&self) -> Option<Action<'_>> {
+        Some(Action::CallTool(self.shell.name()))
+    }
+
+    fn prepare(&mut self) -> BoxFuture<'_, Result<Plan>> {
+        Box::pin(async move {
+            if !self.services.runner.is_program(&self.shell.0.plugin).await? {
+                self.tool_arguments = Some(self.arguments_for_tool()?);
+            }
+            let size = self.exec.command.len() + self.exec.stdin.len();
+            Ok(Plan {
+                writes: true,
+                purpose: Some(Purpose::Work),
+                usage: Used { calls: 1, ..bytes_in(size) },
+            })
+        })
+    }
+
+    fn arguments(&self) -> &str {
+        &self.exec.command
+    }
+
+    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Used>> {
+        Box::pin(async move {
+            let runner = &self.services.runner;
+            let plugin = &self.shell.0.plugin;
+            let timeout = plugin.timeout_or(begun.request.info.options.timeout);
+            let limiter = Limiter::new(plugin.memory.clone());
+            let context = CallContext::new(&begun, self.shell.clone());
+            self.output = if let Some(arguments) = &self.tool_arguments {
+                let output =
+                    Box::pin(instance::run_tool(runner, context, arguments, &timeout, limiter))
+                        .await?;
+                let notes = output.notes().map(String::from).collect();
+                ExecOutput { stdout: output.text().into(), notes, ..ExecOutput::default() }
+            } else {
+                let process = self.process(&context);
+                let context = context.with_process(process).await?;
+                instance::run_command(runner, plugin, context, &timeout, limiter).await?
+            };
+            Ok(bytes_out(self.output.stdout.len() + self.output.stderr.len()))
+        })
+    }
+
+    fn texts(&self) -> Vec<&[u8]> {
+        vec![&self.output.stdout]
+    }
+
+    fn note(&mut self, note: Note) -> Result<()> {
+        match note {
+            Note::Write(text) => self.output.stderr.extend(format!("toolcell: {text}\n").bytes()),
+            Note::Status(text) => self.output.notes.push(text),
+            Note::Unapplied(cause) => {
+                return Err(sandbox::Error::PartlyApplied(cause.into()).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn not_committed(&self, error: Error) -> Error {
+        error.uncommitted("the command")
+    }
+
+    fn as_named(&mut self) -> Option<&mut dyn NamedWork> {
+        Some(self)
+    }
+}
+
+impl NamedWork for Command<'_> {
+    fn fingerprint(&self) -> String {
+        let Exec { command, cwd, env, stdin, .. } = &self.exec;
+        json!([command, cwd, env, blake3::hash(stdin).to_string()]).to_string()
+    }
+
+    fn encode_result(&self) -> Vec<u8> {
+        named::encode_exit(&self.output)
+    }
+
+    fn restore_result(&mut self, stored: &[u8]) -> Result<()> {
+        self.output = named::decode_exit(stored)?;
+        Ok(())
+    }
+}

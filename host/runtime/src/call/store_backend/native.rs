@@ -1,0 +1,84 @@
+//! `native = true`: the `command` backend's lines, run by the host's own shell.
+
+use std::{
+    io, os::unix::process::ExitStatusExt, path::Path, pin::pin, process::Stdio, time::Duration,
+};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    process::Command,
+    time::timeout,
+};
+use toolcell_sandbox::Exceeded;
+
+use crate::{Error, ErrorKind, Result, call::Process, tool::ExecOutput};
+
+/// A line tells what it is asked by which of these are set, so none may come from the host.
+const ARGUMENTS: [&str; 7] =
+    ["KEY", "VALUE", "TASK_ID", "LIMIT", "OFFSET", "MAX_ENTRIES", "TTL_DAYS"];
+
+/// How long the output of a line that has ended may take. What it has left running may hold that open.
+const LINGER: Duration = Duration::from_millis(500);
+
+/// Ends a line that is given up on, with all that it has started.
+struct Group(Option<Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _already_gone = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
+    }
+}
+
+/// `limit` bounds each of the two streams.
+pub(crate) async fn run_natively(
+    Process { argv, env, .. }: Process,
+    dir: &Path,
+    limit: u64,
+) -> Result<ExecOutput> {
+    let mut command = Command::new(argv.first().map_or("", String::as_str));
+    for name in ARGUMENTS {
+        command.env_remove(name);
+    }
+    command.args(argv.iter().skip(1)).envs(env).current_dir(dir).process_group(0);
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(failed)?;
+    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
+    let (pipes, mut stdout, mut stderr) =
+        ((child.stdout.take(), child.stderr.take()), Vec::new(), Vec::new());
+    let status = {
+        let mut reading = pin!(async {
+            tokio::try_join!(read(pipes.0, &mut stdout, limit), read(pipes.1, &mut stderr, limit))
+        });
+        tokio::select! {
+            read = &mut reading => read.map(drop).map(|()| child.wait())?.await,
+            status = child.wait() => timeout(LINGER, reading).await.map_or(Ok(()), |read| read.map(drop)).map(|()| status)?,
+        }
+    };
+    let status = status.map_err(failed)?;
+    group.0 = None;
+    let exit_code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
+    Ok(ExecOutput { exit_code, stdout, stderr, notes: Vec::new() })
+}
+
+async fn read(
+    stream: Option<impl AsyncRead + Unpin>,
+    bytes: &mut Vec<u8>,
+    limit: u64,
+) -> Result<()> {
+    if let Some(stream) = stream {
+        stream.take(limit.saturating_add(1)).read_to_end(bytes).await.map_err(failed)?;
+    }
+    match bytes.len() as u64 > limit {
+        true => Err(Error::limit(Exceeded::bytes("what a line printed", limit, "limits.result"))),
+        false => Ok(()),
+    }
+}
+
+fn failed(error: io::Error) -> Error {
+    Error::new(ErrorKind::Invalid, format!("the host's shell did not run it: {error}"))
+}

@@ -1,0 +1,205 @@
+//! Open files and directories, over a filesystem that knows only paths.
+
+use std::sync::{Arc, OnceLock, Weak};
+
+use parking_lot::Mutex;
+use toolcell_sandbox::{self as sandbox, Opening};
+use wasmtime::component::Resource;
+use wasmtime_wasi::p2::{
+    FsError, FsResult,
+    bindings::filesystem::types::{Descriptor, DescriptorFlags, ErrorCode},
+};
+
+use super::{Guest, streams::at_once};
+use crate::{
+    call::{SharedTransaction, guest::Fault},
+    policy::Access::{Read, Write},
+};
+
+/// What a descriptor and its streams refer to.
+pub(super) struct Open {
+    /// Without symlinks. It follows the guest's renames.
+    path: Mutex<String>,
+    /// None for the preopened directory.
+    pub(super) opening: Option<Opening>,
+    pub(super) is_dir: bool,
+    /// The size of a file when it was opened.
+    pub(super) size: u64,
+    pub(super) flags: DescriptorFlags,
+    /// Set once it has been removed, and lives on under a name of the host's choosing.
+    unlinked: OnceLock<Arc<Unlinked>>,
+}
+
+impl Open {
+    pub(super) fn new(
+        path: String,
+        opening: Option<Opening>,
+        is_dir: bool,
+        size: u64,
+        flags: DescriptorFlags,
+    ) -> Self {
+        Self { path: path.into(), opening, is_dir, size, flags, unlinked: OnceLock::new() }
+    }
+
+    pub(super) fn path(&self) -> String {
+        self.path.lock().clone()
+    }
+
+    /// The opening of a file that is open for `use`.
+    pub(super) fn for_use(&self, flag: DescriptorFlags) -> Result<Opening, ErrorCode> {
+        match self.opening {
+            _ if self.is_dir => Err(ErrorCode::IsDirectory),
+            Some(opening) if self.flags.contains(flag) => Ok(opening),
+            _ => Err(ErrorCode::BadDescriptor),
+        }
+    }
+}
+
+/// A file that goes when its last descriptor does, which is before the call commits.
+struct Unlinked(String, SharedTransaction);
+
+impl Drop for Unlinked {
+    fn drop(&mut self) {
+        if let Ok(mut transaction) = self.1.borrow() {
+            drop(at_once(transaction.fs.rm(&self.0, false, true)));
+        }
+    }
+}
+
+// The bindings name wasmtime-wasi's type for the resource. Only its number is used.
+impl Guest {
+    pub(super) fn add_open(&mut self, open: Open) -> FsResult<Resource<Descriptor>> {
+        let open = Arc::new(open);
+        self.wasi.open.retain(|other| other.strong_count() > 0);
+        self.wasi.open.push(Arc::downgrade(&open));
+        Ok(Resource::new_own(self.table.push(open)?.rep()))
+    }
+
+    pub(super) fn opened(&self, descriptor: &Resource<Descriptor>) -> FsResult<Arc<Open>> {
+        Ok(Arc::clone(self.table.get(&Resource::new_borrow(descriptor.rep()))?))
+    }
+
+    /// The absolute path that `path` names in a directory.
+    pub(super) async fn path_at(
+        &mut self,
+        dir: &Resource<Descriptor>,
+        path: &str,
+    ) -> FsResult<String> {
+        let dir = self.opened(dir)?;
+        match path.bytes().next() {
+            _ if !dir.is_dir => return Err(ErrorCode::NotDirectory.into()),
+            None => return Err(ErrorCode::NoEntry.into()),
+            Some(b'/') => return Err(ErrorCode::NotPermitted.into()),
+            Some(_) => {}
+        }
+        let path = path.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(path);
+        let from_root =
+            dir.opening.is_none() && self.starts_at_root(&dir.path(), path).await.map_err(errno)?;
+        let start = dir.path.lock();
+        Ok([if from_root { "" } else { start.trim_end_matches('/') }, "/", path].concat())
+    }
+
+    /// Most toolchains never ask for the working directory, and pass `/tmp/a` and `tmp/a` alike as
+    /// `tmp/a` in the preopened one. For them, a path starts at the root if its first name is one
+    /// of the root's, unless only the other reading leads anywhere.
+    async fn starts_at_root(&mut self, cwd: &str, path: &str) -> Result<bool, Fault> {
+        if self.wasi.knows_cwd {
+            return Ok(true);
+        }
+        let (absolute, first) = (format!("/{path}"), path.split('/').next().unwrap_or_default());
+        let mut fs = self.files(Read)?;
+        let may_be = ["workspace", "tmp", "skills", "packages"].contains(&first)
+            || fs.dealias(&absolute).is_some();
+        let mut exists = async |path: &str| match fs.exists(path).await {
+            Err(sandbox::Error::Denied { .. }) => Ok(false),
+            found => found,
+        };
+        Ok(may_be && (!exists(&format!("{cwd}/{first}")).await? || exists(&absolute).await?))
+    }
+
+    /// Renames, and takes along the descriptors at and beneath `from`.
+    pub(super) async fn rename(&mut self, from: &str, to: &str) -> Result<(), Fault> {
+        let (source, target) = (self.name_of(from).await?, self.name_of(to).await?);
+        let replaced = if source == target { None } else { self.copy_if_open(&target).await? };
+        let moved = self.files(Write)?.mv(from, to).await;
+        if moved.is_ok() {
+            self.redirect(&target, replaced);
+            for open in self.wasi.open.iter().filter_map(Weak::upgrade) {
+                let mut path = open.path.lock();
+                if let Some(rest) = path
+                    .strip_prefix(&source)
+                    .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+                {
+                    *path = [&target, rest].concat();
+                }
+            }
+        }
+        Ok(moved?)
+    }
+
+    /// Removes a file. Its descriptors go on working, as those of temporary files must.
+    pub(super) async fn unlink(&mut self, path: &str) -> Result<(), Fault> {
+        let name = self.name_of(path).await?;
+        let copy = self.copy_if_open(&name).await?;
+        self.files(Write)?.rm(path, false, false).await?;
+        self.redirect(&name, copy);
+        Ok(())
+    }
+
+    /// `path` with the symlinks before its last name followed.
+    async fn name_of(&mut self, path: &str) -> Result<String, Fault> {
+        let (dir, name) = path.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
+        let dir = self.files(Write)?.resolve(&format!("{dir}/")).await?;
+        Ok([dir.trim_end_matches('/'), "/", name].concat())
+    }
+
+    fn open_at_path(&self, path: &str) -> impl Iterator<Item = Arc<Open>> {
+        let all = self.wasi.open.iter().filter_map(Weak::upgrade);
+        all.filter(move |open| !open.is_dir && *open.path.lock() == path)
+    }
+
+    async fn copy_if_open(&mut self, path: &str) -> Result<Option<Arc<Unlinked>>, Fault> {
+        if self.open_at_path(path).next().is_none() {
+            return Ok(None);
+        }
+        let copy = format!("/tmp/.unlinked-{:016x}", rand::random::<u64>());
+        self.files(Write)?.cp(path, &copy, false).await?;
+        Ok(Some(Arc::new(Unlinked(copy, self.context()?.transaction.clone()))))
+    }
+
+    fn redirect(&self, path: &str, copy: Option<Arc<Unlinked>>) {
+        let Some(copy) = copy else { return };
+        for open in self.open_at_path(path) {
+            open.path.lock().clone_from(&copy.0);
+            open.unlinked.get_or_init(|| Arc::clone(&copy));
+        }
+    }
+}
+
+/// An error code that has a reason, which WASI has no way to pass on.
+#[derive(Debug, thiserror::Error)]
+#[error("{1}")]
+pub(super) struct Refused(pub(super) ErrorCode, pub(super) String);
+
+/// For `map_err`.
+pub(super) fn errno(fault: impl Into<Fault>) -> FsError {
+    use sandbox::Error::*;
+    let error = match fault.into() {
+        Fault::Failed(error) => error,
+        Fault::Denied(why) => return FsError::trap(Refused(ErrorCode::Access, why)),
+        Fault::Trap(trap) => return FsError::trap(trap),
+    };
+    let refused = |code| FsError::trap(Refused(code, error.to_string()));
+    match error {
+        NotFound(_) | Outside(_) | MalformedRef(_) | ExpiredRef(_) => ErrorCode::NoEntry.into(),
+        AlreadyExists(_) => ErrorCode::Exist.into(),
+        NotADirectory(_) => ErrorCode::NotDirectory.into(),
+        IsADirectory(_) => ErrorCode::IsDirectory.into(),
+        NotEmpty(_) => ErrorCode::NotEmpty.into(),
+        SymlinkLoop(_) => ErrorCode::Loop.into(),
+        Invalid(_) => ErrorCode::Invalid.into(),
+        TooLarge(_) => refused(ErrorCode::NameTooLong),
+        ReadOnly { .. } | Denied { .. } => refused(ErrorCode::Access),
+        _ => refused(ErrorCode::Io),
+    }
+}

@@ -1,0 +1,444 @@
+//! The host: its tools, its state, and whom a handle acts for.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use futures_util::future::BoxFuture;
+use toolcell_sandbox::{Tenant, Tidied, Used};
+
+use super::{boxed, diagnosis, package, sandbox};
+use crate::{
+    Error, ErrorKind, Result,
+    call::{
+        Action, Call, Caller, Case, Principal, Recorded, Replayed, Services, Target, authorize,
+        call_tool, case, fit_for_model, list_tools, require_operator, unknown_tool,
+    },
+    config::{ProviderConfig, Secrets},
+    host::{
+        ClusterConfig, Diagnosis, HostBuilder, Package, Sandbox, SandboxBuilder, Spills, Tenants,
+    },
+    plugin::{
+        Installation, InstalledPlugins, NativeTool, Skills, Source, Tool, Transfer, blocking,
+        python,
+    },
+    policy::{Member, Rights},
+    tool::Output,
+};
+
+/// Runs tools in sandboxes, for one tenant. Cheap to clone.
+///
+/// A new handle is the operator's: a tenant's grants narrow its calls, but nothing else.
+/// [`admit`](Self::admit), [`as_member`](Self::as_member) and [`as_user`](Self::as_user) return a
+/// *narrowed* handle. Everything done through one is checked against the rights of its tenant and
+/// member, and fails as [`Denied`](ErrorKind::Denied) without them. So is everything done through
+/// the sandboxes and stores that come from it.
+#[derive(Clone)]
+pub struct Host {
+    pub(crate) services: Arc<Services>,
+    pub(crate) config: Arc<HostConfig>,
+    pub(crate) principal: Principal,
+}
+
+/// The parts of the config that only the crates above read.
+pub(crate) struct HostConfig {
+    /// The config's text, and what errors call it.
+    pub(crate) source: (String, String),
+    pub(crate) providers: BTreeMap<String, ProviderConfig>,
+    pub(crate) telegram: Secrets,
+    pub(crate) cluster: Option<ClusterConfig>,
+}
+
+/// Whom the handle acts for.
+impl Host {
+    /// Starts to set up a host.
+    pub fn builder() -> HostBuilder {
+        HostBuilder::default()
+    }
+
+    /// The same host, for another tenant. A host starts as that of the tenant `local`.
+    ///
+    /// Sandboxes, spills, stores and named calls belong to a tenant, and no other can reach them.
+    ///
+    /// # Errors
+    /// [`Invalid`](ErrorKind::Invalid) unless `name` is up to 128 letters, digits, `.`, `_` and `-`.
+    pub fn tenant(&self, name: &str) -> Result<Self> {
+        Ok(self.acting_as(self.principal.in_tenant(Tenant::new(name)?)))
+    }
+
+    /// Narrows the handle to what its tenant is granted. A server does this for each request.
+    ///
+    /// # Errors
+    /// [`Denied`](ErrorKind::Denied) if the tenant is being removed.
+    pub fn admit(&self) -> impl Future<Output = Result<Self>> + Send {
+        boxed(async move {
+            let caller = Caller::fetch(&self.services, &self.principal).await?;
+            Ok(self.acting_as(self.principal.admitted(caller.policy)))
+        })
+    }
+
+    /// Narrows the handle to the rights of `member`, in place of any member that it had.
+    #[must_use]
+    pub fn as_member(&self, member: impl Into<Arc<Member>>) -> Self {
+        self.acting_as(self.principal.as_member(member.into()))
+    }
+
+    /// Narrows the handle, and has it act for the person named `user`.
+    #[must_use]
+    pub fn as_user(&self, user: &str) -> Self {
+        self.acting_as(self.principal.as_user(user))
+    }
+
+    /// The name of its tenant.
+    pub fn tenant_name(&self) -> &str {
+        self.principal.tenant.as_str()
+    }
+
+    /// Whether its tenant is `local`, the operator's own.
+    pub fn is_local(&self) -> bool {
+        self.principal.tenant.is_local()
+    }
+
+    /// The member that it is narrowed to.
+    pub fn member(&self) -> Option<&Arc<Member>> {
+        self.principal.member.as_ref()
+    }
+
+    /// The user that it acts for.
+    pub fn user(&self) -> Option<&str> {
+        self.principal.user.as_deref()
+    }
+
+    /// An id that no later tenant of the same name will have. It is `None` for `local`, and for a
+    /// tenant that does not exist yet.
+    ///
+    /// # Errors
+    /// [`Denied`](ErrorKind::Denied) if the tenant is being removed.
+    pub fn tenant_id(&self) -> Result<Option<i64>> {
+        Ok(self.caller()?.policy.map(|policy| policy.account.id))
+    }
+
+    /// Checks that this handle may do `action`. The methods of this crate check for themselves; this
+    /// is for things that your program keeps for the same tenants and members.
+    ///
+    /// # Errors
+    /// [`Denied`](ErrorKind::Denied), saying whether the tenant or the member lacks the right.
+    pub fn authorize(&self, action: Action<'_>) -> impl Future<Output = Result<()>> + Send {
+        boxed(async move { self.authorized(Some(action), Target::Tenant).await.map(|_| ()) })
+    }
+
+    /// Adds to the tenant's usage what has passed outside this crate, such as a model's tokens.
+    pub fn add_usage(&self, usage: Used) {
+        // A tenant that is being removed has no usage to keep.
+        if let Ok(caller) = self.caller() {
+            caller.count(&self.services, usage);
+        }
+    }
+
+    /// Manages the tenants.
+    pub fn tenants(&self) -> Tenants {
+        Tenants::new(self.clone())
+    }
+
+    pub(crate) fn acting_as(&self, principal: Principal) -> Self {
+        Self { services: Arc::clone(&self.services), config: Arc::clone(&self.config), principal }
+    }
+
+    pub(crate) fn caller(&self) -> Result<Caller> {
+        Caller::identify(&self.services, &self.principal)
+    }
+
+    pub(super) async fn authorized(
+        &self,
+        action: Option<Action<'_>>,
+        target: Target<'_>,
+    ) -> Result<Caller> {
+        authorize(&self.services, &self.principal, action, target).await
+    }
+}
+
+/// Tools, and calling them.
+impl Host {
+    /// The tools that the tenant, and the handle's member, can call. `read_skill` is one only if
+    /// there are skills.
+    pub fn tools(&self) -> Result<Vec<Tool>> {
+        Ok(list_tools(&self.services, &self.caller()?, &self.services.skills))
+    }
+
+    /// Finds a tool by name, whether or not it is listed and whoever may call it.
+    ///
+    /// # Errors
+    /// [`UnknownTool`](ErrorKind::UnknownTool), with the nearest name.
+    pub fn tool(&self, name: &str) -> Result<Tool> {
+        match self.services.tool(name) {
+            Some(tool) => Ok(tool),
+            None => Err(unknown_tool(&self.services, &self.caller()?, name)),
+        }
+    }
+
+    /// The names that the host's tools have taken, including those of tools that are not listed.
+    pub fn tool_names(&self) -> HashSet<String> {
+        self.services.registry.current().by_name.keys().cloned().collect()
+    }
+
+    /// Makes a [`Tool`] that is not one of the host's and can call no other. It can be called by
+    /// [`Call::of`], or be offered by a [`ToolSource`].
+    pub fn adopt(&self, tool: NativeTool) -> Tool {
+        tool.into_tool(Rights::default(), self.services.limits())
+    }
+
+    /// Removes from a list of your own the tools that [`tools`](Self::tools) would leave out.
+    pub fn retain_callable(&self, tools: &mut Vec<Tool>) -> Result<()> {
+        let caller = self.caller()?;
+        tools.retain(|tool| caller.may_call(tool));
+        Ok(())
+    }
+
+    /// The skills of the host's directories, as they were when it was built. [`Sandbox::skills`]
+    /// adds those inside a sandbox.
+    pub fn skills(&self) -> Skills {
+        self.services.skills.clone()
+    }
+
+    /// As [`Sandbox::call`], for whichever of the two handles is narrowed further.
+    ///
+    /// # Errors
+    /// Also those of [`check_owns`](Self::check_owns).
+    pub fn call(
+        &self,
+        sandbox: &Sandbox,
+        call: Call,
+    ) -> impl Future<Output = Result<Output>> + Send {
+        boxed(async move {
+            call_tool(&self.services, self.principal_in(sandbox)?, &sandbox.inner, call).await
+        })
+    }
+
+    /// As [`Host::call`], and also returns the call as a test case, with its secrets masked.
+    ///
+    /// The call is real and commits as usual. But so that a replay can see the same, its wall clock
+    /// stands almost still and its randomness follows from the case's 32-bit seed: don't record a
+    /// call that makes keys. There is no case if the tool did not run, or used more than 16 MiB of
+    /// files or of HTTP bodies. A case has the plugin's config, so a narrowed handle can't record.
+    pub fn record(&self, sandbox: &Sandbox, call: Call) -> impl Future<Output = Recorded> + Send {
+        boxed(async move {
+            let principal = self.principal_in(sandbox);
+            match principal.and_then(|own| require_operator(own, "record a call").map(|()| own)) {
+                Ok(principal) => {
+                    case::record(&self.services, principal, &sandbox.inner, call).await
+                }
+                Err(error) => Recorded { result: Err(error.clone()), case: Err(error) },
+            }
+        })
+    }
+
+    /// Runs a case with this host's plugins, in a sandbox and stores that live in memory, and with
+    /// no network. The tool gets whatever it requests.
+    pub fn replay(&self, case: &Case) -> impl Future<Output = Result<Replayed>> + Send {
+        boxed(async move {
+            require_operator(&self.principal, "replay a case")?;
+            self.tool(case.tool())?;
+            case::replay(&self.services, case).await
+        })
+    }
+
+    /// Does to a result of your own what [`Call::for_model`] does to a call's.
+    pub fn fit_for_model(
+        &self,
+        result: Result<Output>,
+    ) -> impl Future<Output = Result<Output>> + Send {
+        boxed(fit_for_model(&self.services, &self.principal.tenant, result, true))
+    }
+}
+
+/// The tenant's sandboxes and spills.
+impl Host {
+    /// Starts to describe a sandbox, to make or to find.
+    pub fn sandbox(&self) -> SandboxBuilder {
+        SandboxBuilder::new(self.clone())
+    }
+
+    /// The tenant's sandboxes, in name order.
+    pub fn sandboxes(&self) -> impl Future<Output = Result<Vec<Sandbox>>> + Send {
+        self.sandboxes_after("", u32::MAX)
+    }
+
+    /// One page of [`sandboxes`](Self::sandboxes): up to `limit` whose names come after `name`.
+    pub fn sandboxes_after(
+        &self,
+        name: &str,
+        limit: u32,
+    ) -> impl Future<Output = Result<Vec<Sandbox>>> + Send {
+        boxed(sandbox::list(self, name, limit))
+    }
+
+    /// Checks that this handle can use `sandbox`.
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound) if it was opened by another host, or for another tenant,
+    /// member or user.
+    pub fn check_owns(&self, sandbox: &Sandbox) -> Result<()> {
+        self.principal_in(sandbox).map(|_| ())
+    }
+
+    /// The tenant's spills, which hold results that were too large for a model.
+    pub fn spills(&self) -> Spills {
+        Spills::new(self.clone())
+    }
+
+    fn principal_in<'a>(&'a self, sandbox: &'a Sandbox) -> Result<&'a Principal> {
+        match self.principal.narrower(&sandbox.host.principal) {
+            Some(principal) if Arc::ptr_eq(&sandbox.host.services, &self.services) => Ok(principal),
+            _ => Err(toolcell_sandbox::Error::NoSandbox(sandbox.name().into()).into()),
+        }
+    }
+}
+
+/// Plugins. A narrowed handle can't install or remove them.
+impl Host {
+    /// Why each plugin, command, backend or tool that is missing was left out. One failure does not
+    /// stop the others.
+    pub fn load_errors(&self) -> Vec<Error> {
+        self.services.registry.current().errors.clone()
+    }
+
+    /// Starts to load, or compile, the plugins in the background, so that first calls need not.
+    /// Installed plugins are compiled already, and wait for their first call.
+    pub fn prepare(&self) {
+        for tool in &self.services.registry.current().listed {
+            let plugin = &tool.0.plugin;
+            if plugin.native.is_none() && !matches!(plugin.source, Source::Installed(..)) {
+                self.services.runner.prepare(plugin);
+            }
+        }
+    }
+
+    /// Loads every plugin, command and backend, and compiles those that are not in the cache yet,
+    /// so that no first call has to. Returns how many there are in all.
+    pub fn warm(&self) -> impl Future<Output = Result<usize>> + Send {
+        boxed(async move {
+            let components = self.services.components();
+            for plugin in &components {
+                self.services.runner.ready(plugin).await?;
+            }
+            Ok(components.len())
+        })
+    }
+
+    /// Loads the plugins whose files have changed, and those that were installed or removed.
+    /// Returns whether any tool is another than before. It costs one `stat` a file if none has.
+    ///
+    /// Calls in flight finish on the old code. A plugin whose new file can't be loaded keeps its
+    /// old code, which is logged and among the [`load_errors`](Self::load_errors). The config and
+    /// stores' backends are not read again.
+    pub fn reload(&self) -> impl Future<Output = bool> + Send {
+        boxed(self.services.registry.reload(&self.services.runner, &self.services.network))
+    }
+
+    /// Reads a component from a file, or pulls it from `oci://REGISTRY/REPOSITORY:TAG` (or
+    /// `@sha256:…`) with Docker's stored credentials. Nothing of it runs but `describe`.
+    pub async fn package(
+        &self,
+        source: &str,
+        progress: impl Fn(Transfer) + Send + Sync,
+    ) -> Result<Package> {
+        package::load(self, source, &progress).await
+    }
+
+    /// The plugins that are installed in the state directory, in name order.
+    pub fn installed(&self) -> impl Future<Output = Result<Vec<Installation>>> + Send {
+        boxed(async move {
+            self.installed_plugins()?.entries()?.into_iter().map(Installation::new).collect()
+        })
+    }
+
+    /// Removes an installed plugin, or Python. What it has stored stays.
+    pub fn uninstall(&self, name: &str) -> impl Future<Output = Result<()>> + Send {
+        let name = name.to_owned();
+        boxed(async move {
+            let installed = self.installed_plugins()?;
+            blocking(move || installed.remove(&name)).await
+        })
+    }
+
+    /// Builds CPython with its standard library as a component, compiles it, and installs it in the
+    /// state directory. Hosts that are built afterwards have the commands `python` and `python3`.
+    /// Returns its file, which [`command`](crate::HostBuilder::command) takes too.
+    ///
+    /// This runs the machine's `python3`, to fetch componentize-py with pip, and takes a minute.
+    pub fn install_python(&self) -> impl Future<Output = Result<PathBuf>> + Send {
+        boxed(async move {
+            require_operator(&self.principal, "manage plugins")?;
+            let Some(state_dir) = self.state_dir() else {
+                let why = "a host in memory has nowhere to install Python";
+                return Err(Error::new(ErrorKind::NotSupported, why));
+            };
+            python::install(state_dir, &self.services.runner).await
+        })
+    }
+
+    pub(super) fn installed_plugins(&self) -> Result<InstalledPlugins> {
+        require_operator(&self.principal, "manage plugins")?;
+        let in_memory =
+            || Error::new(ErrorKind::NotSupported, "a host in memory has no installed plugins");
+        self.state_dir().map(InstalledPlugins::new).ok_or_else(in_memory)
+    }
+}
+
+/// The state of all tenants. A narrowed handle can't tidy it or back it up.
+impl Host {
+    /// The state directory, or `None` for a host that lives in memory.
+    pub fn state_dir(&self) -> Option<&Path> {
+        self.services.state_dir.as_deref()
+    }
+
+    /// Removes, for all tenants, the revisions and sandboxes that retention no longer covers, and
+    /// the content that nothing needs any more. Calls go on meanwhile.
+    ///
+    /// The host does this by itself from time to time, and in a cluster a worker does.
+    pub fn tidy(&self) -> impl Future<Output = Result<Tidied>> + Send {
+        boxed(async move {
+            require_operator(&self.principal, "tidy the state")?;
+            Ok(self.services.state.tidy().await?)
+        })
+    }
+
+    /// Makes `dir`, which must be new, a state directory with all tenants' sandboxes, stores and
+    /// sessions as they are at one moment. Calls go on meanwhile, in any process.
+    ///
+    /// Mounted directories are not in it, nor stores that are kept elsewhere.
+    pub async fn backup(&self, dir: impl Into<PathBuf>) -> Result<()> {
+        self.backup_to(dir.into()).await
+    }
+
+    /// Reports what the host has found on its machine.
+    pub fn diagnose(&self) -> Result<Diagnosis> {
+        diagnosis::of_host(self)
+    }
+
+    /// Checks that each store's backend can be reached, and can apply a batch exactly once. Machines
+    /// that share their state need that.
+    pub fn check_stores(&self) -> impl Future<Output = Result<()>> + Send {
+        boxed(diagnosis::check_stores(self))
+    }
+
+    fn backup_to(&self, dir: PathBuf) -> BoxFuture<'_, Result<()>> {
+        boxed(async move {
+            require_operator(&self.principal, "back up the state")?;
+            Ok(self.services.state.backup(dir).await?)
+        })
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host")
+            .field("tenant", &self.tenant_name())
+            .field("member", &self.member().map(|member| member.name()))
+            .field("user", &self.user())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,147 @@
+//! Making and finding sandboxes.
+
+use std::{io::Read, path::PathBuf};
+
+use futures_util::future::BoxFuture;
+use toolcell_sandbox::{IfExists, Import, Mount, MountMode, SandboxSpec};
+
+use super::boxed;
+use crate::{
+    Result,
+    call::{Action, Target, bytes_in},
+    host::{Host, Sandbox, Store},
+    tool::Output,
+};
+
+/// Describes a sandbox, to make or to find. It comes from [`Host::sandbox`].
+#[derive(Debug)]
+#[must_use]
+pub struct SandboxBuilder {
+    host: Host,
+    spec: SandboxSpec,
+    mount: Option<(PathBuf, MountMode)>,
+}
+
+impl SandboxBuilder {
+    pub(crate) fn new(host: Host) -> Self {
+        Self { host, spec: SandboxSpec::default(), mount: None }
+    }
+
+    /// Its name: up to 128 letters, digits, `.`, `_` and `-`.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.spec.name = Some(name.into());
+        self
+    }
+
+    /// Shows a directory of the host at `/workspace`. Nothing in it is read until a tool asks.
+    pub fn mount(self, dir: impl Into<PathBuf>, mode: MountMode) -> Self {
+        Self { mount: Some((dir.into(), mode)), ..self }
+    }
+
+    /// Whose stores it shares, for good. Default: its mounted directory, else `default`.
+    pub fn project(mut self, project: impl Into<String>) -> Self {
+        self.spec.project = Some(project.into());
+        self
+    }
+
+    /// A file that a new sandbox starts with. Its directories are made too.
+    pub fn file(mut self, path: impl Into<String>, content: impl Into<Vec<u8>>) -> Self {
+        self.spec.files.push((path.into(), content.into().into()));
+        self
+    }
+
+    /// A variable of a new sandbox's environment. Every tool that may read files can read it.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.spec.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Makes a new sandbox. Without a name it gets a random one; a name that is taken is an error.
+    pub async fn create(self) -> Result<Sandbox> {
+        self.make(IfExists::Fail).await
+    }
+
+    /// Opens the sandbox, making it if it is not there. Without a name, there is one for each
+    /// mounted directory, mode and project.
+    ///
+    /// A sandbox remembers the mount that it was made with. Another mode for it holds for this
+    /// handle alone, which can't write through while changes are held for review.
+    pub async fn open(self) -> Result<Sandbox> {
+        self.make(IfExists::Open).await
+    }
+
+    /// Finds the sandbox that [`open`](Self::open) would, or else the directory's first.
+    /// If there is none, the error is
+    /// [`NotFound`](crate::ErrorKind::NotFound).
+    pub fn get(self) -> impl Future<Output = Result<Sandbox>> + Send {
+        boxed(async move {
+            let (host, spec) = self.finish()?;
+            let found = host.services.state.get_as(&host.principal.tenant, &spec).await?;
+            host.authorized(None, Target::Sandbox(&found)).await?;
+            Ok(Sandbox::new(host, found))
+        })
+    }
+
+    /// As [`create`](Self::create), with the files of an [export](Sandbox::export) or of any other
+    /// tar, gzipped or not. One that is damaged, leads outside or passes a quota makes nothing.
+    /// `archive` is read on a thread that may block. The sandbox can have no mount.
+    pub async fn import(self, archive: impl Read + Send + 'static) -> Result<Sandbox> {
+        self.fill(Import::Tar(Box::new(archive))).await
+    }
+
+    /// As [`import`](Self::import), with a copy of what a mount of `dir` would show.
+    pub async fn import_dir(self, dir: impl Into<PathBuf>) -> Result<Sandbox> {
+        self.fill(Import::Dir(dir.into())).await
+    }
+
+    /// A store of the sandbox's project. Unless it is named, the sandbox need not exist.
+    pub async fn store(self, name: impl Into<String>) -> Result<Store> {
+        self.find_store(name.into()).await
+    }
+
+    fn make(self, if_exists: IfExists) -> BoxFuture<'static, Result<Sandbox>> {
+        boxed(async move {
+            let (host, spec) = self.finish()?;
+            // Whoever may call a tool needs a sandbox to call it in, so an empty one takes no right.
+            let is_empty = spec.files.is_empty() && spec.env.is_empty();
+            let needs_right = !(is_empty && matches!(if_exists, IfExists::Open));
+            let action = needs_right.then_some(Action::WriteFiles);
+            let caller = host.authorized(action, Target::Project(&spec.project())).await?;
+            let size = spec.files.iter().map(|(_, content)| content.len()).sum();
+            let made = host.services.state.create(&host.principal.tenant, spec, if_exists).await?;
+            // One that was there already may belong to another project than was asked for.
+            host.authorized(None, Target::Sandbox(&made)).await?;
+            caller.count(&host.services, bytes_in(size));
+            Ok(Sandbox::new(host, made))
+        })
+    }
+
+    fn fill(self, from: Import) -> BoxFuture<'static, Result<Sandbox>> {
+        boxed(async move {
+            let (host, spec) = self.finish()?;
+            host.authorized(Some(Action::WriteFiles), Target::Project(&spec.project())).await?;
+            let made = host.services.state.import(&host.principal.tenant, spec, from).await?;
+            Ok(Sandbox::new(host, made))
+        })
+    }
+
+    fn find_store(self, name: String) -> BoxFuture<'static, Result<Store>> {
+        boxed(async move {
+            let (host, spec) = self.finish()?;
+            let project = match (&spec.name, &spec.project) {
+                (Some(sandbox), None) => {
+                    let found = host.services.state.get(&host.principal.tenant, sandbox).await?;
+                    host.authorized(None, Target::Sandbox(&found)).await?;
+                    found.project().into()
+                }
+                _ => spec.project(),
+            };
+            Ok(Store { host, project: project.into(), name })
+        })
+    }
+
+    fn finish(self) -> Result<(Host, SandboxSpec)> {
+        let mount = self.mount.map(|(dir, mode)| Mount::new(&dir, mode)).transpose()?;
+        Ok((self.host, SandboxSpec { mount, ..self.spec }))
+    }
+}
