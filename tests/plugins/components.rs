@@ -155,10 +155,10 @@ fn a_bundled_tool_is_replaced_only_if_the_config_says_so() {
         r#"`replaces = ["bash"]` under [plugins.raw]"#
     );
     let cell = with("raw.replaces=bash");
-    assert_eq!(
-        (cell.ok("bash", json!({})), cell.sh("echo own")),
-        ("bash {}".into(), "own\n".into())
-    );
+    assert_eq!(cell.ok("bash", json!({})), "bash {}");
+    assert_eq!(cell.sh("echo own"), r#"bash {"command":"echo own"}"#);
+    let with_input = Cell::wait(cell.sandbox.exec(toolcell::Exec::new("cat").stdin("text")));
+    assert_eq!(with_input.unwrap_err().kind(), ErrorKind::NotSupported);
     assert_eq!(
         cell.host.tools().unwrap().into_iter().filter(|tool| tool.name() == "bash").count(),
         1

@@ -16,7 +16,7 @@ use crate::{
     Error, ErrorKind, Result,
     call::{
         Action, CallContext, CallInfo, CallOptions, Caller, Interceptor, Principal, Process,
-        Progress, Services, ToolSource, bytes_out, unknown_tool,
+        Progress, Services, ToolSource, bytes_in, bytes_out, unknown_tool,
     },
     plugin::{SHELL, Tool},
     policy::Member,

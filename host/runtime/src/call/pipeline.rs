@@ -14,7 +14,6 @@ use super::named;
 use crate::{
     Error, ErrorKind, Remedy, Result,
     call::{Action, CallInfo, Caller, Principal, Services, SharedTransaction, Target, authorize},
-    tool::Output,
 };
 
 /// Who asks for the work, and where.

@@ -22,10 +22,8 @@ use super::{
 };
 use crate::{
     Error, Result,
-    config::PluginConfig,
-    plugin::{BUNDLED, Bundle, Plugin, Runner, Source},
-    policy::Limits,
-    wasm::{Attempt, Cache, Engine, PluginKind, check_imports, compile_component, unusable},
+    plugin::{Plugin, Runner, Source},
+    wasm::{Attempt, Engine, PluginKind, check_imports, compile_component, unusable},
 };
 
 /// An engine together with everything that a guest may import. Cheap to clone.

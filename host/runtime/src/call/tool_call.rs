@@ -13,8 +13,8 @@ use super::{
 use crate::{
     Error, Result,
     call::{
-        Action, Call, CallContext, CallInfo, Caller, Principal, Services, bytes_out, find_tool,
-        fit_for_model,
+        Action, Call, CallContext, CallInfo, Caller, Principal, Services, bytes_in, bytes_out,
+        find_tool, fit_for_model,
     },
     plugin::Tool,
     tool::{Arguments, Content, Output},

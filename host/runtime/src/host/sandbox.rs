@@ -80,6 +80,12 @@ impl Sandbox {
         &self.host
     }
 
+    /// Checks that this handle may do `action` here. Every method checks for itself; this is for
+    /// refusing early, such as before a large upload has arrived.
+    pub fn authorize(&self, action: Action<'_>) -> impl Future<Output = Result<()>> + Send {
+        boxed(async move { self.authorized(Some(action)).await.map(|_| ()) })
+    }
+
     /// As [`Host::as_member`].
     #[must_use]
     pub fn as_member(&self, member: impl Into<Arc<Member>>) -> Self {

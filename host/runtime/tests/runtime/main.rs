@@ -5,12 +5,17 @@
 mod support;
 
 mod arguments;
+mod errors;
+mod files;
 mod grants;
+mod handles;
 mod isolation;
 mod limits;
 mod loading;
 mod named;
 mod nested;
+mod spans;
+mod tenants;
 mod transactions;
 mod wasi;
 

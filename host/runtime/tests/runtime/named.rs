@@ -80,3 +80,31 @@ fn names_are_forgotten_in_time() {
         cell.read("log") == "xx"
     });
 }
+
+#[test]
+fn a_named_command_runs_once() {
+    let cell = World::new().mount(Held);
+    let line = || toolcell::Exec::new("cat >> log; echo $RANDOM; echo err >&2; exit 3").named("a");
+    let first = Cell::wait(cell.sandbox.exec(line().stdin("x"))).unwrap();
+    assert_eq!((first.exit_code, &first.stderr[..]), (3, &b"err\n"[..]));
+    assert_eq!(Cell::wait(cell.sandbox.exec(line().stdin("x"))).unwrap(), first);
+    assert_eq!(cell.read("log"), "x");
+
+    for other in [line().stdin("y"), line().stdin("x").cwd("/tmp"), line().stdin("x").env("A", "b")]
+    {
+        assert_has!(Cell::wait(cell.sandbox.exec(other)).unwrap_err(), "use a new name");
+    }
+    assert_has!(cell.send(append("a")).unwrap_err(), "use a new name");
+}
+
+#[test]
+fn an_outcome_can_be_recalled_without_making_the_call() {
+    let cell = World::new().mount(Held);
+    let recall = |name| Cell::wait(cell.sandbox.recall(name));
+    assert_eq!(recall("a").unwrap(), None);
+    let output = cell.send(append("a")).unwrap();
+    assert_eq!(recall("a").unwrap(), Some(output));
+
+    cell.send(Call::new("read_file", json!({ "path": "none" })).named("b")).unwrap_err();
+    assert_eq!(recall("b").unwrap_err().kind(), ErrorKind::Tool);
+}

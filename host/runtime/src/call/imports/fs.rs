@@ -19,19 +19,17 @@ const BATCH_OVERHEAD: u64 = 256;
 
 type Result<T> = std::result::Result<T, Fault>;
 
-impl Guest {
-    async fn read_within(
-        &mut self,
-        path: &str,
-        offset: u64,
-        length: u64,
-        most: u64,
-    ) -> Result<Range> {
-        let range = self.files(Read)?.read(path, offset, length, most).await?;
-        match range {
-            Some(sandbox::Range { bytes, size }) => Ok(Range { bytes, size }),
-            None => Err(self.too_large(&format!("reading this much of `{path}` at once"))),
-        }
+async fn read_within(
+    guest: &mut Guest,
+    path: &str,
+    offset: u64,
+    length: u64,
+    most: u64,
+) -> Result<Range> {
+    let range = guest.files(Read)?.read(path, offset, length, most).await?;
+    match range {
+        Some(sandbox::Range { bytes, size }) => Ok(Range { bytes, size }),
+        None => Err(guest.too_large(&format!("reading this much of `{path}` at once"))),
     }
 }
 
@@ -41,7 +39,8 @@ impl Host for Guest {
     }
 
     async fn read_range(&mut self, path: String, offset: u64, length: u64) -> Result<Range> {
-        self.read_within(&path, offset, length, self.limiter.capacity()).await
+        let most = self.limiter.capacity();
+        read_within(self, &path, offset, length, most).await
     }
 
     async fn read_batch(
@@ -54,7 +53,7 @@ impl Host for Guest {
         let mut room = self.limiter.capacity().checked_sub(charge).ok_or_else(too_many)?;
         let mut ranges = Vec::with_capacity(paths.len());
         for path in paths {
-            ranges.push(match self.read_within(&path, 0, length, room).await {
+            ranges.push(match read_within(self, &path, 0, length, room).await {
                 Ok(range) => {
                     room = room.saturating_sub(range.bytes.len() as u64);
                     Ok(range)

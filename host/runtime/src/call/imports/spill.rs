@@ -12,32 +12,30 @@ use super::{
 
 type Result<T> = std::result::Result<T, Fault>;
 
-impl Guest {
-    fn spills(&mut self) -> Result<MappedMutexGuard<'_, Spills>> {
-        Ok(MutexGuard::map(self.context()?.transaction.borrow()?, |transaction| {
-            transaction.fs.spills()
-        }))
-    }
+fn spills(guest: &mut Guest) -> Result<MappedMutexGuard<'_, Spills>> {
+    Ok(MutexGuard::map(guest.context()?.transaction.borrow()?, |transaction| {
+        transaction.fs.spills()
+    }))
+}
 
-    fn take_writer(&mut self, writer: Resource<SpillWriter>) -> wasmtime::Result<SpillWriter> {
-        let writer = self.table.delete(writer)?;
-        self.open_writers -= 1;
-        Ok(writer)
-    }
+fn take_writer(guest: &mut Guest, writer: Resource<SpillWriter>) -> wasmtime::Result<SpillWriter> {
+    let writer = guest.table.delete(writer)?;
+    guest.open_writers -= 1;
+    Ok(writer)
 }
 
 impl Host for Guest {
     async fn create(&mut self, format: Format) -> Result<Resource<SpillWriter>> {
         check_open(self.open_writers, "spill writers")?;
         let format = if format == Format::Json { SpillFormat::Json } else { SpillFormat::Text };
-        let writer = self.spills()?.create(format).await?;
+        let writer = spills(self)?.create(format).await?;
         self.open_writers += 1;
         Ok(self.table.push(writer)?)
     }
 
     async fn read(&mut self, spill: String, offset: i64, limit: i64) -> Result<Window> {
         let most = self.limiter.capacity();
-        let window = self.spills()?.read(&spill.parse()?, offset, limit, most).await?;
+        let window = spills(self)?.read(&spill.parse()?, offset, limit, most).await?;
         match window {
             Some(sandbox::Window { text, offset, size }) => Ok(Window { text, offset, size }),
             None => Err(self.too_large("reading this much of a spill at once")),
@@ -68,12 +66,12 @@ impl HostWriter for Guest {
     }
 
     async fn finish(&mut self, writer: Resource<SpillWriter>) -> Result<Spilled> {
-        let writer = self.take_writer(writer).map_err(Fault::Trap)?;
-        let (spill, bytes) = self.spills()?.finish(writer).await?;
+        let writer = take_writer(self, writer).map_err(Fault::Trap)?;
+        let (spill, bytes) = spills(self)?.finish(writer).await?;
         Ok(Spilled { ref_: spill.to_string(), bytes })
     }
 
     async fn drop(&mut self, writer: Resource<SpillWriter>) -> wasmtime::Result<()> {
-        self.take_writer(writer).map(drop)
+        take_writer(self, writer).map(drop)
     }
 }

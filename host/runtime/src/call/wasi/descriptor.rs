@@ -66,113 +66,110 @@ impl Drop for Unlinked {
     }
 }
 
-// The bindings name wasmtime-wasi's type for the resource. Only its number is used.
-impl Guest {
-    pub(super) fn add_open(&mut self, open: Open) -> FsResult<Resource<Descriptor>> {
-        let open = Arc::new(open);
-        self.wasi.open.retain(|other| other.strong_count() > 0);
-        self.wasi.open.push(Arc::downgrade(&open));
-        Ok(Resource::new_own(self.table.push(open)?.rep()))
-    }
+/// The bindings name wasmtime-wasi's type for the resource, of which only the number is used.
+pub(super) fn add_open(guest: &mut Guest, open: Open) -> FsResult<Resource<Descriptor>> {
+    let open = Arc::new(open);
+    guest.wasi.open.retain(|other| other.strong_count() > 0);
+    guest.wasi.open.push(Arc::downgrade(&open));
+    Ok(Resource::new_own(guest.table.push(open)?.rep()))
+}
 
-    pub(super) fn opened(&self, descriptor: &Resource<Descriptor>) -> FsResult<Arc<Open>> {
-        Ok(Arc::clone(self.table.get(&Resource::new_borrow(descriptor.rep()))?))
-    }
+pub(super) fn opened(guest: &Guest, descriptor: &Resource<Descriptor>) -> FsResult<Arc<Open>> {
+    Ok(Arc::clone(guest.table.get(&Resource::new_borrow(descriptor.rep()))?))
+}
 
-    /// The absolute path that `path` names in a directory.
-    pub(super) async fn path_at(
-        &mut self,
-        dir: &Resource<Descriptor>,
-        path: &str,
-    ) -> FsResult<String> {
-        let dir = self.opened(dir)?;
-        match path.bytes().next() {
-            _ if !dir.is_dir => return Err(ErrorCode::NotDirectory.into()),
-            None => return Err(ErrorCode::NoEntry.into()),
-            Some(b'/') => return Err(ErrorCode::NotPermitted.into()),
-            Some(_) => {}
-        }
-        let path = path.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(path);
-        let from_root =
-            dir.opening.is_none() && self.starts_at_root(&dir.path(), path).await.map_err(errno)?;
-        let start = dir.path.lock();
-        Ok([if from_root { "" } else { start.trim_end_matches('/') }, "/", path].concat())
+/// The absolute path that `path` names in a directory.
+pub(super) async fn path_at(
+    guest: &mut Guest,
+    dir: &Resource<Descriptor>,
+    path: &str,
+) -> FsResult<String> {
+    let dir = opened(guest, dir)?;
+    match path.bytes().next() {
+        _ if !dir.is_dir => return Err(ErrorCode::NotDirectory.into()),
+        None => return Err(ErrorCode::NoEntry.into()),
+        Some(b'/') => return Err(ErrorCode::NotPermitted.into()),
+        Some(_) => {}
     }
+    let path = path.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(path);
+    let from_root =
+        dir.opening.is_none() && starts_at_root(guest, &dir.path(), path).await.map_err(errno)?;
+    let start = dir.path.lock();
+    Ok([if from_root { "" } else { start.trim_end_matches('/') }, "/", path].concat())
+}
 
-    /// Most toolchains never ask for the working directory, and pass `/tmp/a` and `tmp/a` alike as
-    /// `tmp/a` in the preopened one. For them, a path starts at the root if its first name is one
-    /// of the root's, unless only the other reading leads anywhere.
-    async fn starts_at_root(&mut self, cwd: &str, path: &str) -> Result<bool, Fault> {
-        if self.wasi.knows_cwd {
-            return Ok(true);
-        }
-        let (absolute, first) = (format!("/{path}"), path.split('/').next().unwrap_or_default());
-        let mut fs = self.files(Read)?;
-        let may_be = ["workspace", "tmp", "skills", "packages"].contains(&first)
-            || fs.dealias(&absolute).is_some();
-        let mut exists = async |path: &str| match fs.exists(path).await {
-            Err(sandbox::Error::Denied { .. }) => Ok(false),
-            found => found,
-        };
-        Ok(may_be && (!exists(&format!("{cwd}/{first}")).await? || exists(&absolute).await?))
+/// Most toolchains never ask for the working directory, and pass `/tmp/a` and `tmp/a` alike as
+/// `tmp/a` in the preopened one. For them, a path starts at the root if its first name is one
+/// of the root's, unless only the other reading leads anywhere.
+async fn starts_at_root(guest: &mut Guest, cwd: &str, path: &str) -> Result<bool, Fault> {
+    if guest.wasi.knows_cwd {
+        return Ok(true);
     }
+    let (absolute, first) = (format!("/{path}"), path.split('/').next().unwrap_or_default());
+    let mut fs = guest.files(Read)?;
+    let may_be = ["workspace", "tmp", "skills", "packages"].contains(&first)
+        || fs.dealias(&absolute).is_some();
+    let mut exists = async |path: &str| match fs.exists(path).await {
+        Err(sandbox::Error::Denied { .. }) => Ok(false),
+        found => found,
+    };
+    Ok(may_be && (!exists(&format!("{cwd}/{first}")).await? || exists(&absolute).await?))
+}
 
-    /// Renames, and takes along the descriptors at and beneath `from`.
-    pub(super) async fn rename(&mut self, from: &str, to: &str) -> Result<(), Fault> {
-        let (source, target) = (self.name_of(from).await?, self.name_of(to).await?);
-        let replaced = if source == target { None } else { self.copy_if_open(&target).await? };
-        let moved = self.files(Write)?.mv(from, to).await;
-        if moved.is_ok() {
-            self.redirect(&target, replaced);
-            for open in self.wasi.open.iter().filter_map(Weak::upgrade) {
-                let mut path = open.path.lock();
-                if let Some(rest) = path
-                    .strip_prefix(&source)
-                    .filter(|rest| rest.is_empty() || rest.starts_with('/'))
-                {
-                    *path = [&target, rest].concat();
-                }
+/// Renames, and takes along the descriptors at and beneath `from`.
+pub(super) async fn rename(guest: &mut Guest, from: &str, to: &str) -> Result<(), Fault> {
+    let (source, target) = (name_of(guest, from).await?, name_of(guest, to).await?);
+    let replaced = if source == target { None } else { copy_if_open(guest, &target).await? };
+    let moved = guest.files(Write)?.mv(from, to).await;
+    if moved.is_ok() {
+        redirect(guest, &target, replaced);
+        for open in guest.wasi.open.iter().filter_map(Weak::upgrade) {
+            let mut path = open.path.lock();
+            if let Some(rest) =
+                path.strip_prefix(&source).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+            {
+                *path = [&target, rest].concat();
             }
         }
-        Ok(moved?)
     }
+    Ok(moved?)
+}
 
-    /// Removes a file. Its descriptors go on working, as those of temporary files must.
-    pub(super) async fn unlink(&mut self, path: &str) -> Result<(), Fault> {
-        let name = self.name_of(path).await?;
-        let copy = self.copy_if_open(&name).await?;
-        self.files(Write)?.rm(path, false, false).await?;
-        self.redirect(&name, copy);
-        Ok(())
+/// Removes a file. Its descriptors go on working, as those of temporary files must.
+pub(super) async fn unlink(guest: &mut Guest, path: &str) -> Result<(), Fault> {
+    let name = name_of(guest, path).await?;
+    let copy = copy_if_open(guest, &name).await?;
+    guest.files(Write)?.rm(path, false, false).await?;
+    redirect(guest, &name, copy);
+    Ok(())
+}
+
+/// `path` with the symlinks before its last name followed.
+async fn name_of(guest: &mut Guest, path: &str) -> Result<String, Fault> {
+    let (dir, name) = path.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
+    let dir = guest.files(Write)?.resolve(&format!("{dir}/")).await?;
+    Ok([dir.trim_end_matches('/'), "/", name].concat())
+}
+
+fn open_at_path(guest: &Guest, path: &str) -> impl Iterator<Item = Arc<Open>> {
+    let all = guest.wasi.open.iter().filter_map(Weak::upgrade);
+    all.filter(move |open| !open.is_dir && *open.path.lock() == path)
+}
+
+async fn copy_if_open(guest: &mut Guest, path: &str) -> Result<Option<Arc<Unlinked>>, Fault> {
+    if open_at_path(guest, path).next().is_none() {
+        return Ok(None);
     }
+    let copy = format!("/tmp/.unlinked-{:016x}", rand::random::<u64>());
+    guest.files(Write)?.cp(path, &copy, false).await?;
+    Ok(Some(Arc::new(Unlinked(copy, guest.context()?.transaction.clone()))))
+}
 
-    /// `path` with the symlinks before its last name followed.
-    async fn name_of(&mut self, path: &str) -> Result<String, Fault> {
-        let (dir, name) = path.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
-        let dir = self.files(Write)?.resolve(&format!("{dir}/")).await?;
-        Ok([dir.trim_end_matches('/'), "/", name].concat())
-    }
-
-    fn open_at_path(&self, path: &str) -> impl Iterator<Item = Arc<Open>> {
-        let all = self.wasi.open.iter().filter_map(Weak::upgrade);
-        all.filter(move |open| !open.is_dir && *open.path.lock() == path)
-    }
-
-    async fn copy_if_open(&mut self, path: &str) -> Result<Option<Arc<Unlinked>>, Fault> {
-        if self.open_at_path(path).next().is_none() {
-            return Ok(None);
-        }
-        let copy = format!("/tmp/.unlinked-{:016x}", rand::random::<u64>());
-        self.files(Write)?.cp(path, &copy, false).await?;
-        Ok(Some(Arc::new(Unlinked(copy, self.context()?.transaction.clone()))))
-    }
-
-    fn redirect(&self, path: &str, copy: Option<Arc<Unlinked>>) {
-        let Some(copy) = copy else { return };
-        for open in self.open_at_path(path) {
-            open.path.lock().clone_from(&copy.0);
-            open.unlinked.get_or_init(|| Arc::clone(&copy));
-        }
+fn redirect(guest: &Guest, path: &str, copy: Option<Arc<Unlinked>>) {
+    let Some(copy) = copy else { return };
+    for open in open_at_path(guest, path) {
+        open.path.lock().clone_from(&copy.0);
+        open.unlinked.get_or_init(|| Arc::clone(&copy));
     }
 }
 

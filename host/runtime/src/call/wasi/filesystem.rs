@@ -18,7 +18,7 @@ use wasmtime_wasi::p2::{
 
 use super::{
     Guest,
-    descriptor::{Open, Refused, errno},
+    descriptor::{Open, Refused, add_open, errno, opened, path_at, rename, unlink},
     streams::{Deferred, FileStream, STEP},
 };
 use crate::{
@@ -40,7 +40,7 @@ impl preopens::Host for Guest {
             return Ok(Vec::new());
         };
         let flags = DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY;
-        match self.add_open(Open::new(cwd, None, true, 0, flags)) {
+        match add_open(self, Open::new(cwd, None, true, 0, flags)) {
             Ok(root) => Ok(vec![(root, "/".into())]),
             Err(full) => Err(full.downcast()?.into()),
         }
@@ -64,55 +64,53 @@ impl Host for Guest {
     }
 }
 
-impl Guest {
-    fn stream(
-        &mut self,
-        fd: &Fd,
-        flag: DescriptorFlags,
-        offset: Option<u64>,
-    ) -> FsResult<Box<FileStream>> {
-        let (open, transaction) =
-            (self.opened(fd)?, self.context().map_err(errno)?.transaction.clone());
-        let opening = open.for_use(flag)?;
-        let backlog = Arc::clone(self.wasi.backlog.get_or_insert_default());
-        let deferred = Deferred::Nothing;
-        Ok(Box::new(FileStream { transaction, backlog, open, opening, offset, deferred }))
-    }
+fn stream(
+    guest: &mut Guest,
+    fd: &Fd,
+    flag: DescriptorFlags,
+    offset: Option<u64>,
+) -> FsResult<Box<FileStream>> {
+    let (open, transaction) =
+        (opened(guest, fd)?, guest.context().map_err(errno)?.transaction.clone());
+    let opening = open.for_use(flag)?;
+    let backlog = Arc::clone(guest.wasi.backlog.get_or_insert_default());
+    let deferred = Deferred::Nothing;
+    Ok(Box::new(FileStream { transaction, backlog, open, opening, offset, deferred }))
+}
 
-    async fn metadata(&mut self, path: &str, flags: PathFlags) -> FsResult<Metadata> {
-        let mut fs = self.files(Read).map_err(errno)?;
-        let follow = flags.contains(PathFlags::SYMLINK_FOLLOW);
-        if follow { fs.stat(path).await } else { fs.lstat(path).await }.map_err(errno)
-    }
+async fn metadata(guest: &mut Guest, path: &str, flags: PathFlags) -> FsResult<Metadata> {
+    let mut fs = guest.files(Read).map_err(errno)?;
+    let follow = flags.contains(PathFlags::SYMLINK_FOLLOW);
+    if follow { fs.stat(path).await } else { fs.lstat(path).await }.map_err(errno)
+}
 
-    async fn set_mtime(&mut self, path: &str, time: NewTimestamp) -> FsResult<()> {
-        let nanoseconds = match time {
-            NewTimestamp::NoChange => return Ok(()),
-            NewTimestamp::Now => {
-                SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos()
-            }
-            NewTimestamp::Timestamp(time) => {
-                u128::from(time.seconds) * NANOSECONDS as u128 + u128::from(time.nanoseconds)
-            }
-        };
-        let mtime = nanoseconds.try_into().map_err(|_| ErrorCode::Overflow)?;
-        self.files(Write).map_err(errno)?.set_mtime(path, mtime).await.map_err(errno)
-    }
+async fn set_mtime(guest: &mut Guest, path: &str, time: NewTimestamp) -> FsResult<()> {
+    let nanoseconds = match time {
+        NewTimestamp::NoChange => return Ok(()),
+        NewTimestamp::Now => {
+            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos()
+        }
+        NewTimestamp::Timestamp(time) => {
+            u128::from(time.seconds) * NANOSECONDS as u128 + u128::from(time.nanoseconds)
+        }
+    };
+    let mtime = nanoseconds.try_into().map_err(|_| ErrorCode::Overflow)?;
+    guest.files(Write).map_err(errno)?.set_mtime(path, mtime).await.map_err(errno)
+}
 
-    /// Makes or empties a file, as far as `how` asks for that.
-    async fn prepare(&mut self, path: &str, how: OpenFlags) -> Result<(), Fault> {
-        let mut fs = self.files(Write)?;
-        let exclusive = how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE);
-        Ok(match if exclusive { fs.lstat(path).await } else { fs.stat(path).await } {
-            Ok(_) if exclusive => Err(sandbox::Error::AlreadyExists(path.into())),
-            Ok(_) if how.contains(OpenFlags::TRUNCATE) => fs.truncate(path, 0).await,
-            Ok(_) => fs.check_file_writable(path).await,
-            Err(sandbox::Error::NotFound(_)) if how.contains(OpenFlags::CREATE) => {
-                fs.write(path, Default::default()).await
-            }
-            Err(error) => Err(error),
-        }?)
-    }
+/// Makes or empties a file, as far as `how` asks for that.
+async fn prepare(guest: &mut Guest, path: &str, how: OpenFlags) -> Result<(), Fault> {
+    let mut fs = guest.files(Write)?;
+    let exclusive = how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE);
+    Ok(match if exclusive { fs.lstat(path).await } else { fs.stat(path).await } {
+        Ok(_) if exclusive => Err(sandbox::Error::AlreadyExists(path.into())),
+        Ok(_) if how.contains(OpenFlags::TRUNCATE) => fs.truncate(path, 0).await,
+        Ok(_) => fs.check_file_writable(path).await,
+        Err(sandbox::Error::NotFound(_)) if how.contains(OpenFlags::CREATE) => {
+            fs.write(path, Default::default()).await
+        }
+        Err(error) => Err(error),
+    }?)
 }
 
 impl HostDescriptor for Guest {
@@ -124,11 +122,10 @@ impl HostDescriptor for Guest {
         how: OpenFlags,
         flags: DescriptorFlags,
     ) -> FsResult<Fd> {
-        let path = self.path_at(&dir, &path).await?;
+        let path = path_at(self, &dir, &path).await?;
         if !path_flags.contains(PathFlags::SYMLINK_FOLLOW)
             && !how.contains(OpenFlags::EXCLUSIVE)
-            && self
-                .metadata(&path, path_flags)
+            && metadata(self, &path, path_flags)
                 .await
                 .is_ok_and(|meta| meta.file_type == FileType::Symlink)
         {
@@ -137,7 +134,7 @@ impl HostDescriptor for Guest {
         let writes = flags.contains(DescriptorFlags::WRITE)
             || how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
         if writes && !how.contains(OpenFlags::DIRECTORY) {
-            self.prepare(&path, how).await.map_err(errno)?;
+            prepare(self, &path, how).await.map_err(errno)?;
         }
         let (opening, path, meta) =
             self.files(Read).map_err(errno)?.open_path(&path).await.map_err(errno)?;
@@ -145,7 +142,7 @@ impl HostDescriptor for Guest {
         if how.contains(OpenFlags::DIRECTORY) && !is_dir {
             return Err(ErrorCode::NotDirectory.into());
         }
-        self.add_open(Open::new(path, Some(opening), is_dir, meta.size, flags))
+        add_open(self, Open::new(path, Some(opening), is_dir, meta.size, flags))
     }
 
     fn drop(&mut self, fd: Fd) -> wasmtime::Result<()> {
@@ -153,22 +150,22 @@ impl HostDescriptor for Guest {
     }
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
-        let stream = self.stream(&fd, DescriptorFlags::READ, Some(offset))?;
+        let stream = stream(self, &fd, DescriptorFlags::READ, Some(offset))?;
         Ok(self.table.push::<DynInputStream>(stream)?)
     }
 
     fn write_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynOutputStream>> {
-        let stream = self.stream(&fd, DescriptorFlags::WRITE, Some(offset))?;
+        let stream = stream(self, &fd, DescriptorFlags::WRITE, Some(offset))?;
         Ok(self.table.push::<DynOutputStream>(stream)?)
     }
 
     fn append_via_stream(&mut self, fd: Fd) -> FsResult<Resource<DynOutputStream>> {
-        let stream = self.stream(&fd, DescriptorFlags::WRITE, None)?;
+        let stream = stream(self, &fd, DescriptorFlags::WRITE, None)?;
         Ok(self.table.push::<DynOutputStream>(stream)?)
     }
 
     async fn read(&mut self, fd: Fd, len: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
-        let (open, len) = (self.opened(&fd)?, len.min(STEP as u64));
+        let (open, len) = (opened(self, &fd)?, len.min(STEP as u64));
         let (opening, mut fs) =
             (open.for_use(DescriptorFlags::READ)?, self.files(Read).map_err(errno)?);
         let bytes = fs.read_opened(opening, &open.path(), offset, len).await.map_err(errno)?;
@@ -177,20 +174,20 @@ impl HostDescriptor for Guest {
     }
 
     async fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
-        let (open, len) = (self.opened(&fd)?, bytes.len() as u64);
+        let (open, len) = (opened(self, &fd)?, bytes.len() as u64);
         open.for_use(DescriptorFlags::WRITE)?;
         let mut fs = self.files(Write).map_err(errno)?;
         fs.write_at(&open.path(), Some(offset), bytes.into()).await.map(|()| len).map_err(errno)
     }
 
     async fn set_size(&mut self, fd: Fd, size: u64) -> FsResult<()> {
-        let open = self.opened(&fd)?;
+        let open = opened(self, &fd)?;
         open.for_use(DescriptorFlags::WRITE)?;
         self.files(Write).map_err(errno)?.truncate(&open.path(), size).await.map_err(errno)
     }
 
     async fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
-        let open = self.opened(&fd)?;
+        let open = opened(self, &fd)?;
         let (path, mut fs) = (open.path(), self.files(Read).map_err(errno)?);
         let meta = match open.opening {
             Some(opening) => fs.stat_opened(opening, &path).await,
@@ -205,12 +202,12 @@ impl HostDescriptor for Guest {
         flags: PathFlags,
         path: String,
     ) -> FsResult<DescriptorStat> {
-        let path = self.path_at(&dir, &path).await?;
-        self.metadata(&path, flags).await.map(stat)
+        let path = path_at(self, &dir, &path).await?;
+        metadata(self, &path, flags).await.map(stat)
     }
 
     async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
-        Ok(identity(&self.opened(&fd)?.path()))
+        Ok(identity(&opened(self, &fd)?.path()))
     }
 
     async fn metadata_hash_at(
@@ -219,24 +216,24 @@ impl HostDescriptor for Guest {
         flags: PathFlags,
         path: String,
     ) -> FsResult<MetadataHashValue> {
-        let path = self.path_at(&dir, &path).await?;
-        if self.metadata(&path, flags).await?.file_type == FileType::Symlink {
+        let path = path_at(self, &dir, &path).await?;
+        if metadata(self, &path, flags).await?.file_type == FileType::Symlink {
             return Ok(identity(&path));
         }
         Ok(identity(&self.files(Read).map_err(errno)?.resolve(&path).await.map_err(errno)?))
     }
 
     async fn is_same_object(&mut self, one: Fd, other: Fd) -> wasmtime::Result<bool> {
-        let path = |fd| self.opened(fd).map(|open| open.path()).ok();
+        let path = |fd| opened(self, fd).map(|open| open.path()).ok();
         Ok(path(&one) == path(&other))
     }
 
     async fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
-        Ok(self.opened(&fd)?.flags)
+        Ok(opened(self, &fd)?.flags)
     }
 
     async fn get_type(&mut self, fd: Fd) -> FsResult<DescriptorType> {
-        Ok(if self.opened(&fd)?.is_dir {
+        Ok(if opened(self, &fd)?.is_dir {
             DescriptorType::Directory
         } else {
             DescriptorType::RegularFile
@@ -244,7 +241,8 @@ impl HostDescriptor for Guest {
     }
 
     async fn set_times(&mut self, fd: Fd, _: NewTimestamp, mtime: NewTimestamp) -> FsResult<()> {
-        self.set_mtime(&self.opened(&fd)?.path(), mtime).await
+        let path = opened(self, &fd)?.path();
+        set_mtime(self, &path, mtime).await
     }
 
     async fn set_times_at(
@@ -255,16 +253,16 @@ impl HostDescriptor for Guest {
         _: NewTimestamp,
         mtime: NewTimestamp,
     ) -> FsResult<()> {
-        let path = self.path_at(&dir, &path).await?;
-        match self.metadata(&path, flags).await?.file_type {
+        let path = path_at(self, &dir, &path).await?;
+        match metadata(self, &path, flags).await?.file_type {
             // A symlink keeps the time of its making.
             FileType::Symlink => Ok(()),
-            _ => self.set_mtime(&path, mtime).await,
+            _ => set_mtime(self, &path, mtime).await,
         }
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let path = self.opened(&fd)?.path();
+        let path = opened(self, &fd)?.path();
         let entries = self.files(Read).map_err(errno)?.readdir(&path).await.map_err(errno)?;
         let bytes =
             entries.iter().map(|entry| (size_of::<DirEntry>() + entry.name.len()) as u64).sum();
@@ -276,38 +274,38 @@ impl HostDescriptor for Guest {
     }
 
     async fn create_directory_at(&mut self, dir: Fd, path: String) -> FsResult<()> {
-        let path = self.path_at(&dir, &path).await?;
+        let path = path_at(self, &dir, &path).await?;
         self.files(Write).map_err(errno)?.mkdir(&path, false).await.map_err(errno)
     }
 
     async fn remove_directory_at(&mut self, dir: Fd, path: String) -> FsResult<()> {
-        let path = self.path_at(&dir, &path).await?;
-        if self.metadata(&path, PathFlags::empty()).await?.file_type != FileType::Directory {
+        let path = path_at(self, &dir, &path).await?;
+        if metadata(self, &path, PathFlags::empty()).await?.file_type != FileType::Directory {
             return Err(ErrorCode::NotDirectory.into());
         }
         self.files(Write).map_err(errno)?.rm(&path, false, false).await.map_err(errno)
     }
 
     async fn unlink_file_at(&mut self, dir: Fd, path: String) -> FsResult<()> {
-        let path = self.path_at(&dir, &path).await?;
-        if self.metadata(&path, PathFlags::empty()).await?.file_type == FileType::Directory {
+        let path = path_at(self, &dir, &path).await?;
+        if metadata(self, &path, PathFlags::empty()).await?.file_type == FileType::Directory {
             return Err(ErrorCode::IsDirectory.into());
         }
-        self.unlink(&path).await.map_err(errno)
+        unlink(self, &path).await.map_err(errno)
     }
 
     async fn rename_at(&mut self, dir: Fd, from: String, to_dir: Fd, to: String) -> FsResult<()> {
-        let (from, to) = (self.path_at(&dir, &from).await?, self.path_at(&to_dir, &to).await?);
-        self.rename(&from, &to).await.map_err(errno)
+        let (from, to) = (path_at(self, &dir, &from).await?, path_at(self, &to_dir, &to).await?);
+        rename(self, &from, &to).await.map_err(errno)
     }
 
     async fn symlink_at(&mut self, dir: Fd, target: String, path: String) -> FsResult<()> {
-        let path = self.path_at(&dir, &path).await?;
+        let path = path_at(self, &dir, &path).await?;
         self.files(Write).map_err(errno)?.symlink(&target, &path).await.map_err(errno)
     }
 
     async fn readlink_at(&mut self, dir: Fd, path: String) -> FsResult<String> {
-        let path = self.path_at(&dir, &path).await?;
+        let path = path_at(self, &dir, &path).await?;
         self.files(Read).map_err(errno)?.readlink(&path).await.map_err(errno)
     }
 
