@@ -21,8 +21,9 @@ const PREVIEW: usize = 3 << 10;
 /// What each block after the first counts for, so that a flood of empty ones is spilled too.
 const BLOCK_OVERHEAD: usize = 16;
 
-/// The call has committed by now. So this fails only while a cluster's bucket is away, and only if
-/// the call `is_repeated` at no harm.
+/// The call has committed by now, so a spill that can't be saved is only noted in the preview. The
+/// exception is storage that is unavailable for now: if the call `is_repeated`, and so can be made
+/// again without harm, that is an error.
 pub(crate) async fn fit_for_model(
     services: &Services,
     tenant: &Tenant,
@@ -47,16 +48,19 @@ pub(crate) async fn fit_for_model(
         }
         Content::File { .. } => 0,
     };
-    // A few notes ride along, so that one of the host's does not make a full page spill.
+    // A few notes don't count, so that a note of the host's does not make a full page spill.
     let is_note = |block: &&Content| matches!(block, Content::Note(_));
     let notes: usize = output.content.iter().filter(is_note).map(weight).sum();
     let keep_notes = notes <= (threshold / 4).max(PREVIEW / 4);
     let all: usize = output.content.iter().map(weight).sum();
-    if all - if keep_notes { notes } else { 0 } <= threshold + BLOCK_OVERHEAD {
+    let counted = if keep_notes { all - notes } else { all };
+    if counted <= threshold + BLOCK_OVERHEAD {
         return Ok(output);
     }
 
-    let (mut text, mut formats, mut kept) = (String::new(), Vec::new(), Vec::new());
+    let mut text = String::new();
+    let mut formats = Vec::new();
+    let mut kept = Vec::new();
     for block in output.content {
         let (part, format) = match block {
             Content::Json(json) => (json, SpillFormat::Json),
@@ -101,7 +105,8 @@ async fn spill(
         }
         saved => saved.map(|(spill, _)| spill.to_string()),
     };
-    let (size, room) = (text.len(), PREVIEW.min(threshold / 3));
+    let size = text.len();
+    let room = PREVIEW.min(threshold / 3);
     let preview = tokio::task::spawn_blocking(move || match format {
         SpillFormat::Json => head_and_tail(&shape(&text), room),
         SpillFormat::Text => head_and_tail(&text, room),
@@ -125,9 +130,9 @@ fn head_and_tail(text: &str, room: usize) -> String {
     if text.len() <= room {
         return text.into();
     }
-    let (head, tail) =
-        (text.floor_char_boundary(room * 2 / 3), text.ceil_char_boundary(text.len() - room / 3));
-    // Whole lines, unless that would give up most of the room.
+    let head = text.floor_char_boundary(room * 2 / 3);
+    let tail = text.ceil_char_boundary(text.len() - room / 3);
+    // Cut at whole lines, unless that would give up most of the room.
     let head = text[..head].rfind('\n').filter(|end| *end > head / 2).map_or(head, |end| end + 1);
     let tail =
         text[tail..].find('\n').filter(|end| *end < room / 6).map_or(tail, |end| tail + end + 1);
@@ -157,14 +162,13 @@ impl Shape<'_> {
         match json.as_bytes().first() {
             _ if json.len() <= Self::SCALAR => self.out.push_str(json),
             Some(b'[' | b'{') if self.levels > 0 => {
-                drop(serde_json::Deserializer::from_str(json).deserialize_any(self))
+                // A result's JSON has been parsed before, and writing to a string can't fail.
+                let _ = serde_json::Deserializer::from_str(json).deserialize_any(self);
             }
-            _ => drop(write!(
-                self.out,
-                "{}… ({} bytes)",
-                &json[..json.floor_char_boundary(Self::SCALAR)],
-                json.len()
-            )),
+            _ => {
+                let start = &json[..json.floor_char_boundary(Self::SCALAR)];
+                self.out.push_str(&format!("{start}… ({} bytes)", json.len()));
+            }
         }
     }
 

@@ -59,8 +59,8 @@ pub(super) fn load<'a>(
         let description = describe_plugin(&plugin, runner).await?;
         runner.ready(&plugin).await?;
         let wasm = plugin.source.read(engine.limits())?.0;
-        let (digest, interface) =
-            (sha256(&wasm), ComponentInterface::read(&wasm).map_err(Error::plugin)?);
+        let digest = sha256(&wasm);
+        let interface = ComponentInterface::read(&wasm).map_err(Error::plugin)?;
         let grants = requested(&description);
         Result::Ok(Package {
             host: host.clone(),
@@ -94,7 +94,7 @@ fn requested(description: &Description) -> Vec<String> {
         if *key == "hosts" { item != "*" } else { is_plain_name(item) }
     };
     let named = lists.filter(is_named).map(|(key, item)| format!("{key}={item}"));
-    files.into_iter().chain(BTreeSet::from_iter(named)).collect()
+    files.into_iter().chain(named.collect::<BTreeSet<_>>()).collect()
 }
 
 impl Package {
@@ -107,7 +107,9 @@ impl Package {
     pub fn grant(mut self, grant: impl Into<String>) -> Result<Self> {
         let grant = grant.into();
         let PluginConfig { policy, digest, .. } = PluginConfig::of_grant(&grant)?;
-        digest.iter().try_for_each(|pinned| check_digest(&self.source, &self.digest, pinned))?;
+        if let Some(pinned) = &digest {
+            check_digest(&self.source, &self.digest, pinned)?;
+        }
         if policy.is_some() {
             return Err(Error::config(
                 "a policy is installed with the plugin; give it with --policy",
@@ -180,9 +182,10 @@ impl Package {
         let mut lines =
             vec![format!("[plugins.{}]", self.name), format!("source = {}", quoted(&self.source))];
         let granted = |key: &str| {
-            Vec::from_iter(
-                self.grants.iter().filter_map(|grant| grant.strip_prefix(key)?.strip_prefix('=')),
-            )
+            self.grants
+                .iter()
+                .filter_map(|grant| grant.strip_prefix(key)?.strip_prefix('='))
+                .collect::<Vec<_>>()
         };
         let requests = || self.description.tools.iter().map(|tool| &tool.requests);
         if let Some(files) = granted("files").pop() {
@@ -195,7 +198,7 @@ impl Package {
             ));
         }
         for key in ["stores", "hosts", "connections", "tools", "commands"] {
-            let items = Vec::from_iter(granted(key).into_iter().map(quoted)).join(", ");
+            let items = granted(key).into_iter().map(quoted).collect::<Vec<_>>().join(", ");
             if !items.is_empty() {
                 lines.push(format!("{key} = [{items}]"));
             } else if requests().flat_map(|requests| requests.lists()).any(|(own, _)| own == key) {
@@ -214,18 +217,21 @@ impl Package {
         }
         let description = serde_json::value::to_raw_value(&self.description)
             .map_err(|error| Error::plugin(error.to_string()))?;
-        let (source, digest, grants, policy) =
-            (self.source.clone(), self.digest.clone(), self.grants.clone(), self.policy.clone());
+        let source = self.source.clone();
+        let digest = self.digest.clone();
+        let grants = self.grants.clone();
+        let policy = self.policy.clone();
         let wasm = self.plugin.source.read(self.host.services.limits())?.0.into_owned();
-        let (shelf, name) = (self.host.installed_plugins()?, self.name.clone());
-        if self.host.services.registry.is_configured(&name, &shelf).await {
+        let installed = self.host.installed_plugins()?;
+        let name = self.name.clone();
+        if self.host.services.registry.is_configured(&name, &installed).await {
             return Err(Error::config(format!(
                 "the config has a plugin named `{name}`, which would hide this one; give it another name"
             )));
         }
         let entry = Entry { source, digest, grants, policy, description, order: 0 };
-        shelf.config(&entry, None)?.adopt_own_policy()?;
-        blocking(move || shelf.put(name, entry, &wasm)).await
+        installed.config(&entry, None)?.adopt_own_policy()?;
+        blocking(move || installed.put(name, entry, &wasm)).await
     }
 
     /// Publishes it at `oci://REGISTRY/REPOSITORY:TAG` as a Wasm artifact, with Docker's stored

@@ -249,7 +249,9 @@ impl Sandbox {
         boxed(async move {
             let mut log = self.for_reading().await?.log(before, limit).await?;
             if self.host.member().is_some() {
-                log.iter_mut().for_each(|revision| revision.arguments.clear());
+                for revision in &mut log {
+                    revision.arguments.clear();
+                }
             }
             Ok(log)
         })

@@ -42,17 +42,17 @@ type Outcome<T = ()> = Result<T, CheckResult>;
 type Rule = fn(&Scratch) -> BoxFuture<'_, Outcome>;
 
 const RULES: [(&str, Rule); 11] = [
-    ("a key is put, replaced and deleted", |at| Box::pin(lifecycle(at))),
-    ("values come back exactly, and null is not absence", |at| Box::pin(values(at))),
-    ("keys are any text, and are compared exactly", |at| Box::pin(keys(at))),
-    ("a listing is in byte order, by prefix and in pages", |at| Box::pin(listing(at))),
-    ("projects share nothing", |at| Box::pin(projects(at))),
-    ("a put can require a version, or absence", |at| Box::pin(conditions(at))),
-    ("a batch with a stale write changes nothing", |at| Box::pin(stale_batch(at))),
-    ("of puts that race for a key, one wins", |at| Box::pin(race(at))),
-    ("a value of 1 MiB is kept", |at| Box::pin(large(at))),
-    ("a prune keeps the newest", |at| Box::pin(prune(at))),
-    ("a batch that is sent again under its id is applied once", |at| Box::pin(once(at))),
+    ("a key is put, replaced and deleted", |scratch| Box::pin(lifecycle(scratch))),
+    ("values come back exactly, and null is not absence", |scratch| Box::pin(values(scratch))),
+    ("keys are any text, and are compared exactly", |scratch| Box::pin(keys(scratch))),
+    ("a listing is in byte order, by prefix and in pages", |scratch| Box::pin(listing(scratch))),
+    ("projects share nothing", |scratch| Box::pin(projects(scratch))),
+    ("a put can require a version, or absence", |scratch| Box::pin(conditions(scratch))),
+    ("a batch with a stale write changes nothing", |scratch| Box::pin(stale_batch(scratch))),
+    ("of puts that race for a key, one wins", |scratch| Box::pin(race(scratch))),
+    ("a value of 1 MiB is kept", |scratch| Box::pin(large(scratch))),
+    ("a prune keeps the newest", |scratch| Box::pin(prune(scratch))),
+    ("a batch that is sent again under its id is applied once", |scratch| Box::pin(once(scratch))),
 ];
 
 pub(super) async fn run(store: &Store) -> Vec<Check> {
@@ -105,7 +105,9 @@ impl Scratch {
     }
 
     async fn keys(&self, prefix: &str, page_size: usize) -> Outcome<Vec<String>> {
-        let ((stores, name), mut keys, mut cursor) = (self.begin(), Vec::new(), None);
+        let (stores, name) = self.begin();
+        let mut keys = Vec::new();
+        let mut cursor = None;
         loop {
             let page = stores.list(name, prefix, cursor.as_deref(), page_size).await?;
             keys.extend(page.entries.into_iter().map(|entry| entry.key));
@@ -121,12 +123,11 @@ impl Scratch {
         let allowed = self.0.authorized(Action::WriteStore(&self.0.name)).await;
         allowed.map_err(|error| CheckResult::Failed(error.to_string()))?;
         let (stores, name) = self.begin();
-        match stores.list(name, "", None, 1).await?.entries.is_empty() {
-            true => Ok(()),
-            false => Err(CheckResult::Failed(
-                "a new project has entries, so the backend does not keep projects apart".into(),
-            )),
+        if stores.list(name, "", None, 1).await?.entries.is_empty() {
+            return Ok(());
         }
+        let why = "a new project has entries, so the backend does not keep projects apart";
+        Err(CheckResult::Failed(why.into()))
     }
 
     async fn clear(&self) -> Outcome {
@@ -139,13 +140,12 @@ impl Scratch {
 }
 
 fn same<T: PartialEq<U> + Debug, U: Debug>(what: &str, found: T, expected: U) -> Outcome {
-    let (brief, wanted) = (format!("{found:?}"), format!("{expected:?}"));
-    match found == expected {
-        true => Ok(()),
-        false => {
-            Err(CheckResult::Failed(format!("{what} is {brief:.300}, and should be {wanted:.300}")))
-        }
+    if found == expected {
+        return Ok(());
     }
+    let found = format!("{found:?}");
+    let expected = format!("{expected:?}");
+    Err(CheckResult::Failed(format!("{what} is {found:.300}, and should be {expected:.300}")))
 }
 
 fn conflicts<T>(what: &str, result: Result<T, Error>) -> Outcome {
@@ -156,35 +156,40 @@ fn conflicts<T>(what: &str, result: Result<T, Error>) -> Outcome {
     }
 }
 
-async fn lifecycle(at: &Scratch) -> Outcome {
-    same("a key that was never put", at.get("k").await?, None::<String>)?;
+async fn lifecycle(scratch: &Scratch) -> Outcome {
+    same("a key that was never put", scratch.get("k").await?, None::<String>)?;
     for value in ["1", "2"] {
-        at.put("k", value, Always).await?;
-        same("the value", at.get("k").await?.as_deref(), Some(value))?;
+        scratch.put("k", value, Always).await?;
+        same("the value", scratch.get("k").await?.as_deref(), Some(value))?;
     }
-    at.clear().await?;
-    same("a deleted key", at.get("k").await?, None::<String>)
+    scratch.clear().await?;
+    same("a deleted key", scratch.get("k").await?, None::<String>)
 }
 
-async fn once(at: &Scratch) -> Outcome {
+async fn once(scratch: &Scratch) -> Outcome {
     let batch = async |value: &str, condition| {
-        let (mut stores, name) = at.begin();
+        let (mut stores, name) = scratch.begin();
         stores.put(name, "k", value.into(), condition).await.map(|_| stores)
     };
     let [first, second] = [new_id(), new_id()];
-    let (applied, refused) = (batch("1", Always).await?, batch("2", Condition::Absent).await?);
+    let applied = batch("1", Always).await?;
+    let refused = batch("2", Condition::Absent).await?;
     match applied.commit_once(&first).await {
         Err(Error::NotSupported(why)) => return Err(CheckResult::NotSupported(why)),
         result => result?,
     }
     conflicts("a stale batch", refused.commit_once(&second).await)?;
-    at.clear().await?;
+    scratch.clear().await?;
     applied.commit_once(&first).await?;
     conflicts("a batch that was refused before", refused.commit_once(&second).await)?;
-    same("a key that was deleted before its batch came again", at.get("k").await?, None::<String>)
+    same(
+        "a key that was deleted before its batch came again",
+        scratch.get("k").await?,
+        None::<String>,
+    )
 }
 
-async fn values(at: &Scratch) -> Outcome {
+async fn values(scratch: &Scratch) -> Outcome {
     let values = [
         ("nul", r#"{"t":"a\u0000b"}"#),
         ("null", "null"),
@@ -194,14 +199,14 @@ async fn values(at: &Scratch) -> Outcome {
         ("text", r#""[1] €😀 \\n \" ' $HOME `id` %s *""#),
         ("empty", r#""""#),
     ];
-    at.put_all(values).await?;
+    scratch.put_all(values).await?;
     for (key, value) in values {
-        same("a value", at.get(key).await?.as_deref(), Some(value))?;
+        same("a value", scratch.get(key).await?.as_deref(), Some(value))?;
     }
-    same("the number of keys listed", at.keys("", 100).await?.len(), values.len())
+    same("the number of keys listed", scratch.keys("", 100).await?.len(), values.len())
 }
 
-async fn keys(at: &Scratch) -> Outcome {
+async fn keys(scratch: &Scratch) -> Outcome {
     let long = "k".repeat(100);
     let mut keys = vec![
         "a/b",
@@ -221,56 +226,57 @@ async fn keys(at: &Scratch) -> Outcome {
         "'; $(id) --",
         &long,
     ];
-    let values = Vec::from_iter((0..keys.len()).map(|number| number.to_string()));
-    at.put_all(keys.iter().copied().zip(values.iter().map(String::as_str)).collect::<Vec<_>>())
+    let values: Vec<_> = (0..keys.len()).map(|number| number.to_string()).collect();
+    scratch
+        .put_all(keys.iter().copied().zip(values.iter().map(String::as_str)).collect::<Vec<_>>())
         .await?;
     for (key, value) in keys.iter().zip(&values) {
-        same(&format!("the value of {key:?}"), at.get(key).await?.as_ref(), Some(value))?;
+        same(&format!("the value of {key:?}"), scratch.get(key).await?.as_ref(), Some(value))?;
     }
     keys.sort_unstable();
-    same("the listing", at.keys("", 100).await?, keys)
+    same("the listing", scratch.keys("", 100).await?, keys)
 }
 
-async fn listing(at: &Scratch) -> Outcome {
-    at.put_all(["b2", "é", "c", "b", "B", "b10", "b*", "a"].map(|key| (key, "1"))).await?;
-    same("the listing", at.keys("", 3).await?, ["B", "a", "b", "b*", "b10", "b2", "c", "é"])?;
-    same("the listing of `b`", at.keys("b", 2).await?, ["b", "b*", "b10", "b2"])?;
-    same("the listing of `b*`", at.keys("b*", 1).await?, ["b*"])?;
-    same("the number of keys under `d`", at.keys("d", 1).await?.len(), 0)
+async fn listing(scratch: &Scratch) -> Outcome {
+    scratch.put_all(["b2", "é", "c", "b", "B", "b10", "b*", "a"].map(|key| (key, "1"))).await?;
+    same("the listing", scratch.keys("", 3).await?, ["B", "a", "b", "b*", "b10", "b2", "c", "é"])?;
+    same("the listing of `b`", scratch.keys("b", 2).await?, ["b", "b*", "b10", "b2"])?;
+    same("the listing of `b*`", scratch.keys("b*", 1).await?, ["b*"])?;
+    same("the number of keys under `d`", scratch.keys("d", 1).await?.len(), 0)
 }
 
-async fn projects(at: &Scratch) -> Outcome {
-    let other = Scratch::new(&at.0);
-    at.put("k", "1", Always).await?;
+async fn projects(scratch: &Scratch) -> Outcome {
+    let other = Scratch::new(&scratch.0);
+    scratch.put("k", "1", Always).await?;
     same("another project's value", other.get("k").await?, None::<String>)?;
     same("the number of another project's keys", other.keys("", 9).await?.len(), 0)
 }
 
-async fn conditions(at: &Scratch) -> Outcome {
-    let first = at.put("k", "1", Absent).await?;
-    conflicts("a second put of an absent key", at.put("k", "2", Absent).await)?;
-    at.put("k", "3", Version(first.clone())).await?;
-    conflicts("a put with an old version", at.put("k", "4", Version(first)).await)?;
-    same("the value", at.get("k").await?.as_deref(), Some("3"))
+async fn conditions(scratch: &Scratch) -> Outcome {
+    let first = scratch.put("k", "1", Absent).await?;
+    conflicts("a second put of an absent key", scratch.put("k", "2", Absent).await)?;
+    scratch.put("k", "3", Version(first.clone())).await?;
+    conflicts("a put with an old version", scratch.put("k", "4", Version(first)).await)?;
+    same("the value", scratch.get("k").await?.as_deref(), Some("3"))
 }
 
-async fn stale_batch(at: &Scratch) -> Outcome {
-    let version = at.put("old", "1", Always).await?;
+async fn stale_batch(scratch: &Scratch) -> Outcome {
+    let version = scratch.put("old", "1", Always).await?;
     for (key, condition) in [("old", Version(version)), ("new", Absent)] {
-        let (mut stores, name) = at.begin();
+        let (mut stores, name) = scratch.begin();
         stores.put(name, "before", "1".into(), Always).await?;
         stores.put(name, key, "2".into(), condition).await?;
-        at.put(key, "3", Always).await?;
+        scratch.put(key, "3", Always).await?;
         conflicts("the batch", stores.commit().await)?;
-        same("the value", at.get(key).await?.as_deref(), Some("3"))?;
+        same("the value", scratch.get(key).await?.as_deref(), Some("3"))?;
     }
-    same("the listing", at.keys("", 9).await?, ["new", "old"])
+    same("the listing", scratch.keys("", 9).await?, ["new", "old"])
 }
 
-async fn race(at: &Scratch) -> Outcome {
+async fn race(scratch: &Scratch) -> Outcome {
     let mut commits = Vec::new();
     for number in 0..8 {
-        let (mut stores, name) = at.begin();
+        let (mut stores, name) = scratch.begin();
         stores.put(name, "k", number.to_string(), Absent).await?;
         commits.push(stores.commit());
     }
@@ -280,23 +286,23 @@ async fn race(at: &Scratch) -> Outcome {
     lost.into_iter().try_for_each(|result| conflicts("a loser", result))
 }
 
-async fn large(at: &Scratch) -> Outcome {
+async fn large(scratch: &Scratch) -> Outcome {
     let value = format!("\"{}\"", "x".repeat((1 << 20) - 2));
-    at.put("k", &value, Always).await.map_err(optional)?;
-    same("the value", at.get("k").await?, Some(value))
+    scratch.put("k", &value, Always).await.map_err(optional)?;
+    same("the value", scratch.get("k").await?, Some(value))
 }
 
-async fn prune(at: &Scratch) -> Outcome {
+async fn prune(scratch: &Scratch) -> Outcome {
     for key in ["c", "a", "d", "b"] {
-        at.put(key, "1", Always).await?;
+        scratch.put(key, "1", Always).await?;
         tokio::time::sleep(Duration::from_millis(2)).await;
     }
     for (max_entries, days, left) in [(None, Some(1), 4), (Some(2), None, 2)] {
-        let (stores, name) = at.begin();
+        let (stores, name) = scratch.begin();
         stores.prune_now(name, max_entries, days).await.map_err(optional)?;
-        same("the number of keys left", at.keys("", 9).await?.len(), left)?;
+        same("the number of keys left", scratch.keys("", 9).await?.len(), left)?;
     }
-    same("the listing", at.keys("", 9).await?, ["b", "d"])
+    same("the listing", scratch.keys("", 9).await?, ["b", "d"])
 }
 
 fn optional(error: Error) -> CheckResult {

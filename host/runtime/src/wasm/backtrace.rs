@@ -20,10 +20,10 @@ const PANICKING: [&str; 8] = [
 pub(crate) fn describe_backtrace(trap: &wasmtime::Error) -> String {
     let frames = trap.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
     let names = frames.iter().filter_map(|frame| frame.func_name());
-    let names = Vec::from_iter(names.map(|name| format!("{:#}", rustc_demangle::demangle(name))));
+    let names: Vec<_> = names.map(|name| format!("{:#}", rustc_demangle::demangle(name))).collect();
     let is_panicking = |name: &String| PANICKING.iter().any(|word| name.contains(word));
     let first =
         names.iter().position(|name| !is_panicking(name) && !name.starts_with("std::sys::"));
     let shown = names.iter().skip(first.unwrap_or(0)).take(SHOWN);
-    String::from_iter(shown.map(|name| format!("\n  at {name:.160}")))
+    shown.map(|name| format!("\n  at {name:.160}")).collect()
 }

@@ -60,7 +60,7 @@ impl Cache {
         usable.as_deref()
     }
 
-    /// The path of an entry that is whole. The checksum follows its content.
+    /// The path of an entry, if the checksum at its end matches its content.
     pub(super) fn verified(&self, name: &str) -> Option<PathBuf> {
         let path = self.dir()?.join(name);
         let mut file = File::open(&path).ok()?;
@@ -68,7 +68,8 @@ impl Cache {
         let actual = hasher(name).update_reader((&file).take(len)).ok()?.finalize();
         let mut expected = [0; blake3::OUT_LEN];
         file.read_exact(&mut expected).ok()?;
-        drop(file.set_modified(SystemTime::now()));
+        // This marks the entry as used. If it fails, the entry only expires sooner.
+        let _ = file.set_modified(SystemTime::now());
         (actual == expected).then_some(path)
     }
 
@@ -80,7 +81,7 @@ impl Cache {
 
     pub(crate) fn write(&self, name: &str, bytes: &[u8]) {
         let Some(dir) = self.dir() else { return };
-        // By rename, since another process may have the old file mapped.
+        // The entry is replaced by a rename, since another process may have the old file mapped.
         let write = || {
             let mut file = tempfile::NamedTempFile::new_in(dir)?;
             file.write_all(bytes)?;
@@ -93,7 +94,8 @@ impl Cache {
         let age = |entry: &fs::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
         for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
             if age(&entry).is_some_and(|age| age > UNUSED) {
-                drop(fs::remove_file(entry.path()));
+                // Another process may have removed it first.
+                let _ = fs::remove_file(entry.path());
             }
         }
     }

@@ -34,8 +34,10 @@ impl Clock {
         limit: Duration,
         work: impl Future<Output = T>,
     ) -> Option<T> {
-        let (start, mut work) = (self.now(), pin!(work));
-        // Most calls never wait, and a timer holds a handle that all the runtime's threads share.
+        let start = self.now();
+        let mut work = pin!(work);
+        // Poll once before setting a timer. Most calls never wait, and a timer takes a handle that
+        // all the runtime's threads contend for.
         if !limit.is_zero()
             && let Poll::Ready(done) = poll_fn(|cx| Poll::Ready(work.as_mut().poll(cx))).await
         {

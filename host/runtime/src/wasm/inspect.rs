@@ -35,13 +35,14 @@ pub(crate) struct ComponentInterface {
 }
 
 impl ComponentInterface {
-    /// Refuses what shows without compiling it.
+    /// Reads the names, and refuses the faults that show without compiling the component.
     pub(crate) fn read(wasm: &[u8]) -> Result<Self, String> {
         if !wasm.starts_with(b"\0asm") {
             return Err("it is not WebAssembly; give the .wasm file that the build makes".into());
         }
         let malformed = |error| format!("it is truncated or malformed: {error}");
-        let (mut depth, mut interface) = (0, Self::default());
+        let mut depth = 0;
+        let mut interface = Self::default();
         for payload in Parser::new(0).parse_all(wasm) {
             match payload.map_err(malformed)? {
                 Payload::Version { encoding: Encoding::Module, .. } if depth == 0 => {
@@ -105,8 +106,8 @@ fn entry(kind: PluginKind) -> (&'static str, &'static str) {
 
 /// Names the import that this host lacks. An interface of nothing but types needs no host.
 pub(crate) fn check_imports(component: &Component, kind: PluginKind) -> Result<(), String> {
-    let (engine, is_type) =
-        (component.engine(), |item: &ComponentItem| matches!(item, ComponentItem::Type(_)));
+    let engine = component.engine();
+    let is_type = |item: &ComponentItem| matches!(item, ComponentItem::Type(_));
     component.component_type().imports(engine).try_for_each(|(name, import)| match &import.ty {
         ComponentItem::ComponentInstance(all)
             if all.exports(engine).all(|(_, export)| is_type(&export.ty)) =>

@@ -11,7 +11,8 @@ use crate::{Error, policy::Limit};
 pub(crate) struct Limiter {
     memory: Limit<u64>,
     used: u64,
-    /// For a call inside another: the outermost's limit, and what the calls around this one use.
+    /// Set for a call inside another. It has the limit of the outermost call, and the bytes that the
+    /// calls around this one use.
     outer: Option<(Limit<u64>, u64)>,
 }
 

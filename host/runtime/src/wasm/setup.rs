@@ -29,7 +29,7 @@ pub(super) const TABLE_ELEMENTS: usize = 100_000;
 /// its page faults. The rest goes back to the kernel.
 const KEEP_RESIDENT: usize = 1 << 20;
 
-/// For a guest's own frames. Interpreters recurse deeply.
+/// The stack for a guest's own frames. It is large because interpreters recurse deeply.
 const STACK: usize = 2 << 20;
 
 pub(super) struct Runtime {
@@ -101,7 +101,7 @@ fn pooled(instances: u32) -> Config {
     config
 }
 
-/// For where address space is limited: memories reserve little, and code checks their bounds.
+/// The settings where address space is limited: memories reserve little, and code checks their bounds.
 fn on_demand() -> Config {
     let mut config = common();
     config

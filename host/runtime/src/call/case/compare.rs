@@ -71,12 +71,11 @@ impl fmt::Display for Difference {
 pub(super) fn same(one: &[u8], other: &[u8]) -> bool {
     // Parsing rounds a long number, so its digits are compared too.
     let parse = |bytes: &[u8]| {
-        let mut digits = Vec::from_iter(
-            bytes
-                .split(|byte| !byte.is_ascii_digit())
-                .filter(|run| run.len() > 15)
-                .map(<[u8]>::to_vec),
-        );
+        let mut digits: Vec<_> = bytes
+            .split(|byte| !byte.is_ascii_digit())
+            .filter(|run| run.len() > 15)
+            .map(<[u8]>::to_vec)
+            .collect();
         digits.sort();
         serde_json::from_slice::<Value>(bytes).ok().map(|value| (value, digits))
     };
@@ -84,19 +83,21 @@ pub(super) fn same(one: &[u8], other: &[u8]) -> bool {
 }
 
 impl Outcome {
-    /// `self` is what is expected, and `error` the whole of `actual`'s.
+    /// `self` is what is expected. `error` is the actual error, of which `actual` has only a part.
     pub(super) fn compare(&self, actual: &Self, error: Option<&Error>) -> Vec<Difference> {
         let result = actual.result.clone().unwrap_or_default();
-        let mut found = Vec::from_iter(match (&self.error, error.map(Error::to_string)) {
-            (Some(part), Some(whole)) => {
-                (!whole.contains(part)).then(|| Difference::new("the error", part, whole))
+        let mut found = Vec::new();
+        match (&self.error, error.map(Error::to_string)) {
+            (Some(part), Some(whole)) if whole.contains(part) => {}
+            (Some(part), Some(whole)) => found.push(Difference::new("the error", part, whole)),
+            (Some(part), None) => {
+                found.push(Difference::new(
+                    "the outcome",
+                    format!("an error: {part}"),
+                    format!("success: {result}"),
+                ));
             }
-            (Some(part), None) => Some(Difference::new(
-                "the outcome",
-                format!("an error: {part}"),
-                format!("success: {result}"),
-            )),
-            // What it would have written is beside the point.
+            // The call has written nothing, so comparing files would only repeat this.
             (None, Some(whole)) => {
                 return vec![Difference::new(
                     "the outcome",
@@ -104,10 +105,14 @@ impl Outcome {
                     format!("an error: {whole}"),
                 )];
             }
-            (None, None) => (self.result.as_ref())
-                .filter(|expected| !same(expected.as_bytes(), result.as_bytes()))
-                .map(|expected| Difference::new("the result", expected, &result)),
-        });
+            (None, None) => {
+                if let Some(expected) = &self.result
+                    && !same(expected.as_bytes(), result.as_bytes())
+                {
+                    found.push(Difference::new("the result", expected, &result));
+                }
+            }
+        }
         let notes = actual.notes.clone().unwrap_or_default();
         if let Some(expected) = self.notes.as_ref().filter(|expected| **expected != notes) {
             found.push(Difference::new("the notes", expected.join("\n"), notes.join("\n")));
@@ -119,8 +124,9 @@ impl Outcome {
                 actual.attached.join("\n"),
             ));
         }
-        for path in BTreeSet::from_iter(self.files.keys().chain(actual.files.keys())) {
-            let (expected, written) = (self.files.get(path), actual.files.get(path));
+        for path in self.files.keys().chain(actual.files.keys()).collect::<BTreeSet<_>>() {
+            let expected = self.files.get(path);
+            let written = actual.files.get(path);
             if expected != written {
                 found.push(Difference::new(
                     format!("the file `{path}`"),
@@ -129,8 +135,9 @@ impl Outcome {
                 ));
             }
         }
-        let (expected, written) = (values(&self.stores), values(&actual.stores));
-        for at @ (store, key) in BTreeSet::from_iter(expected.keys().chain(written.keys())) {
+        let expected = values(&self.stores);
+        let written = values(&actual.stores);
+        for at @ (store, key) in expected.keys().chain(written.keys()).collect::<BTreeSet<_>>() {
             let [expected, written] =
                 [&expected, &written].map(|values| values.get(at).copied().unwrap_or(UNCHANGED));
             if !same(expected.as_bytes(), written.as_bytes()) {

@@ -78,7 +78,7 @@ impl From<Body> for Value {
     }
 }
 
-/// None is what is deleted.
+/// A file, directory or symlink. `None` stands for a path that was deleted.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub(super) struct File(pub(super) Option<Item>);
@@ -90,8 +90,8 @@ impl TryFrom<Value> for File {
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
         const HOW: &str = r#"a file is text, or a table with `text` or `base64` and maybe `mode`, or with one of `symlink`, `directory = true` and `deleted = true`"#;
-        let keys =
-            Vec::from_iter(value.as_table().into_iter().flat_map(Table::keys).map(String::as_str));
+        let keys: Vec<_> =
+            value.as_table().into_iter().flat_map(Table::keys).map(String::as_str).collect();
         let mode = value
             .get("mode")
             .map_or(Some(MODE), |mode| u32::from_str_radix(mode.as_str()?, 8).ok())
@@ -151,7 +151,9 @@ impl From<Option<String>> for Stored {
 
 impl From<StoreEntry> for Stored {
     fn from(StoreEntry { value, version, task_id, updated_at, .. }: StoreEntry) -> Self {
-        let (version, task_id, updated_at) = (Some(version), Some(task_id), Some(Time(updated_at)));
+        let version = Some(version);
+        let task_id = Some(task_id);
+        let updated_at = Some(Time(updated_at));
         Self(Details { value: Some(value), version, task_id, updated_at, deleted: false })
     }
 }

@@ -120,7 +120,7 @@ impl Case {
                 CaseFile { expect: Outcome { result: Some(_), error: Some(_), .. }, .. } => Err(
                     Error::config(format!("{what} expects a `result` and an `error`; keep one")),
                 ),
-                script => Ok(Self(script)),
+                case_file => Ok(Self(case_file)),
             },
             Versioned { format: found } => {
                 Err(toolcell_sandbox::Error::NewerFormat { what, found, supported: FORMAT }.into())

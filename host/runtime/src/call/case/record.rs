@@ -51,7 +51,7 @@ pub(crate) async fn record(
     let case = match tool {
         Some(tool) => finish_case(services, sandbox, &tool.0.plugin, &recording, &result),
         None => Caller::identify(services, principal)
-            .and_then(|caller| Err(unknown_tool(services, &caller, &recording.script.tool))),
+            .and_then(|caller| Err(unknown_tool(services, &caller, &recording.case_file.tool))),
     };
     if for_model {
         result = fit_for_model(services, &principal.tenant, result, false).await;
@@ -77,7 +77,7 @@ fn finish_case(
     }
     let mut env = sandbox.env().clone();
     env.extend(plugin.variables.clone());
-    let mut script = CaseFile {
+    let mut case_file = CaseFile {
         arguments: log.arguments,
         config: (plugin.config != "{}").then(|| plugin.config.clone()),
         env,
@@ -85,11 +85,11 @@ fn finish_case(
         stores: stores(trace.entries.clone()),
         http: log.exchanges,
         expect: outcome_of(result, log.notes, trace),
-        ..recording.script.clone()
+        ..recording.case_file.clone()
     };
     let granted = plugin.variables.iter().map(|(_, value)| value.clone());
-    script.redact(services.known_secrets().chain(granted).chain(log.secrets));
-    Ok(Case(script))
+    case_file.redact(services.known_secrets().chain(granted).chain(log.secrets));
+    Ok(Case(case_file))
 }
 
 /// What a call has returned and written, as a case expects it.
@@ -129,12 +129,11 @@ fn stable_part(error: &str) -> &str {
 /// Leaves out the directories that what is in them implies.
 fn files(items: impl IntoIterator<Item = (String, Option<Item>)>) -> Files {
     let mut files = Files::from_iter(items.into_iter().map(|(path, item)| (path, File(item))));
-    let parents = Vec::from_iter(
-        files
-            .iter()
-            .filter(|(_, file)| file.0.is_some())
-            .filter_map(|(path, _)| Some(path.rsplit_once('/')?.0.to_owned())),
-    );
+    let parents: Vec<_> = files
+        .iter()
+        .filter(|(_, file)| file.0.is_some())
+        .filter_map(|(path, _)| Some(path.rsplit_once('/')?.0.to_owned()))
+        .collect();
     for parent in parents {
         if files.get(&parent) == Some(&File(Some(Item::Directory))) {
             files.remove(&parent);

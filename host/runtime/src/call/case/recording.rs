@@ -1,4 +1,7 @@
-//! What stands between a call and the world while it is recorded or replayed.
+//! The state of a call while it is recorded or replayed.
+//!
+//! Such a call gets a fixed clock and a seeded random generator. Its HTTP exchanges, and every path
+//! and store key that it touches, are logged.
 
 use std::{
     convert::Infallible,
@@ -32,7 +35,7 @@ const UNRECORDED: [&str; 6] =
 
 pub(crate) struct Recording {
     /// The case being replayed, or the start of the one being recorded.
-    pub(super) script: CaseFile,
+    pub(super) case_file: CaseFile,
     pub(crate) is_replay: bool,
     readings: AtomicU64,
     random: Mutex<blake3::OutputReader>,
@@ -54,36 +57,37 @@ pub(super) struct Log {
 }
 
 impl Recording {
-    pub(super) fn new(script: CaseFile, is_replay: bool) -> Arc<Self> {
-        let random = blake3::Hasher::new().update(&script.seed.to_le_bytes()).finalize_xof().into();
-        let log = Log { exchanges: script.http.clone(), ..Log::default() }.into();
-        Arc::new(Self { script, is_replay, readings: AtomicU64::new(0), random, log })
+    pub(super) fn new(case_file: CaseFile, is_replay: bool) -> Arc<Self> {
+        let random =
+            blake3::Hasher::new().update(&case_file.seed.to_le_bytes()).finalize_xof().into();
+        let log = Log { exchanges: case_file.http.clone(), ..Log::default() }.into();
+        Arc::new(Self { case_file, is_replay, readings: AtomicU64::new(0), random, log })
     }
 
     pub(super) fn start_time(&self) -> u64 {
-        self.script.clock.map_or(DEFAULT_CLOCK, |time| time.0)
+        self.case_file.clock.map_or(DEFAULT_CLOCK, |time| time.0)
     }
 
     pub(crate) fn call_id(&self) -> Arc<str> {
         format!(
             "{:.32}",
-            blake3::keyed_hash(&[0; 32], &self.script.seed.to_le_bytes()).to_hex().as_str()
+            blake3::keyed_hash(&[0; 32], &self.case_file.seed.to_le_bytes()).to_hex().as_str()
         )
         .into()
     }
 
     /// In a replay, the plugin's config and environment are the case's.
     pub(crate) fn config(&self) -> Option<&str> {
-        self.is_replay.then(|| self.script.config.as_deref().unwrap_or("{}"))
+        self.is_replay.then(|| self.case_file.config.as_deref().unwrap_or("{}"))
     }
 
     pub(crate) fn env(&self) -> Option<Vec<(String, String)>> {
-        self.is_replay.then(|| self.script.env.clone().into_iter().collect())
+        self.is_replay.then(|| self.case_file.env.clone().into_iter().collect())
     }
 
     pub(crate) fn begin(&self, transaction: &mut Transaction, arguments: &str) {
         self.log.lock().arguments = Some(arguments.into());
-        transaction.start_trace(self.start_time(), u64::from(self.script.seed) << 32);
+        transaction.start_trace(self.start_time(), u64::from(self.case_file.seed) << 32);
     }
 
     /// `output` is the tool's own, before the host adds its notes.
@@ -101,20 +105,21 @@ impl Recording {
         wasi.wall_clock(own())
             .secure_random(own())
             .insecure_random(own())
-            .insecure_random_seed(self.script.seed.into());
+            .insecure_random_seed(self.case_file.seed.into());
     }
 
     /// Makes a call use this recording, and the task and session of its case.
     pub(super) fn attach(self: &Arc<Self>, options: &mut CallOptions) {
-        options.task = self.script.task.as_deref().map(Into::into);
-        options.session.clone_from(&self.script.session);
+        options.task = self.case_file.task.as_deref().map(Into::into);
+        options.session.clone_from(&self.case_file.session);
         options.recording = Some(Arc::clone(self));
     }
 }
 
 impl HttpRecorder for Recording {
     fn answer(&self, request: &Request<Bytes>) -> Result<RecordedAnswer, String> {
-        let (mut log, url) = (self.log.lock(), url_of(request));
+        let mut log = self.log.lock();
+        let url = url_of(request);
         let is_for_url = |exchange: &Exchange| {
             exchange
                 .method
@@ -144,10 +149,10 @@ impl HttpRecorder for Recording {
         match log.exchanges.remove(at) {
             Exchange { status: None, response: None, error: Some(why), .. } => Err(why),
             Exchange { status, headers, response, error, .. } => {
-                let builder = Response::builder().status(status.unwrap_or(200));
-                let builder = headers
-                    .iter()
-                    .fold(builder, |builder, (name, value)| builder.header(name, value));
+                let mut builder = Response::builder().status(status.unwrap_or(200));
+                for (name, value) in &headers {
+                    builder = builder.header(name, value);
+                }
                 let response = builder.body(response.unwrap_or_default().0.into());
                 Ok((
                     response.map_err(|error| {
@@ -196,7 +201,7 @@ impl ExchangeRecorder for OpenExchange {
         for name in headers.keys().filter(|name| !UNRECORDED.contains(&name.as_str())) {
             let values =
                 headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-            exchange.headers.insert(name.to_string(), Vec::from_iter(values).join(", "));
+            exchange.headers.insert(name.to_string(), values.collect::<Vec<_>>().join(", "));
         }
     }
 
@@ -215,7 +220,8 @@ impl ExchangeRecorder for OpenExchange {
 
 struct FakeClockAndRng(Arc<Recording>);
 
-/// A microsecond a reading: too little to show in a result, and enough to end a loop that waits.
+/// Each reading moves the clock on by a microsecond. That is too little to show in a result, and
+/// enough to end a loop that waits.
 impl HostWallClock for FakeClockAndRng {
     fn resolution(&self) -> Duration {
         Duration::from_micros(1)

@@ -8,7 +8,7 @@ use super::{Body, CaseFile, Files, Stores};
 use crate::net::Mask;
 
 /// Words that mark the name of a header, variable, argument or parameter as a secret's.
-const TELLING: [&str; 12] = [
+const SECRET_WORDS: [&str; 12] = [
     "apikey",
     "accesskey",
     "authkey",
@@ -24,16 +24,17 @@ const TELLING: [&str; 12] = [
 ];
 
 /// Endings of names that are only about a secret, or are a cursor's.
-const HARMLESS: [&str; 7] =
+const HARMLESS_ENDINGS: [&str; 7] =
     ["type", "url", "uri", "endpoint", "pagetoken", "nexttoken", "continuationtoken"];
 
 fn looks_secret(name: &str) -> bool {
     let name = name.to_lowercase().replace(['-', '_'], "");
-    TELLING.iter().any(|word| name.contains(word))
-        && !HARMLESS.iter().any(|end| name.ends_with(end))
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+        && !HARMLESS_ENDINGS.iter().any(|end| name.ends_with(end))
 }
 
-fn bare(value: &str) -> String {
+/// A credential without the scheme that precedes it in a header.
+fn without_scheme(value: &str) -> String {
     let schemes = ["Bearer ", "Basic ", "token "];
     schemes.iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value).into()
 }
@@ -42,18 +43,22 @@ fn bare(value: &str) -> String {
 pub(super) fn among<'a>(
     pairs: impl Iterator<Item = (&'a str, &'a str)>,
 ) -> impl Iterator<Item = String> {
-    pairs.filter(|(name, _)| looks_secret(name)).map(|(_, value)| bare(value))
+    pairs.filter(|(name, _)| looks_secret(name)).map(|(_, value)| without_scheme(value))
 }
 
 fn in_json(value: &Value, is_secret: bool, found: &mut Vec<String>) {
     match value {
         Value::Object(fields) => {
-            fields
-                .iter()
-                .for_each(|(name, value)| in_json(value, is_secret || looks_secret(name), found));
+            for (name, value) in fields {
+                in_json(value, is_secret || looks_secret(name), found);
+            }
         }
-        Value::Array(items) => items.iter().for_each(|value| in_json(value, is_secret, found)),
-        Value::String(text) if is_secret => found.push(bare(text)),
+        Value::Array(items) => {
+            for item in items {
+                in_json(item, is_secret, found);
+            }
+        }
+        Value::String(text) if is_secret => found.push(without_scheme(text)),
         Value::String(text) => in_url(text, found),
         _ => {}
     }
@@ -75,7 +80,7 @@ fn in_text(bytes: &[u8], found: &mut Vec<String>) {
     let pairs = text.lines().flat_map(|line| url::form_urlencoded::parse(line.as_bytes()));
     let secrets = pairs
         .filter(|(name, _)| name.chars().all(crate::names::is_name_char) && looks_secret(name));
-    found.extend(secrets.map(|(_, value)| bare(value.trim_matches(['"', '\'']))));
+    found.extend(secrets.map(|(_, value)| without_scheme(value.trim_matches(['"', '\'']))));
 }
 
 /// The content of each file and each entry.
@@ -90,9 +95,8 @@ fn contents<'a>(files: &'a Files, stores: &'a Stores) -> impl Iterator<Item = &'
 
 impl CaseFile {
     pub(super) fn redact(&mut self, known: impl Iterator<Item = String>) {
-        let mut secrets = Vec::from_iter(
-            known.chain(among(self.env.iter().map(|(name, value)| (&**name, &**value)))),
-        );
+        let mut secrets: Vec<_> =
+            known.chain(among(self.env.iter().map(|(name, value)| (&**name, &**value)))).collect();
         let bodies =
             self.http.iter().flat_map(|exchange| exchange.request.iter().chain(&exchange.response));
         let texts = self

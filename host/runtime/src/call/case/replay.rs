@@ -21,16 +21,16 @@ pub struct Replayed {
 }
 
 /// Runs a case with the plugins of `services`, in a state that lives in memory.
-pub(crate) async fn replay(services: &Services, Case(script): &Case) -> Result<Replayed> {
+pub(crate) async fn replay(services: &Services, Case(case_file): &Case) -> Result<Replayed> {
     let services = in_memory(services)?;
     let principal = Principal::default();
-    let recording = Recording::new(script.clone(), true);
+    let recording = Recording::new(case_file.clone(), true);
     let sandbox =
         services.state.create(&principal.tenant, SandboxSpec::default(), IfExists::Fail).await?;
-    let seeded = seed_sandbox(&sandbox, script, recording.start_time()).await;
+    let seeded = seed_sandbox(&sandbox, case_file, recording.start_time()).await;
     seeded.map_err(|error| error.about("the case can't be set up"))?;
 
-    let mut call = Call::from_json(&script.tool, script.arguments.as_deref().unwrap_or("{}"));
+    let mut call = Call::from_json(&case_file.tool, case_file.arguments.as_deref().unwrap_or("{}"));
     recording.attach(&mut call.options);
     let result = call_tool(&services, &principal, &sandbox, call).await;
     let log = std::mem::take(&mut *recording.log.lock());
@@ -44,8 +44,8 @@ pub(crate) async fn replay(services: &Services, Case(script): &Case) -> Result<R
         let request = format!("{} {}", unused.method.as_deref().unwrap_or("GET"), unused.url);
         differences.push(Difference::new("a request", request, "none"));
     }
-    differences.extend(script.expect.compare(&actual, result.as_ref().err()));
-    Ok(Replayed { differences, updated: Case(CaseFile { expect: actual, ..script.clone() }) })
+    differences.extend(case_file.expect.compare(&actual, result.as_ref().err()));
+    Ok(Replayed { differences, updated: Case(CaseFile { expect: actual, ..case_file.clone() }) })
 }
 
 /// The same plugins and limits over an empty state, and with no backends.
@@ -66,12 +66,12 @@ fn in_memory(real: &Services) -> Result<Arc<Services>> {
     }))
 }
 
-async fn seed_sandbox(sandbox: &Sandbox, script: &CaseFile, now: u64) -> Result<()> {
+async fn seed_sandbox(sandbox: &Sandbox, case_file: &CaseFile, now: u64) -> Result<()> {
     let deleted = |name| {
         Error::new(ErrorKind::Invalid, format!("`{name}` can be `deleted` only under [expect]"))
     };
     let mut transaction = sandbox.begin_write(Arc::default()).await?;
-    for (path, file) in &script.files {
+    for (path, file) in &case_file.files {
         let fs = &mut transaction.fs;
         match file.0.clone().ok_or_else(|| deleted(path))? {
             Item::Directory => fs.mkdir(path, true).await?,
@@ -86,9 +86,10 @@ async fn seed_sandbox(sandbox: &Sandbox, script: &CaseFile, now: u64) -> Result<
             }
         }
     }
-    for (store, entries) in &script.stores {
+    for (store, entries) in &case_file.stores {
         for (key, stored) in entries {
-            let (own, mut entry) = (stored.0.clone(), StoreEntry::default());
+            let own = stored.0.clone();
+            let mut entry = StoreEntry::default();
             (entry.key, entry.value) = (key.clone(), own.value.ok_or_else(|| deleted(key))?);
             (entry.version, entry.task_id) =
                 (own.version.unwrap_or("1".into()), own.task_id.unwrap_or_default());

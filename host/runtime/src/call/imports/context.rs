@@ -38,7 +38,7 @@ impl Host for Guest {
     fn log(&mut self, level: Level, message: String) -> Result<()> {
         self.context()?;
         self.capture().charge(message.len().saturating_add(LINE_OVERHEAD))?;
-        // Quoted, so that it can't pass for a line of the host's or drive a terminal.
+        // The message is quoted, so that it can't pass for a line of the host's or drive a terminal.
         let plugin = &self.plugin.name;
         match level {
             Level::Debug => tracing::debug!(target: "guest", plugin, "{message:?}"),
@@ -55,12 +55,12 @@ impl Host for Guest {
         total: Option<f64>,
         mut message: Option<String>,
     ) -> Result<()> {
-        if let Some(report) =
-            self.context()?.info.options.on_progress.as_ref().filter(|_| done.is_finite())
+        if let Some(report) = self.context()?.info.options.on_progress.as_ref()
+            && done.is_finite()
         {
-            message.iter_mut().for_each(|message| {
-                message.truncate(message.floor_char_boundary(MAX_PROGRESS_MESSAGE))
-            });
+            if let Some(message) = &mut message {
+                message.truncate(message.floor_char_boundary(MAX_PROGRESS_MESSAGE));
+            }
             report(Progress { done, total: total.filter(|total| total.is_finite()), message });
         }
         Ok(())

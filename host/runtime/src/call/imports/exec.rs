@@ -20,8 +20,8 @@ impl Host for Guest {
     }
 
     async fn run(&mut self, command: Command) -> Result<Result<Output, Error>> {
-        let (context, Command { argv, cwd, env, stdin, timeout_ms }) =
-            (self.context()?.clone(), command);
+        let context = self.context()?.clone();
+        let Command { argv, cwd, env, stdin, timeout_ms } = command;
         let process = Process {
             argv,
             cwd: cwd.unwrap_or_default(),

@@ -42,9 +42,10 @@ async fn exchange(
             "`{url:.200}` is not a URL like https://example.com/path or connection://NAME/path"
         ))
     })?;
-    let builder = http::Request::builder().method(method.as_str()).uri(url.as_str());
-    let builder =
-        headers.into_iter().fold(builder, |builder, (name, value)| builder.header(name, value));
+    let mut builder = http::Request::builder().method(method.as_str()).uri(url.as_str());
+    for (name, value) in headers {
+        builder = builder.header(name, value);
+    }
     let request = builder.body(Full::from(body).map_err(Into::into).boxed_unsync());
     let mut request =
         request.map_err(|error| Failure::Invalid(format!("the request is malformed: {error}")))?;

@@ -167,7 +167,8 @@ impl Backend {
             let text = template.fill(secret_context).await.map_err(Error::config)?.text;
             let (url, host, port) = parse(&text)?;
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-            let (user, password) = (decoded(url.username()), url.password().map(decoded));
+            let user = decoded(url.username());
+            let password = url.password().map(decoded);
             let host = host.to_string().replace(['[', ']'], "");
             config.insert(
                 "server".into(),

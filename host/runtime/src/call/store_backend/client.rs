@@ -1,4 +1,4 @@
-//! The backends as a call's stores reach them. Nothing that one answers is taken on trust.
+//! The backends as a call's stores use them. Every answer of a backend is checked.
 
 use std::sync::Arc;
 
@@ -130,7 +130,8 @@ impl sandbox::Backends for BackendClient {
 
     fn get<'a>(&'a self, scope: Scope<'a>, key: &'a str) -> Answer<'a, Option<StoreEntry>> {
         Box::pin(async move {
-            let (own, wanted) = (self.scope(scope), key.to_owned());
+            let own = self.scope(scope);
+            let wanted = key.to_owned();
             let found = self.run(scope.store, false, |backend, store| {
                 Box::pin(async move { backend.call_get(store, &own, &wanted).await })
             });
@@ -151,8 +152,9 @@ impl sandbox::Backends for BackendClient {
         limit: usize,
     ) -> Answer<'a, (Vec<StoreEntry>, bool)> {
         Box::pin(async move {
-            let (own, start, past) =
-                (self.scope(scope), prefix.to_owned(), after.map(String::from));
+            let own = self.scope(scope);
+            let start = prefix.to_owned();
+            let past = after.map(String::from);
             let page = self.run(scope.store, false, move |backend, store| {
                 Box::pin(async move {
                     backend.call_list(store, &own, &start, past.as_deref(), limit as u32).await
@@ -187,7 +189,8 @@ impl sandbox::Backends for BackendClient {
         batch: Vec<(&'a str, &'a Write)>,
         id: Option<&'a str>,
     ) -> Answer<'a, ()> {
-        let (own, writes) = (self.scope(scope), Vec::from_iter(batch.into_iter().map(write)));
+        let own = self.scope(scope);
+        let writes = batch.into_iter().map(write).collect::<Vec<_>>();
         let id = id.map(String::from);
         Box::pin(self.run(scope.store, true, |backend, store| {
             Box::pin(async move {
@@ -205,15 +208,17 @@ impl sandbox::Backends for BackendClient {
         max_entries: Option<u64>,
         days: Option<u32>,
     ) -> Answer<'a, ()> {
-        let (own, deletes) = (self.scope(scope), max_entries.is_some() || days.is_some());
+        let own = self.scope(scope);
+        let deletes = max_entries.is_some() || days.is_some();
         let prune = self.run(scope.store, deletes, move |backend, store| {
             Box::pin(async move { backend.call_prune(store, &own, max_entries, days).await })
         });
         Box::pin(async move {
-            match deletes {
-                true => prune.await,
-                false => self.backend(scope.store)?.prunes.get_or_try_init(|| prune).await.copied(),
+            if deletes {
+                return prune.await;
             }
+            // Without limits this only asks whether the backend can prune, which need be asked once.
+            self.backend(scope.store)?.prunes.get_or_try_init(|| prune).await.copied()
         })
     }
 }

@@ -12,21 +12,25 @@ use tokio::{
 };
 use toolcell_sandbox::Exceeded;
 
-use crate::{Error, ErrorKind, Result, call::Process, tool::ExecOutput};
+use crate::{Error, Result, call::Process, tool::ExecOutput};
 
-/// A line tells what it is asked by which of these are set, so none may come from the host.
+/// A line gets its arguments in these variables, so none of them may be inherited from the host.
 const ARGUMENTS: [&str; 7] =
     ["KEY", "VALUE", "TASK_ID", "LIMIT", "OFFSET", "MAX_ENTRIES", "TTL_DAYS"];
 
-/// How long the output of a line that has ended may take. What it has left running may hold that open.
+/// How long to wait for more output after a line has ended. A process that the line has left
+/// running may keep the pipes open.
 const LINGER: Duration = Duration::from_millis(500);
 
-/// Ends a line that is given up on, with all that it has started.
+/// When dropped, kills the process group of a line that has not ended.
 struct Group(Option<Pid>);
 
 impl Drop for Group {
     fn drop(&mut self) {
-        let _already_gone = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
+        if let Some(leader) = self.0 {
+            // This fails only if the group has ended already.
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
     }
 }
 
@@ -48,8 +52,9 @@ pub(crate) async fn run_natively(
         .spawn()
         .map_err(failed)?;
     let mut group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
-    let (pipes, mut stdout, mut stderr) =
-        ((child.stdout.take(), child.stderr.take()), Vec::new(), Vec::new());
+    let pipes = (child.stdout.take(), child.stderr.take());
+    let mut stdout = Vec::new();
+    let mut stderr = Vec::new();
     let status = {
         let mut reading = pin!(async {
             tokio::try_join!(read(pipes.0, &mut stdout, limit), read(pipes.1, &mut stderr, limit))
@@ -73,12 +78,12 @@ async fn read(
     if let Some(stream) = stream {
         stream.take(limit.saturating_add(1)).read_to_end(bytes).await.map_err(failed)?;
     }
-    match bytes.len() as u64 > limit {
-        true => Err(Error::limit(Exceeded::bytes("what a line printed", limit, "limits.result"))),
-        false => Ok(()),
+    if bytes.len() as u64 > limit {
+        return Err(Error::limit(Exceeded::bytes("what a line printed", limit, "limits.result")));
     }
+    Ok(())
 }
 
 fn failed(error: io::Error) -> Error {
-    Error::new(ErrorKind::Invalid, format!("the host's shell did not run it: {error}"))
+    Error::invalid(format!("the host's shell did not run it: {error}")).with_source(error)
 }

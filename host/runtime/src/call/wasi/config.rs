@@ -28,7 +28,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> Result<()> {
             Ok((Ok::<_, Unavailable>(values(store.data()).remove(&key)),))
         })?;
         instance.func_wrap("get-all", |store, (): ()| {
-            Ok((Ok::<_, Unavailable>(Vec::from_iter(values(store.data()))),))
+            Ok((Ok::<_, Unavailable>(values(store.data()).into_iter().collect::<Vec<_>>()),))
         })?;
     }
     Ok(())

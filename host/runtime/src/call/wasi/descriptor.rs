@@ -105,7 +105,8 @@ async fn starts_at_root(guest: &mut Guest, cwd: &str, path: &str) -> Result<bool
     if guest.wasi.knows_cwd {
         return Ok(true);
     }
-    let (absolute, first) = (format!("/{path}"), path.split('/').next().unwrap_or_default());
+    let absolute = format!("/{path}");
+    let first = path.split('/').next().unwrap_or_default();
     let mut fs = guest.files(Read)?;
     let may_be = ["workspace", "tmp", "skills", "packages"].contains(&first)
         || fs.dealias(&absolute).is_some();
@@ -118,7 +119,8 @@ async fn starts_at_root(guest: &mut Guest, cwd: &str, path: &str) -> Result<bool
 
 /// Renames, and takes along the descriptors at and beneath `from`.
 pub(super) async fn rename(guest: &mut Guest, from: &str, to: &str) -> Result<(), Fault> {
-    let (source, target) = (name_of(guest, from).await?, name_of(guest, to).await?);
+    let source = name_of(guest, from).await?;
+    let target = name_of(guest, to).await?;
     let replaced = if source == target { None } else { copy_if_open(guest, &target).await? };
     let moved = guest.files(Write)?.mv(from, to).await;
     if moved.is_ok() {

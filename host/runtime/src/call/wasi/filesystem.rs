@@ -70,8 +70,8 @@ fn stream(
     flag: DescriptorFlags,
     offset: Option<u64>,
 ) -> FsResult<Box<FileStream>> {
-    let (open, transaction) =
-        (opened(guest, fd)?, guest.context().map_err(errno)?.transaction.clone());
+    let open = opened(guest, fd)?;
+    let transaction = guest.context().map_err(errno)?.transaction.clone();
     let opening = open.for_use(flag)?;
     let backlog = Arc::clone(guest.wasi.backlog.get_or_insert_default());
     let deferred = Deferred::Nothing;
@@ -165,16 +165,18 @@ impl HostDescriptor for Guest {
     }
 
     async fn read(&mut self, fd: Fd, len: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
-        let (open, len) = (opened(self, &fd)?, len.min(STEP as u64));
-        let (opening, mut fs) =
-            (open.for_use(DescriptorFlags::READ)?, self.files(Read).map_err(errno)?);
+        let open = opened(self, &fd)?;
+        let len = len.min(STEP as u64);
+        let opening = open.for_use(DescriptorFlags::READ)?;
+        let mut fs = self.files(Read).map_err(errno)?;
         let bytes = fs.read_opened(opening, &open.path(), offset, len).await.map_err(errno)?;
         let at_end = bytes.is_empty() && len > 0;
         Ok((bytes, at_end))
     }
 
     async fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
-        let (open, len) = (opened(self, &fd)?, bytes.len() as u64);
+        let open = opened(self, &fd)?;
+        let len = bytes.len() as u64;
         open.for_use(DescriptorFlags::WRITE)?;
         let mut fs = self.files(Write).map_err(errno)?;
         fs.write_at(&open.path(), Some(offset), bytes.into()).await.map(|()| len).map_err(errno)
@@ -188,7 +190,8 @@ impl HostDescriptor for Guest {
 
     async fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
         let open = opened(self, &fd)?;
-        let (path, mut fs) = (open.path(), self.files(Read).map_err(errno)?);
+        let path = open.path();
+        let mut fs = self.files(Read).map_err(errno)?;
         let meta = match open.opening {
             Some(opening) => fs.stat_opened(opening, &path).await,
             None => fs.stat(&path).await,
@@ -295,7 +298,8 @@ impl HostDescriptor for Guest {
     }
 
     async fn rename_at(&mut self, dir: Fd, from: String, to_dir: Fd, to: String) -> FsResult<()> {
-        let (from, to) = (path_at(self, &dir, &from).await?, path_at(self, &to_dir, &to).await?);
+        let from = path_at(self, &dir, &from).await?;
+        let to = path_at(self, &to_dir, &to).await?;
         rename(self, &from, &to).await.map_err(errno)
     }
 

@@ -52,7 +52,8 @@ impl WasiHttpHooks for Hooks {
         options: Option<RequestOptions>,
         _: Pending<()>,
     ) -> Pending<(Response<WasiBody>, Pending<()>)> {
-        let (egress, capture) = (self.egress.clone(), self.capture.clone());
+        let egress = self.egress.clone();
+        let capture = self.capture.clone();
         // The one case of `error-code` that can say why. Not every guest passes that on.
         let explained = move |why: Failure| {
             let why = why.to_string();

@@ -29,7 +29,8 @@ use crate::{net::Egress, policy::parse_host};
 
 pub(super) fn allow(wasi: &mut WasiCtxBuilder, egress: Arc<Egress>, capture: Capture) {
     wasi.allow_tcp(true).socket_addr_check(move |address, purpose| {
-        let (egress, capture) = (Arc::clone(&egress), capture.clone());
+        let egress = Arc::clone(&egress);
+        let capture = capture.clone();
         Box::pin(async move {
             admit(&egress, address, purpose).await.map_err(|why| capture.refused(why)).is_ok()
         })

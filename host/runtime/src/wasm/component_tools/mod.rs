@@ -21,19 +21,21 @@ use crate::{
     tool::{Content, Export, ToolFailure, ToolSpec},
 };
 
-/// A component's tools, and why each function that is none is not.
+/// Returns a component's tools, and a reason for each function that can't be one.
 pub(crate) fn describe(
     component: &Component,
     wasm: &[u8],
     imports: &[String],
 ) -> (Vec<ToolSpec>, Vec<String>) {
-    let (docs, requests) = (Docs::read(wasm), requests(imports));
+    let docs = Docs::read(wasm);
+    let requests = requests(imports);
     let read_only = requests.files == Access::None
         && !requests.has_network()
         && requests.stores.is_empty()
         && requests.tools.is_empty()
         && requests.commands.is_empty();
-    let (mut tools, mut skipped) = (Vec::new(), Vec::new());
+    let mut tools = Vec::new();
+    let mut skipped = Vec::new();
     for (export, function) in functions(component) {
         let name = export.name(export.interface.as_deref());
         match schema::of_function(&function) {
@@ -59,7 +61,7 @@ fn requests(imports: &[String]) -> Rights {
     let has = |prefixes: &[&str]| {
         imports.iter().any(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
     };
-    let all_if = |prefixes| Vec::from_iter(has(prefixes).then(|| "*".to_owned()));
+    let all_if = |prefixes| if has(prefixes) { vec!["*".to_owned()] } else { Vec::new() };
     const HTTP: &[&str] = &["wasi:http/outgoing-handler", "toolcell:plugin/http"];
     Rights {
         files: if has(&["wasi:filesystem/", "toolcell:plugin/fs"]) {
@@ -67,9 +69,11 @@ fn requests(imports: &[String]) -> Rights {
         } else {
             Access::None
         },
-        hosts: Vec::from_iter(
-            (has(HTTP) || has(&["wasi:sockets/tcp"])).then_some(HostPattern::ANY),
-        ),
+        hosts: if has(HTTP) || has(&["wasi:sockets/tcp"]) {
+            vec![HostPattern::ANY]
+        } else {
+            Vec::new()
+        },
         connections: all_if(HTTP),
         stores: all_if(&["toolcell:plugin/store"]),
         tools: all_if(&["toolcell:plugin/tools"]),
@@ -79,7 +83,8 @@ fn requests(imports: &[String]) -> Rights {
 }
 
 fn functions(component: &Component) -> Vec<(Export, ComponentFunc)> {
-    let (engine, mut found) = (component.engine(), Vec::new());
+    let engine = component.engine();
+    let mut found = Vec::new();
     let mut add = |interface: Option<&str>, name: &str, item| {
         if let ComponentItem::ComponentFunc(function) = item {
             found.push((
@@ -95,9 +100,9 @@ fn functions(component: &Component) -> Vec<(Export, ComponentFunc)> {
                 || name.starts_with("toolcell:")
                 || name == "exports" => {}
             ComponentItem::ComponentInstance(interface) => {
-                interface
-                    .exports(engine)
-                    .for_each(|(function, export)| add(Some(name), function, export.ty));
+                for (function, export) in interface.exports(engine) {
+                    add(Some(name), function, export.ty);
+                }
             }
             item => add(None, name, item),
         }
@@ -105,7 +110,7 @@ fn functions(component: &Component) -> Vec<(Export, ComponentFunc)> {
     found
 }
 
-/// As `handler.call` would answer.
+/// Calls the function, and answers as `handler.call` would.
 pub(crate) async fn call<T: Send>(
     export: &Export,
     store: &mut Store<T>,
@@ -122,7 +127,7 @@ pub(crate) async fn call<T: Send>(
         .ok_or_else(|| wasmtime::format_err!("it does not export `{}`", export.function))?;
     let signature = function.ty(&*store);
     let parameters = match values::fields(serde_json::from_str(arguments)?, signature.params()) {
-        Ok(fields) => Vec::from_iter(fields.into_iter().map(|(_, value)| value)),
+        Ok(fields) => fields.into_iter().map(|(_, value)| value).collect::<Vec<_>>(),
         Err(why) => return Ok(Err(ToolFailure::InvalidArguments(why))),
     };
     let mut results = vec![Val::Bool(false); signature.results().len()];

@@ -13,7 +13,8 @@ pub(super) fn of_function(function: &ComponentFunc) -> Schema {
 }
 
 fn object<'a>(fields: impl Iterator<Item = (&'a str, Type)>) -> Schema {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
+    let mut properties = Map::new();
+    let mut required = Vec::new();
     for (name, ty) in fields {
         properties.insert(name.into(), of(&ty)?);
         required.extend((!matches!(ty, Type::Option(_))).then_some(name));
@@ -48,9 +49,9 @@ fn of(ty: &Type) -> Schema {
             let items = tuple.types().map(|ty| of(&ty)).collect::<Result<Vec<_>, _>>()?;
             json!({ "type": "array", "minItems": items.len(), "maxItems": items.len(), "prefixItems": items })
         }
-        Type::Enum(names) => json!({ "type": "string", "enum": Vec::from_iter(names.names()) }),
+        Type::Enum(names) => json!({ "type": "string", "enum": names.names().collect::<Vec<_>>() }),
         Type::Flags(names) => {
-            json!({ "type": "array", "items": { "type": "string", "enum": Vec::from_iter(names.names()) } })
+            json!({ "type": "array", "items": { "type": "string", "enum": names.names().collect::<Vec<_>>() } })
         }
         Type::Option(option) => json!({ "anyOf": [of(&option.ty())?, { "type": "null" }] }),
         Type::Variant(variant) => {
