@@ -8,6 +8,6 @@ async fn main() -> Result<(), toolcell::Error> {
     let host = Host::builder().in_memory().build().await?;
     let sandbox = host.sandbox().mount(".", MountMode::ReadOnly).open().await?;
     let call = Call::new("grep", json!({ "pattern": "fn main", "glob": "*.rs" }));
-    print!("{}", host.call(&sandbox, call).await?.text());
+    print!("{}", sandbox.call(call).await?.text());
     Ok(())
 }
