@@ -8,7 +8,6 @@ use toolcell_sandbox::Sandbox;
 use crate::{
     Error, Result,
     call::{Caller, Principal, Services},
-    host::Tenant,
     policy::{Access, Permission},
 };
 

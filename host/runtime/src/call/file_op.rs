@@ -9,7 +9,6 @@ use super::pipeline::{self, Begun, Note, Plan, Request, Work};
 use crate::{
     Result,
     call::{Action, CallInfo, CallOptions, Principal, Services, SharedTransaction},
-    tool::Output,
 };
 
 /// Describes a file operation.

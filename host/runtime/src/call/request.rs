@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 use super::case::Recording;
 use crate::{
     call::{Interceptor, ToolSource},
+    names::new_id,
     plugin::Tool,
     policy::Member,
     tool::Arguments,

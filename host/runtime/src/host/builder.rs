@@ -23,7 +23,6 @@ use crate::{
         Plugins, Registry, SHELL, Skills, Tools, Tree, pull_pinned, python,
     },
     policy::{SecretCallback, SecretRequest},
-    tool::Output,
     wasm::{Cache, Compilation, Engine, OnCompile},
 };
 

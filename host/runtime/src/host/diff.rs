@@ -1,9 +1,8 @@
 //! The changes between two states of a sandbox.
 
-use futures_util::{Stream, stream};
+use futures_util::{Stream, future::BoxFuture, stream};
 use toolcell_sandbox::{self as sandbox, FileDiff};
 
-use super::boxed;
 use crate::Result;
 
 /// The changes between two states of a workspace. `/tmp` is left out.
@@ -15,8 +14,8 @@ pub struct Diff(pub(super) sandbox::Diff);
 impl Diff {
     /// The next change, in path order. Together their patches are one that `git apply` takes.
     #[expect(clippy::should_implement_trait, reason = "it returns a future")]
-    pub fn next(&mut self) -> impl Future<Output = Result<Option<FileDiff>>> + Send {
-        boxed(async move { Ok(self.0.next().await?) })
+    pub fn next(&mut self) -> BoxFuture<'_, Result<Option<FileDiff>>> {
+        Box::pin(async move { Ok(self.0.next().await?) })
     }
 
     /// The changes that are left, as a stream.

@@ -7,12 +7,10 @@ use futures_util::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use toolcell_sandbox::{DirEntry, Metadata, Purpose, Used};
 
-use super::boxed;
 use crate::{
     Error, Result,
     call::{FileOp, SharedTransaction, bytes_in, bytes_out, run_file_op},
     host::{Reader, Sandbox},
-    tool::Output,
 };
 
 /// How much of a stream is written at a time.
@@ -48,7 +46,7 @@ impl<'a> Files<'a> {
     }
 
     /// Reads a whole file, or a spill by its ref. For a large one, use [`open`](Self::open).
-    pub fn read(self, path: &'a str) -> impl Future<Output = Result<Vec<u8>>> + Send {
+    pub fn read(self, path: &'a str) -> BoxFuture<'a, Result<Vec<u8>>> {
         self.run(reading("read", path, Purpose::Show), move |transaction| async move {
             let range = transaction.borrow()?.fs.read(path, 0, u64::MAX, u64::MAX).await?;
             let bytes = range.map(|range| range.bytes).unwrap_or_default();
@@ -59,7 +57,7 @@ impl<'a> Files<'a> {
 
     /// Opens a file to read it in parts. Later changes to the sandbox don't show in them, but those
     /// of the user to a file of the mounted directory do.
-    pub fn open(self, path: &'a str) -> impl Future<Output = Result<Reader>> + Send {
+    pub fn open(self, path: &'a str) -> BoxFuture<'a, Result<Reader>> {
         self.run(reading("open", path, Purpose::Show), move |transaction| async move {
             let range = transaction.borrow()?.fs.read(path, 0, 0, 0).await?;
             let size = range.map_or(0, |range| range.size);
@@ -68,21 +66,21 @@ impl<'a> Files<'a> {
     }
 
     /// Lists a directory.
-    pub fn list(self, dir: &'a str) -> impl Future<Output = Result<Vec<DirEntry>>> + Send {
+    pub fn list(self, dir: &'a str) -> BoxFuture<'a, Result<Vec<DirEntry>>> {
         self.run(reading("list", dir, Purpose::Inspect), move |transaction| async move {
             Ok((transaction.borrow()?.fs.readdir(dir).await?, Used::default()))
         })
     }
 
     /// Describes what a path leads to, following symlinks.
-    pub fn stat(self, path: &'a str) -> impl Future<Output = Result<Metadata>> + Send {
+    pub fn stat(self, path: &'a str) -> BoxFuture<'a, Result<Metadata>> {
         self.run(reading("stat", path, Purpose::Inspect), move |transaction| async move {
             Ok((transaction.borrow()?.fs.stat(path).await?, Used::default()))
         })
     }
 
     /// Whether a path leads to anything.
-    pub fn exists(self, path: &'a str) -> impl Future<Output = Result<bool>> + Send {
+    pub fn exists(self, path: &'a str) -> BoxFuture<'a, Result<bool>> {
         self.run(reading("exists", path, Purpose::Inspect), move |transaction| async move {
             Ok((transaction.borrow()?.fs.exists(path).await?, Used::default()))
         })
@@ -105,31 +103,31 @@ impl<'a> Files<'a> {
     }
 
     /// Makes a directory and those above it. It is no error if it exists.
-    pub fn create_dir(self, path: &'a str) -> impl Future<Output = Result<()>> + Send {
+    pub fn create_dir(self, path: &'a str) -> BoxFuture<'a, Result<()>> {
         self.run(writing("mkdir", path, Purpose::Work), move |transaction| async move {
             Ok((transaction.borrow()?.fs.mkdir(path, true).await?, Used::default()))
         })
     }
 
     /// Removes a file, a symlink or an empty directory.
-    pub fn remove(self, path: &'a str) -> impl Future<Output = Result<()>> + Send {
+    pub fn remove(self, path: &'a str) -> BoxFuture<'a, Result<()>> {
         self.remove_path(path, false)
     }
 
     /// Removes a path with all that is beneath it.
-    pub fn remove_all(self, path: &'a str) -> impl Future<Output = Result<()>> + Send {
+    pub fn remove_all(self, path: &'a str) -> BoxFuture<'a, Result<()>> {
         self.remove_path(path, true)
     }
 
     /// Gives a file or a directory another path. A file that is at `to` is replaced.
-    pub fn rename(self, from: &'a str, to: &'a str) -> impl Future<Output = Result<()>> + Send {
+    pub fn rename(self, from: &'a str, to: &'a str) -> BoxFuture<'a, Result<()>> {
         self.run(writing("rename", from, Purpose::Work), move |transaction| async move {
             Ok((transaction.borrow()?.fs.mv(from, to).await?, Used::default()))
         })
     }
 
     /// Copies a file, or a directory with all that is beneath it.
-    pub fn copy(self, from: &'a str, to: &'a str) -> impl Future<Output = Result<()>> + Send {
+    pub fn copy(self, from: &'a str, to: &'a str) -> BoxFuture<'a, Result<()>> {
         self.run(writing("copy", from, Purpose::Work), move |transaction| async move {
             Ok((transaction.borrow()?.fs.cp(from, to, true).await?, Used::default()))
         })
@@ -187,7 +185,7 @@ impl<'a> Files<'a> {
         F: Future<Output = Result<(T, Used)>> + Send + 'a,
     {
         let Sandbox { host, inner } = self.sandbox;
-        boxed(run_file_op(&host.services, &host.principal, inner, op, body))
+        Box::pin(run_file_op(&host.services, &host.principal, inner, op, body))
     }
 }
 

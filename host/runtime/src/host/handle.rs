@@ -10,7 +10,7 @@ use std::{
 use futures_util::future::BoxFuture;
 use toolcell_sandbox::{Tenant, Tidied, Used};
 
-use super::{boxed, diagnosis, package, sandbox};
+use super::{diagnosis, package, sandbox};
 use crate::{
     Error, ErrorKind, Result,
     call::{
@@ -73,8 +73,8 @@ impl Host {
     ///
     /// # Errors
     /// [`Denied`](ErrorKind::Denied) if the tenant is being removed.
-    pub fn admit(&self) -> impl Future<Output = Result<Self>> + Send {
-        boxed(async move {
+    pub fn admit(&self) -> BoxFuture<'_, Result<Self>> {
+        Box::pin(async move {
             let caller = Caller::fetch(&self.services, &self.principal).await?;
             Ok(self.acting_as(self.principal.admitted(caller.policy)))
         })
@@ -126,8 +126,8 @@ impl Host {
     ///
     /// # Errors
     /// [`Denied`](ErrorKind::Denied), saying whether the tenant or the member lacks the right.
-    pub fn authorize(&self, action: Action<'_>) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move { self.authorized(Some(action), Target::Tenant).await.map(|_| ()) })
+    pub fn authorize<'a>(&'a self, action: Action<'a>) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move { self.authorized(Some(action), Target::Tenant).await.map(|_| ()) })
     }
 
     /// Adds to the tenant's usage what has passed outside this crate, such as a model's tokens.
@@ -207,12 +207,8 @@ impl Host {
     ///
     /// # Errors
     /// Also those of [`check_owns`](Self::check_owns).
-    pub fn call(
-        &self,
-        sandbox: &Sandbox,
-        call: Call,
-    ) -> impl Future<Output = Result<Output>> + Send {
-        boxed(async move {
+    pub fn call<'a>(&'a self, sandbox: &'a Sandbox, call: Call) -> BoxFuture<'a, Result<Output>> {
+        Box::pin(async move {
             call_tool(&self.services, self.principal_in(sandbox)?, &sandbox.inner, call).await
         })
     }
@@ -223,8 +219,8 @@ impl Host {
     /// stands almost still and its randomness follows from the case's 32-bit seed: don't record a
     /// call that makes keys. There is no case if the tool did not run, or used more than 16 MiB of
     /// files or of HTTP bodies. A case has the plugin's config, so a narrowed handle can't record.
-    pub fn record(&self, sandbox: &Sandbox, call: Call) -> impl Future<Output = Recorded> + Send {
-        boxed(async move {
+    pub fn record<'a>(&'a self, sandbox: &'a Sandbox, call: Call) -> BoxFuture<'a, Recorded> {
+        Box::pin(async move {
             let principal = self.principal_in(sandbox);
             match principal.and_then(|own| require_operator(own, "record a call").map(|()| own)) {
                 Ok(principal) => {
@@ -237,8 +233,8 @@ impl Host {
 
     /// Runs a case with this host's plugins, in a sandbox and stores that live in memory, and with
     /// no network. The tool gets whatever it requests.
-    pub fn replay(&self, case: &Case) -> impl Future<Output = Result<Replayed>> + Send {
-        boxed(async move {
+    pub fn replay<'a>(&'a self, case: &'a Case) -> BoxFuture<'a, Result<Replayed>> {
+        Box::pin(async move {
             require_operator(&self.principal, "replay a case")?;
             self.tool(case.tool())?;
             case::replay(&self.services, case).await
@@ -246,11 +242,8 @@ impl Host {
     }
 
     /// Does to a result of your own what [`Call::for_model`] does to a call's.
-    pub fn fit_for_model(
-        &self,
-        result: Result<Output>,
-    ) -> impl Future<Output = Result<Output>> + Send {
-        boxed(fit_for_model(&self.services, &self.principal.tenant, result, true))
+    pub fn fit_for_model(&self, result: Result<Output>) -> BoxFuture<'_, Result<Output>> {
+        Box::pin(fit_for_model(&self.services, &self.principal.tenant, result, true))
     }
 }
 
@@ -262,17 +255,17 @@ impl Host {
     }
 
     /// The tenant's sandboxes, in name order.
-    pub fn sandboxes(&self) -> impl Future<Output = Result<Vec<Sandbox>>> + Send {
+    pub fn sandboxes(&self) -> BoxFuture<'_, Result<Vec<Sandbox>>> {
         self.sandboxes_after("", u32::MAX)
     }
 
     /// One page of [`sandboxes`](Self::sandboxes): up to `limit` whose names come after `name`.
-    pub fn sandboxes_after(
-        &self,
-        name: &str,
+    pub fn sandboxes_after<'a>(
+        &'a self,
+        name: &'a str,
         limit: u32,
-    ) -> impl Future<Output = Result<Vec<Sandbox>>> + Send {
-        boxed(sandbox::list(self, name, limit))
+    ) -> BoxFuture<'a, Result<Vec<Sandbox>>> {
+        Box::pin(sandbox::list(self, name, limit))
     }
 
     /// Checks that this handle can use `sandbox`.
@@ -318,8 +311,8 @@ impl Host {
 
     /// Loads every plugin, command and backend, and compiles those that are not in the cache yet,
     /// so that no first call has to. Returns how many there are in all.
-    pub fn warm(&self) -> impl Future<Output = Result<usize>> + Send {
-        boxed(async move {
+    pub fn warm(&self) -> BoxFuture<'_, Result<usize>> {
+        Box::pin(async move {
             let components = self.services.components();
             for plugin in &components {
                 self.services.runner.ready(plugin).await?;
@@ -334,8 +327,8 @@ impl Host {
     /// Calls in flight finish on the old code. A plugin whose new file can't be loaded keeps its
     /// old code, which is logged and among the [`load_errors`](Self::load_errors). The config and
     /// stores' backends are not read again.
-    pub fn reload(&self) -> impl Future<Output = bool> + Send {
-        boxed(self.services.registry.reload(&self.services.runner, &self.services.network))
+    pub fn reload(&self) -> BoxFuture<'_, bool> {
+        Box::pin(self.services.registry.reload(&self.services.runner, &self.services.network))
     }
 
     /// Reads a component from a file, or pulls it from `oci://REGISTRY/REPOSITORY:TAG` (or
@@ -349,16 +342,16 @@ impl Host {
     }
 
     /// The plugins that are installed in the state directory, in name order.
-    pub fn installed(&self) -> impl Future<Output = Result<Vec<Installation>>> + Send {
-        boxed(async move {
+    pub fn installed(&self) -> BoxFuture<'_, Result<Vec<Installation>>> {
+        Box::pin(async move {
             self.installed_plugins()?.entries()?.into_iter().map(Installation::new).collect()
         })
     }
 
     /// Removes an installed plugin, or Python. What it has stored stays.
-    pub fn uninstall(&self, name: &str) -> impl Future<Output = Result<()>> + Send {
+    pub fn uninstall(&self, name: &str) -> BoxFuture<'_, Result<()>> {
         let name = name.to_owned();
-        boxed(async move {
+        Box::pin(async move {
             let installed = self.installed_plugins()?;
             blocking(move || installed.remove(&name)).await
         })
@@ -369,8 +362,8 @@ impl Host {
     /// Returns its file, which [`command`](crate::HostBuilder::command) takes too.
     ///
     /// This runs the machine's `python3`, to fetch componentize-py with pip, and takes a minute.
-    pub fn install_python(&self) -> impl Future<Output = Result<PathBuf>> + Send {
-        boxed(async move {
+    pub fn install_python(&self) -> BoxFuture<'_, Result<PathBuf>> {
+        Box::pin(async move {
             require_operator(&self.principal, "manage plugins")?;
             let Some(state_dir) = self.state_dir() else {
                 let why = "a host in memory has nowhere to install Python";
@@ -399,8 +392,8 @@ impl Host {
     /// the content that nothing needs any more. Calls go on meanwhile.
     ///
     /// The host does this by itself from time to time, and in a cluster a worker does.
-    pub fn tidy(&self) -> impl Future<Output = Result<Tidied>> + Send {
-        boxed(async move {
+    pub fn tidy(&self) -> BoxFuture<'_, Result<Tidied>> {
+        Box::pin(async move {
             require_operator(&self.principal, "tidy the state")?;
             Ok(self.services.state.tidy().await?)
         })
@@ -421,12 +414,12 @@ impl Host {
 
     /// Checks that each store's backend can be reached, and can apply a batch exactly once. Machines
     /// that share their state need that.
-    pub fn check_stores(&self) -> impl Future<Output = Result<()>> + Send {
-        boxed(diagnosis::check_stores(self))
+    pub fn check_stores(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(diagnosis::check_stores(self))
     }
 
     fn backup_to(&self, dir: PathBuf) -> BoxFuture<'_, Result<()>> {
-        boxed(async move {
+        Box::pin(async move {
             require_operator(&self.principal, "back up the state")?;
             Ok(self.services.state.backup(dir).await?)
         })

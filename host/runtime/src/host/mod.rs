@@ -1,6 +1,6 @@
 //! The public handles. Each method authorizes, and then hands over to the parts beneath.
 //!
-//! Public async methods return a future that is boxed inside a function without type parameters.
+//! Public async methods return a `BoxFuture`, or are a thin shell around a function that does.
 //! An `async fn` would be compiled again, with all that it awaits, in every crate that calls it.
 
 mod builder;
@@ -21,8 +21,6 @@ mod store;
 mod store_check;
 mod tenant;
 mod tenants;
-
-use futures_util::future::BoxFuture;
 
 pub(crate) use self::handle::HostConfig;
 pub use self::{
@@ -45,7 +43,3 @@ pub use self::{
     tenant::{Tenant, TenantInfo},
     tenants::{Tenants, Token},
 };
-
-fn boxed<'a, T>(future: impl Future<Output = T> + Send + 'a) -> BoxFuture<'a, T> {
-    Box::pin(future)
-}

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, path::Path, sync::Arc};
 
 use futures_util::future::BoxFuture;
 
-use super::{boxed, cluster};
+use super::cluster;
 use crate::{
     Error, Result,
     call::require_operator,
@@ -74,7 +74,7 @@ pub(super) fn load<'a>(
             plugin,
         })
     };
-    boxed(async move { load.await.map_err(|error: Error| error.about(source)) })
+    Box::pin(async move { load.await.map_err(|error: Error| error.about(source)) })
 }
 
 /// What its tools ask for by name. A `*` is the operator's to fill in, and a component that

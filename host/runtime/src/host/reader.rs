@@ -2,15 +2,13 @@
 
 use std::{fmt, ops::Range};
 
-use futures_util::{Stream, stream};
+use futures_util::{Stream, future::BoxFuture, stream};
 use toolcell_sandbox::{SpillRef, Spills};
 
-use super::boxed;
 use crate::{
     Result,
     call::{SharedTransaction, bytes_out},
     host::Host,
-    tool::Output,
 };
 
 /// The most bytes in one item of a stream.
@@ -51,12 +49,8 @@ impl Reader {
     }
 
     /// Reads `length` bytes from `offset`, or as many of them as there are.
-    pub fn read(
-        &mut self,
-        offset: u64,
-        length: u64,
-    ) -> impl Future<Output = Result<Vec<u8>>> + Send {
-        boxed(async move {
+    pub fn read(&mut self, offset: u64, length: u64) -> BoxFuture<'_, Result<Vec<u8>>> {
+        Box::pin(async move {
             let range = match &mut self.source {
                 Source::File(transaction, path) => {
                     let mut transaction = transaction.borrow()?;

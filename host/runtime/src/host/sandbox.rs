@@ -5,7 +5,7 @@ use std::{any::Any, fmt, io::Write, path::Path, sync::Arc};
 use futures_util::future::BoxFuture;
 use toolcell_sandbox::{self as sandbox, Applied, Apply, MountMode, Revision};
 
-use super::{boxed, diagnosis};
+use super::diagnosis;
 use crate::{
     Result,
     call::{
@@ -82,8 +82,8 @@ impl Sandbox {
 
     /// Checks that this handle may do `action` here. Every method checks for itself; this is for
     /// refusing early, such as before a large upload has arrived.
-    pub fn authorize(&self, action: Action<'_>) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move { self.authorized(Some(action)).await.map(|_| ()) })
+    pub fn authorize<'a>(&'a self, action: Action<'a>) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move { self.authorized(Some(action)).await.map(|_| ()) })
     }
 
     /// As [`Host::as_member`].
@@ -112,8 +112,8 @@ impl Sandbox {
 
     /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.
     #[doc(alias = "destroy")]
-    pub fn remove(self) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move { Ok(self.for_writing().await?.remove().await?) })
+    pub fn remove(self) -> BoxFuture<'static, Result<()>> {
+        Box::pin(async move { Ok(self.for_writing().await?.remove().await?) })
     }
 
     async fn for_reading(&self) -> Result<&sandbox::Sandbox> {
@@ -145,8 +145,8 @@ impl Sandbox {
     /// [`InvalidArguments`](crate::ErrorKind::InvalidArguments) before the tool runs, and
     /// [`Tool`](crate::ErrorKind::Tool) for a failure that it reports itself. [`ErrorKind`](crate::ErrorKind)
     /// has the ways in which it can be stopped.
-    pub fn call(&self, call: Call) -> impl Future<Output = Result<Output>> + Send {
-        boxed(call_tool(&self.host.services, &self.host.principal, &self.inner, call))
+    pub fn call(&self, call: Call) -> BoxFuture<'_, Result<Output>> {
+        Box::pin(call_tool(&self.host.services, &self.host.principal, &self.inner, call))
     }
 
     /// Runs a command line in the sandboxed shell, as one transaction with the grants of the tool
@@ -166,8 +166,8 @@ impl Sandbox {
     ///
     /// # Errors
     /// The failure that the tool reported, or [`Interrupted`](crate::ErrorKind::Interrupted).
-    pub fn recall(&self, name: &str) -> impl Future<Output = Result<Option<Output>>> + Send {
-        boxed(async move {
+    pub fn recall<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<Output>>> {
+        Box::pin(async move {
             // A name does not say which tool ran, so nobody's right to that can be checked.
             require_operator(&self.host.principal, "recall a named call")?;
             recall(&self.inner, name).await
@@ -175,8 +175,8 @@ impl Sandbox {
     }
 
     /// The [host's tools](Host::tools), with `read_skill` describing this sandbox's skills.
-    pub fn tools(&self) -> impl Future<Output = Result<Vec<Tool>>> + Send {
-        boxed(async move {
+    pub fn tools(&self) -> BoxFuture<'_, Result<Vec<Tool>>> {
+        Box::pin(async move {
             let services = &self.host.services;
             let caller =
                 self.host.authorized(Some(Action::Enter), Target::Sandbox(&self.inner)).await?;
@@ -186,17 +186,14 @@ impl Sandbox {
 
     /// The host's skills, and those that this sandbox has now in the directories that were given to
     /// [`skills`](crate::HostBuilder::skills) as `sandbox:PATH`.
-    pub fn skills(&self) -> impl Future<Output = Result<Skills>> + Send {
-        boxed(async move { self.host.services.skills_in(self.for_reading().await?).await })
+    pub fn skills(&self) -> BoxFuture<'_, Result<Skills>> {
+        Box::pin(async move { self.host.services.skills_in(self.for_reading().await?).await })
     }
 
     /// A skill's files, each as its path from `/skills/NAME` and its size. Those beneath a name
     /// that starts with a dot are left out.
-    pub fn skill_files(
-        &self,
-        name: &str,
-    ) -> impl Future<Output = Result<Vec<(String, u64)>>> + Send {
-        boxed(async move { skills::files_of(self.skills().await?, &self.inner, name).await })
+    pub fn skill_files<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Vec<(String, u64)>>> {
+        Box::pin(async move { skills::files_of(self.skills().await?, &self.inner, name).await })
     }
 
     /// The paths that plugins' policies allow and this sandbox does not show.
@@ -205,7 +202,7 @@ impl Sandbox {
     }
 
     fn run_shell(&self, command: Exec) -> BoxFuture<'_, Result<ExecOutput>> {
-        boxed(exec(&self.host.services, &self.host.principal, &self.inner, command))
+        Box::pin(exec(&self.host.services, &self.host.principal, &self.inner, command))
     }
 }
 
@@ -217,7 +214,7 @@ impl Sandbox {
     }
 
     /// Short for [`Files::read`].
-    pub fn read(&self, path: &str) -> impl Future<Output = Result<Vec<u8>>> + Send {
+    pub fn read<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Vec<u8>>> {
         self.files().read(path)
     }
 
@@ -241,12 +238,8 @@ impl Sandbox {
     /// Up to `limit` revisions, newest first: the newest of all, or those `before` an id.
     ///
     /// A member is not shown their `arguments`, which may hold the values of any store.
-    pub fn log(
-        &self,
-        before: Option<u64>,
-        limit: usize,
-    ) -> impl Future<Output = Result<Vec<Revision>>> + Send {
-        boxed(async move {
+    pub fn log(&self, before: Option<u64>, limit: usize) -> BoxFuture<'_, Result<Vec<Revision>>> {
+        Box::pin(async move {
             let mut log = self.for_reading().await?.log(before, limit).await?;
             if self.host.member().is_some() {
                 for revision in &mut log {
@@ -258,18 +251,18 @@ impl Sandbox {
     }
 
     /// The id of the newest revision.
-    pub fn revision(&self) -> impl Future<Output = Result<u64>> + Send {
-        boxed(async move { Ok(self.for_reading().await?.newest().await?) })
+    pub fn revision(&self) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async move { Ok(self.for_reading().await?.newest().await?) })
     }
 
     /// Pins the newest revision, so that retention spares it, and returns its id.
-    pub fn snapshot(&self) -> impl Future<Output = Result<u64>> + Send {
-        boxed(async move { Ok(self.for_writing().await?.snapshot().await?) })
+    pub fn snapshot(&self) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async move { Ok(self.for_writing().await?.snapshot().await?) })
     }
 
     /// Makes a snapshot an ordinary revision again.
-    pub fn unpin(&self, id: u64) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move { Ok(self.for_writing().await?.unpin(id).await?) })
+    pub fn unpin(&self, id: u64) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move { Ok(self.for_writing().await?.unpin(id).await?) })
     }
 
     /// Brings back the files of any revision, with their modes and times, as a new revision.
@@ -284,14 +277,14 @@ impl Sandbox {
     /// [`Conflict`](crate::ErrorKind::Conflict) if an edit of the user's overlaps the reversal, or if
     /// the history has not kept a removed file. Nothing is done then.
     #[doc(alias = "restore")]
-    pub fn rewind(&self, id: u64) -> impl Future<Output = Result<u64>> + Send {
-        boxed(async move { Ok(self.for_writing().await?.rewind(id, false).await?) })
+    pub fn rewind(&self, id: u64) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async move { Ok(self.for_writing().await?.rewind(id, false).await?) })
     }
 
     /// As [`rewind`](Self::rewind), but it replaces the user's overlapping edits and leaves out the
     /// files that the history has not kept. Undoing it brings the edits back.
-    pub fn force_rewind(&self, id: u64) -> impl Future<Output = Result<u64>> + Send {
-        boxed(async move { Ok(self.for_writing().await?.rewind(id, true).await?) })
+    pub fn force_rewind(&self, id: u64) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async move { Ok(self.for_writing().await?.rewind(id, true).await?) })
     }
 
     /// Makes an independent sandbox with these files, this environment and this project, at a cost
@@ -307,14 +300,14 @@ impl Sandbox {
 
     /// Has `forked_session` know the files of `fork` as `session` knows this sandbox's, so that its
     /// stale writes are merged in the same way. `at` is the revision that `fork` was made from.
-    pub fn copy_reads(
-        &self,
-        session: &str,
-        fork: &Self,
-        forked_session: &str,
+    pub fn copy_reads<'a>(
+        &'a self,
+        session: &'a str,
+        fork: &'a Self,
+        forked_session: &'a str,
         at: Option<u64>,
-    ) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move {
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
             let own = self.for_reading().await?.for_client(&client_of_session(session));
             let fork = fork.for_writing().await?.for_client(&client_of_session(forked_session));
             Ok(own.copy_reads_to(&fork, at).await?)
@@ -322,23 +315,19 @@ impl Sandbox {
     }
 
     /// The number of paths at which it differs from its mounted directory.
-    pub fn held(&self) -> impl Future<Output = Result<u64>> + Send {
-        boxed(async move { Ok(self.for_reading().await?.held().await?) })
+    pub fn held(&self) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async move { Ok(self.for_reading().await?.held().await?) })
     }
 
     /// What [`apply`](Self::apply) would do to the mounted directory as it is now; where changes
     /// conflict, what it would do if forced. Without a mount, every file is an addition.
-    pub fn diff(&self) -> impl Future<Output = Result<Diff>> + Send {
-        boxed(async move { Ok(Diff(self.for_reading().await?.diff().await?)) })
+    pub fn diff(&self) -> BoxFuture<'_, Result<Diff>> {
+        Box::pin(async move { Ok(Diff(self.for_reading().await?.diff().await?)) })
     }
 
     /// What leads from one revision to another, by default the newest.
-    pub fn diff_between(
-        &self,
-        from: u64,
-        to: Option<u64>,
-    ) -> impl Future<Output = Result<Diff>> + Send {
-        boxed(async move { Ok(Diff(self.for_reading().await?.diff_between(from, to).await?)) })
+    pub fn diff_between(&self, from: u64, to: Option<u64>) -> BoxFuture<'_, Result<Diff>> {
+        Box::pin(async move { Ok(Diff(self.for_reading().await?.diff_between(from, to).await?)) })
     }
 
     /// Writes held changes to the mounted directory, each file atomically, as a new revision.
@@ -350,8 +339,8 @@ impl Sandbox {
     /// [`Conflict`](crate::ErrorKind::Conflict), with the [paths](crate::Error::conflicts), if changes
     /// overlap; nothing is written then. It is also a `Conflict` if the user saves a file during the
     /// apply. That file is left as it is, and its change stays held.
-    pub fn apply(&self, how: Apply) -> impl Future<Output = Result<Applied>> + Send {
-        boxed(async move { Ok(self.for_writing().await?.apply(how).await?) })
+    pub fn apply(&self, how: Apply) -> BoxFuture<'_, Result<Applied>> {
+        Box::pin(async move { Ok(self.for_writing().await?.apply(how).await?) })
     }
 
     /// Drops what is held at or beneath some paths. Returns the id to rewind to, to undo that.
@@ -368,17 +357,17 @@ impl Sandbox {
     }
 
     fn fork_from(&self, name: String, id: Option<u64>) -> BoxFuture<'_, Result<Self>> {
-        boxed(async move {
+        Box::pin(async move {
             Ok(Self::new(self.host.clone(), self.for_writing().await?.fork(name, id).await?))
         })
     }
 
     fn discard_paths(&self, paths: Vec<String>) -> BoxFuture<'_, Result<u64>> {
-        boxed(async move { Ok(self.for_writing().await?.discard(&paths).await?) })
+        Box::pin(async move { Ok(self.for_writing().await?.discard(&paths).await?) })
     }
 
     fn export_to(&self, out: Box<dyn AnyWriter>) -> BoxFuture<'_, Result<Box<dyn AnyWriter>>> {
-        boxed(async move { Ok(self.for_reading().await?.export(out).await?) })
+        Box::pin(async move { Ok(self.for_reading().await?.export(out).await?) })
     }
 }
 

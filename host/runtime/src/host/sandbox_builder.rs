@@ -5,12 +5,10 @@ use std::{io::Read, path::PathBuf};
 use futures_util::future::BoxFuture;
 use toolcell_sandbox::{IfExists, Import, Mount, MountMode, SandboxSpec};
 
-use super::boxed;
 use crate::{
     Result,
     call::{Action, Target, bytes_in},
     host::{Host, Sandbox, Store},
-    tool::Output,
 };
 
 /// Describes a sandbox, to make or to find. It comes from [`Host::sandbox`].
@@ -73,8 +71,8 @@ impl SandboxBuilder {
     /// Finds the sandbox that [`open`](Self::open) would, or else the directory's first.
     /// If there is none, the error is
     /// [`NotFound`](crate::ErrorKind::NotFound).
-    pub fn get(self) -> impl Future<Output = Result<Sandbox>> + Send {
-        boxed(async move {
+    pub fn get(self) -> BoxFuture<'static, Result<Sandbox>> {
+        Box::pin(async move {
             let (host, spec) = self.finish()?;
             let found = host.services.state.get_as(&host.principal.tenant, &spec).await?;
             host.authorized(None, Target::Sandbox(&found)).await?;
@@ -100,7 +98,7 @@ impl SandboxBuilder {
     }
 
     fn make(self, if_exists: IfExists) -> BoxFuture<'static, Result<Sandbox>> {
-        boxed(async move {
+        Box::pin(async move {
             let (host, spec) = self.finish()?;
             // Whoever may call a tool needs a sandbox to call it in, so an empty one takes no right.
             let is_empty = spec.files.is_empty() && spec.env.is_empty();
@@ -117,7 +115,7 @@ impl SandboxBuilder {
     }
 
     fn fill(self, from: Import) -> BoxFuture<'static, Result<Sandbox>> {
-        boxed(async move {
+        Box::pin(async move {
             let (host, spec) = self.finish()?;
             host.authorized(Some(Action::WriteFiles), Target::Project(&spec.project())).await?;
             let made = host.services.state.import(&host.principal.tenant, spec, from).await?;
@@ -126,7 +124,7 @@ impl SandboxBuilder {
     }
 
     fn find_store(self, name: String) -> BoxFuture<'static, Result<Store>> {
-        boxed(async move {
+        Box::pin(async move {
             let (host, spec) = self.finish()?;
             let project = match (&spec.name, &spec.project) {
                 (Some(sandbox), None) => {

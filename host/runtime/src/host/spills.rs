@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use toolcell_sandbox::SpillRef;
 
-use super::boxed;
 use crate::{
     Result,
     call::{Action, Target, require_operator},
     host::{Host, Reader},
-    tool::Output,
 };
 
 /// The results that were too large for a model, and were saved instead. It comes from
@@ -28,8 +27,8 @@ impl Spills {
     ///
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound) if it has expired or never existed.
-    pub fn open(&self, spill: &SpillRef) -> impl Future<Output = Result<Reader>> + Send {
-        boxed(async move {
+    pub fn open<'a>(&'a self, spill: &'a SpillRef) -> BoxFuture<'a, Result<Reader>> {
+        Box::pin(async move {
             self.host.authorized(Some(Action::ReadFiles), Target::Tenant).await?;
             Reader::of_spill(&self.host, spill.clone()).await
         })
@@ -37,20 +36,16 @@ impl Spills {
 
     /// The refs of all that have not expired. A narrowed handle is refused, since having a ref is
     /// what lets someone read a spill.
-    pub fn list(&self) -> impl Future<Output = Result<Vec<SpillRef>>> + Send {
-        boxed(async move {
+    pub fn list(&self) -> BoxFuture<'_, Result<Vec<SpillRef>>> {
+        Box::pin(async move {
             require_operator(&self.host.principal, "list spills")?;
             Ok(self.host.services.state.spills_of(&self.host.principal.tenant).await?)
         })
     }
 
     /// Keeps these spills for `limits.spill_ttl` from now, and for `more` on top of that.
-    pub fn keep(
-        &self,
-        spills: Vec<SpillRef>,
-        more: Duration,
-    ) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move {
+    pub fn keep(&self, spills: Vec<SpillRef>, more: Duration) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
             self.host.authorized(None, Target::Tenant).await?;
             Ok(self
                 .host

@@ -5,13 +5,12 @@ use std::{fmt, sync::Arc};
 use futures_util::future::BoxFuture;
 use toolcell_sandbox::{Condition, StoreEntry, StorePage, Stores};
 
-use super::{boxed, store_check};
+use super::store_check;
 use crate::{
     Result,
     call::{Action, CallInfo, CallOptions, Caller, Target, bytes_in, bytes_out},
     config::SQLITE,
     host::{Check, Host},
-    tool::Output,
 };
 
 /// One store of one project: JSON text by key. Each write is a transaction of its own, and needs
@@ -40,8 +39,8 @@ impl Store {
     }
 
     /// The value under a key. A stored `null` is a value like any other.
-    pub fn get(&self, key: &str) -> impl Future<Output = Result<Option<StoreEntry>>> + Send {
-        boxed(async move {
+    pub fn get<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Option<StoreEntry>>> {
+        Box::pin(async move {
             let caller = self.authorized(Action::ReadStore(&self.name)).await?;
             let entry = self.begin().get(&self.name, key).await?;
             caller.count(
@@ -66,8 +65,8 @@ impl Store {
     }
 
     /// Deletes a key, and returns whether it was there.
-    pub fn delete(&self, key: &str) -> impl Future<Output = Result<bool>> + Send {
-        boxed(async move {
+    pub fn delete<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move {
             self.authorized(Action::WriteStore(&self.name)).await?;
             let mut stores = self.begin();
             let found = stores.delete(&self.name, key).await?;
@@ -78,13 +77,13 @@ impl Store {
 
     /// Up to `limit` of the keys that start with `prefix`, in byte order, from the `cursor` of the
     /// page before. A page holds at most 1,000, and ends early after 4 MiB of values.
-    pub fn list(
-        &self,
-        prefix: &str,
-        cursor: Option<&str>,
+    pub fn list<'a>(
+        &'a self,
+        prefix: &'a str,
+        cursor: Option<&'a str>,
         limit: usize,
-    ) -> impl Future<Output = Result<StorePage>> + Send {
-        boxed(async move {
+    ) -> BoxFuture<'a, Result<StorePage>> {
+        Box::pin(async move {
             let caller = self.authorized(Action::ReadStore(&self.name)).await?;
             let page = self.begin().list(&self.name, prefix, cursor, limit).await?;
             let size = page.entries.iter().map(|entry| entry.value.len()).sum();
@@ -95,12 +94,8 @@ impl Store {
 
     /// Deletes what was written at least `days` ago, then all but the newest `max_entries`.
     /// Returns how many went.
-    pub fn prune(
-        &self,
-        max_entries: Option<u64>,
-        days: Option<u32>,
-    ) -> impl Future<Output = Result<u64>> + Send {
-        boxed(async move {
+    pub fn prune(&self, max_entries: Option<u64>, days: Option<u32>) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async move {
             self.authorized(Action::WriteStore(&self.name)).await?;
             Ok(self.begin().prune_now(&self.name, max_entries, days).await?)
         })
@@ -110,8 +105,8 @@ impl Store {
     /// which is emptied afterwards, and the store's retention is set aside.
     ///
     /// It stops, having written nothing more, if a scratch project can't be listed or is not empty.
-    pub fn check(&self) -> impl Future<Output = Vec<Check>> + Send {
-        boxed(store_check::run(self))
+    pub fn check(&self) -> BoxFuture<'_, Vec<Check>> {
+        Box::pin(store_check::run(self))
     }
 
     fn put_text<'a>(
@@ -120,7 +115,7 @@ impl Store {
         json: String,
         condition: Condition,
     ) -> BoxFuture<'a, Result<String>> {
-        boxed(async move {
+        Box::pin(async move {
             let caller = self.authorized(Action::WriteStore(&self.name)).await?;
             caller.count(&self.host.services, bytes_in(json.len()));
             let mut stores = self.begin();

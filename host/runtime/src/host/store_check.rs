@@ -2,6 +2,7 @@
 
 use std::{fmt::Debug, time::Duration};
 
+use futures_util::future::BoxFuture;
 use futures_util::future::{BoxFuture, join_all};
 use toolcell_sandbox::{
     Condition::{self, Absent, Always, Version},

@@ -8,14 +8,12 @@ use std::{
 use futures_util::future::BoxFuture;
 use toolcell_sandbox::{self as sandbox, Account, State, Used};
 
-use super::boxed;
 use crate::{
     Error, ErrorKind, Result,
     call::{Caller, TenantConfig, TenantConnection},
     host::{Host, Members, Store, Tenants, Token},
     names::suggestion,
     policy::Grants,
-    tool::Output,
 };
 
 /// The most bytes of a tenant's config. It is read for every call.
@@ -67,8 +65,8 @@ impl Tenant {
     ///
     /// # Errors
     /// [`AlreadyExists`](ErrorKind::AlreadyExists) if it does.
-    pub fn create(&self, grants: Grants) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move {
+    pub fn create(&self, grants: Grants) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
             if self.add(&TenantConfig { grants, ..TenantConfig::default() }).await? {
                 return Ok(());
             }
@@ -79,8 +77,8 @@ impl Tenant {
 
     /// Adds the tenant with no limiting grants, unless it exists or is `local`. Returns an
     /// [admitted](Host::admit) handle for it.
-    pub fn ensure(&self) -> impl Future<Output = Result<Host>> + Send {
-        boxed(async move {
+    pub fn ensure(&self) -> BoxFuture<'_, Result<Host>> {
+        Box::pin(async move {
             let Host { services, principal, .. } = &self.host;
             let mut caller = Caller::fetch(services, principal).await?;
             if caller.policy.is_none() && !self.host.is_local() {
@@ -92,8 +90,8 @@ impl Tenant {
     }
 
     /// Its grants and connections.
-    pub fn info(&self) -> impl Future<Output = Result<TenantInfo>> + Send {
-        boxed(async move {
+    pub fn info(&self) -> BoxFuture<'_, Result<TenantInfo>> {
+        Box::pin(async move {
             let account = self.account()?;
             let TenantConfig { grants, connections } = TenantConfig::of(&account)?;
             Ok(TenantInfo { grants, connections, is_being_removed: account.is_leaving })
@@ -110,12 +108,12 @@ impl Tenant {
     }
 
     /// Gives it a connection of its own, in place of its own or the config's of that name.
-    pub fn connect(
-        &self,
-        name: &str,
+    pub fn connect<'a>(
+        &'a self,
+        name: &'a str,
         connection: TenantConnection,
-    ) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move {
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
             if !self.host.services.can_use_connection(name) {
                 return Err(Error::invalid(format!(
                     r#"nothing could use a connection `{name:.100}`; name it as one in the config is, or give a plugin `connections = ["*"]` there"#
@@ -130,8 +128,8 @@ impl Tenant {
     }
 
     /// Removes a connection of its own.
-    pub fn disconnect(&self, name: &str) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move {
+    pub fn disconnect<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
             let remove = |config: &mut TenantConfig| {
                 if config.connections.remove(name).is_none() {
                     let why =
@@ -149,13 +147,13 @@ impl Tenant {
     }
 
     /// What it has used since it was added.
-    pub fn usage(&self) -> impl Future<Output = Result<Used>> + Send {
-        boxed(async move { Ok(self.state().used(self.account()?.id).await?) })
+    pub fn usage(&self) -> BoxFuture<'_, Result<Used>> {
+        Box::pin(async move { Ok(self.state().used(self.account()?.id).await?) })
     }
 
     /// The size of its sandboxes' own files as they are now, of its spills, and of its values in SQLite.
-    pub fn stored_bytes(&self) -> impl Future<Output = Result<u64>> + Send {
-        boxed(async move {
+    pub fn stored_bytes(&self) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async move {
             self.account()?;
             Ok(self.state().stored_bytes(self.key()).await?)
         })
@@ -167,8 +165,8 @@ impl Tenant {
         &self,
         member: Option<String>,
         life: Option<Duration>,
-    ) -> impl Future<Output = Result<(Token, String)>> + Send {
-        boxed(async move {
+    ) -> BoxFuture<'_, Result<(Token, String)>> {
+        Box::pin(async move {
             self.account()?;
             if let Some(name) = &member {
                 Members::of(&self.host)?.get(name).map_err(Error::invalid)?;
@@ -196,12 +194,8 @@ impl Tenant {
     }
 
     /// Up to `limit` of its tokens, in the order of their ids and starting after the id `after`.
-    pub fn tokens(
-        &self,
-        after: &str,
-        limit: u32,
-    ) -> impl Future<Output = Result<Vec<Token>>> + Send {
-        boxed(async move {
+    pub fn tokens<'a>(&'a self, after: &'a str, limit: u32) -> BoxFuture<'a, Result<Vec<Token>>> {
+        Box::pin(async move {
             self.account()?;
             let stored = self.state().tokens(self.key(), after, limit).await?;
             Ok(stored.into_iter().map(Token::from_stored).collect())
@@ -209,8 +203,8 @@ impl Tenant {
     }
 
     /// Makes a token useless from its next request on.
-    pub fn revoke_token(&self, id: &str) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move {
+    pub fn revoke_token<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
             self.account()?;
             if self.state().remove_token(self.key(), id).await? {
                 return Ok(());
@@ -224,8 +218,8 @@ impl Tenant {
     ///
     /// # Errors
     /// [`Config`](ErrorKind::Config) if a backend that this host lacks keeps one of them.
-    pub fn stores(&self) -> impl Future<Output = Result<Vec<Store>>> + Send {
-        boxed(async move {
+    pub fn stores(&self) -> BoxFuture<'_, Result<Vec<Store>>> {
+        Box::pin(async move {
             let mut stores: Vec<Store> = Vec::new();
             for (project, name, has_backend) in self.state().stores_of(self.key()).await? {
                 if has_backend && self.host.services.backends.of(&name).is_none() {
@@ -245,8 +239,8 @@ impl Tenant {
 
     /// Shuts the tenant out: its tokens stop working, and its calls are refused. A program that
     /// keeps data of its own for tenants calls this, deletes that data, and calls [`remove`](Self::remove).
-    pub fn begin_removal(&self) -> impl Future<Output = Result<()>> + Send {
-        boxed(async move {
+    pub fn begin_removal(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
             self.account()?;
             // A removal that could never finish should not begin.
             self.stores().await?;
@@ -258,8 +252,8 @@ impl Tenant {
     /// backend can't list or delete, and so keeps its entries.
     ///
     /// After a failure the tenant stays shut out, and this can be called again.
-    pub fn remove(&self) -> impl Future<Output = Result<Vec<String>>> + Send {
-        boxed(async move {
+    pub fn remove(&self) -> BoxFuture<'_, Result<Vec<String>>> {
+        Box::pin(async move {
             self.begin_removal().await?;
             self.remove_sandboxes(self.key()).await?;
             let left = self.clear_backend_stores().await?;
@@ -339,7 +333,7 @@ impl Tenant {
         &'a self,
         change: &'a ConfigChange<'a>,
     ) -> BoxFuture<'a, Result<()>> {
-        boxed(async move {
+        Box::pin(async move {
             loop {
                 let account = self.account()?;
                 let mut config = TenantConfig::of(&account)?;

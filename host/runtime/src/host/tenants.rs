@@ -2,15 +2,14 @@
 
 use std::time::SystemTime;
 
+use futures_util::future::BoxFuture;
 use sha2::{Digest, Sha256};
 use toolcell_sandbox as sandbox;
 
-use super::boxed;
 use crate::{
     Result,
     call::{Principal, require_operator},
     host::{Host, Tenant},
-    tool::Output,
 };
 
 /// The tenants of a host. It comes from [`Host::tenants`], and refuses a narrowed handle.
@@ -85,12 +84,8 @@ impl Tenants {
     }
 
     /// The names of up to `limit` tenants, in order and starting after `after`.
-    pub fn list(
-        &self,
-        after: &str,
-        limit: u32,
-    ) -> impl Future<Output = Result<Vec<String>>> + Send {
-        boxed(async move {
+    pub fn list<'a>(&'a self, after: &'a str, limit: u32) -> BoxFuture<'a, Result<Vec<String>>> {
+        Box::pin(async move {
             self.authorize()?;
             Ok(self.host.services.state.tenants(after, limit).await?)
         })
@@ -102,11 +97,11 @@ impl Tenants {
     ///
     /// # Errors
     /// [`Denied`](crate::ErrorKind::Denied) if its tenant is being removed.
-    pub fn authenticate(
-        &self,
-        secret: &str,
-    ) -> impl Future<Output = Result<Option<(Token, Host)>>> + Send {
-        boxed(async move {
+    pub fn authenticate<'a>(
+        &'a self,
+        secret: &'a str,
+    ) -> BoxFuture<'a, Result<Option<(Token, Host)>>> {
+        Box::pin(async move {
             self.authorize()?;
             let services = &self.host.services;
             let found = services.state.find_token(&Self::token_digest(secret)).await?;

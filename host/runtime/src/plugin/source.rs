@@ -14,7 +14,6 @@ use super::verify;
 use crate::{
     Error, Result,
     config::PluginConfig,
-    plugin::Installed,
     policy::Limits,
     wasm::{ComponentInterface, PluginKind},
 };

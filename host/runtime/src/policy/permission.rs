@@ -1,12 +1,7 @@
 //! What a guest wants to do, and whose rights meet that.
 
 use super::{Access, AddressScope, Destination, Rights, address_scope};
-use crate::{
-    call::Call,
-    host::Files,
-    names::{includes, includes_tool, names_tool},
-    net::Connection,
-};
+use crate::names::{includes, includes_tool, names_tool};
 
 /// Something that a guest wants to do.
 #[derive(Clone, Copy)]
