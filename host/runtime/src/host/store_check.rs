@@ -2,7 +2,6 @@
 
 use std::{fmt::Debug, time::Duration};
 
-use futures_util::future::BoxFuture;
 use futures_util::future::{BoxFuture, join_all};
 use toolcell_sandbox::{
     Condition::{self, Absent, Always, Version},

@@ -55,6 +55,7 @@ pub fn with_policy(mut builder: HostBuilder, file: PathBuf) -> HostBuilder {
 
 /// A host, as a layer above sees it.
 pub trait HostExt {
+    fn prepare(&self);
     fn state(&self) -> (&State, &Tenant);
     /// Parses the config again, for the tables that this crate passes over.
     fn config<T: DeserializeOwned>(&self) -> Result<T>;
@@ -86,6 +87,10 @@ pub trait HostExt {
 }
 
 impl HostExt for Host {
+    fn prepare(&self) {
+        Host::prepare(self);
+    }
+
     fn state(&self) -> (&State, &Tenant) {
         (&self.services.state, &self.principal.tenant)
     }

@@ -33,7 +33,7 @@ fn files_can_be_made_listed_moved_and_removed() {
             let log = cell.sandbox.log(None, 4).await?;
             let actions: Vec<_> = log.iter().map(|revision| &revision.action).collect();
             assert_eq!(actions, ["remove", "remove", "rename", "copy"]);
-            toolcell::Result::Ok(())
+            Ok::<_, toolcell::Error>(())
         })
         .unwrap();
     }

@@ -82,74 +82,72 @@ pub(super) fn same(one: &[u8], other: &[u8]) -> bool {
     one == other || parse(one).is_some_and(|one| Some(one) == parse(other))
 }
 
-impl Outcome {
-    /// `self` is what is expected. `error` is the actual error, of which `actual` has only a part.
-    pub(super) fn compare(&self, actual: &Self, error: Option<&Error>) -> Vec<Difference> {
-        let result = actual.result.clone().unwrap_or_default();
-        let mut found = Vec::new();
-        match (&self.error, error.map(Error::to_string)) {
-            (Some(part), Some(whole)) if whole.contains(part) => {}
-            (Some(part), Some(whole)) => found.push(Difference::new("the error", part, whole)),
-            (Some(part), None) => {
-                found.push(Difference::new(
-                    "the outcome",
-                    format!("an error: {part}"),
-                    format!("success: {result}"),
-                ));
-            }
-            // The call has written nothing, so comparing files would only repeat this.
-            (None, Some(whole)) => {
-                return vec![Difference::new(
-                    "the outcome",
-                    "success",
-                    format!("an error: {whole}"),
-                )];
-            }
-            (None, None) => {
-                if let Some(expected) = &self.result
-                    && !same(expected.as_bytes(), result.as_bytes())
-                {
-                    found.push(Difference::new("the result", expected, &result));
-                }
-            }
-        }
-        let notes = actual.notes.clone().unwrap_or_default();
-        if let Some(expected) = self.notes.as_ref().filter(|expected| **expected != notes) {
-            found.push(Difference::new("the notes", expected.join("\n"), notes.join("\n")));
-        }
-        if self.attached != actual.attached {
+/// `error` is the actual error, of which `actual` has only a part.
+pub(super) fn compare(
+    wanted: &Outcome,
+    actual: &Outcome,
+    error: Option<&Error>,
+) -> Vec<Difference> {
+    let result = actual.result.clone().unwrap_or_default();
+    let mut found = Vec::new();
+    match (&wanted.error, error.map(Error::to_string)) {
+        (Some(part), Some(whole)) if whole.contains(part) => {}
+        (Some(part), Some(whole)) => found.push(Difference::new("the error", part, whole)),
+        (Some(part), None) => {
             found.push(Difference::new(
-                "the files in the result",
-                self.attached.join("\n"),
-                actual.attached.join("\n"),
+                "the outcome",
+                format!("an error: {part}"),
+                format!("success: {result}"),
             ));
         }
-        for path in self.files.keys().chain(actual.files.keys()).collect::<BTreeSet<_>>() {
-            let expected = self.files.get(path);
-            let written = actual.files.get(path);
-            if expected != written {
-                found.push(Difference::new(
-                    format!("the file `{path}`"),
-                    show(expected),
-                    show(written),
-                ));
+        // The call has written nothing, so comparing files would only repeat this.
+        (None, Some(whole)) => {
+            return vec![Difference::new("the outcome", "success", format!("an error: {whole}"))];
+        }
+        (None, None) => {
+            if let Some(expected) = &wanted.result
+                && !same(expected.as_bytes(), result.as_bytes())
+            {
+                found.push(Difference::new("the result", expected, &result));
             }
         }
-        let expected = values(&self.stores);
-        let written = values(&actual.stores);
-        for at @ (store, key) in expected.keys().chain(written.keys()).collect::<BTreeSet<_>>() {
-            let [expected, written] =
-                [&expected, &written].map(|values| values.get(at).copied().unwrap_or(UNCHANGED));
-            if !same(expected.as_bytes(), written.as_bytes()) {
-                found.push(Difference::new(
-                    format!("`{key}` in the store `{store}`"),
-                    expected,
-                    written,
-                ));
-            }
-        }
-        found
     }
+    let notes = actual.notes.clone().unwrap_or_default();
+    if let Some(expected) = wanted.notes.as_ref().filter(|expected| **expected != notes) {
+        found.push(Difference::new("the notes", expected.join("\n"), notes.join("\n")));
+    }
+    if wanted.attached != actual.attached {
+        found.push(Difference::new(
+            "the files in the result",
+            wanted.attached.join("\n"),
+            actual.attached.join("\n"),
+        ));
+    }
+    for path in wanted.files.keys().chain(actual.files.keys()).collect::<BTreeSet<_>>() {
+        let expected = wanted.files.get(path);
+        let written = actual.files.get(path);
+        if expected != written {
+            found.push(Difference::new(
+                format!("the file `{path}`"),
+                show(expected),
+                show(written),
+            ));
+        }
+    }
+    let expected = values(&wanted.stores);
+    let written = values(&actual.stores);
+    for at @ (store, key) in expected.keys().chain(written.keys()).collect::<BTreeSet<_>>() {
+        let [expected, written] =
+            [&expected, &written].map(|values| values.get(at).copied().unwrap_or(UNCHANGED));
+        if !same(expected.as_bytes(), written.as_bytes()) {
+            found.push(Difference::new(
+                format!("`{key}` in the store `{store}`"),
+                expected,
+                written,
+            ));
+        }
+    }
+    found
 }
 
 fn values(stores: &Stores) -> BTreeMap<(&str, &str), &str> {

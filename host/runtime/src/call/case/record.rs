@@ -6,7 +6,7 @@ use toolcell_sandbox::{Entries, Exceeded, Item, Sandbox, Trace};
 
 use super::{
     Case, CaseFile, FORMAT, File, Files, MAX_RECORDED, Outcome, Recording, Stored, Stores,
-    content::Time,
+    content::Time, redact::redact,
 };
 use crate::{
     Error, Result,
@@ -88,7 +88,7 @@ fn finish_case(
         ..recording.case_file.clone()
     };
     let granted = plugin.variables.iter().map(|(_, value)| value.clone());
-    case_file.redact(services.known_secrets().chain(granted).chain(log.secrets));
+    redact(&mut case_file, services.known_secrets().chain(granted).chain(log.secrets));
     Ok(Case(case_file))
 }
 

@@ -93,51 +93,48 @@ fn contents<'a>(files: &'a Files, stores: &'a Stores) -> impl Iterator<Item = &'
     of_files.chain(entries.filter_map(|entry| Some(entry.0.value.as_ref()?.as_bytes())))
 }
 
-impl CaseFile {
-    pub(super) fn redact(&mut self, known: impl Iterator<Item = String>) {
-        let mut secrets: Vec<_> =
-            known.chain(among(self.env.iter().map(|(name, value)| (&**name, &**value)))).collect();
-        let bodies =
-            self.http.iter().flat_map(|exchange| exchange.request.iter().chain(&exchange.response));
-        let texts = self
-            .arguments
-            .iter()
-            .chain(&self.config)
-            .chain(&self.expect.result)
-            .map(String::as_bytes);
-        let state = contents(&self.files, &self.stores)
-            .chain(contents(&self.expect.files, &self.expect.stores));
-        for bytes in texts.chain(bodies.map(|body| &body.0[..])).chain(state) {
-            in_text(bytes, &mut secrets);
-        }
-        for exchange in &self.http {
-            in_url(&exchange.url, &mut secrets);
-            secrets.extend(among(exchange.headers.iter().map(|(name, value)| (&**name, &**value))));
-        }
+pub(super) fn redact(case_file: &mut CaseFile, known: impl Iterator<Item = String>) {
+    let mut secrets: Vec<_> =
+        known.chain(among(case_file.env.iter().map(|(name, value)| (&**name, &**value)))).collect();
+    let bodies = case_file
+        .http
+        .iter()
+        .flat_map(|exchange| exchange.request.iter().chain(&exchange.response));
+    let texts = case_file
+        .arguments
+        .iter()
+        .chain(&case_file.config)
+        .chain(&case_file.expect.result)
+        .map(String::as_bytes);
+    let state = contents(&case_file.files, &case_file.stores)
+        .chain(contents(&case_file.expect.files, &case_file.expect.stores));
+    for bytes in texts.chain(bodies.map(|body| &body.0[..])).chain(state) {
+        in_text(bytes, &mut secrets);
+    }
+    for exchange in &case_file.http {
+        in_url(&exchange.url, &mut secrets);
+        secrets.extend(among(exchange.headers.iter().map(|(name, value)| (&**name, &**value))));
+    }
 
-        let mask = Mask::new(secrets);
-        let Self { arguments, config, env, files, stores, http, expect, .. } = self;
-        let of_result = expect
-            .result
-            .iter_mut()
-            .chain(&mut expect.error)
-            .chain(expect.notes.iter_mut().flatten());
-        for text in arguments.iter_mut().chain(config).chain(env.values_mut()).chain(of_result) {
+    let mask = Mask::new(secrets);
+    let CaseFile { arguments, config, env, files, stores, http, expect, .. } = case_file;
+    let of_result =
+        expect.result.iter_mut().chain(&mut expect.error).chain(expect.notes.iter_mut().flatten());
+    for text in arguments.iter_mut().chain(config).chain(env.values_mut()).chain(of_result) {
+        *text = mask.text(text);
+    }
+    for exchange in http {
+        for text in
+            exchange.headers.values_mut().chain([&mut exchange.url]).chain(&mut exchange.error)
+        {
             *text = mask.text(text);
         }
-        for exchange in http {
-            for text in
-                exchange.headers.values_mut().chain([&mut exchange.url]).chain(&mut exchange.error)
-            {
-                *text = mask.text(text);
-            }
-            for Body(bytes) in exchange.request.iter_mut().chain(&mut exchange.response) {
-                *bytes = mask.bytes(bytes);
-            }
+        for Body(bytes) in exchange.request.iter_mut().chain(&mut exchange.response) {
+            *bytes = mask.bytes(bytes);
         }
-        mask_state(&mask, files, stores);
-        mask_state(&mask, &mut expect.files, &mut expect.stores);
     }
+    mask_state(&mask, files, stores);
+    mask_state(&mask, &mut expect.files, &mut expect.stores);
 }
 
 fn mask_state(mask: &Mask, files: &mut Files, stores: &mut Stores) {

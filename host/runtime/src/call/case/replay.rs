@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use toolcell_sandbox::{IfExists, Item, Label, Sandbox, SandboxSpec, Settings, State, StoreEntry};
 
-use super::{Case, CaseFile, Difference, Recording, record::outcome_of};
+use super::{Case, CaseFile, Difference, Recording, compare::compare, record::outcome_of};
 use crate::{
     Error, ErrorKind, Result,
     call::{Backends, Call, Principal, Services, TenantPolicies, call_tool},
@@ -44,7 +44,7 @@ pub(crate) async fn replay(services: &Services, Case(case_file): &Case) -> Resul
         let request = format!("{} {}", unused.method.as_deref().unwrap_or("GET"), unused.url);
         differences.push(Difference::new("a request", request, "none"));
     }
-    differences.extend(case_file.expect.compare(&actual, result.as_ref().err()));
+    differences.extend(compare(&case_file.expect, &actual, result.as_ref().err()));
     Ok(Replayed { differences, updated: Case(CaseFile { expect: actual, ..case_file.clone() }) })
 }
 
