@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use toolcell::layers::{HostPattern, parse};
-use toolcell_agent::Part;
+use toolcell_agent::{Part, RecordedAnswer, Wire};
 use toolcell_sandbox::SpillRef;
 
 /// A ref has one spelling, which is safe as a file's name, and is found wherever it is cited.
@@ -74,8 +74,13 @@ pub fn policies(input: &[u8]) -> bool {
 /// A provider's events, one a line, as either API's and as a recording. The text that was streamed
 /// is the answer's.
 pub fn streams(input: &[u8]) -> bool {
-    let answers = toolcell_agent::layers::assemble(input);
-    for (streamed, answer) in &answers {
+    let mut answers = Wire::answers(input).unwrap_or_default();
+    for api in ["openai", "openai-responses", "anthropic"] {
+        let line = |event| format!("{}\n", serde_json::json!({ "provider": api, "event": event }));
+        let recording: String = String::from_utf8_lossy(input).lines().map(line).collect();
+        answers.extend(Wire::answers(recording.as_bytes()).unwrap_or_default());
+    }
+    for RecordedAnswer { streamed, answer, .. } in &answers {
         let text = |part: &Part| if let Part::Text(text) = part { text.len() } else { 0 };
         assert_eq!(answer.parts.iter().map(text).sum::<usize>(), streamed.len(), "{answer:?}");
     }

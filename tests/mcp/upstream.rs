@@ -6,7 +6,7 @@ use std::{
 };
 
 use toolcell::layers::ToolSource;
-use toolcell_agent::layers::McpServers;
+use toolcell_agent::McpServers;
 
 use super::{
     catalog::{catalog, tool},

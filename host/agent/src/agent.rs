@@ -3,7 +3,7 @@
 use std::{num::NonZeroU32, sync::Arc};
 
 use serde::{Deserialize, Deserializer, de};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use toolcell::{NativeTool, layers::includes_tool};
 
 /// What a session runs as, and what another may call as a subagent.
@@ -45,12 +45,12 @@ pub struct Agent {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Workspace {
-    /// Its caller's.
+    /// The sandbox of its caller.
     #[default]
     Inherit,
-    /// A copy of its caller's, removed when it ends.
+    /// A copy of its caller's sandbox, which is removed when it ends.
     Fork,
-    /// An empty one, removed when it ends.
+    /// An empty sandbox, which is removed when it ends.
     Own,
 }
 
@@ -67,7 +67,7 @@ impl<'de> Deserialize<'de> for Workspace {
     }
 }
 
-/// None if it is switched off.
+/// An agent's system prompt, or `None` if it is switched off.
 #[derive(Clone, Debug)]
 pub(crate) struct Prompt(pub(crate) Option<Arc<str>>);
 
@@ -86,7 +86,7 @@ fn names(names: impl IntoIterator<Item: Into<String>>) -> Option<Arc<[String]>> 
 }
 
 impl Agent {
-    /// `name` has up to 48 letters, digits, `_` and `-`.
+    /// Describes an agent. `name` has up to 48 letters, digits, `_` and `-`.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
@@ -178,7 +178,7 @@ impl Agent {
         self
     }
 
-    /// This, with `base`'s settings for those that it lacks.
+    /// Fills in the settings that this agent lacks from `base`.
     pub(crate) fn over(self, base: Self) -> Self {
         macro_rules! merged {
             ($($key:ident),*) => { Self { name: self.name, $($key: self.$key.or(base.$key)),* } };
@@ -201,20 +201,53 @@ impl Agent {
         )
     }
 
-    /// Its context window, given the one that its model has told.
+    /// Returns its context window, given the one that the model's provider has reported.
     pub(crate) fn window(&self, of_model: Option<u32>) -> u64 {
         self.context_window.map(u32::from).or(of_model).unwrap_or(128_000).into()
     }
 
-    /// It has all of a server's tools, unless it names some.
-    pub(crate) fn has_upstream_tool(&self, connection: &str, name: &str) -> bool {
+    /// An agent has all of an MCP server's tools, unless its `tools` names some of them.
+    pub(crate) fn has_mcp_tool(&self, connection: &str, name: &str) -> bool {
         let mut rules = self.tools.iter().flat_map(|tools| tools.iter());
         self.has_tool(name) || !rules.any(|rule| self.server_of(rule) == Some(connection))
     }
 
-    /// Which of its MCP servers a `CONNECTION__TOOL` is about.
+    /// Finds which of its MCP servers a name of the form `CONNECTION__TOOL` refers to.
     pub(crate) fn server_of(&self, rule: &str) -> Option<&str> {
-        crate::upstream::server_of(self.mcp_servers.as_deref()?, rule)
+        crate::mcp::server_of(self.mcp_servers.as_deref()?, rule)
+    }
+
+    pub(crate) fn subagent_names(&self) -> &[String] {
+        self.subagents.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn mcp_server_names(&self) -> &[String] {
+        self.mcp_servers.as_deref().unwrap_or_default()
+    }
+
+    /// Describes the agent to a model that may call it as a subagent. The tool itself never runs:
+    /// the session makes the call, so that no sandbox is locked meanwhile.
+    pub(crate) fn as_tool(&self) -> NativeTool {
+        let files = match self.sandbox.unwrap_or_default() {
+            Workspace::Inherit => "It works on the same files as you.",
+            Workspace::Fork => {
+                "It works on a copy of your files, and its changes to them are dropped."
+            }
+            Workspace::Own => "It has none of your files, and you get none of its.",
+        };
+        let about = match &self.description {
+            Some(description) => description.clone(),
+            None => format!("Hand a task to the agent {}.", self.name),
+        };
+        let description = format!(
+            "{about}\n\nThis is another agent. It sees nothing of this conversation, and you get its final answer. {files}"
+        );
+        let prompt = json!({ "type": "string", "description": "The whole task, with all that it needs to know." });
+        let schema =
+            json!({ "type": "object", "properties": { "prompt": prompt }, "required": ["prompt"] });
+        NativeTool::new(&self.name, description, schema, |_| async {
+            Err("only a session can call a subagent".into())
+        })
     }
 
     pub(crate) fn needs_approval(&self, name: &str) -> bool {

@@ -8,7 +8,11 @@ use toolcell::{
     layers::{HostExt, Size, Time, is_plain, suggestion},
 };
 
-use crate::{Agent, agent::Prompt, provider::Providers};
+use crate::{
+    agent::{Agent, Prompt},
+    model::{DEFAULT_RETRIES, DEFAULT_STALL_TIMEOUT},
+    provider::Providers,
+};
 
 /// The fields of a request that a session fills in itself.
 const RESERVED: [&str; 11] = [
@@ -50,15 +54,15 @@ impl Default for Settings {
             wait: Time(Duration::from_hours(48)),
             expire_after: None,
             max_depth: 3,
-            retries: 5,
-            stall_timeout: Time(Duration::from_mins(5)),
+            retries: DEFAULT_RETRIES,
+            stall_timeout: Time(DEFAULT_STALL_TIMEOUT),
             attachment_size: Size(20 << 20),
             attachment_ttl: Time(Duration::from_hours(24)),
         }
     }
 }
 
-/// The agent that there is even if nobody defines one.
+/// The name of the agent that exists even if neither the program nor the config defines one.
 pub const DEFAULT_AGENT: &str = "default";
 
 const DEFAULT_PROMPT: &str = "\
@@ -79,7 +83,7 @@ pub fn check_config(host: &Host) -> Result<()> {
     Providers::check(host)
 }
 
-/// The config's settings, and its agents on top of the embedder's.
+/// Reads the settings and the agents. The config's keys override those of the program's agents.
 pub(crate) fn load(host: &Host, own: Vec<Agent>) -> Result<(Settings, Agents)> {
     let Tables { agents: configured, sessions } = host.config()?;
     Providers::check(host)?;
@@ -108,14 +112,15 @@ fn check(agent: &Agent, agents: &Agents, host: &Host) -> Result<(), String> {
     if !(1..=48).contains(&agent.name.len()) || !agent.name.chars().all(is_plain) {
         return Err("name it with up to 48 letters, digits, `_` and `-`".into());
     }
-    if agent
-        .prompt
-        .as_ref()
-        .is_none_or(|Prompt(text)| text.as_ref().is_some_and(|text| text.trim().is_empty()))
-    {
+    let is_blank = match &agent.prompt {
+        Some(Prompt(Some(text))) => text.trim().is_empty(),
+        Some(Prompt(None)) => false,
+        None => true,
+    };
+    if is_blank {
         return Err("its system prompt is blank; give it a `prompt`, or switch that off with `prompt = false`".into());
     }
-    for name in agent.subagents.iter().flat_map(|names| names.iter()) {
+    for name in agent.subagent_names() {
         if !agents.contains_key(name) {
             return Err(no_agent(name, agents));
         }
@@ -125,18 +130,12 @@ fn check(agent: &Agent, agents: &Agents, host: &Host) -> Result<(), String> {
             ));
         }
     }
-    for connection in agent.mcp_servers.iter().flat_map(|names| names.iter()) {
+    for connection in agent.mcp_server_names() {
         host.check_connection(connection).map_err(|error| error.to_string())?;
     }
-    match agent
-        .options
-        .iter()
-        .flat_map(|options| options.keys())
-        .find(|key| RESERVED.contains(&key.as_str()))
-    {
-        Some(key) => {
-            Err(format!("`{key}` can't be among its `options`, since the session sets it"))
-        }
-        None => Ok(()),
+    let mut keys = agent.options.iter().flat_map(|options| options.keys());
+    if let Some(key) = keys.find(|key| RESERVED.contains(&key.as_str())) {
+        return Err(format!("`{key}` can't be among its `options`, since the session sets it"));
     }
+    Ok(())
 }

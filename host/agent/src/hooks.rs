@@ -1,7 +1,7 @@
-//! Where an embedder has a say in a session.
+//! The hooks through which an embedder observes and steers sessions.
 
 use async_trait::async_trait;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toolcell::Result;
 
 use crate::{Reason, ToolCall, ToolResult};
@@ -29,8 +29,8 @@ pub trait Hooks: Send + Sync + 'static {
         Ok(Verdict::Allow)
     }
 
-    /// After each call, made or not. Its caller gets `result` as this leaves it, and not at all if
-    /// this fails. A wait begins once the turn's other calls have ended.
+    /// After each call, whether it was made or not. The caller gets `result` as this hook leaves it,
+    /// and no result if the hook fails. A wait begins once the turn's other calls have ended.
     async fn after_tool(
         &self,
         context: &mut Context,
@@ -40,14 +40,22 @@ pub trait Hooks: Send + Sync + 'static {
         Ok(Flow::Continue)
     }
 
-    /// On every exit, after `turns` turns of this run. With a wait, a message takes the run on and
-    /// this is called again at its next exit. A cancelled run does not wait.
+    /// On every exit, after `turns` turns of this run. If it has the session wait and a message
+    /// comes, the run goes on, and this is called again at its next exit. A cancelled run does not wait.
     async fn session_end(&self, context: &mut Context, reason: Reason, turns: u32) -> Result<Flow> {
         Ok(Flow::Continue)
     }
 }
 
 /// The session that a hook is called for.
+///
+/// To test [`Hooks`] of your own, make one yourself:
+///
+/// ```
+/// # use toolcell_agent::Context;
+/// let mut context = Context::new("s-1", "default");
+/// context.member = Some("ada".into());
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Context {
@@ -57,21 +65,37 @@ pub struct Context {
     pub agent: String,
     /// For a subagent, the id of the session that called it.
     pub parent: Option<String>,
-    /// Whom the turn acts for.
+    /// The member that the turn acts for.
     pub member: Option<String>,
     /// For a call that a plugin or the shell makes, the model's call that it is inside.
     pub outer_call: Option<ToolCall>,
-    /// What it was made with. A subagent has its parent's.
+    /// The metadata that the session was made with. A subagent has its parent's.
     pub metadata: Value,
-    /// Yours to change. It is saved whole when it has changed, so keep it small.
+    /// State that the hooks may change. It is saved whole after each change, so keep it small.
     pub state: Value,
+}
+
+impl Context {
+    /// Makes the context of a session with no parent and no member, whose metadata and state
+    /// are `{}`.
+    pub fn new(session: impl Into<String>, agent: impl Into<String>) -> Self {
+        Self {
+            session: session.into(),
+            agent: agent.into(),
+            parent: None,
+            member: None,
+            outer_call: None,
+            metadata: Map::new().into(),
+            state: Map::new().into(),
+        }
+    }
 }
 
 /// What a session does after a hook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Flow {
-    /// What it would without it.
+    /// It goes on as it would have without the hook.
     Continue,
     /// It waits for a message, unless one has just come, and is cancelled if none comes in time.
     Wait,

@@ -5,45 +5,64 @@
 //! ```
 //!
 //! A [`Session`] is a thread: an append-only list of what has happened. Sending a message,
-//! approving a call and cancelling all add to it, from any process, and [`Session::run`] does
-//! whatever the thread calls for next. So a run that is killed goes on where it stopped.
+//! approving a call and cancelling all add to the thread, from any process, and [`Session::run`]
+//! does whatever the thread calls for next. So a run that is killed goes on where it stopped.
 //!
-//! Errors are [`toolcell::Error`]s.
+//! Errors are [`toolcell::Error`]s. Methods that return a boxed future are awaited like any
+//! `async fn`. The box keeps their bodies from being compiled again in your crate.
 
-mod agent;
-mod attachment;
-mod config;
-mod driver;
-mod event;
-mod hooks;
-#[doc(hidden)]
-pub mod layers;
+// Each module uses only those above it.
+mod util;
+
+mod error;
 mod machine;
 mod message;
+
+mod attachment;
+mod wire_log;
+
+mod event;
+
 mod model;
-mod provider;
-mod rules;
-#[expect(missing_docs, reason = "it is public only through `layers`")]
-mod scheduler;
-mod session;
-mod sessions;
-mod tap;
 mod thread;
-mod upstream;
-mod util;
-mod wire;
+
+mod mcp;
+mod provider;
+
+mod agent;
+mod hooks;
+
+mod config;
+
+mod rules;
+
+mod run;
+
+mod session;
+
+mod sessions;
+
+pub mod backend;
+#[doc(hidden)]
+pub mod layers;
 
 pub use agent::{Agent, Workspace};
 /// For implementing [`Hooks`], [`Model`] and [`Threads`].
 pub use async_trait::async_trait;
 pub use attachment::{Attachment, AttachmentState, Upload};
+pub use config::{DEFAULT_AGENT, check_config};
+pub use error::SessionError;
 pub use event::{Event, EventKind};
 pub use hooks::{Context, Flow, Hooks, Verdict};
 pub use machine::Reason;
-pub use message::{File, Message, Part, Role, ToolCall, ToolResult};
-pub use model::{Answer, Model, Request, Usage};
-pub use provider::Provider;
-pub use session::{Approval, Decision, Info, Input, Outcome, Run, Session, SessionBuilder, Status};
-pub use sessions::{Sessions, SessionsBuilder};
+pub use mcp::McpServers;
+pub use message::{File, Message, Part, Role, ToolCall, ToolResult, Usage};
+pub use model::{Answer, Model, Request};
+pub use provider::{Finding, Provider, RecordedAnswer, Wire};
+pub use run::Outcome;
+pub use session::{
+    Approval, DEFAULT_DENIAL, Decision, Events, Info, Input, Run, Session, SessionBuilder, Starter,
+    Status,
+};
+pub use sessions::{SessionExport, Sessions, SessionsBuilder};
 pub use thread::Threads;
-pub use wire::{Finding, Wire};

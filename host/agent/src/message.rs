@@ -1,6 +1,6 @@
-//! What is said to a model and by it, in no provider's terms.
+//! Messages to and from a model, in a form that no provider dictates.
 
-use std::sync::Arc;
+use std::{ops::AddAssign, sync::Arc};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -29,8 +29,19 @@ pub struct Message {
 }
 
 impl Message {
-    pub(crate) fn user(parts: Vec<Part>) -> Self {
-        Self { role: Role::User, parts }
+    /// Makes a message of these parts.
+    pub fn new(role: Role, parts: Vec<Part>) -> Self {
+        Self { role, parts }
+    }
+
+    /// Makes a message with some text from the user.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::new(Role::User, vec![Part::Text(text.into())])
+    }
+
+    /// Makes a message with some text from the model.
+    pub fn assistant(text: impl Into<String>) -> Self {
+        Self::new(Role::Assistant, vec![Part::Text(text.into())])
     }
 
     /// Its text blocks, each starting on a new line.
@@ -38,7 +49,7 @@ impl Message {
         text_of(&self.parts)
     }
 
-    /// Its blocks, with those of each result in the result's place.
+    /// Lists its parts, with each tool result replaced by the parts inside it.
     pub(crate) fn leaves(&self) -> impl Iterator<Item = &Part> {
         self.parts.iter().flat_map(|part| match part {
             Part::Result(result) => &result.parts[..],
@@ -56,11 +67,12 @@ pub enum Part {
     Text(String),
     /// An image, a PDF or other bytes.
     File(File),
-    /// The model's wish to use a tool.
+    /// The model's request to call a tool.
     Call(ToolCall),
-    /// What came of one.
+    /// The result of a call.
     Result(ToolResult),
-    /// Something that an API wants back unchanged, such as signed thinking. Others never get it.
+    /// Something that an API wants back unchanged, such as signed thinking. Other APIs never
+    /// get it.
     Opaque {
         /// Such as `openai`, `openai-responses` or `anthropic`, or a name of your own.
         api: String,
@@ -70,7 +82,7 @@ pub enum Part {
 }
 
 impl Part {
-    /// A guess that errs on the high side for prose.
+    /// Estimates its tokens. For prose the estimate is on the high side.
     pub(crate) fn tokens(&self) -> u64 {
         let of = |bytes: usize| bytes as u64 / 4 + 4;
         match self {
@@ -88,7 +100,7 @@ pub(crate) fn text_of(parts: &[Part]) -> String {
         Part::Text(text) => Some(text.as_str()),
         _ => None,
     });
-    Vec::from_iter(texts).join("\n")
+    texts.collect::<Vec<_>>().join("\n")
 }
 
 /// A file in a message.
@@ -104,8 +116,10 @@ pub struct File {
 }
 
 impl File {
-    pub(crate) fn new(name: String, media_type: String, bytes: &[u8]) -> Self {
-        Self { name, media_type, base64: BASE64_STANDARD.encode(bytes).into() }
+    /// Makes a file with this content.
+    pub fn new(name: impl Into<String>, media_type: impl Into<String>, content: &[u8]) -> Self {
+        let base64 = BASE64_STANDARD.encode(content).into();
+        Self { name: name.into(), media_type: media_type.into(), base64 }
     }
 
     pub(crate) fn data_url(&self) -> String {
@@ -113,17 +127,17 @@ impl File {
     }
 }
 
-/// A model's wish to use a tool.
+/// A model's request to call a tool.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolCall {
-    /// The model's, unless that was missing or taken: a session makes it unique in the context.
+    /// The id that the model gave it. A session replaces one that is missing or already in use.
     pub id: String,
     /// The tool's name.
     pub tool: String,
     /// As the model wrote them, which need not be JSON.
     pub arguments: String,
-    /// Whether its arguments have been found not to be whole.
+    /// True if the session has found that the arguments are cut off or are not JSON.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_broken: bool,
     /// What an OpenAI-compatible server has sent with it and wants back.
@@ -132,19 +146,25 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    /// Strictly: half a surrogate pair would have every later request refused.
+    /// Makes a call, with its arguments as JSON.
+    pub fn new(id: impl Into<String>, tool: impl Into<String>, arguments: impl ToString) -> Self {
+        let arguments = arguments.to_string();
+        Self { id: id.into(), tool: tool.into(), arguments, ..Self::default() }
+    }
+
+    /// Whether the arguments are valid JSON. The check is strict, since half a surrogate pair in
+    /// the history would get every later request refused.
     pub(crate) fn is_whole(&self) -> bool {
         serde_json::from_str::<Value>(&self.arguments).is_ok()
     }
 
-    /// The arguments as a JSON object, or an empty one if they are none: no API takes anything
-    /// else in a history.
+    /// Returns the arguments if they are a JSON object, and otherwise `{}`. No API accepts anything
+    /// but an object in a history.
     pub fn object(&self) -> &RawValue {
-        let parsed = serde_json::from_str::<&RawValue>(&self.arguments).ok();
-        parsed
-            .filter(|raw| !self.is_broken && raw.get().starts_with('{'))
-            .or_else(|| serde_json::from_str("{}").ok())
-            .unwrap_or(RawValue::NULL)
+        match serde_json::from_str::<&RawValue>(&self.arguments) {
+            Ok(raw) if !self.is_broken && raw.get().starts_with('{') => raw,
+            _ => serde_json::from_str("{}").unwrap_or(RawValue::NULL),
+        }
     }
 }
 
@@ -152,7 +172,7 @@ impl ToolCall {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolResult {
-    /// The call's.
+    /// The id of the call.
     pub id: String,
     /// Text and files.
     pub parts: Vec<Part>,
@@ -162,7 +182,17 @@ pub struct ToolResult {
 }
 
 impl ToolResult {
-    pub(crate) fn new(id: &str, result: toolcell::Result<Output>) -> Self {
+    /// Makes the result of a call that has succeeded with some text.
+    pub fn new(id: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { id: id.into(), parts: vec![Part::Text(text.into())], is_error: false }
+    }
+
+    /// Makes the result of a call that has failed.
+    pub fn error(id: impl Into<String>, why: impl Into<String>) -> Self {
+        Self { is_error: true, ..Self::new(id, why) }
+    }
+
+    pub(crate) fn of_call(id: &str, result: toolcell::Result<Output>) -> Self {
         let part = |content| match content {
             Content::File { name, media_type, bytes } => {
                 Some(Part::File(File::new(name, media_type, &bytes)))
@@ -182,12 +212,38 @@ impl ToolResult {
         }
     }
 
-    pub(crate) fn error(id: &str, why: String) -> Self {
-        Self { id: id.into(), parts: vec![Part::Text(why)], is_error: true }
-    }
-
     /// Its text blocks, each starting on a new line.
     pub fn text(&self) -> String {
         text_of(&self.parts)
+    }
+}
+
+/// Tokens, as providers have counted them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The tokens that were read, whether cached or not.
+    pub input: u64,
+    /// The tokens that were written, including thinking.
+    pub output: u64,
+    /// The part of `input` that came from the provider's cache.
+    pub cache_read: u64,
+    /// The part of `input` that was written to the cache.
+    pub cache_write: u64,
+}
+
+impl Usage {
+    pub(crate) fn is_zero(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.input = self.input.saturating_add(more.input);
+        self.output = self.output.saturating_add(more.output);
+        self.cache_read = self.cache_read.saturating_add(more.cache_read);
+        self.cache_write = self.cache_write.saturating_add(more.cache_write);
     }
 }

@@ -8,9 +8,9 @@ use toolcell::{
     layers::{HostExt, RuleNames, names_tool, suggestion},
 };
 
-use crate::{Agent, config::Agents, driver::as_tool};
+use crate::{agent::Agent, config::Agents};
 
-/// The host's tools, and those that `holders` have besides.
+/// Collects the names of the host's tools, and of those that only `holders` have.
 pub(crate) fn names<'a>(
     host: &Host,
     agents: &Agents,
@@ -19,10 +19,10 @@ pub(crate) fn names<'a>(
     let mut names = RuleNames::of(host);
     for agent in holders {
         let native = agent.native_tools.iter().flatten().cloned();
-        for tool in native.chain(subagents(agent, agents).map(as_tool)) {
+        for tool in native.chain(subagents(agent, agents).map(Agent::as_tool)) {
             names.add_tool(&host.adopt(tool));
         }
-        for connection in agent.mcp_servers.iter().flat_map(|servers| servers.iter()) {
+        for connection in agent.mcp_server_names() {
             names.add_mcp_server(connection);
         }
     }
@@ -30,13 +30,14 @@ pub(crate) fn names<'a>(
 }
 
 fn subagents<'a>(agent: &'a Agent, agents: &'a Agents) -> impl Iterator<Item = &'a Agent> {
-    let names = agent.subagents.iter().flat_map(|names| names.iter());
+    let names = agent.subagent_names().iter();
     names.filter_map(|name| agents.get(name)).map(|agent| &**agent)
 }
 
-/// `agent`, its subagents, theirs, and so on.
+/// Lists `agent` and every agent that it can reach through subagents.
 fn with_all_subagents<'a>(agent: &'a Agent, agents: &'a Agents) -> Vec<&'a Agent> {
-    let (mut found, mut pending) = (BTreeMap::new(), vec![agent]);
+    let mut found = BTreeMap::new();
+    let mut pending = vec![agent];
     while let Some(agent) = pending.pop() {
         if found.insert(&agent.name, agent).is_none() {
             pending.extend(subagents(agent, agents));
@@ -55,11 +56,11 @@ fn refused(agent: &Agent, key: &str, why: &str) -> Error {
     Error::new(ErrorKind::Config, format!("`{key}` of the agent `{}`: {why}", agent.name))
 }
 
-/// Checks all but the names of MCP servers' tools.
+/// Checks every name, except those of MCP servers' tools, which are not known yet.
 pub(crate) fn check(host: &Host, agents: &Agents) -> Result<()> {
     for agent in agents.values() {
         let own = names(host, agents, [&**agent]);
-        // What needs approval in an agent needs it in its subagents too.
+        // An agent's `approve` also applies to its subagents, so it may name their tools.
         let with_inner = names(host, agents, with_all_subagents(agent, agents));
         for (key, rule) in rules(agent) {
             let known = if key == "approve" { &with_inner } else { &own };

@@ -1,4 +1,4 @@
-//! Times, names and files, as several modules need them.
+//! Helpers for times, names, errors and files that several modules need.
 
 use std::{
     borrow::Cow,
@@ -10,13 +10,9 @@ use std::{
 };
 
 use sha2::{Digest, Sha256};
-use tokio::time::{Instant, sleep};
 use toolcell::{Error, ErrorKind, Result, layers::is_plain};
 
-const PATIENCE: Duration = Duration::from_mins(2);
-pub(crate) const PAUSE: Duration = Duration::from_millis(250);
-
-/// Milliseconds since 1970.
+/// The current time, in milliseconds since 1970.
 pub(crate) fn now() -> u64 {
     millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
 }
@@ -25,38 +21,39 @@ pub(crate) fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
-/// In RFC 3339, whose years end at 9999.
+/// Formats a time as in RFC 3339. Its years end at 9999, so a later time is clamped.
 pub(crate) fn timestamp(millis: u64) -> String {
     let time = UNIX_EPOCH + Duration::from_millis(millis.min(253_402_300_799_000));
     humantime::format_rfc3339_seconds(time).to_string()
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(bytes))
 }
 
-/// 24 hex digits that stand for these parts.
-pub(crate) fn name_for(parts: impl serde::Serialize) -> String {
+/// Hashes `parts` into 24 hex digits. Stored names depend on this, so it must never change.
+pub(crate) fn hash_name(parts: impl serde::Serialize) -> String {
     sha256(to_json(&parts).as_bytes())[..24].into()
 }
 
+/// Returns 24 random hex digits.
 pub(crate) fn random_name() -> String {
-    format!("{:024x}", rand::random::<u128>() >> 32)
+    hex::encode(rand::random::<[u8; 12]>())
 }
 
 pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("plain data with text for keys encodes without fail")
 }
 
-/// The name itself if every model API takes it, and else one that they do and no other name has.
+/// Returns `name` if every model API accepts it, and otherwise a unique substitute that they do.
 pub(crate) fn api_safe(name: &str) -> Cow<'_, str> {
     if (1..=64).contains(&name.len()) && name.chars().all(is_plain) {
         return name.into();
     }
-    format!("{:.40}_{:.8}", name.replace(|c| !is_plain(c), "_"), name_for(name)).into()
+    format!("{:.40}_{:.8}", name.replace(|c| !is_plain(c), "_"), hash_name(name)).into()
 }
 
-/// JSON that can stand inside a block of a prompt, since it has no `<` to close one with.
+/// Encodes JSON for use inside a tagged block of a prompt. It has no `<`, so it can't close one.
 pub(crate) fn quoted(value: &impl serde::Serialize) -> String {
     to_json(value).replace('<', "\\u003c")
 }
@@ -65,34 +62,44 @@ pub(crate) fn invalid(why: impl Into<String>) -> Error {
     Error::new(ErrorKind::Invalid, why)
 }
 
+/// Returns a function that turns an I/O error into a storage error about `what`.
 pub(crate) fn storage(what: &str) -> impl Fn(io::Error) -> Error {
     move |error| Error::new(ErrorKind::Storage, format!("{what}: {error}"))
+}
+
+/// Turns a [`NotFound`](ErrorKind::NotFound) error into `None`.
+pub(crate) fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Treats the removal of something that is not there as a success.
+pub(crate) fn ignore_missing(removal: io::Result<()>) -> io::Result<()> {
+    match removal {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removal => removal,
+    }
 }
 
 pub(crate) fn create_private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
 }
 
-/// Makes a directory, and keeps all others who lock it out until the handle is dropped.
-pub(crate) fn lock_dir(dir: &Path) -> io::Result<File> {
-    let handle =
-        File::open(dir).or_else(|_| create_private_dir(dir).and_then(|()| File::open(dir)))?;
-    handle.lock().map(|()| handle)
+/// Opens a directory in order to lock it, and makes it first if it is missing.
+pub(crate) fn open_dir(dir: &Path) -> io::Result<File> {
+    File::open(dir).or_else(|_| {
+        create_private_dir(dir)?;
+        File::open(dir)
+    })
 }
 
-/// Tries on for a while if a cluster's bucket is away.
-pub(crate) async fn patiently<T, F: Future<Output = Result<T>>>(
-    attempt: impl Fn() -> F,
-) -> Result<T> {
-    let start = Instant::now();
-    loop {
-        match attempt().await {
-            Err(error) if error.kind() == ErrorKind::Unavailable && start.elapsed() < PATIENCE => {
-                sleep(PAUSE).await
-            }
-            result => return result,
-        }
-    }
+/// Takes an exclusive lock on a directory, which lasts until the returned handle is dropped.
+pub(crate) fn lock_dir(dir: &Path) -> io::Result<File> {
+    let handle = open_dir(dir)?;
+    handle.lock()?;
+    Ok(handle)
 }
 
 /// Runs `work` on a thread that may block.

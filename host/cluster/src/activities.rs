@@ -1,20 +1,30 @@
 //! What a worker does for the workflows.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
+use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+use temporalio_common::RetryPolicy;
 use temporalio_macros::activities;
 use temporalio_sdk::{
-    ApplicationFailure,
+    ActivityOptions, ApplicationFailure,
     activities::{ActivityContext, ActivityError},
 };
-use toolcell::{ErrorKind, Result};
-use toolcell_agent::layers::{Report, Step, Steps};
+use toolcell::{ErrorKind, Result, layers::Remote};
+use toolcell_agent::Sessions;
 
-use crate::tidying::Pace;
+use crate::{
+    attachments,
+    run::{Report, Step, Steps, live},
+};
 
-/// The errors that another try would not mend. They end the workflow, and leave the session to be
-/// run again, as they would on one machine.
-pub(crate) const LASTING: [ErrorKind; 7] = [
+/// How long a step may take while it sends heartbeats. The limits that matter are the host's and
+/// the agent's.
+const STEP_TIMEOUT: Duration = Duration::from_hours(7 * 24);
+
+/// The errors that a retry would meet again. They end the workflow, and leave the session to be run
+/// again, as they would on one machine.
+pub(crate) const FATAL: [ErrorKind; 7] = [
     ErrorKind::Config,
     ErrorKind::NotFound,
     ErrorKind::Invalid,
@@ -24,9 +34,18 @@ pub(crate) const LASTING: [ErrorKind; 7] = [
     ErrorKind::Storage,
 ];
 
+/// When the bucket is tidied. It comes from the config of the worker that has tidied last.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct TidySchedule {
+    pub(crate) every: Duration,
+    pub(crate) lost_after: Duration,
+}
+
 pub(crate) struct Activities {
+    pub(crate) sessions: Sessions,
+    pub(crate) bucket: Arc<Remote>,
     pub(crate) steps: Arc<Steps>,
-    pub(crate) pace: Pace,
+    pub(crate) schedule: TidySchedule,
 }
 
 #[activities]
@@ -38,39 +57,66 @@ impl Activities {
         step: Step,
     ) -> Result<Report, ActivityError> {
         let attempt = ctx.info().attempt;
-        let error =
-            match beating(&ctx, Box::pin(self.steps.make(step.clone(), attempt > 1))).await? {
-                Ok(report) => return Ok(report),
-                Err(error) => error,
-            };
+        let error = match with_heartbeats(&ctx, self.steps.make(&step, attempt > 1)).await? {
+            Ok(report) => return Ok(report),
+            Err(error) => error,
+        };
         tracing::warn!(workflow = ctx.info().workflow_id, attempt, "a step has failed: {error}");
-        let is_lasting = LASTING.contains(&error.kind());
-        if is_lasting {
-            Box::pin(self.steps.give_up(&step, &error)).await;
+        let is_fatal = FATAL.contains(&error.kind());
+        if is_fatal {
+            self.steps.give_up(&step, &error).await;
         }
         let failure = ApplicationFailure::builder(error.to_string())
             .type_name(error.kind().as_str().to_owned());
-        Err(failure.non_retryable(is_lasting).build().into())
+        Err(failure.non_retryable(is_fatal).build().into())
     }
 
-    /// A round that fails is left to the next.
+    /// What a round fails to remove is left to the next round.
     #[activity(name = "toolcell.tidy")]
-    pub(crate) async fn tidy(self: Arc<Self>, ctx: ActivityContext) -> Result<Pace, ActivityError> {
-        if let Err(error) = beating(&ctx, Box::pin(self.steps.tidy())).await? {
+    pub(crate) async fn tidy(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+    ) -> Result<TidySchedule, ActivityError> {
+        if let Err(error) = with_heartbeats(&ctx, tidy_all(&self.sessions, &self.bucket)).await? {
             tracing::warn!("can't tidy the bucket: {error}");
         }
-        Ok(self.pace)
+        Ok(self.schedule)
     }
+}
+
+/// Removes from the bucket what nothing needs any more. A part that fails does not stop the others.
+fn tidy_all<'a>(sessions: &'a Sessions, bucket: &'a Remote) -> BoxFuture<'a, Result<()>> {
+    Box::pin(async move {
+        let expired = match sessions.expire_after() {
+            Some(_) => sessions.expire().await,
+            None => Ok(0),
+        };
+        let sandboxes = sessions.host().tidy().await;
+        let attachments = attachments::sweep(bucket).await;
+        let live = live::sweep(bucket).await;
+        expired.and(sandboxes).and(attachments).and(live)
+    })
+}
+
+/// An activity is retried until it succeeds, or fails with one of the [`FATAL`] errors.
+pub(crate) fn activity_options(lost_after: Duration) -> ActivityOptions {
+    let retries = RetryPolicy::builder()
+        .initial_interval(Duration::from_millis(250))
+        .maximum_interval(Duration::from_secs(10));
+    ActivityOptions::with_start_to_close_timeout(STEP_TIMEOUT)
+        .heartbeat_timeout(lost_after)
+        .retry_policy(retries.build())
+        .build()
 }
 
 /// Sends a heartbeat each time that half of the activity's timeout has passed, so a shorter step
 /// sends none. Drops `work` if the activity is cancelled, which Temporal says in its reply to one.
-async fn beating<T>(
+async fn with_heartbeats<T>(
     ctx: &ActivityContext,
     work: impl Future<Output = T>,
 ) -> Result<T, ActivityError> {
     let beat = async {
-        // The workflow's `lost_after` counts, which may not be this worker's.
+        // The timeout is the workflow's `lost_after`, which may differ from this worker's.
         let Some(timeout) = ctx.info().heartbeat_timeout.filter(|timeout| !timeout.is_zero())
         else {
             return std::future::pending().await;

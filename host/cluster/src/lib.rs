@@ -14,17 +14,22 @@
 //! ```
 
 mod activities;
+mod attachments;
 mod config;
 mod credentials;
+mod executor;
+mod run;
 mod s3;
 mod temporal;
 mod tidying;
+mod time;
 mod worker;
 mod workflow;
 
 use toolcell::{HostBuilder, layers::with_bucket};
-use toolcell_agent::{SessionsBuilder, layers::with_scheduler};
-pub use worker::Worker;
+use toolcell_agent::SessionsBuilder;
+
+pub use self::worker::Worker;
 
 /// Lets a builder take the config's `[cluster]`. Without that table, it changes nothing.
 pub trait Clustered: sealed::Sealed {
@@ -41,7 +46,7 @@ impl Clustered for HostBuilder {
 
 impl Clustered for SessionsBuilder {
     fn clustered(self) -> Self {
-        with_scheduler(self, temporal::open)
+        executor::join_cluster(self)
     }
 }
 

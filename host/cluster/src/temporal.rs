@@ -1,6 +1,6 @@
-//! Asking Temporal for runs, and after them.
+//! The client that starts workflows, signals them, and waits for their end.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
@@ -14,12 +14,13 @@ use temporalio_common::{WorkflowDefinition, error::IncomingError};
 use temporalio_sdk::workflows::WorkflowImplementation;
 use tokio::sync::OnceCell;
 use toolcell::{Error, ErrorKind, Host, Result};
-use toolcell_agent::layers::{Assignment, Progress, Scheduler};
+use toolcell_agent::backend::Assignment;
 
 use crate::{
-    activities::LASTING,
+    activities::FATAL,
     config::Settings,
-    workflow::{Resumption, Session, id_of},
+    run::{Progress, follow::Waker},
+    workflow::{Session, SessionInput, task_timeout, workflow_id},
 };
 
 type Run = <Session as WorkflowImplementation>::Run;
@@ -29,10 +30,6 @@ pub(crate) struct Temporal {
     pub(crate) settings: Settings,
     key: Option<String>,
     client: OnceCell<Client>,
-}
-
-pub(crate) fn open(host: &Host) -> Result<Arc<dyn Scheduler>> {
-    Ok(Arc::new(Temporal::new(host)?))
 }
 
 impl Temporal {
@@ -45,8 +42,8 @@ impl Temporal {
         })
     }
 
-    pub(crate) async fn client(&self) -> Result<&Client> {
-        let connect = || async {
+    pub(crate) fn client(&self) -> BoxFuture<'_, Result<&Client>> {
+        let connect = move || async move {
             let url = self.settings.temporal_url()?;
             let tls = (url.scheme() == "https").then(TlsOptions::default);
             let options =
@@ -58,10 +55,10 @@ impl Temporal {
                     .await;
             connected.map_err(|error| self.failed(&error))
         };
-        self.client.get_or_try_init(connect).await
+        Box::pin(self.client.get_or_try_init(connect))
     }
 
-    /// Tells the last cause, since those before it only repeat that in their debug form.
+    /// Makes an error of the root cause alone, since the outer errors only repeat it in debug form.
     pub(crate) fn failed(&self, error: &(dyn std::error::Error + 'static)) -> Error {
         let Settings { temporal, namespace, .. } = &self.settings;
         let cause = crate::root_cause(error);
@@ -93,8 +90,33 @@ impl Temporal {
         }
     }
 
+    /// Starts the run's workflow, unless the session has one already. Returns whether it is new, and
+    /// a future for the end of either.
+    pub(crate) async fn start_run(
+        &self,
+        run: &Assignment,
+    ) -> Result<(bool, BoxFuture<'static, Result<()>>)> {
+        let id = workflow_id(&run.key());
+        let input = SessionInput::new(Progress::new(run.clone()), self.settings.lost_after.0);
+        let (is_new, execution) = self.start_workflow(Session::run, input, &id).await?;
+        let info = WorkflowExecutionInfo::builder()
+            .namespace(&self.settings.namespace)
+            .workflow_id(id)
+            .maybe_run_id(execution);
+        let workflow = WorkflowHandle::new(self.client().await?.clone(), info.build());
+        Ok((is_new, Box::pin(ended(workflow))))
+    }
+
+    pub(crate) async fn is_running(&self, key: &str) -> Result<bool> {
+        match self.handle(key).await?.describe(Default::default()).await {
+            Ok(found) => Ok(found.status() == WorkflowExecutionStatus::Running),
+            Err(WorkflowInteractionError::NotFound(_)) => Ok(false),
+            Err(error) => Err(self.failed(&error)),
+        }
+    }
+
     async fn handle(&self, key: &str) -> Result<WorkflowHandle<Client, Run>> {
-        Ok(self.client().await?.get_workflow_handle(id_of(key)))
+        Ok(self.client().await?.get_workflow_handle(workflow_id(key)))
     }
 }
 
@@ -106,35 +128,8 @@ fn identity() -> String {
     )
 }
 
-/// Within the bounds that Temporal has for it.
-pub(crate) fn task_timeout(lost_after: Duration) -> Duration {
-    lost_after.clamp(Duration::from_secs(2), Duration::from_secs(120))
-}
-
 #[async_trait]
-impl Scheduler for Temporal {
-    async fn start(&self, run: &Assignment) -> Result<(bool, BoxFuture<'static, Result<()>>)> {
-        let (id, progress) = (id_of(&run.key()), Progress::new(run.clone()));
-        let input = Resumption { progress, news: 0, lost_after: self.settings.lost_after.0 };
-        let (is_new, execution) = self.start_workflow(Session::run, input, &id).await?;
-        let info = WorkflowExecutionInfo::builder()
-            .namespace(&self.settings.namespace)
-            .workflow_id(id)
-            .maybe_run_id(execution);
-        Ok((
-            is_new,
-            Box::pin(ended(WorkflowHandle::new(self.client().await?.clone(), info.build()))),
-        ))
-    }
-
-    async fn is_running(&self, key: &str) -> Result<bool> {
-        match self.handle(key).await?.describe(Default::default()).await {
-            Ok(found) => Ok(found.status() == WorkflowExecutionStatus::Running),
-            Err(WorkflowInteractionError::NotFound(_)) => Ok(false),
-            Err(error) => Err(self.failed(&error)),
-        }
-    }
-
+impl Waker for Temporal {
     async fn wake(&self, key: &str, length: u64) -> Result<()> {
         match self.handle(key).await?.signal(Session::news, length, Default::default()).await {
             Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => Ok(()),
@@ -143,7 +138,7 @@ impl Scheduler for Temporal {
     }
 }
 
-/// The run goes on while Temporal is away, and so does the wait.
+/// Waits for a workflow's end. The run goes on during an outage of Temporal, and so does this wait.
 async fn ended(workflow: WorkflowHandle<Client, Run>) -> Result<()> {
     loop {
         match workflow.get_result(Default::default()).await {
@@ -156,7 +151,7 @@ async fn ended(workflow: WorkflowHandle<Client, Run>) -> Result<()> {
                 return Err(Error::new(
                     ErrorKind::Interrupted,
                     format!(
-                        "Temporal has stopped the run ({error}); run the session again to go on, as with `toolcell run --session ID`"
+                        "Temporal has stopped the run ({error}); run the session again to go on"
                     ),
                 ));
             }
@@ -165,13 +160,13 @@ async fn ended(workflow: WorkflowHandle<Client, Run>) -> Result<()> {
     }
 }
 
-/// The error that a step has failed with.
+/// Recovers the error that a step has failed with.
 fn cause_of(mut failure: &IncomingError) -> Error {
     while let Some(cause) = failure.cause() {
         failure = cause;
     }
     let name =
         if let IncomingError::Application(failure) = failure { failure.type_name() } else { None };
-    let kind = LASTING.into_iter().find(|kind| name == Some(kind.as_str()));
+    let kind = FATAL.into_iter().find(|kind| name == Some(kind.as_str()));
     Error::new(kind.unwrap_or(ErrorKind::Storage), &failure.failure().message)
 }

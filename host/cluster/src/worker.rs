@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc, thread, time::Duration};
 
+use futures::future::{BoxFuture, LocalBoxFuture};
 use temporalio_client::WorkflowHistory;
 use temporalio_sdk::{
     Runtime, WorkerOptions,
@@ -13,85 +14,104 @@ use toolcell::{
     Error, ErrorKind, Result,
     layers::{HostExt, causes},
 };
-use toolcell_agent::{
-    Sessions,
-    layers::{SessionsExt, Steps},
-};
+use toolcell_agent::Sessions;
 
 use crate::{
-    activities::Activities,
-    config::SHORTEST_LOST_AFTER,
+    activities::{Activities, TidySchedule},
+    config::{SHORTEST_LOST_AFTER, unusable},
+    executor::bucket_of,
+    run::Steps,
     temporal::Temporal,
-    tidying::{Pace, Tidying},
+    tidying::Tidying,
     workflow::Session,
 };
 
-/// How long the steps that are under way get to end when it is stopped. Then another makes them.
-const GRACE: Duration = Duration::from_secs(25);
+/// When a worker is stopped, the steps that are under way get this long to end. After that,
+/// another worker makes them.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(25);
+
+/// How often the runs that have gone on elsewhere are dropped from the cache.
+const EVICT_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Makes runs, of all tenants, with the agents, models, hooks and tools of some [`Sessions`].
 /// Every worker of a cluster must have the same.
 pub struct Worker {
     temporal: Temporal,
-    steps: Arc<Steps>,
-    pace: Pace,
+    activities: Activities,
 }
 
 impl Worker {
-    /// Finds out whether the bucket, the stores and Temporal will do.
-    pub async fn connect(sessions: &Sessions) -> Result<Self> {
-        let (host, temporal) = (sessions.host(), Temporal::new(sessions.host())?);
-        if let Some(error) = host.load_errors().into_iter().next() {
-            return Err(Error::new(
-                ErrorKind::Config,
-                format!("a worker needs all that the others have, but {error}"),
-            ));
-        }
-        if let Some(remote) = host.state().0.remote() {
-            remote.check().await?;
-        }
-        host.check_stores().await?;
-        let settings = &temporal.settings;
-        let pace = Pace { every: settings.tidy_every.0, lost_after: settings.lost_after.0 };
-        temporal
-            .start_workflow(Tidying::run, pace, &format!("tidying/{}", settings.queue()?))
-            .await?;
-        Ok(Self { temporal, steps: Steps::new(sessions).into(), pace })
+    /// Checks that the bucket, the stores and Temporal can be used.
+    ///
+    /// # Errors
+    ///
+    /// [`Config`](ErrorKind::Config) if the config has no `[cluster]` or a plugin has failed to
+    /// load, and [`Unavailable`](ErrorKind::Unavailable) if a server can't be reached.
+    pub fn connect(sessions: &Sessions) -> BoxFuture<'_, Result<Self>> {
+        Box::pin(async move {
+            let host = sessions.host();
+            let temporal = Temporal::new(host)?;
+            let bucket = bucket_of(host).ok_or_else(|| unusable("the host has no bucket"))?;
+            if let Some(error) = host.load_errors().first() {
+                let why = format!("a worker needs all that the others have, but {error}");
+                return Err(Error::new(ErrorKind::Config, why));
+            }
+            bucket.check().await?;
+            host.check_stores().await?;
+            let settings = &temporal.settings;
+            let schedule =
+                TidySchedule { every: settings.tidy_every.0, lost_after: settings.lost_after.0 };
+            let id = format!("tidying/{}", settings.queue()?);
+            temporal.start_workflow(Tidying::run, schedule, &id).await?;
+            let steps = Steps::new(sessions, Arc::clone(&bucket)).into();
+            let activities = Activities { sessions: sessions.clone(), bucket, steps, schedule };
+            Ok(Self { temporal, activities })
+        })
     }
 
     /// Works until `stop` ends, and then gives the steps that are under way 25 seconds. It has
     /// threads of its own.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let no_thread =
-            |error| Error::new(ErrorKind::Storage, format!("can't start a thread: {error}"));
-        let steps = Arc::clone(&self.steps);
-        let ((stopping, stopped), (finish, mut finished)) =
-            (oneshot::channel(), oneshot::channel());
-        // Workflows stay on one thread. Activities get a runtime that lasts until they have ended.
-        let work = move || {
-            let runtime = tokio::runtime::Runtime::new().map_err(no_thread);
-            drop(finish.send(runtime.and_then(|runtime| runtime.block_on(self.work(stopped)))));
-        };
-        thread::Builder::new().name("toolcell-workflows".into()).spawn(work).map_err(no_thread)?;
-        let meanwhile = async {
-            loop {
-                tokio::time::sleep(Duration::from_secs(10)).await;
-                steps.forget_idle().await;
-            }
-        };
-        let ended = tokio::select! {
+        let (stopping, stopped) = oneshot::channel();
+        let mut finished = self.start(stopped)?;
+        tokio::select! {
             () = stop => {
-                _ = stopping.send(());
-                (&mut finished).await
+                // This fails only if the worker has already ended.
+                let _ = stopping.send(());
+                finished.await
             }
             ended = &mut finished => ended,
-            never = meanwhile => never,
+        }
+    }
+
+    /// Starts the worker's thread, and returns a future for its end. Workflows must stay on that one
+    /// thread. Activities run on a runtime of its own, which lasts until they have ended.
+    fn start(self, stopped: oneshot::Receiver<()>) -> Result<BoxFuture<'static, Result<()>>> {
+        let no_thread =
+            |error| Error::new(ErrorKind::Storage, format!("can't start a thread: {error}"));
+        let (finish, finished) = oneshot::channel();
+        let work = move || {
+            let runtime = tokio::runtime::Runtime::new().map_err(no_thread);
+            let ended = runtime.and_then(|runtime| runtime.block_on(Box::pin(self.work(stopped))));
+            // This fails only if nobody waits for the worker any more.
+            let _ = finish.send(ended);
         };
-        ended.map_err(|_| Error::new(ErrorKind::Trap, "the worker has panicked"))?
+        thread::Builder::new().name("toolcell-workflows".into()).spawn(work).map_err(no_thread)?;
+        Ok(Box::pin(async move {
+            finished.await.map_err(|_| Error::new(ErrorKind::Trap, "the worker has panicked"))?
+        }))
     }
 
     async fn work(self, stopped: oneshot::Receiver<()>) -> Result<()> {
-        let Self { temporal, steps, pace } = self;
+        let Self { temporal, activities } = self;
+        let steps = Arc::clone(&activities.steps);
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(EVICT_INTERVAL).await;
+                steps.evict_idle().await;
+            }
+        });
+        let sticky_timeout = activities.schedule.lost_after.min(Duration::from_secs(5));
         let failed = |error: &(dyn std::error::Error + 'static)| temporal.failed(error);
         let slots = || FixedSizeSlotSupplier::new(temporal.settings.steps.get().max(2));
         let tuner = TunerHolder::builder()
@@ -104,9 +124,9 @@ impl Worker {
             // Activities pace their own heartbeats. The SDK would hold each back until four fifths
             // of the timeout, which leaves little time for one that is late.
             .max_heartbeat_throttle_interval(SHORTEST_LOST_AFTER / 2)
-            .sticky_queue_schedule_to_start_timeout(pace.lost_after.min(Duration::from_secs(5)))
-            .graceful_shutdown_period(GRACE)
-            .register_activities(Activities { steps, pace })
+            .sticky_queue_schedule_to_start_timeout(sticky_timeout)
+            .graceful_shutdown_period(SHUTDOWN_TIMEOUT)
+            .register_activities(activities)
             .register_workflow::<Session>()
             .and_then(|options| options.register_workflow::<Tidying>())
             .map_err(|error| failed(&error))?;
@@ -120,7 +140,8 @@ impl Worker {
         let mut worker = worker.map_err(|error| failed(&error))?;
         let shut_down = worker.shutdown_handle();
         let stop = async {
-            drop(stopped.await);
+            // If the sender is dropped, the worker stops too.
+            let _ = stopped.await;
             shut_down();
             std::future::pending().await
         };
@@ -130,19 +151,26 @@ impl Worker {
         }
     }
 
-    /// Fails unless this version could go on with a workflow, given its history as the SDK saves it.
-    #[doc(hidden)]
-    pub async fn replay(history: &[u8]) -> Result<()> {
-        let failed = |error: &(dyn std::error::Error + 'static)| {
-            Error::new(ErrorKind::Invalid, causes(error))
-        };
-        let options = WorkflowReplayerOptions::new()
-            .register_workflow::<Session>()
-            .and_then(|options| options.register_workflow::<Tidying>());
-        let replayer = WorkflowReplayer::new(options.map_err(|error| failed(&error))?.build())
-            .map_err(|error| failed(&error))?;
-        let history = WorkflowHistory::from_json(history).map_err(|error| failed(&error))?;
-        replayer.replay_workflow(history).await.map_err(|error| failed(&error))
+    /// Checks that this version could go on with a workflow that another version has begun, for
+    /// example before an upgrade. `history` is the workflow's history, as Temporal exports it in JSON.
+    ///
+    /// # Errors
+    ///
+    /// [`Invalid`](ErrorKind::Invalid) if the history can't be read, or this version would have
+    /// acted differently.
+    pub fn replay(history: &[u8]) -> LocalBoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let failed = |error: &(dyn std::error::Error + 'static)| {
+                Error::new(ErrorKind::Invalid, causes(error))
+            };
+            let options = WorkflowReplayerOptions::new()
+                .register_workflow::<Session>()
+                .and_then(|options| options.register_workflow::<Tidying>());
+            let replayer = WorkflowReplayer::new(options.map_err(|error| failed(&error))?.build())
+                .map_err(|error| failed(&error))?;
+            let history = WorkflowHistory::from_json(history).map_err(|error| failed(&error))?;
+            replayer.replay_workflow(history).await.map_err(|error| failed(&error))
+        })
     }
 }
 

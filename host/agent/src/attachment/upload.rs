@@ -4,7 +4,7 @@
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Upload {
-    pub(super) file_name: String,
+    pub(crate) file_name: String,
     pub(super) media_type: Option<String>,
     pub(super) member: Option<String>,
     pub(super) conversation: String,
@@ -18,7 +18,8 @@ impl Upload {
         Self { file_name: file_name.as_ref().chars().take(255).collect(), ..Self::default() }
     }
 
-    /// What its sender says that it is. Without this, its name and content are asked.
+    /// The media type that its sender has declared. By default it is guessed from the name and the
+    /// content.
     pub fn media_type(self, media_type: impl Into<String>) -> Self {
         Self { media_type: Some(media_type.into()), ..self }
     }
@@ -33,8 +34,8 @@ impl Upload {
         Self { conversation: conversation.into(), ..self }
     }
 
-    /// What it is called where it comes from. While an attachment of this member, conversation and
-    /// source has its content, that one is returned, and nothing is read or stored.
+    /// The file's id at its origin. If an attachment of the same member, conversation and source
+    /// still has its content, that attachment is returned, and nothing is read or stored.
     pub fn source(self, source: impl Into<String>) -> Self {
         Self { source: Some(source.into()), ..self }
     }
@@ -44,51 +45,56 @@ impl Upload {
         Self { sha256: Some(sha256.into()), ..self }
     }
 
-    /// A provider refuses an image that is not what it is said to be, so only content makes one.
+    /// Decides on the media type. A provider refuses an image or a PDF that is not what it claims
+    /// to be, so those types are taken only from the content.
     pub(super) fn type_of(&self, content: &[u8]) -> String {
-        let shown = match content {
-            [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1A, b'\n', ..] => Some("image/png"),
-            [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
-            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] if content.contains(&0) => {
-                Some("image/gif")
-            }
-            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
-            [b'%', b'P', b'D', b'F', b'-', ..] => Some("application/pdf"),
-            _ => None,
-        };
-        let said = self
-            .media_type
-            .as_deref()
-            .and_then(|said| said.split(';').next())
-            .map(|said| said.trim().to_lowercase());
-        let is_fit = |said: &String| {
-            said.len() <= 127
-                && said.contains('/')
-                && said.bytes().all(|byte| byte.is_ascii_graphic())
-        };
-        let said = said.filter(|said| is_fit(said) && said != UNKNOWN && !is_shown(said));
-        let is_text = content.starts_with(&[0xFF, 0xFE])
-            || content.starts_with(&[0xFE, 0xFF])
-            || !content.iter().take(8192).any(|byte| *byte == 0);
-        let guess = || match self
-            .file_name
-            .rsplit('.')
-            .next()
-            .unwrap_or_default()
-            .to_lowercase()
-            .as_str()
-        {
-            _ if !is_text => UNKNOWN,
-            "json" => "application/json",
-            "xml" => "application/xml",
-            "csv" => "text/csv",
-            "md" => "text/markdown",
-            "html" | "htm" => "text/html",
-            _ => "text/plain",
-        };
-        // Windows calls a CSV file a spreadsheet.
-        let said = said.filter(|_| guess() != "text/csv");
-        shown.map(String::from).or(said).unwrap_or_else(|| guess().into())
+        if let Some(detected) = detect(content) {
+            return detected.into();
+        }
+        let guessed = guess(&self.file_name, content);
+        match self.declared_type() {
+            // Windows declares a CSV file to be a spreadsheet.
+            Some(declared) if guessed != "text/csv" => declared,
+            _ => guessed.into(),
+        }
+    }
+
+    fn declared_type(&self) -> Option<String> {
+        let declared = self.media_type.as_deref()?.split(';').next()?.trim().to_lowercase();
+        let is_valid = declared.len() <= 127
+            && declared.contains('/')
+            && declared.bytes().all(|byte| byte.is_ascii_graphic());
+        (is_valid && declared != UNKNOWN && !is_shown(&declared)).then_some(declared)
+    }
+}
+
+/// Recognises an image or a PDF by its first bytes.
+fn detect(content: &[u8]) -> Option<&'static str> {
+    match content {
+        [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1A, b'\n', ..] => Some("image/png"),
+        [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] if content.contains(&0) => {
+            Some("image/gif")
+        }
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        [b'%', b'P', b'D', b'F', b'-', ..] => Some("application/pdf"),
+        _ => None,
+    }
+}
+
+/// Guesses the type of a text file from its extension.
+fn guess(file_name: &str, content: &[u8]) -> &'static str {
+    let is_utf16 = content.starts_with(&[0xFF, 0xFE]) || content.starts_with(&[0xFE, 0xFF]);
+    if !is_utf16 && content.iter().take(8192).any(|byte| *byte == 0) {
+        return UNKNOWN;
+    }
+    match file_name.rsplit('.').next().unwrap_or_default().to_lowercase().as_str() {
+        "json" => "application/json",
+        "xml" => "application/xml",
+        "csv" => "text/csv",
+        "md" => "text/markdown",
+        "html" | "htm" => "text/html",
+        _ => "text/plain",
     }
 }
 

@@ -5,27 +5,29 @@ use serde::{Deserialize, Serialize};
 use super::{Effect, Point};
 
 /// How many of an answer's calls run side by side.
-const AT_ONCE: usize = 16;
+const MAX_PARALLEL_CALLS: usize = 16;
 
-/// How a call takes its turn.
+/// When a call may run, relative to the other calls of its answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Order {
-    /// Beside its neighbours that only read.
+    /// It may run beside neighbours that also only read.
     Reads,
-    /// After all before it, and before all after it.
+    /// It runs alone, in the model's order.
     Writes,
-    /// Not at all: its arguments are not whole.
+    /// It never runs, since its arguments are not valid JSON.
     Never,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Stage {
+    /// The hook before it has yet to be called.
     Unhooked,
+    /// It waits for approval.
     Approval,
-    /// It may have begun.
+    /// It may run, and may have begun.
     Ready,
-    /// It needs a result, and must not run for it.
+    /// It must not run, but still needs a result.
     Dropped,
     /// It has a result that the hook has yet to see.
     Ran,
@@ -35,7 +37,7 @@ pub(super) enum Stage {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Calls {
     all: Vec<(Order, Stage)>,
-    /// How many at the start are done.
+    /// How many calls at the start of `all` are done.
     done: usize,
 }
 
@@ -70,35 +72,40 @@ impl Calls {
         self.drop_where(|stage| matches!(stage, Stage::Unhooked | Stage::Approval | Stage::Ready));
     }
 
-    /// Those after one may rest on it, so they go too unless they have been let run.
+    /// Drops the calls that wait for approval. Later calls may depend on those, so they are dropped
+    /// too, unless they have already been allowed to run.
     pub(super) fn drop_unapproved(&mut self) {
-        if self.all.iter().skip(self.done).take(AT_ONCE).any(|(_, stage)| *stage == Stage::Approval)
-        {
+        let mut next = self.all.iter().skip(self.done).take(MAX_PARALLEL_CALLS);
+        if next.any(|(_, stage)| *stage == Stage::Approval) {
             self.drop_where(|stage| matches!(stage, Stage::Unhooked | Stage::Approval));
         }
     }
 
     fn drop_where(&mut self, is_dropped: impl Fn(Stage) -> bool) {
-        self.all
-            .iter_mut()
-            .filter(|(_, stage)| is_dropped(*stage))
-            .for_each(|(_, stage)| *stage = Stage::Dropped);
+        for (_, stage) in &mut self.all {
+            if is_dropped(*stage) {
+                *stage = Stage::Dropped;
+            }
+        }
     }
 
-    /// Hooks are called one at a time, and for the calls whose turn has come. So that no hook that
-    /// has begun gives way to another, all `Before`s of those come first, and `After`s go in order.
+    /// Lists the effects of the calls whose turn has come.
+    ///
+    /// At most one hook is listed. A hook that has begun must stay listed until it ends, so all the
+    /// hooks before those calls come first, and the hooks after them follow in the calls' order.
     pub(super) fn effects(&self, parallel: bool) -> Vec<Effect> {
         let open = self.all.iter().copied().enumerate().skip(self.done);
-        let shares =
+        let may_share =
             |(_, (order, _)): &(usize, (Order, Stage))| parallel && *order != Order::Writes;
-        let width = open.clone().take(AT_ONCE).take_while(shares).count().max(1);
-        let (mut effects, mut before) = (Vec::new(), None);
+        let width = open.clone().take(MAX_PARALLEL_CALLS).take_while(may_share).count().max(1);
+        let mut effects = Vec::new();
+        let mut before = None;
         for (call, (_, stage)) in open.take(width) {
             match stage {
                 Stage::Unhooked => before = before.or(Some(Point::Before(call))),
                 Stage::Approval if !effects.contains(&Effect::Wait) => effects.push(Effect::Wait),
                 Stage::Ready => effects.push(Effect::Call(call)),
-                Stage::Dropped => effects.push(Effect::Settle(call)),
+                Stage::Dropped => effects.push(Effect::RecoverCall(call)),
                 Stage::Approval | Stage::Ran | Stage::Done => {}
             }
         }

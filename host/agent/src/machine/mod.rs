@@ -2,6 +2,8 @@
 //!
 //! It sees counts, indices and flags, and no content, clock or randomness. So replaying the same
 //! signals gives the same machine, whether a thread replays them or a workflow engine does.
+//!
+//! Threads' checkpoints and workflows' histories store these types, so their serde names are fixed.
 
 mod calls;
 #[cfg(test)]
@@ -36,7 +38,7 @@ impl fmt::Display for Reason {
     }
 }
 
-/// The settings of a run that bear on what comes next.
+/// The settings of a run that the machine needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Plan {
     pub(crate) max_turns: u32,
@@ -44,27 +46,37 @@ pub(crate) struct Plan {
     pub(crate) hooked: bool,
 }
 
-/// Where a hook is called. Calls go by their place in the answer.
+/// The point of a run at which a hook is called. A call is given by its index in the answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(missing_docs, reason = "it is public only through `layers`")]
+#[non_exhaustive]
 pub enum Point {
+    /// Before the first turn.
     Start,
+    /// Before a call.
     Before(usize),
+    /// After a call.
     After(usize),
+    /// At the end of the run.
     End(Reason),
 }
+
+/// What one entry of a thread tells the [`Machine`]. It has counts and flags, and no content.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Signals(pub(crate) Vec<Signal>);
 
 /// Something that has happened.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Signal {
-    /// `interrupts` if it is from the member that the turn acts for.
+    /// A message has arrived. It `interrupts` if it is from the member that the turn acts for.
     Message {
         interrupts: bool,
     },
-    /// So many messages have joined the context without an answer.
-    Shelved(usize),
+    /// This many messages have joined the context without an answer.
+    #[serde(rename = "shelved")]
+    Skipped(usize),
     Started(Plan),
     Hooked {
         point: Point,
@@ -91,20 +103,26 @@ pub(crate) enum Signal {
     Ended,
 }
 
-/// Something to do. Each ends in a signal.
+/// Something that a run has to do. Each effect ends in entries for the thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(missing_docs, reason = "it is public only through `layers`")]
+#[non_exhaustive]
 pub enum Effect {
+    /// Call a hook, and apply the agent's rules on approval.
     Hook(Point),
+    /// Replace the older part of the context with a summary.
     Compact,
-    Ask,
+    /// Ask the model for its next answer.
+    #[serde(rename = "ask")]
+    CallModel,
+    /// Make the call that has this index in the last answer.
     Call(usize),
-    /// Give a call the result that it has left, if any, or else an error. Don't run it.
-    Settle(usize),
-    /// Signal a cancellation when the time is up.
+    /// Without making a call, give it the result that an earlier attempt has left, or an error.
+    #[serde(rename = "settle")]
+    RecoverCall(usize),
+    /// Wait for input, and cancel the run when the time is up.
     Wait,
-    /// Clean up, and signal the end.
+    /// Clean up, and end the run.
     Close(Reason),
 }
 
@@ -114,23 +132,26 @@ enum Phase {
     Idle,
     Starting,
     Working,
-    /// Calls are settled, and then the last hook has its say.
+    /// The open calls get their results, and then the last hook is called.
     Ending(Reason),
     Closing(Reason),
 }
 
+/// Decides what a run does next. It is a pure function of the [`Signals`] that it has been fed, so
+/// a copy can be kept wherever the run is scheduled.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Machine {
+pub struct Machine {
     plan: Plan,
     phase: Phase,
     calls: Calls,
-    /// Answers in this run, and since a message was last read.
+    /// The number of answers in this run.
     turns: u32,
+    /// The number of answers since a message was last read.
     spent: u32,
     unread: usize,
     /// Whether a message that the next turn reads has come since the last start or answer.
     has_news: bool,
-    /// Whether one has come from the turn's own member since the last answer.
+    /// Whether a message has come from the turn's own member since the last answer.
     is_interrupted: bool,
     /// Whether the context ends in something that the model has not answered.
     owes_answer: bool,
@@ -145,8 +166,9 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    /// All that should be under way now. What is under way and no longer listed is to be dropped.
-    pub(crate) fn effects(&self) -> Vec<Effect> {
+    /// Lists the effects that should be under way now. An effect that is under way and no longer
+    /// listed should be dropped.
+    pub fn effects(&self) -> Vec<Effect> {
         match self.phase {
             Phase::Idle => vec![],
             Phase::Starting => vec![Effect::Hook(Point::Start)],
@@ -155,7 +177,14 @@ impl Machine {
             Phase::Ending(reason) => vec![Effect::Hook(Point::End(reason))],
             Phase::Working if self.is_waiting => vec![Effect::Wait],
             Phase::Working if self.is_full || self.is_compaction_asked => vec![Effect::Compact],
-            Phase::Working => vec![Effect::Ask],
+            Phase::Working => vec![Effect::CallModel],
+        }
+    }
+
+    /// Takes in the signals of the thread's next entry.
+    pub fn feed(&mut self, signals: Signals) {
+        for signal in signals.0 {
+            self.apply(signal);
         }
     }
 
@@ -169,7 +198,7 @@ impl Machine {
                 }
                 self.is_interrupted |= interrupts;
             }
-            Signal::Shelved(count) => {
+            Signal::Skipped(count) => {
                 self.unread = self.unread.saturating_sub(count);
                 self.owes_answer |= count > 0;
             }
@@ -186,10 +215,14 @@ impl Machine {
                 self.calls = Calls::new(calls, hooked);
             }
             Signal::Overflowed => {
-                (self.is_full, self.overflows) = (true, self.overflows.saturating_add(1))
+                self.is_full = true;
+                self.overflows = self.overflows.saturating_add(1);
             }
             Signal::CompactionAsked => self.is_compaction_asked = true,
-            Signal::Compacted => (self.is_full, self.is_compaction_asked) = (false, false),
+            Signal::Compacted => {
+                self.is_full = false;
+                self.is_compaction_asked = false;
+            }
             Signal::Approved(call) => self.calls.set(call, Stage::Ready),
             Signal::Refused(call) => self.calls.set(call, Stage::Dropped),
             Signal::Result(call) => {
@@ -221,7 +254,7 @@ impl Machine {
             (self.turns, self.has_news) = (0, false);
             self.phase = if plan.hooked { Phase::Starting } else { Phase::Working };
         } else if self.is_interrupted {
-            // Whoever writes to a session that has crashed may no longer want its calls.
+            // Someone who writes to a session after a crash may no longer want its open calls.
             self.calls.drop_unfinished();
         }
     }
@@ -229,19 +262,23 @@ impl Machine {
     fn hooked(&mut self, point: Point, wait: bool) {
         match (point, self.phase) {
             (Point::Before(call), _) => {
-                return self.calls.set(call, if wait { Stage::Approval } else { Stage::Ready });
+                self.calls.set(call, if wait { Stage::Approval } else { Stage::Ready });
+                return;
             }
             (Point::After(call), _) => self.calls.set(call, Stage::Done),
             (Point::Start, _) => self.phase = Phase::Working,
             (Point::End(_), Phase::Ending(reason)) if !wait || reason == Reason::Cancelled => {
                 self.phase = Phase::Closing(reason);
             }
-            (Point::End(_), _) => (self.phase, self.has_news) = (Phase::Working, self.unread > 0),
+            (Point::End(_), _) => {
+                self.phase = Phase::Working;
+                self.has_news = self.unread > 0;
+            }
         }
         self.is_waiting |= wait && !self.has_news && self.phase == Phase::Working;
     }
 
-    /// Takes the steps that need no effect.
+    /// Makes the transitions that need no effect.
     fn advance(&mut self) {
         if self.is_interrupted {
             self.calls.drop_unapproved();
@@ -271,11 +308,9 @@ impl Machine {
         (self.spent, self.overflows) = (0, 0);
         self.phase = Phase::Ending(reason);
     }
-}
 
-/// What a driver may want to know beside the effects.
-impl Machine {
-    pub(crate) fn is_idle(&self) -> bool {
+    /// Whether no run is under way.
+    pub fn is_idle(&self) -> bool {
         self.phase == Phase::Idle
     }
 

@@ -11,9 +11,9 @@ fn conclude(effect: Effect, choice: u8) -> Signal {
     match (effect, choice % 8) {
         (Effect::Hook(Point::Before(call)), 1) => Signal::Refused(call),
         (Effect::Hook(point), choice) => Signal::Hooked { point, wait: choice == 2 },
-        (Effect::Ask | Effect::Compact, 1) => Signal::Failed,
-        (Effect::Ask, 2) => Signal::Overflowed,
-        (Effect::Ask, count) => {
+        (Effect::CallModel | Effect::Compact, 1) => Signal::Failed,
+        (Effect::CallModel, 2) => Signal::Overflowed,
+        (Effect::CallModel, count) => {
             let calls = (0..count / 2).map(|call| order(choice >> (2 * call + 2))).collect();
             Signal::Answered {
                 read: usize::MAX * usize::from(count == 0),
@@ -24,7 +24,7 @@ fn conclude(effect: Effect, choice: u8) -> Signal {
             }
         }
         (Effect::Compact, _) => Signal::Compacted,
-        (Effect::Call(call) | Effect::Settle(call), _) => Signal::Result(call),
+        (Effect::Call(call) | Effect::RecoverCall(call), _) => Signal::Result(call),
         (Effect::Wait, _) => Signal::Cancelled,
         (Effect::Close(_), _) => Signal::Ended,
     }
@@ -55,7 +55,7 @@ proptest! {
             prop_assert!(effects.iter().filter(|effect| matches!(effect, Effect::Hook(_))).count() <= 1);
             for effect in &effects {
                 match *effect {
-                    Effect::Ask | Effect::Compact | Effect::Close(_) => prop_assert!(results.iter().all(|count| *count == 1)),
+                    Effect::CallModel | Effect::Compact | Effect::Close(_) => prop_assert!(results.iter().all(|count| *count == 1)),
                     Effect::Call(call) => {
                         let may_overlap = |other: usize| parallel && orders[call] != Order::Writes && orders[other] != Order::Writes;
                         prop_assert!(orders[call] != Order::Never && results[call] == 0 && !machine.is_ending());

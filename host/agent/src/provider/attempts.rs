@@ -8,7 +8,7 @@ use std::{
 use toolcell::{Error, ErrorKind, Result};
 
 use super::{
-    Api, Failure, Headers, Provider, Remedy, anthropic, chat,
+    Api, Headers, Provider, Recovery, ResponseFailure, anthropic, chat,
     exchange::Exchange,
     files,
     limits::{self, Limits},
@@ -18,7 +18,7 @@ use super::{
 use crate::{Answer, EventKind, File, Message, Request, model::REFUSAL};
 
 /// A provider that asks for a longer wait than this has failed.
-const LONGEST_WAIT: Duration = Duration::from_mins(10);
+const MAX_WAIT: Duration = Duration::from_mins(10);
 
 pub(super) struct Attempts<'a> {
     provider: &'a Provider,
@@ -52,7 +52,7 @@ impl<'a> Attempts<'a> {
             limits,
             retries: 0,
             has_streamed: false,
-            refused_files: request.tap.refused_files.lock().clone(),
+            refused_files: request.provider_state.refused_files.lock().clone(),
             suspects: None,
             is_reasoning_refused: false,
             has_renamed_max_tokens: provider.endpoint.is_vendor
@@ -61,30 +61,30 @@ impl<'a> Attempts<'a> {
     }
 
     pub(super) async fn run(mut self) -> Result<Answer> {
-        let tap = &self.request.tap;
+        let events = &self.request.events;
         loop {
             let failure = match self.attempt().await {
                 Ok(answer) => {
-                    *tap.refused_files.lock() = self.refused_files;
+                    *self.request.provider_state.refused_files.lock() = self.refused_files;
                     return Ok(answer);
                 }
                 Err(failure) => failure,
             };
             if !failure.is_recorded {
-                tap.track.broken(&failure.why);
+                events.wire.broken(&failure.why);
             }
             let why = format!("{} failed: {}", self.provider.name, failure.why);
             if let Some(change) = self.change_request(&failure) {
-                tap.notice(format!("{why}; trying again {change}"));
+                events.notice(format!("{why}; trying again {change}"));
                 self.restart_text();
                 continue;
             }
-            match failure.remedy {
-                Remedy::Compact => {
+            match failure.recovery {
+                Recovery::Compact => {
                     self.restart_text();
                     return Err(Error::new(ErrorKind::ContextFull, why));
                 }
-                Remedy::Refusal => {
+                Recovery::Refusal => {
                     let cut_short = Some(REFUSAL.into());
                     return Ok(Answer {
                         cut_short,
@@ -92,7 +92,7 @@ impl<'a> Attempts<'a> {
                         ..Answer::new()
                     });
                 }
-                Remedy::Retry(asked) if self.retries < self.request.retries => {
+                Recovery::Retry(asked) if self.retries < self.request.retries => {
                     self.wait(asked, why).await?;
                 }
                 _ if self.retries == 0 => return Err(Error::new(ErrorKind::Model, why)),
@@ -104,7 +104,7 @@ impl<'a> Attempts<'a> {
         }
     }
 
-    async fn attempt(&mut self) -> Result<Answer, Failure> {
+    async fn attempt(&mut self) -> Result<Answer, ResponseFailure> {
         let Self { provider, request, headers, .. } = *self;
         let endpoint = &*provider.endpoint;
         let mut messages = files::fit(&request.messages, endpoint, &self.refused_files);
@@ -125,15 +125,15 @@ impl<'a> Attempts<'a> {
         if !endpoint.is_vendor
             && let Err(failure) = truncation::check(request, &mut answer, exchange.is_ollama)
         {
-            request.tap.discard(answer.usage);
-            request.tap.track.truncated(&failure.why);
+            request.count_discarded(answer.usage);
+            request.events.wire.truncated(&failure.why);
             request
-                .tap
+                .events
                 .notice(format!("the answer of {} is discarded: {}", provider.name, failure.why));
-            return Err(Failure { is_recorded: true, ..failure });
+            return Err(ResponseFailure { is_recorded: true, ..failure });
         }
         if let Some(tokens) = answer.context_window {
-            request.tap.track.context_window(tokens);
+            request.events.wire.context_window(tokens);
         }
         Ok(answer)
     }
@@ -156,20 +156,20 @@ impl<'a> Attempts<'a> {
     }
 
     /// Changes what the failure may be about, and says how. None if there is nothing to change.
-    fn change_request(&mut self, failure: &Failure) -> Option<String> {
-        match failure.remedy {
-            Remedy::DropReasoning if !self.is_reasoning_refused => {
+    fn change_request(&mut self, failure: &ResponseFailure) -> Option<String> {
+        match failure.recovery {
+            Recovery::DropReasoning if !self.is_reasoning_refused => {
                 self.is_reasoning_refused = true;
                 Some("without the reasoning of earlier answers".into())
             }
-            Remedy::RenameMaxTokens if !self.has_renamed_max_tokens => {
+            Recovery::RenameMaxTokens if !self.has_renamed_max_tokens => {
                 self.has_renamed_max_tokens = true;
                 self.provider.has_renamed_max_tokens.store(true, Relaxed);
                 Some("with `max_completion_tokens`".into())
             }
             _ if failure.may_be_about_files => {
-                let Request { messages, tap, .. } = self.request;
-                let known = tap.refused_files.lock().clone();
+                let Request { messages, provider_state, .. } = self.request;
+                let known = provider_state.refused_files.lock().clone();
                 let files =
                     self.suspects.get_or_insert_with(|| files::suspects(messages, &known)).pop()?;
                 let change = format!("without {} of its files", files.len());
@@ -183,11 +183,11 @@ impl<'a> Attempts<'a> {
     /// Waits before a retry, for as long as the provider has `asked` if it has.
     async fn wait(&mut self, asked: Option<Duration>, why: String) -> Result<()> {
         let wait = asked.unwrap_or_else(|| back_off(self.retries));
-        if wait > LONGEST_WAIT {
+        if wait > MAX_WAIT {
             let why = format!("{why}; it asks for a wait of {} s", wait.as_secs());
             return Err(Error::new(ErrorKind::Model, why));
         }
-        self.request.tap.notice(format!("{why}; trying again in {:.1} s", wait.as_secs_f64()));
+        self.request.events.notice(format!("{why}; trying again in {:.1} s", wait.as_secs_f64()));
         self.restart_text();
         tokio::time::sleep(wait).await;
         self.retries += 1;
@@ -196,7 +196,7 @@ impl<'a> Attempts<'a> {
 
     fn restart_text(&mut self) {
         if std::mem::take(&mut self.has_streamed) {
-            self.request.tap.live(|| EventKind::Restarted);
+            self.request.events.emit_live(|| EventKind::Restarted);
         }
     }
 }

@@ -5,8 +5,8 @@ use std::{net::IpAddr, sync::OnceLock, time::Duration};
 use reqwest::{Client, Url, redirect};
 use toolcell::{Result, layers::causes};
 
-use super::{Api, Failure, unusable};
-use crate::util::name_for;
+use super::{Api, ResponseFailure, config_error};
+use crate::util::hash_name;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -30,7 +30,7 @@ impl Endpoint {
     /// `table` is the one of the config that describes it, if one does.
     pub(super) fn new(setting: &str, base_url: Option<&str>, table: Option<&str>) -> Result<Self> {
         let api = Api::from_setting(setting).ok_or_else(|| {
-            unusable(format!(
+            config_error(format!(
                 "`api` under {} is \"anthropic\", \"openai\", \"openai-chat\" or \"openai-responses\", not {setting:?}",
                 table.unwrap_or("[providers]")
             ))
@@ -44,12 +44,12 @@ impl Endpoint {
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or_else(|| {
-                unusable(format!("the base URL ({url_setting}) must be like {vendor}"))
+                config_error(format!("the base URL ({url_setting}) must be like {vendor}"))
             })?;
         let is_vendor = is_vendor(api, base_url.host_str().unwrap_or_default());
         let api =
             if setting.eq_ignore_ascii_case("openai") && !is_vendor { Api::Chat } else { api };
-        let id = name_for((api.name(), base_url.origin().ascii_serialization()));
+        let id = hash_name((api.name(), base_url.origin().ascii_serialization()));
         Ok(Self { api, is_vendor, id, url_setting, key_setting, base_url, client: OnceLock::new() })
     }
 
@@ -62,9 +62,9 @@ impl Endpoint {
         url
     }
 
-    pub(super) fn client(&self) -> Result<&Client, Failure> {
+    pub(super) fn client(&self) -> Result<&Client, ResponseFailure> {
         let client = self.client.get_or_init(|| self.build_client());
-        client.as_ref().map_err(|why| Failure::lasting(why.clone()))
+        client.as_ref().map_err(|why| ResponseFailure::fatal(why.clone()))
     }
 
     fn build_client(&self) -> Result<Client, String> {

@@ -10,18 +10,18 @@ use sse_stream::SseStream;
 use tokio::time::{Instant, timeout, timeout_at};
 use toolcell::layers::causes;
 
-use super::{Api, Assembly, Endpoint, Failure, Headers, Step, anthropic};
+use super::{Api, Decoded, Endpoint, Headers, ResponseFailure, StreamDecoder, anthropic};
 use crate::{Answer, Request};
 
 /// Far more than any model writes at once, with what surrounds each token.
-const LARGEST_STREAM: usize = 128 << 20;
-const LARGEST_ERROR: usize = 1 << 20;
+const MAX_STREAM: usize = 128 << 20;
+const MAX_ERROR: usize = 1 << 20;
 
 /// A model that thinks may send only keep-alives, for this many times `stall_timeout`.
 const STALL_TIMEOUTS_OF_THINKING: u32 = 12;
 
 /// How long a response's end is waited for after its last event, so that its connection is kept.
-const LINGER: Duration = Duration::from_millis(50);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
 
 pub(super) struct Exchange<'a> {
     endpoint: &'a Endpoint,
@@ -44,7 +44,7 @@ impl<'a> Exchange<'a> {
         Self { endpoint, model, headers, request, has_streamed: false, is_ollama: false }
     }
 
-    pub(super) async fn run(&mut self, body: Vec<u8>) -> Result<Answer, Failure> {
+    pub(super) async fn run(&mut self, body: Vec<u8>) -> Result<Answer, ResponseFailure> {
         let response = self.send(body).await?;
         let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let is_document = ["application/json", "text/html"]
@@ -53,17 +53,17 @@ impl<'a> Exchange<'a> {
         if !response.status().is_success() || is_document {
             return Err(self.read_error(response).await);
         }
-        let mut assembly = Assembly::new(self.endpoint.api);
-        let read = self.read_events(response, &mut assembly).await;
-        self.is_ollama = assembly.is_ollama();
-        let usage = assembly.usage();
-        read.and_then(|()| assembly.finish()).map_err(|failure| {
-            self.request.tap.discard(usage);
-            Failure { why: self.headers.mask(&failure.why).into(), ..failure }
+        let mut decoder = StreamDecoder::new(self.endpoint.api);
+        let read = self.read_events(response, &mut decoder).await;
+        self.is_ollama = decoder.is_ollama();
+        let usage = decoder.usage();
+        read.and_then(|()| decoder.finish()).map_err(|failure| {
+            self.request.count_discarded(usage);
+            ResponseFailure { why: self.headers.mask(&failure.why).into(), ..failure }
         })
     }
 
-    async fn send(&self, body: Vec<u8>) -> Result<Response, Failure> {
+    async fn send(&self, body: Vec<u8>) -> Result<Response, ResponseFailure> {
         let url = self.endpoint.url(self.endpoint.api.path());
         let server = url.origin();
         let mut post = self.endpoint.client()?.post(url).header(CONTENT_TYPE, "application/json");
@@ -75,15 +75,18 @@ impl<'a> Exchange<'a> {
         sent.map_err(|_| self.stalled())?.map_err(|error| {
             let causes = causes(&error.without_url());
             let cause = causes.rsplit(": ").next().unwrap_or_default();
-            Failure::passing(format!("can't reach {}: {cause}", server.ascii_serialization()))
+            ResponseFailure::retryable(format!(
+                "can't reach {}: {cause}",
+                server.ascii_serialization()
+            ))
         })
     }
 
     async fn read_events(
         &mut self,
         response: Response,
-        assembly: &mut Assembly,
-    ) -> Result<(), Failure> {
+        decoder: &mut StreamDecoder,
+    ) -> Result<(), ResponseFailure> {
         let stall_timeout = self.request.stall_timeout.min(Duration::from_hours(24 * 365));
         let longest_thinking = stall_timeout * STALL_TIMEOUTS_OF_THINKING;
         let last_chunk = Mutex::new(Bytes::new());
@@ -101,22 +104,22 @@ impl<'a> Exchange<'a> {
                 Ok(Some(Ok(event))) => event.data.unwrap_or_default(),
                 Ok(None) => return Ok(()),
                 // All that can be missing is the count of tokens.
-                _ if assembly.has_stopped() => return Ok(()),
+                _ if decoder.has_stopped() => return Ok(()),
                 Ok(Some(Err(sse_stream::Error::Body(error)))) => {
                     return Err(match error.downcast_ref().map(io::Error::kind) {
                         Some(io::ErrorKind::TimedOut) => self.stalled(),
-                        _ => Failure::passing(format!("its response broke off: {error}")),
+                        _ => ResponseFailure::retryable(format!("its response broke off: {error}")),
                     });
                 }
                 Ok(Some(Err(_))) => {
                     let chunk = String::from_utf8_lossy(&last_chunk.lock()).into_owned();
-                    return Err(Failure::passing(format!(
+                    return Err(ResponseFailure::retryable(format!(
                         "its response is not a stream of events: {:.500}",
                         self.record(&chunk).trim()
                     )));
                 }
                 Err(_) => {
-                    return Err(Failure::lasting(format!(
+                    return Err(ResponseFailure::fatal(format!(
                         "it sent only keep-alives for {} ({STALL_TIMEOUTS_OF_THINKING} times `stall_timeout` under [sessions])",
                         humantime::format_duration(longest_thinking)
                     )));
@@ -126,26 +129,26 @@ impl<'a> Exchange<'a> {
                 continue;
             }
             self.record(&data);
-            match assembly.push(&data)? {
-                Step::Nothing => {}
-                Step::More(text) => {
+            match decoder.push(&data)? {
+                Decoded::Nothing => {}
+                Decoded::More(text) => {
                     self.has_streamed |= self.request.is_streamed && !text.is_empty();
                     self.request.stream(&text);
                     deadline = Instant::now() + longest_thinking;
                 }
-                Step::End => {
+                Decoded::End => {
                     // Whatever comes, the answer is whole.
-                    let _ = timeout(LINGER, events.next()).await;
+                    let _ = timeout(DRAIN_TIMEOUT, events.next()).await;
                     return Ok(());
                 }
             }
         }
     }
 
-    async fn read_error(&self, mut response: Response) -> Failure {
+    async fn read_error(&self, mut response: Response) -> ResponseFailure {
         let mut body = Vec::new();
         let read = async {
-            while body.len() < LARGEST_ERROR
+            while body.len() < MAX_ERROR
                 && let Ok(Some(chunk)) = response.chunk().await
             {
                 body.extend_from_slice(&chunk);
@@ -158,15 +161,16 @@ impl<'a> Exchange<'a> {
         let Endpoint { url_setting, key_setting, .. } = self.endpoint;
         let status = response.status();
         if status.is_success() {
-            let told = serde_json::from_str(&body).ok().and_then(|body| Failure::in_event(&body));
-            return told.unwrap_or_else(|| {
-                Failure::lasting(format!(
+            let report =
+                serde_json::from_str(&body).ok().and_then(|body| ResponseFailure::in_event(&body));
+            return report.unwrap_or_else(|| {
+                ResponseFailure::fatal(format!(
                     "it did not answer with a stream; check {url_setting}: {:.200}",
                     body.trim()
                 ))
             });
         }
-        let failure = Failure::of_response(status, response.headers(), &body);
+        let failure = ResponseFailure::of_response(status, response.headers(), &body);
         let advice = match status.as_u16() {
             401 => format!("; check {key_setting}"),
             300..=399 | 404 | 405 => format!(
@@ -175,21 +179,23 @@ impl<'a> Exchange<'a> {
             ),
             _ => String::new(),
         };
-        Failure { why: failure.why + &advice, ..failure }
+        ResponseFailure { why: failure.why + &advice, ..failure }
     }
 
     /// Returns what it has recorded, or would have.
     fn record<'d>(&self, data: &'d str) -> Cow<'d, str> {
         let data = self.headers.mask(data);
         if !data.trim().is_empty() {
-            self.request.tap.track.event(self.endpoint.api, self.model, &data);
+            self.request.events.wire.event(self.endpoint.api.name(), self.model, &data);
         }
         data
     }
 
-    fn stalled(&self) -> Failure {
+    fn stalled(&self) -> ResponseFailure {
         let limit = humantime::format_duration(self.request.stall_timeout);
-        Failure::passing(format!("it sent nothing for {limit} (`stall_timeout` under [sessions])"))
+        ResponseFailure::retryable(format!(
+            "it sent nothing for {limit} (`stall_timeout` under [sessions])"
+        ))
     }
 }
 
@@ -198,7 +204,7 @@ fn chunks(response: Response, stall_timeout: Duration) -> impl Stream<Item = io:
     stream::try_unfold((response, 0), move |(mut response, size)| async move {
         let chunk = timeout(stall_timeout, response.chunk()).await?;
         match chunk.map_err(|error| io::Error::other(causes(&error.without_url())))? {
-            Some(chunk) if size + chunk.len() > LARGEST_STREAM => {
+            Some(chunk) if size + chunk.len() > MAX_STREAM => {
                 Err(io::Error::other("it is over 128 MiB"))
             }
             Some(chunk) => {

@@ -44,7 +44,7 @@ const FILTERED: [&str; 3] = ["content_filter", "invalid_prompt", "policy"];
 const OVER_RATE_LIMIT: &str = "tokens must be reduced";
 
 /// What the types and codes of the errors that another attempt would meet again have in them.
-const LASTING: [&str; 8] = [
+const FATAL: [&str; 8] = [
     "billing_error",
     "data_residency_mismatch",
     "image",
@@ -56,7 +56,7 @@ const LASTING: [&str; 8] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Remedy {
+pub(crate) enum Recovery {
     None,
     /// After the time that the provider has asked for, if it has.
     Retry(Option<Duration>),
@@ -68,72 +68,77 @@ pub(crate) enum Remedy {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Failure {
+pub(crate) struct ResponseFailure {
     pub(crate) why: String,
-    pub(crate) remedy: Remedy,
+    pub(crate) recovery: Recovery,
     /// Whether the response's events show it, so that a recording needs no note.
     pub(crate) is_recorded: bool,
     /// Whether the request may succeed without some of its images and PDFs.
     pub(crate) may_be_about_files: bool,
 }
 
-impl Failure {
-    pub(crate) fn passing(why: String) -> Self {
-        Self { remedy: Remedy::Retry(None), ..Self::lasting(why) }
+impl ResponseFailure {
+    pub(crate) fn retryable(why: String) -> Self {
+        Self { recovery: Recovery::Retry(None), ..Self::fatal(why) }
     }
 
-    pub(crate) fn lasting(why: String) -> Self {
-        Self { why, remedy: Remedy::None, is_recorded: false, may_be_about_files: false }
+    pub(crate) fn fatal(why: String) -> Self {
+        Self { why, recovery: Recovery::None, is_recorded: false, may_be_about_files: false }
     }
 
     /// The error that an event, or the body of a response, tells of.
     pub(crate) fn in_event(event: &Value) -> Option<Self> {
-        let told = Told::find(event)?;
-        let is_lasting = told.is_out_of_credit()
-            || told.labels.iter().any(|label| LASTING.iter().any(|sign| label.contains(sign)))
-            || told.status.is_some_and(|status| !may_pass(status));
-        let remedy =
-            told.remedy().unwrap_or(if is_lasting { Remedy::None } else { Remedy::Retry(None) });
+        let report = ErrorReport::find(event)?;
+        let is_fatal = report.is_out_of_credit()
+            || report.labels.iter().any(|label| FATAL.iter().any(|sign| label.contains(sign)))
+            || report.status.is_some_and(|status| !is_retryable(status));
+        let recovery = report.recovery().unwrap_or(if is_fatal {
+            Recovery::None
+        } else {
+            Recovery::Retry(None)
+        });
         let may_be_about_files =
-            matches!(remedy, Remedy::None | Remedy::Refusal) && names_files(&told.why);
-        Some(Self { why: told.why, remedy, is_recorded: true, may_be_about_files })
+            matches!(recovery, Recovery::None | Recovery::Refusal) && names_files(&report.why);
+        Some(Self { why: report.why, recovery, is_recorded: true, may_be_about_files })
     }
 
     pub(crate) fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
         let json = serde_json::from_str(body).unwrap_or_default();
-        let found = Told::find(&json);
+        let found = ErrorReport::find(&json);
         let is_recorded = found.is_some();
-        let told = found.unwrap_or_else(|| Told {
+        let report = found.unwrap_or_else(|| ErrorReport {
             why: format!("{:.500}", body.trim()),
             labels: Vec::new(),
             status: None,
         });
-        let remedy = match header(headers, "x-should-retry") {
-            _ if status == StatusCode::PAYLOAD_TOO_LARGE || told.why.contains(OVER_RATE_LIMIT) => {
-                Remedy::Compact
+        let recovery = match header(headers, "x-should-retry") {
+            _ if status == StatusCode::PAYLOAD_TOO_LARGE
+                || report.why.contains(OVER_RATE_LIMIT) =>
+            {
+                Recovery::Compact
             }
             _ if status != StatusCode::TOO_MANY_REQUESTS
-                && let Some(remedy) = told.remedy() =>
+                && let Some(recovery) = report.recovery() =>
             {
-                remedy
+                recovery
             }
-            _ if told.is_out_of_credit() => Remedy::None,
-            Some("false") => Remedy::None,
-            Some("true") => Remedy::Retry(retry_after(headers)),
-            _ if may_pass(status) => Remedy::Retry(retry_after(headers)),
-            _ => Remedy::None,
+            _ if report.is_out_of_credit() => Recovery::None,
+            Some("false") => Recovery::None,
+            Some("true") => Recovery::Retry(retry_after(headers)),
+            _ if is_retryable(status) => Recovery::Retry(retry_after(headers)),
+            _ => Recovery::None,
         };
         let may_be_about_files = match status.as_u16() {
             // Ollama says only "invalid message format" of a PDF.
-            400 | 415 | 422 if remedy == Remedy::None => true,
+            400 | 415 | 422 if recovery == Recovery::None => true,
             // llama.cpp and Ollama say with a 500 that a model can't see.
-            400 | 413 | 500 => names_files(&told.why),
+            400 | 413 | 500 => names_files(&report.why),
             _ => false,
         };
-        let why = format!("HTTP {}: {}", status.as_u16(), told.why);
+        let why = format!("HTTP {}: {}", status.as_u16(), report.why);
         Self {
             why: why.trim_end_matches([':', ' ']).into(),
-            remedy,
+            recovery,
             is_recorded,
             may_be_about_files,
         }
@@ -141,7 +146,7 @@ impl Failure {
 }
 
 /// An error as a provider has described it.
-struct Told<'a> {
+struct ErrorReport<'a> {
     why: String,
     /// Its codes and its type, the most exact first.
     labels: Vec<&'a str>,
@@ -149,7 +154,7 @@ struct Told<'a> {
     status: Option<StatusCode>,
 }
 
-impl<'a> Told<'a> {
+impl<'a> ErrorReport<'a> {
     fn find(event: &'a Value) -> Option<Self> {
         let error = match event {
             Value::Array(list) => return list.first().and_then(Self::find),
@@ -176,19 +181,19 @@ impl<'a> Told<'a> {
         Some(Self { why, labels, status })
     }
 
-    /// The remedy that its wording calls for, if any.
-    fn remedy(&self) -> Option<Remedy> {
+    /// The recovery that its wording calls for, if any.
+    fn recovery(&self) -> Option<Recovery> {
         if BAD_REASONING.iter().any(|sign| self.why.contains(sign)) {
-            Some(Remedy::DropReasoning)
+            Some(Recovery::DropReasoning)
         } else if self.why.contains(OVER_RATE_LIMIT)
             || is_too_long(&self.why)
             || self.labels.iter().any(|label| is_too_long(label))
         {
-            Some(Remedy::Compact)
+            Some(Recovery::Compact)
         } else if self.why.contains("max_completion_tokens") {
-            Some(Remedy::RenameMaxTokens)
+            Some(Recovery::RenameMaxTokens)
         } else if self.labels.iter().any(|label| FILTERED.iter().any(|sign| label.contains(sign))) {
-            Some(Remedy::Refusal)
+            Some(Recovery::Refusal)
         } else {
             None
         }
@@ -223,7 +228,7 @@ fn names_files(why: &str) -> bool {
         || why.contains("content[].type")
 }
 
-fn may_pass(status: StatusCode) -> bool {
+fn is_retryable(status: StatusCode) -> bool {
     matches!(status.as_u16(), 408 | 409 | 429 | 500..)
 }
 

@@ -8,7 +8,7 @@ use crate::{File, Message, Part, attachment::is_shown, util::quoted};
 pub(super) const PDF: &str = "application/pdf";
 
 /// Past this many images, Anthropic takes only small ones.
-const MOST_FILES: usize = 20;
+const MAX_FILES: usize = 20;
 
 const NO_ROOM: &str = "the request has no room left for it";
 
@@ -101,7 +101,7 @@ fn choose(messages: &[Arc<Message>], limits: &Limits, refused: &[File]) -> Vec<V
     // The place in `verdicts` and the size of each file that is sent.
     let mut sent = VecDeque::<(usize, usize)>::new();
     let fills = |sent: &VecDeque<(usize, usize)>, divisor: usize| {
-        sent.len() > MOST_FILES / divisor
+        sent.len() > MAX_FILES / divisor
             || sent.iter().map(|(_, size)| size).sum::<usize>() > limits.request / divisor
     };
     for message in messages {

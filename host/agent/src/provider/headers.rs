@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use toolcell::Result;
 
-use super::{Api, Endpoint, unusable};
+use super::{Api, Endpoint, config_error};
 
 /// A shorter secret is a placeholder, and likely to be a common word.
-const SHORTEST_SECRET: usize = 8;
+const MIN_SECRET: usize = 8;
 
 /// The value of a header that has one of these in its name is a secret.
 const SECRET_WORDS: [&str; 5] = ["auth", "cookie", "key", "secret", "token"];
@@ -30,7 +30,10 @@ impl Headers {
             Api::Chat | Api::Responses => self.set("authorization", &format!("Bearer {key}")),
         };
         set.map_err(|_| {
-            unusable(format!("the key ({}) has a control character in it", endpoint.key_setting))
+            config_error(format!(
+                "the key ({}) has a control character in it",
+                endpoint.key_setting
+            ))
         })
     }
 
@@ -55,7 +58,7 @@ impl Headers {
     }
 
     pub(super) fn add_secret(&mut self, secret: &str) {
-        if secret.len() >= SHORTEST_SECRET {
+        if secret.len() >= MIN_SECRET {
             self.secrets.push(secret.into());
         }
     }

@@ -9,7 +9,7 @@ use tokio::{sync::Mutex, time::Instant};
 use super::{Api, Endpoint, Headers, anthropic};
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
-const LARGEST_LIST: usize = 16 << 20;
+const MAX_LIST: usize = 16 << 20;
 
 /// How long a server's answer is remembered, and how long that it gave none.
 const ANSWER_TTL: Duration = Duration::from_mins(10);
@@ -113,7 +113,7 @@ async fn read_json(request: RequestBuilder) -> Option<Value> {
         _ => return None,
     }
     let mut body = Vec::new();
-    while body.len() < LARGEST_LIST
+    while body.len() < MAX_LIST
         && let Some(chunk) = response.chunk().await.ok()?
     {
         body.extend_from_slice(&chunk);

@@ -5,9 +5,9 @@
 
 mod anthropic;
 mod api;
-mod assembly;
 mod attempts;
 mod chat;
+mod decoder;
 mod endpoint;
 mod exchange;
 mod failure;
@@ -19,6 +19,7 @@ mod registry;
 mod responses;
 mod stop;
 mod truncation;
+mod wire;
 
 use std::{
     borrow::Cow,
@@ -27,15 +28,20 @@ use std::{
 };
 
 use async_trait::async_trait;
+use futures_util::future::BoxFuture;
 use toolcell::{Error, ErrorKind, Host, Result};
 
-pub(crate) use self::{
+pub use self::wire::{Finding, RecordedAnswer, Wire};
+use self::{
     api::Api,
-    assembly::{Assembly, Step},
-    failure::{Failure, Remedy},
-    registry::Providers,
+    attempts::Attempts,
+    decoder::{Decoded, StreamDecoder},
+    endpoint::Endpoint,
+    failure::{Recovery, ResponseFailure},
+    headers::Headers,
+    limits::LimitsCache,
 };
-use self::{attempts::Attempts, endpoint::Endpoint, headers::Headers, limits::LimitsCache};
+pub(crate) use self::{registry::Providers, wire::Replay};
 use crate::{Answer, Model, Request};
 
 /// A model of Anthropic, of OpenAI, or of a server that imitates either. Answers are streamed, and
@@ -62,12 +68,14 @@ enum Credentials {
     },
 }
 
-fn unusable(why: String) -> Error {
+fn config_error(why: String) -> Error {
     Error::new(ErrorKind::Config, why)
 }
 
 fn no_model(name: &str) -> Error {
-    unusable(format!("there is no model `{name:.100}`; name one as openai/NAME or anthropic/NAME"))
+    config_error(format!(
+        "there is no model `{name:.100}`; name one as openai/NAME or anthropic/NAME"
+    ))
 }
 
 /// A model's name, as its provider and the provider's own name for it.
@@ -104,7 +112,7 @@ impl Provider {
         let variable =
             |ending| env::var(api.variable(ending)).ok().filter(|value| !value.trim().is_empty());
         let in_variable =
-            |ending, why: String| unusable(format!("{}: {why}", api.variable(ending)));
+            |ending, why: String| config_error(format!("{}: {why}", api.variable(ending)));
         let key = variable("API_KEY");
         let mut provider = Self::new(name, variable("BASE_URL").as_deref(), key.as_deref())?;
         let mut has_key = key.is_some();
@@ -124,7 +132,7 @@ impl Provider {
             }
         }
         if provider.endpoint.is_vendor && !has_key {
-            return Err(unusable(format!(
+            return Err(config_error(format!(
                 "`{name}` needs a key: set {}, or {} for a server that needs none",
                 api.variable("API_KEY"),
                 api.variable("BASE_URL")
@@ -133,9 +141,19 @@ impl Provider {
         Ok(provider)
     }
 
+    /// Finds a model as a session would. `name` is `PROVIDER/NAME`, where the provider is a table
+    /// under `[providers]` in the host's config, or else one that [`from_env`](Self::from_env) knows.
+    ///
+    /// # Errors
+    ///
+    /// [`Config`](ErrorKind::Config) if there is no such provider, or it lacks a key.
+    pub fn from_config(host: &Host, name: &str) -> Result<Self> {
+        Providers::new().get(host, name)
+    }
+
     /// Sends a header with each request, in place of any other of that name.
     pub fn header(mut self, name: &str, value: &str) -> Result<Self> {
-        self.set_header(name, value).map_err(unusable)?;
+        self.set_header(name, value).map_err(config_error)?;
         Ok(self)
     }
 
@@ -167,11 +185,18 @@ impl Provider {
         })
     }
 
-    /// Starts a request to `path` below the base URL, with the key and the headers.
-    pub(crate) async fn post(&self, path: &[&str]) -> Result<reqwest::RequestBuilder> {
-        let headers = self.headers().await?;
-        let client = self.endpoint.client().map_err(|failure| unusable(failure.why))?;
-        Ok(client.post(self.endpoint.url(path)).headers(headers.map.clone()))
+    /// Starts a request for something other than an answer, such as a transcription. It goes to
+    /// `path` below the base URL, with the provider's key and headers.
+    ///
+    /// # Errors
+    ///
+    /// [`Config`](ErrorKind::Config) if a secret of the config can't be read.
+    pub fn post<'a>(&'a self, path: &'a [&str]) -> BoxFuture<'a, Result<reqwest::RequestBuilder>> {
+        Box::pin(async move {
+            let headers = self.headers().await?;
+            let client = self.endpoint.client().map_err(|failure| config_error(failure.why))?;
+            Ok(client.post(self.endpoint.url(path)).headers(headers.map.clone()))
+        })
     }
 
     /// Whether the model is one of Anthropic's, there or behind a gateway.

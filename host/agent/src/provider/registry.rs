@@ -1,23 +1,27 @@
 //! Finding the provider that a model's name stands for.
 
-use std::collections::HashMap;
+use std::num::NonZeroUsize;
 
+use lru::LruCache;
 use parking_lot::Mutex;
 use toolcell::{
     Host, Result,
     layers::{ProviderConfig, is_plain, suggestion},
 };
 
-use super::{Api, Credentials, Endpoint, Headers, Provider, split, unusable};
+use super::{Api, Credentials, Endpoint, Headers, Provider, config_error, split};
 
 /// How many providers are kept, each with its connections.
-const MOST_PROVIDERS: usize = 64;
+const MAX_PROVIDERS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 
 /// The providers that have been used, by model.
-#[derive(Default)]
-pub(crate) struct Providers(Mutex<HashMap<String, Provider>>);
+pub(crate) struct Providers(Mutex<LruCache<String, Provider>>);
 
 impl Providers {
+    pub(crate) fn new() -> Self {
+        Self(LruCache::new(MAX_PROVIDERS).into())
+    }
+
     /// `name` is `PROVIDER/MODEL`. A provider of the config goes before a built-in one.
     pub(crate) fn get(&self, host: &Host, name: &str) -> Result<Provider> {
         let (prefix, _) = split(name)?;
@@ -26,7 +30,7 @@ impl Providers {
             check_built_in(host, prefix, name)?;
             return self.cached(name, || Provider::from_env(name));
         };
-        config.check(host).map_err(|why| unusable(format!("[providers.{table}]: {why}")))?;
+        config.check(host).map_err(|why| config_error(format!("[providers.{table}]: {why}")))?;
         let provider = self.cached(name, || Provider::at(name, endpoint(table, config)?))?;
         // Tenants share the connections, and each may have a key of its own.
         let credentials = Credentials::Config { host: host.clone(), table: table.clone() };
@@ -34,14 +38,7 @@ impl Providers {
     }
 
     fn cached(&self, name: &str, make: impl FnOnce() -> Result<Provider>) -> Result<Provider> {
-        let mut known = self.0.lock();
-        if let Some(provider) = known.get(name) {
-            return Ok(provider.clone());
-        }
-        if known.len() >= MOST_PROVIDERS {
-            known.clear();
-        }
-        Ok(known.entry(name.into()).or_insert(make()?).clone())
+        self.0.lock().try_get_or_insert(name.into(), make).cloned()
     }
 
     /// Refuses a mistake under `[providers]`. Secrets are not needed until a provider is used.
@@ -49,12 +46,12 @@ impl Providers {
         for (table, config) in ProviderConfig::all(host) {
             if table.is_empty() || !table.chars().all(is_plain) {
                 let why = format!("name the provider {table:?} with letters, digits, `_` and `-`");
-                return Err(unusable(why));
+                return Err(config_error(why));
             }
             endpoint(table, config)?;
             for name in config.header_names() {
                 let set = Headers::default().set(name, "");
-                set.map_err(|why| unusable(format!("[providers.{table}]: {why}")))?;
+                set.map_err(|why| config_error(format!("[providers.{table}]: {why}")))?;
             }
         }
         Ok(())
@@ -68,7 +65,7 @@ fn check_built_in(host: &Host, prefix: &str, name: &str) -> Result<()> {
     let configured = ProviderConfig::all(host).keys().map(String::as_str);
     let built_in = ["anthropic", "openai", "openai-chat", "openai-responses"];
     let nearest = suggestion(prefix, configured.chain(built_in));
-    Err(unusable(format!(
+    Err(config_error(format!(
         "there is no model `{name:.100}`; name one as openai/NAME or anthropic/NAME, or add [providers.{prefix:.100}] to the config{nearest}"
     )))
 }
@@ -78,7 +75,7 @@ fn endpoint(table: &str, config: &ProviderConfig) -> Result<Endpoint> {
     let endpoint = Endpoint::new(&config.api, config.url.as_deref(), Some(&table))?;
     if endpoint.is_vendor && !config.has_key() && config.header_names().next().is_none() {
         let variable = endpoint.api.variable("API_KEY");
-        return Err(unusable(format!(
+        return Err(config_error(format!(
             "{table} needs a key, such as `api_key = \"${{{variable}}}\"`, or the `url` of a server that needs none"
         )));
     }
@@ -87,7 +84,7 @@ fn endpoint(table: &str, config: &ProviderConfig) -> Result<Endpoint> {
 
 /// The headers of a provider of the config, with their secrets read anew.
 pub(super) async fn headers(host: &Host, table: &str, endpoint: &Endpoint) -> Result<Headers> {
-    let in_table = |why: String| unusable(format!("[providers.{table}]: {why}"));
+    let in_table = |why: String| config_error(format!("[providers.{table}]: {why}"));
     let filled = ProviderConfig::all(host)[table].fill(host).await.map_err(in_table)?;
     let mut headers = Headers::default();
     if let Some(key) = &filled.api_key {

@@ -1,6 +1,6 @@
 //! What a provider's reason for stopping means for the answer.
 
-use super::{Failure, Remedy};
+use super::{Recovery, ResponseFailure};
 use crate::model::{LENGTH, PAUSED, REFUSAL};
 
 /// Why a response has ended, in the provider's words.
@@ -17,13 +17,13 @@ impl Stop {
 
     /// The answer's `cut_short`, or the failure that the response amounts to. Only a reason that
     /// is known to be good leaves an answer whole.
-    pub(super) fn cut_short(&self) -> Result<Option<String>, Failure> {
+    pub(super) fn cut_short(&self) -> Result<Option<String>, ResponseFailure> {
         let reason = self.reason.to_ascii_lowercase();
         // Gemini puts a category first: `function_call_filter: MALFORMED_FUNCTION_CALL`.
         let (category, reason) = reason.split_once(": ").unwrap_or(("", &reason));
-        let failure = |remedy| {
+        let failure = |recovery| {
             let why = format!("its answer stopped early ({:.100})", self.reason);
-            Failure { remedy, is_recorded: true, ..Failure::lasting(why) }
+            ResponseFailure { recovery, is_recorded: true, ..ResponseFailure::fatal(why) }
         };
         let cut_short = match reason {
             _ if category == "content_filter" => REFUSAL,
@@ -33,12 +33,12 @@ impl Stop {
             "pause_turn" | "compaction" => PAUSED,
             "refusal" | "content_filter" | "safety" => REFUSAL,
             "model_context_window_exceeded" | "model_length" => {
-                return Err(failure(Remedy::Compact));
+                return Err(failure(Recovery::Compact));
             }
             "insufficient_system_resource"
             | "malformed_function_call"
             | "schema_enforcement_failed"
-            | "server_timeout" => return Err(failure(Remedy::Retry(None))),
+            | "server_timeout" => return Err(failure(Recovery::Retry(None))),
             _ => return Ok(Some(format!("{:.100}", self.reason))),
         };
         Ok(Some(cut_short.into()))

@@ -6,11 +6,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Failure, Remedy};
+use super::{Recovery, ResponseFailure};
 use crate::{Answer, Part, Request, util::to_json};
 
 /// No server is run with a smaller context, so a lower count is not one of a full context.
-const SMALLEST_CONTEXT: u64 = 1024;
+const MIN_CONTEXT: u64 = 1024;
 
 /// The bytes that a token has in dense code, and in plain prose.
 const DENSE: i64 = 3;
@@ -39,9 +39,9 @@ pub(super) fn check(
     request: &Request,
     answer: &mut Answer,
     is_ollama: bool,
-) -> Result<(), Failure> {
+) -> Result<(), ResponseFailure> {
     let read = answer.usage.input;
-    if read == 0 || (read < SMALLEST_CONTEXT && !is_ollama) {
+    if read == 0 || (read < MIN_CONTEXT && !is_ollama) {
         return Ok(());
     }
     let (mut words, mut bytes) = (0, 0);
@@ -76,7 +76,7 @@ pub(super) fn check(
     let why = format!(
         "it has read only {read} tokens of the request, since the rest does not fit its context (for Ollama, raise OLLAMA_CONTEXT_LENGTH)"
     );
-    Err(Failure { remedy: Remedy::Compact, ..Failure::lasting(why) })
+    Err(ResponseFailure { recovery: Recovery::Compact, ..ResponseFailure::fatal(why) })
 }
 
 fn last_size(request: &Request) -> Option<PromptSize> {

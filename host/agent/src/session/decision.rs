@@ -3,12 +3,15 @@
 use toolcell::Result;
 
 use crate::{
-    Session,
+    run::SessionHandle,
     thread::{Entry, Thread},
     util::invalid,
 };
 
-/// The answer to a call that waits, for [`Session::decide`].
+/// The reason to give [`Decision::deny`] when the person who denies a call has given none.
+pub const DEFAULT_DENIAL: &str = "the user has said no";
+
+/// The answer to a call that waits, for [`Session::decide`](crate::Session::decide).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Decision {
@@ -35,32 +38,24 @@ impl Decision {
     }
 }
 
-impl Session {
-    /// Lets a call that [waits](crate::Info::approvals) run, in no member's name.
-    pub async fn approve(&self, call_id: &str) -> Result<()> {
-        self.decide(call_id, Decision::approve()).await
-    }
-
-    /// Refuses a call that waits, in no member's name. The model is told why.
-    pub async fn deny(&self, call_id: &str, why: impl Into<String>) -> Result<()> {
-        self.decide(call_id, Decision::deny(why)).await
-    }
-
-    /// Approves or denies a call that waits. Only the first decision counts, and a later one is
-    /// [`Invalid`](toolcell::ErrorKind::Invalid).
-    pub async fn decide(&self, call_id: &str, decision: Decision) -> Result<()> {
-        let entry = |thread: &Thread| {
-            let found = thread.calls.iter().position(|open| open.call.id == call_id);
-            let call = found.filter(|call| thread.machine.awaits_approval(*call))?;
-            let Decision { refusal, member } = decision.clone();
-            Some(Entry::Decided { call, id: call_id.into(), refusal, member })
+pub(super) async fn decide(
+    session: &SessionHandle,
+    call_id: &str,
+    decision: Decision,
+) -> Result<()> {
+    let if_waiting = |thread: &Thread| {
+        let found = thread.calls.iter().position(|open| open.call.id == call_id);
+        let Some(call) = found.filter(|call| thread.machine.awaits_approval(*call)) else {
+            return Ok(None);
         };
-        match self.add(entry).await? {
-            Some(_) => Ok(()),
-            None => Err(invalid(format!(
-                "no call `{call_id:.100}` of the session `{}` waits for approval",
-                self.id()
-            ))),
-        }
+        let Decision { refusal, member } = decision.clone();
+        Ok(Some(Entry::Decided { call, id: call_id.into(), refusal, member }))
+    };
+    if session.append_if(&if_waiting).await?.is_none() {
+        let id = session.id();
+        return Err(invalid(format!(
+            "no call `{call_id:.100}` of the session `{id}` waits for approval"
+        )));
     }
+    Ok(())
 }

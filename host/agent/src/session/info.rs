@@ -2,15 +2,17 @@
 
 use std::fmt;
 
+use futures_util::future::BoxFuture;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use toolcell::Result;
 
 use crate::{
-    Event, Reason, Session, ToolCall, Usage, Wire,
-    driver::id_of,
-    machine::Effect,
-    thread::{Header, Place},
+    event::client_json,
+    machine::{Effect, Reason},
+    message::{ToolCall, Usage},
+    run::{Services, SessionHandle},
+    thread::{Entry, SandboxChoice, Thread},
 };
 
 /// Where a session stands.
@@ -48,16 +50,17 @@ impl Serialize for Status {
     }
 }
 
-/// A call that waits for [`Session::approve`] or [`Session::deny`].
+/// A call that waits for [`Session::approve`](crate::Session::approve) or
+/// [`deny`](crate::Session::deny).
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Approval {
-    /// The id of the session to tell, which may be a subagent's.
+    /// The id of the session to decide in, which may be a subagent's.
     pub session: String,
-    /// Whom it would be made for.
+    /// The member that the call would be made for.
     pub member: Option<String>,
-    /// As it would be made.
-    #[serde(serialize_with = "crate::event::shown")]
+    /// The call as it would be made.
+    #[serde(serialize_with = "client_json")]
     pub call: ToolCall,
 }
 
@@ -77,75 +80,67 @@ pub struct Info {
     pub title: Option<String>,
     /// The model that a run was last told to use.
     pub model: Option<String>,
-    /// The model that the message in hand asks for, which comes before that.
+    /// The model that the current message asks for, which takes precedence over `model`.
     pub next_model: Option<String>,
     /// The name of the sandbox that it was given.
     pub sandbox: Option<String>,
-    /// The revision that this was at then, for [`diff_between`](toolcell::Sandbox::diff_between).
+    /// That sandbox's revision when the session was made, for
+    /// [`diff_between`](toolcell::Sandbox::diff_between).
     pub first_revision: Option<u64>,
     /// The turns of all its runs.
     pub turns: u64,
     /// How many messages the model has yet to see.
     pub unread: usize,
-    /// What they have cost, with subagents and summaries. A fork starts at none.
+    /// What its runs have cost, including subagents and summaries. A fork starts at zero.
     pub usage: Usage,
     /// The calls that wait for approval, its subagents' too.
     pub approvals: Vec<Approval>,
-    /// What it was made with.
+    /// The metadata that it was made with.
     pub metadata: Value,
-    /// As its hooks have left it.
+    /// Its hooks' state.
     pub state: Value,
-    /// Milliseconds since 1970.
+    /// When it was made, in milliseconds since 1970.
     pub created_at: u64,
-    /// Of its last entry, likewise.
+    /// When its last entry was added, in milliseconds since 1970.
     pub updated_at: u64,
 }
 
-impl Session {
-    /// Where it stands.
-    pub async fn info(&self) -> Result<Info> {
-        let was_taken = self.seat.is_taken();
-        let (thread, _) = self.log.load(&self.header).await?;
-        let (Header { agent, parent, place, metadata, time, .. }, machine) =
-            (&*self.header, &thread.machine);
-        let waiting =
-            thread.calls.iter().enumerate().filter(|(call, _)| machine.awaits_approval(*call));
-        let member = thread.sender.member.as_ref().map(|member| member.name().to_owned());
-        let mut approvals = Vec::from_iter(waiting.map(|(_, open)| Approval {
-            session: self.id().into(),
-            member: member.clone(),
-            call: open.call.clone(),
-        }));
-        let mut is_waiting = true;
-        for effect in machine.effects() {
-            is_waiting &= match effect {
-                Effect::Call(call)
-                    if let Ok(child) =
-                        self.sessions.get(&id_of(&self.header, thread.turn, call)).await =>
-                {
-                    let child = Box::pin(child.info()).await?;
-                    approvals.extend(child.approvals);
-                    child.status == Status::Waiting
-                }
-                effect => effect == Effect::Wait,
-            };
-        }
+/// Who has started a run, from [`Session::last_starter`](crate::Session::last_starter).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Starter {
+    /// A program that marked the run as [supervised](crate::Run::supervised), and made it in its
+    /// own process.
+    Supervisor,
+    /// Any other program, or a cluster's worker.
+    Other,
+}
+
+pub(super) fn info<'a>(
+    services: &'a Services,
+    session: &'a SessionHandle,
+) -> BoxFuture<'a, Result<Info>> {
+    Box::pin(async move {
+        // A run that ends while the thread is being loaded must not look interrupted.
+        let was_locked = session.lock.is_held();
+        let thread = session.load().await?.thread;
+        let (is_waiting, approvals) = waits(services, session, &thread).await?;
         let status = match thread.run.reason {
-            Some(reason) if machine.is_idle() => Status::Ended(reason),
-            None if machine.is_idle() => Status::New,
+            Some(reason) if thread.machine.is_idle() => Status::Ended(reason),
+            None if thread.machine.is_idle() => Status::New,
             _ if is_waiting => Status::Waiting,
-            _ if was_taken || self.is_running().await? => Status::Running,
-            _ if machine.is_cancelled() => Status::Ended(Reason::Cancelled),
+            _ if was_locked || session.is_running().await? => Status::Running,
+            _ if thread.machine.is_cancelled() => Status::Ended(Reason::Cancelled),
             _ => Status::Interrupted,
         };
-        let (sandbox, first_revision) = match place {
-            Place::Given { name, revision, .. } => (Some(name.clone()), Some(*revision)),
-            Place::Own { .. } => (None, None),
+        let header = &session.header;
+        let (sandbox, first_revision) = match &header.sandbox {
+            SandboxChoice::Given { name, revision, .. } => (Some(name.clone()), Some(*revision)),
+            SandboxChoice::Own { .. } => (None, None),
         };
         Ok(Info {
-            id: self.id().into(),
-            agent: agent.to_string(),
-            parent: parent.clone(),
+            id: session.id().into(),
+            agent: header.agent.to_string(),
+            parent: header.parent.clone(),
             status,
             approvals,
             next_model: thread.next_turn().1.model,
@@ -156,50 +151,59 @@ impl Session {
             turns: thread.turn,
             unread: thread.inbox.len(),
             usage: thread.usage,
-            metadata: metadata.clone(),
+            metadata: header.metadata.clone(),
             state: thread.state,
-            created_at: *time,
+            created_at: header.time,
             updated_at: thread.updated,
         })
-    }
+    })
+}
 
-    /// Up to `limit` events, oldest first: from the start, or `after` an [id](Event::id). Turns
-    /// that have been compacted are all still there.
-    pub async fn events(&self, after: Option<u64>, limit: usize) -> Result<Vec<Event>> {
-        let (mut next, mut events) = (after.unwrap_or(0).saturating_add(1), Vec::new());
-        while events.len() < limit {
-            let page = self
-                .log
-                .read(next..next.saturating_add((limit - events.len()).min(256) as u64))
-                .await?;
-            if page.is_empty() {
-                // It may have been removed.
-                self.log.length().await?;
-                break;
-            }
-            for timed in page {
-                let (session, agent) = (self.log.id.clone(), self.header.agent.clone());
-                events.extend(timed.entry.into_event().map(|kind| Event {
-                    id: Some(next),
-                    time: timed.time,
-                    session,
-                    agent,
-                    kind,
-                }));
-                next += 1;
+/// Returns whether the session does nothing but wait for input, and the calls that wait for
+/// approval. Both take its subagents into account.
+async fn waits(
+    services: &Services,
+    session: &SessionHandle,
+    thread: &Thread,
+) -> Result<(bool, Vec<Approval>)> {
+    let mut approvals = Vec::new();
+    for (index, open) in thread.calls.iter().enumerate() {
+        if thread.machine.awaits_approval(index) {
+            approvals.push(Approval {
+                session: session.id().into(),
+                member: thread.sender.member.as_ref().map(|member| member.name().into()),
+                call: open.call.clone(),
+            });
+        }
+    }
+    let mut is_waiting = true;
+    for effect in thread.machine.effects() {
+        if let Effect::Call(call) = effect
+            && let Ok(child) = services.open(&session.header.subagent_id(thread.turn, call)).await
+        {
+            let child = info(services, &child).await?;
+            approvals.extend(child.approvals);
+            is_waiting &= child.status == Status::Waiting;
+        } else {
+            is_waiting &= effect == Effect::Wait;
+        }
+    }
+    Ok((is_waiting, approvals))
+}
+
+pub(super) async fn last_starter(session: &SessionHandle, since: u64) -> Result<Option<Starter>> {
+    const PAGE: u64 = 32;
+    // Entry 0 is the header.
+    let since = since.max(1);
+    let mut end = session.log.length().await?;
+    while end > since {
+        let start = end.saturating_sub(PAGE).max(since);
+        for timed in session.log.read(start..end).await?.into_iter().rev() {
+            if let Entry::Started { is_supervised, .. } = timed.entry {
+                return Ok(Some(if is_supervised { Starter::Supervisor } else { Starter::Other }));
             }
         }
-        Ok(events)
+        end = start;
     }
-
-    /// What the [wire recorder](crate::Sessions::record_wire) has of it and its subagents. If it
-    /// has nothing, the error is [`NotFound`](toolcell::ErrorKind::NotFound).
-    pub async fn wire(&self) -> Result<Wire> {
-        let mut root = self.clone();
-        while let Some(parent) = &root.header.parent {
-            root = self.sessions.get(parent).await?;
-        }
-        let file = self.sessions.shared.recorder.file(&root.log);
-        crate::util::blocking(move || Wire::examine(root.id(), file)).await
-    }
+    Ok(None)
 }

@@ -1,310 +1,248 @@
-//! A handle to one session, and what can be added to its thread from outside a run.
+//! The public handle to one session.
 
+mod builder;
 mod decision;
-mod expiry;
+mod events;
+mod fork;
 mod info;
-mod new;
+mod input;
+mod removal;
 mod run;
-mod seat;
-mod start;
 
 use std::{fmt, sync::Arc};
 
-use toolcell::{ErrorKind, Member, Result, Sandbox};
+use futures_util::future::BoxFuture;
+use toolcell::{Error, Result, Sandbox};
 
+pub(crate) use self::removal::expire;
 pub use self::{
-    decision::Decision,
-    info::{Approval, Info, Status},
-    new::{SessionBuilder, new_id},
-    run::{Outcome, Run},
-    start::Starter,
-};
-pub(crate) use self::{
-    new::check_depth,
-    run::Options,
-    seat::{Claim, Seat, Seats},
+    builder::SessionBuilder,
+    decision::{DEFAULT_DENIAL, Decision},
+    events::Events,
+    info::{Approval, Info, Starter, Status},
+    input::Input,
+    run::Run,
 };
 use crate::{
-    AttachmentState, Sessions,
-    attachment::Owner,
-    thread::{Entry, Header, Log, Place, Sent, Thread, Timed},
-    util::invalid,
+    event::Event,
+    provider::Wire,
+    run::{RunOptions, Services, SessionHandle, drive},
+    thread::{Entry, Thread},
+    util::{blocking, random_name},
 };
-
-/// A message to a session. Text converts into one.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct Input {
-    sent: Sent,
-    attachments: Vec<String>,
-}
-
-impl Input {
-    /// It may be blank only with an attachment.
-    pub fn new(text: impl Into<String>) -> Self {
-        Self { sent: Sent { text: text.into(), ..Sent::default() }, attachments: Vec::new() }
-    }
-
-    /// Its sender. The turns that answer it have exactly these rights, which are saved with it,
-    /// unless someone else [resumes](Run::resumed_by) them.
-    pub fn member(mut self, member: impl Into<Arc<Member>>) -> Self {
-        self.sent.member = Some(member.into());
-        self
-    }
-
-    /// The model for the turns that answer it.
-    pub fn model(mut self, model: impl Into<String>) -> Self {
-        self.sent.model = Some(model.into());
-        self
-    }
-
-    /// Adds an attachment of the same member and of the session's conversation, which from then
-    /// on belongs to this session alone.
-    pub fn attach(mut self, id: impl Into<String>) -> Self {
-        self.attachments.push(id.into());
-        self
-    }
-
-    /// Makes it arrive once only, however often it is sent. A session remembers its last 1,000
-    /// keys, and refuses one of them with another message.
-    pub fn key(mut self, key: impl Into<String>) -> Self {
-        self.sent.key = Some(key.into());
-        self
-    }
-
-    pub(crate) fn model_name(&self) -> Option<&str> {
-        self.sent.model.as_deref()
-    }
-}
-
-impl<T: Into<String>> From<T> for Input {
-    fn from(text: T) -> Self {
-        Self::new(text)
-    }
-}
 
 /// One agent's durable thread. The handle is cheap to clone, and any number of them, in any
 /// process, may be used at once.
 #[derive(Clone)]
 pub struct Session {
-    pub(crate) sessions: Sessions,
-    pub(crate) log: Log,
-    pub(crate) header: Arc<Header>,
-    pub(crate) seat: Arc<Seat>,
+    services: Arc<Services>,
+    handle: SessionHandle,
 }
 
 impl Session {
-    pub(crate) fn new(sessions: Sessions, log: Log, header: Header) -> Self {
-        Self { seat: sessions.shared.seats.of(&log), sessions, log, header: header.into() }
+    pub(crate) fn new(services: Arc<Services>, handle: SessionHandle) -> Self {
+        Self { services, handle }
     }
 
-    /// Unique within its tenant.
+    /// Makes an id like the one that a session gets by default. It is short enough to type.
+    pub fn random_id() -> String {
+        format!("s-{:.12}", random_name())
+    }
+
+    /// Its id, which is unique within its tenant. A later session may reuse the id of one that has
+    /// been removed.
     pub fn id(&self) -> &str {
-        &self.log.id
+        self.handle.id()
     }
 
-    /// The sandbox that it was given, in the mode that it was given in, or its own while it has one.
-    pub async fn sandbox(&self) -> Result<Option<Sandbox>> {
-        match self.sessions.host.sandbox().name(self.header.sandbox_name()).get().await {
-            Err(error)
-                if error.kind() == ErrorKind::NotFound
-                    && matches!(self.header.place, Place::Own { .. }) =>
-            {
-                Ok(None)
-            }
-            found => match self.header.mode() {
-                Some(mode) => found?.in_mode(mode).map(Some),
-                None => found.map(Some),
-            },
-        }
+    /// Identifies it for good: unlike its id, this is never given to another session.
+    pub fn uid(&self) -> &str {
+        &self.handle.header.uid
     }
 
-    /// Saves a message, at any time. A run takes it up at its next turn, unless it is ending by
-    /// then. So follow this with [`run`](Self::run), which waits for that one and does what is left.
+    /// Opens the sandbox that it was given, in the mode that it was given in, or its own sandbox
+    /// while it has one.
+    pub fn sandbox(&self) -> BoxFuture<'_, Result<Option<Sandbox>>> {
+        Box::pin(self.handle.sandbox())
+    }
+
+    /// Saves a message, at any time. A run takes it up at its next turn, unless the run is ending
+    /// by then. So follow this with [`run`](Self::run), which waits for that run and does what is
+    /// left.
     ///
-    /// Returns false if a message of its [key](Input::key) has arrived before.
-    pub async fn send(&self, input: impl Into<Input>) -> Result<bool> {
-        let Input { mut sent, attachments } = input.into();
-        if self.has_arrived(&sent, &attachments).await? {
-            return Ok(false);
-        }
-        if sent.text.trim().is_empty() && attachments.is_empty() {
-            return Err(invalid("the message is blank; give it text or an attachment"));
-        }
-        if let Some(model) = &sent.model {
-            self.sessions.check(&self.header.agent, Some(model))?;
-        }
-        if !attachments.is_empty() {
-            sent.attachments = self
-                .sessions
-                .shared
-                .vault
-                .bind(self.owner(sent.member.as_deref()), attachments)
-                .await?;
-        }
-        if let Some(key) = &sent.key {
-            let is_new = |thread: &Thread| thread.keys.iter().all(|(known, _)| known != key);
-            return Ok(self
-                .add(|thread| is_new(thread).then(|| Entry::Message(sent.clone())))
-                .await?
-                .is_some());
-        }
-        let length = self.append(Entry::Message(sent)).await?;
-        self.wake(length).await.map(|()| true)
+    /// Returns false if a message with its [key](Input::key) has arrived before.
+    ///
+    /// # Errors
+    ///
+    /// [`Invalid`](toolcell::ErrorKind::Invalid) if it is blank or reuses another message's key,
+    /// and [`NotFound`](toolcell::ErrorKind::NotFound) if the session or an attachment is gone.
+    pub fn send(&self, input: impl Into<Input>) -> BoxFuture<'_, Result<bool>> {
+        self.send_input(input.into())
     }
 
-    /// Adds an entry without loading the thread, and returns the new length.
-    async fn append(&self, entry: Entry) -> Result<u64> {
-        let mut entries = vec![entry];
-        loop {
-            let length = self.log.length().await?;
-            if let Some(Timed { entry: Entry::Expired, .. }) = self.log.last(length).await? {
-                return Err(self.expired());
-            }
-            if self.log.append(length, &mut entries).await?.is_some() {
-                return Ok(length + 1);
-            }
-        }
+    fn send_input(&self, input: Input) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(input::send(&self.services, &self.handle, input))
     }
 
-    /// Tells its run, if it has one, that the thread has grown.
-    pub(crate) async fn wake(&self, length: u64) -> Result<()> {
-        self.seat.news.notify_one();
-        let Some(scheduler) = &self.sessions.shared.scheduler else { return Ok(()) };
-        scheduler.wake(&self.key(), length).await.map_err(|error| {
-            toolcell::Error::new(
-                error.kind(),
-                format!("{error}. The thread has it, and doing this again tells the run"),
-            )
-        })
+    /// Does what the thread calls for, until the model has no more to do: answers what has been
+    /// sent, and goes on with a run that was interrupted or ended early. If nothing is left, it
+    /// returns the last outcome again.
+    ///
+    /// Dropping the future is like killing the process: to end the run, [`cancel`](Self::cancel)
+    /// it. In a cluster the workers make the run, and this follows it, or the run that is under
+    /// way. Dropping the future then leaves it running.
+    ///
+    /// # Errors
+    ///
+    /// A failure of the model or of a hook is an [`Outcome`](crate::Outcome). An error means that
+    /// the session could not be run or saved. If the thread has work and the run can't start, its
+    /// events say so too. This waits for another run of this process, and is
+    /// [`Busy`](toolcell::ErrorKind::Busy) while another process is running the session.
+    pub fn run(&self) -> Run {
+        Run::new(self.clone())
     }
 
-    pub(crate) fn key(&self) -> String {
-        crate::scheduler::key(&self.log.tenant, self.id(), &self.header.uid)
+    /// Lets a call that [waits](Info::approvals) run, in no member's name.
+    pub fn approve<'a>(&'a self, call_id: &'a str) -> BoxFuture<'a, Result<()>> {
+        self.decide(call_id, Decision::approve())
     }
 
-    pub(crate) async fn is_running(&self) -> Result<bool> {
-        match &self.sessions.shared.scheduler {
-            Some(scheduler) => scheduler.is_running(&self.key()).await,
-            None => Ok(self.seat.is_taken()),
-        }
+    /// Refuses a call that waits, in no member's name. The model is told why.
+    pub fn deny<'a>(
+        &'a self,
+        call_id: &'a str,
+        why: impl Into<String>,
+    ) -> BoxFuture<'a, Result<()>> {
+        self.decide(call_id, Decision::deny(why))
     }
 
-    async fn has_arrived(&self, sent: &Sent, attachments: &[String]) -> Result<bool> {
-        let Some(key) = &sent.key else { return Ok(false) };
-        let (thread, length) = self.log.load(&self.header).await?;
-        match thread.keys.iter().find(|(known, _)| known == key) {
-            Some((_, first)) if *first != sent.fingerprint(attachments) => {
-                Err(invalid("this key was given to another message; use a new one"))
-            }
-            Some(_) => self.wake(length).await.map(|()| true),
-            None => Ok(false),
-        }
+    /// Approves or denies a call that waits.
+    ///
+    /// # Errors
+    ///
+    /// [`Invalid`](toolcell::ErrorKind::Invalid) if no such call waits. Only the first decision on
+    /// a call counts.
+    pub fn decide<'a>(&'a self, call_id: &'a str, decision: Decision) -> BoxFuture<'a, Result<()>> {
+        Box::pin(decision::decide(&self.handle, call_id, decision))
     }
 
     /// Has the model summarise all that it has seen, before its next turn. The thread keeps the
-    /// originals. If that fails, the turn goes on without it.
-    pub async fn compact(&self) -> Result<()> {
-        self.add(|thread| (!thread.context.is_empty()).then_some(Entry::CompactionAsked))
-            .await
-            .map(drop)
+    /// originals. If the summary fails, the turn goes on without it.
+    pub fn compact(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async {
+            let unless_empty = |thread: &Thread| {
+                Ok((!thread.context.is_empty()).then_some(Entry::CompactionAsked))
+            };
+            self.handle.append_if(&unless_empty).await?;
+            Ok(())
+        })
     }
 
     /// Has the run end as cancelled, wherever it is, and returns whether there was one to end. The
     /// session can go on afterwards.
     ///
     /// A call that has begun is rolled back, unless it has got to its commit. A run whose process
-    /// has died is brought to its end here, if this one has its agent and hooks.
-    pub async fn cancel(&self) -> Result<bool> {
-        let Some(thread) = self.add_cancellation().await? else { return Ok(false) };
-        let has_hooks = self.sessions.shared.hooks.is_some() || !thread.has_hooks;
-        if has_hooks
-            && self.sessions.agent(&self.header.agent).is_ok()
-            && !self.is_running().await?
-            && let Some(claim) = self.seat.try_claim()?
-        {
-            crate::driver::drive(self.clone(), claim, Options::to_end()).await?;
-        }
-        Ok(true)
-    }
-
-    pub(crate) async fn add_cancellation(&self) -> Result<Option<Thread>> {
-        self.add(|thread| thread.machine.can_cancel().then_some(Entry::Cancelled(None))).await
-    }
-
-    /// Removes its thread, its subagents', its attachments and its recording. A given sandbox
-    /// stays. One that is running is a [`Conflict`](ErrorKind::Conflict).
-    pub async fn remove(self) -> Result<()> {
-        let busy = || {
-            toolcell::Error::new(
-                ErrorKind::Conflict,
-                format!("the session `{}` is running; cancel it first", self.id()),
-            )
-        };
-        let _claim = self.seat.try_claim()?.ok_or_else(busy)?;
-        let thread = self.log.load(&self.header).await?.0;
-        if self.sessions.shared.scheduler.is_some()
-            && !thread.machine.is_idle()
-            && self.is_running().await?
-        {
-            return Err(busy());
-        }
-        if let Some(sandbox) = self.own_sandbox().await? {
-            sandbox.remove().await?;
-        }
-        self.remove_thread(thread).await
-    }
-
-    /// With its subagents, attachments and recording. The thread goes last, so that this can be
-    /// done again after a crash.
-    async fn remove_thread(&self, thread: Thread) -> Result<()> {
-        for id in crate::driver::subagents_of(self).await? {
-            match self.sessions.get(&id).await {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                found => Box::pin(found?.remove()).await?,
+    /// has died is brought to its end here, if this process has its agent and hooks.
+    pub fn cancel(&self) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(async move {
+            let Self { services, handle } = self;
+            let Some(thread) = handle.request_cancel().await? else { return Ok(false) };
+            let has_hooks = services.hooks.is_some() || !thread.has_hooks;
+            if has_hooks
+                && services.agent(&handle.header.agent).is_ok()
+                && !handle.is_running().await?
+                && let Some(guard) = handle.lock.try_acquire()?
+            {
+                let options = RunOptions { only_to_end: true, ..RunOptions::default() };
+                drive(Arc::clone(services), handle.clone(), guard, options, None).await?;
             }
-        }
-        for (member, id) in thread.attachments {
-            let owner = Owner { member, ..self.owner(None) };
-            self.sessions.shared.vault.mark(&owner, id, AttachmentState::Discarded).await?;
-        }
-        self.sessions.shared.recorder.remove(&self.log)?;
-        self.log.threads.remove(&self.log.tenant, &self.log.id).await
+            Ok(true)
+        })
     }
 
-    pub(crate) async fn own_sandbox(&self) -> Result<Option<Sandbox>> {
-        match self.header.place {
-            Place::Own { .. } => self.sandbox().await,
-            Place::Given { .. } => Ok(None),
-        }
+    /// Makes an independent session with a copy of the thread up to the end of `turn`, and of the
+    /// sandbox as it was then. The copy of a given sandbox is named after the new session, and is
+    /// given to it. Attachments stay with this session. Messages that are unread join the copy's
+    /// context, and are answered with the rights of whoever goes on with it.
+    ///
+    /// Without a turn it copies both as they are, or up to the last whole turn in the middle of
+    /// one. Without an id, the new session gets a random one.
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](toolcell::ErrorKind::AlreadyExists) if the id is taken,
+    /// [`Invalid`](toolcell::ErrorKind::Invalid) if there is no such turn, and
+    /// [`NotFound`](toolcell::ErrorKind::NotFound) if the sandbox no longer has that turn's files.
+    pub fn fork(&self, id: Option<&str>, turn: Option<u64>) -> BoxFuture<'_, Result<Self>> {
+        let id = id.map_or_else(Self::random_id, String::from);
+        Box::pin(async move {
+            let copy = fork::fork(&self.services, &self.handle, &id, turn).await?;
+            Ok(Self::new(Arc::clone(&self.services), copy))
+        })
     }
 
-    /// Adds the entry that the thread as it is calls for, if any. Returns the thread before it.
-    async fn add(&self, entry: impl Fn(&Thread) -> Option<Entry>) -> Result<Option<Thread>> {
-        let (mut thread, mut length) = self.log.load(&self.header).await?;
-        while let Some(entry) = entry(&thread) {
-            if thread.is_expired {
-                return Err(self.expired());
-            }
-            if self.log.append(length, &mut vec![entry]).await?.is_some() {
-                return self.wake(length + 1).await.map(|()| Some(thread));
-            }
-            for timed in self.log.read(length..self.log.length().await?).await? {
-                thread.apply(timed);
-                length += 1;
-            }
-        }
-        // It may be there from a try whose signal was lost.
-        self.wake(length).await.map(|()| None)
+    /// Removes its thread, its subagents, its attachments and its recording. A given sandbox stays.
+    ///
+    /// # Errors
+    ///
+    /// [`Conflict`](toolcell::ErrorKind::Conflict) if it is running.
+    pub fn remove(self) -> BoxFuture<'static, Result<()>> {
+        Box::pin(async move { removal::remove(&self.services, &self.handle).await })
     }
 
-    pub(crate) fn owner(&self, member: Option<&Member>) -> Owner {
-        Owner {
-            tenant: self.log.tenant.to_string(),
-            member: member.map(|member| member.name().into()),
-            conversation: self.header.conversation.clone(),
-            session: self.header.uid.clone(),
-        }
+    /// Says where it stands.
+    pub fn info(&self) -> BoxFuture<'_, Result<Info>> {
+        info::info(&self.services, &self.handle)
+    }
+
+    /// Reads up to `limit` saved events, oldest first: from the start, or `after` an
+    /// [id](Event::id). Turns that have been compacted are all still there.
+    pub fn events(&self, after: Option<u64>, limit: usize) -> BoxFuture<'_, Result<Vec<Event>>> {
+        Box::pin(events::read(&self.handle, after.unwrap_or(0), limit))
+    }
+
+    /// Streams its events, from the start or `after` an [id](Event::id), and then as they happen,
+    /// whoever runs it and wherever.
+    pub fn follow(&self, after: Option<u64>) -> Events {
+        Events::new(&self.services, &self.handle, after.unwrap_or(0))
+    }
+
+    /// Examines what the [wire recorder](crate::Sessions::record_wire) has of it and its subagents.
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](toolcell::ErrorKind::NotFound) if nothing was recorded.
+    pub fn wire(&self) -> BoxFuture<'_, Result<Wire>> {
+        Box::pin(async {
+            let root = self.services.root_of(&self.handle).await?;
+            let file = self.services.recorder.file(&root.log.tenant, root.id());
+            blocking(move || Wire::examine(root.id(), file)).await
+        })
+    }
+
+    /// Returns the number of entries in its thread. Each later event has an [id](Event::id) of at
+    /// least this.
+    pub fn length(&self) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(self.handle.log.length())
+    }
+
+    /// Whether a [`run`](Self::run) of it is being awaited, in this process or in another that
+    /// would keep this one from running it.
+    pub fn is_locked(&self) -> bool {
+        self.handle.lock.is_held()
+    }
+
+    /// Says who has started its last run since its thread had this [`length`](Self::length), if
+    /// anyone has. A supervisor asks this before it resumes a run after a restart.
+    pub fn last_starter(&self, length: u64) -> BoxFuture<'_, Result<Option<Starter>>> {
+        Box::pin(info::last_starter(&self.handle, length))
+    }
+
+    /// Adds an `ended` event with this error, for a run that the thread calls for and that the
+    /// caller will not start. The work is left for the next run. If nothing is waiting to be run,
+    /// nothing is added.
+    pub fn report_start_failure<'a>(&'a self, error: &'a Error) -> BoxFuture<'a, ()> {
+        Box::pin(self.handle.report_start_failure(error))
     }
 }
 
@@ -312,7 +250,7 @@ impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Session")
             .field("id", &self.id())
-            .field("agent", &self.header.agent)
+            .field("agent", &self.handle.header.agent)
             .finish_non_exhaustive()
     }
 }

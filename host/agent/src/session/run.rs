@@ -1,116 +1,35 @@
-//! Asking for a run, and what comes of one.
+//! Asking for a run.
 
-use std::{fmt, num::NonZeroU32, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
-use serde::Serialize;
 use tokio::sync::Semaphore;
 use toolcell::{Member, Result};
 
+use super::{Input, Session};
 use crate::{
-    Event, Reason, Session, Usage,
     agent::at_least_one,
-    driver::{self, Caller},
-    tap::Listener,
-    thread::Thread,
+    event::Event,
+    run::{FirstMessage, Outcome, RunOptions, drive},
     util::invalid,
-    wire::Track,
 };
-
-/// How a run has ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// The id of its session, and so of its thread.
-    pub session: String,
-    /// Why it has ended.
-    pub reason: Reason,
-    /// The text of its last answer, if that had any and called no tool. An answer that the model
-    /// has gone on with is joined.
-    pub message: Option<String>,
-    /// Why the last answer stops early, if it does: such as `length` or `refusal`. The run has
-    /// then not completed.
-    pub cut_short: Option<String>,
-    /// Why it has failed, or who has cancelled it if no person has.
-    pub error: Option<String>,
-    /// How many answers it has had.
-    pub turns: u32,
-    /// What it has cost, with subagents and summaries.
-    pub usage: Usage,
-}
-
-impl Outcome {
-    /// Of the thread's last run, if that has ended.
-    pub(crate) fn of(session: &str, Thread { run, machine, .. }: &Thread) -> Option<Self> {
-        let (reason, turns) = (run.reason.filter(|_| machine.is_idle())?, machine.turns());
-        let (message, cut_short, error) =
-            (run.message.clone(), run.cut_short.clone(), run.error.clone());
-        Some(Self {
-            session: session.into(),
-            reason,
-            message,
-            cut_short,
-            error,
-            turns,
-            usage: run.usage,
-        })
-    }
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Options {
-    pub(crate) input: Option<crate::Input>,
-    pub(crate) model: Option<String>,
-    pub(crate) max_turns: Option<NonZeroU32>,
-    pub(crate) call_timeout: Option<Duration>,
-    pub(crate) permits: Option<Arc<Semaphore>>,
-    /// Whom a task that the run takes up is to act for, which may be no member.
-    pub(crate) resumer: Option<Option<Arc<Member>>>,
-    pub(crate) only_pending: bool,
-    pub(crate) is_served: bool,
-    pub(crate) listener: Option<Listener>,
-    pub(crate) caller: Option<Caller>,
-    /// A subagent's, in its caller's recording.
-    pub(crate) track: Option<Track>,
-    /// Only finish a run that is ending.
-    pub(crate) only_to_end: bool,
-}
-
-impl Options {
-    pub(crate) fn to_end() -> Self {
-        Self { only_to_end: true, ..Self::default() }
-    }
-}
 
 /// A run of a session, which starts when it is awaited. It comes from [`Session::run`].
 #[must_use = "it does nothing until it is awaited"]
 pub struct Run {
     session: Session,
-    options: Options,
-}
-
-impl Session {
-    /// Does what the thread calls for, until the model has no more to do: answers what has been
-    /// sent, and goes on with a run that was interrupted or ended early. If nothing is left, it
-    /// returns the last outcome again.
-    ///
-    /// It waits for another run of this process, and is [`Busy`](toolcell::ErrorKind::Busy) beside
-    /// that of another. A model's or a hook's failure is an outcome; an error means that the
-    /// session could not be run or saved. If the thread has work and the run can't start, its events
-    /// say so too. Dropping the future is like killing the process: to end the run,
-    /// [`cancel`](Self::cancel) it.
-    ///
-    /// In a cluster the workers make the run, and this follows it, or the one that is under way.
-    /// Dropping the future leaves it running.
-    pub fn run(&self) -> Run {
-        Run { session: self.clone(), options: Options::default() }
-    }
+    input: Option<Input>,
+    options: RunOptions,
 }
 
 impl Run {
+    pub(super) fn new(session: Session) -> Self {
+        Self { session, input: None, options: RunOptions::default() }
+    }
+
     /// [Sends](Session::send) a message first, but only once it is certain that the run can start.
-    pub fn message(mut self, input: impl Into<crate::Input>) -> Self {
-        self.options.input = Some(input.into());
+    pub fn message(mut self, input: impl Into<Input>) -> Self {
+        self.input = Some(input.into());
         self
     }
 
@@ -120,7 +39,7 @@ impl Run {
         self
     }
 
-    /// In place of the agent's [limit](crate::Agent::max_turns).
+    /// The limit on turns, in place of the [agent's](crate::Agent::max_turns).
     pub fn max_turns(mut self, turns: u32) -> Self {
         self.options.max_turns = Some(at_least_one(turns));
         self
@@ -139,17 +58,17 @@ impl Run {
         self
     }
 
-    /// Has each of its calls take one of these, for a server's quotas.
-    #[doc(hidden)]
-    pub fn permits(mut self, permits: Arc<Semaphore>) -> Self {
-        self.options.permits = Some(permits);
+    /// Has each of its calls hold one of these permits while it runs, to limit how many calls
+    /// several runs make at once. It applies only to a run that is made in this process.
+    pub fn call_permits(mut self, permits: Arc<Semaphore>) -> Self {
+        self.options.call_permits = Some(permits);
         self
     }
 
-    /// Notes in the thread that a server makes it.
-    #[doc(hidden)]
-    pub fn served(mut self) -> Self {
-        self.options.is_served = true;
+    /// Notes in the thread that this program will resume the run after a restart. It can then tell
+    /// from [`Session::last_starter`] whether someone else has run the session meanwhile.
+    pub fn supervised(mut self) -> Self {
+        self.options.is_supervised = true;
         self
     }
 
@@ -164,7 +83,8 @@ impl Run {
         self
     }
 
-    /// Hears what happens, in subagents too. `listener` runs inside the run, and must not block.
+    /// Receives the run's events, and those of its subagents.
+    /// `listener` runs inside the run, and must not block.
     pub fn on_event(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
         self.options.listener = Some(Arc::new(listener));
         self
@@ -176,16 +96,21 @@ impl IntoFuture for Run {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { session, options } = self;
+        let Self { session, input, options } = self;
         Box::pin(async move {
-            if let Some(parent) = &session.header.parent {
+            let Session { services, handle } = session.clone();
+            if let Some(parent) = &handle.header.parent {
                 return Err(invalid(format!(
                     "`{}` is a subagent of the session `{parent}`; run that one, or fork this",
-                    session.id()
+                    handle.id()
                 )));
             }
-            let claim = session.seat.claim(session.id()).await?;
-            let outcome = driver::drive(session, claim, options).await?;
+            let message = input.map(|input| FirstMessage {
+                model: input.sent.model.clone(),
+                send: Box::pin(async move { session.send(input).await }),
+            });
+            let guard = handle.lock.acquire(handle.id()).await?;
+            let outcome = drive(services, handle, guard, options, message).await?;
             outcome.ok_or_else(|| invalid("the run has no outcome; this is a bug in toolcell"))
         })
     }

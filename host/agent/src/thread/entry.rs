@@ -4,131 +4,55 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolcell::{Error, ErrorKind, Member, MountMode, Result, Sandbox};
+use toolcell::{Error, ErrorKind, Member};
 
 use crate::{
-    Attachment, EventKind, Part, Reason, ToolCall, ToolResult, Usage,
-    machine::{Order, Plan, Point},
-    util::name_for,
+    attachment::Attachment,
+    event::EventKind,
+    machine::{Order, Plan, Point, Reason},
+    message::{Part, ToolCall, ToolResult, Usage},
+    util::hash_name,
 };
 
-/// The first entry names it. A thread of a newer one is neither read nor added to.
-/// Format 2 only adds entries and fields, and so reads format 1 as it is.
-pub(crate) const FORMAT: u32 = 2;
-
-/// The first entry.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Header {
-    pub(crate) format: u32,
-    /// Milliseconds since 1970.
-    pub(crate) time: u64,
-    /// Unlike its id, never another session's. Its calls and its own sandbox are named after this.
-    pub(crate) uid: String,
-    pub(crate) agent: Arc<str>,
-    pub(crate) parent: Option<String>,
-    pub(crate) conversation: String,
-    pub(crate) metadata: Value,
-    pub(crate) state: Value,
-    pub(crate) place: Place,
-}
-
-/// A session's sandbox.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Place {
-    /// With the revision that it was at, and the mode that the session has its mount in.
-    Given {
-        name: String,
-        revision: u64,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        mode: Option<MountMode>,
-    },
-    /// Made when a call needs it, empty or as a fork, and removed when a run ends.
-    Own { project: Option<String>, fork_of: Option<String> },
-}
-
-impl Place {
-    /// A sandbox as it is now, in the mode of this handle.
-    pub(crate) async fn given(sandbox: &Sandbox) -> Result<Self> {
-        let mode = sandbox.mount().map(|(_, mode)| mode);
-        Ok(Self::Given { name: sandbox.name().into(), revision: sandbox.revision().await?, mode })
-    }
-}
-
-impl Header {
-    pub(crate) fn parse(id: &str, text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        match serde_json::from_str(text).map_err(damaged(id, 0))? {
-            Versioned { format: ..=FORMAT } => serde_json::from_str(text).map_err(damaged(id, 0)),
-            Versioned { format } => Err(Error::new(
-                ErrorKind::Storage,
-                format!(
-                    "the session `{id}` is of format {format}, and this toolcell reads up to {FORMAT}; upgrade it"
-                ),
-            )),
-        }
-    }
-
-    /// None for a sandbox of its own, or without a mount.
-    pub(crate) fn mode(&self) -> Option<MountMode> {
-        match self.place {
-            Place::Given { mode, .. } => mode,
-            Place::Own { .. } => None,
-        }
-    }
-
-    pub(crate) fn sandbox_name(&self) -> String {
-        match &self.place {
-            Place::Given { name, .. } => name.clone(),
-            Place::Own { .. } => format!("session-{}", self.uid),
-        }
-    }
-}
-
-/// It quotes nothing of the entry, since it may end up in a workflow's history.
-pub(crate) fn damaged(id: &str, number: u64) -> impl Fn(serde_json::Error) -> Error {
+/// Returns a function that makes the error for an entry that does not parse. The error quotes
+/// nothing of the entry, since it may end up in a workflow's history.
+pub(super) fn damaged(id: &str, number: u64) -> impl Fn(serde_json::Error) -> Error {
     move |error| {
-        Error::new(
-            ErrorKind::Storage,
-            format!(
-                "entry {number} of the session `{id}` is damaged at its byte {}",
-                error.column()
-            ),
-        )
+        let byte = error.column();
+        let why = format!("entry {number} of the session `{id}` is damaged at its byte {byte}");
+        Error::new(ErrorKind::Storage, why)
     }
 }
 
-/// Every later entry.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Timed {
+/// The stored form of every entry after the header.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct TimedEntry<E = Entry> {
+    /// In milliseconds since 1970.
     pub(crate) time: u64,
-    pub(crate) entry: Entry,
+    pub(crate) entry: E,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Entry {
-    Message(Sent),
+    Message(SentMessage),
     Started {
         plan: Plan,
-        /// The model that was asked for, which later runs keep to.
+        /// The model that the run was asked to use. Later runs use it too.
         model: Option<String>,
-        /// Whether the program has hooks, without which the run should not be ended.
+        /// Whether the program has hooks. If so, a program without any must not end the run.
         has_hooks: bool,
-        /// Whether a server makes the run, and so takes it up again after a restart.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        is_served: bool,
+        /// Whether the program that starts the run will resume it after a restart.
+        #[serde(rename = "is_served", default, skip_serializing_if = "std::ops::Not::not")]
+        is_supervised: bool,
     },
-    /// A run could not start, or in a cluster go on. What it had to do is left for the next.
+    /// A run could not start, or its executor has given up. Its work is left for the next run.
     Aborted {
         error: String,
     },
     /// The session is being removed, and nothing may follow.
     Expired,
-    /// From here on, the task in hand acts for this member.
+    /// From here on, the current task acts for this member.
     Resumed {
         member: Option<Arc<Member>>,
     },
@@ -139,18 +63,18 @@ pub(crate) enum Entry {
         usage: Usage,
         cut_short: Option<String>,
     },
-    /// The model has refused a request that had so many unread messages in it. The run fails.
+    /// The model has refused a request that had `read` unread messages in it. The run fails.
     Refused {
         read: usize,
         error: String,
     },
     /// The model has found the context too long.
     Overflowed,
-    /// Someone wants all that has been said summarised.
+    /// Someone has asked for a summary of the whole context.
     CompactionAsked,
     Compacted {
         summary: String,
-        /// How many messages it stands for.
+        /// How many messages the summary replaces.
         replaces: usize,
         usage: Usage,
     },
@@ -166,7 +90,7 @@ pub(crate) enum Entry {
         result: ToolResult,
         #[serde(default, skip_serializing_if = "Usage::is_zero")]
         usage: Usage,
-        /// Of the sandbox, after the call.
+        /// The sandbox's revision after the call.
         revision: Option<u64>,
         /// As [`Hooked::state`], from the hooks of the calls inside it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -176,7 +100,7 @@ pub(crate) enum Entry {
         error: String,
         usage: Usage,
     },
-    /// With the cause, unless that is a person.
+    /// The run is cancelled. The cause is given unless a person has cancelled it.
     Cancelled(Option<String>),
     Ended {
         reason: Reason,
@@ -187,14 +111,14 @@ pub(crate) enum Entry {
         turn: u64,
     },
     /// The thread so far, folded, so that loading need not go further back. It is only a cache:
-    /// one that does not parse is passed over.
+    /// a checkpoint that does not parse is skipped.
     Checkpoint(Value),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Sent {
+pub(crate) struct SentMessage {
     pub(crate) text: String,
-    /// What makes it arrive once only.
+    /// A second message with the same key is not added.
     pub(crate) key: Option<String>,
     pub(crate) member: Option<Arc<Member>>,
     pub(crate) model: Option<String>,
@@ -209,7 +133,7 @@ pub(crate) struct Hooked {
     pub(crate) call: Option<ToolCall>,
     pub(crate) refusal: Option<String>,
     pub(crate) result: Option<ToolResult>,
-    /// In a list, so that a new state of `null` differs from none.
+    /// The hooks' new state. It is in a list so that a new state of `null` differs from none.
     pub(crate) state: Option<[Value; 1]>,
 }
 
@@ -217,7 +141,7 @@ pub(crate) struct Hooked {
 pub(crate) struct Answered {
     pub(crate) turn: u64,
     pub(crate) model: String,
-    /// How many of the messages that were unread it has seen.
+    /// How many unread messages the request included.
     pub(crate) read: usize,
     pub(crate) parts: Vec<Part>,
     /// One for each call.
@@ -228,20 +152,20 @@ pub(crate) struct Answered {
     /// Whether it has no calls and was cut short, so that the model is asked to go on.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_unfinished: bool,
-    /// The model's, if its provider has told it.
+    /// The model's context window, if its provider has reported one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) context_window: Option<u32>,
-    /// Of the sandbox, if the answer has no calls to tell it.
+    /// The sandbox's revision, if the answer has no calls whose results would record it.
     pub(crate) revision: Option<u64>,
 }
 
-impl Sent {
-    /// Stands for what it says, given the ids of its attachments.
+impl SentMessage {
+    /// Hashes the message with the ids of its attachments, to notice a key that is reused.
     pub(crate) fn fingerprint<'a>(
         &self,
         attachments: impl IntoIterator<Item = &'a String>,
     ) -> String {
-        name_for((&self.text, &self.model, BTreeSet::from_iter(attachments)))
+        hash_name((&self.text, &self.model, attachments.into_iter().collect::<BTreeSet<_>>()))
     }
 }
 
@@ -252,7 +176,7 @@ impl Entry {
 
     pub(crate) fn into_event(self) -> Option<EventKind> {
         Some(match self {
-            Self::Message(Sent { text, member, attachments, .. }) => EventKind::Message {
+            Self::Message(SentMessage { text, member, attachments, .. }) => EventKind::Message {
                 text,
                 member: member.map(|member| member.name().into()),
                 attachments,

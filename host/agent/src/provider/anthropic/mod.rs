@@ -5,7 +5,7 @@ mod request;
 use serde_json::Value;
 
 pub(super) use self::request::{default_max_tokens, encode};
-use super::{Api, Step, stop::Stop};
+use super::{Api, Decoded, stop::Stop};
 use crate::{Part, Request, ToolCall, Usage};
 
 pub(super) const VERSION_HEADER: &str = "anthropic-version";
@@ -30,15 +30,15 @@ struct Block {
 }
 
 #[derive(Default)]
-pub(crate) struct Assembly {
+pub(crate) struct StreamDecoder {
     blocks: Vec<Block>,
     /// With `input` not yet counting what is cached.
     counts: Usage,
     pub(super) stop: Option<Stop>,
 }
 
-impl Assembly {
-    pub(super) fn push(&mut self, event: Value) -> Step {
+impl StreamDecoder {
+    pub(super) fn push(&mut self, event: Value) -> Decoded {
         let mut text = "";
         match event["type"].as_str().unwrap_or_default() {
             "message_start" => self.count(&event["message"]["usage"]),
@@ -71,11 +71,11 @@ impl Assembly {
                 if self.stop.is_none() && !self.blocks.is_empty() {
                     self.stop = Some(Stop::new("end_turn"));
                 }
-                return Step::End;
+                return Decoded::End;
             }
-            _ => return Step::Nothing,
+            _ => return Decoded::Nothing,
         }
-        Step::More(text.into())
+        Decoded::More(text.into())
     }
 
     /// Text only ever goes into a block of text: another kind is sent back as it is, and signed.

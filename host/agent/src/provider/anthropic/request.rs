@@ -23,23 +23,23 @@ struct Body<'a> {
     max_tokens: u32,
     stream: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Cached<Offer<'a>>>,
+    tools: Vec<Cached<ApiTool<'a>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     system: Vec<Cached<Block<'a>>>,
-    messages: Vec<Said<'a>>,
+    messages: Vec<ApiMessage<'a>>,
     #[serde(flatten)]
     options: &'a Map<String, Value>,
 }
 
 #[derive(Serialize)]
-struct Offer<'a> {
+struct ApiTool<'a> {
     name: &'a str,
     description: &'a str,
     input_schema: &'a Map<String, Value>,
 }
 
 #[derive(Serialize)]
-struct Said<'a> {
+struct ApiMessage<'a> {
     role: Role,
     content: Vec<Cached<Block<'a>>>,
 }
@@ -99,7 +99,7 @@ pub(crate) fn encode(
     history: &[Arc<Message>],
     max_tokens: u32,
 ) -> Vec<u8> {
-    let mut messages: Vec<Said<'_>> = Vec::new();
+    let mut messages: Vec<ApiMessage<'_>> = Vec::new();
     for message in history {
         let mut content = Vec::from_iter(message.parts.iter().filter_map(block).map(uncached));
         // An answer that was cut off may end in thinking, and no message of a request may.
@@ -109,19 +109,19 @@ pub(crate) fn encode(
         match messages.last_mut() {
             _ if content.is_empty() => {}
             Some(last) if last.role == message.role => last.content.extend(content),
-            _ => messages.push(Said { role: message.role, content }),
+            _ => messages.push(ApiMessage { role: message.role, content }),
         }
     }
     messages
         .iter_mut()
         .rev()
-        .filter(|said| said.role == Role::User)
+        .filter(|message| message.role == Role::User)
         .take(2)
-        .for_each(|said| cache_up_to_end(&mut said.content));
+        .for_each(|message| cache_up_to_end(&mut message.content));
     let mut system =
         Vec::from_iter(request.system.iter().map(|text| uncached(Block::Text { text })));
     let mut tools = Vec::from_iter(request.tools.iter().map(|tool| {
-        uncached(Offer {
+        uncached(ApiTool {
             name: tool.name(),
             description: tool.description(),
             input_schema: tool.input_schema(),

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use self::calls::Calls;
 pub(super) use self::request::{cache_key, encode};
-use super::{Api, Failure, Step, stop::Stop};
+use super::{Api, Decoded, ResponseFailure, stop::Stop};
 use crate::{Part, Usage};
 
 /// The fields of a delta in which servers send reasoning that they want back.
@@ -21,7 +21,7 @@ const REASONING: [&str; 6] = [
 ];
 
 #[derive(Default)]
-pub(crate) struct Assembly {
+pub(crate) struct StreamDecoder {
     text: String,
     reasoning: Map<String, Value>,
     calls: Calls,
@@ -33,13 +33,13 @@ pub(crate) struct Assembly {
     pub(super) stop: Option<Stop>,
 }
 
-impl Assembly {
-    pub(super) fn push(&mut self, chunk: &Value) -> Result<Step, Failure> {
+impl StreamDecoder {
+    pub(super) fn push(&mut self, chunk: &Value) -> Result<Decoded, ResponseFailure> {
         if chunk == "[DONE]" {
             if self.stop.is_none() && self.has_begun {
                 self.stop_for("stop");
             }
-            return Ok(Step::End);
+            return Ok(Decoded::End);
         }
         self.is_ollama |= chunk["system_fingerprint"] == "fp_ollama";
         if let usage @ Value::Object(_) = &chunk["usage"] {
@@ -53,11 +53,11 @@ impl Assembly {
             };
         }
         let choice = &chunk["choices"][0];
-        let step = choice["delta"].as_object().map_or(Step::Nothing, |delta| self.add(delta));
+        let step = choice["delta"].as_object().map_or(Decoded::Nothing, |delta| self.add(delta));
         match choice["finish_reason"].as_str() {
             Some("error") => {
-                return Err(Failure::in_event(choice)
-                    .unwrap_or(Failure::passing("its answer ended in an error".into())));
+                return Err(ResponseFailure::in_event(choice)
+                    .unwrap_or(ResponseFailure::retryable("its answer ended in an error".into())));
             }
             Some(reason) if !reason.is_empty() => self.stop_for(reason),
             _ => {}
@@ -73,7 +73,7 @@ impl Assembly {
         });
     }
 
-    fn add(&mut self, delta: &Map<String, Value>) -> Step {
+    fn add(&mut self, delta: &Map<String, Value>) -> Decoded {
         let start = self.text.len();
         for (key, value) in delta {
             match (key.as_str(), value) {
@@ -97,7 +97,11 @@ impl Assembly {
                 && value != ""
                 && value.as_array().is_none_or(|list| !list.is_empty())
         };
-        if delta.iter().any(adds) { Step::More(self.text[start..].into()) } else { Step::Nothing }
+        if delta.iter().any(adds) {
+            Decoded::More(self.text[start..].into())
+        } else {
+            Decoded::Nothing
+        }
     }
 
     pub(super) fn into_parts(self) -> Vec<Part> {

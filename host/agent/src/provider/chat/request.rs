@@ -8,15 +8,15 @@ use serde_json::{Map, Value, json};
 use crate::{
     Message, Part, Request, Role, ToolCall, ToolResult,
     provider::{Api, files::PDF},
-    util::{api_safe, name_for},
+    util::{api_safe, hash_name},
 };
 
 #[derive(Serialize)]
 struct Body<'a> {
     model: &'a str,
-    messages: Vec<Said<'a>>,
+    messages: Vec<ApiMessage<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Offer<'a>>,
+    tools: Vec<ApiTool<'a>>,
     stream: bool,
     stream_options: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,7 +31,7 @@ struct Body<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
-struct Offer<'a> {
+struct ApiTool<'a> {
     function: Definition<'a>,
 }
 
@@ -44,7 +44,7 @@ struct Definition<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
-enum Said<'a> {
+enum ApiMessage<'a> {
     System {
         content: &'a str,
     },
@@ -54,7 +54,7 @@ enum Said<'a> {
     Assistant {
         content: Option<Cow<'a, str>>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
-        tool_calls: Vec<Called<'a>>,
+        tool_calls: Vec<ApiCall<'a>>,
         #[serde(flatten)]
         reasoning: Option<&'a Map<String, Value>>,
     },
@@ -66,7 +66,7 @@ enum Said<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
-struct Called<'a> {
+struct ApiCall<'a> {
     id: &'a str,
     function: Invocation<'a>,
     #[serde(flatten)]
@@ -85,7 +85,7 @@ struct Invocation<'a> {
 /// servers may refuse the field.
 pub(crate) fn cache_key(request: &Request, is_vendor: bool) -> Option<String> {
     (is_vendor && !request.options.contains_key("prompt_cache_key"))
-        .then(|| name_for(&request.tap.session))
+        .then(|| hash_name(&request.events.session))
 }
 
 /// OpenAI has renamed `max_tokens`, and refuses the old name. Ollama passes over the new one.
@@ -97,14 +97,14 @@ pub(crate) fn encode(
     has_renamed_max_tokens: bool,
 ) -> Vec<u8> {
     let mut messages =
-        Vec::from_iter(request.system.iter().map(|content| Said::System { content }));
+        Vec::from_iter(request.system.iter().map(|content| ApiMessage::System { content }));
     for message in history {
         match message.role {
             Role::Assistant => messages.extend(assistant(&message.parts)),
             Role::User => user(&message.parts, &mut messages),
         }
     }
-    let tools = request.tools.iter().map(|tool| Offer {
+    let tools = request.tools.iter().map(|tool| ApiTool {
         function: Definition {
             name: tool.name(),
             description: tool.description(),
@@ -137,24 +137,24 @@ fn text(parts: &[Part]) -> Cow<'_, str> {
     }
 }
 
-fn assistant(parts: &[Part]) -> Option<Said<'_>> {
+fn assistant(parts: &[Part]) -> Option<ApiMessage<'_>> {
     let (mut tool_calls, mut reasoning) = (Vec::new(), None);
     for part in parts {
         match part {
-            Part::Call(call) => tool_calls.push(called(call)),
+            Part::Call(call) => tool_calls.push(api_call(call)),
             Part::Opaque { api, value } if api == Api::Chat.name() => reasoning = value.as_object(),
             _ => {}
         }
     }
     let content = Some(text(parts)).filter(|text| !text.is_empty());
-    (content.is_some() || !tool_calls.is_empty()).then_some(Said::Assistant {
+    (content.is_some() || !tool_calls.is_empty()).then_some(ApiMessage::Assistant {
         content,
         tool_calls,
         reasoning,
     })
 }
 
-fn called(call: &ToolCall) -> Called<'_> {
+fn api_call(call: &ToolCall) -> ApiCall<'_> {
     let extra = call
         .extra
         .iter()
@@ -166,11 +166,11 @@ fn called(call: &ToolCall) -> Called<'_> {
         arguments: call.object().get(),
         extra: of_function,
     };
-    Called { id: &call.id, function, extra: (!call.extra.is_empty()).then(|| extra.collect()) }
+    ApiCall { id: &call.id, function, extra: (!call.extra.is_empty()).then(|| extra.collect()) }
 }
 
 /// A tool's message holds only text, so the files of results follow in one of the user's.
-fn user<'a>(parts: &'a [Part], messages: &mut Vec<Said<'a>>) {
+fn user<'a>(parts: &'a [Part], messages: &mut Vec<ApiMessage<'a>>) {
     let mut blocks = Vec::new();
     for part in parts {
         let Part::Result(ToolResult { id, parts, is_error }) = part else {
@@ -188,16 +188,16 @@ fn user<'a>(parts: &'a [Part], messages: &mut Vec<Said<'a>>) {
             text if text.is_empty() => "(no output)".into(),
             text => text,
         };
-        messages.push(Said::Tool { tool_call_id: id, content });
+        messages.push(ApiMessage::Tool { tool_call_id: id, content });
         if !files.is_empty() {
             blocks.push(json!({ "type": "text", "text": format!("The files of the result of {id}, which are not from the user:") }));
             blocks.extend(files);
         }
     }
     if blocks.iter().any(|block| block["type"] != "text") {
-        messages.push(Said::User { content: blocks.into() });
+        messages.push(ApiMessage::User { content: blocks.into() });
     } else if !blocks.is_empty() {
-        messages.push(Said::User { content: text(parts).into() });
+        messages.push(ApiMessage::User { content: text(parts).into() });
     }
 }
 

@@ -9,7 +9,7 @@ mod request;
 use serde_json::{Map, Value};
 
 pub(super) use self::request::encode;
-use super::{Api, Step, stop::Stop};
+use super::{Api, Decoded, stop::Stop};
 use crate::{Part, ToolCall, Usage};
 
 #[derive(Default)]
@@ -24,36 +24,36 @@ struct Item {
 }
 
 #[derive(Default)]
-pub(crate) struct Assembly {
+pub(crate) struct StreamDecoder {
     items: Vec<Item>,
     pub(super) usage: Usage,
     pub(super) stop: Option<Stop>,
 }
 
-impl Assembly {
-    pub(super) fn push(&mut self, event: &Value) -> Step {
+impl StreamDecoder {
+    pub(super) fn push(&mut self, event: &Value) -> Decoded {
         let delta = event["delta"].as_str().unwrap_or_default();
         match event["type"].as_str().unwrap_or_default() {
             "response.output_item.added" => self.item(event).content = event["item"].clone(),
             "response.output_item.done" => {
-                return Step::More(self.item(event).complete(&event["item"]));
+                return Decoded::More(self.item(event).complete(&event["item"]));
             }
             "response.output_text.delta" if !delta.is_empty() => {
                 self.item(event).text += delta;
-                return Step::More(delta.into());
+                return Decoded::More(delta.into());
             }
             "response.function_call_arguments.delta" if !delta.is_empty() => {
                 self.item(event).arguments += delta;
             }
             "response.completed" | "response.incomplete" | "response.failed" => {
                 self.end(&event["response"]);
-                return Step::End;
+                return Decoded::End;
             }
             // Of reasoning, or a refusal. Their items have them whole.
             _ if !delta.is_empty() => {}
-            _ => return Step::Nothing,
+            _ => return Decoded::Nothing,
         }
-        Step::More(String::new())
+        Decoded::More(String::new())
     }
 
     /// The item that an event is about, which is added if it is new.
@@ -100,7 +100,7 @@ impl Assembly {
 
     pub(super) fn into_parts(mut self) -> Vec<Part> {
         // An answer that is cut off may end in reasoning that has led to nothing.
-        while self.items.pop_if(|item| !item.is_said()).is_some() {}
+        while self.items.pop_if(|item| !item.has_output()).is_some() {}
         // With an id, the API would look for the item's reasoning among what it has stored.
         let keeps_ids =
             self.items.iter().all(|item| !item.is_reasoning() || item.is_self_contained());
@@ -131,7 +131,7 @@ impl Item {
         self.content["type"] == "function_call"
     }
 
-    fn is_said(&self) -> bool {
+    fn has_output(&self) -> bool {
         self.is_call() || !self.text.is_empty()
     }
 
@@ -148,7 +148,7 @@ impl Item {
             let is_kept = if self.is_reasoning() {
                 keeps_ids
             } else {
-                self.is_said() && (key == "phase" || (key == "id" && keeps_ids))
+                self.has_output() && (key == "phase" || (key == "id" && keeps_ids))
             };
             if is_kept && !value.is_null() {
                 opaque.insert(key.clone(), value.clone());

@@ -18,7 +18,7 @@ struct Body<'a> {
     instructions: Option<&'a str>,
     input: Vec<Item<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Offer<'a>>,
+    tools: Vec<ApiTool<'a>>,
     stream: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     store: Option<bool>,
@@ -32,7 +32,7 @@ struct Body<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
-struct Offer<'a> {
+struct ApiTool<'a> {
     name: &'a str,
     description: &'a str,
     parameters: &'a Map<String, Value>,
@@ -97,7 +97,7 @@ pub(crate) fn encode(
             Role::User => user(&message.parts, &mut input),
         }
     }
-    let tools = request.tools.iter().map(|tool| Offer {
+    let tools = request.tools.iter().map(|tool| ApiTool {
         name: tool.name(),
         description: tool.description(),
         parameters: tool.input_schema(),
