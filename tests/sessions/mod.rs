@@ -3,7 +3,9 @@
 mod attachments;
 mod compaction;
 mod crashes;
+mod embedding;
 mod expiry;
+mod following;
 mod forks;
 mod hooks;
 mod limits;

@@ -88,12 +88,12 @@ pub(crate) fn load(host: &Host, own: Vec<Agent>) -> Result<(Settings, Agents)> {
     let Tables { agents: configured, sessions } = host.config()?;
     Providers::check(host)?;
     let own = [Agent::new(DEFAULT_AGENT).prompt(DEFAULT_PROMPT)].into_iter().chain(own);
-    let mut agents = BTreeMap::from_iter(own.map(|agent| (agent.name.clone(), agent)));
+    let mut agents: BTreeMap<_, _> = own.map(|agent| (agent.name.clone(), agent)).collect();
     for (name, agent) in configured {
         let base = agents.remove(&name).unwrap_or_default();
         agents.insert(name.clone(), Agent { name, ..agent }.over(base));
     }
-    let agents = Agents::from_iter(agents.into_iter().map(|(name, agent)| (name, agent.into())));
+    let agents: Agents = agents.into_iter().map(|(name, agent)| (name, agent.into())).collect();
     for (name, agent) in &agents {
         check(agent, &agents, host)
             .map_err(|why| Error::new(ErrorKind::Config, format!("the agent `{name}`: {why}")))?;

@@ -226,7 +226,7 @@ impl<'a> Orchestrator<'a> {
             match ctx.start_child_workflow(Session::run, from, options.build()).await {
                 // The subagent has a workflow already, which is ending. The next step checks on it.
                 Err(ChildWorkflowStartError::StartFailed { .. }) => {
-                    _ = ctx.timer(Duration::from_secs(1)).await
+                    ctx.timer(Duration::from_secs(1)).await;
                 }
                 started => started?.result().await?,
             }

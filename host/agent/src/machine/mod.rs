@@ -194,7 +194,8 @@ impl Machine {
             Signal::Message { interrupts } => {
                 self.unread += 1;
                 if interrupts || !self.is_mid_task {
-                    (self.has_news, self.is_waiting) = (true, false);
+                    self.has_news = true;
+                    self.is_waiting = false;
                 }
                 self.is_interrupted |= interrupts;
             }
@@ -208,10 +209,12 @@ impl Machine {
                 self.unread = self.unread.saturating_sub(read);
                 self.turns += 1;
                 self.spent = if read > 0 { 1 } else { self.spent + 1 };
-                (self.has_news, self.is_interrupted) = (has_news, false);
+                self.has_news = has_news;
+                self.is_interrupted = false;
                 self.is_mid_task = is_unfinished || !calls.is_empty();
                 self.owes_answer = self.is_mid_task;
-                (self.is_full, self.overflows) = (is_full, 0);
+                self.is_full = is_full;
+                self.overflows = 0;
                 self.calls = Calls::new(calls, hooked);
             }
             Signal::Overflowed => {
@@ -251,7 +254,8 @@ impl Machine {
     fn start(&mut self, plan: Plan) {
         self.plan = plan;
         if self.phase == Phase::Idle {
-            (self.turns, self.has_news) = (0, false);
+            self.turns = 0;
+            self.has_news = false;
             self.phase = if plan.hooked { Phase::Starting } else { Phase::Working };
         } else if self.is_interrupted {
             // Someone who writes to a session after a crash may no longer want its open calls.
@@ -304,8 +308,10 @@ impl Machine {
 
     fn end(&mut self, reason: Reason) {
         self.calls.drop_unfinished();
-        (self.is_waiting, self.is_mid_task) = (false, false);
-        (self.spent, self.overflows) = (0, 0);
+        self.is_waiting = false;
+        self.is_mid_task = false;
+        self.spent = 0;
+        self.overflows = 0;
         self.phase = Phase::Ending(reason);
     }
 

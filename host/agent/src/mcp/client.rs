@@ -30,13 +30,13 @@ const MAX_LISTING: usize = 8 << 20;
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// The pause before a call is sent again with the server's state doubles from one to the other.
+/// The pause before an unfinished call is sent again doubles from the first of these to the second.
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const MAX_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Client {
     service: RunningService<RoleClient, ClientConfig>,
-    /// Stays empty for a server that is not a program.
+    /// How the server's program has ended. It stays empty for a server that is not a program.
     ending: Ending,
 }
 
@@ -44,13 +44,13 @@ impl Client {
     pub(super) async fn connect(connection: &str, endpoint: &Endpoint) -> Result<Self, String> {
         match endpoint {
             Endpoint::Http(link) => Self::dial(link).await,
-            Endpoint::Program(launcher) => match Self::launch(connection, launcher, any_version())
-                .await
-            {
-                // Some programs from before `server/discover` crash on it.
-                Err(_) => Self::launch(connection, launcher, ClientLifecycleMode::Initialize).await,
-                launched => launched,
-            },
+            Endpoint::Program(launcher) => {
+                if let Ok(client) = Self::launch(connection, launcher, any_version()).await {
+                    return Ok(client);
+                }
+                // Some programs that predate `server/discover` crash on it.
+                Self::launch(connection, launcher, ClientLifecycleMode::Initialize).await
+            }
         }
     }
 
@@ -96,8 +96,11 @@ impl Client {
         let mut cursor = None;
         for _ in 0..DEFAULT_LIST_ALL_MAX_PAGES {
             let params = PaginatedRequestParams::default().with_cursor(cursor);
-            let page =
-                self.service.list_tools(Some(params)).await.map_err(|error| self.why(&error))?;
+            let page = self
+                .service
+                .list_tools(Some(params))
+                .await
+                .map_err(|error| self.describe(&error))?;
             size += to_json(&page.tools).len();
             if size > MAX_LISTING {
                 return Err(format!("its list of tools is over {} MiB", MAX_LISTING >> 20));
@@ -125,7 +128,7 @@ impl Client {
         let mut pause = FIRST_PAUSE;
         loop {
             let response = self.service.call_tool_once(params.clone()).await;
-            let unfinished = match response.map_err(|error| self.why(&error))? {
+            let unfinished = match response.map_err(|error| self.describe(&error))? {
                 CallToolResponse::Complete(result) => return Ok(result),
                 CallToolResponse::InputRequired(unfinished) => unfinished,
                 _ => return Err("it has answered with a task, and toolcell runs none".into()),
@@ -150,7 +153,7 @@ impl Client {
         let _ = timeout(CLOSE_TIMEOUT, self.service.cancel()).await;
     }
 
-    fn why(&self, error: &ServiceError) -> String {
+    fn describe(&self, error: &ServiceError) -> String {
         match (self.ending.get(), error) {
             (Some(ending), _) => ending,
             (None, ServiceError::McpError(error)) => {
@@ -179,7 +182,7 @@ fn any_version() -> ClientLifecycleMode {
     }
 }
 
-/// Without the names of Rust types that rmcp puts in front.
+/// Describes an error for the user. This only trims the names of Rust types that rmcp puts in front.
 fn explain(error: &(dyn Error + 'static)) -> String {
     let all = causes(error);
     let starts = ["Client error: ", "unexpected server response: "]

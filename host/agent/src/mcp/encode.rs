@@ -1,4 +1,4 @@
-//! A message as JSON text, in which a call's arguments are as they were written.
+//! Encodes a message as JSON, keeping a call's arguments exactly as they were written.
 
 use rmcp::model::ClientJsonRpcMessage;
 use serde::Serialize;
@@ -10,7 +10,7 @@ use crate::util::to_json;
 /// which round long integers, so [`encode`] sends this text in their place.
 pub(super) const EXACT_ARGUMENTS: &str = "toolcell/arguments";
 
-/// The text has no line break.
+/// The returned text has no line break.
 pub(super) fn encode(message: &ClientJsonRpcMessage) -> String {
     #[derive(Serialize)]
     struct Call<'a> {

@@ -37,15 +37,17 @@ impl HttpTransport {
         headers: Headers,
         body: String,
     ) -> Result<Response<Body>, Failed> {
-        let request = Request::builder()
+        let mut request = Request::builder()
             .method(method)
             .uri(uri)
-            .header(header::ACCEPT, "application/json, text/event-stream");
-        let request = request.header(header::CONTENT_TYPE, "application/json");
-        let request =
-            session.into_iter().fold(request, |request, session| request.header(SESSION, session));
-        let request =
-            headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+            .header(header::ACCEPT, "application/json, text/event-stream")
+            .header(header::CONTENT_TYPE, "application/json");
+        if let Some(session) = session {
+            request = request.header(SESSION, session);
+        }
+        for (name, value) in headers {
+            request = request.header(name, value);
+        }
         let request = request
             .body(body.into())
             .map_err(|error| Failed::Client(invalid(error.to_string())))?;
@@ -68,23 +70,22 @@ impl StreamableHttpClient for HttpTransport {
             .send(Method::POST, &uri, session.as_deref(), headers, encode(&message))
             .await?
             .into_parts();
-        let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
-        let (status, given) = (head.status, header(SESSION).map(String::from));
-        match status {
-            StatusCode::NOT_FOUND if session.is_some() => return Err(Failed::SessionExpired),
-            _ if !status.is_success() => {}
-            _ if status == StatusCode::ACCEPTED
-                || !matches!(message, JsonRpcMessage::Request(_)) =>
-            {
+        let status = head.status;
+        let given = head.headers.get(SESSION).and_then(|id| id.to_str().ok()).map(String::from);
+        if status == StatusCode::NOT_FOUND && session.is_some() {
+            return Err(Failed::SessionExpired);
+        }
+        if status.is_success() {
+            if status == StatusCode::ACCEPTED || !matches!(message, JsonRpcMessage::Request(_)) {
                 return Ok(Posted::Accepted);
             }
-            _ if is_stream(&head.headers) => {
+            if is_stream(&head.headers) {
                 return Ok(Posted::Sse(SseStream::from_bytes_stream(body).boxed(), given));
             }
-            _ => {}
         }
         let body = body.try_collect::<Vec<_>>().await.map_err(Failed::Client)?.concat();
-        let (sent, text) = (json!(message), String::from_utf8_lossy(&body));
+        let sent = json!(message);
+        let text = String::from_utf8_lossy(&body);
         let why = format!("HTTP {}: {:.300}", status.as_u16(), text.trim());
         let mut answer = serde_json::from_slice(&body).unwrap_or(json!({}));
         // A server from before `server/discover` refuses it in any of many ways, and often with no id.
@@ -119,7 +120,8 @@ impl StreamableHttpClient for HttpTransport {
         _: Option<String>,
         mut headers: Headers,
     ) -> Result<BoxStream<'static, Result<Sse, sse_stream::Error>>, Failed> {
-        // The other use is a stream of announcements, which listing the tools anew makes needless.
+        // Without an id, rmcp is asking for the stream of announcements. That is not needed, since
+        // the tools are listed anew for each turn.
         let last_event = last_event.and_then(|id| HeaderValue::try_from(id).ok());
         headers.insert(LAST_EVENT, last_event.ok_or(Failed::ServerDoesNotSupportSse)?);
         let response =

@@ -26,12 +26,12 @@ const MAX_INSTRUCTIONS: usize = 20_000;
 /// What a server has listed.
 #[derive(Debug, PartialEq)]
 struct Listing {
-    /// In name order, since a server's own may differ from one time to the next.
+    /// Sorted by name, since a server's own order may differ from one listing to the next.
     tools: Vec<rmcp::model::Tool>,
     instructions: Option<Arc<str>>,
 }
 
-/// What a server offers, ready to be called.
+/// A server's tools, ready to be called, and its instructions.
 #[derive(Clone)]
 pub(crate) struct ServerTools {
     pub(crate) connection: String,
@@ -39,7 +39,7 @@ pub(crate) struct ServerTools {
     instructions: Option<Arc<str>>,
 }
 
-/// The instructions of those servers that have some, and a tool, as a block of a prompt.
+/// Makes a block of a prompt from the instructions of the servers that have at least one tool.
 pub(crate) fn instructions<'a>(
     offers: impl IntoIterator<Item = &'a ServerTools>,
 ) -> Option<String> {
@@ -52,7 +52,7 @@ pub(crate) fn instructions<'a>(
         Some(quoted(&json!({ "server": offer.connection, "instructions": text })))
     };
     let in_use = offers.into_iter().filter(|offer| !offer.tools.is_empty());
-    let lines = Vec::from_iter(in_use.filter_map(line));
+    let lines: Vec<_> = in_use.filter_map(line).collect();
     (!lines.is_empty()).then(|| {
         format!(
             "<mcp_servers>\n{}\n</mcp_servers>\nThis is what these servers say about using their own tools, \
@@ -62,7 +62,7 @@ pub(crate) fn instructions<'a>(
     })
 }
 
-/// Which of `servers` a `CONNECTION__TOOL` is about. A connection's name may have `__` too.
+/// Finds which of `servers` a `CONNECTION__TOOL` refers to. A connection's name may contain `__` too.
 pub(crate) fn server_of<'a>(servers: &'a [String], tool: &str) -> Option<&'a str> {
     let is_prefix =
         |server: &&str| tool.strip_prefix(*server).is_some_and(|rest| rest.starts_with("__"));

@@ -1,13 +1,13 @@
-//! A server's result, in toolcell's terms.
+//! Converts an MCP server's result into toolcell's output.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 use toolcell::{Content, Output};
 
-/// The error is the tool's own.
+/// If the tool has reported a failure, the error is its text.
 pub(super) fn output(result: CallToolResult) -> Result<Output, String> {
-    let blocks = Vec::from_iter(result.content.iter().map(|block| json!(block)));
+    let blocks: Vec<_> = result.content.iter().map(|block| json!(block)).collect();
     let mut output = Output::new(blocks.iter().map(content).collect());
     if let Some(structured) = result.structured_content {
         let is_copy = |block: &&mut Content| matches!(block, Content::Text(text) if parses_as(text, &structured));

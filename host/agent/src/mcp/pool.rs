@@ -30,7 +30,7 @@ pub(super) struct Program {
 }
 
 impl Pool {
-    /// The member's own, which is added if they have none yet.
+    /// Returns the member's own program, and adds one if they have none yet.
     pub(super) fn get(&self, key: &Key, launcher: Launcher, pause: Pause) -> Result<Arc<Program>> {
         let mut programs = self.0.lock();
         if let Some(program) = programs.get(key) {
@@ -49,10 +49,10 @@ fn is_in_a_run(program: &Arc<Program>) -> bool {
     Arc::strong_count(program) > 1
 }
 
-/// If `connection` has `most` programs, stops the one that has been idle for longest.
-fn make_room(programs: &mut Programs, connection: &str, most: usize) -> Result<()> {
+/// If `connection` already has `max` programs, stops the one that has been idle for longest.
+fn make_room(programs: &mut Programs, connection: &str, max: usize) -> Result<()> {
     let own = || programs.iter().filter(|(key, _)| key.connection == connection);
-    if own().count() < most {
+    if own().count() < max {
         return Ok(());
     }
     let idle = own().filter(|(_, program)| !is_in_a_run(program));
@@ -60,7 +60,7 @@ fn make_room(programs: &mut Programs, connection: &str, most: usize) -> Result<(
     let Some(program) = oldest.map(|(key, _)| key.clone()).and_then(|key| programs.remove(&key))
     else {
         let why = format!(
-            "other members' runs are using all the processes that it may have ({most}); raise `max_processes` under [connections.{connection}]"
+            "other members' runs are using all the processes that it may have ({max}); raise `max_processes` under [connections.{connection}]"
         );
         return Err(Error::new(ErrorKind::Limit, why));
     };

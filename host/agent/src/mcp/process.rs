@@ -12,7 +12,7 @@ use tokio::{
 };
 use toolcell::layers::Mask;
 
-/// Leads the server's process group. It reads the server's id, and then waits for the end of its
+/// This script leads the server's process group. It reads the server's pid, and then waits for the end of its
 /// own stdin, which comes however this process ends, even by `kill -9`. The server's stdin ends at
 /// the same time. As MCP asks, a server that stays gets SIGTERM after two seconds, and SIGKILL
 /// after two more; so does all that it has started.
@@ -30,13 +30,13 @@ done"#;
 const STDERR_KEPT: usize = 800;
 
 /// How long the exit status and the rest of stderr may follow the end of stdout.
-const LINGER: Duration = Duration::from_secs(1);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(super) struct Process {
     child: Child,
     /// Dropping it closes its stdin.
     _watchdog: Child,
-    /// Ends with the last that the server has written to stderr.
+    /// The task that logs the server's stderr, and returns the last bytes of it.
     stderr: JoinHandle<Vec<u8>>,
     ending: Ending,
 }
@@ -94,11 +94,11 @@ impl Process {
         if self.ending.get().is_some() {
             return;
         }
-        let mut how = match timeout(LINGER, self.child.wait()).await {
+        let mut how = match timeout(EXIT_TIMEOUT, self.child.wait()).await {
             Ok(Ok(status)) => format!("its program has ended ({status})"),
             _ => "its program has closed its stdout".into(),
         };
-        if let Ok(Ok(last)) = timeout(LINGER, &mut self.stderr).await
+        if let Ok(Ok(last)) = timeout(EXIT_TIMEOUT, &mut self.stderr).await
             && !last.trim_ascii().is_empty()
         {
             how += &format!(", and last wrote: {}", String::from_utf8_lossy(last.trim_ascii()));
@@ -119,7 +119,7 @@ fn not_started(command: &Command, error: &io::Error) -> String {
     format!("can't start `{program}`: {error}{advice}")
 }
 
-/// Returns the last of it.
+/// Logs a server's stderr until it ends, and returns its last bytes.
 async fn log(connection: String, mut stderr: ChildStderr, mut mask: Mask) -> Vec<u8> {
     let mut last = Vec::new();
     let mut chunk = vec![0; 4096];

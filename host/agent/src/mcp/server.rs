@@ -12,11 +12,11 @@ use toolcell::{
 
 use super::{Listing, ServerTools, client::Client, output::output};
 
-/// It covers a program's start, for which `npx` or `uvx` may have to download it.
+/// This includes the start of a program, which `npx` or `uvx` may first have to download.
 const LIST_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// After a listing that has taken this long to fail, there is none for a while, so that a server
-/// that hangs does not hold up every turn. A call still tries.
+/// If a listing takes this long to fail, the server is not asked for another for a while, so that a
+/// server that hangs does not hold up every turn. Calls are still tried.
 const SLOW_FAILURE: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_SLOW_FAILURE: Duration = Duration::from_mins(2);
 
@@ -110,7 +110,7 @@ impl Server {
         external(NativeTool::new(name, description, json!(*tool.input_schema), run), effect)
     }
 
-    /// A call is sent once, whatever comes of it.
+    /// A call is never retried, since it may have had an effect.
     async fn call(&self, tool: &str, call: &NativeCall) -> Result<Output, String> {
         let name = &self.connection;
         let client = self.connected_or_new().await.map_err(|why| {

@@ -1,4 +1,4 @@
-//! The servers of a session's turn.
+//! The MCP servers that sessions use.
 
 use std::{collections::HashMap, num::NonZeroUsize, sync::Arc};
 
@@ -20,11 +20,11 @@ use crate::event::EventSink;
 /// For how many servers the last listing is remembered.
 const MAX_REMEMBERED: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
-/// Whose server it is. No two members ever share a client, a process or a listing.
+/// Identifies one member's use of a server. No two members ever share a client, a process or a listing.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Key {
     tenant: String,
-    /// A tenant of the same name after a removal has another.
+    /// A tenant that is removed and made again has a different id.
     tenant_id: Option<i64>,
     member: Option<String>,
     pub(super) connection: String,
@@ -57,7 +57,8 @@ impl RunServers {
         Self { shared, over_http: Mutex::default(), programs: Mutex::default() }
     }
 
-    /// What each server that the member may use offers now, or else has last offered.
+    /// Lists the tools of each server that the member may use. A server that fails keeps the tools
+    /// that it last listed.
     pub(crate) async fn offers(
         &self,
         host: &Host,
@@ -102,7 +103,7 @@ impl RunServers {
         Some(server.offer(host, &listing))
     }
 
-    /// Checks the member's rights anew.
+    /// Finds or sets up the member's connection to a server. It checks their rights each time.
     fn server(
         &self,
         host: &Host,

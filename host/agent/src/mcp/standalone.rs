@@ -15,29 +15,34 @@ use super::{
     server_of,
 };
 
-/// None is started, or connected to, before something needs its tools.
+/// The MCP servers that `servers` under `[mcp]` names, as a source of tools for calls that no session
+/// makes. A server is not started, or connected to, until something needs its tools.
 pub struct McpServers {
     host: Host,
-    servers: Vec<Known>,
+    servers: Vec<ListedServer>,
 }
 
-struct Known {
+struct ListedServer {
     connection: String,
     server: Arc<Server>,
-    /// Stays while the server fails.
+    /// The last listing that succeeded. It is kept while the server fails.
     last: Mutex<Option<(Arc<Listing>, ServerTools)>>,
-    /// Whether one of its tools has been looked up since, which may have changed its list.
+    /// Whether one of its tools has been looked up since the last listing. A call may change the list.
     is_stale: Mutex<bool>,
 }
 
 impl McpServers {
-    /// Those of the host's config, for its tenant.
+    /// Sets up the servers of the host's config, for the host's tenant.
+    ///
+    /// # Errors
+    ///
+    /// It fails if a server's connection is missing, or the tenant may not use it.
     pub fn of(host: &Host) -> Result<Arc<Self>> {
-        let known = |connection: &String| {
+        let listed = |connection: &String| {
             let endpoint = Endpoint::new(host, connection, None).map_err(|error| {
                 Error::new(error.kind(), format!("the MCP server `{connection}`: {error}"))
             })?;
-            Ok(Known {
+            Ok(ListedServer {
                 connection: connection.clone(),
                 server: Server::new(connection, endpoint, Pause::default()),
                 last: Mutex::default(),
@@ -46,7 +51,7 @@ impl McpServers {
         };
         let mut seen = HashSet::new();
         let names = host.mcp_servers().iter().filter(|name| seen.insert(*name));
-        let servers = names.map(known).collect::<Result<_>>()?;
+        let servers = names.map(listed).collect::<Result<_>>()?;
         Ok(Arc::new(Self { host: host.clone(), servers }))
     }
 
@@ -57,20 +62,20 @@ impl McpServers {
 
     /// Has each server list its tools anew, and returns whether anything has changed. A failure is
     /// logged as a warning.
-    pub async fn refresh(&self) -> bool {
-        self.refresh_where(|_| true).await
+    pub fn refresh(&self) -> BoxFuture<'_, bool> {
+        Box::pin(self.refresh_where(|_| true))
     }
 
     /// As [`refresh`](Self::refresh), for the servers that have been called since.
-    pub async fn refresh_called(&self) -> bool {
-        self.refresh_where(|known| *known.is_stale.lock()).await
+    pub fn refresh_called(&self) -> BoxFuture<'_, bool> {
+        Box::pin(self.refresh_where(|listed| *listed.is_stale.lock()))
     }
 
-    async fn refresh_where(&self, is_due: impl Fn(&Known) -> bool) -> bool {
-        let due = Vec::from_iter(self.servers.iter().filter(|known| is_due(known)));
-        let listed = join_all(due.into_iter().map(|known| known.refresh(&self.host))).await;
+    async fn refresh_where(&self, is_due: fn(&ListedServer) -> bool) -> bool {
+        let due: Vec<_> = self.servers.iter().filter(|listed| is_due(listed)).collect();
+        let results = join_all(due.into_iter().map(|listed| listed.refresh(&self.host))).await;
         let mut has_changed = false;
-        for result in listed {
+        for result in results {
             match result {
                 Ok(is_new) => has_changed |= is_new,
                 Err(error) => tracing::warn!("{:?}", error.to_string()),
@@ -79,25 +84,28 @@ impl McpServers {
         has_changed
     }
 
-    /// As they were last listed.
+    /// Returns the tools as they were last listed.
     pub fn tools(&self) -> Vec<Tool> {
         let mut seen = HashSet::new();
-        let all = self.servers.iter().filter_map(Known::offer).flat_map(|offer| offer.tools);
+        let all = self.servers.iter().filter_map(ListedServer::offer).flat_map(|offer| offer.tools);
         all.filter(|tool| seen.insert(tool.name().to_owned())).collect()
     }
 
-    /// What they have said about using their tools, as a block of a prompt.
+    /// Returns what the servers have said about using their tools, as a block of a prompt.
     pub fn instructions(&self) -> Option<String> {
-        instructions(&Vec::from_iter(self.servers.iter().filter_map(Known::offer)))
+        instructions(&self.servers.iter().filter_map(ListedServer::offer).collect::<Vec<_>>())
     }
 
     /// Ends the connections and the programs.
-    pub async fn close(&self) {
-        join_all(self.servers.iter().map(|known| known.server.disconnect())).await;
+    pub fn close(&self) -> BoxFuture<'_, ()> {
+        let closing = join_all(self.servers.iter().map(|listed| listed.server.disconnect()));
+        Box::pin(async move {
+            closing.await;
+        })
     }
 }
 
-impl Known {
+impl ListedServer {
     fn offer(&self) -> Option<ServerTools> {
         self.last.lock().as_ref().map(|(_, offer)| offer.clone())
     }
@@ -129,7 +137,7 @@ impl Known {
 impl ToolSource for McpServers {
     fn list(&self) -> BoxFuture<'_, Vec<Tool>> {
         Box::pin(async {
-            self.refresh_where(|known| known.last.lock().is_none()).await;
+            self.refresh_where(|listed| listed.last.lock().is_none()).await;
             self.tools()
         })
     }
@@ -137,13 +145,13 @@ impl ToolSource for McpServers {
     fn candidates<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Vec<Tool>>> {
         Box::pin(async move {
             let connection = server_of(self.host.mcp_servers(), name);
-            let is_meant = |known: &&Known| Some(known.connection.as_str()) == connection;
+            let is_meant = |listed: &&ListedServer| Some(listed.connection.as_str()) == connection;
             // A name that had to be shortened may have lost the end of its connection's.
-            let Some(known) = self.servers.iter().find(is_meant) else { return Ok(self.tools()) };
-            if known.offer().is_none() {
-                known.refresh(&self.host).await?;
+            let Some(listed) = self.servers.iter().find(is_meant) else { return Ok(self.tools()) };
+            if listed.offer().is_none() {
+                listed.refresh(&self.host).await?;
             }
-            *known.is_stale.lock() = true;
+            *listed.is_stale.lock() = true;
             Ok(self.tools())
         })
     }

@@ -90,7 +90,11 @@ impl Transport<RoleClient> for StdioTransport {
 fn mask_strings(mask: &Mask, value: &mut Value) {
     match value {
         Value::String(text) => *text = mask.text(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_strings(mask, item)),
+        Value::Array(items) => {
+            for item in items {
+                mask_strings(mask, item);
+            }
+        }
         Value::Object(fields) => {
             let mask_field = |(key, mut field): (String, Value)| {
                 mask_strings(mask, &mut field);

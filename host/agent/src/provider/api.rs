@@ -13,7 +13,7 @@ pub(crate) enum Api {
 impl Api {
     pub(crate) const ALL: [Self; 3] = [Self::Chat, Self::Responses, Self::Anthropic];
 
-    /// What threads and recordings call it.
+    /// Its name in threads and recordings.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Chat => "openai",
@@ -26,7 +26,8 @@ impl Api {
         Self::ALL.into_iter().find(|api| api.name().eq_ignore_ascii_case(name))
     }
 
-    /// What users call it. Plain `openai` is Responses here; see [`Endpoint`](super::Endpoint).
+    /// Parses the name that users give it. `openai` alone is Responses here, and
+    /// [`Endpoint::new`](super::Endpoint::new) may change that.
     pub(super) fn from_setting(setting: &str) -> Option<Self> {
         match setting.to_ascii_lowercase().as_str() {
             "openai" | "openai-responses" => Some(Self::Responses),

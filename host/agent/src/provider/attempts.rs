@@ -1,4 +1,4 @@
-//! Making one request until it has an answer: after each failure it is changed, or waits.
+//! Repeats one request until it has an answer. After each failure it changes the request, or waits.
 
 use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
@@ -155,7 +155,8 @@ impl<'a> Attempts<'a> {
         }
     }
 
-    /// Changes what the failure may be about, and says how. None if there is nothing to change.
+    /// Changes the part of the request that may have caused the failure, and describes the change.
+    /// Returns `None` if there is nothing to change.
     fn change_request(&mut self, failure: &ResponseFailure) -> Option<String> {
         match failure.recovery {
             Recovery::DropReasoning if !self.is_reasoning_refused => {
@@ -201,7 +202,8 @@ impl<'a> Attempts<'a> {
     }
 }
 
-/// From half a second up to half a minute, less up to a quarter so that sessions spread out.
+/// Doubles from half a second up to 32 seconds. Up to a quarter is taken off at random, so that
+/// sessions do not all retry at once.
 fn back_off(retries: u32) -> Duration {
     Duration::from_millis(500 << retries.min(6)).mul_f64(rand::random_range(0.75..1.0))
 }

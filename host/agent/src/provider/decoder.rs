@@ -1,4 +1,4 @@
-//! Making an answer of a response's events, as they come or from a recording.
+//! Decodes a response's events into an answer, as they come or from a recording.
 
 use serde_json::Value;
 
@@ -15,7 +15,7 @@ pub(crate) enum StreamDecoder {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Decoded {
     Nothing,
-    /// With the text that it adds, if any.
+    /// The answer has grown. This has the text that was added, which may be empty.
     More(String),
     End,
 }
@@ -33,7 +33,7 @@ impl StreamDecoder {
         let event: Value = match serde_json::from_str(data) {
             Ok(event) => event,
             Err(_) if data.trim() == "[DONE]" => Value::String(data.trim().into()),
-            // To pass over a piece of the answer could leave arguments that are valid, and wrong.
+            // Skipping a piece of the answer could leave arguments that are valid but wrong.
             Err(error) if data.contains("\"delta\"") => {
                 return Err(ResponseFailure::retryable(format!(
                     "a piece of its answer is not JSON: {error}"
@@ -88,8 +88,8 @@ impl StreamDecoder {
         Ok(Answer { parts, usage, cut_short, stop_details, context_window: None })
     }
 
-    /// For a recording of format 1. Its session ran an answer's whole calls however it had ended,
-    /// and took any text that had not broken off for the whole answer.
+    /// Finishes an answer of a format 1 recording. A session of that time ran an answer's complete
+    /// calls however the answer had ended, and took any text that had not broken off as complete.
     pub(crate) fn finish_leniently(self) -> Result<Answer, ResponseFailure> {
         let has_stopped = self.has_stopped();
         let is_whole = self.stop().is_some_and(|stop| stop.cut_short() == Ok(None));

@@ -14,7 +14,7 @@ pub(super) struct Endpoint {
     pub(super) api: Api,
     /// Whether this is OpenAI's or Anthropic's own server.
     pub(super) is_vendor: bool,
-    /// Stands for the server and the API in threads, which should not hold an address.
+    /// A hash that identifies the server and the API in threads, which should not hold an address.
     pub(super) id: String,
     /// Where the user has set the address and the key, for errors to point to.
     pub(super) url_setting: String,
@@ -27,7 +27,7 @@ impl Endpoint {
     /// The API `openai` is Responses at OpenAI's own address, where current models take tools in
     /// no other way. At any other address it is Chat Completions, which every imitator has.
     ///
-    /// `table` is the one of the config that describes it, if one does.
+    /// `table` is the config's table that describes the provider, if there is one.
     pub(super) fn new(setting: &str, base_url: Option<&str>, table: Option<&str>) -> Result<Self> {
         let api = Api::from_setting(setting).ok_or_else(|| {
             config_error(format!(

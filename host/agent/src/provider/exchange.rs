@@ -73,8 +73,7 @@ impl<'a> Exchange<'a> {
         let post = post.headers(self.headers.map.clone()).body(body);
         let sent = timeout(self.request.stall_timeout, post.send()).await;
         sent.map_err(|_| self.stalled())?.map_err(|error| {
-            let causes = causes(&error.without_url());
-            let cause = causes.rsplit(": ").next().unwrap_or_default();
+            let cause = root_cause(&error.without_url());
             ResponseFailure::retryable(format!(
                 "can't reach {}: {cause}",
                 server.ascii_serialization()
@@ -182,7 +181,7 @@ impl<'a> Exchange<'a> {
         ResponseFailure { why: failure.why + &advice, ..failure }
     }
 
-    /// Returns what it has recorded, or would have.
+    /// Masks the secrets in `data`, writes it to the wire log, and returns the masked text.
     fn record<'d>(&self, data: &'d str) -> Cow<'d, str> {
         let data = self.headers.mask(data);
         if !data.trim().is_empty() {
@@ -199,7 +198,12 @@ impl<'a> Exchange<'a> {
     }
 }
 
-/// A response's body. Any byte shows that the server is alive, also one of a ping or a comment.
+/// Describes the innermost cause of an error. The outer ones only say that a request has failed.
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+/// Streams a response's body. Any byte shows that the server is alive, also one of a ping or a comment.
 fn chunks(response: Response, stall_timeout: Duration) -> impl Stream<Item = io::Result<Bytes>> {
     stream::try_unfold((response, 0), move |(mut response, size)| async move {
         let chunk = timeout(stall_timeout, response.chunk()).await?;

@@ -1,4 +1,6 @@
-//! What a provider's failure is, and what may help.
+//! Classifies a provider's failures, and decides how to recover from each.
+//!
+//! Providers have no common error codes, so this has to go by the wording of their messages.
 
 use std::time::{Duration, SystemTime};
 
@@ -28,7 +30,7 @@ const BAD_REASONING: [&str; 6] = [
     "without its required 'reasoning' item",
 ];
 
-/// What the code of an error ends in if the account has no money left, whatever its status.
+/// An error's code ends in one of these if the account has no money left, whatever the status.
 const OUT_OF_CREDIT: [&str; 5] = [
     "credit_balance_exhausted",
     "insufficient_quota",
@@ -37,13 +39,13 @@ const OUT_OF_CREDIT: [&str; 5] = [
     "usage_limit_exceeded",
 ];
 
-/// What the code of an error has in it if a filter has stopped the request for its content.
+/// An error's code contains one of these if a content filter has stopped the request.
 const FILTERED: [&str; 3] = ["content_filter", "invalid_prompt", "policy"];
 
 /// How OpenAI says that one request is more than the account may send in a minute.
 const OVER_RATE_LIMIT: &str = "tokens must be reduced";
 
-/// What the types and codes of the errors that another attempt would meet again have in them.
+/// An error whose type or code contains one of these would come again on a retry.
 const FATAL: [&str; 8] = [
     "billing_error",
     "data_residency_mismatch",
@@ -58,12 +60,12 @@ const FATAL: [&str; 8] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Recovery {
     None,
-    /// After the time that the provider has asked for, if it has.
+    /// Send the request again, after the time that the provider has asked for, if it has.
     Retry(Option<Duration>),
     Compact,
     DropReasoning,
     RenameMaxTokens,
-    /// None: it counts as the model's refusal.
+    /// Treat the failure as the model's refusal to answer.
     Refusal,
 }
 
@@ -86,7 +88,7 @@ impl ResponseFailure {
         Self { why, recovery: Recovery::None, is_recorded: false, may_be_about_files: false }
     }
 
-    /// The error that an event, or the body of a response, tells of.
+    /// Finds the error that an event, or the body of a response, reports.
     pub(crate) fn in_event(event: &Value) -> Option<Self> {
         let report = ErrorReport::find(event)?;
         let is_fatal = report.is_out_of_credit()
@@ -170,7 +172,7 @@ impl<'a> ErrorReport<'a> {
             .or(error.as_str())
             .map_or_else(|| error.to_string(), Into::into);
         let labels = [&error["details"]["error_code"], &error["code"], &error["type"]];
-        let labels = Vec::from_iter(labels.into_iter().filter_map(Value::as_str));
+        let labels: Vec<_> = labels.into_iter().filter_map(Value::as_str).collect();
         let why = match labels.first() {
             Some(label) => format!("{message:.2000} ({label:.100})"),
             None => format!("{message:.2000}"),
@@ -220,7 +222,7 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     })
 }
 
-/// Not by the word "file", which is in too many other errors.
+/// Whether an error mentions images or PDFs. The word "file" is in too many other errors to count.
 fn names_files(why: &str) -> bool {
     let why = why.to_lowercase();
     let kinds = ["image", "images", "pdf", "document", "multimodal", "vision"];

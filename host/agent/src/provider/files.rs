@@ -1,4 +1,4 @@
-//! Keeping a request's images and PDFs within what its provider takes.
+//! Keeps a request's images and PDFs within what its provider takes.
 
 use std::{borrow::Cow, collections::VecDeque, sync::Arc};
 
@@ -12,14 +12,14 @@ const MAX_FILES: usize = 20;
 
 const NO_ROOM: &str = "the request has no room left for it";
 
-/// In bytes of base64, which is what the providers count.
+/// The sizes are in bytes of base64, which is what the providers count.
 struct Limits {
     request: usize,
     image: usize,
 }
 
 impl Limits {
-    /// Those of a request leave room for its text.
+    /// The limit on a request's files leaves room for its text.
     fn of(endpoint: &Endpoint) -> Self {
         match endpoint.api {
             Api::Anthropic if endpoint.is_vendor => Self { request: 28_000_000, image: 10_000_000 },
@@ -50,16 +50,17 @@ fn files_of(message: &Message) -> impl Iterator<Item = &File> {
     })
 }
 
-/// The sets of files to try leaving out when a provider has refused one, without saying which.
-/// Many servers take images and no PDFs. The last to try is first.
+/// Lists the sets of files to try leaving out when a provider has refused a file without saying
+/// which. The set to try first is at the end. PDFs are tried first, since many servers take none.
 pub(super) fn suspects(messages: &[Arc<Message>], refused: &[File]) -> Vec<Vec<File>> {
     let is_sent = |file: &&File| is_shown(&file.media_type) && !refused.contains(file);
-    let sent =
-        messages.iter().map(|message| Vec::from_iter(files_of(message).filter(is_sent).cloned()));
-    let sent = Vec::from_iter(sent.filter(|files| !files.is_empty()));
+    let sent = messages
+        .iter()
+        .map(|message| files_of(message).filter(is_sent).cloned().collect::<Vec<_>>());
+    let sent: Vec<_> = sent.filter(|files| !files.is_empty()).collect();
     let Some((newest, older)) = sent.split_last() else { return Vec::new() };
     let pdfs = |files: &[File]| {
-        Vec::from_iter(files.iter().filter(|file| file.media_type == PDF).cloned())
+        files.iter().filter(|file| file.media_type == PDF).cloned().collect::<Vec<_>>()
     };
     let all = sent.concat();
     let mut sets = Vec::new();
@@ -81,7 +82,7 @@ pub(super) fn fit<'a>(
     let mut verdicts = choose(messages, &Limits::of(endpoint), refused).into_iter();
     let mut fitted = Cow::Borrowed(messages);
     for (index, message) in messages.iter().enumerate() {
-        let own = Vec::from_iter(verdicts.by_ref().take(files_of(message).count()));
+        let own: Vec<_> = verdicts.by_ref().take(files_of(message).count()).collect();
         if own.iter().any(Result::is_err) {
             replace(&mut Arc::make_mut(&mut fitted.to_mut()[index]).parts, &mut own.into_iter());
         }
@@ -91,7 +92,7 @@ pub(super) fn fit<'a>(
 
 type Verdict = Result<(), &'static str>;
 
-/// For each file in order, why it is not sent.
+/// Decides for each file, in order, whether it is sent or why it is not.
 ///
 /// Leaving out an old file changes the request's prefix, which costs the provider's cache and the
 /// model's reasoning. So when a message's files don't fit, older ones go until half the room is

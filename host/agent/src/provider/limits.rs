@@ -1,4 +1,4 @@
-//! Asking a provider how much a model can read and write.
+//! Asks a provider how much a model can read and write.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use super::{Api, Endpoint, Headers, anthropic};
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_LIST: usize = 16 << 20;
 
-/// How long a server's answer is remembered, and how long that it gave none.
+/// How long a server's answer is cached, and how long a failure to get one is.
 const ANSWER_TTL: Duration = Duration::from_mins(10);
 const FAILURE_TTL: Duration = Duration::from_secs(30);
 
@@ -28,7 +28,7 @@ const CONTEXT_WINDOW_FIELDS: [&str; 6] = [
     "/max_context_length",
 ];
 
-/// In tokens. Each is None if the provider does not tell.
+/// A model's limits, in tokens. Each is `None` if the provider does not report it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Limits {
     pub(super) context_window: Option<u32>,
@@ -40,7 +40,7 @@ pub(super) struct Limits {
 pub(super) struct LimitsCache(Mutex<Option<(Limits, Instant)>>);
 
 impl LimitsCache {
-    /// Never fails: a request for an answer will say what is wrong with the server.
+    /// This never fails, since the request for an answer will say what is wrong with the server.
     pub(super) async fn get(&self, endpoint: &Endpoint, model: &str, headers: &Headers) -> Limits {
         let mut cached = self.0.lock().await;
         let known = match *cached {
@@ -94,7 +94,7 @@ fn tokens(number: &Value) -> Option<u32> {
     number.as_u64()?.try_into().ok().filter(|tokens| *tokens > 0)
 }
 
-/// Null if the server has no such document, and None if it may have one later.
+/// Returns `Null` if the server has no such document, and `None` if asking later may succeed.
 async fn get(endpoint: &Endpoint, url: Url, headers: &Headers) -> Option<Value> {
     let mut request = endpoint.client().ok()?.get(url).timeout(LOOKUP_TIMEOUT);
     if endpoint.api == Api::Anthropic {

@@ -1,6 +1,6 @@
 //! Models behind Anthropic's Messages API, and OpenAI's Responses and Chat Completions.
 //!
-//! Each API has a directory, which encodes a request and assembles an answer from its events.
+//! Each API has a directory, which encodes a request and decodes an answer from its events.
 //! [`attempts`] makes the request until it has an answer, or nothing more can help.
 
 mod anthropic;
@@ -45,10 +45,10 @@ pub(crate) use self::{registry::Providers, wire::Replay};
 use crate::{Answer, Model, Request};
 
 /// A model of Anthropic, of OpenAI, or of a server that imitates either. Answers are streamed, and
-/// a request that fails for a passing reason is made again. Clones share their connections.
+/// a request that fails for a temporary reason is made again. Clones share their connections.
 #[derive(Clone)]
 pub struct Provider {
-    /// As in `openai/NAME`.
+    /// The full name, such as `openai/NAME`.
     name: Arc<str>,
     model: Arc<str>,
     endpoint: Arc<Endpoint>,
@@ -61,7 +61,7 @@ pub struct Provider {
 #[derive(Clone)]
 enum Credentials {
     Fixed(Arc<Headers>),
-    /// Those under `[providers.TABLE]`, for this host's tenant.
+    /// The credentials under `[providers.TABLE]`, for this host's tenant.
     Config {
         host: Host,
         table: String,
@@ -78,7 +78,7 @@ fn no_model(name: &str) -> Error {
     ))
 }
 
-/// A model's name, as its provider and the provider's own name for it.
+/// Splits a model's name into its provider and the provider's own name for it.
 fn split(name: &str) -> Result<(&str, &str)> {
     let parts = name.trim().split_once('/').filter(|(_, model)| !model.is_empty());
     parts.ok_or_else(|| no_model(name))
@@ -157,7 +157,7 @@ impl Provider {
         Ok(self)
     }
 
-    /// One without credentials.
+    /// Makes a provider that has no credentials yet.
     fn at(name: &str, endpoint: Endpoint) -> Result<Self> {
         Ok(Self {
             name: name.trim().into(),

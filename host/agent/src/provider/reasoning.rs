@@ -1,4 +1,4 @@
-//! Choosing which of the earlier answers' reasoning goes back to a provider.
+//! Chooses which of the earlier answers' reasoning goes back to a provider.
 //!
 //! Reasoning is signed or encrypted, and only the server that wrote it can read it. Claude also
 //! binds each thinking block to its *prefix*: the system prompt, the tools and all that was sent

@@ -1,4 +1,4 @@
-//! Finding the provider that a model's name stands for.
+//! Finds the provider that a model's name refers to.
 
 use std::num::NonZeroUsize;
 
@@ -22,7 +22,7 @@ impl Providers {
         Self(LruCache::new(MAX_PROVIDERS).into())
     }
 
-    /// `name` is `PROVIDER/MODEL`. A provider of the config goes before a built-in one.
+    /// `name` is `PROVIDER/MODEL`. A provider of the config takes precedence over a built-in one.
     pub(crate) fn get(&self, host: &Host, name: &str) -> Result<Provider> {
         let (prefix, _) = split(name)?;
         let mut tables = ProviderConfig::all(host).iter();
@@ -93,6 +93,8 @@ pub(super) async fn headers(host: &Host, table: &str, endpoint: &Endpoint) -> Re
     for (name, value) in &filled.headers {
         headers.set(name, value).map_err(in_table)?;
     }
-    filled.secrets.iter().for_each(|secret| headers.add_secret(secret));
+    for secret in &filled.secrets {
+        headers.add_secret(secret);
+    }
     Ok(headers)
 }

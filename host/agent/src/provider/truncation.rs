@@ -1,4 +1,4 @@
-//! Noticing that a server has not read all of a request.
+//! Notices that a server has not read all of a request.
 //!
 //! When a request is longer than its context, Ollama drops the oldest messages, the task among
 //! them, and answers as if nothing were amiss. Only the tokens that it reports give it away.
@@ -9,10 +9,10 @@ use serde_json::json;
 use super::{Recovery, ResponseFailure};
 use crate::{Answer, Part, Request, util::to_json};
 
-/// No server is run with a smaller context, so a lower count is not one of a full context.
+/// No server runs with a smaller context than this, so a lower count never means a full context.
 const MIN_CONTEXT: u64 = 1024;
 
-/// The bytes that a token has in dense code, and in plain prose.
+/// The number of bytes in a token of dense code, and in a token of plain prose.
 const DENSE: i64 = 3;
 const SPARSE: i64 = 5;
 
@@ -27,7 +27,7 @@ struct PromptSize {
 }
 
 impl PromptSize {
-    /// The tokens of a later request that has so many `bytes`.
+    /// Estimates the tokens of a later request that has this many `bytes`.
     fn estimate(&self, bytes: u32, bytes_per_token: i64) -> u64 {
         let growth = (i64::from(bytes) - i64::from(self.bytes)) / bytes_per_token;
         u64::from(self.tokens).saturating_add_signed(growth)
@@ -44,7 +44,8 @@ pub(super) fn check(
     if read == 0 || (read < MIN_CONTEXT && !is_ollama) {
         return Ok(());
     }
-    let (mut words, mut bytes) = (0, 0);
+    let mut words = 0;
+    let mut bytes = 0;
     for_each_text(request, |text| {
         words += text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).count();
         bytes += text.len();
@@ -56,7 +57,8 @@ pub(super) fn check(
         may_overflow && read.saturating_add(answer.usage.cache_read) < words as u64;
 
     if is_ollama && let Some(window) = window {
-        // One short message that is dropped hardly shows in the count.
+        // One short message that is dropped hardly shows in the count, so the count is also
+        // compared with that of the last request.
         let schemas = request.tools.iter().map(|tool| to_json(tool.input_schema()).len());
         let size = PromptSize {
             tokens: read.try_into().unwrap_or(u32::MAX),
@@ -87,11 +89,15 @@ fn last_size(request: &Request) -> Option<PromptSize> {
     })
 }
 
-/// The texts that every chat template puts in the prompt. Reasoning, and parts of schemas, are
-/// left out by some.
+/// Visits the texts that every chat template puts in the prompt. Some templates leave out reasoning
+/// and parts of schemas, so those are not counted.
 fn for_each_text(request: &Request, mut visit: impl FnMut(&str)) {
-    request.system.iter().for_each(|system| visit(system));
-    request.tools.iter().for_each(|tool| visit(tool.description()));
+    if let Some(system) = &request.system {
+        visit(system);
+    }
+    for tool in &request.tools {
+        visit(tool.description());
+    }
     for part in request.messages.iter().flat_map(|message| message.leaves()) {
         match part {
             Part::Text(text) => visit(text),

@@ -107,19 +107,19 @@ pub(super) fn answer(deferred: &[Offer], call: &ToolCall) -> Result<Output> {
     let all = || deferred.iter().map(|offer| &offer.tool);
     let matching = search(all(), &query.unwrap_or_default().to_lowercase());
     if matching.is_empty() {
-        return Ok(json!({ "names": Vec::from_iter(all().map(Tool::name)) }).into());
+        return Ok(json!({ "names": all().map(Tool::name).collect::<Vec<_>>() }).into());
     }
     let (best, others) = matching.split_at(matching.len().min(MAX_DESCRIBED));
-    let described = Vec::from_iter(best.iter().map(|tool| {
+    let described: Vec<_> = best.iter().map(|tool| {
         json!({ "name": tool.name(), "description": tool.description(), "input_schema": tool.input_schema() })
-    }));
-    let others = Vec::from_iter(others.iter().map(|tool| tool.name()));
+    }).collect();
+    let others: Vec<_> = others.iter().map(|tool| tool.name()).collect();
     Ok(json!({ "tools": described, "also_matching": others }).into())
 }
 
 /// Lists the tools that match, the best first. A query that is a tool's name finds only that tool.
 fn search<'a>(tools: impl Iterator<Item = &'a Tool>, query: &str) -> Vec<&'a Tool> {
-    let words = Vec::from_iter(query.split([' ', ',']).filter(|word| !word.is_empty()).take(32));
+    let words: Vec<_> = query.split([' ', ',']).filter(|word| !word.is_empty()).take(32).collect();
     let mut scored = Vec::new();
     for tool in tools {
         let name = tool.name().to_lowercase();

@@ -120,7 +120,8 @@ impl SessionsBuilder {
     }
 
     fn build_now(self) -> Result<Sessions> {
-        let Self { host, executor, .. } = &self;
+        let host = &self.host;
+        let executor = &self.executor;
         let replays = self.replay.is_some();
         executor.check(&Setup { host, replays, records: Recorder::is_wanted() })?;
         let (settings, agents) = config::load(host, self.agents)?;

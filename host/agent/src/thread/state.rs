@@ -309,7 +309,8 @@ impl Thread {
                 Signal::Cancelled
             }
             Entry::Ended { reason, error } => {
-                (self.run.reason, self.run.error) = (Some(reason), error);
+                self.run.reason = Some(reason);
+                self.run.error = error;
                 Signal::Ended
             }
             Entry::Forked { .. } => {
@@ -355,20 +356,28 @@ impl Thread {
         self.read(read);
         self.context_window = answer.context_window;
         self.spend(usage);
-        (self.turn, self.revision) = (turn, revision.or(self.revision));
-        self.calls = Vec::from_iter(parts.iter().filter_map(|part| match part {
-            Part::Call(call) => Some(OpenCall { call: call.clone(), refusal: None, result: None }),
-            _ => None,
-        }));
+        self.turn = turn;
+        self.revision = revision.or(self.revision);
+        self.calls = parts
+            .iter()
+            .filter_map(|part| match part {
+                Part::Call(call) => {
+                    Some(OpenCall { call: call.clone(), refusal: None, result: None })
+                }
+                _ => None,
+            })
+            .collect::<Vec<_>>();
         let is_cut_off = is_cut_off(cut_short.as_deref(), &orders);
         let text = self.calls.is_empty().then(|| text_of(&parts));
         self.run.answered(text, is_unfinished, is_cut_off);
         self.push(Message { role: Role::Assistant, parts }.into());
-        (self.unanswered, self.is_refused) = (0, false);
+        self.unanswered = 0;
+        self.is_refused = false;
         if is_unfinished && is_cut_off {
             self.push(notes::continuation().into());
         }
-        (self.run.error, self.run.cut_short) = (None, cut_short);
+        self.run.error = None;
+        self.run.cut_short = cut_short;
         let ends_task = orders.is_empty() && !is_unfinished;
         let has_news = self.inbox.iter().any(|sent| ends_task || sent.member == self.sender.member);
         Signal::Answered { read, has_news, calls: orders, is_full, is_unfinished }

@@ -121,10 +121,12 @@ impl Follower {
                 );
             }
         }
-        let end = match (self.has_ended, self.has_begun) {
-            (true, true) => RunEnd::Own,
-            (true, false) => RunEnd::Other,
-            (false, _) => RunEnd::Missed,
+        let end = if !self.has_ended {
+            RunEnd::Missed
+        } else if self.has_begun {
+            RunEnd::Own
+        } else {
+            RunEnd::Other
         };
         Ok((self.cursor, end))
     }

@@ -24,7 +24,7 @@ pub(super) fn is_thinking(block: &Value) -> bool {
 
 struct Block {
     index: Value,
-    /// As it started, with what its deltas have added.
+    /// The block as it started, with what its deltas have added.
     content: Value,
     input: String,
 }
@@ -32,7 +32,7 @@ struct Block {
 #[derive(Default)]
 pub(crate) struct StreamDecoder {
     blocks: Vec<Block>,
-    /// With `input` not yet counting what is cached.
+    /// The counts as the API reports them, where `input` leaves out what is cached.
     counts: Usage,
     pub(super) stop: Option<Stop>,
 }
@@ -78,7 +78,8 @@ impl StreamDecoder {
         Decoded::More(text.into())
     }
 
-    /// Text only ever goes into a block of text: another kind is sent back as it is, and signed.
+    /// Adds a delta to its block. Text only ever goes into a text block, since other blocks are signed
+    /// and must be sent back unchanged.
     fn extend(&mut self, index: &Value, delta: &Value) {
         let find = |blocks: &[Block], is_text| {
             let fits = |block: &Block| (block.content["type"] == "text") == is_text;
@@ -129,8 +130,8 @@ impl StreamDecoder {
 
 /// A refusal's category and explanation, of which either may be missing.
 fn explain(details: &Value) -> Option<String> {
-    let given =
-        Vec::from_iter(["category", "explanation"].iter().filter_map(|key| details[key].as_str()));
+    let given: Vec<_> =
+        ["category", "explanation"].iter().filter_map(|key| details[key].as_str()).collect();
     (!given.is_empty()).then(|| given.join(": "))
 }
 
@@ -149,17 +150,11 @@ impl Block {
         match content["type"].as_str()? {
             "text" => Some(field("text")).filter(|text| !text.is_empty()).map(Part::Text),
             "tool_use" => {
-                let at_start = content["input"]
-                    .as_object()
-                    .filter(|given| input.is_empty() && !given.is_empty());
+                // Some servers give the whole input at the start of the block, with no deltas.
+                let is_given = content["input"].as_object().is_some_and(|given| !given.is_empty());
                 let arguments =
-                    if at_start.is_some() { content["input"].to_string() } else { input };
-                Some(Part::Call(ToolCall {
-                    id: field("id"),
-                    tool: field("name"),
-                    arguments,
-                    ..ToolCall::default()
-                }))
+                    if input.is_empty() && is_given { content["input"].to_string() } else { input };
+                Some(Part::Call(ToolCall::new(field("id"), field("name"), arguments)))
             }
             _ => {
                 if let Ok(input) = serde_json::from_str(&input) {

@@ -11,7 +11,7 @@ use crate::{
     util::{api_safe, to_json},
 };
 
-/// The API needs a bound on the answer, also if the server does not tell the model's. Thinking
+/// The API needs a bound on the answer, even if the server does not report the model's. Thinking
 /// counts toward it. Every Claude since version 4 takes the larger one.
 pub(crate) fn default_max_tokens(is_claude: bool) -> u32 {
     if is_claude { 32_000 } else { 16_000 }
@@ -91,8 +91,9 @@ struct Source<'a> {
     data: &'a str,
 }
 
-/// Of the four breakpoints allowed, the tools and the prompt have one each. The last message has
-/// one to write, and the user's before it one to read, however many blocks lie between.
+/// The API allows four cache breakpoints. The tools and the prompt get one each. The user's last
+/// message gets one to write the cache, and the user's message before that gets one to read it,
+/// however many blocks lie between them.
 pub(crate) fn encode(
     model: &str,
     request: &Request,
@@ -101,7 +102,7 @@ pub(crate) fn encode(
 ) -> Vec<u8> {
     let mut messages: Vec<ApiMessage<'_>> = Vec::new();
     for message in history {
-        let mut content = Vec::from_iter(message.parts.iter().filter_map(block).map(uncached));
+        let mut content: Vec<_> = message.parts.iter().filter_map(block).map(uncached).collect();
         // An answer that was cut off may end in thinking, and no message of a request may.
         let thinks =
             |last: &mut Cached<_>| matches!(last.content, Block::Opaque(own) if is_thinking(own));
@@ -112,21 +113,22 @@ pub(crate) fn encode(
             _ => messages.push(ApiMessage { role: message.role, content }),
         }
     }
-    messages
-        .iter_mut()
-        .rev()
-        .filter(|message| message.role == Role::User)
-        .take(2)
-        .for_each(|message| cache_up_to_end(&mut message.content));
-    let mut system =
-        Vec::from_iter(request.system.iter().map(|text| uncached(Block::Text { text })));
-    let mut tools = Vec::from_iter(request.tools.iter().map(|tool| {
-        uncached(ApiTool {
-            name: tool.name(),
-            description: tool.description(),
-            input_schema: tool.input_schema(),
+    for message in messages.iter_mut().rev().filter(|message| message.role == Role::User).take(2) {
+        cache_up_to_end(&mut message.content);
+    }
+    let mut system: Vec<_> =
+        request.system.iter().map(|text| uncached(Block::Text { text })).collect();
+    let mut tools: Vec<_> = request
+        .tools
+        .iter()
+        .map(|tool| {
+            uncached(ApiTool {
+                name: tool.name(),
+                description: tool.description(),
+                input_schema: tool.input_schema(),
+            })
         })
-    }));
+        .collect();
     cache_up_to_end(&mut system);
     cache_up_to_end(&mut tools);
     to_json(&Body {
@@ -156,10 +158,8 @@ fn block(part: &Part) -> Option<Block<'_>> {
     Some(match part {
         Part::Text(text) if !text.trim().is_empty() => Block::Text { text },
         Part::File(File { media_type, base64, .. }) => {
-            match (Source { media_type, data: base64 }) {
-                source if media_type == PDF => Block::Document { source },
-                source => Block::Image { source },
-            }
+            let source = Source { media_type, data: base64 };
+            if media_type == PDF { Block::Document { source } } else { Block::Image { source } }
         }
         Part::Call(call) => Block::ToolUse {
             id: api_safe(&call.id),
@@ -167,7 +167,7 @@ fn block(part: &Part) -> Option<Block<'_>> {
             input: call.object(),
         },
         Part::Result(ToolResult { id, parts, is_error }) => {
-            let mut content = Vec::from_iter(parts.iter().filter_map(block));
+            let mut content: Vec<_> = parts.iter().filter_map(block).collect();
             if content.is_empty() {
                 content.push(Block::Text { text: "(no output)" });
             }

@@ -1,4 +1,4 @@
-//! Sorting the pieces of tool calls into calls.
+//! Joins the streamed pieces of tool calls into calls.
 //!
 //! Servers give all calls one index or none, one id or none, a new id for each piece, or the name
 //! again with each. So it takes index, id, name and the arguments so far to tell where one begins.
@@ -10,7 +10,7 @@ use crate::ToolCall;
 struct Partial {
     index: Option<u64>,
     call: ToolCall,
-    /// It began like an echo of the call before it, and is one unless arguments follow.
+    /// True if it began like a repetition of the call before it. It is dropped unless arguments follow.
     is_doubtful: bool,
 }
 
@@ -25,14 +25,18 @@ impl Calls {
     /// Takes the pieces of one event.
     pub(super) fn push(&mut self, deltas: &[Value]) {
         let known = self.0.len();
-        deltas.iter().for_each(|delta| self.add(delta, known));
+        for delta in deltas {
+            self.add(delta, known);
+        }
     }
 
-    /// Calls from `known` on began in the same event, where no server repeats a name.
+    /// Adds one piece. The calls from index `known` on began in the same event. No server repeats a
+    /// name within one event, so a name there starts a new call.
     fn add(&mut self, delta: &Value, known: usize) {
-        let (index, function) = (delta["index"].as_u64(), &delta["function"]);
-        let [id, name] =
-            [&delta["id"], &function["name"]].map(|text| text.as_str().unwrap_or_default());
+        let index = delta["index"].as_u64();
+        let function = &delta["function"];
+        let id = delta["id"].as_str().unwrap_or_default();
+        let name = function["name"].as_str().unwrap_or_default();
         let arguments = match &function["arguments"] {
             Value::Null => String::new(),
             Value::String(text) => text.clone(),
@@ -51,16 +55,18 @@ impl Calls {
                 && other.tool != name
                 && delta["type"].is_null()
         };
+        // `place` is the call that the piece continues, or `None` if it starts a new one.
         let (place, is_doubtful) = match near.map(|near| &self.0[near].call) {
             None if name.is_empty() && id.is_empty() => (self.0.len().checked_sub(1), false),
             None => (None, false),
             Some(other) if name.is_empty() || other.tool.is_empty() => (near, false),
             Some(_) if near >= Some(known) => (None, false),
             Some(other) if is_rest_of_name(other) => {
-                return near.into_iter().for_each(|near| {
+                if let Some(near) = near {
                     self.0[near].call.tool += name;
                     self.0[near].call.arguments += &arguments;
-                });
+                }
+                return;
             }
             Some(other) if other.tool != name || (by_id.is_none() && !id.is_empty()) => {
                 (None, false)

@@ -43,8 +43,8 @@ impl StreamDecoder {
         }
         self.is_ollama |= chunk["system_fingerprint"] == "fp_ollama";
         if let usage @ Value::Object(_) = &chunk["usage"] {
-            let (count, details) =
-                (|count: &Value| count.as_u64().unwrap_or(0), &usage["prompt_tokens_details"]);
+            let count = |count: &Value| count.as_u64().unwrap_or(0);
+            let details = &usage["prompt_tokens_details"];
             self.usage = Usage {
                 input: count(&usage["prompt_tokens"]),
                 output: count(&usage["completion_tokens"]),
@@ -105,11 +105,15 @@ impl StreamDecoder {
     }
 
     pub(super) fn into_parts(self) -> Vec<Part> {
-        let opaque = Some(self.reasoning).filter(|fields| !fields.is_empty());
-        let opaque = opaque
-            .map(|fields| Part::Opaque { api: Api::Chat.name().into(), value: fields.into() });
-        let text = Some(self.text).filter(|text| !text.is_empty()).map(Part::Text);
-        opaque.into_iter().chain(text).chain(self.calls.finish().map(Part::Call)).collect()
+        let mut parts = Vec::new();
+        if !self.reasoning.is_empty() {
+            parts.push(Part::Opaque { api: Api::Chat.name().into(), value: self.reasoning.into() });
+        }
+        if !self.text.is_empty() {
+            parts.push(Part::Text(self.text));
+        }
+        parts.extend(self.calls.finish().map(Part::Call));
+        parts
     }
 }
 
@@ -124,30 +128,30 @@ fn merge(whole: &mut Value, piece: &Value) {
         }
         (Value::Array(blocks), Value::Array(pieces)) => {
             for piece in pieces {
-                let goes_on = |last: &&mut Value| {
-                    ["type", "index"].iter().all(|key| last[key] == piece[key])
-                        && piece["data"].is_null()
-                        && last["signature"].as_str().is_none_or(str::is_empty)
-                };
-                match (
-                    blocks.last_mut().filter(goes_on).and_then(Value::as_object_mut),
-                    piece.as_object(),
-                ) {
-                    (Some(last), Some(piece)) => piece.iter().for_each(|(key, value)| {
-                        match last.entry(key).or_insert(Value::Null) {
-                            own if own.is_null()
-                                || ["text", "summary", "thinking", "signature"]
-                                    .contains(&key.as_str()) =>
-                            {
-                                merge(own, value)
-                            }
-                            _ => {}
-                        }
-                    }),
-                    _ => blocks.push(piece.clone()),
-                }
+                merge_block(blocks, piece);
             }
         }
         (whole, piece) => *whole = piece.clone(),
+    }
+}
+
+/// Adds a piece of a list of reasoning blocks to the last block if it continues that, and otherwise
+/// as a new block.
+fn merge_block(blocks: &mut Vec<Value>, piece: &Value) {
+    let is_continued = |last: &&mut Value| {
+        ["type", "index"].iter().all(|key| last[key] == piece[key])
+            && piece["data"].is_null()
+            && last["signature"].as_str().is_none_or(str::is_empty)
+    };
+    let last = blocks.last_mut().filter(is_continued).and_then(Value::as_object_mut);
+    let (Some(last), Some(fields)) = (last, piece.as_object()) else {
+        blocks.push(piece.clone());
+        return;
+    };
+    for (key, value) in fields {
+        let own = last.entry(key).or_insert(Value::Null);
+        if own.is_null() || ["text", "summary", "thinking", "signature"].contains(&key.as_str()) {
+            merge(own, value);
+        }
     }
 }

@@ -88,7 +88,7 @@ pub(crate) fn cache_key(request: &Request, is_vendor: bool) -> Option<String> {
         .then(|| hash_name(&request.events.session))
 }
 
-/// OpenAI has renamed `max_tokens`, and refuses the old name. Ollama passes over the new one.
+/// OpenAI has renamed `max_tokens`, and refuses the old name. Ollama ignores the new name.
 pub(crate) fn encode(
     model: &str,
     request: &Request,
@@ -96,8 +96,8 @@ pub(crate) fn encode(
     is_vendor: bool,
     has_renamed_max_tokens: bool,
 ) -> Vec<u8> {
-    let mut messages =
-        Vec::from_iter(request.system.iter().map(|content| ApiMessage::System { content }));
+    let mut messages: Vec<_> =
+        request.system.iter().map(|content| ApiMessage::System { content }).collect();
     for message in history {
         match message.role {
             Role::Assistant => messages.extend(assistant(&message.parts)),
@@ -138,7 +138,8 @@ fn text(parts: &[Part]) -> Cow<'_, str> {
 }
 
 fn assistant(parts: &[Part]) -> Option<ApiMessage<'_>> {
-    let (mut tool_calls, mut reasoning) = (Vec::new(), None);
+    let mut tool_calls = Vec::new();
+    let mut reasoning = None;
     for part in parts {
         match part {
             Part::Call(call) => tool_calls.push(api_call(call)),
@@ -169,7 +170,7 @@ fn api_call(call: &ToolCall) -> ApiCall<'_> {
     ApiCall { id: &call.id, function, extra: (!call.extra.is_empty()).then(|| extra.collect()) }
 }
 
-/// A tool's message holds only text, so the files of results follow in one of the user's.
+/// A tool's message can hold only text, so the files of results follow in a message from the user.
 fn user<'a>(parts: &'a [Part], messages: &mut Vec<ApiMessage<'a>>) {
     let mut blocks = Vec::new();
     for part in parts {
@@ -177,9 +178,8 @@ fn user<'a>(parts: &'a [Part], messages: &mut Vec<ApiMessage<'a>>) {
             blocks.extend(block(part));
             continue;
         };
-        let files = Vec::from_iter(
-            parts.iter().filter(|part| matches!(part, Part::File(_))).filter_map(block),
-        );
+        let files: Vec<_> =
+            parts.iter().filter(|part| matches!(part, Part::File(_))).filter_map(block).collect();
         let content = match text(parts) {
             text if *is_error => format!("Error: {text}").into(),
             text if !files.is_empty() => {

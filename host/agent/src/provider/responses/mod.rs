@@ -14,9 +14,9 @@ use crate::{Part, ToolCall, Usage};
 
 #[derive(Default)]
 struct Item {
-    /// llama.cpp gives none, and goes by ids.
+    /// llama.cpp gives no index, and identifies items by their ids.
     index: Option<u64>,
-    /// As it was added, and at its end as it was done.
+    /// The item as its `added` event gave it, and later as its `done` event did.
     content: Value,
     is_done: bool,
     text: String,
@@ -49,7 +49,7 @@ impl StreamDecoder {
                 self.end(&event["response"]);
                 return Decoded::End;
             }
-            // Of reasoning, or a refusal. Their items have them whole.
+            // This is a piece of reasoning or of a refusal, which the `done` event repeats whole.
             _ if !delta.is_empty() => {}
             _ => return Decoded::Nothing,
         }
@@ -117,7 +117,7 @@ impl Item {
             self.arguments = arguments.into();
         }
         let texts = list(&done["content"]).iter().filter(|part| part["type"] == "output_text");
-        let whole = String::from_iter(texts.filter_map(|part| part["text"].as_str()));
+        let whole = texts.filter_map(|part| part["text"].as_str()).collect::<String>();
         let rest = whole.strip_prefix(&self.text).unwrap_or_default();
         self.text += rest;
         rest.into()
@@ -160,12 +160,7 @@ impl Item {
         }
         if self.is_call() {
             let field = |key: &str| self.content[key].as_str().unwrap_or_default().to_owned();
-            parts.push(Part::Call(ToolCall {
-                id: field("call_id"),
-                tool: field("name"),
-                arguments: self.arguments,
-                ..ToolCall::default()
-            }));
+            parts.push(Part::Call(ToolCall::new(field("call_id"), field("name"), self.arguments)));
         }
         if !self.text.is_empty() {
             parts.push(Part::Text(self.text));

@@ -161,7 +161,7 @@ fn user<'a>(parts: &'a [Part], input: &mut Vec<Item<'a>>) {
             input.push(Item::FunctionCallOutput { call_id, output: output(result) });
         }
     }
-    let blocks = Vec::from_iter(parts.iter().filter_map(block));
+    let blocks: Vec<_> = parts.iter().filter_map(block).collect();
     if !blocks.is_empty() {
         let content = Content::Blocks(blocks);
         input.push(Item::Message { label: None, role: Role::User, status: None, content });

@@ -15,7 +15,7 @@ use crate::{message::Part, model::Answer, util::storage};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Wire {
-    /// Where it is. It has one JSON object a line.
+    /// The path of the recording, which has one JSON object a line.
     pub file: PathBuf,
     /// How many responses it holds.
     pub responses: usize,
@@ -95,25 +95,22 @@ impl Wire {
     }
 }
 
-/// `ids` has the line at which each agent's call ids were first seen.
+/// Lists what is amiss in a response. `ids` has the line at which each agent first used a call id.
 fn faults(response: &Response, ids: &mut HashMap<(String, String), usize>) -> Vec<String> {
     let is_garbled = |event: &&String| {
         event.trim() != "[DONE]" && serde_json::from_str::<serde::de::IgnoredAny>(event).is_err()
     };
-    let mut faults = Vec::from_iter(
-        response
-            .events
-            .iter()
-            .filter(is_garbled)
-            .map(|event| format!("an event is not JSON: {:?}", format!("{event:.100}"))),
-    );
+    let mut faults: Vec<_> = response
+        .events
+        .iter()
+        .filter(is_garbled)
+        .map(|event| format!("an event is not JSON: {:?}", format!("{event:.100}")))
+        .collect();
     let answer = match response.decode(|_| {}) {
         Ok(answer) => answer,
         Err(failure) => {
-            return faults
-                .into_iter()
-                .chain([format!("the response failed: {}", failure.why)])
-                .collect();
+            faults.push(format!("the response failed: {}", failure.why));
+            return faults;
         }
     };
     faults.extend(answer.cut_short.iter().map(|why| format!("the answer was cut short ({why})")));
@@ -135,7 +132,9 @@ fn faults(response: &Response, ids: &mut HashMap<(String, String), usize>) -> Ve
                 "the call id `{}` is reused; it was first used at line {first}",
                 call.id
             )),
-            None => drop(ids.insert(key, response.line)),
+            None => {
+                ids.insert(key, response.line);
+            }
         }
     }
     faults

@@ -1,4 +1,4 @@
-//! Reading a recording back into responses.
+//! Splits a recording into responses.
 
 use std::collections::HashMap;
 
@@ -27,11 +27,11 @@ struct Line {
 }
 
 pub(super) struct Response {
-    /// Of its first event, from 1.
+    /// The line of its first event, counted from 1.
     pub(super) line: usize,
     pub(super) ctx: String,
     api: Api,
-    /// That of its first event.
+    /// The `id` of its first event.
     id: Value,
     pub(super) events: Vec<String>,
     /// Whether the provider has said why it stops.
@@ -40,7 +40,7 @@ pub(super) struct Response {
     /// Why it was given up, if its events don't say.
     failure: Option<ResponseFailure>,
     context_window: Option<u32>,
-    /// That of its run, if the recording has the run's start.
+    /// The format of its run, if the recording has the run's start.
     format: Option<u32>,
     /// Whether its run has failed right after it.
     pub(super) is_fatal: bool,
@@ -72,9 +72,11 @@ impl Response {
         }
     }
 
-    /// As it was done the first time. `stream` gets the pieces of its text.
+    /// Decodes the answer as the session did at the time. `stream` gets the pieces of its text.
     pub(super) fn decode(&self, mut stream: impl FnMut(&str)) -> Result<Answer, ResponseFailure> {
-        self.failure.clone().map_or(Ok(()), Err)?;
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
         let mut decoder = StreamDecoder::new(self.api);
         for event in &self.events {
             if let Decoded::More(text) = decoder.push(event)? {
@@ -93,7 +95,8 @@ impl Response {
         !self.is_over || self.failure.is_none() && (is_truncated || self.decode(|_| {}).is_err())
     }
 
-    /// A recording has no line between two responses, and not every server marks their ends.
+    /// Whether `event` starts the next response. A recording has no line between two responses, and
+    /// not every server marks their ends.
     fn is_followed_by(&self, api: Api, event: &Value) -> bool {
         let delta = &event["choices"][0]["delta"];
         let has = |key| delta.get(key).is_some_and(|value| !value.is_null() && value != "");
@@ -124,8 +127,10 @@ fn noted_failure(note: &str) -> Option<ResponseFailure> {
 type Parsed = (Vec<Response>, Vec<(usize, String)>);
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
-    let (mut responses, mut remarks, mut open) =
-        (Vec::<Response>::new(), Vec::new(), HashMap::<String, usize>::new());
+    let mut responses = Vec::<Response>::new();
+    let mut remarks = Vec::new();
+    // For each `ctx`, the index of the response that its next event may belong to.
+    let mut open = HashMap::<String, usize>::new();
     let mut run_format = None;
     // A crash can cut one line in the middle of a character, which must not cost the others.
     let (all, malformed) =
@@ -154,7 +159,8 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
                     last.context_window = context_window;
                 }
                 (Some(last), Some(failure)) if last.is_ended_by(&failure) => {
-                    (last.failure, last.is_over) = (Some(failure), true);
+                    last.failure = Some(failure);
+                    last.is_over = true;
                 }
                 (_, Some(failure)) => {
                     open.insert(ctx.clone(), responses.len());
@@ -165,8 +171,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
                     });
                 }
                 (last, None) => {
-                    last.into_iter()
-                        .for_each(|last| last.end_run(note.as_deref().unwrap_or_default()));
+                    if let Some(last) = last {
+                        last.end_run(note.as_deref().unwrap_or_default());
+                    }
                     open.remove(&ctx);
                 }
             }

@@ -13,7 +13,8 @@ use toolcell::{Error, ErrorKind, Result};
 use super::recording::{self, Response};
 use crate::{Answer, Model, Request, provider::Recovery};
 
-/// By `ctx`, where the agent at the top has none: it need not have the name that it had.
+/// The responses that are left, by `ctx`. The top agent's are under an empty key, so that they can
+/// be replayed for an agent of another name.
 pub(crate) struct Replay(Mutex<HashMap<String, VecDeque<Response>>>);
 
 fn key(ctx: &str) -> String {
@@ -25,31 +26,33 @@ impl Replay {
         let config_error = |why: String| {
             Error::new(ErrorKind::Config, format!("can't replay {}: {why}", file.display()))
         };
-        let (responses, _) =
-            recording::parse(&fs::read(file).map_err(|error| config_error(error.to_string()))?)
-                .map_err(config_error)?;
+        let bytes = fs::read(file).map_err(|error| config_error(error.to_string()))?;
+        let (responses, _) = recording::parse(&bytes).map_err(config_error)?;
         if responses.is_empty() {
             return Err(config_error("it has no provider's events; give a file of provider-events/ in the state directory".into()));
         }
         let mut by_agent = HashMap::<_, VecDeque<_>>::new();
-        responses.into_iter().for_each(|response| {
-            by_agent.entry(key(&response.ctx)).or_default().push_back(response)
-        });
+        for response in responses {
+            by_agent.entry(key(&response.ctx)).or_default().push_back(response);
+        }
         Ok(Self(by_agent.into()))
     }
 }
 
 #[async_trait]
 impl Model for Replay {
-    /// A response that failed is passed over if it was tried again, or its run was.
+    /// A response that failed is skipped if its request, or its run, was tried again.
     async fn answer(&self, request: Request) -> Result<Answer> {
-        let (mut by_agent, ctx) = (self.0.lock(), request.events.wire.ctx());
+        let mut by_agent = self.0.lock();
+        let ctx = request.events.wire.ctx();
         let responses = by_agent.entry(key(ctx)).or_default();
         while let Some(response) = responses.pop_front() {
             let mut pieces = Vec::new();
             let (kind, why) = match response.decode(|text| pieces.push(text.to_owned())) {
                 Ok(answer) => {
-                    pieces.iter().for_each(|text| request.stream(text));
+                    for text in &pieces {
+                        request.stream(text);
+                    }
                     return Ok(answer);
                 }
                 Err(failure) if failure.recovery == Recovery::Compact => {
