@@ -198,8 +198,7 @@ fn an_attachment_that_is_replaced_on_one_machine_is_not_read_from_anothers_copy(
         )
         .unwrap()
         .id;
-        let (_, file) =
-            Cell::wait(other.open_attachment(&id)).unwrap();
+        let (_, file) = Cell::wait(other.open_attachment(&id)).unwrap();
         assert_eq!(std::io::read_to_string(file.unwrap()).unwrap(), content);
         let session = Cell::wait(one.session("main").create()).unwrap();
         Cell::wait(session.send(Input::new("").attach(id))).unwrap();

@@ -27,8 +27,9 @@ impl Model for Shout {
 fn a_model_can_be_asked_without_a_session() {
     let streamed = Arc::<Mutex<Vec<String>>>::default();
     let log = Arc::clone(&streamed);
-    let mut request = Asked::new([Message::user("hi"), Message::assistant("HI"), Message::user("ho")])
-        .on_stream(move |text| log.lock().unwrap().push(text.into()));
+    let mut request =
+        Asked::new([Message::user("hi"), Message::assistant("HI"), Message::user("ho")])
+            .on_stream(move |text| log.lock().unwrap().push(text.into()));
     request.system = Some("> ".into());
     assert_eq!(Cell::wait(Shout.answer(request)).unwrap(), Answer::new().text("> HO"));
     assert_eq!(*streamed.lock().unwrap(), ["> ", "HO"]);
@@ -49,7 +50,11 @@ struct Policy;
 
 #[async_trait]
 impl Hooks for Policy {
-    async fn before_tool(&self, context: &mut Context, call: &ToolCall) -> toolcell::Result<Verdict> {
+    async fn before_tool(
+        &self,
+        context: &mut Context,
+        call: &ToolCall,
+    ) -> toolcell::Result<Verdict> {
         if call.tool == "bash" && context.member.as_deref() != Some("ada") {
             return Ok(Verdict::Deny(format!("not in {}", context.session)));
         }

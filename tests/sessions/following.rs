@@ -8,7 +8,8 @@ use toolcell_agent::{Event, Events};
 use super::*;
 
 fn next(events: &mut Events) -> Option<Event> {
-    Cell::wait(async { tokio::time::timeout(Duration::from_secs(60), events.next()).await }).unwrap()
+    Cell::wait(async { tokio::time::timeout(Duration::from_secs(60), events.next()).await })
+        .unwrap()
 }
 
 fn until_end_of_run(events: &mut Events) -> Vec<Event> {

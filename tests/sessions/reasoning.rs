@@ -97,9 +97,7 @@ fn an_image_that_expires_takes_only_the_thinking_after_it_along() {
     say();
     run(&session, photo(&stage, "a", 1));
     assert_eq!(count(&claude.provider.bodies()[1], "image"), 1);
-    let id = Cell::wait(stage.sessions.attachment_ids())
-        .unwrap()
-        .remove(0);
+    let id = Cell::wait(stage.sessions.attachment_ids()).unwrap().remove(0);
     eventually("the photo has expired", || {
         let state = Cell::wait(stage.sessions.attachment(&id)).unwrap().state;
         state == toolcell_agent::AttachmentState::Expired
