@@ -103,8 +103,8 @@ fn a_bucket_that_ignores_conditions_or_has_a_newer_format_is_not_written_to() {
 
     let world = World::new();
     let one = world.machine("");
-    world.s3("sandboxes/local/shared", &["-X", "PUT", "--data-binary", "\u{2}later"]);
-    assert_has!(Cell::wait(one.sandbox.write("a", "")).unwrap_err(), "format 2", "upgrade");
-    assert_has!(Cell::wait(one.host.tidy()).unwrap_err(), "format 2");
-    assert_eq!(world.s3("sandboxes/local/shared", &[]), "\u{2}later");
+    world.s3("sandboxes/local/shared", &["-X", "PUT", "--data-binary", "\u{3}later"]);
+    assert_has!(Cell::wait(one.sandbox.write("a", "")).unwrap_err(), "format 3", "upgrade");
+    assert_has!(Cell::wait(one.host.tidy()).unwrap_err(), "format 3");
+    assert_eq!(world.s3("sandboxes/local/shared", &[]), "\u{3}later");
 }

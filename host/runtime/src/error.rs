@@ -241,7 +241,7 @@ impl Error {
 
     pub(crate) fn exceeded(kind: ErrorKind, exceeded: &sandbox::Exceeded) -> Self {
         let mut error = Self::new(kind, exceeded.to_string());
-        error.details.get_or_insert_default();
+        error.details.get_or_insert_default().limit_key = Some(exceeded.key().into());
         error
     }
 
@@ -286,7 +286,10 @@ impl From<sandbox::Error> for Error {
     fn from(error: sandbox::Error) -> Self {
         use sandbox::Error::*;
         let kind = kind_of(&error);
-        let plain = Self::new(kind, error.to_string());
+        let mut plain = Self::new(kind, error.to_string());
+        if !error.paths().is_empty() {
+            plain.details.get_or_insert_default().conflicts = error.paths().to_vec();
+        }
         match error {
             TooLarge(exceeded) | Quota(exceeded) | Busy(exceeded) => {
                 Self::exceeded(kind, &exceeded)
@@ -297,6 +300,9 @@ impl From<sandbox::Error> for Error {
                 plain.with_remedy(Remedy::ApplyOrDiscard).with_source(Self::from(*cause))
             }
             Host { cause, .. } | Io { cause, .. } => plain.with_source(cause),
+            InsideCall(_) => Self::new(kind, format!("{plain}; use `NativeCall::call`")),
+            InsideHook(_) => Self::new(kind, format!("{plain}; check `Context::outer_call` first")),
+            database @ Database(_) => plain.with_source(database),
             _ => plain,
         }
     }
@@ -313,9 +319,24 @@ fn kind_of(error: &sandbox::Error) -> ErrorKind {
         OutcomeUnknown(_) => ErrorKind::OutcomeUnknown,
         AlreadyExists(_) => ErrorKind::AlreadyExists,
         ReadOnly { .. } | Denied { .. } => ErrorKind::Denied,
-        NotADirectory(_) | IsADirectory(_) | NotEmpty(_) | SymlinkLoop(_) | MalformedRef(_)
-        | Invalid(_) => ErrorKind::Invalid,
-        Conflict(_) => ErrorKind::Conflict,
+        NotADirectory(_)
+        | IsADirectory(_)
+        | NotEmpty(_)
+        | SymlinkLoop(_)
+        | MalformedRef(_)
+        | Invalid(_)
+        | SandboxMismatch { .. }
+        | NotHeld { .. }
+        | MountNotShared { .. }
+        | InsideCall(_)
+        | InsideHook(_)
+        | NameReused(_) => ErrorKind::Invalid,
+        Conflict(_)
+        | WriteConflict { .. }
+        | ApplyConflict { .. }
+        | RewindConflict { .. }
+        | HeldInOtherMode { .. }
+        | TenantNotEmpty(_) => ErrorKind::Conflict,
         TooLarge(_) | Quota(_) | BackendLimit(_) => ErrorKind::Limit,
         Unavailable(_) => ErrorKind::Unavailable,
         Busy(_) => ErrorKind::Busy,

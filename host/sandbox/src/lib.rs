@@ -1,69 +1,63 @@
 //! The state behind toolcell: sandboxes and their files, spills, and stores.
 //!
-//! This crate knows nothing of WebAssembly. It is the inside of the `toolcell` crate, which is
-//! the one to depend on: the API here follows that crate's needs and promises no stability.
+//! This crate knows nothing of WebAssembly. To run tools, depend on `toolcell`. Depend on this crate
+//! to keep toolcell's state somewhere else, by implementing the traits in [`storage`].
 //!
-//! A [`State`] is one state directory, or a [`Bucket`]. It opens [`Sandbox`]es, a sandbox begins a
-//! [`Transaction`], and that lends its [`Fs`] and [`Stores`] until it commits or is dropped.
+//! A [`State`] is an open storage. It opens [`Sandbox`]es, a sandbox begins a [`Transaction`], and
+//! the transaction has the [`Fs`] and the [`Stores`] of one call until it commits or is dropped.
 
-mod account;
+extern crate self as toolcell_sandbox;
+
 mod apply;
 mod archive;
-mod backup;
-mod begin;
-mod catalog;
+mod change;
+mod compat;
 mod diff;
 mod error;
 mod fs;
 mod history;
-mod lock;
-mod meter;
-mod named;
-mod pace;
+mod journal;
+mod kv;
+mod merge;
+mod metadata;
+mod mount;
 mod path;
+mod rebase;
 mod remote;
-mod retention;
-mod revision;
 mod sandbox;
-mod savepoint;
 mod seen;
 mod settings;
-mod spec;
 mod spill;
+mod sqlite;
 mod state;
-mod storage;
-mod store;
+pub mod storage;
+mod tenant;
 #[cfg(test)]
 mod testing;
-mod thread;
-mod tidy;
-mod time;
-mod trace;
 mod transaction;
 mod tree;
+mod util;
+mod writer;
 
-pub use account::{Account, Token};
-pub use apply::{Applied, Apply, stop_landings};
+pub use apply::{Applied, Apply, Committed, stop_landings};
 pub use archive::Import;
-pub use catalog::IfExists;
-pub use diff::{Change, ChangeKind, Diff, FileDiff};
+pub use change::{Change, ChangeKind};
+pub use compat::*;
+pub use diff::{Diff, FileDiff};
 pub use error::{Error, Exceeded, Result};
-pub use fs::{DirEntry, FileType, Fs, Metadata, Opening, PathRules, Range, Shelves, Walker};
+pub use fs::{Fs, MountRules, OpenFileId, PathRules, ReadOnlyMounts, Walker};
 pub use history::Revision;
-pub use meter::Used;
-pub use named::{CallName, Recorded};
-pub use remote::{Bucket, Document, Listed, Remote, RemoteSettings, Reply, Stamp, When};
-pub use retention::Retention;
-pub use sandbox::{Mount, MountMode, Sandbox};
-pub use savepoint::Savepoint;
+pub use kv::{Entries, Stores};
+pub use metadata::{DirEntry, FileType, Metadata, Range};
+pub use mount::{Mount, MountMode};
+pub use sandbox::{Fork, Sandbox};
 pub use seen::Purpose;
-pub use settings::{Durability, Limits, OTHER_STORES, Settings, StoreSettings};
-pub use spec::SandboxSpec;
+pub use settings::{Durability, Limits, OTHER_STORES, Retention, Settings, StoreSettings};
 pub use spill::{SpillFormat, SpillRef, SpillWriter, Spills, Window};
-pub use state::{State, Tenant, check_name};
-pub use store::{
-    Answer, Backends, Condition, Expected, Scope, StoreEntry, StorePage, Stores, Write,
+pub use state::{IfExists, SandboxSpec, State};
+pub use storage::{
+    Account, Answer, Backends, Condition, Expected, Label, Ownership, Recorded, Scope, Share,
+    StoreEntry, StorePage, Tidied, Token, Usage, Write,
 };
-pub use tidy::Tidied;
-pub use trace::{Entries, Item, Trace};
-pub use transaction::{Committed, Label, Transaction};
+pub use tenant::{Tenant, check_name};
+pub use transaction::{CallName, Item, Savepoint, Trace, Transaction};

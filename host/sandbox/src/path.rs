@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Exceeded, Limits, Result};
+use crate::{Error, Result, error::Exceeded, settings::Limits};
 
 pub(crate) const WORKSPACE: &str = "/workspace";
 pub(crate) const TMP: &str = "/tmp";
@@ -194,6 +194,15 @@ pub(crate) fn to_host(name: &str) -> Cow<'_, OsStr> {
         }
     }
     Cow::Owned(OsString::from_vec(bytes))
+}
+
+pub(crate) const TEMP_PREFIX: &str = ".toolcell-";
+
+pub(crate) const TEMP_SUFFIX: &str = ".tmp";
+
+/// Whether a name is that of a draft, which no sandbox sees or makes.
+pub(crate) fn is_temp_name(name: &str) -> bool {
+    name.starts_with(TEMP_PREFIX) && name.ends_with(TEMP_SUFFIX)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::{Settings, storage::Storage, tree::Objects};
+use crate::{sqlite::SqliteStorage, storage::Storage, tree::Objects};
 
 pub(crate) fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -15,5 +15,6 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
 }
 
 pub(crate) fn objects() -> Objects {
-    Objects::new(Arc::new(Storage::open(None, Settings::default()).unwrap()))
+    let storage: &dyn Storage = &SqliteStorage::open(None, Arc::default()).unwrap();
+    Objects::new(Arc::clone(storage.objects()))
 }

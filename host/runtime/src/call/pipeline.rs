@@ -203,7 +203,7 @@ async fn begin(request: &Request<'_>, plan: Plan, name: Option<&CallName>) -> Re
     if plan.purpose.is_some() {
         let mounts = mounts.insert(services.skills_in(sandbox).await?.shelves);
         for (at, dir) in &info.options.read_only_mounts {
-            Arc::make_mut(mounts).add_own_dir(sandbox.state(), at, dir)?;
+            Arc::make_mut(mounts).add_own_dir(sandbox, at, dir)?;
         }
     }
     let task = Arc::clone(&info.task);

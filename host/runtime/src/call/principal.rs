@@ -103,8 +103,11 @@ impl Caller {
         if let Some(policy) = principal.fresh_policy() {
             return Ok(Self::new(principal, Some(policy)));
         }
-        services.state.fetch_account(&principal.tenant).await?;
-        Self::identify(services, principal)
+        let policy = match services.state.fetch_account(&principal.tenant).await? {
+            Some(account) => Some(services.tenant_policy(&principal.tenant, account)?),
+            None => None,
+        };
+        Ok(Self::new(principal, policy))
     }
 
     /// As [`Self::fetch`], for code that can't wait. In a cluster this blocks, unless the tenant's

@@ -125,10 +125,10 @@ pub(crate) fn not_installed(name: impl std::fmt::Display) -> Error {
 
 /// Lets a host finish the calls of a machine that is lost.
 pub(super) fn connect_backends(services: &Arc<Services>) {
-    let Some(remote) = services.state.remote() else { return };
+    let storage = services.state.storage();
     let services = Arc::downgrade(services);
-    remote.connect(move |tenant| {
+    storage.connect_backends(Box::new(move |tenant| {
         let info = CallInfo::new(CallOptions::default());
         Some(Box::new(BackendClient::new(services.upgrade()?, tenant.clone(), info)))
-    });
+    }));
 }

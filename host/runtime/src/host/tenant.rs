@@ -92,7 +92,7 @@ impl Tenant {
     /// Its grants and connections.
     pub fn info(&self) -> BoxFuture<'_, Result<TenantInfo>> {
         Box::pin(async move {
-            let account = self.account()?;
+            let account = self.fetch_account().await?;
             let TenantConfig { grants, connections } = TenantConfig::of(&account)?;
             Ok(TenantInfo { grants, connections, is_being_removed: account.is_leaving })
         })
@@ -148,13 +148,13 @@ impl Tenant {
 
     /// What it has used since it was added.
     pub fn usage(&self) -> BoxFuture<'_, Result<Used>> {
-        Box::pin(async move { Ok(self.state().used(self.account()?.id).await?) })
+        Box::pin(async move { Ok(self.state().used(self.fetch_account().await?.id).await?) })
     }
 
     /// The size of its sandboxes' own files as they are now, of its spills, and of its values in SQLite.
     pub fn stored_bytes(&self) -> BoxFuture<'_, Result<u64>> {
         Box::pin(async move {
-            self.account()?;
+            self.fetch_account().await?;
             Ok(self.state().stored_bytes(self.key()).await?)
         })
     }
@@ -167,7 +167,7 @@ impl Tenant {
         life: Option<Duration>,
     ) -> BoxFuture<'_, Result<(Token, String)>> {
         Box::pin(async move {
-            self.account()?;
+            self.fetch_account().await?;
             if let Some(name) = &member {
                 Members::of(&self.host)?.get(name).map_err(Error::invalid)?;
             }
@@ -182,6 +182,7 @@ impl Tenant {
                 id: format!("{:016x}", rand::random::<u64>()),
                 tenant: self.name().into(),
                 member,
+                user: None,
                 created_at: now.as_millis() as u64,
                 expires_at: life.map(|life| (now + life).as_millis() as u64),
             };
@@ -196,7 +197,7 @@ impl Tenant {
     /// Up to `limit` of its tokens, in the order of their ids and starting after the id `after`.
     pub fn tokens<'a>(&'a self, after: &'a str, limit: u32) -> BoxFuture<'a, Result<Vec<Token>>> {
         Box::pin(async move {
-            self.account()?;
+            self.fetch_account().await?;
             let stored = self.state().tokens(self.key(), after, limit).await?;
             Ok(stored.into_iter().map(Token::from_stored).collect())
         })
@@ -205,7 +206,7 @@ impl Tenant {
     /// Makes a token useless from its next request on.
     pub fn revoke_token<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            self.account()?;
+            self.fetch_account().await?;
             if self.state().remove_token(self.key(), id).await? {
                 return Ok(());
             }
@@ -241,10 +242,10 @@ impl Tenant {
     /// keeps data of its own for tenants calls this, deletes that data, and calls [`remove`](Self::remove).
     pub fn begin_removal(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            self.account()?;
+            self.fetch_account().await?;
             // A removal that could never finish should not begin.
             self.stores().await?;
-            Ok(self.state().dismiss(self.key()).await?)
+            Ok(self.state().mark_deleting(self.key()).await?)
         })
     }
 
@@ -259,9 +260,9 @@ impl Tenant {
             let left = self.clear_backend_stores().await?;
             self.remove_sandboxes(&self.key().backends()).await?;
             self.host.services.backends.evict(self.key())?;
-            self.state().forget(self.key()).await?;
+            self.state().delete_tenant(self.key()).await?;
             // Collecting garbage in storage that machines share takes too long to wait for.
-            if self.state().remote().is_none() {
+            if !self.state().storage().is_shared() {
                 self.state().tidy().await?;
             }
             Ok(left)
@@ -316,11 +317,18 @@ impl Tenant {
         Ok(())
     }
 
+    async fn fetch_account(&self) -> Result<Account> {
+        self.refuse_local()?;
+        let missing =
+            || Error::new(ErrorKind::NotFound, format!("there is no tenant `{}`", self.name()));
+        self.state().fetch_account(self.key()).await?.ok_or_else(missing)
+    }
+
     pub(crate) fn account(&self) -> Result<Account> {
         self.refuse_local()?;
         let missing =
             || Error::new(ErrorKind::NotFound, format!("there is no tenant `{}`", self.name()));
-        self.state().account(self.key())?.ok_or_else(missing)
+        self.state().recent_account(self.key())?.ok_or_else(missing)
     }
 
     /// Returns false if the tenant exists already.
@@ -335,7 +343,7 @@ impl Tenant {
     ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             loop {
-                let account = self.account()?;
+                let account = self.fetch_account().await?;
                 let mut config = TenantConfig::of(&account)?;
                 change(&mut config)?;
                 if self.state().replace_terms(self.key(), account, self.encode(&config)?).await? {

@@ -56,7 +56,7 @@ impl Token {
     }
 
     pub(super) fn from_stored(stored: sandbox::Token) -> Self {
-        let sandbox::Token { id, tenant, member, created_at, expires_at } = stored;
+        let sandbox::Token { id, tenant, member, created_at, expires_at, .. } = stored;
         Self { id, tenant, member, created_at, expires_at }
     }
 }

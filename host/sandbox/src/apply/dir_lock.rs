@@ -4,8 +4,9 @@ use std::fs::{File, TryLockError};
 
 use super::shutdown::Running;
 use crate::{
-    Error, Result, Transaction,
-    lock::{POLL, within},
+    Error, Result,
+    util::{POLL, within},
+    writer::Writer,
 };
 
 /// An exclusive `flock` on the mounted directory, and a shared one on each directory above it, so
@@ -15,35 +16,32 @@ pub(crate) struct DirectoryLock {
     _running: Running,
 }
 
-impl Transaction {
-    pub(crate) async fn lock_directory(&mut self) -> Result<DirectoryLock> {
-        let Some(mounted) = self.fs.mounted.clone() else {
-            return Err(Error::Invalid("the sandbox has no mounted directory".into()));
-        };
-        let mut dirs = Vec::from_iter(mounted.mount.dir.ancestors());
-        // A backend's directory is hidden from the mounts above it, and it commits inside their calls.
-        if self.stores.tenant().is_of_backends() {
-            dirs.truncate(1);
-        }
-        let lock_all = async {
-            let mut locked = Vec::with_capacity(dirs.len());
-            for (height, dir) in dirs.into_iter().enumerate().rev() {
-                // A directory that this user can't read is none of their mounts.
-                let Ok(file) = File::open(dir) else { continue };
-                // Some network filesystems can't lock a directory. Each rename is still checked.
-                while let Err(TryLockError::WouldBlock) =
-                    if height == 0 { file.try_lock() } else { file.try_lock_shared() }
-                {
-                    tokio::time::sleep(POLL).await;
-                }
-                locked.push(file);
-            }
-            Ok(locked)
-        };
-        let timeout = self.fs.limits().queue_wait;
-        let locked =
-            within(timeout, "the wait for other writes to the directory", lock_all).await?;
-        self.fs.close_host();
-        Ok(DirectoryLock { _locked: locked, _running: Running::begin()? })
+pub(crate) async fn lock_directory(writer: &mut Writer<'_>) -> Result<DirectoryLock> {
+    let Some(mounted) = writer.fs.mounted.clone() else {
+        return Err(Error::Invalid("the sandbox has no mounted directory".into()));
+    };
+    let mut dirs = Vec::from_iter(mounted.mount.dir.ancestors());
+    // A backend's directory is hidden from the mounts above it, and it commits inside their calls.
+    if writer.stores.tenant().is_of_backends() {
+        dirs.truncate(1);
     }
+    let lock_all = async {
+        let mut locked = Vec::with_capacity(dirs.len());
+        for (height, dir) in dirs.into_iter().enumerate().rev() {
+            // A directory that this user can't read is none of their mounts.
+            let Ok(file) = File::open(dir) else { continue };
+            // Some network filesystems can't lock a directory. Each rename is still checked.
+            while let Err(TryLockError::WouldBlock) =
+                if height == 0 { file.try_lock() } else { file.try_lock_shared() }
+            {
+                tokio::time::sleep(POLL).await;
+            }
+            locked.push(file);
+        }
+        Ok(locked)
+    };
+    let timeout = writer.fs.limits().queue_wait;
+    let locked = within(timeout, "the wait for other writes to the directory", lock_all).await?;
+    writer.fs.close_host();
+    Ok(DirectoryLock { _locked: locked, _running: Running::begin()? })
 }

@@ -15,9 +15,9 @@ use rustix::{
 };
 
 use crate::{
-    Fs, Result,
-    fs::{HostDir, Source, host_error},
-    path::GuestPath,
+    Result,
+    fs::{Fs, HostDir, Source, host_error, read, records},
+    path::{GuestPath, TEMP_SUFFIX},
     tree::Entry,
 };
 
@@ -54,7 +54,7 @@ impl Renamer {
             // NFS and some FUSE filesystems take no flags. There the same is done in steps.
             Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) if flags == RenameFlags::EXCHANGE => {
                 let mut aside = from.to_os_string();
-                aside.push(super::drafts::SUFFIX);
+                aside.push(TEMP_SUFFIX);
                 to_dir.rename(&to, from_dir, &aside)?;
                 from_dir.rename(&from, to_dir, &to)?;
                 from_dir.rename(&aside, from_dir, &from)
@@ -95,7 +95,7 @@ impl Renamer {
 
     /// Waits for whoever has a displaced file open for writing, and so may be in the middle of a
     /// save. Returns false if they keep it open, as a program does its log.
-    pub(super) fn outwait_writers(&mut self, temporary: &GuestPath) -> bool {
+    pub(super) fn wait_for_writers(&mut self, temporary: &GuestPath) -> bool {
         let Ok((file, _)) = self.temporaries.open(relative(temporary)) else { return true };
         let start = Instant::now();
         let is_closed = loop {
@@ -134,8 +134,8 @@ impl Renamer {
         }
         if let Some(ours) = ours {
             self.exchange(temporary, path).map_err(host_error(path))?;
-            self.outwait_writers(temporary);
-            if fs.host_has(temporary, Some(ours)).await?
+            self.wait_for_writers(temporary);
+            if records::host_has(fs, temporary, Some(ours)).await?
                 || self.carry_appended(fs, temporary, path, ours).await?
             {
                 return Ok(None);
@@ -161,11 +161,12 @@ impl Renamer {
         path: &GuestPath,
         ours: &Entry,
     ) -> Result<bool> {
-        let (Some(content), Ok(found)) = (ours.content(), fs.open_on_host(temporary.clone()))
+        let (Some(content), Ok(found)) =
+            (ours.content(), read::open_on_host(fs, temporary.clone()))
         else {
             return Ok(false);
         };
-        if !fs.starts_with(&found, &Source::Own(content.clone())).await? {
+        if !read::starts_with(fs, &found, &Source::Own(content.clone())).await? {
             return Ok(false);
         }
         let mut carry = || {
@@ -188,7 +189,7 @@ fn is_open_for_writing(file: &File) -> bool {
     let fd = file.as_raw_fd();
     // SAFETY: `fd` is open, and these commands take an integer and touch no memory of ours.
     let fcntl = |command, argument: libc::c_int| unsafe { libc::fcntl(fd, command, argument) };
-    // Opening the file during the lease signals us. SIGIO would end the process, and SIGURG won't.
+    // OpenFileId the file during the lease signals us. SIGIO would end the process, and SIGURG won't.
     if fcntl(F_SETSIG, libc::SIGURG) != 0 {
         return false;
     }

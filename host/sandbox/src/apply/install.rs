@@ -1,4 +1,4 @@
-//! Putting drafts in their places, and taking away what the plan removes.
+//! Putting temp_files in their places, and taking away what the plan removes.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -10,29 +10,29 @@ use cap_std::fs::MetadataExt;
 use rustix::io::Errno;
 
 use super::{
-    drafts::{Drafts, copy},
     exchange::relative,
     manifest::{Method, Outcome},
     moves::source_of,
     plan::{Plan, Step},
+    temp_files::{TempFiles, copy},
 };
 use crate::{
-    Fs, Result,
+    Result,
     error::name_some,
-    fs::{DIRECTORY_BITS, HostDir, Source, host_error},
+    fs::{DIRECTORY_BITS, Fs, HostDir, Source, host_error, records, reference},
     path::GuestPath,
     tree::Entry,
 };
 
 /// What the user should know of the files that a landing has replaced.
 #[derive(Default)]
-pub(super) struct Remarks {
+pub(super) struct Warnings {
     split_links: Vec<GuestPath>,
     still_open: Vec<GuestPath>,
     saved_twice: Vec<String>,
 }
 
-impl Remarks {
+impl Warnings {
     pub(super) fn into_notes(self) -> Vec<String> {
         let mut notes = self.saved_twice;
         if !self.split_links.is_empty() {
@@ -51,200 +51,200 @@ impl Remarks {
     }
 }
 
-impl Drafts {
-    /// Changes the host's directory. Moved files get their new names first, so that no crash
-    /// leaves one without any. Then come removals from the bottom up, and the rest from the top down.
-    pub(super) async fn install(
-        &mut self,
-        fs: &mut Fs,
-        plan: &Plan,
-        remarks: &mut Remarks,
-    ) -> Result<()> {
-        let steps = Vec::from_iter(plan.pending());
-        let numbers = HashMap::<_, _>::from_iter(
-            steps.iter().enumerate().map(|(index, step)| (&step.path, index)),
-        );
-        let groups = self.groups_of_moved_dirs(fs, &steps)?;
-        // A chain of moves is made from its end. Once one is left undone, so is all before it.
-        for end in (0..steps.len()).filter(|index| !steps[*index].is_moved_away) {
-            let (mut index, mut outcome) = (end, Outcome::Landed);
-            while let Some(&source) = source_of(steps[index]).and_then(|source| numbers.get(source))
-            {
-                if outcome == Outcome::Landed {
-                    outcome = self.place(fs, index, steps[index], remarks).await?;
-                }
-                self.end(index, outcome)?;
-                index = source;
+/// Changes the host's directory. Moved files get their new names first, so that no crash
+/// leaves one without any. Then come removals from the bottom up, and the rest from the top down.
+pub(super) async fn install(
+    temp_files: &mut TempFiles,
+    fs: &mut Fs,
+    plan: &Plan,
+    warnings: &mut Warnings,
+) -> Result<()> {
+    let steps = Vec::from_iter(plan.pending());
+    let numbers = HashMap::<_, _>::from_iter(
+        steps.iter().enumerate().map(|(index, step)| (&step.path, index)),
+    );
+    let groups = groups_of_moved_dirs(fs, &steps)?;
+    // A chain of moves is made from its end. Once one is left undone, so is all before it.
+    for end in (0..steps.len()).filter(|index| !steps[*index].is_moved_away) {
+        let (mut index, mut outcome) = (end, Outcome::Landed);
+        while let Some(&source) = source_of(steps[index]).and_then(|source| numbers.get(source)) {
+            if outcome == Outcome::Landed {
+                outcome = place(temp_files, fs, index, steps[index], warnings).await?;
             }
-            if outcome == Outcome::Left {
-                self.end(index, outcome)?;
-            }
+            end_step(temp_files, index, outcome)?;
+            index = source;
         }
-        for (index, step) in steps.iter().enumerate().rev() {
-            if self.outcomes[index].is_none() {
-                match self.clear_place(fs, index, step, remarks).await? {
-                    Outcome::Landed if step.change.now.is_some() => {}
-                    outcome => self.end(index, outcome)?,
-                }
-            }
+        if outcome == Outcome::Left {
+            end_step(temp_files, index, outcome)?;
         }
-        for (index, step) in steps.iter().enumerate() {
-            if self.outcomes[index].is_none() {
-                match self.place(fs, index, step, remarks).await? {
-                    Outcome::Landed if step.change.dirs().1 => {}
-                    outcome => self.end(index, outcome)?,
-                }
-            }
-        }
-        // Last, since a directory's new mode may forbid what went before.
-        for (index, Step { path, change, .. }) in steps.iter().enumerate().rev() {
-            if let (None, Some(dir)) = (self.outcomes[index], &change.now) {
-                let group = groups.get(&(dir.mode, dir.mtime)).copied();
-                let set = set_dir_mode(&mut self.host.places, relative(path), dir.mode, group);
-                self.end(index, outcome_of(set, path)?)?;
-            }
-        }
-        if self.sync {
-            for dir in BTreeSet::from_iter(steps.iter().map(|step| step.path.parent())) {
-                match self.host.places.dir(relative(&dir)).and_then(|dir| dir.open(".")) {
-                    Ok(opened) => opened.sync_all().map_err(host_error(&dir))?,
-                    Err(_removed) => {}
-                }
-            }
-        }
-        Ok(())
     }
-
-    /// The groups of the setgid directories that go, by the mode and time that a move keeps.
-    fn groups_of_moved_dirs(
-        &self,
-        fs: &mut Fs,
-        steps: &[&Step],
-    ) -> Result<HashMap<(u32, i64), u32>> {
-        let mut groups = HashMap::new();
-        for Step { path, change, .. } in steps {
-            if let Some(dir) = change.base.as_ref().filter(|base| base.mode & DIRECTORY_BITS != 0)
-                && let Some(details) = fs.host_details(path)?
-            {
-                groups.insert((dir.mode, dir.mtime), details.gid());
-            }
-        }
-        Ok(groups)
-    }
-
-    /// Notes how a step has ended, and only then removes its temporary name, which until then tells.
-    fn end(&mut self, index: usize, outcome: Outcome) -> Result<()> {
-        self.manifest.mark(index, outcome)?;
-        self.outcomes[index] = Some(outcome);
-        match (&self.methods[index], outcome) {
-            (Method::Create(_), Outcome::Landed) => {}
-            (method, _) => method.temporary().into_iter().for_each(|name| self.host.unlink(name)),
-        }
-        Ok(())
-    }
-
-    /// Removes what is at a step's path, unless a rename can replace it.
-    async fn clear_place(
-        &mut self,
-        fs: &mut Fs,
-        index: usize,
-        step: &Step,
-        remarks: &mut Remarks,
-    ) -> Result<Outcome> {
-        let Step { path, change, .. } = step;
-        if let Method::Remove(temporary) = self.methods[index].clone() {
-            if !step.is_still_valid(fs)? {
-                return Ok(Outcome::Left);
-            }
-            return match outcome_of(self.host.set_aside(path, &temporary), path)? {
-                Outcome::Landed => self.check_displaced(fs, &temporary, step, None, remarks).await,
-                Outcome::Left => Ok(Outcome::Left),
-            };
-        }
-        if !step.had_dir() || change.dirs().1 {
-            return Ok(Outcome::Landed);
-        }
-        let removed =
-            self.host.places.entry(relative(path)).and_then(|(dir, name)| dir.remove_dir(name));
-        outcome_of(removed, path)
-    }
-
-    async fn place(
-        &mut self,
-        fs: &mut Fs,
-        index: usize,
-        step: &Step,
-        remarks: &mut Remarks,
-    ) -> Result<Outcome> {
-        let Step { path, change, .. } = step;
-        match self.methods[index].clone() {
-            Method::Create(draft) => {
-                let made = make_dirs(&mut self.host.places, relative(&path.parent()));
-                outcome_of(made.and_then(|()| self.host.create(&draft, path)), path)
-            }
-            Method::Replace(_) if !step.is_still_valid(fs)? => Ok(Outcome::Left),
-            Method::Replace(draft) => match outcome_of(self.host.exchange(&draft, path), path)? {
-                Outcome::Landed => {
-                    self.check_displaced(fs, &draft, step, change.now.as_ref(), remarks).await
-                }
-                Outcome::Left => Ok(Outcome::Left),
-            },
-            Method::Append => self.append(fs, step).await,
-            Method::Remove(_) | Method::Directory => {
-                outcome_of(make_dirs(&mut self.host.places, relative(path)), path)
+    for (index, step) in steps.iter().enumerate().rev() {
+        if temp_files.outcomes[index].is_none() {
+            match clear_place(temp_files, fs, index, step, warnings).await? {
+                Outcome::Landed if step.change.now.is_some() => {}
+                outcome => end_step(temp_files, index, outcome)?,
             }
         }
     }
-
-    /// Puts back what a rename has displaced to `temporary`, unless it is what the plan expected.
-    async fn check_displaced(
-        &mut self,
-        fs: &mut Fs,
-        temporary: &GuestPath,
-        step: &Step,
-        ours: Option<&Entry>,
-        remarks: &mut Remarks,
-    ) -> Result<Outcome> {
-        if step.is_linked_at(fs, temporary)? {
-            return Ok(Outcome::Landed);
+    for (index, step) in steps.iter().enumerate() {
+        if temp_files.outcomes[index].is_none() {
+            match place(temp_files, fs, index, step, warnings).await? {
+                Outcome::Landed if step.change.dirs().1 => {}
+                outcome => end_step(temp_files, index, outcome)?,
+            }
         }
-        let is_closed = step.is_moved_away || self.host.outwait_writers(temporary);
-        if !fs.host_has(temporary, step.change.base.as_ref()).await? {
-            remarks.saved_twice.extend(self.host.put_back(fs, temporary, &step.path, ours).await?);
+    }
+    // Last, since a directory's new mode may forbid what went before.
+    for (index, Step { path, change, .. }) in steps.iter().enumerate().rev() {
+        if let (None, Some(dir)) = (temp_files.outcomes[index], &change.now) {
+            let group = groups.get(&(dir.mode, dir.mtime)).copied();
+            let set = set_dir_mode(&mut temp_files.host.places, relative(path), dir.mode, group);
+            end_step(temp_files, index, outcome_of(set, path)?)?;
+        }
+    }
+    if temp_files.sync {
+        for dir in BTreeSet::from_iter(steps.iter().map(|step| step.path.parent())) {
+            match temp_files.host.places.dir(relative(&dir)).and_then(|dir| dir.open(".")) {
+                Ok(opened) => opened.sync_all().map_err(host_error(&dir))?,
+                Err(_removed) => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The groups of the setgid directories that go, by the mode and time that a move keeps.
+fn groups_of_moved_dirs(fs: &mut Fs, steps: &[&Step]) -> Result<HashMap<(u32, i64), u32>> {
+    let mut groups = HashMap::new();
+    for Step { path, change, .. } in steps {
+        if let Some(dir) = change.base.as_ref().filter(|base| base.mode & DIRECTORY_BITS != 0)
+            && let Some(details) = reference::host_details(fs, path)?
+        {
+            groups.insert((dir.mode, dir.mtime), details.gid());
+        }
+    }
+    Ok(groups)
+}
+
+/// Notes how a step has ended, and only then removes its temporary name, which until then tells.
+fn end_step(temp_files: &mut TempFiles, index: usize, outcome: Outcome) -> Result<()> {
+    temp_files.manifest.mark(index, outcome)?;
+    temp_files.outcomes[index] = Some(outcome);
+    match (&temp_files.methods[index], outcome) {
+        (Method::Create(_), Outcome::Landed) => {}
+        (method, _) => method.temporary().into_iter().for_each(|name| temp_files.host.unlink(name)),
+    }
+    Ok(())
+}
+
+/// Removes what is at a step's path, unless a rename can replace it.
+async fn clear_place(
+    temp_files: &mut TempFiles,
+    fs: &mut Fs,
+    index: usize,
+    step: &Step,
+    warnings: &mut Warnings,
+) -> Result<Outcome> {
+    let Step { path, change, .. } = step;
+    if let Method::Remove(temporary) = temp_files.methods[index].clone() {
+        if !step.is_still_valid(fs)? {
             return Ok(Outcome::Left);
         }
-        if ours.is_some() && !step.is_moved_away {
-            if fs.host_details(temporary)?.is_some_and(|details| details.nlink() > 1) {
-                remarks.split_links.push(step.path.clone());
+        return match outcome_of(temp_files.host.set_aside(path, &temporary), path)? {
+            Outcome::Landed => {
+                check_displaced(temp_files, fs, &temporary, step, None, warnings).await
             }
-            if !is_closed {
-                remarks.still_open.push(step.path.clone());
-            }
-        }
-        Ok(Outcome::Landed)
-    }
-
-    /// Others may append at the same time, as they could to any file.
-    async fn append(&mut self, fs: &mut Fs, Step { path, change, .. }: &Step) -> Result<Outcome> {
-        let [Some(old), Some(new)] =
-            [&change.base, &change.now].map(|entry| entry.as_ref()?.content())
-        else {
-            return Ok(Outcome::Left);
+            Outcome::Left => Ok(Outcome::Left),
         };
-        let mut file = match self.host.open_to_append(path) {
-            Ok(file) => file,
-            Err(error) => return outcome_of(Err(error), path),
-        };
-        let meta = file.metadata().map_err(host_error(path))?;
-        if !meta.is_file() || meta.len() < old.size() {
-            return Ok(Outcome::Left);
-        }
-        copy(fs, &Source::Own(new.clone()), old.size(), &mut file, path).await?;
-        if self.sync {
-            file.sync_data().map_err(host_error(path))?;
-        }
-        Ok(Outcome::Landed)
     }
+    if !step.had_dir() || change.dirs().1 {
+        return Ok(Outcome::Landed);
+    }
+    let removed =
+        temp_files.host.places.entry(relative(path)).and_then(|(dir, name)| dir.remove_dir(name));
+    outcome_of(removed, path)
+}
+
+async fn place(
+    temp_files: &mut TempFiles,
+    fs: &mut Fs,
+    index: usize,
+    step: &Step,
+    warnings: &mut Warnings,
+) -> Result<Outcome> {
+    let Step { path, change, .. } = step;
+    match temp_files.methods[index].clone() {
+        Method::Create(draft) => {
+            let made = make_dirs(&mut temp_files.host.places, relative(&path.parent()));
+            outcome_of(made.and_then(|()| temp_files.host.create(&draft, path)), path)
+        }
+        Method::Replace(_) if !step.is_still_valid(fs)? => Ok(Outcome::Left),
+        Method::Replace(draft) => match outcome_of(temp_files.host.exchange(&draft, path), path)? {
+            Outcome::Landed => {
+                check_displaced(temp_files, fs, &draft, step, change.now.as_ref(), warnings).await
+            }
+            Outcome::Left => Ok(Outcome::Left),
+        },
+        Method::Append => append(temp_files, fs, step).await,
+        Method::Remove(_) | Method::Directory => {
+            outcome_of(make_dirs(&mut temp_files.host.places, relative(path)), path)
+        }
+    }
+}
+
+/// Puts back what a rename has displaced to `temporary`, unless it is what the plan expected.
+async fn check_displaced(
+    temp_files: &mut TempFiles,
+    fs: &mut Fs,
+    temporary: &GuestPath,
+    step: &Step,
+    ours: Option<&Entry>,
+    warnings: &mut Warnings,
+) -> Result<Outcome> {
+    if step.is_linked_at(fs, temporary)? {
+        return Ok(Outcome::Landed);
+    }
+    let is_closed = step.is_moved_away || temp_files.host.wait_for_writers(temporary);
+    if !records::host_has(fs, temporary, step.change.base.as_ref()).await? {
+        warnings
+            .saved_twice
+            .extend(temp_files.host.put_back(fs, temporary, &step.path, ours).await?);
+        return Ok(Outcome::Left);
+    }
+    if ours.is_some() && !step.is_moved_away {
+        if reference::host_details(fs, temporary)?.is_some_and(|details| details.nlink() > 1) {
+            warnings.split_links.push(step.path.clone());
+        }
+        if !is_closed {
+            warnings.still_open.push(step.path.clone());
+        }
+    }
+    Ok(Outcome::Landed)
+}
+
+/// Others may append at the same time, as they could to any file.
+async fn append(
+    temp_files: &mut TempFiles,
+    fs: &mut Fs,
+    Step { path, change, .. }: &Step,
+) -> Result<Outcome> {
+    let [Some(old), Some(new)] = [&change.base, &change.now].map(|entry| entry.as_ref()?.content())
+    else {
+        return Ok(Outcome::Left);
+    };
+    let mut file = match temp_files.host.open_to_append(path) {
+        Ok(file) => file,
+        Err(error) => return outcome_of(Err(error), path),
+    };
+    let meta = file.metadata().map_err(host_error(path))?;
+    if !meta.is_file() || meta.len() < old.size() {
+        return Ok(Outcome::Left);
+    }
+    copy(fs, &Source::Own(new.clone()), old.size(), &mut file, path).await?;
+    if temp_files.sync {
+        file.sync_data().map_err(host_error(path))?;
+    }
+    Ok(Outcome::Landed)
 }
 
 /// An error that says only that the directory is not as it was leaves the step undone.

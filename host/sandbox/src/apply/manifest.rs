@@ -11,17 +11,17 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, lock::WriteLock, path::GuestPath, storage::Storage, tree::encode};
+use crate::{Error, Result, path::GuestPath, storage::WriteLock, tree::encode};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
     /// The newest revision when the landing began. If it still is, the landing never committed.
     pub(super) after: u64,
-    pub(super) steps: Vec<Listed>,
+    pub(super) steps: Vec<ManifestStep>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Listed {
+pub(super) struct ManifestStep {
     pub(super) path: GuestPath,
     pub(super) method: Method,
 }
@@ -66,20 +66,14 @@ pub(crate) struct Manifest {
 }
 
 impl Manifest {
-    pub(super) fn of(lock: Option<&WriteLock>) -> Result<Self> {
-        let file = lock.and_then(|lock| lock.file.as_ref()).map(File::try_clone).transpose();
+    pub(super) fn of(lock: &dyn WriteLock) -> Result<Self> {
+        let file = lock.manifest_file().map(File::try_clone).transpose();
         Ok(Self { file: file.map_err(failed)?, written: Vec::new() })
     }
 
-    /// Whether a landing is under way, or was cut short.
-    pub(crate) fn exists(storage: &Storage, sandbox: i64) -> bool {
-        let meta = WriteLock::path(storage, sandbox).and_then(|path| path.metadata().ok());
-        meta.is_some_and(|meta| meta.len() > 0)
-    }
-
     /// Whether whoever had this lock before was cut short.
-    pub(crate) fn is_left_in(lock: &WriteLock) -> bool {
-        lock.file.as_ref().is_some_and(|file| file.metadata().is_ok_and(|meta| meta.len() > 0))
+    pub(crate) fn is_left_in(lock: &dyn WriteLock) -> bool {
+        lock.manifest_file().is_some_and(|file| file.metadata().is_ok_and(|meta| meta.len() > 0))
     }
 
     pub(super) fn begin(&mut self, header: &Header) -> Result<()> {

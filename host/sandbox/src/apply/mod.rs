@@ -3,7 +3,7 @@
 //! Writing is called a landing, and has four steps, all under the directory's lock:
 //!
 //! 1. A [`Plan`] compares each held path with the host, and merges where the user has edited too.
-//! 2. [`Drafts`] writes the new files beside their places, and lists them in a [`Manifest`].
+//! 2. [`TempFiles`] writes the new files beside their places, and lists them in a [`Manifest`].
 //! 3. The revision commits, with a journal of what the host had and gets.
 //! 4. Each draft is exchanged with the file in its place. If what comes out is not what was
 //!    planned for, the user has just saved it, and it is put back.
@@ -11,24 +11,31 @@
 //! Records are dropped last, so a crash loses nothing, and the manifest tells how far it came.
 
 mod catch_up;
+mod compare;
 mod dir_lock;
-mod drafts;
 mod exchange;
 mod held;
 mod install;
-mod judge;
 mod land;
 mod manifest;
-mod merge;
 mod moves;
 mod plan;
 mod recover;
 mod shutdown;
+mod temp_files;
 
-pub(crate) use catch_up::{MAX_CHECKED, NextChecks};
-pub(crate) use drafts::{Time, is_draft};
-pub use held::{Applied, Apply};
-pub(crate) use manifest::Manifest;
-pub(crate) use merge::{merge, merge_bytes};
-pub(crate) use plan::Plan;
-pub use shutdown::stop_landings;
+pub(crate) use self::{
+    catch_up::{drop_matched, find_matched},
+    dir_lock::lock_directory,
+    held::{apply_held, discard},
+    land::{conclude, finish, land, prepare, write_through},
+    manifest::Manifest,
+    plan::Plan,
+    recover::recover,
+    temp_files::Mtime,
+};
+pub use self::{
+    held::{Applied, Apply},
+    land::Committed,
+    shutdown::stop_landings,
+};

@@ -12,8 +12,10 @@ use bytesize::ByteSize;
 
 use super::plan::{Plan, Step};
 use crate::{
-    FileType, Fs, Result,
+    Result,
     error::name_some,
+    fs::{Fs, records, reference},
+    metadata::FileType,
     path::GuestPath,
     tree::{Body, Entry, Record},
 };
@@ -29,7 +31,7 @@ pub(super) fn follow_edits(
     });
     let mut edited = HashSet::new();
     for (path, moved) in Vec::from_iter(moves) {
-        let Some(live) = fs.follow_reference(&path, &moved)? else { continue };
+        let Some(live) = reference::follow_reference(fs, &path, &moved)? else { continue };
         let Some(file) = live.host_file() else { continue };
         if let Some(source) = held.get_mut(&moved.path)
             && source.base.as_ref().and_then(Entry::host_file).is_some_and(|base| base.is(&moved))
@@ -60,7 +62,7 @@ pub(super) async fn prepare_moves(fs: &mut Fs, plan: &mut Plan) -> Result<()> {
         if let Some(source) = source_of(step).cloned()
             && let Some(moved) = step.change.now.take()
         {
-            let copy = fs.copy_in(&step.path, moved.clone()).await?;
+            let copy = reference::copy_in(fs, &step.path, moved.clone()).await?;
             step.change.now = Some(copy.clone());
             copied.insert(source, (moved, copy));
         }
@@ -129,8 +131,8 @@ async fn copy_moves_that_stay_held(fs: &mut Fs, plan: &Plan) -> Result<()> {
             && moved.host_file().is_some_and(|file| written.contains(&file.path))
             && !written.contains(&path)
         {
-            let now = Some(fs.copy_in(&path, moved).await?);
-            fs.replace(&path, Some(Record { now, ..record })).await?;
+            let now = Some(reference::copy_in(fs, &path, moved).await?);
+            records::replace(fs, &path, Some(Record { now, ..record })).await?;
         }
     }
     Ok(())
@@ -138,7 +140,7 @@ async fn copy_moves_that_stay_held(fs: &mut Fs, plan: &Plan) -> Result<()> {
 
 /// What the history gets of the files that a landing takes from their paths.
 #[derive(Default)]
-pub(super) struct Kept {
+pub(super) struct HistoryCopies {
     /// By the path that the file had.
     copies: HashMap<GuestPath, Entry>,
     /// The files that are gone for good.
@@ -146,7 +148,7 @@ pub(super) struct Kept {
     lost_bytes: u64,
 }
 
-impl Kept {
+impl HistoryCopies {
     /// A step as the journal has it, with the copies in place of references.
     pub(super) fn for_journal(&self, path: &GuestPath, change: &Record) -> Record {
         let copy = |entry: &Entry, from: &GuestPath| self.copies.get(from).unwrap_or(entry).clone();
@@ -171,19 +173,19 @@ impl Kept {
 }
 
 /// Copies removed files before moved ones, and small before large, while the limit lasts.
-pub(super) async fn keep_for_history(fs: &mut Fs, plan: &Plan) -> Result<Kept> {
+pub(super) async fn keep_for_history(fs: &mut Fs, plan: &Plan) -> Result<HistoryCopies> {
     let referred = plan.pending().filter_map(|step| {
         let base = step.change.base.as_ref()?;
         Some((step, base, base.host_file()?.size))
     });
     let mut referred = Vec::from_iter(referred);
     referred.sort_by_key(|(step, _, size)| (step.is_moved_away, *size));
-    let (mut kept, mut room) = (Kept::default(), fs.copy_limit());
+    let (mut kept, mut room) = (HistoryCopies::default(), reference::copy_limit(fs));
     for (step, base, size) in referred {
         // What --force takes from the user is kept whatever its size, or nothing is written.
         if size <= room || (step.conflicts() && !step.is_moved_away) {
             room = room.saturating_sub(size);
-            let copy = fs.copy_in_if_unchanged(&step.path, base.clone(), size).await?;
+            let copy = reference::copy_in_if_unchanged(fs, &step.path, base.clone(), size).await?;
             kept.copies.insert(step.path.clone(), copy);
         } else if !step.is_moved_away {
             kept.lost.push(step.path.clone());

@@ -3,21 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    judge::judge,
-    moves::{Kept, follow_edits},
+    compare::compare_with_host,
+    moves::{HistoryCopies, follow_edits},
 };
 use crate::{
-    Change, Error, FileType, Fs, Metadata, Result,
-    diff::significant,
+    Error, Result,
+    change::{Change, significant},
     error::name_some,
-    fs::host_error,
-    history::Journal,
-    path::GuestPath,
+    fs::{Fs, checks, host_error, records, reference},
+    journal::Journal,
+    metadata::{FileType, Metadata},
+    path::{GuestPath, is_temp_name},
     tree::{Entry, Record},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum State {
+pub(super) enum StepState {
     /// The host has what the sandbox started from.
     Clean,
     /// The host has the result already.
@@ -30,7 +31,7 @@ pub(super) enum State {
     /// The user has removed a file that the sandbox had moved here, so there is nothing to write.
     SourceGone,
     /// A directory that is only on the way to other steps.
-    Passage,
+    ParentOnly,
     /// A directory to remove, which stays for what the user has put in it.
     Stays,
 }
@@ -40,7 +41,7 @@ pub(super) struct Step {
     pub(super) path: GuestPath,
     /// What the host has, and what it gets.
     pub(super) change: Record,
-    pub(super) state: State,
+    pub(super) state: StepState,
     /// The host's entry when the step was planned.
     pub(super) seen: Option<Metadata>,
     /// Whether the file that the host has here is linked to a new name by another step.
@@ -49,15 +50,18 @@ pub(super) struct Step {
 
 impl Step {
     fn writes(&self) -> bool {
-        matches!(self.state, State::Clean | State::Merged | State::Appended | State::Conflict)
+        matches!(
+            self.state,
+            StepState::Clean | StepState::Merged | StepState::Appended | StepState::Conflict
+        )
     }
 
     pub(super) fn is_clean(&self) -> bool {
-        self.state == State::Clean
+        self.state == StepState::Clean
     }
 
     pub(super) fn conflicts(&self) -> bool {
-        matches!(self.state, State::Conflict | State::SourceGone)
+        matches!(self.state, StepState::Conflict | StepState::SourceGone)
     }
 
     pub(super) fn had_dir(&self) -> bool {
@@ -67,7 +71,7 @@ impl Step {
     /// False if the user has saved the file since the step was planned.
     pub(super) fn is_still_valid(&self, fs: &mut Fs) -> Result<bool> {
         let is_file = |meta: &Metadata| meta.file_type != FileType::Directory;
-        Ok(fs.host_stat(&self.path)?.filter(is_file) == self.seen.filter(is_file)
+        Ok(records::host_stat(fs, &self.path)?.filter(is_file) == self.seen.filter(is_file)
             || self.is_linked_at(fs, &self.path)?)
     }
 
@@ -76,7 +80,9 @@ impl Step {
     pub(super) fn is_linked_at(&self, fs: &mut Fs, path: &GuestPath) -> Result<bool> {
         let inode = |entry: &Option<Entry>| Some(entry.as_ref()?.host_file()?.inode);
         let moved = inode(&self.change.base);
-        Ok(self.is_moved_away && moved.is_some() && moved == inode(&fs.host_reference(path)?))
+        Ok(self.is_moved_away
+            && moved.is_some()
+            && moved == inode(&reference::host_reference(fs, path)?))
     }
 }
 
@@ -96,29 +102,32 @@ impl Plan {
             (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
         // From the bottom up, since what becomes of a directory depends on what is in it.
         for (path, held) in selected.into_iter().rev() {
-            let mut step = judge(fs, path, held).await?;
+            let mut step = compare_with_host(fs, path, held).await?;
             if step.is_clean() && edited.contains(&step.path) {
-                step.state = State::Merged;
+                step.state = StepState::Merged;
             }
             if step.had_dir() && !step.change.dirs().1 {
                 let left = left_in(fs, &step.path, &removed)?;
                 match step.state {
                     _ if left.is_empty() => {}
-                    State::Clean if step.change.now.is_none() => step.state = State::Stays,
+                    StepState::Clean if step.change.now.is_none() => step.state = StepState::Stays,
                     _ => {
-                        step.state = State::Conflict;
+                        step.state = StepState::Conflict;
                         plan_removal(fs, left, &removed, &mut steps).await?;
                     }
                 }
             }
-            if step.state == State::Passage && step.seen.is_none() && filled.contains(&step.path) {
+            if step.state == StepState::ParentOnly
+                && step.seen.is_none()
+                && filled.contains(&step.path)
+            {
                 // The user has removed a directory that is needed again.
-                (step.state, step.change.base) = (State::Clean, None);
+                (step.state, step.change.base) = (StepState::Clean, None);
             }
             if step.change.now.is_some() && step.writes() {
                 filled.insert(step.path.parent());
             }
-            if step.change.now.is_none() && step.state != State::Stays {
+            if step.change.now.is_none() && step.state != StepState::Stays {
                 removed.insert(step.path.clone());
             }
             steps.insert(step.path.clone(), step);
@@ -145,7 +154,7 @@ impl Plan {
 
     /// All that it is about, but for the directories on the way.
     pub(super) fn paths(&self) -> Vec<GuestPath> {
-        self.paths_where(|step| step.state != State::Passage)
+        self.paths_where(|step| step.state != StepState::ParentOnly)
     }
 
     fn conflicts(&self) -> Vec<GuestPath> {
@@ -162,7 +171,7 @@ impl Plan {
 
     /// Tells a call which of its writes are merged with the user's.
     pub(crate) fn note_on_merges(&self) -> Option<String> {
-        let merged = self.paths_where(|step| step.state == State::Merged);
+        let merged = self.paths_where(|step| step.state == StepState::Merged);
         (!merged.is_empty()).then(|| {
             format!(
                 "{} changed on the host meanwhile. Your write is merged with that change; read it again before you rewrite it.",
@@ -175,17 +184,17 @@ impl Plan {
         !self.conflicts().is_empty()
     }
 
-    /// Fails if there are conflicts, with what `refusal` makes of their names.
-    pub(crate) fn check(&self, refusal: impl FnOnce(String) -> String) -> Result<()> {
+    /// Fails if there are conflicts, with the error that `refusal` makes of their paths.
+    pub(crate) fn check(&self, refusal: impl FnOnce(&[GuestPath]) -> Error) -> Result<()> {
         match self.conflicts().as_slice() {
             [] => Ok(()),
-            paths => Err(Error::Conflict(refusal(name_some(paths)))),
+            paths => Err(refusal(paths)),
         }
     }
 
     /// Puts the plan to today's guards, which may not be those that its changes were made under.
     pub(crate) fn check_allowed(&self, fs: &Fs) -> Result<()> {
-        self.pending().try_for_each(|step| fs.check_writable(&step.path))
+        self.pending().try_for_each(|step| checks::check_writable(fs, &step.path))
     }
 
     /// What the plan does to the host, for a person, with the record of each.
@@ -194,7 +203,8 @@ impl Plan {
         let describe = |(path, record): (GuestPath, Record)| {
             let step = self.steps.binary_search_by(|step| step.path.cmp(&path));
             let state = step.map(|index| self.steps[index].state);
-            let (merged, conflicts) = (state == Ok(State::Merged), state == Ok(State::Conflict));
+            let (merged, conflicts) =
+                (state == Ok(StepState::Merged), state == Ok(StepState::Conflict));
             (Change { merged, conflicts, ..Change::new(&path, &record) }, record)
         };
         significant(pending.collect()).into_iter().map(describe).collect()
@@ -204,16 +214,17 @@ impl Plan {
     /// those of the steps.
     pub(super) async fn adopt(&self, fs: &mut Fs) -> Result<()> {
         for Step { path, change, .. } in self.pending() {
-            if fs.record(path).await?.as_ref() != Some(change) {
-                fs.replace(path, Some(change.clone())).await?;
+            if records::get(fs, path).await?.as_ref() != Some(change) {
+                records::replace(fs, path, Some(change.clone())).await?;
             }
         }
         Ok(())
     }
 
-    pub(super) async fn journal(&self, fs: &mut Fs, kept: &Kept) -> Result<Journal> {
+    pub(super) async fn journal(&self, fs: &mut Fs, kept: &HistoryCopies) -> Result<Journal> {
         let mut journal = Journal::default();
-        for step in self.steps.iter().filter(|step| step.writes() || step.state == State::Done) {
+        for step in self.steps.iter().filter(|step| step.writes() || step.state == StepState::Done)
+        {
             let change = kept.for_journal(&step.path, &step.change);
             journal.writes.set(&mut fs.objects, &step.path, Some(change)).await?;
         }
@@ -223,8 +234,8 @@ impl Plan {
     /// Drops the records that the host now has: all but those that were `left`.
     pub(crate) async fn release(&self, fs: &mut Fs, left: &BTreeSet<GuestPath>) -> Result<()> {
         for Step { path, state, .. } in self.steps.iter().rev() {
-            let stays_held = *state == State::Passage
-                && !fs.record(path).await?.is_some_and(|held| held.is_passage());
+            let stays_held = *state == StepState::ParentOnly
+                && !records::get(fs, path).await?.is_some_and(|held| held.is_parent_only());
             if !stays_held && !left.contains(path) {
                 release(fs, path).await?;
             }
@@ -236,12 +247,12 @@ impl Plan {
 /// Drops the record of a path that the host has as it should be. A directory keeps one that only
 /// leads to the records beneath it.
 pub(super) async fn release(fs: &mut Fs, path: &GuestPath) -> Result<()> {
-    let Some(record) = fs.record(path).await? else { return Ok(()) };
+    let Some(record) = records::get(fs, path).await? else { return Ok(()) };
     if !fs.head.table.has_children(&mut fs.objects, path).await? {
-        return fs.forget(path).await;
+        return records::forget(fs, path).await;
     }
     let dir = record.entries().filter(|entry| entry.is_dir()).last().cloned();
-    fs.replace(path, Some(Record::passage(dir.unwrap_or(Entry::DIR)))).await
+    records::replace(fs, path, Some(Record::parent_only(dir.unwrap_or(Entry::DIR)))).await
 }
 
 /// The records at or beneath some paths, and of the directories that they lie in.
@@ -249,15 +260,15 @@ async fn select(fs: &mut Fs, only: &[GuestPath]) -> Result<BTreeMap<GuestPath, R
     let (everything, mut selected) = ([GuestPath::workspace()], BTreeMap::new());
     for top in if only.is_empty() { &everything } else { only } {
         selected.extend(fs.head.table.descendants(&mut fs.objects, top).await?);
-        selected.extend(fs.record(top).await?.map(|record| (top.clone(), record)));
+        selected.extend(records::get(fs, top).await?.map(|record| (top.clone(), record)));
     }
     for top in only {
         let mut above = top.parent();
-        while let Some(record) = fs.record(&above).await? {
+        while let Some(record) = records::get(fs, &above).await? {
             // One that the host lacks is made. Any other change to it stays held.
             let needed = match record.dirs() {
                 (false, true) => record,
-                _ => Record::passage(record.base.unwrap_or(Entry::DIR)),
+                _ => Record::parent_only(record.base.unwrap_or(Entry::DIR)),
             };
             selected.entry(above.clone()).or_insert(needed);
             above = above.parent();
@@ -272,7 +283,7 @@ fn left_in(fs: &mut Fs, dir: &GuestPath, removed: &BTreeSet<GuestPath>) -> Resul
     for entry in fs.host()?.list(dir.in_workspace().unwrap_or_default()).map_err(host_error(dir))? {
         let name = entry.map_err(host_error(dir))?.name;
         let path = GuestPath::from_parts(dir.as_str(), &name);
-        left.extend(Some(path).filter(|path| !removed.contains(path) && !super::is_draft(&name)));
+        left.extend(Some(path).filter(|path| !removed.contains(path) && !is_temp_name(&name)));
     }
     Ok(left)
 }
@@ -285,14 +296,20 @@ async fn plan_removal(
     steps: &mut BTreeMap<GuestPath, Step>,
 ) -> Result<()> {
     while let Some(path) = pending.pop() {
-        fs.check_visible(&path)?;
-        let (seen, base) = (fs.host_stat(&path)?, fs.host_entry_to_merge(&path).await?);
+        checks::check_visible(fs, &path)?;
+        let (seen, base) =
+            (records::host_stat(fs, &path)?, reference::host_entry_to_merge(fs, &path).await?);
         if base.as_ref().is_some_and(Entry::is_dir) {
             pending.extend(left_in(fs, &path, removed)?);
         }
         let change = Record { base, now: None };
-        let step =
-            Step { path: path.clone(), change, state: State::Conflict, seen, is_moved_away: false };
+        let step = Step {
+            path: path.clone(),
+            change,
+            state: StepState::Conflict,
+            seen,
+            is_moved_away: false,
+        };
         steps.insert(path, step);
     }
     Ok(())

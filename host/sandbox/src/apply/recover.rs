@@ -4,92 +4,96 @@ use std::collections::BTreeSet;
 
 use super::{
     exchange::Renamer,
-    manifest::{Listed, Manifest, Method, Outcome},
+    land::give_up,
+    manifest::{Manifest, ManifestStep, Method, Outcome},
     plan::release,
 };
 use crate::{
-    Fs, Result, Transaction,
-    fs::Source,
+    Result,
+    fs::{Fs, Source, read, records, reference},
     path::GuestPath,
     tree::{Body, Entry, Record},
+    writer::Writer,
 };
 
-impl Transaction {
-    /// Removes a landing's temporary files, and drops the records of what it has written. So the
-    /// user's edits since then are to the new files, and conflict with nothing.
-    ///
-    /// If the user has restored one of those files, they don't want the rest written unasked: a
-    /// `:rw` sandbox drops it, and any other goes on holding it all until the next `apply`.
-    pub(crate) async fn recover(&mut self) -> Result<()> {
-        self.recover_from(&mut Manifest::of(self.lock.as_ref())?).await
-    }
+/// Removes a landing's temporary files, and drops the records of what it has written. So the
+/// user's edits since then are to the new files, and conflict with nothing.
+///
+/// If the user has restored one of those files, they don't want the rest written unasked: a
+/// `:rw` sandbox drops it, and any other goes on holding it all until the next `apply`.
+pub(crate) async fn recover(writer: &mut Writer<'_>) -> Result<()> {
+    recover_from(writer, &mut Manifest::of(writer.lock)?).await
+}
 
-    pub(super) async fn recover_from(&mut self, manifest: &mut Manifest) -> Result<()> {
-        let Some((header, outcomes)) = manifest.read()? else { return manifest.clear() };
-        let is_committed = self.start.number > header.after;
-        let mut host = Renamer::new(&mut self.fs)?;
-        let (mut landed, mut unwritten, mut restored) = (Vec::new(), BTreeSet::new(), None);
-        for (step, outcome) in header.steps.iter().zip(outcomes) {
-            let fs = &mut self.fs;
-            let (true, Some(record)) = (is_committed, fs.record(&step.path).await?) else {
-                continue;
-            };
-            let outcome = match outcome {
-                Some(known) => known,
-                None => find_outcome(fs, &mut host, step, &record).await?,
-            };
-            if outcome == Outcome::Left {
-                unwritten.insert(step.path.clone());
-            } else if is_restored(fs, &step.path, &record).await? {
-                restored = Some(step.path.clone());
-                unwritten.insert(step.path.clone());
-            } else {
-                landed.push(step.path.clone());
-            }
+pub(super) async fn recover_from(writer: &mut Writer<'_>, manifest: &mut Manifest) -> Result<()> {
+    let Some((header, outcomes)) = manifest.read()? else { return manifest.clear() };
+    let is_committed = writer.start.number > header.after;
+    let mut host = Renamer::new(writer.fs)?;
+    let (mut landed, mut unwritten, mut restored) = (Vec::new(), BTreeSet::new(), None);
+    for (step, outcome) in header.steps.iter().zip(outcomes) {
+        let fs = &mut *writer.fs;
+        let (true, Some(record)) = (is_committed, records::get(fs, &step.path).await?) else {
+            continue;
+        };
+        let outcome = match outcome {
+            Some(known) => known,
+            None => find_outcome(fs, &mut host, step, &record).await?,
+        };
+        if outcome == Outcome::Left {
+            unwritten.insert(step.path.clone());
+        } else if is_restored(fs, &step.path, &record).await? {
+            restored = Some(step.path.clone());
+            unwritten.insert(step.path.clone());
+        } else {
+            landed.push(step.path.clone());
         }
-        if is_committed {
-            for path in landed.iter().rev() {
-                release(&mut self.fs, path).await?;
-            }
-            self.amend(&unwritten).await?;
-        }
-        if let Some(path) = restored
-            && self.fs.head.unapplied
-        {
-            let revision = self.start.number;
-            self.give_up(&[GuestPath::workspace()]).await?;
-            tracing::warn!(
-                "a write to the directory was cut short, and `{path}` has been restored since, so the rest is not written; revision {revision} has it"
-            );
-        }
-        // Last, since they tell how far the landing came if this is cut short too.
-        header
-            .steps
-            .iter()
-            .filter_map(|step| step.method.temporary())
-            .for_each(|name| host.unlink(name));
-        self.fs.close_host();
-        manifest.clear()
     }
+    if is_committed {
+        for path in landed.iter().rev() {
+            release(writer.fs, path).await?;
+        }
+        writer.amend(&unwritten).await?;
+    }
+    if let Some(path) = restored
+        && writer.fs.head.unapplied
+    {
+        let revision = writer.start.number;
+        give_up(writer, &[GuestPath::workspace()]).await?;
+        tracing::warn!(
+            "a write to the directory was cut short, and `{path}` has been restored since, so the rest is not written; revision {revision} has it"
+        );
+    }
+    // Last, since they tell how far the landing came if this is cut short too.
+    header
+        .steps
+        .iter()
+        .filter_map(|step| step.method.temporary())
+        .for_each(|name| host.unlink(name));
+    writer.fs.close_host();
+    manifest.clear()
 }
 
 /// How a step has ended that was under way at the crash, or had not begun.
 async fn find_outcome(
     fs: &mut Fs,
     host: &mut Renamer,
-    step: &Listed,
+    step: &ManifestStep,
     record: &Record,
 ) -> Result<Outcome> {
-    let Listed { path, method } = step;
+    let ManifestStep { path, method } = step;
     let has_landed = match method {
         Method::Directory => false,
         Method::Append => return find_appended(fs, path, record).await,
-        Method::Create(draft) => fs.host_stat(draft)?.is_none() && fs.host_stat(path)?.is_some(),
+        Method::Create(draft) => {
+            records::host_stat(fs, draft)?.is_none() && records::host_stat(fs, path)?.is_some()
+        }
         Method::Replace(temporary) | Method::Remove(temporary) => {
             let ours = record.now.as_ref().filter(|now| !now.is_dir());
-            if fs.host_stat(temporary)?.is_none() || is_draft_of(fs, temporary, ours).await? {
+            if records::host_stat(fs, temporary)?.is_none()
+                || is_temp_file_of(fs, temporary, ours).await?
+            {
                 false
-            } else if fs.host_has(temporary, record.base.as_ref()).await? {
+            } else if records::host_has(fs, temporary, record.base.as_ref()).await? {
                 // A directory that takes the file's place is yet to be made.
                 !record.dirs().1
             } else {
@@ -103,16 +107,20 @@ async fn find_outcome(
     Ok(if has_landed { Outcome::Landed } else { Outcome::Left })
 }
 
-async fn is_draft_of(fs: &mut Fs, temporary: &GuestPath, entry: Option<&Entry>) -> Result<bool> {
+async fn is_temp_file_of(
+    fs: &mut Fs,
+    temporary: &GuestPath,
+    entry: Option<&Entry>,
+) -> Result<bool> {
     match entry.map(|entry| &entry.body) {
         Some(Body::OnHost(moved)) => {
-            let found = fs.host_reference(temporary)?;
+            let found = reference::host_reference(fs, temporary)?;
             Ok(found
                 .as_ref()
                 .and_then(Entry::host_file)
                 .is_some_and(|found| found.inode == moved.inode))
         }
-        Some(_) => fs.host_has(temporary, entry).await,
+        Some(_) => records::host_has(fs, temporary, entry).await,
         None => Ok(false),
     }
 }
@@ -123,14 +131,14 @@ async fn find_appended(fs: &mut Fs, path: &GuestPath, record: &Record) -> Result
     else {
         return Ok(Outcome::Left);
     };
-    let Ok(found) = fs.open_on_host(path.clone()) else { return Ok(Outcome::Left) };
+    let Ok(found) = read::open_on_host(fs, path.clone()) else { return Ok(Outcome::Left) };
     let whole = Source::Own(new.clone());
-    if fs.starts_with(&found, &whole).await? {
+    if read::starts_with(fs, &found, &whole).await? {
         return Ok(Outcome::Landed);
     }
-    if found.size() > old.size() && fs.starts_with(&whole, &found).await? {
-        let base = fs.host_entry(path).await?;
-        fs.replace(path, Some(Record { base, now: record.now.clone() })).await?;
+    if found.size() > old.size() && read::starts_with(fs, &whole, &found).await? {
+        let base = records::host_entry(fs, path).await?;
+        records::replace(fs, path, Some(Record { base, now: record.now.clone() })).await?;
     }
     Ok(Outcome::Left)
 }
@@ -138,6 +146,6 @@ async fn find_appended(fs: &mut Fs, path: &GuestPath, record: &Record) -> Result
 /// Whether a file that was written is again what it was before.
 async fn is_restored(fs: &mut Fs, path: &GuestPath, record: &Record) -> Result<bool> {
     Ok(record.dirs() == (false, false)
-        && fs.host_has(path, record.base.as_ref()).await?
-        && !fs.host_has(path, record.now.as_ref()).await?)
+        && records::host_has(fs, path, record.base.as_ref()).await?
+        && !records::host_has(fs, path, record.now.as_ref()).await?)
 }

@@ -13,7 +13,7 @@ static LANDINGS: Mutex<Landings> = Mutex::new(Landings { running: 0, is_stopping
 static ENDED: Condvar = Condvar::new();
 
 /// Blocks until no write to a mounted directory is under way in this process, and lets none
-/// begin. Those that have not committed remove their drafts, and the others finish.
+/// begin. Those that have not committed remove their temp_files, and the others finish.
 pub fn stop_landings() {
     let mut landings = LANDINGS.lock();
     landings.is_stopping = true;

@@ -1,64 +1,59 @@
 //! Writing the tar.
 
 use std::{
-    any::Any,
+    collections::BTreeMap,
     fs::File,
     io::{self, BufWriter, Write},
+    mem,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
-    sync::Arc,
 };
 
 use tar::{Builder, EntryType, Header};
 
-use super::{CHECKSUMS, Everything, FORMAT, MANIFEST, Manifest, NANOS, checksum};
+use super::{CHECKSUMS, ExportManifest, FORMAT, MANIFEST, NANOS, TreeWalk, checksum, import};
 use crate::{
-    Error, FileType, Fs, Metadata, Result, Sandbox,
-    fs::{BLOCK, Source},
+    Error, Result,
+    fs::{BLOCK, Fs, Source, read, reference},
+    metadata::{FileType, Metadata},
     path::{GuestPath, to_host},
-    storage::off_executor,
-    time::now_ns,
+    util::now_ns,
 };
 
-impl Sandbox {
-    /// Writes all the files in sight, the mounted directory's too, and the environment.
-    pub async fn export<W: Write + Send + 'static>(&self, out: W) -> Result<W> {
-        let mut transaction = self.begin_read(Arc::default()).await?;
-        let manifest = serde_json::json!(Manifest { format: FORMAT, env: self.env().clone() });
-        off_executor(async move {
-            let own_file = (&out as &dyn Any).downcast_ref().and_then(identity);
-            let mut archive =
-                Archive { tar: Builder::new(BufWriter::new(out)), sums: String::new() };
-            archive.add_own(MANIFEST, format!("{manifest:#}\n").as_bytes())?;
-            let (fs, mut all) = (&mut transaction.fs, Everything(vec![GuestPath::root()]));
-            while let Some((path, node)) = all.next(fs).await? {
-                let name = to_host(path.as_str().trim_start_matches('/'));
-                if node.meta.file_type == FileType::File {
-                    let source = fs.open_node(&path, &node)?;
-                    // The archive may be on its way to the very directory that is exported.
-                    if !matches!(&source, Source::Host(_, file, _) if identity(file) == own_file) {
-                        archive.add_file(fs, &path, node.meta, &source).await?;
-                    }
-                } else {
-                    let target = if node.is_dir() {
-                        String::new()
-                    } else {
-                        fs.portable_target(&path, &node)?
-                    };
-                    let sum =
-                        archive.begin(name.as_bytes(), node.meta, to_host(&target).as_bytes())?;
-                    archive.end(&sum, 0)?;
-                }
+/// Writes all the files in sight and the environment. It blocks on `out`.
+///
+/// `own_file` is the identity of `out` if that is a file, since it may lie in the very directory
+/// that is exported.
+pub(crate) async fn write_archive(
+    fs: &mut Fs,
+    env: BTreeMap<String, String>,
+    out: &mut (dyn Write + Send),
+    own_file: Option<(u64, u64)>,
+) -> Result<()> {
+    let manifest = serde_json::json!(ExportManifest { format: FORMAT, env });
+    let mut archive = Archive { tar: Builder::new(BufWriter::new(out)), sums: String::new() };
+    archive.add_own(MANIFEST, format!("{manifest:#}\n").as_bytes())?;
+    let mut all = TreeWalk(vec![GuestPath::root()]);
+    while let Some((path, node)) = all.next(fs).await? {
+        if node.meta.file_type == FileType::File {
+            let source = reference::open_node(fs, &path, &node)?;
+            if !matches!(&source, Source::Host(_, file, _) if file_identity(file) == own_file) {
+                archive.add_file(fs, &path, node.meta, &source).await?;
             }
-            let sums = std::mem::take(&mut archive.sums);
-            archive.add_own(CHECKSUMS, sums.as_bytes())?;
-            let out = archive.tar.into_inner().and_then(|out| Ok(out.into_inner()?));
-            out.and_then(|mut out| out.flush().map(|()| out)).map_err(failed)
-        })
-        .await
+            continue;
+        }
+        let name = to_host(path.as_str().trim_start_matches('/'));
+        let target =
+            if node.is_dir() { String::new() } else { import::portable_target(fs, &path, &node)? };
+        let sum = archive.begin(name.as_bytes(), node.meta, to_host(&target).as_bytes())?;
+        archive.end(&sum, 0)?;
     }
+    let sums = mem::take(&mut archive.sums);
+    archive.add_own(CHECKSUMS, sums.as_bytes())?;
+    archive.tar.into_inner().and_then(|mut out| out.flush()).map_err(failed)
 }
 
-fn identity(file: &File) -> Option<(u64, u64)> {
+/// A file's device and inode.
+pub(crate) fn file_identity(file: &File) -> Option<(u64, u64)> {
     file.metadata().ok().map(|meta| (meta.dev(), meta.ino()))
 }
 
@@ -90,7 +85,8 @@ impl<W: Write> Archive<W> {
         let (name, size) = (to_host(path.as_str().trim_start_matches('/')), source.size());
         let mut sum = self.begin(name.as_bytes(), Metadata { size, ..meta }, b"")?;
         for offset in (0..size).step_by(BLOCK as usize) {
-            let block = fs.read_from(source, offset, BLOCK).await.map_err(Error::in_file(path))?;
+            let block =
+                read::read_from(fs, source, offset, BLOCK).await.map_err(Error::in_file(path))?;
             if (block.len() as u64) < BLOCK.min(size - offset) {
                 return Err(Error::Conflict(format!(
                     "`{path}` changed while it was exported; try again"

@@ -9,10 +9,21 @@ mod unpack;
 
 use std::collections::BTreeMap;
 
-pub use import::Import;
 use serde::{Deserialize, Serialize};
 
-use crate::{FileType, Fs, Metadata, Result, fs::Node, path::GuestPath, tree::encode};
+pub use self::import::Import;
+pub(crate) use self::{
+    export::{file_identity, write_archive},
+    import::copy_workspace,
+    unpack::unpack,
+};
+use crate::{
+    Result,
+    fs::{Fs, Node, resolve, walk},
+    metadata::{FileType, Metadata},
+    path::GuestPath,
+    tree::encode,
+};
 
 const MANIFEST: &str = "toolcell-export.json";
 const CHECKSUMS: &str = "toolcell-export.sums";
@@ -21,7 +32,7 @@ const FORMAT: u32 = 1;
 const NANOS: i64 = 1_000_000_000;
 
 #[derive(Serialize, Deserialize)]
-struct Manifest {
+struct ExportManifest {
     format: u32,
     #[serde(default)]
     env: BTreeMap<String, String>,
@@ -42,14 +53,14 @@ fn checksum(name: &[u8], meta: &Metadata) -> blake3::Hasher {
 
 /// Visits all that is in sight beneath a directory, each directory before what is in it. Unlike
 /// a guest's walk, it fails on a directory that can't be listed.
-struct Everything(Vec<GuestPath>);
+struct TreeWalk(Vec<GuestPath>);
 
-impl Everything {
+impl TreeWalk {
     async fn next(&mut self, fs: &mut Fs) -> Result<Option<(GuestPath, Node)>> {
         while let Some(path) = self.0.pop() {
-            let Some(node) = fs.node(&path).await? else { continue };
+            let Some(node) = resolve::node_at(fs, &path).await? else { continue };
             if node.is_dir() {
-                let listing = fs.list(&path).await?;
+                let listing = walk::list(fs, &path).await?;
                 if listing.conceals {
                     tracing::warn!("the hidden files in {:?} are left out", path.to_string());
                 }

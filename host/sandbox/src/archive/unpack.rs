@@ -11,10 +11,12 @@ use std::{
 use flate2::bufread::MultiGzDecoder;
 use tar::EntryType;
 
-use super::{CHECKSUMS, FORMAT, MANIFEST, Manifest, NANOS, checksum, left_out};
+use super::{CHECKSUMS, ExportManifest, FORMAT, MANIFEST, NANOS, checksum, import, left_out};
 use crate::{
-    Error, Exceeded, FileType, Fs, Metadata, Result,
-    fs::BLOCK,
+    Error, Result,
+    error::Exceeded,
+    fs::{BLOCK, Fs, resolve},
+    metadata::{FileType, Metadata},
     path::{GuestPath, check_text, from_host},
     spill::SPILL_DIR,
     tree::{Body, Content, Entry},
@@ -28,7 +30,7 @@ const HEADERS: u64 = 1 << 20;
 const UNCOUNTED: u64 = 4;
 
 /// Returns the environment, if the tar is an export.
-pub(super) async fn unpack(fs: &mut Fs, input: impl Read) -> Result<BTreeMap<String, String>> {
+pub(crate) async fn unpack(fs: &mut Fs, input: impl Read) -> Result<BTreeMap<String, String>> {
     let allowance = Cell::new(HEADERS);
     let mut archive =
         tar::Archive::new(Metered { input: decompressed(input)?, allowance: &allowance });
@@ -92,7 +94,7 @@ impl<R: Read> Read for Metered<'_, R> {
 struct Unpacker<'a> {
     fs: &'a mut Fs,
     /// None for a plain tar.
-    manifest: Option<Manifest>,
+    manifest: Option<ExportManifest>,
     /// Of every member so far.
     sums: Vec<(String, blake3::Hash)>,
     verified: bool,
@@ -130,8 +132,9 @@ impl Unpacker<'_> {
                     Some(Body::Symlink(target.into()))
                 }
                 FileType::File if kind.is_hard_link() => {
-                    let original =
-                        self.fs.node(&self.path(&target)?).await?.and_then(|node| node.own);
+                    let original = resolve::node_at(self.fs, &self.path(&target)?)
+                        .await?
+                        .and_then(|node| node.own);
                     let missing = || {
                         Error::DamagedArchive(format!(
                             "`{path}` is a link to `{target}`, which it lacks"
@@ -144,7 +147,12 @@ impl Unpacker<'_> {
             };
             match body {
                 Some(body) => {
-                    self.fs.place(&path, Entry { mode: meta.mode, mtime: meta.mtime, body }).await?
+                    import::place_entry(
+                        self.fs,
+                        &path,
+                        Entry { mode: meta.mode, mtime: meta.mtime, body },
+                    )
+                    .await?
                 }
                 None => left_out(&path),
             }
@@ -231,7 +239,7 @@ impl Unpacker<'_> {
     }
 }
 
-fn read_manifest(json: &[u8]) -> Result<Manifest> {
+fn read_manifest(json: &[u8]) -> Result<ExportManifest> {
     let damaged = |error| Error::DamagedArchive(format!("`{MANIFEST}` can't be read ({error})"));
     let json: serde_json::Value = serde_json::from_slice(json).map_err(damaged)?;
     match json["format"].as_u64().map(|found| found.try_into().unwrap_or(u32::MAX)) {

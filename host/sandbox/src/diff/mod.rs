@@ -1,61 +1,24 @@
 //! Changes as a person reviews them, and as patches that `git apply` takes.
 
 mod binary;
-mod lines;
 mod patch;
 
-use std::{collections::BTreeMap, fmt, mem, sync::Arc, vec};
+use std::{fmt, mem, sync::Arc, vec};
 
-pub(crate) use lines::{Lines, MAX_TEXT, is_text, read_text};
-pub(crate) use patch::excerpt;
+use futures_util::future::BoxFuture;
 
 use crate::{
-    Error, Fs, Result, Sandbox, Transaction,
+    Error, Result,
     apply::Plan,
-    history::{Journal, changes},
+    change::{Change, significant},
+    fs::{Fs, reference},
+    history::{changes_between, find_revision, journal_of},
     path::{GuestPath, WORKSPACE},
-    storage::off_executor,
+    storage::StoredSandbox,
+    transaction::Transaction,
     tree::{Objects, Record},
+    util::off_executor,
 };
-
-/// What happens to a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ChangeKind {
-    /// It was not there.
-    Added,
-    /// Its content, mode or type changes.
-    Modified,
-    /// It is there no more.
-    Deleted,
-}
-
-/// One changed path.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Change {
-    /// Relative to the workspace. A directory ends in `/`, and is listed only if its mode changes
-    /// or nothing in it does.
-    pub path: String,
-    /// What happens to it.
-    pub kind: ChangeKind,
-    /// Whether the user has changed it on the host too, and the two changes are merged.
-    pub merged: bool,
-    /// Whether the user has changed it on the host too, and the two changes overlap.
-    pub conflicts: bool,
-}
-
-impl Change {
-    pub(crate) fn new(path: &GuestPath, record: &Record) -> Self {
-        let kind = match record {
-            Record { base: None, .. } => ChangeKind::Added,
-            Record { now: None, .. } => ChangeKind::Deleted,
-            _ => ChangeKind::Modified,
-        };
-        let slash = if record.entries().all(|entry| entry.is_dir()) { "/" } else { "" };
-        Self { path: format!("{path}{slash}"), kind, merged: false, conflicts: false }
-    }
-}
 
 /// One path's part of a [`Diff`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,11 +42,56 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// The next path's change; none after the last.
-    pub async fn next(&mut self) -> Result<Option<FileDiff>> {
+    /// What a forced apply would do to the mounted directory as it is now.
+    pub(crate) async fn of_held(mut transaction: Transaction) -> Result<Self> {
+        off_executor(async move {
+            let changes = Plan::new(&mut transaction.fs, &[]).await?.changes();
+            Ok(Self { transaction, changes: changes.into_iter() })
+        })
+        .await
+    }
+
+    /// What leads from the revision `from` to the revision `to`, which may be the older one.
+    pub(crate) async fn between(
+        sandbox: &dyn StoredSandbox,
+        mut transaction: Transaction,
+        from: u64,
+        to: u64,
+    ) -> Result<Self> {
+        let objects = &mut transaction.fs.objects;
+        let older = find_revision(sandbox, from.min(to)).await?;
+        let newer = find_revision(sandbox, from.max(to)).await?;
+        let mut changes = changes_between(sandbox, objects, &older, &newer).await?;
+        changes.retain(|(path, _)| path.in_workspace().is_some());
+        let has_reference =
+            |change: &Record| change.entries().any(|entry| entry.host_file().is_some());
+        if changes.iter().any(|(_, change)| has_reference(change)) {
+            let journal =
+                journal_of(sandbox, objects, older.number + 1..=transaction.start.number).await?;
+            for (_, change) in &mut changes {
+                journal.resolve(objects, change).await?;
+            }
+        }
+        if from > to {
+            for (_, change) in &mut changes {
+                mem::swap(&mut change.base, &mut change.now);
+            }
+        }
+        let describe = |(path, record)| (Change::new(&path, &record), record);
+        let changes: Vec<_> = significant(changes).into_iter().map(describe).collect();
+        Ok(Self { transaction, changes: changes.into_iter() })
+    }
+
+    /// The next path's change, or `None` after the last.
+    #[expect(clippy::should_implement_trait, reason = "it is async")]
+    pub fn next(&mut self) -> BoxFuture<'_, Result<Option<FileDiff>>> {
+        Box::pin(self.next_file())
+    }
+
+    async fn next_file(&mut self) -> Result<Option<FileDiff>> {
         for (change, record) in &mut self.changes {
             let named = Error::in_file(change.path.clone());
-            let file = file_diff(&mut self.transaction.fs, change, record).await.map_err(named)?;
+            let file = diff_path(&mut self.transaction.fs, change, record).await.map_err(named)?;
             if file.is_some() {
                 return Ok(file);
             }
@@ -93,17 +101,17 @@ impl Diff {
 }
 
 /// Reads the files that a record only refers to, as far as the host still has them.
-async fn file_diff(fs: &mut Fs, change: Change, mut record: Record) -> Result<Option<FileDiff>> {
+async fn diff_path(fs: &mut Fs, change: Change, mut record: Record) -> Result<Option<FileDiff>> {
     // Unless the sandbox's own objects are needed too, each file's copy is dropped before the next.
     let is_apart = record.entries().all(|entry| entry.content().is_none());
-    let scratch = is_apart.then(|| Objects::new(Arc::clone(&fs.objects.storage)));
+    let scratch = is_apart.then(|| Objects::new(Arc::clone(&fs.objects.source)));
     let own = scratch.map(|scratch| mem::replace(&mut fs.objects, scratch));
     let path = GuestPath::from_parts(WORKSPACE, change.path.trim_end_matches('/'));
-    let most = fs.copy_limit();
+    let most = reference::copy_limit(fs);
     let compare = async {
         for side in [&mut record.base, &mut record.now] {
             if let Some(entry) = side.take() {
-                *side = Some(fs.copy_in_if_unchanged(&path, entry, most).await?);
+                *side = Some(reference::copy_in_if_unchanged(fs, &path, entry, most).await?);
             }
         }
         patch::file_diff(&mut fs.objects, change, record).await
@@ -119,59 +127,4 @@ impl fmt::Debug for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Diff").field("left", &self.changes.len()).finish_non_exhaustive()
     }
-}
-
-impl Sandbox {
-    /// What a forced apply would do to the mounted directory as it is now.
-    pub async fn diff(&self) -> Result<Diff> {
-        self.catch_up(u64::MAX).await?;
-        let mut transaction = self.begin_leased(Arc::default()).await?;
-        off_executor(async move {
-            let changes = Plan::new(&mut transaction.fs, &[]).await?.changes();
-            Ok(Diff { transaction, changes: changes.into_iter() })
-        })
-        .await
-    }
-
-    /// What leads from one revision to another, by default the newest.
-    pub async fn diff_between(&self, from: u64, to: Option<u64>) -> Result<Diff> {
-        let mut transaction = self.begin_leased(Arc::default()).await?;
-        let (objects, to) = (&mut transaction.fs.objects, to.unwrap_or(transaction.start.number));
-        let (older, newer) =
-            (self.revision(from.min(to)).await?, self.revision(from.max(to)).await?);
-        let journal =
-            Journal::of_revisions(objects, self.0.id, older.number + 1..=newer.number).await?;
-        let mut changes = changes(objects, &older.head, &newer.head, &journal).await?;
-        changes.retain(|(path, _)| path.in_workspace().is_some());
-        if changes
-            .iter()
-            .any(|(_, change)| change.entries().any(|entry| entry.host_file().is_some()))
-        {
-            let since = older.number + 1..=transaction.start.number;
-            let journal = Journal::of_revisions(objects, self.0.id, since).await?;
-            for (_, change) in &mut changes {
-                journal.resolve(objects, change).await?;
-            }
-        }
-        if from > to {
-            changes.iter_mut().for_each(|(_, Record { base, now })| mem::swap(base, now));
-        }
-        let changes = significant(changes).into_iter();
-        let changes =
-            Vec::from_iter(changes.map(|(path, record)| (Change::new(&path, &record), record)));
-        Ok(Diff { transaction, changes: changes.into_iter() })
-    }
-}
-
-/// Each path once and in order, without the directories that come and go with what is in them.
-pub(crate) fn significant(changes: Vec<(GuestPath, Record)>) -> BTreeMap<GuestPath, Record> {
-    let parents = Vec::from_iter(changes.iter().map(|(path, _)| path.parent()));
-    let mut changes = BTreeMap::from_iter(changes);
-    for parent in parents {
-        let implied = |record: &Record| record.entries().map(|entry| entry.is_dir()).eq([true]);
-        if changes.get(&parent).is_some_and(implied) {
-            changes.remove(&parent);
-        }
-    }
-    changes
 }

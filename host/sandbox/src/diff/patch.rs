@@ -2,16 +2,15 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use super::{Change, FileDiff, Lines, binary, read_text};
+use super::{FileDiff, binary};
 use crate::{
     Result,
+    change::Change,
+    merge::{Lines, format_hunks, read_text},
     path::to_host,
-    storage::blocking,
     tree::{Body, Content, Entry, Objects, Record, same, same_body},
+    util::blocking,
 };
-
-/// The unchanged lines shown around a change.
-const CONTEXT: usize = 3;
 
 /// Texts up to this size are compared where the caller runs.
 const INLINE: usize = 64 << 10;
@@ -90,7 +89,7 @@ async fn write_part(
         file.patch.extend(format!("{mark} {name}{end}\n").bytes());
     }
     let is_small = old_text.len() + new_text.len() <= INLINE;
-    let compare = move || Ok(hunks(&Lines::compare(&old_text, &new_text)));
+    let compare = move || Ok(format_hunks(&Lines::compare(&old_text, &new_text)));
     let (hunks, added, removed) = if is_small { compare() } else { blocking(compare).await }?;
     file.patch.extend(hunks);
     file.lines = file.lines.map(|lines| (lines.0 + added, lines.1 + removed));
@@ -126,47 +125,4 @@ fn quoted(prefix: &str, path: &str) -> String {
         _ => format!("\\{byte:03o}"),
     };
     format!("\"{prefix}{}\"", String::from_iter(on_host.as_bytes().iter().map(escape)))
-}
-
-/// The start of the hunks between two texts, for a message.
-pub(crate) fn excerpt(old: &[u8], new: &[u8]) -> String {
-    const LENGTH: usize = 2000;
-    let (text, ..) = hunks(&Lines::compare(old, new));
-    let more = if text.len() > LENGTH { "…" } else { "" };
-    format!("{}{more}", String::from_utf8_lossy(&text[..text.len().min(LENGTH)]).trim_end())
-}
-
-/// The hunks as text, and the lines that they add and remove.
-fn hunks(Lines { old, new, hunks }: &Lines<'_>) -> (Vec<u8>, u64, u64) {
-    let (mut text, mut added, mut removed) = (Vec::new(), 0, 0);
-    let write = |text: &mut Vec<u8>, mark: u8, lines: &[&[u8]]| {
-        for line in lines {
-            text.push(mark);
-            text.extend_from_slice(line);
-            if !line.ends_with(b"\n") {
-                text.extend(b"\n\\ No newline at end of file\n");
-            }
-        }
-        lines.len() as u64
-    };
-    for group in hunks.chunk_by(|(one, _), (next, _)| next.start - one.end <= 2 * CONTEXT) {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
-        let (before, after) = (first.0.start.min(CONTEXT), (old.len() - last.0.end).min(CONTEXT));
-        let span = |start: usize, end: usize| match end + after - (start - before) {
-            0 => format!("{start},0"),
-            1 => format!("{}", start - before + 1),
-            count => format!("{},{count}", start - before + 1),
-        };
-        let (from, to) = (span(first.0.start, last.0.end), span(first.1.start, last.1.end));
-        text.extend(format!("@@ -{from} +{to} @@\n").bytes());
-        let mut shown = first.0.start - before;
-        for (gone, come) in group {
-            write(&mut text, b' ', &old[shown..gone.start]);
-            removed += write(&mut text, b'-', &old[gone.clone()]);
-            added += write(&mut text, b'+', &new[come.clone()]);
-            shown = gone.end;
-        }
-        write(&mut text, b' ', &old[shown..shown + after]);
-    }
-    (text, added, removed)
 }

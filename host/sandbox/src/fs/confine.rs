@@ -2,9 +2,9 @@
 
 use std::{path::Path, sync::Arc};
 
-use super::{Fs, guard::fold};
+use super::{Fs, filter::fold};
 use crate::{
-    Mount,
+    mount::Mount,
     path::{GuestPath, TMP, WORKSPACE, below, from_host},
 };
 
@@ -67,55 +67,51 @@ pub(super) struct Confinement {
     own: PathRules,
 }
 
-impl Fs {
-    /// Puts these rules, or none, in force until the next time.
-    pub fn confine(&mut self, rules: Option<&Arc<PathRules>>) {
-        if rules.map(Arc::as_ptr) == self.confinement.as_ref().map(|now| Arc::as_ptr(&now.given)) {
-            return;
-        }
-        let mount = self.mounted.as_ref().map(|mounted| &mounted.mount);
-        let place = |paths: &[String]| {
-            Vec::from_iter(paths.iter().flat_map(|path| in_sandbox(path, mount)))
-        };
-        // An exception that names a symlink holds for where that leads, too.
-        let target = |path: &String| {
-            Some(in_sandbox(
-                &format!("{}/{}", from_host(mount?.dir.as_os_str()), below(path, WORKSPACE)?),
-                mount,
-            ))
-        };
-        let folded = |paths| {
-            let placed = place(paths);
-            let targets = Vec::from_iter(placed.iter().filter_map(target).flatten());
-            placed.iter().chain(&targets).map(|path| fold(path).into_owned()).collect()
-        };
-        self.confinement = rules.map(|given| {
-            let (readable, writable) = (place(&given.readable), place(&given.writable));
-            let own = PathRules {
-                readable,
-                writable,
-                hidden: folded(&given.hidden),
-                read_only: folded(&given.read_only),
-            };
-            Box::new(Confinement { given: Arc::clone(given), own })
-        });
+pub(crate) fn confine(fs: &mut Fs, rules: Option<&Arc<PathRules>>) {
+    if rules.map(Arc::as_ptr) == fs.confinement.as_ref().map(|now| Arc::as_ptr(&now.given)) {
+        return;
     }
+    let mount = fs.mounted.as_ref().map(|mounted| &mounted.mount);
+    let place =
+        |paths: &[String]| Vec::from_iter(paths.iter().flat_map(|path| in_sandbox(path, mount)));
+    // An exception that names a symlink holds for where that leads, too.
+    let target = |path: &String| {
+        Some(in_sandbox(
+            &format!("{}/{}", from_host(mount?.dir.as_os_str()), below(path, WORKSPACE)?),
+            mount,
+        ))
+    };
+    let folded = |paths| {
+        let placed = place(paths);
+        let targets = Vec::from_iter(placed.iter().filter_map(target).flatten());
+        placed.iter().chain(&targets).map(|path| fold(path).into_owned()).collect()
+    };
+    fs.confinement = rules.map(|given| {
+        let (readable, writable) = (place(&given.readable), place(&given.writable));
+        let own = PathRules {
+            readable,
+            writable,
+            hidden: folded(&given.hidden),
+            read_only: folded(&given.read_only),
+        };
+        Box::new(Confinement { given: Arc::clone(given), own })
+    });
+}
 
-    /// Whether the rules let it be seen: it is readable, or a directory on the way to what is.
-    pub(super) fn may_see(&self, path: &GuestPath) -> bool {
-        self.confinement.as_ref().is_none_or(|rules| {
-            let (PathRules { readable, hidden, .. }, path) = (&rules.own, path.as_str());
-            let is_on_the_way = readable.iter().any(|top| below(top, path).is_some());
-            (is_on_the_way || covers(readable, path)) && !covers(hidden, &fold(path))
-        })
-    }
+/// Whether the rules let it be seen: it is readable, or a directory on the way to what is.
+pub(super) fn may_see(fs: &Fs, path: &GuestPath) -> bool {
+    fs.confinement.as_ref().is_none_or(|rules| {
+        let (PathRules { readable, hidden, .. }, path) = (&rules.own, path.as_str());
+        let is_on_the_way = readable.iter().any(|top| below(top, path).is_some());
+        (is_on_the_way || covers(readable, path)) && !covers(hidden, &fold(path))
+    })
+}
 
-    pub(super) fn may_change(&self, path: &GuestPath) -> bool {
-        self.confinement.as_ref().is_none_or(|rules| {
-            covers(&rules.own.writable, path.as_str())
-                && !covers(&rules.own.read_only, &fold(path.as_str()))
-        })
-    }
+pub(super) fn may_change(fs: &Fs, path: &GuestPath) -> bool {
+    fs.confinement.as_ref().is_none_or(|rules| {
+        covers(&rules.own.writable, path.as_str())
+            && !covers(&rules.own.read_only, &fold(path.as_str()))
+    })
 }
 
 fn covers(tops: &[String], path: &str) -> bool {

@@ -1,6 +1,6 @@
 //! A mounted directory of the host, reached through cap-std and never through a symlink.
 //!
-//! The sandbox follows symlinks itself, so that its guard judges the path that is really opened.
+//! The sandbox follows symlinks itself, so that its filter judges the path that is really opened.
 //! Here each name is opened from its directory's handle, and a symlink is a dead end.
 
 use std::{
@@ -20,12 +20,11 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 use rustix::io::Errno;
 
-use super::{
-    DirEntry, FileType, Metadata,
-    guard::{Guard, without_credentials},
-};
+use super::filter::{PathFilter, without_credentials};
 use crate::{
-    Error, Mount, Result,
+    Error, Result,
+    metadata::{DirEntry, FileType, Metadata},
+    mount::Mount,
     path::{GuestPath, below, from_host, to_host},
 };
 
@@ -34,18 +33,18 @@ pub(crate) struct Mounted {
     pub(crate) mount: Mount,
     /// The directory's host paths, which guests may use in place of `/workspace`.
     pub(super) aliases: Vec<String>,
-    pub(super) guard: Arc<Guard>,
+    pub(super) filter: Arc<PathFilter>,
     /// The device and inode that the path was last found to lead to without symlinks.
     checked: AtomicU64,
 }
 
 impl Mounted {
-    pub(crate) fn new(mount: Mount, guard: Guard) -> Self {
+    pub(crate) fn new(mount: Mount, filter: PathFilter) -> Self {
         let mut aliases =
             [&mount.dir, &mount.alias].map(|path| from_host(path.as_os_str())).to_vec();
         aliases.dedup();
         aliases.retain(|alias| alias != "/");
-        Self { mount, aliases, guard: guard.into(), checked: AtomicU64::new(0) }
+        Self { mount, aliases, filter: filter.into(), checked: AtomicU64::new(0) }
     }
 
     pub(super) fn open(&self) -> Result<HostDir> {
@@ -61,7 +60,7 @@ impl Mounted {
                 }
                 self.checked.store(identity, Ordering::Relaxed);
             }
-            Ok(HostDir { root, last: None, guard: Some(Arc::clone(&self.guard)) })
+            Ok(HostDir { root, last: None, filter: Some(Arc::clone(&self.filter)) })
         };
         open()
             .map_err(Error::io(format_args!("can't open the mounted directory {}", dir.display())))
@@ -75,7 +74,7 @@ impl Mounted {
         let host_path = self.mount.dir.join(to_host(path));
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let file = openat2(CWD, host_path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
-        as_shown(Some(&*self.guard), path, regular(file.into())?)
+        as_shown(Some(&*self.filter), path, regular(file.into())?)
     }
 
     /// The permission bits that this process's umask leaves to a new file.
@@ -97,14 +96,14 @@ pub(crate) struct HostDir {
     /// The directory used last, since the next path is usually in or beneath it.
     last: Option<(String, Dir)>,
     /// Decides which files are shown without their credentials.
-    guard: Option<Arc<Guard>>,
+    filter: Option<Arc<PathFilter>>,
 }
 
 impl HostDir {
-    /// Opens the regular file at `path` as it really is, for the guard to look into.
-    pub(super) fn open_unguarded(dir: &Path, path: &str) -> io::Result<Option<File>> {
+    /// Opens the regular file at `path` as it really is, for the filter to look into.
+    pub(super) fn open_unfiltered(dir: &Path, path: &str) -> io::Result<Option<File>> {
         let root = Dir::open_ambient_dir(dir, cap_std::ambient_authority())?;
-        let mut host = Self { root, last: None, guard: None };
+        let mut host = Self { root, last: None, filter: None };
         if host.stat(path)?.is_none_or(|meta| meta.file_type != FileType::File) {
             return Ok(None);
         }
@@ -112,7 +111,7 @@ impl HostDir {
     }
 
     pub(crate) fn try_clone(&self) -> io::Result<Self> {
-        Ok(Self { root: self.root.try_clone()?, last: None, guard: self.guard.clone() })
+        Ok(Self { root: self.root.try_clone()?, last: None, filter: self.filter.clone() })
     }
 
     pub(crate) fn dir(&mut self, path: &str) -> io::Result<&Dir> {
@@ -142,7 +141,7 @@ impl HostDir {
         };
         let meta = unless_absent(found)?.as_ref().map(metadata);
         if meta.is_some_and(|meta| meta.file_type == FileType::File)
-            && self.guard.as_ref().is_some_and(|guard| guard.strips_credentials(path))
+            && self.filter.as_ref().is_some_and(|filter| filter.strips_credentials(path))
             && let Ok((_, shown)) = self.open(path)
         {
             return Ok(Some(shown));
@@ -157,7 +156,7 @@ impl HostDir {
             name,
             OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true),
         )?;
-        as_shown(self.guard.as_deref(), path, regular(file)?)
+        as_shown(self.filter.as_deref(), path, regular(file)?)
     }
 
     pub(crate) fn read_link(&mut self, path: &str) -> io::Result<String> {
@@ -210,11 +209,11 @@ fn regular(file: cap_std::fs::File) -> io::Result<(File, Metadata)> {
 
 /// Every read of the host passes here. A git config with credentials becomes a copy without them.
 fn as_shown(
-    guard: Option<&Guard>,
+    filter: Option<&PathFilter>,
     path: &str,
     (mut file, meta): (File, Metadata),
 ) -> io::Result<(File, Metadata)> {
-    if !guard.is_some_and(|guard| guard.strips_credentials(path)) {
+    if !filter.is_some_and(|filter| filter.strips_credentials(path)) {
         return Ok((file, meta));
     }
     let mut size = meta.size;

@@ -3,80 +3,46 @@
 //! Every operation first turns the guest's text into a [`GuestPath`] without symlinks
 //! (`resolve`), then asks the `guard` about that path, and only then reads or writes.
 
+pub(crate) mod checks;
 mod confine;
-mod guard;
+mod filter;
 mod handle;
 mod host_dir;
-mod read;
-mod records;
-mod reference;
-mod resolve;
-mod shelves;
+pub(crate) mod notes;
+pub(crate) mod read;
+mod readonly_mounts;
+pub(crate) mod records;
+pub(crate) mod reference;
+pub(crate) mod resolve;
 mod subtree;
-mod walk;
+pub(crate) mod walk;
 mod write;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-pub use confine::PathRules;
-pub(crate) use guard::{Guard, NameRules};
-pub use handle::Opening;
-pub(crate) use host_dir::{HostDir, Mounted, host_error};
-pub(crate) use read::{BLOCK, Source};
-pub(crate) use reference::DIRECTORY_BITS;
-pub use shelves::Shelves;
-pub use walk::Walker;
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
 
-use crate::{
-    Error, Limits, MountMode, Result,
-    path::GuestPath,
-    revision::Head,
-    seen::Accesses,
-    spill::Spills,
-    tree::{Entry, Objects},
+pub use self::{
+    confine::PathRules, filter::MountRules, handle::OpenFileId, readonly_mounts::ReadOnlyMounts,
+    walk::Walker,
 };
-
-/// What a path is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the names say it all")]
-pub enum FileType {
-    File,
-    Directory,
-    Symlink,
-    /// A FIFO, socket or device of the host.
-    Other,
-}
-
-/// What `stat` tells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Metadata {
-    /// What the path is.
-    pub file_type: FileType,
-    /// Bytes of a file or of a symlink's target; 0 for a directory.
-    pub size: u64,
-    /// Permission bits.
-    pub mode: u32,
-    /// Nanoseconds since 1970.
-    pub mtime: i64,
-}
-
-/// One line of a listing.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DirEntry {
-    /// Relative to the directory that was listed or walked.
-    pub name: String,
-    /// A symlink is not followed.
-    pub file_type: FileType,
-}
-
-/// Part of a file.
-#[derive(Debug)]
-pub struct Range {
-    /// What was asked for, as far as the file goes.
-    pub bytes: Vec<u8>,
-    /// The size of the whole file.
-    pub size: u64,
-}
+pub(crate) use self::{
+    filter::PathFilter,
+    host_dir::{HostDir, Mounted, host_error},
+    read::{BLOCK, Source},
+    reference::DIRECTORY_BITS,
+};
+use crate::{
+    Error, Result,
+    metadata::{DirEntry, FileType, Metadata, Range},
+    mount::MountMode,
+    path::GuestPath,
+    seen::Accesses,
+    settings::Limits,
+    spill::Spills,
+    tree::{Entry, Head, Objects},
+};
 
 /// Something that exists at a path.
 #[derive(Clone)]
@@ -106,10 +72,10 @@ pub struct Fs {
     pub(crate) mounted: Option<Arc<Mounted>>,
     /// Opened on first use and closed with the transaction, so an idle sandbox holds no handle.
     host: Option<HostDir>,
-    shelves: Arc<Shelves>,
-    /// The shelf that was used last.
-    open_shelf: Option<(Arc<Mounted>, HostDir)>,
-    pub(crate) open_file: Option<(Opening, Option<GuestPath>, Source)>,
+    readonly: Arc<ReadOnlyMounts>,
+    /// The mount that was used last.
+    open_readonly: Option<(Arc<Mounted>, HostDir)>,
+    pub(crate) open_file: Option<(OpenFileId, Option<GuestPath>, Source)>,
     openings: u64,
     spills: Spills,
     writable: bool,
@@ -132,14 +98,14 @@ impl Fs {
         head: Head,
         writable: bool,
     ) -> Self {
-        let objects = Objects::new(Arc::clone(&spills.storage));
+        let objects = Objects::new(Arc::clone(spills.storage.objects()));
         Self {
             objects,
             head,
             mounted,
             host: None,
-            shelves: Arc::default(),
-            open_shelf: None,
+            readonly: Arc::default(),
+            open_readonly: None,
             open_file: None,
             openings: 0,
             spills,
@@ -153,9 +119,191 @@ impl Fs {
         }
     }
 
+    /// Reads `len` bytes from `offset`. If there are more than `most` of them, it reads none.
+    pub fn read<'a>(
+        &'a mut self,
+        path: &'a str,
+        offset: u64,
+        len: u64,
+        most: u64,
+    ) -> BoxFuture<'a, Result<Option<Range>>> {
+        Box::pin(read::read(self, path, offset, len, most))
+    }
+
+    /// Describes what `path` leads to.
+    pub fn stat<'a>(&'a mut self, path: &'a str) -> BoxFuture<'a, Result<Metadata>> {
+        Box::pin(read::stat(self, path))
+    }
+
+    /// Describes `path` itself.
+    pub fn lstat<'a>(&'a mut self, path: &'a str) -> BoxFuture<'a, Result<Metadata>> {
+        Box::pin(read::lstat(self, path))
+    }
+
+    /// Whether `path` leads to something in sight.
+    pub fn exists<'a>(&'a mut self, path: &'a str) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(read::exists(self, path))
+    }
+
+    /// A symlink's target.
+    pub fn readlink<'a>(&'a mut self, path: &'a str) -> BoxFuture<'a, Result<String>> {
+        Box::pin(read::readlink(self, path))
+    }
+
+    /// Names the held files that this transaction has read and the user has changed on the host.
+    pub fn stale_reads(&self) -> Option<String> {
+        read::stale_reads(self)
+    }
+
+    /// Finds a file or directory. Returns its path without symlinks too.
+    pub fn open_path<'a>(
+        &'a mut self,
+        text: &'a str,
+    ) -> BoxFuture<'a, Result<(OpenFileId, String, Metadata)>> {
+        Box::pin(handle::open_path(self, text))
+    }
+
+    /// Describes what was opened, and is now at `path`.
+    pub fn stat_opened<'a>(
+        &'a mut self,
+        opening: OpenFileId,
+        path: &'a str,
+    ) -> BoxFuture<'a, Result<Metadata>> {
+        Box::pin(handle::stat_opened(self, opening, path))
+    }
+
+    /// Reads up to `len` bytes of what was opened, and is now at `path`.
+    pub fn read_opened<'a>(
+        &'a mut self,
+        opening: OpenFileId,
+        path: &'a str,
+        offset: u64,
+        len: u64,
+    ) -> BoxFuture<'a, Result<Vec<u8>>> {
+        Box::pin(handle::read_opened(self, opening, path, offset, len))
+    }
+
+    /// Lists a directory.
+    pub fn readdir<'a>(&'a mut self, path: &'a str) -> BoxFuture<'a, Result<Vec<DirEntry>>> {
+        Box::pin(walk::readdir(self, path))
+    }
+
+    /// Starts a walk of at most `depth` levels.
+    pub fn walk<'a>(&'a mut self, path: &'a str, depth: usize) -> BoxFuture<'a, Result<Walker>> {
+        Box::pin(walk::walk(self, path, depth))
+    }
+
+    /// Up to `limit` further entries of a walk.
+    pub fn walk_on<'a>(
+        &'a mut self,
+        walker: &'a mut Walker,
+        limit: usize,
+    ) -> BoxFuture<'a, Result<Vec<DirEntry>>> {
+        Box::pin(walk::walk_on(self, walker, limit))
+    }
+
+    /// Creates a file, or replaces its content.
+    pub fn write<'a>(&'a mut self, path: &'a str, bytes: Bytes) -> BoxFuture<'a, Result<()>> {
+        Box::pin(write::write(self, path, bytes))
+    }
+
+    /// As [`Self::write`], making the directories above the file first.
+    pub fn write_with_parents<'a>(
+        &'a mut self,
+        path: &'a str,
+        bytes: Bytes,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(write::write_with_parents(self, path, bytes))
+    }
+
+    /// Overwrites a file from `offset`, or from its end.
+    pub fn write_at<'a>(
+        &'a mut self,
+        path: &'a str,
+        offset: Option<u64>,
+        bytes: Bytes,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(write::write_at(self, path, offset, bytes))
+    }
+
+    /// Cuts a file to `size`, or extends it with zeros.
+    pub fn truncate<'a>(&'a mut self, path: &'a str, size: u64) -> BoxFuture<'a, Result<()>> {
+        Box::pin(write::truncate(self, path, size))
+    }
+
+    /// Makes a directory.
+    pub fn mkdir<'a>(&'a mut self, path: &'a str, recursive: bool) -> BoxFuture<'a, Result<()>> {
+        Box::pin(write::mkdir(self, path, recursive))
+    }
+
+    /// Makes `path` a symlink to `target`.
+    pub fn symlink<'a>(&'a mut self, target: &'a str, path: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(write::symlink(self, target, path))
+    }
+
+    /// Sets the permission bits.
+    pub fn chmod<'a>(&'a mut self, path: &'a str, mode: u32) -> BoxFuture<'a, Result<()>> {
+        Box::pin(write::chmod(self, path, mode))
+    }
+
+    /// Sets the modification time.
+    pub fn set_mtime<'a>(&'a mut self, path: &'a str, mtime: i64) -> BoxFuture<'a, Result<()>> {
+        Box::pin(write::set_mtime(self, path, mtime))
+    }
+
+    /// Fails if a write to the file would.
+    pub fn check_file_writable<'a>(&'a mut self, path: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(write::check_file_writable(self, path))
+    }
+
+    /// Removes a path.
+    pub fn rm<'a>(
+        &'a mut self,
+        path: &'a str,
+        recursive: bool,
+        force: bool,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(subtree::rm(self, path, recursive, force))
+    }
+
+    /// Renames a path.
+    pub fn mv<'a>(&'a mut self, from: &'a str, to: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(subtree::mv(self, from, to))
+    }
+
+    /// Copies a file or a tree.
+    pub fn cp<'a>(
+        &'a mut self,
+        from: &'a str,
+        to: &'a str,
+        recursive: bool,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(subtree::cp(self, from, to, recursive))
+    }
+
+    /// The absolute path that `path` leads to.
+    pub fn resolve<'a>(&'a mut self, path: &'a str) -> BoxFuture<'a, Result<String>> {
+        Box::pin(resolve::resolve(self, path))
+    }
+
+    /// What follows the mounted directory's host path in `text`.
+    pub fn dealias<'a>(&self, text: &'a str) -> Option<&'a str> {
+        resolve::dealias(self, text)
+    }
+
+    /// Puts these rules, or none, in force until the next time.
+    pub fn confine(&mut self, rules: Option<&Arc<PathRules>>) {
+        confine::confine(self, rules)
+    }
+
+    /// Puts readonly in sight.
+    pub fn show(&mut self, readonly: Arc<ReadOnlyMounts>) {
+        readonly_mounts::show(self, readonly)
+    }
+
     /// Fails if the bucket has, for code that passes over the files that it can't read.
     pub fn check_reached(&self) -> Result<()> {
-        self.objects.outage.clone().map_or(Ok(()), |why| Err(crate::Error::Unavailable(why)))
+        self.objects.outage.clone().map_or(Ok(()), |why| Err(Error::Unavailable(why)))
     }
 
     /// The tenant's spills, which are outside the transaction.
@@ -169,6 +317,11 @@ impl Fs {
 
     pub(crate) fn mount_mode(&self) -> Option<MountMode> {
         self.mounted.as_ref().map(|mounted| mounted.mount.mode)
+    }
+
+    /// Whether changes are held that must be written to a `:rw` directory.
+    pub(crate) fn has_unapplied(&self) -> bool {
+        self.mount_mode() == Some(MountMode::ReadWrite) && self.head.usage.held > 0
     }
 
     /// Where `path` lies in the host's directory, if it does.

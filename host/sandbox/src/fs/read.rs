@@ -2,12 +2,19 @@
 
 use std::{fs::File, io};
 
-use super::{FileType, Fs, Metadata, Range, host_error, resolve::Follow};
+use super::{
+    Fs,
+    host_dir::host_error,
+    notes, readonly_mounts, records, reference,
+    resolve::{self, Follow},
+};
 use crate::{
     Error, Result,
     error::name_some,
+    metadata::{FileType, Metadata, Range},
     path::GuestPath,
-    spill::{OpenSpill, SpillRef},
+    spill::{SpillRef, read_within},
+    storage::SpillSource,
     tree::{CHUNK, Content, Entry, Record},
 };
 
@@ -18,7 +25,7 @@ pub(crate) const BLOCK: u64 = 8 * CHUNK as u64;
 pub(crate) enum Source {
     Own(Content),
     Host(GuestPath, File, Metadata),
-    Spill(OpenSpill),
+    Spill(Box<dyn SpillSource>),
 }
 
 impl Source {
@@ -26,203 +33,193 @@ impl Source {
         match self {
             Self::Own(content) => content.size(),
             Self::Host(_, _, meta) => meta.size,
-            Self::Spill(spill) => spill.size,
+            Self::Spill(spill) => spill.size(),
         }
     }
 }
 
-impl Fs {
-    /// Reads `len` bytes from `offset`. If there are more than `most` of them, it reads none.
-    pub async fn read(
-        &mut self,
-        path: &str,
-        offset: u64,
-        len: u64,
-        most: u64,
-    ) -> Result<Option<Range>> {
-        let (found, source) = self.open_to_read(path).await?;
-        let size = source.size();
-        let len = len.min(size.saturating_sub(offset));
-        if len > most {
-            return Ok(None);
-        }
-        let bytes = self.read_from(&source, offset, len).await.map_err(Error::in_file(path))?;
-        if let Some(found) = &found {
-            self.note_read(found, &source, offset, &bytes);
-        }
-        Ok(Some(Range { bytes, size }))
+pub(crate) async fn read(
+    fs: &mut Fs,
+    path: &str,
+    offset: u64,
+    len: u64,
+    most: u64,
+) -> Result<Option<Range>> {
+    let (found, source) = open_to_read(fs, path).await?;
+    let size = source.size();
+    let len = len.min(size.saturating_sub(offset));
+    if len > most {
+        return Ok(None);
     }
-
-    /// Describes what `path` leads to.
-    pub async fn stat(&mut self, path: &str) -> Result<Metadata> {
-        self.metadata(path, Follow::Yes).await
+    let bytes = read_from(fs, &source, offset, len).await.map_err(Error::in_file(path))?;
+    if let Some(found) = &found {
+        notes::note_read(fs, found, &source, offset, &bytes);
     }
+    Ok(Some(Range { bytes, size }))
+}
 
-    /// Describes `path` itself.
-    pub async fn lstat(&mut self, path: &str) -> Result<Metadata> {
-        self.metadata(path, if path.ends_with('/') { Follow::Yes } else { Follow::No }).await
+pub(crate) async fn stat(fs: &mut Fs, path: &str) -> Result<Metadata> {
+    metadata(fs, path, Follow::Yes).await
+}
+
+pub(crate) async fn lstat(fs: &mut Fs, path: &str) -> Result<Metadata> {
+    metadata(fs, path, if path.ends_with('/') { Follow::Yes } else { Follow::No }).await
+}
+
+pub(crate) async fn exists(fs: &mut Fs, path: &str) -> Result<bool> {
+    match stat(fs, path).await {
+        Ok(_) => Ok(true),
+        Err(Error::Denied { .. } | Error::SymlinkLoop(_) | Error::ExpiredRef(_)) => Ok(false),
+        Err(error) if error.is_absent() => Ok(false),
+        Err(error) => Err(error),
     }
+}
 
-    /// Whether `path` leads to something in sight.
-    pub async fn exists(&mut self, path: &str) -> Result<bool> {
-        match self.stat(path).await {
-            Ok(_) => Ok(true),
-            Err(Error::Denied { .. } | Error::SymlinkLoop(_) | Error::ExpiredRef(_)) => Ok(false),
-            Err(error) if error.is_absent() => Ok(false),
-            Err(error) => Err(error),
-        }
+pub(crate) async fn readlink(fs: &mut Fs, path: &str) -> Result<String> {
+    let place = resolve::locate(fs, path, Follow::No).await?;
+    resolve::link_target(fs, &place.path, place.existing()?)
+}
+
+async fn metadata(fs: &mut Fs, text: &str, follow: Follow) -> Result<Metadata> {
+    if let Some(spill) = SpillRef::in_path(text) {
+        let size = fs.spills.open(&spill?).await?.size();
+        return Ok(Metadata { file_type: FileType::File, size, mode: 0o444, mtime: 0 });
     }
-
-    /// A symlink's target.
-    pub async fn readlink(&mut self, path: &str) -> Result<String> {
-        let place = self.locate(path, Follow::No).await?;
-        self.target(&place.path, place.existing()?)
+    if let Some(path) = resolve::plain_path(fs, text).await?
+        && let Ok(Some(meta)) = fs.host()?.stat(path.in_workspace().unwrap_or_default())
+        && (meta.file_type != FileType::Symlink || follow == Follow::No)
+    {
+        return Ok(meta);
     }
+    let place = resolve::locate(fs, text, follow).await?;
+    if place.node.is_none() {
+        notes::note_absent(fs, &place.path, false);
+    }
+    let node = place.existing()?;
+    // The user may have edited a moved file where it still lies.
+    if let Some(file) = node.own.as_ref().and_then(Entry::host_file)
+        && let Some(live) = reference::follow_reference(fs, &place.path, file)?
+    {
+        return Ok(live.metadata());
+    }
+    Ok(node.meta)
+}
 
-    async fn metadata(&mut self, text: &str, follow: Follow) -> Result<Metadata> {
-        if let Some(spill) = SpillRef::in_path(text) {
-            let size = self.spills.open(&spill?).await?.size;
-            return Ok(Metadata { file_type: FileType::File, size, mode: 0o444, mtime: 0 });
-        }
-        if let Some(path) = self.shortcut(text).await?
-            && let Ok(Some(meta)) = self.host()?.stat(path.in_workspace().unwrap_or_default())
-            && (meta.file_type != FileType::Symlink || follow == Follow::No)
+/// Returns the file's path too, which a spill has not.
+pub(super) async fn open_to_read(fs: &mut Fs, text: &str) -> Result<(Option<GuestPath>, Source)> {
+    if let Some(spill) = SpillRef::in_path(text) {
+        return Ok((None, Source::Spill(fs.spills.open(&spill?).await?)));
+    }
+    if let Some(path) = resolve::plain_path(fs, text).await? {
+        #[cfg(target_os = "linux")]
+        if let (None, Some(mounted)) = (&fs.host, &fs.mounted)
+            && let Some(Ok((file, meta))) =
+                path.in_workspace().map(|path| mounted.open_directly(path))
         {
-            return Ok(meta);
+            return Ok((Some(path.clone()), Source::Host(path, file, meta)));
         }
-        let place = self.locate(text, follow).await?;
-        if place.node.is_none() {
-            self.note_absent(&place.path, false);
+        if let Ok(source) = open_on_host(fs, path.clone()) {
+            return Ok((Some(path), source));
         }
-        let node = place.existing()?;
-        // The user may have edited a moved file where it still lies.
-        if let Some(file) = node.own.as_ref().and_then(Entry::host_file)
-            && let Some(live) = self.follow_reference(&place.path, file)?
-        {
-            return Ok(live.metadata());
-        }
-        Ok(node.meta)
     }
+    let (path, source) = Box::pin(locate_and_open(fs, text)).await?;
+    Ok((Some(path), source))
+}
 
-    /// Returns the file's path too, which a spill has not.
-    pub(super) async fn open_to_read(&mut self, text: &str) -> Result<(Option<GuestPath>, Source)> {
-        if let Some(spill) = SpillRef::in_path(text) {
-            return Ok((None, Source::Spill(self.spills.open(&spill?).await?)));
-        }
-        if let Some(path) = self.shortcut(text).await? {
-            #[cfg(target_os = "linux")]
-            if let (None, Some(mounted)) = (&self.host, &self.mounted)
-                && let Some(Ok((file, meta))) =
-                    path.in_workspace().map(|path| mounted.open_directly(path))
-            {
-                return Ok((Some(path.clone()), Source::Host(path, file, meta)));
-            }
-            if let Ok(source) = self.open_on_host(path.clone()) {
-                return Ok((Some(path), source));
-            }
-        }
-        let (path, source) = Box::pin(self.locate_and_open(text)).await?;
-        Ok((Some(path), source))
+async fn locate_and_open(fs: &mut Fs, text: &str) -> Result<(GuestPath, Source)> {
+    let place = resolve::locate(fs, text, Follow::Yes).await?;
+    if place.node.is_none() {
+        notes::note_absent(fs, &place.path, true);
     }
+    let node = place.existing()?;
+    match node.meta.file_type {
+        FileType::File => {}
+        FileType::Directory => return Err(Error::IsADirectory(place.path.to_string())),
+        _ => return Err(special(&place.path)),
+    }
+    if node.own.is_some() {
+        check_host_copy(fs, &place.path).await?;
+    }
+    let source = reference::open_node(fs, &place.path, node)?;
+    Ok((place.path, source))
+}
 
-    async fn locate_and_open(&mut self, text: &str) -> Result<(GuestPath, Source)> {
-        let place = self.locate(text, Follow::Yes).await?;
-        if place.node.is_none() {
-            self.note_absent(&place.path, true);
+pub(crate) fn stale_reads(fs: &Fs) -> Option<String> {
+    let stale = fs.held_reads.iter().filter_map(|(path, stale)| stale.then_some(path));
+    Some(name_some(&Vec::from_iter(stale))).filter(|names| !names.is_empty())
+}
+
+async fn check_host_copy(fs: &mut Fs, path: &GuestPath) -> Result<()> {
+    if fs.on_host(path).is_none() || fs.held_reads.contains_key(path) {
+        return Ok(());
+    }
+    let Record { base, now } = records::get(fs, path).await?.unwrap_or_default();
+    let unchanged = async {
+        Ok::<_, Error>(
+            records::host_stat(fs, path)? == base.as_ref().map(Entry::metadata)
+                || records::host_has(fs, path, base.as_ref()).await?
+                || records::host_has(fs, path, now.as_ref()).await?,
+        )
+    };
+    // The sandbox's own copy can be read even if the host's can't.
+    let stale = !unchanged.await.unwrap_or(false);
+    fs.held_reads.insert(path.clone(), stale);
+    Ok(())
+}
+
+pub(crate) fn open_on_host(fs: &mut Fs, path: GuestPath) -> Result<Source> {
+    let (host, relative) =
+        readonly_mounts::host_at(fs, &path)?.ok_or_else(|| Error::NotFound(path.to_string()))?;
+    let (file, meta) = host.open(relative).map_err(host_error(&path))?;
+    Ok(Source::Host(path, file, meta))
+}
+
+pub(crate) async fn read_from(
+    fs: &mut Fs,
+    source: &Source,
+    offset: u64,
+    len: u64,
+) -> Result<Vec<u8>> {
+    let len = len.min(source.size().saturating_sub(offset));
+    let bytes = match source {
+        Source::Own(content) => content.read(&mut fs.objects, offset, len).await?,
+        Source::Host(path, file, _) => {
+            read_at(file, offset, len as usize).map_err(host_error(path))?
         }
-        let node = place.existing()?;
-        match node.meta.file_type {
-            FileType::File => {}
-            FileType::Directory => return Err(Error::IsADirectory(place.path.to_string())),
-            _ => return Err(special(&place.path)),
-        }
-        if node.own.is_some() {
-            self.check_host_copy(&place.path).await?;
-        }
-        let source = self.open_node(&place.path, node)?;
-        Ok((place.path, source))
-    }
+        Source::Spill(spill) => read_within(&**spill, offset, len).await?,
+    };
+    fs.objects.budget.step(bytes.len()).await;
+    Ok(bytes)
+}
 
-    /// Names the held files that this transaction has read and the user has changed on the host.
-    pub fn stale_reads(&self) -> Option<String> {
-        let stale = self.held_reads.iter().filter_map(|(path, stale)| stale.then_some(path));
-        Some(name_some(&Vec::from_iter(stale))).filter(|names| !names.is_empty())
+/// Copies a file into the sandbox's objects, unless it is there already.
+pub(crate) async fn import(fs: &mut Fs, source: Source) -> Result<Content> {
+    if let Source::Own(content) = source {
+        return Ok(content);
     }
-
-    async fn check_host_copy(&mut self, path: &GuestPath) -> Result<()> {
-        if self.on_host(path).is_none() || self.held_reads.contains_key(path) {
-            return Ok(());
-        }
-        let Record { base, now } = self.record(path).await?.unwrap_or_default();
-        let unchanged = async {
-            Ok::<_, Error>(
-                self.host_stat(path)? == base.as_ref().map(Entry::metadata)
-                    || self.host_has(path, base.as_ref()).await?
-                    || self.host_has(path, now.as_ref()).await?,
-            )
-        };
-        // The sandbox's own copy can be read even if the host's can't.
-        let stale = !unchanged.await.unwrap_or(false);
-        self.held_reads.insert(path.clone(), stale);
-        Ok(())
-    }
-
-    pub(crate) fn open_on_host(&mut self, path: GuestPath) -> Result<Source> {
-        let (host, relative) =
-            self.host_at(&path)?.ok_or_else(|| Error::NotFound(path.to_string()))?;
-        let (file, meta) = host.open(relative).map_err(host_error(&path))?;
-        Ok(Source::Host(path, file, meta))
-    }
-
-    pub(crate) async fn read_from(
-        &mut self,
-        source: &Source,
-        offset: u64,
-        len: u64,
-    ) -> Result<Vec<u8>> {
-        let len = len.min(source.size().saturating_sub(offset));
-        let bytes = match source {
-            Source::Own(content) => content.read(&mut self.objects, offset, len).await?,
-            Source::Host(path, file, _) => {
-                read_at(file, offset, len as usize).map_err(host_error(path))?
-            }
-            Source::Spill(spill) => spill.read(offset, len).await?,
-        };
-        self.objects.pace.step(bytes.len()).await;
-        Ok(bytes)
-    }
-
-    /// Copies a file into the sandbox's objects, unless it is there already.
-    pub(crate) async fn import(&mut self, source: Source) -> Result<Content> {
-        if let Source::Own(content) = source {
+    records::check_room(fs, source.size(), 0)?;
+    let mut content = Content::default();
+    loop {
+        let offset = content.size();
+        let block = read_from(fs, &source, offset, BLOCK).await?;
+        if block.is_empty() {
             return Ok(content);
         }
-        self.check_room(source.size(), 0)?;
-        let mut content = Content::default();
-        loop {
-            let offset = content.size();
-            let block = self.read_from(&source, offset, BLOCK).await?;
-            if block.is_empty() {
-                return Ok(content);
-            }
-            content.write(&mut self.objects, offset, block.into()).await?;
-        }
+        content.write(&mut fs.objects, offset, block.into()).await?;
     }
+}
 
-    pub(crate) async fn starts_with(&mut self, whole: &Source, start: &Source) -> Result<bool> {
-        if whole.size() < start.size() {
+pub(crate) async fn starts_with(fs: &mut Fs, whole: &Source, start: &Source) -> Result<bool> {
+    if whole.size() < start.size() {
+        return Ok(false);
+    }
+    for offset in (0..start.size()).step_by(BLOCK as usize) {
+        let len = BLOCK.min(start.size() - offset);
+        if read_from(fs, whole, offset, len).await? != read_from(fs, start, offset, len).await? {
             return Ok(false);
         }
-        for offset in (0..start.size()).step_by(BLOCK as usize) {
-            let len = BLOCK.min(start.size() - offset);
-            if self.read_from(whole, offset, len).await?
-                != self.read_from(start, offset, len).await?
-            {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
+    Ok(true)
 }
 
 /// Reads `len` bytes, or fewer if the file has shrunk.

@@ -1,220 +1,209 @@
 //! Keeping the records: what the host had, the directories above, and the quota.
 
-use super::{FileType, Fs, Metadata, Source, host_error, read::special};
+use super::{
+    Fs,
+    host_dir::host_error,
+    notes,
+    read::{self, Source, special},
+    readonly_mounts, reference,
+};
 use crate::{
-    Error, Exceeded, Result,
-    diff::MAX_TEXT,
+    Error, Result,
+    error::Exceeded,
+    metadata::{FileType, Metadata},
     path::GuestPath,
-    tree::{Body, Entry, Record},
+    tree::{Body, Entry, MAX_TEXT, Record},
 };
 
-impl Fs {
-    pub(crate) async fn record(&mut self, path: &GuestPath) -> Result<Option<Record>> {
-        self.head.table.get(&mut self.objects, path).await
-    }
+pub(crate) async fn get(fs: &mut Fs, path: &GuestPath) -> Result<Option<Record>> {
+    fs.head.table.get(&mut fs.objects, path).await
+}
 
-    /// The record to change at `path`: the one there is, or a new one of what the host has.
-    pub(crate) async fn draft(&mut self, path: &GuestPath) -> Result<Record> {
-        let Some(mut record) = self.record(path).await? else {
-            let base = self.host_entry(path).await?;
-            return Ok(Record { now: base.clone(), base });
-        };
-        if let Some(now) = record.now.take() {
-            record.now = Some(self.copy_in(path, now).await?);
+/// The record to change at `path`: the one there is, or a new one of what the host has.
+pub(crate) async fn to_change(fs: &mut Fs, path: &GuestPath) -> Result<Record> {
+    let Some(mut record) = get(fs, path).await? else {
+        let base = host_entry(fs, path).await?;
+        return Ok(Record { now: base.clone(), base });
+    };
+    if let Some(now) = record.now.take() {
+        record.now = Some(reference::copy_in(fs, path, now).await?);
+    }
+    Ok(record)
+}
+
+/// As [`to_change`], for a change that keeps none of the file's bytes. Those are copied only
+/// if they may be needed for a merge.
+pub(crate) async fn to_replace(fs: &mut Fs, path: &GuestPath) -> Result<Record> {
+    let Some(mut record) = get(fs, path).await? else {
+        let base = reference::host_entry_to_merge(fs, path).await?;
+        return Ok(Record { now: base.clone(), base });
+    };
+    if let Some(base) = record.base.take() {
+        record.base = Some(reference::copy_in_if_unchanged(fs, path, base, MAX_TEXT).await?);
+    }
+    Ok(record)
+}
+
+pub(crate) fn host_stat(fs: &mut Fs, path: &GuestPath) -> Result<Option<Metadata>> {
+    let Some((host, relative)) = readonly_mounts::host_at(fs, path)? else { return Ok(None) };
+    host.stat(relative).map_err(host_error(path))
+}
+
+/// A copy of what the host has at `path`.
+pub(crate) async fn host_entry(fs: &mut Fs, path: &GuestPath) -> Result<Option<Entry>> {
+    fs.objects.budget.step(0).await;
+    let Some(meta) = host_stat(fs, path)? else { return Ok(None) };
+    let body = match meta.file_type {
+        FileType::Directory => Body::Dir,
+        FileType::Symlink => Body::Symlink(host_target(fs, path)?.into()),
+        FileType::File => {
+            let source = read::open_on_host(fs, path.clone())?;
+            Body::File(read::import(fs, source).await?)
         }
-        Ok(record)
-    }
+        FileType::Other => return Err(special(path)),
+    };
+    Ok(Some(Entry { mode: meta.mode, mtime: meta.mtime, body }))
+}
 
-    /// As [`Self::draft`], for a change that keeps none of the file's bytes. Those are copied only
-    /// if they may be needed for a merge.
-    pub(crate) async fn draft_to_replace(&mut self, path: &GuestPath) -> Result<Record> {
-        let Some(mut record) = self.record(path).await? else {
-            let base = self.host_entry_to_merge(path).await?;
-            return Ok(Record { now: base.clone(), base });
-        };
-        if let Some(base) = record.base.take() {
-            record.base = Some(self.copy_in_if_unchanged(path, base, MAX_TEXT).await?);
+pub(super) fn host_target(fs: &mut Fs, path: &GuestPath) -> Result<String> {
+    let (host, relative) =
+        readonly_mounts::host_at(fs, path)?.ok_or_else(|| Error::NotFound(path.to_string()))?;
+    host.read_link(relative).map_err(host_error(path))
+}
+
+/// Whether the host has `entry` at `path`. Times don't count, nor does a directory's mode.
+pub(crate) async fn host_has(fs: &mut Fs, path: &GuestPath, entry: Option<&Entry>) -> Result<bool> {
+    fs.objects.budget.step(0).await;
+    let (meta, entry) = match (host_stat(fs, path)?, entry) {
+        (Some(meta), Some(entry)) => (meta, entry),
+        (meta, entry) => return Ok(meta.is_none() && entry.is_none()),
+    };
+    Ok(match (&entry.body, meta.file_type) {
+        (Body::Dir, FileType::Directory) => true,
+        (Body::Symlink(target), FileType::Symlink) => host_target(fs, path)? == **target,
+        (Body::OnHost(file), FileType::File) => {
+            reference::host_reference(fs, path)?.is_some_and(|found| {
+                found.mode == entry.mode && found.host_file().is_some_and(|found| found.is(file))
+            })
         }
-        Ok(record)
-    }
-
-    pub(crate) fn host_stat(&mut self, path: &GuestPath) -> Result<Option<Metadata>> {
-        let Some((host, relative)) = self.host_at(path)? else { return Ok(None) };
-        host.stat(relative).map_err(host_error(path))
-    }
-
-    /// A copy of what the host has at `path`.
-    pub(crate) async fn host_entry(&mut self, path: &GuestPath) -> Result<Option<Entry>> {
-        self.objects.pace.step(0).await;
-        let Some(meta) = self.host_stat(path)? else { return Ok(None) };
-        let body = match meta.file_type {
-            FileType::Directory => Body::Dir,
-            FileType::Symlink => Body::Symlink(self.host_target(path)?.into()),
-            FileType::File => {
-                let source = self.open_on_host(path.clone())?;
-                Body::File(self.import(source).await?)
-            }
-            FileType::Other => return Err(special(path)),
-        };
-        Ok(Some(Entry { mode: meta.mode, mtime: meta.mtime, body }))
-    }
-
-    pub(super) fn host_target(&mut self, path: &GuestPath) -> Result<String> {
-        let (host, relative) =
-            self.host_at(path)?.ok_or_else(|| Error::NotFound(path.to_string()))?;
-        host.read_link(relative).map_err(host_error(path))
-    }
-
-    /// Whether the host has `entry` at `path`. Times don't count, nor does a directory's mode.
-    pub(crate) async fn host_has(
-        &mut self,
-        path: &GuestPath,
-        entry: Option<&Entry>,
-    ) -> Result<bool> {
-        self.objects.pace.step(0).await;
-        let (meta, entry) = match (self.host_stat(path)?, entry) {
-            (Some(meta), Some(entry)) => (meta, entry),
-            (meta, entry) => return Ok(meta.is_none() && entry.is_none()),
-        };
-        Ok(match (&entry.body, meta.file_type) {
-            (Body::Dir, FileType::Directory) => true,
-            (Body::Symlink(target), FileType::Symlink) => self.host_target(path)? == **target,
-            (Body::OnHost(file), FileType::File) => {
-                self.host_reference(path)?.is_some_and(|found| {
-                    found.mode == entry.mode
-                        && found.host_file().is_some_and(|found| found.is(file))
-                })
-            }
-            (Body::File(content), FileType::File)
-                if (meta.size, meta.mode) == (content.size(), entry.mode) =>
-            {
-                let on_host = self.open_on_host(path.clone())?;
-                on_host.size() == content.size()
-                    && self.starts_with(&on_host, &Source::Own(content.clone())).await?
-            }
-            _ => false,
-        })
-    }
-
-    /// Whether the host has come to have what a record holds, by somebody else's doing.
-    pub(crate) async fn host_has_caught_up(
-        &mut self,
-        path: &GuestPath,
-        record: &Record,
-    ) -> Result<bool> {
-        if record.base == record.now {
-            return Ok(false);
-        }
-        let found = self.host_stat(path)?;
-        if let Some(dir) = record.now.as_ref().filter(|now| now.is_dir()) {
-            let is_new =
-                record.base.as_ref().is_none_or(|base| !base.is_dir() || base.mode != dir.mode);
-            return Ok(is_new
-                && found.is_some_and(|found| {
-                    (found.file_type, found.mode) == (FileType::Directory, dir.permissions())
-                }));
-        }
-        Ok(found != record.base.as_ref().map(Entry::metadata)
-            && self.host_has(path, record.now.as_ref()).await?
-            && !self.host_has(path, record.base.as_ref()).await?)
-    }
-
-    /// Stores a changed record.
-    pub(crate) async fn put(&mut self, path: &GuestPath, mut record: Record) -> Result<()> {
-        self.touch(path, true);
-        self.changed_workspace |= path.in_workspace().is_some();
-        let was_dir = self.record(path).await?.and_then(|old| old.now).filter(Entry::is_dir);
-        if record.base.is_none()
-            && was_dir.is_some()
-            && !record.now.as_ref().is_some_and(Entry::is_dir)
+        (Body::File(content), FileType::File)
+            if (meta.size, meta.mode) == (content.size(), entry.mode) =>
         {
-            // The host may have gained the same directory since. Its files are hidden by records
-            // of their own, which need one above them.
-            if self.head.table.has_children(&mut self.objects, path).await? {
-                record.base = was_dir;
-            }
+            let on_host = read::open_on_host(fs, path.clone())?;
+            on_host.size() == content.size()
+                && read::starts_with(fs, &on_host, &Source::Own(content.clone())).await?
         }
-        let idle = match &record.now {
-            _ if record.base != record.now => false,
-            Some(entry) if entry.is_dir() => {
-                !self.head.table.has_children(&mut self.objects, path).await?
-            }
-            Some(entry) => entry.host_file().is_some() || self.host_has(path, Some(entry)).await?,
-            None => true,
-        };
-        if idle {
-            return self.forget(path).await;
-        }
-        let mut above = path.parent();
-        while !above.is_fixed() && self.record(&above).await?.is_none() {
-            let meta = self.host_stat(&above)?.filter(|meta| meta.file_type == FileType::Directory);
-            let dir = meta.map_or(Entry::DIR, |Metadata { mode, mtime, .. }| Entry {
-                mode,
-                mtime,
-                body: Body::Dir,
-            });
-            self.replace(&above, Some(Record::passage(dir))).await?;
-            above = above.parent();
-        }
-        self.replace(path, Some(record)).await
-    }
+        _ => false,
+    })
+}
 
-    /// Drops a record, and those of the directories that were there only for it.
-    pub(crate) async fn forget(&mut self, path: &GuestPath) -> Result<()> {
-        self.replace(path, None).await?;
-        let mut above = path.parent();
-        while self.record(&above).await?.is_some_and(|record| record.is_passage())
-            && !self.head.table.has_children(&mut self.objects, &above).await?
-        {
-            self.replace(&above, None).await?;
-            above = above.parent();
-        }
-        Ok(())
+/// Whether the host has come to have what a record holds, by somebody else's doing.
+pub(crate) async fn host_has_caught_up(
+    fs: &mut Fs,
+    path: &GuestPath,
+    record: &Record,
+) -> Result<bool> {
+    if record.base == record.now {
+        return Ok(false);
     }
+    let found = host_stat(fs, path)?;
+    if let Some(dir) = record.now.as_ref().filter(|now| now.is_dir()) {
+        let is_new =
+            record.base.as_ref().is_none_or(|base| !base.is_dir() || base.mode != dir.mode);
+        return Ok(is_new
+            && found.is_some_and(|found| {
+                (found.file_type, found.mode) == (FileType::Directory, dir.permissions())
+            }));
+    }
+    Ok(found != record.base.as_ref().map(Entry::metadata)
+        && host_has(fs, path, record.now.as_ref()).await?
+        && !host_has(fs, path, record.base.as_ref()).await?)
+}
 
-    /// The one place where the table changes, so that the usage always matches it.
-    pub(crate) async fn replace(&mut self, path: &GuestPath, new: Option<Record>) -> Result<()> {
-        self.objects.pace.step(0).await;
-        self.open_file = None;
-        let on_host = self.on_host(path).is_some();
-        let weigh = |record: &Option<Record>| match record {
-            Some(record) if !record.is_passage() => (record.size(), 1),
-            _ => (0, 0),
-        };
-        let ((old_bytes, old_entries), (bytes, entries)) =
-            (weigh(&self.record(path).await?), weigh(&new));
-        self.check_room(
-            bytes.saturating_sub(old_bytes),
-            u64::saturating_sub(entries, old_entries),
-        )?;
-        let usage = &mut self.head.usage;
-        usage.bytes = usage.bytes.saturating_sub(old_bytes).saturating_add(bytes);
-        usage.entries = usage.entries.saturating_sub(old_entries) + entries;
-        if on_host {
-            usage.held = usage.held.saturating_sub(old_entries) + entries;
+/// Stores a changed record.
+pub(crate) async fn put(fs: &mut Fs, path: &GuestPath, mut record: Record) -> Result<()> {
+    notes::touch(fs, path, true);
+    fs.changed_workspace |= path.in_workspace().is_some();
+    let was_dir = get(fs, path).await?.and_then(|old| old.now).filter(Entry::is_dir);
+    if record.base.is_none() && was_dir.is_some() && !record.now.as_ref().is_some_and(Entry::is_dir)
+    {
+        // The host may have gained the same directory since. Its files are hidden by records
+        // of their own, which need one above them.
+        if fs.head.table.has_children(&mut fs.objects, path).await? {
+            record.base = was_dir;
         }
-        self.head.table.set(&mut self.objects, path, new).await
     }
+    let idle = match &record.now {
+        _ if record.base != record.now => false,
+        Some(entry) if entry.is_dir() => !fs.head.table.has_children(&mut fs.objects, path).await?,
+        Some(entry) => entry.host_file().is_some() || host_has(fs, path, Some(entry)).await?,
+        None => true,
+    };
+    if idle {
+        return forget(fs, path).await;
+    }
+    let mut above = path.parent();
+    while !above.is_fixed() && get(fs, &above).await?.is_none() {
+        let meta = host_stat(fs, &above)?.filter(|meta| meta.file_type == FileType::Directory);
+        let dir = meta.map_or(Entry::DIR, |Metadata { mode, mtime, .. }| Entry {
+            mode,
+            mtime,
+            body: Body::Dir,
+        });
+        replace(fs, &above, Some(Record::parent_only(dir))).await?;
+        above = above.parent();
+    }
+    replace(fs, path, Some(record)).await
+}
 
-    /// Refuses growth past the quota. A sandbox that is over it can still shrink.
-    pub(crate) fn check_room(&self, bytes: u64, entries: u64) -> Result<()> {
-        let (usage, limits) = (&self.head.usage, self.limits());
-        if bytes > limits.sandbox_size.saturating_sub(usage.bytes) {
-            let exceeded = Exceeded::bytes(
-                "the sandbox's content",
-                limits.sandbox_size,
-                "limits.sandbox_size",
-            );
-            return Err(Error::Quota(exceeded));
-        }
-        if entries > limits.sandbox_entries.saturating_sub(usage.entries) {
-            let what = "the number of files in the sandbox";
-            return Err(Error::Quota(Exceeded::count(
-                what,
-                limits.sandbox_entries,
-                "limits.sandbox_entries",
-            )));
-        }
-        Ok(())
+/// Drops a record, and those of the directories that were there only for it.
+pub(crate) async fn forget(fs: &mut Fs, path: &GuestPath) -> Result<()> {
+    replace(fs, path, None).await?;
+    let mut above = path.parent();
+    while get(fs, &above).await?.is_some_and(|record| record.is_parent_only())
+        && !fs.head.table.has_children(&mut fs.objects, &above).await?
+    {
+        replace(fs, &above, None).await?;
+        above = above.parent();
     }
+    Ok(())
+}
+
+/// The one place where the table changes, so that the usage always matches it.
+pub(crate) async fn replace(fs: &mut Fs, path: &GuestPath, new: Option<Record>) -> Result<()> {
+    fs.objects.budget.step(0).await;
+    fs.open_file = None;
+    let on_host = fs.on_host(path).is_some();
+    let weigh = |record: &Option<Record>| match record {
+        Some(record) if !record.is_parent_only() => (record.size(), 1),
+        _ => (0, 0),
+    };
+    let ((old_bytes, old_entries), (bytes, entries)) = (weigh(&get(fs, path).await?), weigh(&new));
+    check_room(fs, bytes.saturating_sub(old_bytes), u64::saturating_sub(entries, old_entries))?;
+    let usage = &mut fs.head.usage;
+    usage.bytes = usage.bytes.saturating_sub(old_bytes).saturating_add(bytes);
+    usage.entries = usage.entries.saturating_sub(old_entries) + entries;
+    if on_host {
+        usage.held = usage.held.saturating_sub(old_entries) + entries;
+    }
+    fs.head.table.set(&mut fs.objects, path, new).await
+}
+
+/// Refuses growth past the quota. A sandbox that is over it can still shrink.
+pub(crate) fn check_room(fs: &Fs, bytes: u64, entries: u64) -> Result<()> {
+    let (usage, limits) = (&fs.head.usage, fs.limits());
+    if bytes > limits.sandbox_size.saturating_sub(usage.bytes) {
+        let exceeded =
+            Exceeded::bytes("the sandbox's content", limits.sandbox_size, "limits.sandbox_size");
+        return Err(Error::Quota(exceeded));
+    }
+    if entries > limits.sandbox_entries.saturating_sub(usage.entries) {
+        let what = "the number of files in the sandbox";
+        return Err(Error::Quota(Exceeded::count(
+            what,
+            limits.sandbox_entries,
+            "limits.sandbox_entries",
+        )));
+    }
+    Ok(())
 }

@@ -2,18 +2,19 @@
 
 use std::collections::HashMap;
 
-use super::Journal;
+use super::journal_of;
 use crate::{
-    Fs, Result,
-    apply::merge,
+    Result,
+    fs::{Fs, records, reference},
+    merge::merge,
     path::GuestPath,
-    revision::{Head, StoredRevision},
-    tree::{Body, Content, Entry, Record, same},
+    storage::{StoredRevision, StoredSandbox},
+    tree::{Body, Content, Entry, Head, Record, same},
 };
 
 /// What becomes of a file where the user's edit overlaps what is taken back.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum OnConflict {
+pub(crate) enum OnConflict {
     /// The old version is set to replace the user's.
     Override,
     /// The old version is held in such a way that applying it conflicts.
@@ -22,15 +23,16 @@ pub(super) enum OnConflict {
 
 /// What stood in the way.
 #[derive(Default)]
-pub(super) struct Reversal {
-    pub(super) conflicts: Vec<GuestPath>,
+pub(crate) struct Reversal {
+    pub(crate) conflicts: Vec<GuestPath>,
     /// Removed files that the history has no copy of. They stay removed.
-    pub(super) not_kept: Vec<GuestPath>,
+    pub(crate) not_kept: Vec<GuestPath>,
 }
 
 /// Gives `fs` the files of `target`: that revision's own, and the reverse of the journals since,
 /// merged with what the user has done meanwhile.
-pub(super) async fn reverse(
+pub(crate) async fn reverse(
+    sandbox: &dyn StoredSandbox,
     fs: &mut Fs,
     target: &StoredRevision,
     latest: u64,
@@ -38,7 +40,7 @@ pub(super) async fn reverse(
 ) -> Result<Reversal> {
     fs.head = Head { unapplied: false, ..target.head.clone() };
     let since = target.number + 1..=latest;
-    let journal = Journal::of_revisions(&mut fs.objects, target.sandbox, since).await?;
+    let journal = journal_of(sandbox, &mut fs.objects, since).await?;
     let mut reversal = Reversal::default();
     if journal.is_empty() {
         return Ok(reversal);
@@ -47,7 +49,7 @@ pub(super) async fn reverse(
         let mut resolved = held.clone();
         journal.resolve(&mut fs.objects, &mut resolved).await?;
         if resolved != held {
-            fs.replace(&path, Some(resolved)).await?;
+            records::replace(fs, &path, Some(resolved)).await?;
         }
     }
     let (held, writes) = (fs.head.table.clone(), journal.records(&mut fs.objects).await?);
@@ -77,7 +79,7 @@ pub(super) async fn reverse(
             conflicts |= !merge_with_host(fs, &path, &mut record).await?;
         }
         if is_idle(fs, &record).await? {
-            settle(fs, &path, record.now).await?;
+            leave_to_host(fs, &path, record.now).await?;
             continue;
         }
         if conflicts {
@@ -88,7 +90,7 @@ pub(super) async fn reverse(
             let empty = Entry { mode: 0, mtime: 0, body: Body::File(Content::default()) };
             record.base = record.now.is_none().then_some(empty);
         }
-        fs.put(&path, record).await?;
+        records::put(fs, &path, record).await?;
     }
     reversal.conflicts.reverse();
     reversal.not_kept.reverse();
@@ -110,7 +112,7 @@ fn find_referred(
         return Ok(true);
     };
     for place in moved_to.get(&file.inode).into_iter().chain([&file.path]) {
-        let found = fs.host_reference(place)?;
+        let found = reference::host_reference(fs, place)?;
         if found.as_ref().and_then(Entry::host_file).is_some_and(|found| found.is(&file)) {
             record.now = found;
             return Ok(true);
@@ -122,10 +124,10 @@ fn find_referred(
 /// Bases a file's record on what the host has now. Returns false if that overrides an edit.
 /// Directories are left to the plan, which knows what is in them.
 async fn merge_with_host(fs: &mut Fs, path: &GuestPath, record: &mut Record) -> Result<bool> {
-    if record.dirs() != (false, false) || fs.host_has(path, record.base.as_ref()).await? {
+    if record.dirs() != (false, false) || records::host_has(fs, path, record.base.as_ref()).await? {
         return Ok(true);
     }
-    let host = fs.host_entry_to_merge(path).await?;
+    let host = reference::host_entry_to_merge(fs, path).await?;
     if host.as_ref().is_some_and(Entry::is_dir) {
         return Ok(true);
     }
@@ -138,10 +140,10 @@ async fn merge_with_host(fs: &mut Fs, path: &GuestPath, record: &mut Record) -> 
 }
 
 /// Leaves to the host a path where it has what is wanted, unless records beneath it need one here.
-async fn settle(fs: &mut Fs, path: &GuestPath, now: Option<Entry>) -> Result<()> {
+async fn leave_to_host(fs: &mut Fs, path: &GuestPath, now: Option<Entry>) -> Result<()> {
     if !fs.head.table.has_children(&mut fs.objects, path).await? {
-        return fs.forget(path).await;
+        return records::forget(fs, path).await;
     }
     let base = now.clone().filter(Entry::is_dir).or(Some(Entry::DIR));
-    fs.put(path, Record { base, now }).await
+    records::put(fs, path, Record { base, now }).await
 }

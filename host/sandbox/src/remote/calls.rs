@@ -1,162 +1,205 @@
-//! The records of named calls.
+//! The documents of named calls.
 //!
-//! An attempt replaces only the version that it has read. So whoever rewrites a record fences off
-//! every attempt that is under way, on whichever machine.
+//! An attempt replaces only the version that it has read. So whoever rewrites a call's document
+//! fences off every attempt that is under way, on whichever machine.
 
-use std::sync::Arc;
+use std::{
+    any::Any,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+use toolcell_sandbox::{
+    Error, Recorded, Result, Tenant,
+    storage::{CallAttempt, Hash, encode},
+};
 
 use super::{
-    Document, Remote, claim::PATIENCE, commit::Commit, document::BRIEFLY, sandboxes::Address,
+    commit::PendingCommit,
+    document::{self, COMMIT_TIMEOUT, Document, WRITE_TIMEOUT},
+    lease,
+    sandboxes::BucketSandbox,
 };
-use crate::{CallName, Error, Recorded, Result, Tenant, storage::Storage, tree::Hash};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Record {
+pub(super) struct CallDoc {
     pub(super) stage: Stage,
-    /// The last attempt to get anywhere, and a hash of its sandbox, tool and arguments.
+    /// The id and the request of the last attempt that has set the stage.
     pub(super) by: Option<(u64, Hash)>,
-    /// The attempts whose claims were taken from them.
+    /// The attempts whose leases were taken from them.
     pub(super) fenced: Vec<u64>,
 }
 
+/// How far a named call has come.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) enum Stage {
     /// It has done nothing that lasts, and may be made.
     #[default]
     Open,
-    /// It has done nothing that lasts, and may not be.
+    /// It has done nothing that lasts, and may no longer be made.
     CalledOff,
-    /// It has begun to use the network.
+    /// It has begun to do something that can't be rolled back.
     Started,
-    /// The same, and it will never finish.
+    /// It had started, and will never finish.
     Interrupted,
     /// Its outcome, and what is to be published with that.
-    Finished(Vec<u8>, Option<Box<Commit>>),
+    Finished(Vec<u8>, Option<Box<PendingCommit>>),
 }
 
-/// What an attempt knows of its record.
+pub(super) struct Attempt {
+    sandbox: Arc<BucketSandbox>,
+    name: String,
+    request: Hash,
+    pub(super) id: u64,
+    /// The key of the call's document.
+    pub(super) key: String,
+    has_started: AtomicBool,
+    known: Mutex<Known>,
+}
+
+/// What an attempt knows of the call's document.
 #[derive(Default)]
-pub(crate) struct Seen {
-    record: Option<Document<Record>>,
-    /// Why it could not be marked as started. What its tool makes of that is no outcome.
+struct Known {
+    doc: Option<Document<CallDoc>>,
+    /// Why a write of it has failed. If the call could not be marked as started, its tool sees an
+    /// error, and what the tool makes of that must not be recorded as the outcome.
     failure: Option<String>,
 }
 
-fn key(tenant: &Tenant, name: &str) -> String {
-    format!("calls/{tenant}/{}", Hash::of(name.as_bytes()))
-}
-
-impl Remote {
-    /// A record, once what it says is finished has been published.
-    async fn concluded(
-        &self,
-        storage: &Arc<Storage>,
-        address: &Address,
-        key: &str,
-    ) -> Result<Option<Document<Record>>> {
-        let mut outwaited = None;
-        loop {
-            let Some(Document { body: record, stamp }) = self.read::<Record>(key).await? else {
-                return Ok(None);
-            };
-            let attempt = record.by.map(|(attempt, _)| attempt);
-            match record.stage {
-                Stage::Finished(_, Some(_)) if outwaited != attempt => {
-                    self.outwait(storage, address, |holder| Some(holder.id) != attempt).await?;
-                    outwaited = attempt;
-                }
-                _ => return Ok(Some(Document { body: record, stamp })),
-            }
+impl Attempt {
+    pub(super) fn new(sandbox: Arc<BucketSandbox>, name: &str, request: Hash) -> Self {
+        Self {
+            key: call_key(&sandbox.tenant, name),
+            sandbox,
+            name: name.to_owned(),
+            request,
+            id: rand::random(),
+            has_started: AtomicBool::new(false),
+            known: Mutex::default(),
         }
     }
 
-    /// What a call has left. No attempt can add to that afterwards.
-    pub(crate) async fn recall(
-        &self,
-        storage: &Arc<Storage>,
-        address: &Address,
-        name: &str,
-    ) -> Result<Option<Recorded>> {
-        let key = key(&address.tenant, name);
-        loop {
-            let (record, stamp) = self
-                .concluded(storage, address, &key)
-                .await?
-                .map(|found| (found.body, found.stamp))
-                .unzip();
-            let mut record = record.unwrap_or_default();
-            let (closed, left) = match record.stage {
-                Stage::Finished(outcome, _) => return Ok(Some(Recorded::Finished(outcome))),
-                Stage::Interrupted => return Ok(Some(Recorded::Started)),
-                Stage::CalledOff => return Ok(None),
-                Stage::Started => (Stage::Interrupted, Some(Recorded::Started)),
-                Stage::Open => (Stage::CalledOff, None),
-            };
-            record.stage = closed;
-            if self.swap(&key, stamp.as_ref(), &record).await?.is_some() {
-                return Ok(left);
+    pub(super) fn downcast(attempt: &dyn CallAttempt) -> Result<&Self> {
+        let foreign = || Error::Invalid("the named call belongs to another storage".into());
+        (attempt as &dyn Any).downcast_ref().ok_or_else(foreign)
+    }
+
+    pub(super) fn has_started(&self) -> bool {
+        self.has_started.load(Ordering::SeqCst)
+    }
+
+    /// Sets the call's stage. Returns false if the attempt has been fenced off.
+    pub(super) async fn advance(&self, stage: Stage) -> Result<bool> {
+        let mut known = self.known.lock().await;
+        if let Some(why) = &known.failure {
+            return Err(Error::Unavailable(why.clone()));
+        }
+        // A guest's clock runs while it waits to start.
+        let timeout = if matches!(stage, Stage::Started) { WRITE_TIMEOUT } else { COMMIT_TIMEOUT };
+        let old = known.doc.as_ref();
+        let fenced = old.map(|old| old.body.fenced.clone()).unwrap_or_default();
+        let body = CallDoc { stage, by: Some((self.id, self.request)), fenced };
+        let bucket = &self.sandbox.shared.bucket;
+        match document::swap(bucket, &self.key, old.map(|old| &old.stamp), encode(&body), timeout)
+            .await
+        {
+            Ok(Some(stamp)) => {
+                known.doc = Some(Document { body, stamp });
+                Ok(true)
+            }
+            Ok(None) => Ok(false),
+            Err(error) => {
+                known.failure = Some(error.to_string());
+                Err(error)
             }
         }
     }
 }
 
-impl CallName {
-    pub(super) fn key(&self) -> String {
-        key(self.0.sandbox.tenant(), &self.0.name)
-    }
-
-    pub(super) fn attempt(&self) -> u64 {
-        self.0.id.cast_unsigned()
-    }
-
-    pub(crate) async fn recorded_in(&self, remote: &Remote) -> Result<Option<Recorded>> {
-        let (sandbox, mut seen) = (&self.0.sandbox, self.0.seen.lock().await);
-        let found = remote.concluded(sandbox.storage(), &sandbox.address(), &self.key()).await?;
-        let Some(Document { body: record, stamp }) = found else { return Ok(None) };
-        let is_another = record.by.is_some_and(|(_, request)| request != self.0.request);
-        match record.stage {
-            Stage::Open | Stage::Started if record.fenced.contains(&self.attempt()) => {
-                Err(overtaken())
-            }
+#[async_trait]
+impl CallAttempt for Attempt {
+    async fn recorded(&self) -> Result<Option<Recorded>> {
+        let mut known = self.known.lock().await;
+        let Some(doc) = read_published(&self.sandbox, &self.key).await? else { return Ok(None) };
+        let is_another_call = doc.body.by.is_some_and(|(_, request)| request != self.request);
+        match doc.body.stage {
+            Stage::Open | Stage::Started if doc.body.fenced.contains(&self.id) => Err(overtaken()),
             Stage::Open => {
-                seen.record = Some(Document { body: record, stamp });
+                known.doc = Some(doc);
                 Ok(None)
             }
             Stage::CalledOff => Err(Error::Conflict(
                 "this call was stopped before it had ended, and has changed nothing".into(),
             )),
-            _ if is_another => Err(self.reused()),
+            _ if is_another_call => Err(Error::NameReused(self.name.clone())),
             Stage::Started | Stage::Interrupted => Ok(Some(Recorded::Started)),
             Stage::Finished(outcome, _) => Ok(Some(Recorded::Finished(outcome))),
         }
     }
 
-    /// Returns false if the attempt has been fenced off.
-    pub(super) async fn advance(&self, remote: &Remote, stage: Stage) -> Result<bool> {
-        let mut seen = self.0.seen.lock().await;
-        if let Some(why) = &seen.failure {
-            return Err(Error::Unavailable(why.clone()));
+    async fn start(&self) -> Result<bool> {
+        if self.has_started() {
+            return Ok(false);
         }
-        let (old, is_start) = (seen.record.as_ref(), matches!(stage, Stage::Started));
-        let fenced = old.map(|old| old.body.fenced.clone()).unwrap_or_default();
-        let record = Record { stage, by: Some((self.attempt(), self.0.request)), fenced };
-        // A guest's clock runs while it waits to start.
-        let patience = if is_start { BRIEFLY } else { PATIENCE };
-        let written =
-            remote.swap_within(patience, &self.key(), old.map(|old| &old.stamp), &record).await;
-        let stamp = written.inspect_err(|error| seen.failure = Some(error.to_string()))?;
-        Ok(stamp.map(|stamp| seen.record = Some(Document { body: record, stamp })).is_some())
+        if !self.advance(Stage::Started).await? {
+            return Err(overtaken());
+        }
+        Ok(!self.has_started.swap(true, Ordering::SeqCst))
     }
 
-    /// Marks the call as started, or with an outcome as finished with nothing to publish.
-    pub(crate) async fn save_in(&self, remote: &Remote, outcome: Option<Vec<u8>>) -> Result<()> {
-        let stage = outcome.map_or(Stage::Started, |outcome| Stage::Finished(outcome, None));
-        self.advance(remote, stage).await?.then_some(()).ok_or_else(overtaken)
+    async fn finish(&self, outcome: Vec<u8>) -> Result<()> {
+        if !self.advance(Stage::Finished(outcome, None)).await? {
+            return Err(overtaken());
+        }
+        Ok(())
     }
 }
 
+fn call_key(tenant: &Tenant, name: &str) -> String {
+    format!("calls/{tenant}/{}", Hash::of(name.as_bytes()))
+}
+
+/// Reads a call's document. If it says that the call has finished, this first waits until the
+/// call's revision is published, or its batch is refused.
+async fn read_published(sandbox: &BucketSandbox, key: &str) -> Result<Option<Document<CallDoc>>> {
+    let mut waited_for = None;
+    loop {
+        let Some(doc) = sandbox.shared.bucket.read::<CallDoc>(key).await? else { return Ok(None) };
+        let attempt = doc.body.by.map(|(attempt, _)| attempt);
+        if waited_for == attempt || !matches!(doc.body.stage, Stage::Finished(_, Some(_))) {
+            return Ok(Some(doc));
+        }
+        lease::wait_for(sandbox, |holder| Some(holder.id) != attempt).await?;
+        waited_for = attempt;
+    }
+}
+
+/// What a call has left. It closes the call's document, so that no attempt can add to it afterwards.
+pub(super) async fn recall(sandbox: &BucketSandbox, name: &str) -> Result<Option<Recorded>> {
+    let key = call_key(&sandbox.tenant, name);
+    loop {
+        let (doc, stamp) = Document::split(read_published(sandbox, &key).await?);
+        let mut doc = doc.unwrap_or_default();
+        let (closed, recorded) = match doc.stage {
+            Stage::Finished(outcome, _) => return Ok(Some(Recorded::Finished(outcome))),
+            Stage::Interrupted => return Ok(Some(Recorded::Started)),
+            Stage::CalledOff => return Ok(None),
+            Stage::Started => (Stage::Interrupted, Some(Recorded::Started)),
+            Stage::Open => (Stage::CalledOff, None),
+        };
+        doc.stage = closed;
+        if sandbox.shared.bucket.swap(&key, stamp.as_ref(), &doc).await?.is_some() {
+            return Ok(recorded);
+        }
+    }
+}
+
+/// The error for a writer that has been fenced off.
 pub(super) fn overtaken() -> Error {
     Error::Unavailable(
         "another machine took this one for lost, or has made the same call; try again".into(),

@@ -1,38 +1,42 @@
-//! Committing to a bucket, and settling what a lost machine has left of that.
+//! Committing to a bucket, and settling what a lost machine has left of a commit.
 //!
-//! A call without a name commits by the one write that adds its revision. A named call commits
-//! when it saves its outcome, with its revision and its batch for a store. Its claim is never
-//! removed until those are published or the batch is refused, so every machine comes to the same.
+//! A call without a name commits by the one write that adds its revision. A named call commits when
+//! it saves its outcome, together with its revision and its batch for a store. Its lease is not
+//! removed until those are published or the batch is refused, so every machine comes to the same
+//! result.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use toolcell_sandbox::{
+    Error, Result,
+    storage::{BackendBatch, Commit, SavedBatch, millis, now_ms},
+};
 
 use super::{
-    Claim, Document, Remote,
-    calls::{Record, Stage, overtaken},
-    sandboxes::{Address, Kept, Top},
-};
-use crate::{
-    CallName, Error, Label, Result, Transaction,
-    storage::Storage,
-    store::Batch,
-    time::{millis, now_ms},
+    Shared,
+    calls::{Attempt, CallDoc, Stage, overtaken},
+    document::Document,
+    handle::shutting_down,
+    lease::{Lease, LeaseHolder},
+    sandboxes::{BucketSandbox, RevisionDoc, SandboxDoc},
 };
 
-/// How long a batch is tried. wit/backend.wit has backends remember one for twice that.
+/// How long a batch is tried. wit/backend.wit has backends remember a batch for twice as long.
 const BATCH_LIFE: Duration = Duration::from_hours(24);
 
+/// What a named call that has saved its outcome is still to publish.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Commit {
-    revision: Kept,
-    batch: Option<Batch>,
-    /// What the call comes to if that is refused.
+pub(super) struct PendingCommit {
+    revision: RevisionDoc,
+    batch: Option<SavedBatch>,
+    /// Whether the call has done something that can't be rolled back.
     has_started: bool,
 }
 
-impl Commit {
-    fn refused(&self) -> Stage {
+impl PendingCommit {
+    /// What becomes of the call if the backend refuses its batch.
+    fn stage_if_refused(&self) -> Stage {
         if self.has_started { Stage::Interrupted } else { Stage::Open }
     }
 }
@@ -41,144 +45,139 @@ fn batch_id(attempt: u64) -> String {
     format!("{attempt:016x}")
 }
 
-impl Transaction {
-    pub(crate) async fn commit_to(
-        mut self,
-        remote: &Remote,
-        label: Label,
-        outcome: Option<(CallName, Vec<u8>)>,
-    ) -> Result<()> {
-        let is_dirty = self.is_dirty();
-        let Some(claim) =
-            self.lock.as_ref().and_then(|lock| lock.claim.as_ref()).filter(|_| is_dirty)
-        else {
-            let Some((name, outcome)) = outcome else { return Ok(()) };
-            return name.finish(outcome).await;
-        };
-        let revision = Kept::upload(&mut self.fs.objects, self.fs.head.clone(), label).await?;
-        let Some((name, outcome)) = outcome else {
-            self.stores.send(None).await?;
-            let published = match claim.publish(&self.fs.objects.storage, &revision).await {
-                Ok(is_published) => is_published.then_some(()).ok_or_else(overtaken),
-                Err(error) => Err(Error::OutcomeUnknown(format!("it may have committed: {error}"))),
-            };
-            return self.stores.settle(published).await;
-        };
-        let commit =
-            Commit { revision, batch: self.stores.batch().await?, has_started: name.has_started() };
-        match self.commit_named(remote, claim, &name, outcome, commit).await {
-            Ok(decided) => decided,
-            Err(error) => {
-                claim.abandon().await;
-                Err(Error::Unavailable(format!(
-                    "{error}; making the call again, under the same name, tells how it has ended"
-                )))
-            }
+pub(super) async fn make(shared: &Shared, lease: &Lease, commit: &Commit<'_>) -> Result<()> {
+    shared.object_store.upload(&commit.objects).await?;
+    let revision = RevisionDoc::new(&commit.revision);
+    let batch = commit.batch.as_ref();
+    let Some((attempt, outcome)) = commit.outcome else {
+        return make_unnamed(lease, &revision, batch).await;
+    };
+    match make_named(lease, revision, batch, Attempt::downcast(attempt)?, outcome).await {
+        Ok(decided) => decided,
+        Err(error) => {
+            lease.abandon().await;
+            Err(Error::Unavailable(format!(
+                "{error}; making the call again, under the same name, tells how it has ended"
+            )))
         }
-    }
-
-    /// The outer error leaves it open whether the call has committed.
-    async fn commit_named(
-        &self,
-        remote: &Remote,
-        claim: &Claim,
-        name: &CallName,
-        outcome: Vec<u8>,
-        commit: Commit,
-    ) -> Result<Result<()>> {
-        if !name.advance(remote, Stage::Finished(outcome, Some(commit.clone().into()))).await? {
-            return Ok(Err(overtaken()));
-        }
-        if let Some(batch) = &commit.batch {
-            match self.stores.send_once(batch, &batch_id(name.attempt())).await {
-                Ok(()) => {}
-                Err(unknown @ Error::OutcomeUnknown(_)) => return Err(unknown),
-                Err(refused) if name.advance(remote, commit.refused()).await? => {
-                    return Ok(Err(refused));
-                }
-                Err(_) => return Err(overtaken()),
-            }
-        }
-        // If the claim is gone, whoever took it has published the same.
-        claim.publish(&self.fs.objects.storage, &commit.revision).await?;
-        Ok(self.stores.settle(Ok(())).await)
     }
 }
 
-impl Remote {
-    /// Removes a claim that has run out, unless the sandbox's document has changed meanwhile.
-    pub(super) async fn settle(
-        &self,
-        storage: &Arc<Storage>,
-        address: &Address,
-        top: Document<Top>,
-    ) -> Result<()> {
-        let Document { body: mut top, stamp } = top;
-        if let Some((attempt, key)) =
-            top.holder.take().and_then(|holder| Some((holder.id, holder.call?)))
-            && let Some(revision) = self.decide(address, &key, attempt).await?
-        {
-            top.advance(storage, revision).await?;
-        }
-        self.swap(&address.key(), Some(&stamp), &top).await.map(drop)
+async fn make_unnamed(
+    lease: &Lease,
+    revision: &RevisionDoc,
+    batch: Option<&BackendBatch<'_>>,
+) -> Result<()> {
+    if let Some(batch) = batch {
+        batch.send(None).await?;
     }
+    let published = match lease.publish(revision).await {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(overtaken()),
+        Err(error) => Err(Error::OutcomeUnknown(format!("it may have committed: {error}"))),
+    };
+    match batch {
+        Some(batch) => batch.settle(published).await,
+        None => published,
+    }
+}
 
-    /// The revision that an attempt has committed. If there is none, there never will be.
-    async fn decide(&self, address: &Address, key: &str, attempt: u64) -> Result<Option<Kept>> {
-        loop {
-            let (record, mut stamp) =
-                self.read::<Record>(key).await?.map(|found| (found.body, found.stamp)).unzip();
-            let mut record = record.unwrap_or_default();
-            let is_its = record.by.is_some_and(|(by, _)| by == attempt);
-            record.stage = match record.stage.clone() {
-                Stage::Finished(_, Some(commit)) if is_its => {
-                    let Some(batch) = &commit.batch else { return Ok(Some(commit.revision)) };
-                    // Rewritten first, or the attempt could take back a batch that is being applied.
-                    stamp = self.swap(key, stamp.as_ref(), &record).await?;
-                    if stamp.is_none() {
-                        continue;
-                    }
-                    match self.apply(address, batch, attempt, commit.revision.at).await? {
-                        Some(true) => return Ok(Some(commit.revision)),
-                        Some(false) => commit.refused(),
-                        None => Stage::Interrupted,
-                    }
-                }
-                Stage::Started => Stage::Interrupted,
-                Stage::Open => Stage::Open,
-                Stage::CalledOff | Stage::Interrupted | Stage::Finished(..) => return Ok(None),
-            };
-            record.fenced.push(attempt);
-            if self.swap(key, stamp.as_ref(), &record).await?.is_some() {
-                return Ok(None);
+/// The inner result says whether the call has committed. The outer error leaves that open.
+async fn make_named(
+    lease: &Lease,
+    revision: RevisionDoc,
+    batch: Option<&BackendBatch<'_>>,
+    attempt: &Attempt,
+    outcome: &[u8],
+) -> Result<Result<()>> {
+    let pending = PendingCommit {
+        revision,
+        batch: batch.map(BackendBatch::to_saved),
+        has_started: attempt.has_started(),
+    };
+    if !attempt.advance(Stage::Finished(outcome.to_vec(), Some(pending.clone().into()))).await? {
+        return Ok(Err(overtaken()));
+    }
+    if let Some(batch) = batch {
+        match batch.send(Some(&batch_id(attempt.id))).await {
+            Ok(()) => {}
+            Err(unknown @ Error::OutcomeUnknown(_)) => return Err(unknown),
+            Err(refused) => {
+                let is_taken_back = attempt.advance(pending.stage_if_refused()).await?;
+                return if is_taken_back { Ok(Err(refused)) } else { Err(overtaken()) };
             }
         }
     }
+    // If the lease is gone, whoever took it has published the same revision.
+    lease.publish(&pending.revision).await?;
+    Ok(match batch {
+        Some(batch) => batch.settle(Ok(())).await,
+        None => Ok(()),
+    })
+}
 
-    /// Whether the store has the batch. None if it is too late to find out.
-    async fn apply(
-        &self,
-        address: &Address,
-        batch: &Batch,
-        attempt: u64,
-        made_at: i64,
-    ) -> Result<Option<bool>> {
-        if now_ms() - made_at > millis(BATCH_LIFE) {
+/// Removes a lease that has run out, and publishes what its named call has committed. It has no
+/// effect on the document if that has changed meanwhile.
+pub(super) async fn settle(sandbox: &BucketSandbox, found: Document<SandboxDoc>) -> Result<()> {
+    let Document { body: mut doc, stamp } = found;
+    if let Some(LeaseHolder { id, call: Some(key), .. }) = doc.holder.take()
+        && let Some(revision) = decide(sandbox, &key, id).await?
+    {
+        doc.advance(&sandbox.shared, revision).await?;
+    }
+    sandbox.shared.bucket.swap(&sandbox.key(), Some(&stamp), &doc).await?;
+    Ok(())
+}
+
+/// The revision that an attempt has committed. If there is none, the attempt is fenced off, so that
+/// there never will be one.
+async fn decide(sandbox: &BucketSandbox, key: &str, attempt: u64) -> Result<Option<RevisionDoc>> {
+    let bucket = &sandbox.shared.bucket;
+    loop {
+        let (record, mut stamp) = Document::split(bucket.read::<CallDoc>(key).await?);
+        let mut record = record.unwrap_or_default();
+        let is_by_attempt = record.by.is_some_and(|(by, _)| by == attempt);
+        record.stage = match record.stage.clone() {
+            Stage::Finished(_, Some(pending)) if is_by_attempt => {
+                let Some(batch) = &pending.batch else { return Ok(Some(pending.revision)) };
+                // The record is rewritten first. Otherwise the attempt could still take its commit
+                // back while the batch is being applied here.
+                stamp = bucket.swap(key, stamp.as_ref(), &record).await?;
+                if stamp.is_none() {
+                    continue;
+                }
+                if now_ms() - pending.revision.at > millis(BATCH_LIFE) {
+                    // The backend may no longer know whether it has taken the batch.
+                    Stage::Interrupted
+                } else if resend(sandbox, batch, attempt).await? {
+                    return Ok(Some(pending.revision));
+                } else {
+                    pending.stage_if_refused()
+                }
+            }
+            Stage::Started => Stage::Interrupted,
+            Stage::Open => Stage::Open,
+            Stage::CalledOff | Stage::Interrupted | Stage::Finished(..) => return Ok(None),
+        };
+        record.fenced.push(attempt);
+        if bucket.swap(key, stamp.as_ref(), &record).await?.is_some() {
             return Ok(None);
         }
-        let applied = match self.reach.get().and_then(|reach| reach(&address.tenant)) {
-            Some(backends) => batch.send(&*backends, &batch_id(attempt)).await,
-            None => Err(Error::Backend("the host is shutting down".into())),
-        };
-        match applied {
-            Ok(()) => Ok(Some(true)),
-            Err(Error::Conflict(_) | Error::BackendLimit(_) | Error::NotSupported(_)) => {
-                Ok(Some(false))
-            }
-            Err(error) => Err(Error::Unavailable(format!(
-                "an earlier call on the sandbox `{}` can't be finished yet: {error}",
-                address.name
-            ))),
-        }
+    }
+}
+
+/// Sends a lost machine's batch, and returns whether the store has it now.
+async fn resend(sandbox: &BucketSandbox, batch: &SavedBatch, attempt: u64) -> Result<bool> {
+    let sent = match sandbox.shared.backends.get().and_then(|factory| factory(&sandbox.tenant)) {
+        Some(backends) => batch.send(&*backends, &batch_id(attempt)).await,
+        None => Err(shutting_down()),
+    };
+    match sent {
+        Ok(()) => Ok(true),
+        Err(Error::Conflict(_) | Error::BackendLimit(_) | Error::NotSupported(_)) => Ok(false),
+        Err(error) => Err(Error::Unavailable(format!(
+            "an earlier call on the sandbox `{}` can't be finished yet: {error}",
+            sandbox.record.name
+        ))),
     }
 }

@@ -1,50 +1,61 @@
-//! State that several machines share, in a bucket.
+//! The [`Storage`] of a cluster: state that several machines share, in a bucket.
 //!
-//! Content is immutable objects, as in a state directory, which each machine may cache. All that
-//! changes is small documents, each replaced by compare-and-swap. docs/cluster.md lists the keys.
+//! Content is immutable objects, as in a state directory, and each machine may cache them. All that
+//! changes is in small documents, each of which is replaced by compare-and-swap. docs/cluster.md
+//! lists the keys.
 
-mod bucket;
+mod accounts;
 mod cache;
 mod calls;
-mod claim;
-mod collect;
+mod client;
 mod commit;
 mod document;
-pub(crate) mod sandboxes;
-pub(crate) mod spills;
-mod tenants;
+mod gc;
+mod handle;
+mod lease;
+mod objects;
+mod owners;
+mod sandboxes;
+mod spills;
 #[cfg(test)]
 mod tests;
-pub(crate) mod threads;
+mod threads;
+mod tokens;
+mod usage;
 
 use std::{
+    any::Any,
+    fs::DirBuilder,
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use bytes::Bytes;
-use futures_util::{Stream, TryStreamExt, stream};
-use tokio::{
-    runtime::{Builder, Handle, Runtime},
-    sync::RwLock,
+use async_trait::async_trait;
+use tokio::sync::RwLock;
+use toolcell_sandbox::{
+    Error, Result, Settings, State, Tidied,
+    storage::{BackendFactory, ObjectSource, Objects, Queues, Storage},
 };
 
-use self::cache::Cache;
+use self::{
+    accounts::AccountCache, cache::ObjectCache, objects::BucketObjects, threads::ThreadCache,
+    usage::UsageSaver,
+};
 pub use self::{
-    bucket::{Bucket, Listed, Reply, When},
-    document::{Document, Stamp},
+    client::{BucketClient, Listed, Precondition, Reply},
+    document::{Document, Etag},
+    handle::Bucket,
 };
-pub(crate) use self::{calls::Seen, claim::Claim, collect::collect};
-use crate::{Backends, Error, Result, Tenant, tree::Hash};
 
 /// How many requests one operation has under way.
-pub(crate) const AT_ONCE: usize = 32;
+const CONCURRENT_REQUESTS: usize = 32;
 
-/// How a bucket is used, each named as its key under `[cluster]`.
+/// How a bucket is used. Each field is the key of that name under `[cluster]`.
 #[derive(Clone, Copy, Debug)]
-pub struct RemoteSettings {
-    /// Bytes of objects that this machine keeps.
+pub struct BucketSettings {
+    /// The bytes of objects that this machine keeps copies of.
     pub cache_size: u64,
     /// How long a writer may be silent before another takes its turn.
     pub lost_after: Duration,
@@ -52,153 +63,122 @@ pub struct RemoteSettings {
     pub tidy_every: Duration,
 }
 
-type Reach = Box<dyn Fn(&Tenant) -> Option<Box<dyn Backends>> + Send + Sync>;
-
-/// An open bucket.
-pub struct Remote {
-    bucket: Box<dyn Bucket>,
-    settings: RemoteSettings,
-    /// Requests and renewals have threads of their own. So busy guests delay none, a request
-    /// that has begun goes on to its end, and any thread may wait for one.
-    pub(crate) handle: Handle,
-    runtime: Option<Runtime>,
-    /// This machine's copies, unless it is to keep nothing on disk.
-    dir: Option<PathBuf>,
-    cache: Option<Arc<Cache>>,
-    threads: threads::Known,
-    accounts: tenants::Known,
-    reach: OnceLock<Reach>,
-    /// Shared by the claims that have yet to be given back.
-    claims: Arc<RwLock<()>>,
+pub(crate) struct BucketStorage {
+    shared: Arc<Shared>,
+    usage: UsageSaver,
 }
 
-impl Remote {
-    pub(crate) fn open(
-        bucket: Box<dyn Bucket>,
-        dir: Option<PathBuf>,
-        settings: RemoteSettings,
-    ) -> Result<Self> {
-        let threads =
-            std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
-        let mut builder = Builder::new_multi_thread();
-        builder.worker_threads(threads).thread_name("toolcell-bucket").enable_all();
-        let runtime = builder.build().map_err(Error::io("starting a thread"))?;
-        let cache = dir.as_ref().map(|dir| Cache::new(dir.join("objects"), settings.cache_size));
-        let (threads, accounts, reach, claims) = Default::default();
-        let (handle, runtime) = (runtime.handle().clone(), Some(runtime));
-        Ok(Self { bucket, settings, handle, runtime, dir, cache, threads, accounts, reach, claims })
-    }
+/// What the storage and its handles share.
+struct Shared {
+    bucket: Arc<Bucket>,
+    config: BucketSettings,
+    settings: Arc<Settings>,
+    object_store: Arc<BucketObjects>,
+    objects: Arc<ObjectSource>,
+    threads: ThreadCache,
+    accounts: AccountCache,
+    backends: OnceLock<BackendFactory>,
+    /// This process's writers, by the id of their sandbox.
+    writers: Queues<i64>,
+    /// Each lease holds this for reading until it has been released in the bucket.
+    leases: Arc<RwLock<()>>,
+}
 
-    /// Where this machine keeps its copies.
-    pub fn dir(&self) -> Option<&Path> {
-        self.dir.as_deref()
-    }
-
-    /// Says how a tenant's backends are reached outside a call, to finish one whose machine was lost.
-    pub fn connect(
-        &self,
-        reach: impl Fn(&Tenant) -> Option<Box<dyn Backends>> + Send + Sync + 'static,
-    ) {
-        self.reach.get_or_init(|| Box::new(reach));
-    }
-
-    async fn request<T: Send + 'static>(&self, reply: Reply<T>) -> Result<T> {
-        let answer = self.handle.spawn(reply).await.unwrap_or_else(|error| Err(error.to_string()));
-        answer.map_err(|why| Error::Unavailable(format!("the cluster's bucket failed: {why}")))
-    }
-
-    /// What is under a key.
-    pub async fn get(&self, key: &str) -> Result<Option<Bytes>> {
-        Ok(self.request(self.bucket.get(key)).await?.map(|(bytes, _)| bytes))
-    }
-
-    /// For bytes that are the same whoever writes them.
-    pub async fn put(&self, key: &str, bytes: Bytes) -> Result<()> {
-        self.request(self.bucket.put(key, bytes, When::Always)).await.map(drop)
-    }
-
-    /// Deletes a key, if it is there.
-    pub async fn delete(&self, key: &str) -> Result<()> {
-        self.request(self.bucket.delete(key)).await
-    }
-
-    /// Up to `limit` of what is beneath `dir` and after the name `after`, named from `dir` on.
-    async fn page(&self, dir: &str, after: &str, limit: usize) -> Result<Vec<Listed>> {
-        self.request(self.bucket.list(dir, after, limit)).await
-    }
-
-    /// All that is beneath `dir`, named from there on.
-    pub fn list(&self, dir: String) -> impl Stream<Item = Result<Listed>> + Send {
-        const PAGE: usize = 1000;
-        let next = move |after: Option<String>| {
-            let dir = dir.clone();
-            async move {
-                let Some(after) = after else { return Ok::<_, Error>(None) };
-                let page = self.page(&dir, &after, PAGE).await?;
-                let after = page.get(PAGE - 1).map(|last| last.name.clone());
-                Ok(Some((stream::iter(page.into_iter().map(Ok)), after)))
-            }
-        };
-        stream::try_unfold(Some(String::new()), next).try_flatten()
-    }
-
-    /// Deletes all that is beneath `dir`.
-    pub async fn clear(&self, dir: &str) -> Result<()> {
-        let delete =
-            |found: Listed| async move { self.delete(&format!("{dir}/{}", found.name)).await };
-        self.list(dir.into()).try_for_each_concurrent(AT_ONCE, delete).await
-    }
-
-    pub(crate) async fn object(&self, hash: Hash) -> Result<Bytes> {
-        if let Some(bytes) = self.cache.as_ref().and_then(|cache| cache.get(hash)) {
-            return Ok(bytes);
-        }
-        // The collector may have set it aside by mistake, and be putting it back just now.
-        for dir in ["objects", "unused", "objects"] {
-            if let Some(bytes) = self.get(&format!("{dir}/{hash}")).await? {
-                if Hash::of(&bytes) != hash {
-                    return Err(Error::Damaged(format!(
-                        "the object {hash} does not match its checksum"
-                    )));
-                }
-                self.cache.as_ref().inspect(|cache| cache.put(hash, &bytes));
-                return Ok(bytes);
-            }
-        }
-        Err(Error::Damaged(format!("the object {hash} is missing")))
-    }
-
-    /// Writes it even if it is there, which tells the collector that it is in use.
-    pub(crate) async fn put_object(&self, hash: Hash, bytes: Bytes) -> Result<()> {
-        self.cache.as_ref().inspect(|cache| cache.put(hash, &bytes));
-        self.put(&format!("objects/{hash}"), bytes).await
-    }
-
-    /// The same for a commit, which one failure among thousands should not undo.
-    pub(crate) async fn commit_object(&self, hash: Hash, bytes: Bytes) -> Result<()> {
-        let deadline = Instant::now() + claim::PATIENCE;
-        loop {
-            match self.put_object(hash, bytes.clone()).await {
-                Err(_) if Instant::now() < deadline => {
-                    tokio::time::sleep(document::jitter(7)).await
-                }
-                result => return result,
-            }
-        }
-    }
-
-    /// Blocks until the claims that were dropped are given back, so that an exit leaves none.
-    pub(crate) fn finish(&self) {
-        let given_back =
-            async { tokio::time::timeout(self.settings.lost_after, self.claims.write()).await };
-        drop(self.handle.block_on(given_back));
+impl Shared {
+    /// A view of the committed objects, with nothing staged.
+    fn objects(&self) -> Objects {
+        Objects::new(Arc::clone(&self.objects))
     }
 }
 
-impl Drop for Remote {
-    fn drop(&mut self) {
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
+/// Opens the state in a bucket. This machine keeps its copies in `bucket/` of the state directory
+/// `dir`, and leaves the rest of that directory alone.
+pub(crate) fn open(
+    client: Box<dyn BucketClient>,
+    config: BucketSettings,
+    dir: Option<&Path>,
+    settings: Settings,
+) -> Result<State> {
+    State::open_with(dir, settings, |settings| {
+        let copies = dir.map(|dir| private_dir(&dir.join("bucket"))).transpose()?;
+        let bucket = Arc::new(Bucket::new(client, copies.clone())?);
+        let cache =
+            copies.as_ref().map(|dir| ObjectCache::new(dir.join("objects"), config.cache_size));
+        let object_store = Arc::new(BucketObjects { bucket: Arc::clone(&bucket), cache });
+        let usage = UsageSaver::start(Arc::clone(&bucket));
+        let shared = Arc::new(Shared {
+            objects: ObjectSource::new(object_store.clone(), Arc::clone(&settings), copies),
+            object_store,
+            bucket,
+            config,
+            settings,
+            threads: ThreadCache::new(),
+            accounts: AccountCache::new(),
+            backends: OnceLock::new(),
+            writers: Queues::default(),
+            leases: Arc::default(),
+        });
+        Ok(Arc::new(BucketStorage { shared, usage }))
+    })
+}
+
+/// The bucket beneath a storage, if it has one.
+pub(crate) fn bucket_of(storage: &dyn Storage) -> Option<&Arc<Bucket>> {
+    let storage: &BucketStorage = (storage as &dyn Any).downcast_ref()?;
+    Some(&storage.shared.bucket)
+}
+
+fn private_dir(dir: &Path) -> Result<PathBuf> {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(dir);
+    created
+        .and_then(|()| dir.canonicalize())
+        .map_err(Error::io(format_args!("can't use {} as the state directory", dir.display())))
+}
+
+#[async_trait]
+impl Storage for BucketStorage {
+    fn objects(&self) -> &Arc<ObjectSource> {
+        &self.shared.objects
+    }
+
+    fn is_persistent(&self) -> bool {
+        true
+    }
+
+    fn is_shared(&self) -> bool {
+        true
+    }
+
+    fn blocks_thread(&self) -> bool {
+        false
+    }
+
+    fn connect_backends(&self, factory: BackendFactory) {
+        self.shared.backends.get_or_init(|| factory);
+    }
+
+    async fn collect_garbage(&self) -> Result<Tidied> {
+        gc::collect(&self.shared).await
+    }
+
+    async fn backup(&self, _: PathBuf) -> Result<()> {
+        Err(Error::NotSupported(
+            "a cluster's state is its bucket and its stores; back those up with their own tools"
+                .into(),
+        ))
+    }
+
+    /// Waits for the leases that were dropped to be released, so that an exit leaves none behind
+    /// for other machines to wait for.
+    fn close(&self) {
+        let stop_saving = self.usage.stop();
+        let leases = Arc::clone(&self.shared.leases);
+        let lost_after = self.shared.config.lost_after;
+        // If the bucket's threads are gone, nothing is left to wait for.
+        let _ = self.shared.bucket.block_on(async move {
+            stop_saving.await;
+            // A lease that takes longer than this has run out anyway.
+            let _ = tokio::time::timeout(lost_after, leases.write()).await;
+        });
     }
 }

@@ -1,179 +1,297 @@
-//! A sandbox's one document: what it was made with, its revisions, and whose turn it is to write.
+//! A sandbox's document: what it was made with, its revisions, and who may write to it now.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    mem,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
 };
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use toolcell_sandbox::{
+    Error, Label, Ownership, Recorded, Result, Tenant, check_name,
+    storage::{
+        CallAttempt, Catalog, EmptySandbox, Hash, Head, List, NewObjects, NewRevision,
+        RevisionInfo, SandboxRecord, StoredRevision, StoredSandbox, WriteLock, now_ms,
+    },
+};
 
-use super::{AT_ONCE, Document, Remote, claim::Holder};
-use crate::{
-    Error, Label, Result, Sandbox, Tenant,
-    revision::{Head, StoredRevision},
-    state::check_name,
-    storage::Storage,
-    time::now_ms,
-    tree::{List, Objects},
+use super::{
+    BucketStorage, Shared, accounts,
+    calls::{self, Attempt},
+    document::Document,
+    lease::{Lease, LeaseHolder},
 };
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Top {
-    /// Random, so that a stale handle can't reach a successor of the same name.
-    pub(crate) id: i64,
-    pub(crate) project: String,
-    pub(crate) env: BTreeMap<String, String>,
-    pub(crate) used_at: i64,
-    pub(super) newest: Kept,
-    /// The revisions before that, by number. Those before `first` are gone, unless they are pinned.
-    pub(super) older: List<Kept>,
+pub(super) struct SandboxDoc {
+    /// It is random, so that a stale handle can't reach a later sandbox of the same name.
+    pub(super) id: i64,
+    pub(super) project: String,
+    env: BTreeMap<String, String>,
+    pub(super) used_at: i64,
+    pub(super) newest: RevisionDoc,
+    /// The revisions before the newest, by number.
+    pub(super) older: List<RevisionDoc>,
+    /// The revisions before this number are gone, unless they are pinned.
     pub(super) first: u64,
-    pub(crate) pins: BTreeSet<u64>,
-    pub(super) holder: Option<Holder>,
+    pub(super) pins: BTreeSet<u64>,
+    pub(super) holder: Option<LeaseHolder>,
+    ownership: Ownership,
 }
 
-/// A revision, but for its number.
+/// A revision without its number.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Kept {
-    pub(crate) at: i64,
-    pub(crate) label: Label,
-    pub(crate) head: Head,
+pub(super) struct RevisionDoc {
+    pub(super) at: i64,
+    label: Label,
+    pub(super) head: Head,
 }
 
-impl Kept {
-    /// Uploads what a head has that is new.
-    pub(super) async fn upload(
-        objects: &mut Objects,
-        mut head: Head,
-        label: Label,
-    ) -> Result<Self> {
-        head.table.settle(objects).await?;
-        objects.upload(head.table.links()).await?;
-        Ok(Self { at: now_ms(), label, head })
+impl RevisionDoc {
+    pub(super) fn new(revision: &NewRevision<'_>) -> Self {
+        Self { at: now_ms(), label: revision.label.clone(), head: revision.head.clone() }
     }
 }
 
-impl Top {
-    pub(crate) fn latest(&self) -> StoredRevision {
-        StoredRevision {
-            sandbox: self.id,
-            number: self.older.len(),
-            head: self.newest.head.clone(),
+impl SandboxDoc {
+    pub(super) fn latest(&self) -> StoredRevision {
+        StoredRevision { number: self.older.len(), head: self.newest.head.clone() }
+    }
+
+    /// The newest of the kept revisions whose number is at most `number`, with its number.
+    async fn up_to(&self, shared: &Shared, number: u64) -> Result<Option<(u64, RevisionDoc)>> {
+        if number >= self.older.len() {
+            return Ok(Some((self.older.len(), self.newest.clone())));
         }
-    }
-
-    /// The newest of the revisions up to `number`.
-    pub(crate) async fn at_most(
-        &self,
-        storage: &Arc<Storage>,
-        number: u64,
-    ) -> Result<Option<(u64, Kept)>> {
-        let number = match self.pins.range(..=number).next_back() {
-            _ if number >= self.older.len() => {
-                return Ok(Some((self.older.len(), self.newest.clone())));
-            }
-            _ if number >= self.first => number,
-            Some(pinned) => *pinned,
-            None => return Ok(None),
+        let kept = if number >= self.first {
+            Some(&number)
+        } else {
+            self.pins.range(..=number).next_back()
         };
-        Ok(self.older.read(&mut Objects::new(Arc::clone(storage)), number..number + 1).await?.pop())
+        let Some(&number) = kept else { return Ok(None) };
+        Ok(self.older.read(&mut shared.objects(), number..number + 1).await?.pop())
     }
 
     /// Makes a revision the newest.
-    pub(super) async fn advance(&mut self, storage: &Arc<Storage>, next: Kept) -> Result<()> {
-        let previous = std::mem::replace(&mut self.newest, next);
-        self.older.extend(&mut Objects::new(Arc::clone(storage)), [previous]).await
+    pub(super) async fn advance(&mut self, shared: &Shared, next: RevisionDoc) -> Result<()> {
+        let previous = mem::replace(&mut self.newest, next);
+        let mut objects = shared.objects();
+        self.older.extend(&mut objects, vec![previous]).await?;
+        shared.object_store.upload_pages(&mut objects, self.older.link()).await
     }
 }
 
-/// Which sandbox is meant.
-#[derive(Clone)]
-pub(crate) struct Address {
+/// A handle to a sandbox's document.
+pub(super) struct BucketSandbox {
+    pub(super) shared: Arc<Shared>,
     pub(super) tenant: Tenant,
-    pub(super) name: String,
-    pub(crate) id: i64,
+    pub(super) id: i64,
+    pub(super) record: SandboxRecord,
+    /// The document's `used_at`, as this handle last read or wrote it.
+    used_at: AtomicI64,
 }
 
-impl Address {
+impl BucketSandbox {
+    fn new(shared: &Arc<Shared>, tenant: &Tenant, name: String, doc: SandboxDoc) -> Arc<Self> {
+        let record = SandboxRecord {
+            name,
+            project: doc.project.into(),
+            env: doc.env,
+            mount: None,
+            ownership: doc.ownership,
+        };
+        Arc::new(Self {
+            shared: Arc::clone(shared),
+            tenant: tenant.clone(),
+            id: doc.id,
+            record,
+            used_at: AtomicI64::new(doc.used_at),
+        })
+    }
+
+    pub(super) async fn find(
+        shared: &Arc<Shared>,
+        tenant: &Tenant,
+        name: &str,
+    ) -> Result<Option<Arc<Self>>> {
+        if tenant.is_of_backends() || check_name("sandbox", name).is_err() {
+            return Ok(None);
+        }
+        let found = shared.bucket.read(&sandbox_key(tenant, name)).await?;
+        Ok(found.map(|found| Self::new(shared, tenant, name.into(), found.body)))
+    }
+
     pub(super) fn key(&self) -> String {
-        key(&self.tenant, &self.name)
+        sandbox_key(&self.tenant, &self.record.name)
+    }
+
+    pub(super) async fn read(&self) -> Result<Document<SandboxDoc>> {
+        match self.shared.bucket.read::<SandboxDoc>(&self.key()).await? {
+            Some(found) if found.body.id == self.id => Ok(found),
+            _ => Err(Error::NoSandbox(self.record.name.clone())),
+        }
+    }
+
+    /// Makes a change that needs no lease, unless `change` returns false. Returns whether it did.
+    async fn amend(&self, change: impl Fn(&mut SandboxDoc) -> bool + Sync) -> Result<bool> {
+        let change = |doc: Option<SandboxDoc>| {
+            let mut doc = doc.filter(|doc| doc.id == self.id)?;
+            change(&mut doc).then_some(doc)
+        };
+        self.shared.bucket.update(&self.key(), change).await
     }
 }
 
-impl Sandbox {
-    pub(crate) fn address(&self) -> Address {
-        Address { tenant: self.tenant().clone(), name: self.name().into(), id: self.0.id }
-    }
-}
-
-fn key(tenant: &Tenant, name: &str) -> String {
+fn sandbox_key(tenant: &Tenant, name: &str) -> String {
     format!("sandboxes/{tenant}/{name}")
 }
 
-impl Remote {
-    pub(crate) async fn find_sandbox(&self, tenant: &Tenant, name: &str) -> Result<Option<Top>> {
-        if check_name("sandbox", name).is_err() {
-            return Ok(None);
-        }
-        Ok(self.read(&key(tenant, name)).await?.map(|found| found.body))
+/// Up to `limit` of a tenant's sandboxes whose names come after `after`, in name order.
+pub(super) async fn read_sandboxes(
+    shared: &Shared,
+    tenant: &Tenant,
+    after: &str,
+    limit: u32,
+) -> Result<Vec<(String, SandboxDoc)>> {
+    shared.bucket.read_page(&format!("sandboxes/{tenant}"), after, limit as usize).await
+}
+
+#[async_trait]
+impl Catalog for BucketStorage {
+    async fn find_sandbox(
+        &self,
+        tenant: &Tenant,
+        name: &str,
+    ) -> Result<Option<Arc<dyn StoredSandbox>>> {
+        let found = BucketSandbox::find(&self.shared, tenant, name).await?;
+        Ok(found.map(|found| found as _))
     }
 
-    pub(crate) async fn top(&self, address: &Address) -> Result<Document<Top>> {
-        let found = self.read::<Top>(&address.key()).await?;
-        found
-            .filter(|found| found.body.id == address.id)
-            .ok_or_else(|| Error::NoSandbox(address.name.clone()))
-    }
-
-    /// Up to `limit`, in name order.
-    pub(crate) async fn sandboxes(
+    async fn list_sandboxes(
         &self,
         tenant: &Tenant,
         after: &str,
         limit: u32,
-    ) -> Result<Vec<(String, Top)>> {
-        let names = self.page(&format!("sandboxes/{tenant}"), after, limit as usize).await?;
-        let read = |found: super::Listed| async move {
-            Ok(self.find_sandbox(tenant, &found.name).await?.map(|top| (found.name, top)))
-        };
-        let found: Result<Vec<_>> =
-            stream::iter(names).map(read).buffered(AT_ONCE).try_collect().await;
-        Ok(found?.into_iter().flatten().collect())
-    }
-
-    /// Returns its id.
-    pub(crate) async fn add_sandbox(
-        &self,
-        (tenant, name): (&Tenant, &str),
-        (project, env): (String, BTreeMap<String, String>),
-        mut fs: crate::Fs,
-        label: Label,
-    ) -> Result<i64> {
-        self.arrive(tenant).await?;
-        let newest = Kept::upload(&mut fs.objects, fs.head.clone(), label).await?;
-        let (id, used_at, (older, first, pins, holder)) =
-            (rand::random_range(1..i64::MAX), now_ms(), Default::default());
-        let top = Top { id, project, env, used_at, newest, older, first, pins, holder };
-        let made = self.swap(&key(tenant, name), None, &top).await?;
-        made.ok_or_else(|| Error::AlreadyExists(name.into()))?;
-        // An upload can take longer than a tenant's removal.
-        if !tenant.is_local()
-            && self.account(tenant).await?.is_none_or(|account| account.is_leaving)
-        {
-            self.delete(&key(tenant, name)).await?;
-            return Err(super::tenants::leaving());
+    ) -> Result<Vec<Arc<dyn StoredSandbox>>> {
+        if tenant.is_of_backends() {
+            return Ok(Vec::new());
         }
-        Ok(id)
+        let all = read_sandboxes(&self.shared, tenant, after, limit).await?.into_iter();
+        Ok(all
+            .map(|(name, doc)| BucketSandbox::new(&self.shared, tenant, name, doc) as _)
+            .collect())
     }
 
-    /// For a change that need not wait for its turn.
-    pub(crate) async fn amend(&self, address: &Address, change: impl Fn(&mut Top)) -> Result<()> {
-        let change = |top: Option<Top>| {
-            let mut top = top.filter(|top| top.id == address.id)?;
-            change(&mut top);
-            Some(top)
+    async fn create_sandbox(
+        &self,
+        tenant: &Tenant,
+        record: SandboxRecord,
+        first: NewRevision<'_>,
+        objects: NewObjects<'_>,
+    ) -> Result<Arc<dyn StoredSandbox>> {
+        if tenant.is_of_backends() {
+            return Ok(Arc::new(EmptySandbox(record)));
+        }
+        let shared = &self.shared;
+        accounts::ensure(shared, tenant).await?;
+        shared.object_store.upload(&objects).await?;
+        let doc = SandboxDoc {
+            id: rand::random_range(1..i64::MAX),
+            project: record.project.to_string(),
+            env: record.env,
+            used_at: now_ms(),
+            newest: RevisionDoc::new(&first),
+            older: List::default(),
+            first: 0,
+            pins: BTreeSet::new(),
+            holder: None,
+            ownership: record.ownership,
         };
-        self.update(&address.key(), change).await.map(drop)
+        let key = sandbox_key(tenant, &record.name);
+        if shared.bucket.swap(&key, None, &doc).await?.is_none() {
+            return Err(Error::AlreadyExists(record.name));
+        }
+        // The tenant may have been deleted during a long upload.
+        if !tenant.is_local()
+            && accounts::read_account(shared, tenant)
+                .await?
+                .is_none_or(|account| account.is_leaving)
+        {
+            shared.bucket.delete(&key).await?;
+            return Err(accounts::being_deleted());
+        }
+        Ok(BucketSandbox::new(shared, tenant, record.name, doc))
+    }
+}
+
+#[async_trait]
+impl StoredSandbox for BucketSandbox {
+    fn id(&self) -> i64 {
+        self.id
+    }
+
+    fn record(&self) -> &SandboxRecord {
+        &self.record
+    }
+
+    async fn latest(&self) -> Result<StoredRevision> {
+        Ok(self.read().await?.body.latest())
+    }
+
+    async fn revision_up_to(&self, number: u64) -> Result<Option<StoredRevision>> {
+        let found = self.read().await?.body.up_to(&self.shared, number).await?;
+        Ok(found.map(|(number, revision)| StoredRevision { number, head: revision.head }))
+    }
+
+    async fn describe(&self, number: u64) -> Result<Option<RevisionInfo>> {
+        let doc = self.read().await?.body;
+        Ok(match doc.up_to(&self.shared, number).await? {
+            Some((found, RevisionDoc { at, label, .. })) if found == number => {
+                Some(RevisionInfo { made_at: at, label, is_pinned: doc.pins.contains(&number) })
+            }
+            _ => None,
+        })
+    }
+
+    async fn set_pinned(&self, number: u64, is_pinned: bool) -> Result<()> {
+        self.amend(
+            |doc| if is_pinned { doc.pins.insert(number) } else { doc.pins.remove(&number) },
+        )
+        .await?;
+        Ok(())
+    }
+
+    async fn swap_ownership(&self, old: &Ownership, new: &Ownership) -> Result<bool> {
+        self.amend(|doc| mem::replace(&mut doc.ownership, new.clone()) == *old).await
+    }
+
+    async fn note_use(&self) -> Result<()> {
+        let now = now_ms();
+        if now - self.used_at.load(Ordering::Relaxed) > self.shared.settings.retention.use_lag() {
+            self.used_at.store(now, Ordering::Relaxed);
+            self.amend(|doc| {
+                doc.used_at = now;
+                true
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    async fn lock(self: Arc<Self>, call: Option<&dyn CallAttempt>) -> Result<Box<dyn WriteLock>> {
+        let call = call.map(Attempt::downcast).transpose()?;
+        Ok(Box::new(Lease::acquire(self, call).await?))
+    }
+
+    fn attempt(self: Arc<Self>, name: &str, request: Hash) -> Arc<dyn CallAttempt> {
+        Arc::new(Attempt::new(self, name, request))
+    }
+
+    async fn recall(&self, name: &str) -> Result<Option<Recorded>> {
+        calls::recall(self, name).await
     }
 }

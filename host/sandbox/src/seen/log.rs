@@ -9,7 +9,6 @@ use std::{
     mem,
     os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use super::Version;
@@ -20,9 +19,6 @@ use crate::{
 
 /// A log that has grown by this much since it was written whole is written whole again.
 const MAX_GROWTH: u64 = 8 << 20;
-
-/// A client that has seen nothing new for this long is forgotten.
-const MAX_IDLE: Duration = Duration::from_hours(30 * 24);
 
 pub(super) struct Log {
     path: PathBuf,
@@ -37,8 +33,8 @@ pub(super) struct Log {
 }
 
 impl Log {
-    pub(super) fn new(state: &Path, sandbox: i64, client: &str) -> Self {
-        let path = dir_of(state, sandbox).join(Hash::of(client.as_bytes()).to_string());
+    pub(super) fn new(dir: &Path, client: &str) -> Self {
+        let path = dir.join(Hash::of(client.as_bytes()).to_string());
         Self { path, inode: 0, read: 0, compacted: 0, is_torn: false, unwritten: Vec::new() }
     }
 
@@ -118,26 +114,5 @@ impl Log {
 
     fn dir(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
-    }
-}
-
-fn dir_of(state: &Path, sandbox: i64) -> PathBuf {
-    state.join(format!("seen/{sandbox}"))
-}
-
-/// Removes the logs of a sandbox that is gone.
-pub(crate) fn remove_logs(state: &Path, sandbox: i64) {
-    // Most sandboxes have none.
-    let _ = fs::remove_dir_all(dir_of(state, sandbox));
-}
-
-/// Removes the logs of a sandbox's idle clients.
-pub(crate) fn remove_old_logs(state: &Path, sandbox: i64) {
-    for log in fs::read_dir(dir_of(state, sandbox)).into_iter().flatten().flatten() {
-        let idle = log.metadata().and_then(|meta| meta.modified()).map(|time| time.elapsed());
-        if matches!(idle, Ok(Ok(idle)) if idle > MAX_IDLE) {
-            // The next round tries again.
-            let _ = fs::remove_file(log.path());
-        }
     }
 }

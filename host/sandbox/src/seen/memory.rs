@@ -1,10 +1,10 @@
 //! What one client has seen of one sandbox's mounted directory.
 
-use std::{collections::HashMap, mem, path::Path, sync::Arc};
+use std::{collections::HashMap, mem, path::PathBuf, sync::Arc};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Version, hash_name, log::Log};
+use super::{Version, hash_name, log::Log, remember::Updates};
 use crate::path::GuestPath;
 
 /// Past either limit, the older half is forgotten: its content first, and then its paths.
@@ -15,7 +15,7 @@ const MAX_WEIGHT: usize = 4 << 20;
 pub(crate) struct Memory(Mutex<Versions>);
 
 #[derive(Default)]
-pub(super) struct Versions {
+pub(crate) struct Versions {
     /// Each with the tick at which it was last seen.
     by_path: HashMap<GuestPath, (Version, u64)>,
     tick: u64,
@@ -26,7 +26,7 @@ pub(super) struct Versions {
 
 impl Memory {
     /// The versions, with what other processes have added.
-    pub(super) fn lock(&self) -> MutexGuard<'_, Versions> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Versions> {
         let mut versions = self.0.lock();
         for (path, version) in versions.log.as_mut().map(Log::read_new).unwrap_or_default() {
             versions.insert(path, version);
@@ -34,7 +34,14 @@ impl Memory {
         versions
     }
 
-    /// Has another client know all that this one does.
+    /// Remembers versions, and forgets the paths that have none.
+    pub(crate) fn update(&self, updates: Updates) {
+        if !updates.is_empty() {
+            self.lock().update(updates);
+        }
+    }
+
+    /// Gives another client all that this one knows.
     pub(crate) fn copy_to(&self, other: &Self) {
         let versions = self.lock();
         let mut all = Vec::from_iter(&versions.by_path);
@@ -47,7 +54,7 @@ impl Memory {
     }
 
     /// The [belief](Versions::belief) about each of some paths.
-    pub(super) fn beliefs<'a>(
+    pub(crate) fn beliefs<'a>(
         &self,
         paths: impl Iterator<Item = &'a GuestPath>,
     ) -> Vec<Option<Version>> {
@@ -57,16 +64,16 @@ impl Memory {
 }
 
 impl Versions {
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.by_path.is_empty()
     }
 
-    pub(super) fn get(&self, path: &GuestPath) -> Option<&Version> {
+    pub(crate) fn get(&self, path: &GuestPath) -> Option<&Version> {
         self.by_path.get(path).map(|(version, _)| version)
     }
 
     /// The file that the client believes to be at `path`, or its absence.
-    pub(super) fn belief(&self, path: &GuestPath) -> Option<Version> {
+    pub(crate) fn belief(&self, path: &GuestPath) -> Option<Version> {
         match (self.get(path), self.get(&path.parent())) {
             (Some(Version::Listed(_)), _) => None,
             (Some(version), _) => Some(version.clone()),
@@ -78,7 +85,7 @@ impl Versions {
     }
 
     /// As [`Self::get`], and makes the path the last to be forgotten.
-    pub(super) fn refresh(&mut self, path: &GuestPath) -> Option<&Version> {
+    pub(crate) fn refresh(&mut self, path: &GuestPath) -> Option<&Version> {
         let (version, tick) = self.by_path.get_mut(path)?;
         // A listing must go before the files that were written after it.
         if !matches!(version, Version::Listed(_)) {
@@ -89,7 +96,7 @@ impl Versions {
     }
 
     /// Remembers versions, and forgets the paths that have none.
-    pub(super) fn update(
+    pub(crate) fn update(
         &mut self,
         updates: impl IntoIterator<Item = (GuestPath, Option<Version>)>,
     ) {
@@ -156,16 +163,24 @@ impl NamedMemories {
     /// With more, those that are not in use are dropped, to be read from their logs again.
     const CACHED: usize = 64;
 
-    /// Without a state directory there are no logs, so nothing is dropped.
-    pub(crate) fn get(&self, dir: Option<&Path>, sandbox: i64, client: &str) -> Arc<Memory> {
+    /// `log_dir` gives the sandbox's directory for logs. Memories without a log are never dropped.
+    pub(crate) fn get(
+        &self,
+        sandbox: i64,
+        client: &str,
+        log_dir: impl FnOnce() -> Option<PathBuf>,
+    ) -> Arc<Memory> {
         let mut memories = self.0.lock();
-        if dir.is_some() && memories.len() > Self::CACHED {
+        let key = (sandbox, client.to_owned());
+        if let Some(known) = memories.get(&key) {
+            return Arc::clone(known);
+        }
+        let log = log_dir().map(|dir| Log::new(&dir, client));
+        if log.is_some() && memories.len() > Self::CACHED {
             memories.retain(|_, memory| Arc::strong_count(memory) > 1);
         }
-        let new = || {
-            let log = dir.map(|dir| Log::new(dir, sandbox, client));
-            Arc::new(Memory(Mutex::new(Versions { log, ..Versions::default() })))
-        };
-        Arc::clone(memories.entry((sandbox, client.into())).or_insert_with(new))
+        let memory = Arc::new(Memory(Mutex::new(Versions { log, ..Versions::default() })));
+        memories.insert(key, Arc::clone(&memory));
+        memory
     }
 }

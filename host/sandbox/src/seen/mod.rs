@@ -8,26 +8,24 @@
 mod accesses;
 mod log;
 mod memory;
-mod rebase;
-mod refusal;
 mod remember;
 
-pub use accesses::Purpose;
-pub(crate) use accesses::{Accesses, WriteKind};
-pub(crate) use log::{remove_logs, remove_old_logs};
-pub(crate) use memory::{Memory, NamedMemories};
-pub(crate) use remember::Updates;
 use serde::{Deserialize, Serialize, Serializer};
 
+pub use self::accesses::Purpose;
+pub(crate) use self::{
+    accesses::{Accesses, FirstRead, MAX_LOOKUPS, WriteKind, Written},
+    memory::{Memory, NamedMemories},
+    remember::{Updates, belief_after, follow_changes, is_shown, remember_reads},
+};
 use crate::{
     Error, Result,
-    diff::MAX_TEXT,
-    tree::{Body, Content, Entry, Objects, same_bytes},
+    tree::{Body, Content, Entry, MAX_TEXT, Objects, same_bytes},
 };
 
 /// The most bytes of a host's file that are remembered. Of a larger file only the size and time
 /// are, so a stale write to it can't be merged, and is refused.
-const MAX_REMEMBERED: usize = 1 << 20;
+pub(crate) const MAX_REMEMBERED: usize = 1 << 20;
 
 /// What a client has seen at a path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +48,7 @@ pub(crate) enum Version {
 
 impl Version {
     /// None for a directory or a symlink, which have no lines to lose.
-    fn of(entry: Option<&Entry>) -> Option<Self> {
+    pub(crate) fn of(entry: Option<&Entry>) -> Option<Self> {
         match entry.map(|entry| &entry.body) {
             None => Some(Self::Absent),
             Some(Body::File(content)) => Some(Self::Stored(content.clone())),
@@ -62,7 +60,7 @@ impl Version {
     }
 
     /// A file that is in no revision, and so is remembered by its bytes.
-    fn of_bytes(mut bytes: Vec<u8>) -> Self {
+    pub(crate) fn of_bytes(mut bytes: Vec<u8>) -> Self {
         let size = bytes.len() as u64;
         if bytes.len() > MAX_REMEMBERED {
             bytes = Vec::new();
@@ -71,7 +69,7 @@ impl Version {
     }
 
     /// None for anything but a file.
-    fn size(&self) -> Option<u64> {
+    pub(crate) fn size(&self) -> Option<u64> {
         match self {
             Self::Host { size, .. } => Some(*size),
             Self::Stored(content) | Self::Made(content) => Some(content.size()),
@@ -80,7 +78,7 @@ impl Version {
     }
 
     /// If the two are one version of a host's file, whether this has more of its bytes.
-    fn has_more_of(&self, other: &Self) -> Option<bool> {
+    pub(crate) fn has_more_of(&self, other: &Self) -> Option<bool> {
         match (self, other) {
             (
                 Self::Host { size, mtime, bytes },
@@ -95,7 +93,7 @@ impl Version {
     }
 
     /// The bytes of memory that it takes, beyond its own.
-    fn weight(&self) -> usize {
+    pub(crate) fn weight(&self) -> usize {
         match self {
             Self::Host { bytes, .. } => bytes.len(),
             Self::Listed(names) => size_of_val(names.as_slice()),
@@ -104,7 +102,7 @@ impl Version {
     }
 
     /// The whole file, if it is known and small enough to merge.
-    async fn bytes(&self, objects: &mut Objects) -> Result<Option<Vec<u8>>> {
+    pub(crate) async fn bytes(&self, objects: &mut Objects) -> Result<Option<Vec<u8>>> {
         match self {
             Self::Host { size, bytes, .. } if bytes.len() as u64 == *size => {
                 Ok(Some(bytes.clone()))
@@ -117,7 +115,7 @@ impl Version {
     }
 
     /// Whether this is the version that `entry` has. Modes don't count.
-    async fn is(&self, objects: &mut Objects, entry: Option<&Entry>) -> Result<bool> {
+    pub(crate) async fn is(&self, objects: &mut Objects, entry: Option<&Entry>) -> Result<bool> {
         let Some(entry) = entry else { return Ok(*self == Self::Absent) };
         if !entry.is_file() || self.size() != Some(entry.metadata().size) {
             return Ok(false);
@@ -140,7 +138,7 @@ fn at_once<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error
     serializer.serialize_bytes(bytes)
 }
 
-fn unless_collected<T>(read: Result<T>) -> Result<Option<T>> {
+pub(crate) fn unless_collected<T>(read: Result<T>) -> Result<Option<T>> {
     match read {
         Err(Error::Damaged(_)) => Ok(None),
         read => read.map(Some),
@@ -148,7 +146,7 @@ fn unless_collected<T>(read: Result<T>) -> Result<Option<T>> {
 }
 
 /// FNV-1a, which stays the same between processes and releases.
-fn hash_name(name: &str) -> u64 {
+pub(crate) fn hash_name(name: &str) -> u64 {
     let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     name.bytes().fold(0xcbf2_9ce4_8422_2325, step)
 }

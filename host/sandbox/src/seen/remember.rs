@@ -1,12 +1,14 @@
 //! Keeping a client's memory in step with what it is shown, and with what it does.
 
-use super::{MAX_REMEMBERED, Memory, Purpose, Version};
+use super::{
+    MAX_REMEMBERED, Version,
+    accesses::{Accesses, Purpose},
+    memory::Memory,
+};
 use crate::{
-    Result, Transaction,
-    apply::merge_bytes,
-    history::{Journal, changes},
+    Result,
+    merge::merge_bytes,
     path::GuestPath,
-    revision::StoredRevision,
     tree::{Entry, Objects, Record},
 };
 
@@ -19,120 +21,86 @@ const MAX_SCANNED: usize = 256 << 20;
 /// Versions to remember, and paths to forget.
 pub(crate) type Updates = Vec<(GuestPath, Option<Version>)>;
 
-impl Transaction {
-    /// Remembers what the call has read, whether or not it goes on to commit. `result` is the
-    /// text that its client gets.
-    ///
-    /// A version that the client is shown replaces the one that it knew. Any other counts only
-    /// where it knew none, since the call may have passed over what the user wrote.
-    pub async fn remember_reads(&mut self, result: &[&[u8]]) -> Result<()> {
-        let newer = self.remember_first_sights();
-        if newer.is_empty() {
-            return Ok(());
-        }
-        let mut shown = Updates::new();
-        let length: usize = result.iter().map(|text| text.len()).sum();
-        for (path, version) in newer.into_iter().take(MAX_SCANNED / length.max(1)) {
-            if Box::pin(is_shown(&mut self.fs.objects, &version, result)).await? {
-                shown.push((path, Some(version)));
-            }
-        }
-        self.remember(shown);
-        Ok(())
-    }
-
-    /// Returns the versions that count only if the result shows them.
-    fn remember_first_sights(&mut self) -> Vec<(GuestPath, Version)> {
-        let Some(accesses) = self.fs.accesses.as_deref_mut() else { return Vec::new() };
-        if accesses.reads.is_empty() && accesses.listings.is_empty() {
-            return Vec::new();
-        }
-        let mut versions = accesses.memory.lock();
-        let (mut updates, mut newer) = (Updates::new(), Vec::new());
-        while let Some((dir, names)) = accesses.listings.pop_first() {
-            if !matches!(versions.get(&dir), Some(Version::Listed(_))) {
-                updates.push((dir, Some(Version::Listed(names))));
-            }
-        }
-        let files = accesses.reads.values().filter(|read| read.version != Version::Absent).count();
-        let writes = &accesses.writes;
-        for (path, read) in accesses.reads.extract_if(.., |path, _| !writes.contains_key(path)) {
-            let has_more =
-                versions.refresh(&path).and_then(|known| read.version.has_more_of(known));
-            if has_more == Some(false) {
-                continue;
-            }
-            if has_more == Some(true) || (accesses.purpose == Purpose::Show && read.is_opened) {
-                updates.push((path, Some(read.version)));
-            } else {
-                match versions.belief(&path) {
-                    None if files <= MAX_WORKED_ON => updates.push((path, Some(read.version))),
-                    Some(known) if known == read.version => {}
-                    _ => newer.push((path, read.version)),
-                }
-            }
-        }
-        if !updates.is_empty() {
-            versions.update(updates);
-        }
-        newer
-    }
-
-    pub(crate) fn remember(&self, updates: Updates) {
-        if let Some(accesses) = &self.fs.accesses
-            && !updates.is_empty()
-        {
-            accesses.memory.lock().update(updates);
+/// Remembers what a call has read. `result` is the text that its client gets.
+///
+/// A version that the client is shown replaces the one that it knew. Any other version counts only
+/// where the client knew none, since the call may have passed over what the user wrote.
+pub(crate) async fn remember_reads(
+    accesses: &mut Accesses,
+    objects: &mut Objects,
+    result: &[&[u8]],
+) -> Result<()> {
+    let newer = remember_first_reads(accesses);
+    let length: usize = result.iter().map(|text| text.len()).sum();
+    let mut shown = Updates::new();
+    for (path, version) in newer.into_iter().take(MAX_SCANNED / length.max(1)) {
+        if Box::pin(is_shown(objects, &version, result)).await? {
+            shown.push((path, Some(version)));
         }
     }
-
-    /// Has a client know the files as its own rewind or discard has left them, which followed
-    /// the revision `before`.
-    pub(crate) async fn remember_changes_since(
-        &mut self,
-        before: &StoredRevision,
-        memory: Option<&Memory>,
-    ) -> Result<()> {
-        let Some(memory) = memory.filter(|memory| !memory.lock().is_empty()) else { return Ok(()) };
-        let changes = self.changes_since(before).await?;
-        memory.follow(&mut self.fs.objects, changes).await
-    }
-
-    pub(crate) async fn changes_since(
-        &mut self,
-        before: &StoredRevision,
-    ) -> Result<Vec<(GuestPath, Record)>> {
-        let objects = &mut self.fs.objects;
-        let since = before.number + 1..=self.start.number;
-        let journal = Journal::of_revisions(objects, before.sandbox, since).await?;
-        changes(objects, &before.head, &self.start.head, &journal).await
-    }
+    accesses.memory.update(shown);
+    Ok(())
 }
 
-impl Memory {
-    /// Makes some changes to the versions that the client knows.
-    pub(crate) async fn follow(
-        &self,
-        objects: &mut Objects,
-        changes: Vec<(GuestPath, Record)>,
-    ) -> Result<()> {
-        let beliefs = self.beliefs(changes.iter().map(|(path, _)| path));
-        let mut updates = Updates::new();
-        for ((path, change), belief) in changes.into_iter().zip(beliefs) {
-            if belief.is_some() {
-                let (from, to) = (change.base.as_ref(), change.now.as_ref());
-                updates.push((path, belief_after(objects, belief, from, to).await?));
+/// Remembers what counts whatever the result is. Returns the versions that count only if the result
+/// shows them.
+fn remember_first_reads(accesses: &mut Accesses) -> Vec<(GuestPath, Version)> {
+    if accesses.reads.is_empty() && accesses.listings.is_empty() {
+        return Vec::new();
+    }
+    let mut versions = accesses.memory.lock();
+    let (mut updates, mut newer) = (Updates::new(), Vec::new());
+    while let Some((dir, names)) = accesses.listings.pop_first() {
+        if !matches!(versions.get(&dir), Some(Version::Listed(_))) {
+            updates.push((dir, Some(Version::Listed(names))));
+        }
+    }
+    let files = accesses.reads.values().filter(|read| read.version != Version::Absent).count();
+    let writes = &accesses.writes;
+    for (path, read) in accesses.reads.extract_if(.., |path, _| !writes.contains_key(path)) {
+        let has_more = versions.refresh(&path).and_then(|known| read.version.has_more_of(known));
+        if has_more == Some(false) {
+            continue;
+        }
+        if has_more == Some(true) || (accesses.purpose == Purpose::Show && read.is_opened) {
+            updates.push((path, Some(read.version)));
+        } else {
+            match versions.belief(&path) {
+                None if files <= MAX_WORKED_ON => updates.push((path, Some(read.version))),
+                Some(known) if known == read.version => {}
+                _ => newer.push((path, read.version)),
             }
         }
-        self.lock().update(updates);
-        Ok(())
     }
+    if !updates.is_empty() {
+        versions.update(updates);
+    }
+    newer
+}
+
+/// Makes some changes to the versions that a client knows, as if the client had made them.
+pub(crate) async fn follow_changes(
+    memory: &Memory,
+    objects: &mut Objects,
+    changes: Vec<(GuestPath, Record)>,
+) -> Result<()> {
+    let beliefs = memory.beliefs(changes.iter().map(|(path, _)| path));
+    let mut updates = Updates::new();
+    for ((path, change), belief) in changes.into_iter().zip(beliefs) {
+        if belief.is_some() {
+            let after =
+                belief_after(objects, belief, change.base.as_ref(), change.now.as_ref()).await?;
+            updates.push((path, after));
+        }
+    }
+    memory.update(updates);
+    Ok(())
 }
 
 /// What a client believes once it has changed a file from `before` to `after`: the same change,
 /// made to what it believed. If that can't be worked out, it goes on believing the old version,
 /// so its next rewrite is merged or refused.
-pub(super) async fn belief_after(
+pub(crate) async fn belief_after(
     objects: &mut Objects,
     belief: Option<Version>,
     before: Option<&Entry>,
@@ -155,7 +123,7 @@ pub(super) async fn belief_after(
 }
 
 /// Whether a result holds the whole of a file, as that of `cat` does.
-pub(super) async fn is_shown(
+pub(crate) async fn is_shown(
     objects: &mut Objects,
     version: &Version,
     result: &[&[u8]],

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use super::SpillFormat;
 use crate::{Error, Result};
 
 pub(crate) const SPILL_DIR: &str = "__tool_chain_spill__";
@@ -14,6 +15,11 @@ pub struct SpillRef {
 }
 
 impl SpillRef {
+    pub(super) fn random(format: SpillFormat) -> Self {
+        let extension = if format == SpillFormat::Json { "json" } else { "txt" };
+        Self { name: format!("{}.{extension}", hex::encode(rand::random::<[u8; 16]>())) }
+    }
+
     /// The ref that ends in this name.
     pub fn named(name: &str) -> Result<Self> {
         format!("{SPILL_DIR}/{name}").parse()

@@ -1,137 +1,149 @@
-//! Where bytes rest: a SQLite database, and files beside it for what is large.
+//! The interface between sandboxes and whatever keeps their data.
+//!
+//! This crate implements [`Storage`] over SQLite, and `toolcell-cluster` implements it over an S3
+//! bucket. Another implementation is opened with [`State::open_with`](crate::State::open_with).
+//!
+//! A storage keeps two kinds of data.
+//!
+//! - **Objects** are immutable byte strings, named by their [`Hash`]. They hold files' content and
+//!   the trees that lead to it. An [`ObjectStore`] reads them, and they are written as part of a
+//!   [`Commit`].
+//! - **Records** change: sandboxes and their revisions ([`Catalog`], [`StoredSandbox`]), named calls
+//!   ([`CallAttempt`]), spills ([`SpillStore`]), sessions' threads ([`Threads`]), tenants
+//!   ([`Accounts`]) and owners ([`Owners`]).
+//!
+//! A revision's [`Head`] is opaque to a storage, which only serializes it and asks for its
+//! [links](Head::links) to collect garbage.
+//!
+//! Several processes may use one storage at once, and any of them may die at any moment. No method
+//! may show one tenant's data to another. A method fails with [`Error::Unavailable`] if trying again
+//! may help, and with [`Error::Damaged`] if stored data can't be decoded.
 
-mod blobs;
-mod changes;
-mod db;
-mod janitor;
-mod readers;
-mod reserve;
+mod accounts;
+mod backends;
+mod calls;
+mod commit;
+mod empty;
+mod entry;
+mod owners;
+mod sandboxes;
+mod spills;
+mod tables;
+mod threads;
 
 use std::{
-    fs::{self, File},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    any::Any,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-pub(crate) use blobs::{BlobReader, BlobWriter, Blobs};
-pub(crate) use changes::Memo;
-pub(crate) use db::{Db, Patience};
-pub(crate) use janitor::Janitor;
-pub(crate) use readers::{Lease, Readers};
-use rusqlite::Connection;
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
 
+pub(crate) use self::entry::version_conflict;
+pub use self::{
+    accounts::{Account, Accounts, Token, UnsavedUsage, Usage},
+    backends::{Answer, BackendBatch, BackendFactory, Backends, SavedBatch, Scope},
+    calls::{CallAttempt, Recorded},
+    commit::{Commit, Label, NewRevision, WriteLock},
+    empty::EmptySandbox,
+    entry::{Condition, Expected, StoreEntry, StorePage, Write},
+    owners::{Owners, Ownership, Share},
+    sandboxes::{Catalog, RevisionInfo, SandboxRecord, StoredRevision, StoredSandbox},
+    spills::{SpillSink, SpillSource, SpillStore},
+    tables::{EntryAge, PAGE_BYTES, StoreTables, TableWrites},
+    threads::Threads,
+};
 use crate::{
-    Error, Remote, Result, Settings, Tenant, apply::NextChecks, lock::Queues, meter::Meter,
-    seen::NamedMemories, tree::NodeCache,
+    Result,
+    settings::Settings,
+    util::{detached, off_executor},
 };
 
-pub(crate) struct Storage {
-    /// None if everything lives in memory, or in a bucket.
-    pub(crate) dir: Option<PathBuf>,
-    /// With one, the database is in memory, and has only the empty sandboxes of stores' backends.
-    pub(crate) remote: Option<Arc<Remote>>,
-    pub(crate) settings: Settings,
-    pub(crate) db: Db,
-    pub(crate) chunks: Blobs,
-    pub(crate) spills: Blobs,
-    pub(crate) nodes: NodeCache,
-    pub(crate) readers: Readers,
-    pub(crate) meter: Meter,
-    /// By sandbox.
-    pub(crate) writers: Queues<i64>,
-    pub(crate) memories: NamedMemories,
-    pub(crate) next_checks: NextChecks,
+pub use crate::{
+    journal::Journal,
+    tree::{
+        Hash, Head, Link, List, NewObjects, ObjectSource, ObjectStore, Objects, decode, encode,
+    },
+    util::{Queues, millis, now_ms},
+};
+
+/// Everything that a [`State`](crate::State) keeps.
+#[async_trait]
+pub trait Storage: Catalog + SpillStore + Threads + Accounts + Owners + Any + Send + Sync {
+    /// Where committed objects are read from.
+    fn objects(&self) -> &Arc<ObjectSource>;
+
+    /// The settings that the storage was opened with.
+    fn settings(&self) -> &Settings {
+        self.objects().settings()
+    }
+
+    /// A private directory on this machine for temporary files and caches, if there is one.
+    fn scratch_dir(&self) -> Option<&Path> {
+        self.objects().scratch_dir()
+    }
+
+    /// Whether the data outlasts the process.
+    fn is_persistent(&self) -> bool;
+
+    /// Whether other machines use the same data. If so, no sandbox may mount a directory.
+    fn is_shared(&self) -> bool;
+
+    /// Whether [`WriteLock::commit`] blocks its thread. If so, it is run off the async executor.
+    fn blocks_thread(&self) -> bool;
+
+    /// The tables of the stores that have no backend. Without them, every store needs a backend.
+    fn store_tables(&self) -> Option<&dyn StoreTables> {
+        None
+    }
+
+    /// Keeps the garbage collector from removing any object that a revision refers to now, for as
+    /// long as the guard lives. A storage that waits long enough before it removes an object needs
+    /// no guard.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the lock behind the guard can't be taken.
+    fn protect_objects(&self) -> Result<Option<ReadGuard>> {
+        Ok(None)
+    }
+
+    /// Tells the storage how to reach a tenant's store backends outside any call. A storage needs
+    /// this if it finishes the commits of machines that are lost.
+    fn connect_backends(&self, _factory: BackendFactory) {}
+
+    /// Removes idle sandboxes, revisions past their retention, whatever has expired, and the
+    /// objects that nothing refers to any more.
+    async fn collect_garbage(&self) -> Result<Tidied>;
+
+    /// Makes `to` a state directory with a copy of the data at one moment, or makes nothing.
+    async fn backup(&self, to: PathBuf) -> Result<()>;
+
+    /// Saves what is buffered and stops background work. It is called once, when the last handle to
+    /// the state is dropped, and may block briefly.
+    fn close(&self);
 }
 
-impl Storage {
-    pub(crate) fn open(dir: Option<&Path>, settings: Settings) -> Result<Self> {
-        let dir = dir.map(private_dir).transpose()?;
-        let db = Db::open(dir.as_deref(), settings.durability)?;
-        let blobs = |name| Blobs::new(dir.as_ref().map(|dir| dir.join(name)), settings.durability);
-        let (chunks, spills) = (blobs("objects"), blobs("spills"));
-        let (readers, (nodes, writers, meter)) = (Readers::new(dir.as_deref()), Default::default());
-        Ok(Self {
-            dir,
-            remote: None,
-            settings,
-            db,
-            chunks,
-            spills,
-            nodes,
-            readers,
-            meter,
-            writers,
-            memories: NamedMemories::default(),
-            next_checks: NextChecks::default(),
-        })
-    }
+/// The result of [`Storage::protect_objects`].
+pub type ReadGuard = Box<dyn Any + Send + Sync>;
 
-    /// The bucket, if that is where a tenant's sandboxes are.
-    pub(crate) fn remote_of(&self, tenant: &Tenant) -> Option<&Arc<Remote>> {
-        self.remote.as_ref().filter(|_| !tenant.is_of_backends())
-    }
-
-    /// Where nameless files may go.
-    pub(crate) fn scratch_dir(&self) -> Option<&Path> {
-        self.dir.as_deref().or_else(|| self.remote.as_ref()?.dir())
-    }
-
-    pub(crate) fn wake_janitor(&self) {
-        self.db.janitor.get().inspect(|janitor| janitor.unpark());
-    }
-
-    /// Runs `write` in a transaction: inline if that means no waiting, else off the executor.
-    pub(crate) async fn write<T: Send + 'static>(
-        self: &Arc<Self>,
-        write: impl Fn(&Connection) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        if let Some(done) = self.db.try_write(Patience::None, &write)? {
-            return Ok(done);
-        }
-        let storage = Arc::clone(self);
-        off_executor(async move { storage.db.write(&write) }).await
-    }
+/// What a round of garbage collection removed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tidied {
+    /// Sandboxes that had been idle for too long.
+    pub sandboxes: u64,
+    /// Revisions past their retention.
+    pub revisions: u64,
+    /// The bytes of content that nothing needed any more.
+    pub bytes: u64,
 }
 
-/// Runs `work` where it may block, and to its end even if the returned future is dropped.
-pub(crate) async fn off_executor<T: Send + 'static>(
-    work: impl Future<Output = Result<T>> + Send + 'static,
+/// Runs `work` on a task that suits the storage, and to its end even if this future is dropped.
+pub(crate) async fn run_to_end<T: Send + 'static>(
+    storage: &dyn Storage,
+    work: BoxFuture<'static, Result<T>>,
 ) -> Result<T> {
-    let runtime = tokio::runtime::Handle::current();
-    blocking(move || runtime.block_on(work)).await
-}
-
-/// Runs `work` on a thread that may block.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(result) => result,
-        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-        Err(error) => Err(Error::io("shutting down")(error.into())),
-    }
-}
-
-pub(crate) fn private_dir(dir: &Path) -> Result<PathBuf> {
-    (create_private_dir(dir).and_then(|()| dir.canonicalize()))
-        .map_err(Error::io(format_args!("can't use {} as the state directory", dir.display())))
-}
-
-fn create_private_dir(dir: &Path) -> std::io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)
-}
-
-/// Opens a file of the state directory for reading and writing, making it and its directory.
-/// Only their owner may use them.
-pub(crate) fn open_or_create(path: &Path) -> std::io::Result<File> {
-    let open = || {
-        File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)
-    };
-    open().or_else(|error| match path.parent() {
-        Some(dir) if error.kind() == std::io::ErrorKind::NotFound => {
-            create_private_dir(dir).and_then(|()| open())
-        }
-        _ => Err(error),
-    })
+    if storage.blocks_thread() { off_executor(work).await } else { detached(work).await }
 }

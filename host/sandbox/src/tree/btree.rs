@@ -7,7 +7,10 @@ use std::{collections::HashSet, marker::PhantomData, ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Hash, Link, Objects};
+use super::{
+    hash::{Hash, Link},
+    objects::Objects,
+};
 use crate::Result;
 
 const FAN_OUT: usize = 32;
@@ -104,7 +107,7 @@ impl<K: Data + Ord, V: Value> Tree<K, V> {
                     stack.extend(within.rev().map(|(_, hash)| *hash));
                 }
             }
-            objects.pace.step(0).await;
+            objects.budget.step(0).await;
         }
         found.truncate(limit);
         Ok(found)
@@ -126,7 +129,7 @@ impl<K: Data + Ord, V: Value> Tree<K, V> {
                         Node::Leaf(entries) => keys.extend(entries.iter().map(|(k, _)| k.clone())),
                         Node::Branch(children) => level.extend(children.iter().map(|(_, h)| *h)),
                     }
-                    objects.pace.step(0).await;
+                    objects.budget.step(0).await;
                 }
             }
         }

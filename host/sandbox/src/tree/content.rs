@@ -6,13 +6,17 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Hash, Link, Objects,
     btree::{Tree, Value},
+    hash::{Hash, Link},
+    objects::Objects,
 };
 use crate::{Error, Result};
 
 /// The most that one chunk holds.
 pub(crate) const CHUNK: usize = 256 << 10;
+
+/// A larger file is treated as binary, which takes little memory.
+pub(crate) const MAX_TEXT: u64 = 16 << 20;
 
 /// Appends are joined to the last chunk up to this size, so that a log does not end up in crumbs.
 const JOIN: usize = 2 << 10;

@@ -1,17 +1,26 @@
 //! An append-only list, whose last few items are kept with its root and the others in pages.
 
-use std::ops::Range;
+use std::{mem, ops::Range};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Link, Objects, btree::Tree, content::Extent, decode, encode};
+use super::{
+    btree::Tree,
+    content::Extent,
+    hash::{Link, decode, encode},
+    objects::Objects,
+};
 use crate::Result;
 
 /// The bytes at which the last items become a page.
 const PAGE: usize = 8 << 10;
 
+/// An append-only list for a storage that keeps small documents, such as a bucket.
+///
+/// The serialized list holds the last few items. Earlier ones are in pages, which are objects, so
+/// the document stays small however long the list grows.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct List<T> {
+pub struct List<T> {
     /// By the number of their first item. An extent's length is its count of items.
     pages: Tree<u64, Extent>,
     paged: u64,
@@ -25,64 +34,66 @@ impl<T> Default for List<T> {
 }
 
 impl<T: Clone + Serialize + DeserializeOwned> List<T> {
-    /// With the items of pages that have been dropped.
-    pub(crate) fn len(&self) -> u64 {
+    /// Whether nothing has ever been appended.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// How many items have been appended, including those of pages that were dropped.
+    pub fn len(&self) -> u64 {
         self.paged + self.last.len() as u64
     }
 
-    pub(crate) fn link(&self) -> Option<Link> {
+    /// The root of its pages, if it has any.
+    pub fn link(&self) -> Option<Link> {
         self.pages.link()
     }
 
-    /// Uploads the pages that this fills.
-    pub(crate) async fn extend(
-        &mut self,
-        objects: &mut Objects,
-        items: impl IntoIterator<Item = T>,
-    ) -> Result<()> {
-        let (mut size, mut pages) = (encode(&self.last).len(), Vec::new());
-        for item in Vec::from_iter(items) {
+    /// Appends items. The caller stores the objects that are [staged](Objects::staged_behind)
+    /// behind [`Self::link`] afterwards.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the tree of pages can't be read.
+    pub async fn extend(&mut self, objects: &mut Objects, items: Vec<T>) -> Result<()> {
+        let mut size = encode(&self.last).len();
+        let mut pages = Vec::new();
+        for item in items {
             size += encode(&item).len();
             self.last.push(item);
             if size >= PAGE {
-                let page = std::mem::take(&mut self.last);
+                let page = mem::take(&mut self.last);
                 let chunk = objects.put(encode(&page).into()).await?;
                 pages.push((self.paged, Some(Extent { chunk, len: page.len() as u32 })));
-                (self.paged, size) = (self.paged + page.len() as u64, 0);
+                self.paged += page.len() as u64;
+                size = 0;
             }
         }
-        self.change(objects, pages).await
+        self.pages.update(objects, &pages).await
     }
 
-    /// Drops the pages whose items' numbers are not wanted.
-    pub(crate) async fn retain(
+    /// Drops the pages whose range of numbers is not wanted. It stages objects, as [`Self::extend`] does.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the tree of pages can't be read.
+    pub async fn retain(
         &mut self,
         objects: &mut Objects,
         is_wanted: impl Fn(Range<u64>) -> bool,
     ) -> Result<()> {
         let mut pages = self.pages.range(objects, &0..&u64::MAX, usize::MAX).await?;
         pages.retain(|(start, page)| !is_wanted(*start..start + u64::from(page.len)));
-        self.change(objects, pages.into_iter().map(|(start, _)| (start, None)).collect()).await
+        let removals: Vec<_> = pages.into_iter().map(|(start, _)| (start, None)).collect();
+        self.pages.update(objects, &removals).await
     }
 
-    async fn change(
-        &mut self,
-        objects: &mut Objects,
-        pages: Vec<(u64, Option<Extent>)>,
-    ) -> Result<()> {
-        if pages.is_empty() {
-            return Ok(());
-        }
-        self.pages.update(objects, &pages).await?;
-        objects.upload(self.link().into_iter().collect()).await
-    }
-
-    /// Those in a range that are still there, with their numbers.
-    pub(crate) async fn read(
-        &self,
-        objects: &mut Objects,
-        range: Range<u64>,
-    ) -> Result<Vec<(u64, T)>> {
+    /// The items in a range that have not been dropped, each with its number.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a page can't be read.
+    pub async fn read(&self, objects: &mut Objects, range: Range<u64>) -> Result<Vec<(u64, T)>> {
         let mut items = Vec::new();
         if range.start < self.paged {
             let start =

@@ -7,14 +7,24 @@
 
 mod btree;
 mod content;
+mod hash;
+mod head;
 mod list;
 mod objects;
 mod record;
+mod source;
 mod staging;
 mod table;
 
-pub(crate) use content::{CHUNK, Content};
-pub(crate) use list::List;
-pub(crate) use objects::{Hash, Link, NodeCache, Objects, decode, encode};
-pub(crate) use record::{Body, Entry, HostFile, Record, same, same_body, same_bytes};
-pub(crate) use table::Table;
+pub(crate) use self::{
+    content::{CHUNK, Content, MAX_TEXT},
+    record::{Body, Entry, HostFile, Record, same, same_body, same_bytes},
+    table::Table,
+};
+pub use self::{
+    hash::{Hash, Link, decode, encode},
+    head::Head,
+    list::List,
+    objects::{NewObjects, Objects},
+    source::{ObjectSource, ObjectStore},
+};

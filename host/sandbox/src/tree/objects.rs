@@ -1,107 +1,42 @@
-//! Reading objects by hash, and collecting new ones into a batch to commit.
+//! Reading objects by hash, and collecting new ones for a commit.
 
-use std::{
-    any::Any,
-    collections::{HashMap, HashSet},
-    fmt, mem,
-    sync::Arc,
-};
+use std::{any::Any, collections::HashSet, sync::Arc};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use parking_lot::Mutex;
-use rusqlite::{Connection, OptionalExtension, params};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Record, Table, btree, content::Extent, staging::Staging, table::Key};
-use crate::{Error, Exceeded, Limits, Result, pace::Pace, remote::AT_ONCE, storage::Storage};
+use super::{
+    btree::Node,
+    content::Extent,
+    hash::{Hash, Link, decode, encode},
+    record::Record,
+    source::ObjectSource,
+    staging::Staging,
+    table::{Key, Table},
+};
+use crate::{Error, Result, error::Exceeded, settings::Limits, util::YieldBudget};
 
-/// Objects larger than this are kept as files, so the write-ahead log stays short.
-const IN_DATABASE: usize = 64 << 10;
+/// How many objects are fetched at once.
+const CONCURRENT_READS: usize = 32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Hash(pub(crate) [u8; 32]);
-
-impl Hash {
-    pub(crate) fn of(bytes: &[u8]) -> Self {
-        Self(blake3::hash(bytes).into())
-    }
-}
-
-impl fmt::Display for Hash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        blake3::Hash::from(self.0).fmt(f)
-    }
-}
-
-/// A reference to an object, with what it takes to find that object's own references.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Link {
-    Chunk(Hash),
-    Extents(Hash),
-    Records(Hash),
-}
-
-impl Link {
-    pub(crate) fn hash(self) -> Hash {
-        let (Self::Chunk(hash) | Self::Extents(hash) | Self::Records(hash)) = self;
-        hash
-    }
-}
-
-pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    let buffer = Vec::with_capacity(1024);
-    postcard::to_extend(value, buffer).expect("plain data encodes into a Vec without fail")
-}
-
-pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8], what: impl fmt::Display) -> Result<T> {
-    postcard::from_bytes(bytes)
-        .map_err(|error| Error::Damaged(format!("{what} can't be decoded: {error}")))
-}
-
-/// Decoded nodes, shared by all transactions. Two generations stand in for an LRU order.
-#[derive(Default)]
-pub(crate) struct NodeCache(Mutex<[HashMap<Hash, Arc<dyn Any + Send + Sync>>; 2]>);
-
-impl NodeCache {
-    const GENERATION: usize = 2048;
-
-    fn get<N: Any + Send + Sync>(&self, hash: Hash) -> Option<Arc<N>> {
-        let mut generations = self.0.lock();
-        if let Some(node) = generations[0].get(&hash) {
-            return Arc::clone(node).downcast().ok();
-        }
-        let node = generations[1].remove(&hash)?;
-        drop(generations);
-        self.insert(hash, Arc::clone(&node));
-        node.downcast().ok()
-    }
-
-    fn insert(&self, hash: Hash, node: Arc<dyn Any + Send + Sync>) {
-        let [young, old] = &mut *self.0.lock();
-        if young.len() >= Self::GENERATION {
-            *old = mem::take(young);
-        }
-        young.insert(hash, node);
-    }
-}
-
-/// Every object that one transaction can see: the committed ones, and those it has staged.
-pub(crate) struct Objects {
-    pub(crate) storage: Arc<Storage>,
-    pub(crate) pace: Pace,
+/// Every object that one transaction can see: the committed ones, and those that it has staged.
+pub struct Objects {
+    pub(crate) source: Arc<ObjectSource>,
+    pub(crate) budget: YieldBudget,
     staging: Staging,
-    /// The chunk read last, since small reads of a file tend to follow one another.
+    /// The chunk that was read last, since small reads of a file tend to follow one another.
     last: Option<(Hash, Bytes)>,
-    /// Why the bucket could not be read, if that has happened.
+    /// Why the storage was unavailable, if that has happened to this transaction.
     pub(crate) outage: Option<String>,
 }
 
 impl Objects {
-    pub(crate) fn new(storage: Arc<Storage>) -> Self {
+    /// Starts with nothing staged.
+    pub fn new(source: Arc<ObjectSource>) -> Self {
         Self {
-            storage,
-            pace: Pace::default(),
+            source,
+            budget: YieldBudget::default(),
             staging: Staging::default(),
             last: None,
             outage: None,
@@ -109,7 +44,7 @@ impl Objects {
     }
 
     pub(crate) fn limits(&self) -> &Limits {
-        &self.storage.settings.limits
+        &self.source.settings().limits
     }
 
     pub(crate) fn staged_bytes(&self) -> u64 {
@@ -117,72 +52,47 @@ impl Objects {
     }
 
     pub(crate) async fn get(&mut self, hash: Hash) -> Result<Bytes> {
-        if let Some((_, bytes)) = self.last.as_ref().filter(|(last, _)| *last == hash) {
+        if let Some((last, bytes)) = &self.last
+            && *last == hash
+        {
             return Ok(bytes.clone());
         }
-        let bytes = match (self.staged(hash)?, &self.storage.remote) {
-            (Some(bytes), _) => bytes,
-            (None, Some(remote)) => Box::pin(remote.object(hash)).await.inspect_err(|error| {
+        let bytes = match read_staged(&self.staging, hash)? {
+            Some(bytes) => bytes,
+            None => self.source.store.get(hash).await.inspect_err(|error| {
                 if let Error::Unavailable(why) = error {
                     self.outage = Some(why.clone());
                 }
             })?,
-            (None, None) => self.load(hash)?,
         };
-        self.pace.step(bytes.len()).await;
+        self.budget.step(bytes.len()).await;
         self.last = Some((hash, bytes.clone()));
         Ok(bytes)
     }
 
-    /// Committed objects, side by side if they are far away.
+    /// Fetches several committed objects at once.
     pub(super) async fn get_all(&self, hashes: Vec<Hash>) -> Result<Vec<Bytes>> {
-        let get = |hash| async move {
-            match &self.storage.remote {
-                Some(remote) => remote.object(hash).await,
-                None => self.load(hash),
-            }
-        };
-        stream::iter(hashes).map(get).buffered(AT_ONCE).try_collect().await
-    }
-
-    fn staged(&self, hash: Hash) -> Result<Option<Bytes>> {
-        self.staging.get(&hash).map_err(Error::io("reading back a staged write"))
-    }
-
-    fn load(&self, hash: Hash) -> Result<Bytes> {
-        let damaged = |why: &dyn fmt::Display| Error::Damaged(format!("the object {hash} {why}"));
-        let row: Option<Option<Vec<u8>>> = self.storage.db.read(|conn| {
-            let mut select = conn.prepare_cached("SELECT data FROM objects WHERE hash = ?")?;
-            Ok(select.query_row([hash.0], |row| row.get(0)).optional()?)
-        })?;
-        let from_file = || {
-            let blob = self.storage.chunks.open(&hash.to_string())?;
-            let mut bytes = vec![0; blob.len()?.min(4 * super::CHUNK as u64) as usize];
-            blob.read_exact_at(&mut bytes, 0).map(|()| bytes)
-        };
-        let bytes = match row.ok_or_else(|| damaged(&"is missing"))? {
-            Some(bytes) => bytes,
-            None => {
-                from_file().map_err(|error| damaged(&format_args!("can't be read: {error}")))?
-            }
-        };
-        if Hash::of(&bytes) != hash {
-            return Err(damaged(&"does not match its checksum"));
-        }
-        Ok(bytes.into())
+        let store = &self.source.store;
+        stream::iter(hashes)
+            .map(|hash| store.get(hash))
+            .buffered(CONCURRENT_READS)
+            .try_collect()
+            .await
     }
 
     pub(crate) async fn put(&mut self, bytes: Bytes) -> Result<Hash> {
-        // What is overwritten within a call stays staged, so the quota alone is no bound.
+        // What a call overwrites stays staged, so the sandbox's quota alone does not bound this.
         let most = self.limits().sandbox_size.saturating_mul(2).max(64 << 20);
         if self.staging.bytes() > most {
             let what = "all that this call has written and rewritten";
             return Err(Error::Quota(Exceeded::bytes(what, most, "twice limits.sandbox_size")));
         }
-        let (hash, len) = (Hash::of(&bytes), bytes.len());
-        (self.staging.put(hash, bytes, self.storage.scratch_dir()))
+        let hash = Hash::of(&bytes);
+        let len = bytes.len();
+        self.staging
+            .put(hash, bytes, self.source.scratch_dir())
             .map_err(Error::io("staging a write in the state directory"))?;
-        self.pace.step(len).await;
+        self.budget.step(len).await;
         Ok(hash)
     }
 
@@ -190,12 +100,12 @@ impl Objects {
     where
         N: DeserializeOwned + Any + Send + Sync,
     {
-        if let Some(node) = self.storage.nodes.get(hash) {
+        if let Some(node) = self.source.cached_node(hash) {
             return Ok(node);
         }
-        let node =
-            Arc::new(decode::<N>(&self.get(hash).await?, format_args!("the object {hash}"))?);
-        self.storage.nodes.insert(hash, node.clone());
+        let bytes = self.get(hash).await?;
+        let node = Arc::new(decode::<N>(&bytes, format_args!("the object {hash}"))?);
+        self.source.cache_node(hash, node.clone());
         Ok(node)
     }
 
@@ -204,80 +114,83 @@ impl Objects {
         node: N,
     ) -> Result<Hash> {
         let hash = self.put(encode(&node).into()).await?;
-        self.storage.nodes.insert(hash, Arc::new(node));
+        self.source.cache_node(hash, Arc::new(node));
         Ok(hash)
     }
 
-    /// Adds what the object behind `link` refers to.
-    pub(crate) async fn links_of(&mut self, link: Link, links: &mut Vec<Link>) -> Result<()> {
+    /// Adds to `links` what the object behind `link` refers to.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the object can't be read or decoded.
+    pub async fn links_of(&mut self, link: Link, links: &mut Vec<Link>) -> Result<()> {
         match link {
             Link::Chunk(_) => {}
-            Link::Extents(hash) => self.node::<btree::Node<u64, Extent>>(hash).await?.links(links),
-            Link::Records(hash) => self.node::<btree::Node<Key, Record>>(hash).await?.links(links),
+            Link::Extents(hash) => self.node::<Node<u64, Extent>>(hash).await?.links(links),
+            Link::Records(hash) => self.node::<Node<Key, Record>>(hash).await?.links(links),
         }
         Ok(())
     }
 
-    /// Readies tables to be stored in revisions. Picks the staged objects that they lead to, and
-    /// writes out those that become files.
-    pub(crate) async fn seal(&mut self, tables: Vec<&mut Table>) -> Result<Batch> {
+    /// Makes tables small enough to store in revisions, and returns the new objects that they need.
+    pub(crate) async fn seal(&mut self, tables: Vec<&mut Table>) -> Result<NewObjects<'_>> {
         let mut links = Vec::new();
         for table in tables {
-            table.settle(self).await?;
+            table.compact(self).await?;
             links.extend(table.links());
         }
-        let mut batch = Vec::new();
-        for hash in self.staged_behind(links).await? {
-            let is_file = self.staging.len_of(&hash) > IN_DATABASE;
-            if is_file {
-                self.write_file(hash)?;
-            }
-            batch.push((hash, is_file));
-        }
-        Ok(Batch(batch))
+        self.staged_behind(links).await
     }
 
-    async fn staged_behind(&mut self, mut links: Vec<Link>) -> Result<Vec<Hash>> {
-        let (mut seen, mut found) = (HashSet::new(), Vec::new());
+    /// The staged objects that some links lead to, directly or not.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a staged object can't be read back.
+    pub async fn staged_behind(&mut self, mut links: Vec<Link>) -> Result<NewObjects<'_>> {
+        let mut seen = HashSet::new();
+        let mut hashes = Vec::new();
         while let Some(link) = links.pop() {
             if self.staging.contains(&link.hash()) && seen.insert(link) {
                 self.links_of(link, &mut links).await?;
-                found.push(link.hash());
+                hashes.push(link.hash());
             }
         }
-        Ok(found)
-    }
-
-    /// Sends the bucket the staged objects that these links lead to.
-    pub(crate) async fn upload(&mut self, links: Vec<Link>) -> Result<()> {
-        let (hashes, this) = (self.staged_behind(links).await?, &*self);
-        let Some(remote) = &this.storage.remote else { return Ok(()) };
-        let put = |hash| async move {
-            remote.commit_object(hash, this.staged(hash)?.unwrap_or_default()).await
-        };
-        stream::iter(hashes).map(Ok).try_for_each_concurrent(AT_ONCE, put).await
-    }
-
-    fn write_file(&self, hash: Hash) -> Result<()> {
-        (self.storage.chunks.put(&hash.to_string(), &self.staged(hash)?.unwrap_or_default()))
-            .map_err(Error::io("writing to the state directory"))
-    }
-
-    pub(crate) fn save(&self, conn: &Connection, batch: &Batch) -> Result<()> {
-        let mut insert = conn.prepare_cached("REPLACE INTO objects VALUES (NULL, ?, ?)")?;
-        for &(hash, is_file) in &batch.0 {
-            // The collector may have removed an unused file of the same bytes since the batch was
-            // made. It can't do so now: it needs the database's write lock too.
-            if is_file && self.storage.chunks.open(&hash.to_string()).is_err() {
-                self.write_file(hash)?;
-            }
-            let data = if is_file { None } else { self.staged(hash)? };
-            insert.execute(params![hash.0, data.as_deref()])?;
-        }
-        Ok(())
+        Ok(NewObjects { staging: &self.staging, hashes })
     }
 }
 
-/// The objects of one commit, each with whether it is kept as a file.
-#[derive(Default)]
-pub(crate) struct Batch(Vec<(Hash, bool)>);
+/// The objects that a commit must store.
+///
+/// A storage writes each one even if it has it already, or otherwise keeps its garbage collector
+/// from removing it: the collector may have found the old copy unused a moment ago.
+pub struct NewObjects<'a> {
+    staging: &'a Staging,
+    hashes: Vec<Hash>,
+}
+
+impl NewObjects<'_> {
+    /// Their names.
+    pub fn hashes(&self) -> &[Hash] {
+        &self.hashes
+    }
+
+    /// The length of one of them.
+    pub fn len_of(&self, hash: Hash) -> usize {
+        self.staging.len_of(&hash)
+    }
+
+    /// The bytes of one of them.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the object was staged in a file that can't be read.
+    pub fn read(&self, hash: Hash) -> Result<Bytes> {
+        let missing = || Error::Damaged(format!("the object {hash} was never staged"));
+        read_staged(self.staging, hash)?.ok_or_else(missing)
+    }
+}
+
+fn read_staged(staging: &Staging, hash: Hash) -> Result<Option<Bytes>> {
+    staging.get(&hash).map_err(Error::io("reading back a staged write"))
+}

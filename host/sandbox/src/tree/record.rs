@@ -4,8 +4,17 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CHUNK, Content, Hash, Link, Objects, btree::Value};
-use crate::{FileType, Metadata, Result, diff::MAX_TEXT, path::GuestPath};
+use super::{
+    btree::Value,
+    content::{CHUNK, Content, MAX_TEXT},
+    hash::{Hash, Link},
+    objects::Objects,
+};
+use crate::{
+    Result,
+    metadata::{FileType, Metadata},
+    path::GuestPath,
+};
 
 /// A file, directory or symlink.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -144,7 +153,7 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    pub(crate) fn passage(dir: Entry) -> Self {
+    pub(crate) fn parent_only(dir: Entry) -> Self {
         Self { base: Some(dir.clone()), now: Some(dir) }
     }
 
@@ -155,7 +164,7 @@ impl Record {
     }
 
     /// Whether this is an unchanged directory of the host, recorded only for what lies beneath.
-    pub(crate) fn is_passage(&self) -> bool {
+    pub(crate) fn is_parent_only(&self) -> bool {
         self.base == self.now && self.now.as_ref().is_some_and(Entry::is_dir)
     }
 

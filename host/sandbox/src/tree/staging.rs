@@ -4,18 +4,18 @@ use std::{collections::HashMap, fs::File, io, os::unix::fs::FileExt, path::Path}
 
 use bytes::Bytes;
 
-use super::Hash;
+use super::hash::Hash;
 
 const IN_MEMORY: u64 = 8 << 20;
 
-enum Place {
+enum Slot {
     Memory(Bytes),
     File { offset: u64, len: usize },
 }
 
 #[derive(Default)]
 pub(super) struct Staging {
-    objects: HashMap<Hash, Place>,
+    objects: HashMap<Hash, Slot>,
     bytes: u64,
     file: Option<File>,
     file_len: u64,
@@ -32,8 +32,8 @@ impl Staging {
 
     pub(super) fn len_of(&self, hash: &Hash) -> usize {
         match self.objects.get(hash) {
-            Some(Place::Memory(bytes)) => bytes.len(),
-            Some(Place::File { len, .. }) => *len,
+            Some(Slot::Memory(bytes)) => bytes.len(),
+            Some(Slot::File { len, .. }) => *len,
             None => 0,
         }
     }
@@ -54,9 +54,9 @@ impl Staging {
                 let offset = self.file_len;
                 file.write_all_at(&bytes, offset)?;
                 self.file_len += len as u64;
-                Place::File { offset, len }
+                Slot::File { offset, len }
             }
-            _ => Place::Memory(bytes),
+            _ => Slot::Memory(bytes),
         };
         self.objects.insert(hash, place);
         Ok(())
@@ -64,8 +64,8 @@ impl Staging {
 
     pub(super) fn get(&self, hash: &Hash) -> io::Result<Option<Bytes>> {
         Ok(match (self.objects.get(hash), &self.file) {
-            (Some(Place::Memory(bytes)), _) => Some(bytes.clone()),
-            (Some(&Place::File { offset, len }), Some(file)) => {
+            (Some(Slot::Memory(bytes)), _) => Some(bytes.clone()),
+            (Some(&Slot::File { offset, len }), Some(file)) => {
                 let mut bytes = vec![0; len];
                 file.read_exact_at(&mut bytes, offset)?;
                 Some(bytes.into())

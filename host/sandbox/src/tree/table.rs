@@ -5,9 +5,10 @@ use std::{collections::BTreeMap, mem, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Link, Objects, Record,
     btree::{self, Tree, Value},
-    encode,
+    hash::{Link, encode},
+    objects::Objects,
+    record::Record,
 };
 use crate::{Result, path::GuestPath};
 
@@ -165,7 +166,7 @@ impl Table {
     }
 
     /// Makes the table small enough to store in a revision.
-    pub(crate) async fn settle(&mut self, objects: &mut Objects) -> Result<()> {
+    pub(crate) async fn compact(&mut self, objects: &mut Objects) -> Result<()> {
         if self.recent.len() > 64 || encode(&self.recent).len() > RECENT_AT_REST {
             self.fold(objects).await?;
         }
@@ -206,7 +207,7 @@ mod tests {
             block_on(async {
                 let (objects, dir) = (&mut objects(), GuestPath::workspace());
                 let (mut table, mut model) = (Table::default(), BTreeMap::new());
-                for (mtime, (insert, first, count, settle)) in (0..).zip(runs) {
+                for (mtime, (insert, first, count, compact)) in (0..).zip(runs) {
                     let (earlier, earlier_model) = (table.clone(), model.clone());
                     for number in first..first + count {
                         let path = GuestPath::from_parts(dir.as_str(), &format!("{number:04}"));
@@ -215,8 +216,8 @@ mod tests {
                         table.set(objects, &path, insert.then(|| record.clone())).await.unwrap();
                         if insert { model.insert(path, record) } else { model.remove(&path) };
                     }
-                    if settle {
-                        table.settle(objects).await.unwrap();
+                    if compact {
+                        table.compact(objects).await.unwrap();
                     }
                     assert_eq!(table.has_children(objects, &dir).await.unwrap(), !model.is_empty());
                     let mut differing = Vec::from_iter(model.keys().chain(earlier_model.keys()).cloned());

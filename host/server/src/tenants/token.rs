@@ -62,6 +62,7 @@ impl Tenant {
         let [created_at, expires_at] =
             [now, now + life.unwrap_or_default()].map(|time| time.as_millis() as u64);
         let token = layers::Token {
+            user: None,
             id,
             tenant: self.name().into(),
             member,
