@@ -34,6 +34,6 @@ impl From<SessionError> for Error {
             SessionError::NotFound { .. } => ErrorKind::NotFound,
             SessionError::RunningElsewhere { .. } => ErrorKind::Busy,
         };
-        Self::new(kind, error.to_string())
+        Self::new(kind, error.to_string()).with_source(error)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use toolcell::{
     Error, ErrorKind, Host, Result, Tool,
-    layers::{HostExt, RuleNames, names_tool, suggestion},
+    layers::{RuleNames, names_tool, suggestion},
 };
 
 use crate::{agent::Agent, config::Agents};

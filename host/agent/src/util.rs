@@ -64,7 +64,7 @@ pub(crate) fn invalid(why: impl Into<String>) -> Error {
 
 /// Returns a function that turns an I/O error into a storage error about `what`.
 pub(crate) fn storage(what: &str) -> impl Fn(io::Error) -> Error {
-    move |error| Error::new(ErrorKind::Storage, format!("{what}: {error}"))
+    move |error| Error::new(ErrorKind::Storage, format!("{what}: {error}")).with_source(error)
 }
 
 /// Turns a [`NotFound`](ErrorKind::NotFound) error into `None`.
@@ -107,5 +107,5 @@ pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let done = tokio::task::spawn_blocking(work).await;
-    done.map_err(|error| Error::new(ErrorKind::Storage, error.to_string()))?
+    done.map_err(|error| Error::new(ErrorKind::Storage, error.to_string()).with_source(error))?
 }

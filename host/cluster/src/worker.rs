@@ -10,10 +10,7 @@ use temporalio_sdk::{
     workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions},
 };
 use tokio::sync::oneshot;
-use toolcell::{
-    Error, ErrorKind, Result,
-    layers::{HostExt, causes},
-};
+use toolcell::{Error, ErrorKind, Result, layers::causes};
 use toolcell_agent::Sessions;
 
 use crate::{

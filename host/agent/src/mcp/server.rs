@@ -5,10 +5,7 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::{Instant, timeout};
-use toolcell::{
-    Host, NativeCall, NativeTool, Output,
-    layers::{Endpoint, External, HostExt, external},
-};
+use toolcell::{External, Host, NativeCall, NativeTool, Output, layers::Endpoint};
 
 use super::{Listing, ServerTools, client::Client, output::output};
 
@@ -107,7 +104,7 @@ impl Server {
             Some(true) => External::Reads,
             _ => External::Writes,
         };
-        external(NativeTool::new(name, description, json!(*tool.input_schema), run), effect)
+        NativeTool::new(name, description, json!(*tool.input_schema), run).external(effect)
     }
 
     /// A call is never retried, since it may have had an effect.

@@ -5,10 +5,7 @@ use std::{collections::HashMap, num::NonZeroUsize, sync::Arc};
 use futures_util::future::join_all;
 use lru::LruCache;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use toolcell::{
-    ErrorKind, Host, Member, Result,
-    layers::{Endpoint, HostExt, TenantExt},
-};
+use toolcell::{ErrorKind, Host, Member, Result, layers::Endpoint};
 
 use super::{
     Listing, ServerTools,
@@ -112,8 +109,8 @@ impl RunServers {
     ) -> Result<(Key, Arc<Server>)> {
         let endpoint = Endpoint::new(host, connection, member.cloned())?;
         let mut key = Key {
-            tenant: host.state().1.as_str().into(),
-            tenant_id: host.tenancy()?.map(|tenancy| tenancy.id()),
+            tenant: host.tenant_name().into(),
+            tenant_id: host.tenant_id()?,
             member: member.map(|member| member.name().into()),
             connection: connection.into(),
             url: None,

@@ -5,8 +5,8 @@ use std::{collections::HashSet, fmt, sync::Arc};
 use futures_util::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use toolcell::{
-    Error, ErrorKind, Host, Result, Tool,
-    layers::{Endpoint, HostExt, ToolSource},
+    Error, ErrorKind, Host, Result, Tool, ToolSource,
+    layers::{Endpoint, HostExt},
 };
 
 use super::{

@@ -5,10 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use backon::{ConstantBuilder, Retryable};
 use parking_lot::Mutex;
 use tokio::{sync::OnceCell, time::Instant};
-use toolcell::{
-    Error, ErrorKind, MountMode, Result, Sandbox, Tool,
-    layers::{HostExt, names_tool},
-};
+use toolcell::{Error, ErrorKind, MountMode, Result, Sandbox, Tool, layers::names_tool};
 
 use super::{
     RunOptions, Services, SessionHandle,
@@ -172,7 +169,7 @@ impl RunContext {
     pub(super) async fn keep_spills(&self, spills: &BTreeSet<String>, extra: Duration) {
         let spills: Vec<_> = spills.iter().filter_map(|spill| spill.parse().ok()).collect();
         if !spills.is_empty()
-            && let Err(error) = self.session.host.keep_spills(spills, extra).await
+            && let Err(error) = self.session.host.spills().keep(spills, extra).await
         {
             tracing::warn!("can't keep the spills of a session: {error}");
         }

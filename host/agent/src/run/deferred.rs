@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::HashSet};
 
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
-use toolcell::{Error, ErrorKind, Host, NativeTool, Output, Result, Tool, layers::HostExt};
+use toolcell::{Error, ErrorKind, Host, NativeTool, Output, Result, Tool};
 
 use super::toolbox::{Offer, OfferKind};
 use crate::{mcp::ServerTools, message::ToolCall};

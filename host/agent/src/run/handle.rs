@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(Clone)]
 pub(crate) struct SessionHandle {
-    /// The host on which the session's sandbox is opened.
+    /// The tenant's own handle, with no user or member.
     pub(crate) host: Host,
     pub(super) executor: Arc<dyn Executor>,
     pub(crate) log: Log,
@@ -51,7 +51,12 @@ impl SessionHandle {
 
     /// Opens the sandbox that the session was given, or its own sandbox while it has one.
     pub(crate) async fn sandbox(&self) -> Result<Option<Sandbox>> {
-        let found = self.host.sandbox().name(self.header.sandbox_name()).get().await;
+        self.sandbox_on(&self.host).await
+    }
+
+    /// As [`Self::sandbox`], with the rights of `host`.
+    pub(crate) async fn sandbox_on(&self, host: &Host) -> Result<Option<Sandbox>> {
+        let found = host.sandbox().name(self.header.sandbox_name()).get().await;
         match self.header.sandbox {
             SandboxChoice::Given { mode: Some(mode), .. } => found?.in_mode(mode).map(Some),
             SandboxChoice::Given { mode: None, .. } => found.map(Some),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 use toolcell::{
     Error, ErrorKind, Host, Result,
-    layers::{HostExt, Members, TenantExt, Used, check_name},
+    layers::{Members, check_name},
 };
 
 use super::{Executor, Models, RunLocks, SessionHandle};
@@ -20,7 +20,8 @@ use crate::{
     wire_log::Recorder,
 };
 
-/// The host decides the tenant. Everything else is shared by all tenants.
+/// The host is the tenant's own handle, with no user or member. Everything else is shared by all
+/// tenants.
 #[derive(Clone)]
 pub(crate) struct Services {
     pub(crate) host: Host,
@@ -45,7 +46,7 @@ impl Services {
     }
 
     pub(crate) fn tenant(&self) -> &str {
-        self.host.state().1.as_str()
+        self.host.tenant_name()
     }
 
     pub(crate) fn log(&self, id: &str) -> Result<Log> {
@@ -93,10 +94,10 @@ impl Services {
 
     /// Adds a model's tokens to the tenant's usage.
     pub(crate) fn count_tokens(&self, usage: Usage) {
-        self.host.count(Used {
+        self.host.add_usage(toolcell::Usage {
             input_tokens: usage.input,
             output_tokens: usage.output,
-            ..Used::default()
+            ..Default::default()
         });
     }
 }

@@ -1,12 +1,9 @@
 //! The tools and the system prompt of one turn, for the member that the turn acts for.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use serde_json::json;
-use toolcell::{
-    Member, Result, Skills, Tool,
-    layers::{HostExt, TenantExt, may_call_tools, may_write},
-};
+use toolcell::{Host, Member, Result, Skills, Tool};
 
 use super::{RunContext, deferred};
 use crate::{
@@ -90,14 +87,12 @@ impl Toolbox {
             None => None,
         };
         let mut offers = agent_offers(context, tools, attachments.is_some())?;
-        let tenancy = host.tenancy()?;
-        let may_call = |tool: &Tool| {
-            tenancy.iter().all(|tenancy| tenancy.may_call(tool.name()))
-                && turn.member.iter().all(|member| member.may_call(tool.name()))
-        };
-        offers.retain(|offer| may_call(&offer.tool));
+        let mut allowed: Vec<_> = offers.iter().map(|offer| offer.tool.clone()).collect();
+        retain_callable(host, turn, &mut allowed)?;
+        let allowed: HashSet<_> = allowed.iter().map(Tool::name).collect();
+        offers.retain(|offer| allowed.contains(offer.tool.name()));
 
-        let servers = mcp_servers(context, turn, &offers, may_call).await?;
+        let servers = mcp_servers(context, turn, &offers).await?;
         let mcp_tools: Vec<_> = servers.iter().flat_map(|server| server.tools.clone()).collect();
         offers.extend(mcp_tools.iter().map(|tool| offer_tool(context, tool.clone())));
         let callable = agent.tools.as_ref().map(|named| {
@@ -175,10 +170,18 @@ fn agent_offers(
     Ok(offers)
 }
 
+/// Removes the tools that the tenant or the turn's member may not call.
+fn retain_callable(host: &Host, turn: &Turn, tools: &mut Vec<Tool>) -> Result<()> {
+    if let Some(member) = &turn.member {
+        tools.retain(|tool| member.may_call(tool.name()));
+    }
+    host.retain_callable(tools)
+}
+
 fn offer_tool(context: &RunContext, tool: Tool) -> Offer {
     // Hooks are called one at a time, and that includes the hooks of the calls inside a call.
-    let calls_hooks = context.services.hooks.is_some() && may_call_tools(&tool);
-    let runs_alone = may_write(&tool) || calls_hooks;
+    let calls_hooks = context.services.hooks.is_some() && tool.may_call_tools();
+    let runs_alone = tool.may_write() || calls_hooks;
     Offer { tool, kind: OfferKind::Tool { runs_alone } }
 }
 
@@ -199,7 +202,6 @@ async fn mcp_servers(
     context: &RunContext,
     turn: &Turn,
     others: &[Offer],
-    may_call: impl Fn(&Tool) -> bool,
 ) -> Result<Vec<ServerTools>> {
     let RunContext { session, agent, events, .. } = context;
     let names = agent.mcp_server_names();
@@ -212,7 +214,8 @@ async fn mcp_servers(
     taken.extend(others.iter().map(|offer| offer.tool.name().to_owned()));
     for ServerTools { connection, tools, .. } in &mut servers {
         rules::check_listed(agent, connection, tools)?;
-        tools.retain(|tool| agent.has_mcp_tool(connection, tool.name()) && may_call(tool));
+        tools.retain(|tool| agent.has_mcp_tool(connection, tool.name()));
+        retain_callable(&session.host, turn, tools)?;
         for tool in tools.extract_if(.., |tool| !taken.insert(tool.name().into())) {
             events.notice_once(format!(
                 "`{}` of the MCP server `{connection}` is left out, since another tool has that name",

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
-use toolcell::{Result, Sandbox, layers::HostExt};
+use toolcell::{Action, Host, Result, Sandbox};
 
 use super::Session;
 use crate::{
@@ -16,6 +16,7 @@ use crate::{
 /// Describes a new session. It comes from [`Sessions::session`](crate::Sessions::session).
 #[must_use]
 pub struct SessionBuilder {
+    caller: Host,
     services: Arc<Services>,
     id: String,
     sandbox: Option<Sandbox>,
@@ -23,7 +24,7 @@ pub struct SessionBuilder {
 }
 
 impl SessionBuilder {
-    pub(crate) fn new(services: Arc<Services>, agent: String) -> Self {
+    pub(crate) fn new(caller: Host, services: Arc<Services>, agent: String) -> Self {
         let header = Header {
             format: FORMAT,
             time: now(),
@@ -35,7 +36,7 @@ impl SessionBuilder {
             state: Map::new().into(),
             sandbox: SandboxChoice::Own { project: None, fork_of: None },
         };
-        Self { services, id: Session::random_id(), sandbox: None, header }
+        Self { caller, services, id: Session::random_id(), sandbox: None, header }
     }
 
     /// Its id, in place of a random one: up to 128 letters, digits, `.`, `_` and `-`.
@@ -74,19 +75,20 @@ impl SessionBuilder {
     /// [`AlreadyExists`](toolcell::ErrorKind::AlreadyExists) if its id is taken, and
     /// [`Config`](toolcell::ErrorKind::Config) if there is no such agent.
     pub fn create(self) -> BoxFuture<'static, Result<Session>> {
-        let Self { services, id, sandbox, mut header } = self;
+        let Self { caller, services, id, sandbox, mut header } = self;
         Box::pin(async move {
+            caller.authorize(Action::ReadFiles).await?;
             services.agent(&header.agent)?;
             check_depth(&header.metadata)?;
             check_depth(&header.state)?;
             if let Some(sandbox) = sandbox {
-                services.host.check_owns(&sandbox)?;
+                caller.check_owns(&sandbox)?;
                 header.sandbox = SandboxChoice::given(&sandbox).await?;
             }
             let log = services.log(&id)?;
             log.create(&header, &[]).await?;
             let handle = services.handle(log, header);
-            Ok(Session::new(services, handle))
+            Ok(Session::new(caller, services, handle))
         })
     }
 }

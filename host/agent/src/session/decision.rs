@@ -1,9 +1,9 @@
 //! Deciding on a call that waits for approval.
 
-use toolcell::Result;
+use toolcell::{Error, ErrorKind, Member, Result};
 
+use super::Session;
 use crate::{
-    run::SessionHandle,
     thread::{Entry, Thread},
     util::invalid,
 };
@@ -30,8 +30,8 @@ impl Decision {
         Self { refusal: Some(why.into()), member: None }
     }
 
-    /// The name of whoever decides, for the [event](crate::EventKind::Decided). Whether they may
-    /// decide is for the caller to check.
+    /// The name of whoever decides, for the [event](crate::EventKind::Decided). This grants and checks
+    /// nothing. A handle that has a user or a member always decides in that name.
     pub fn by(mut self, member: impl Into<String>) -> Self {
         self.member = Some(member.into());
         self
@@ -39,15 +39,21 @@ impl Decision {
 }
 
 pub(super) async fn decide(
-    session: &SessionHandle,
+    Session { caller, handle: session, .. }: &Session,
     call_id: &str,
-    decision: Decision,
+    mut decision: Decision,
 ) -> Result<()> {
+    if let Some(name) = caller.user().or(caller.member().map(|member| member.name())) {
+        decision.member = Some(name.into());
+    }
     let if_waiting = |thread: &Thread| {
         let found = thread.calls.iter().position(|open| open.call.id == call_id);
         let Some(call) = found.filter(|call| thread.machine.awaits_approval(*call)) else {
             return Ok(None);
         };
+        if let Some(member) = caller.member() {
+            check_member(member, thread, &thread.calls[call].call.tool, &decision)?;
+        }
         let Decision { refusal, member } = decision.clone();
         Ok(Some(Entry::Decided { call, id: call_id.into(), refusal, member }))
     };
@@ -56,6 +62,21 @@ pub(super) async fn decide(
         return Err(invalid(format!(
             "no call `{call_id:.100}` of the session `{id}` waits for approval"
         )));
+    }
+    Ok(())
+}
+
+fn check_member(member: &Member, thread: &Thread, tool: &str, decision: &Decision) -> Result<()> {
+    let name = member.name();
+    if !member.may_call(tool) {
+        let why = format!("the member `{name}` may not call `{tool}`, or decide on it");
+        return Err(Error::new(ErrorKind::Denied, why));
+    }
+    // The model would act on a reason with the rights of the turn's member.
+    let gives_reason = decision.refusal.as_deref().is_some_and(|why| why != DEFAULT_DENIAL);
+    if gives_reason && thread.sender.member.as_deref().map(Member::name) != Some(name) {
+        let why = format!("the member `{name}` may not give a `reason` in another's turn");
+        return Err(Error::new(ErrorKind::Denied, why));
     }
     Ok(())
 }

@@ -22,9 +22,10 @@ use tokio::{
 };
 use toolcell::{ErrorKind, Result};
 
+use super::{Intent, Session, authorize};
 use crate::{
     event::Event,
-    run::{Services, SessionHandle, Watch},
+    run::{SessionHandle, Watch},
 };
 
 /// How many entries are read at once, and how many events a stream reads ahead.
@@ -69,32 +70,34 @@ pub(super) async fn read(session: &SessionHandle, after: u64, limit: usize) -> R
 ///
 /// It has each of the session's saved events exactly once, in order. Between those come the events
 /// that are only seen live, and those of subagents. A reader that falls behind misses some of
-/// these. The stream ends when the session has been removed, or can no longer be read.
+/// these. The stream ends when the session has been removed, or this handle can no longer read it.
 #[must_use = "a stream does nothing unless it is polled"]
 pub struct Events {
-    session: SessionHandle,
+    session: Session,
     after: u64,
     stream: BoxStream<'static, Event>,
 }
 
 impl Events {
-    pub(super) fn new(services: &Arc<Services>, session: &SessionHandle, after: u64) -> Self {
+    pub(super) fn new(session: &Session, after: u64) -> Self {
         let (sender, events) = broadcast::channel(LIVE_BACKLOG);
         let listener = Arc::new(move |event: Event| {
             // This fails only once the stream has been dropped.
             let _ = sender.send(event);
         });
-        let watch = Watch { services: Arc::clone(services), session: session.clone(), listener };
+        let services = &session.services;
+        let watch =
+            Watch { services: Arc::clone(services), session: session.handle.clone(), listener };
         let watch = Some(services.executor.watch(watch));
         Self::start(session.clone(), after, Some(Live { events, watch, task: JoinSet::new() }))
     }
 
-    fn start(session: SessionHandle, after: u64, live: Option<Live>) -> Self {
+    fn start(session: Session, after: u64, live: Option<Live>) -> Self {
         let follower = Follower {
             session: session.clone(),
             live,
             ready: VecDeque::new(),
-            last_id: after,
+            last_id: after.min(u64::MAX - 1),
             last_time: 0,
             read_until: u64::MAX,
         };
@@ -136,7 +139,7 @@ struct Live {
 /// Saved events always come from the thread, so that none is lost or repeated. A live event that
 /// has an id only says how far to read.
 struct Follower {
-    session: SessionHandle,
+    session: Session,
     live: Option<Live>,
     ready: VecDeque<Event>,
     /// The id and the time of the last saved event that has been read.
@@ -184,14 +187,16 @@ impl Follower {
     }
 
     async fn read_page(&mut self) -> Result<()> {
-        let mut page = read(&self.session, self.last_id, EVENTS_PER_PAGE).await?;
+        // The first page is read before any live event is returned, so this guards those too.
+        authorize(&self.session, Intent::Read).await?;
+        let mut page = read(&self.session.handle, self.last_id, EVENTS_PER_PAGE).await?;
         page.retain(|event| event.id <= Some(self.read_until));
         let Some(last) = page.last() else {
             self.read_until = 0;
             return Ok(());
         };
         // The events must not be those of a later session that has been given the same id.
-        self.session.check_exists().await?;
+        self.session.handle.check_exists().await?;
         self.last_id = last.id.unwrap_or(self.last_id);
         self.last_time = last.time;
         self.ready.extend(page);

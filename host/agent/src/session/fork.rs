@@ -2,8 +2,9 @@
 
 use toolcell::{Error, ErrorKind, Result, Sandbox};
 
+use super::Session;
 use crate::{
-    run::{Services, SessionHandle},
+    run::SessionHandle,
     thread::{Entry, Header, SandboxChoice, Thread, TimedEntry},
     util::{invalid, now, random_name},
 };
@@ -18,8 +19,7 @@ struct Prefix {
 }
 
 pub(super) async fn fork(
-    services: &Services,
-    original: &SessionHandle,
+    Session { caller, services, handle: original }: &Session,
     id: &str,
     turn: Option<u64>,
 ) -> Result<SessionHandle> {
@@ -33,7 +33,7 @@ pub(super) async fn fork(
     if let SandboxChoice::Own { fork_of, .. } = &mut header.sandbox {
         *fork_of = None;
     }
-    let copy = match original.sandbox().await? {
+    let copy = match original.sandbox_on(caller).await? {
         Some(sandbox) if header.sandbox.is_given() => {
             let copy = fork_sandbox(&sandbox, id, revision, turn).await?;
             header.sandbox = SandboxChoice::given(&copy).await?;

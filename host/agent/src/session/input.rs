@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use toolcell::{Member, Result};
 
+use super::Session;
 use crate::{
-    run::{Services, SessionHandle},
+    run::SessionHandle,
     thread::{Entry, SentMessage, Thread},
     util::invalid,
 };
@@ -28,7 +29,8 @@ impl Input {
     }
 
     /// Its sender. The turns that answer it have exactly these rights, which are saved with it,
-    /// unless someone else [resumes](crate::Run::resumed_by) them.
+    /// unless someone else [resumes](crate::Run::resumed_by) them. A handle that has a member
+    /// always sends as that member.
     pub fn member(mut self, member: impl Into<Arc<Member>>) -> Self {
         self.sent.member = Some(member.into());
         self
@@ -63,10 +65,12 @@ impl<T: Into<String>> From<T> for Input {
 
 /// Saves a message and wakes the run. Returns false if its key has arrived before.
 pub(super) async fn send(
-    services: &Services,
-    session: &SessionHandle,
+    Session { caller, services, handle: session }: &Session,
     Input { mut sent, attachments }: Input,
 ) -> Result<bool> {
+    if let Some(member) = caller.member() {
+        sent.member = Some(Arc::clone(member));
+    }
     if has_arrived(session, &sent, &attachments).await? {
         return Ok(false);
     }

@@ -1,5 +1,6 @@
 //! The public handle to one session.
 
+mod access;
 mod builder;
 mod decision;
 mod events;
@@ -12,9 +13,10 @@ mod run;
 use std::{fmt, sync::Arc};
 
 use futures_util::future::BoxFuture;
-use toolcell::{Error, Result, Sandbox};
+use toolcell::{Error, Host, Result, Sandbox};
 
-pub(crate) use self::removal::expire;
+use self::access::{Intent, authorize};
+pub(crate) use self::{access::is_person, removal::expire};
 pub use self::{
     builder::SessionBuilder,
     decision::{DEFAULT_DENIAL, Decision},
@@ -28,20 +30,24 @@ use crate::{
     provider::Wire,
     run::{RunOptions, Services, SessionHandle, drive},
     thread::{Entry, Thread},
-    util::{blocking, random_name},
+    util::{blocking, invalid, random_name},
 };
 
 /// One agent's durable thread. The handle is cheap to clone, and any number of them, in any
 /// process, may be used at once.
+///
+/// It acts for the user and the member of the [`Sessions`](crate::Sessions::on) that it came from.
 #[derive(Clone)]
 pub struct Session {
+    /// The handle whose rights apply to each method.
+    caller: Host,
     services: Arc<Services>,
     handle: SessionHandle,
 }
 
 impl Session {
-    pub(crate) fn new(services: Arc<Services>, handle: SessionHandle) -> Self {
-        Self { services, handle }
+    pub(crate) fn new(caller: Host, services: Arc<Services>, handle: SessionHandle) -> Self {
+        Self { caller, services, handle }
     }
 
     /// Makes an id like the one that a session gets by default. It is short enough to type.
@@ -63,7 +69,10 @@ impl Session {
     /// Opens the sandbox that it was given, in the mode that it was given in, or its own sandbox
     /// while it has one.
     pub fn sandbox(&self) -> BoxFuture<'_, Result<Option<Sandbox>>> {
-        Box::pin(self.handle.sandbox())
+        Box::pin(async {
+            authorize(self, Intent::Read).await?;
+            self.handle.sandbox_on(&self.caller).await
+        })
     }
 
     /// Saves a message, at any time. A run takes it up at its next turn, unless the run is ending
@@ -81,7 +90,10 @@ impl Session {
     }
 
     fn send_input(&self, input: Input) -> BoxFuture<'_, Result<bool>> {
-        Box::pin(input::send(&self.services, &self.handle, input))
+        Box::pin(async move {
+            authorize(self, Intent::Talk).await?;
+            input::send(self, input).await
+        })
     }
 
     /// Does what the thread calls for, until the model has no more to do: answers what has been
@@ -100,6 +112,38 @@ impl Session {
     /// [`Busy`](toolcell::ErrorKind::Busy) while another process is running the session.
     pub fn run(&self) -> Run {
         Run::new(self.clone())
+    }
+
+    /// Checks that a run could start, for a caller that will start it in the background and could
+    /// not report the failure then. `model` is the one that the next message will ask for.
+    ///
+    /// # Errors
+    ///
+    /// [`Invalid`](toolcell::ErrorKind::Invalid) for a subagent,
+    /// [`Config`](toolcell::ErrorKind::Config) if the agent or the model is unusable, and
+    /// [`NotFound`](toolcell::ErrorKind::NotFound) if the sandbox is gone.
+    pub fn check_runnable<'a>(&'a self, model: Option<&'a str>) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            authorize(self, Intent::Read).await?;
+            let Self { services, handle, .. } = self;
+            if let Some(parent) = &handle.header.parent {
+                return Err(invalid(format!("this is a subagent; turn to the session `{parent}`")));
+            }
+            let thread = handle.load().await?.thread;
+            services.check_model(&handle.header.agent, model.or(thread.model.as_deref()))?;
+            handle.sandbox().await?;
+            Ok(())
+        })
+    }
+
+    /// Checks that this handle may resume the session, for a caller that will make the run on
+    /// another handle.
+    ///
+    /// # Errors
+    ///
+    /// [`Denied`](toolcell::ErrorKind::Denied) if it may not.
+    pub fn check_resume(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(authorize(self, Intent::Steer))
     }
 
     /// Lets a call that [waits](Info::approvals) run, in no member's name.
@@ -121,15 +165,20 @@ impl Session {
     /// # Errors
     ///
     /// [`Invalid`](toolcell::ErrorKind::Invalid) if no such call waits. Only the first decision on
-    /// a call counts.
+    /// a call counts. [`Denied`](toolcell::ErrorKind::Denied) if the handle's member may not call the
+    /// tool, or gives a reason of their own for a denial in another member's turn.
     pub fn decide<'a>(&'a self, call_id: &'a str, decision: Decision) -> BoxFuture<'a, Result<()>> {
-        Box::pin(decision::decide(&self.handle, call_id, decision))
+        Box::pin(async move {
+            authorize(self, Intent::Steer).await?;
+            decision::decide(self, call_id, decision).await
+        })
     }
 
     /// Has the model summarise all that it has seen, before its next turn. The thread keeps the
     /// originals. If the summary fails, the turn goes on without it.
     pub fn compact(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async {
+            authorize(self, Intent::Change).await?;
             let unless_empty = |thread: &Thread| {
                 Ok((!thread.context.is_empty()).then_some(Entry::CompactionAsked))
             };
@@ -145,7 +194,8 @@ impl Session {
     /// has died is brought to its end here, if this process has its agent and hooks.
     pub fn cancel(&self) -> BoxFuture<'_, Result<bool>> {
         Box::pin(async move {
-            let Self { services, handle } = self;
+            authorize(self, Intent::Change).await?;
+            let Self { services, handle, .. } = self;
             let Some(thread) = handle.request_cancel().await? else { return Ok(false) };
             let has_hooks = services.hooks.is_some() || !thread.has_hooks;
             if has_hooks
@@ -176,8 +226,9 @@ impl Session {
     pub fn fork(&self, id: Option<&str>, turn: Option<u64>) -> BoxFuture<'_, Result<Self>> {
         let id = id.map_or_else(Self::random_id, String::from);
         Box::pin(async move {
-            let copy = fork::fork(&self.services, &self.handle, &id, turn).await?;
-            Ok(Self::new(Arc::clone(&self.services), copy))
+            authorize(self, Intent::Fork).await?;
+            let copy = fork::fork(self, &id, turn).await?;
+            Ok(Self::new(self.caller.clone(), Arc::clone(&self.services), copy))
         })
     }
 
@@ -187,24 +238,33 @@ impl Session {
     ///
     /// [`Conflict`](toolcell::ErrorKind::Conflict) if it is running.
     pub fn remove(self) -> BoxFuture<'static, Result<()>> {
-        Box::pin(async move { removal::remove(&self.services, &self.handle).await })
+        Box::pin(async move {
+            authorize(&self, Intent::Remove).await?;
+            removal::remove(&self.services, &self.handle).await
+        })
     }
 
     /// Says where it stands.
     pub fn info(&self) -> BoxFuture<'_, Result<Info>> {
-        info::info(&self.services, &self.handle)
+        Box::pin(async {
+            authorize(self, Intent::Read).await?;
+            info::info(&self.services, &self.handle).await
+        })
     }
 
     /// Reads up to `limit` saved events, oldest first: from the start, or `after` an
     /// [id](Event::id). Turns that have been compacted are all still there.
     pub fn events(&self, after: Option<u64>, limit: usize) -> BoxFuture<'_, Result<Vec<Event>>> {
-        Box::pin(events::read(&self.handle, after.unwrap_or(0), limit))
+        Box::pin(async move {
+            authorize(self, Intent::Read).await?;
+            events::read(&self.handle, after.unwrap_or(0), limit).await
+        })
     }
 
     /// Streams its events, from the start or `after` an [id](Event::id), and then as they happen,
     /// whoever runs it and wherever.
     pub fn follow(&self, after: Option<u64>) -> Events {
-        Events::new(&self.services, &self.handle, after.unwrap_or(0))
+        Events::new(self, after.unwrap_or(0))
     }
 
     /// Examines what the [wire recorder](crate::Sessions::record_wire) has of it and its subagents.
@@ -214,6 +274,7 @@ impl Session {
     /// [`NotFound`](toolcell::ErrorKind::NotFound) if nothing was recorded.
     pub fn wire(&self) -> BoxFuture<'_, Result<Wire>> {
         Box::pin(async {
+            authorize(self, Intent::Read).await?;
             let root = self.services.root_of(&self.handle).await?;
             let file = self.services.recorder.file(&root.log.tenant, root.id());
             blocking(move || Wire::examine(root.id(), file)).await
@@ -242,7 +303,11 @@ impl Session {
     /// caller will not start. The work is left for the next run. If nothing is waiting to be run,
     /// nothing is added.
     pub fn report_start_failure<'a>(&'a self, error: &'a Error) -> BoxFuture<'a, ()> {
-        Box::pin(self.handle.report_start_failure(error))
+        Box::pin(async move {
+            if authorize(self, Intent::Change).await.is_ok() {
+                self.handle.report_start_failure(error).await;
+            }
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
 use toolcell::{Member, Result};
 
-use super::{Input, Session};
+use super::{Input, Intent, Session, authorize, is_person};
 use crate::{
     agent::at_least_one,
     event::Event,
@@ -74,7 +74,8 @@ impl Run {
 
     /// Says who asks for the run. If it takes up a task that was interrupted, ended early or
     /// copied by a fork, that task goes on with their rights; with `None`, with no member's limits.
-    /// Without this, it keeps the rights of its sender.
+    /// Without this, it keeps the rights of its sender. A handle that has a user or a member always
+    /// asks with its own member.
     ///
     /// Another's message that no run has begun to answer keeps its sender's rights. So does
     /// another's task under [`only_pending`](Self::only_pending).
@@ -96,9 +97,13 @@ impl IntoFuture for Run {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { session, input, options } = self;
+        let Self { session, input, mut options } = self;
         Box::pin(async move {
-            let Session { services, handle } = session.clone();
+            authorize(&session, Intent::Talk).await?;
+            let Session { caller, services, handle } = session.clone();
+            if is_person(&caller) {
+                options.resumer = Some(caller.member().cloned());
+            }
             if let Some(parent) = &handle.header.parent {
                 return Err(invalid(format!(
                     "`{}` is a subagent of the session `{parent}`; run that one, or fork this",

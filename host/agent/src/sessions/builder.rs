@@ -120,7 +120,7 @@ impl SessionsBuilder {
     }
 
     fn build_now(self) -> Result<Sessions> {
-        let host = &self.host;
+        let host = &self.host.tenant(self.host.tenant_name())?;
         let executor = &self.executor;
         let replays = self.replay.is_some();
         executor.check(&Setup { host, replays, records: Recorder::is_wanted() })?;
@@ -155,7 +155,7 @@ impl SessionsBuilder {
             task.spawn(expiry::keep_expiring(services.clone(), limit.0));
             services._expiry = Some(task.into());
         }
-        Ok(Sessions { services: services.into() })
+        Ok(Sessions { caller: self.host, services: services.into() })
     }
 }
 

@@ -9,10 +9,7 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use toolcell::{
-    Error, ErrorKind, Result,
-    layers::{HostExt, Tenant},
-};
+use toolcell::{Error, ErrorKind, Result};
 
 use crate::{
     run::Services,
@@ -27,8 +24,8 @@ const CONCURRENCY: usize = 32;
 /// Removes the sessions of all tenants that have been idle for `limit`, and returns how many.
 pub(super) async fn expire_all(services: &Services, limit: Duration) -> Result<u64> {
     let cutoff = now().saturating_sub(millis(limit));
-    let mut tenants = BTreeSet::from([Tenant::default().to_string(), services.tenant().into()]);
-    tenants.extend(services.host.state().0.tenants("", u32::MAX).await?);
+    let mut tenants = BTreeSet::from(["local".to_owned(), services.tenant().into()]);
+    tenants.extend(services.host.tenants().list("", u32::MAX).await?);
     let mut removed = 0;
     for tenant in tenants {
         let services = services.for_tenant(&tenant)?;

@@ -10,10 +10,7 @@ use tokio::{
     io::{AsyncRead, AsyncReadExt},
     time::{Instant, sleep},
 };
-use toolcell::{
-    Error, ErrorKind, Host, Result,
-    layers::{RuleNames, TenantExt, Used},
-};
+use toolcell::{Action, Error, ErrorKind, Host, Result, Usage, layers::RuleNames};
 
 pub use self::builder::SessionsBuilder;
 use crate::{
@@ -21,7 +18,7 @@ use crate::{
     event::Listener,
     rules,
     run::{Assignment, RunCursor, Services, SessionHandle},
-    session::{Session, SessionBuilder},
+    session::{Session, SessionBuilder, is_person},
     thread::Entry,
     util::invalid,
 };
@@ -32,6 +29,8 @@ const CANCEL_TIMEOUT: Duration = Duration::from_secs(30);
 /// The sessions and attachments of one tenant. It is cheap to clone.
 #[derive(Clone)]
 pub struct Sessions {
+    /// The handle whose rights apply to each method.
+    caller: Host,
     services: Arc<Services>,
 }
 
@@ -51,19 +50,38 @@ impl Sessions {
         SessionsBuilder::new(host)
     }
 
-    /// The host that the sessions use.
+    /// The handle that these sessions are used through.
     pub fn host(&self) -> &Host {
-        &self.services.host
+        &self.caller
     }
 
     /// Returns the sessions of another tenant, with the same agents and models.
     pub fn tenant(&self, name: &str) -> Result<Self> {
-        Ok(Self { services: self.services.for_tenant(name)? })
+        let services = self.services.for_tenant(name)?;
+        Ok(Self { caller: services.host.clone(), services })
+    }
+
+    /// Returns the sessions as `host` reaches them: those of its tenant, with the rights of its
+    /// [user](Host::as_user) and [member](Host::as_member). `host` must be a handle to the same host
+    /// that these sessions were built on.
+    pub fn on(&self, host: &Host) -> Result<Self> {
+        Ok(Self { caller: host.clone(), services: self.services.for_tenant(host.tenant_name())? })
+    }
+
+    /// Refuses a user or a member something that concerns the whole tenant.
+    fn require_tenant(&self, what: &str) -> Result<()> {
+        if is_person(&self.caller) {
+            return Err(Error::new(
+                ErrorKind::Denied,
+                format!("only the tenant itself may {what}"),
+            ));
+        }
+        Ok(())
     }
 
     /// Starts to describe a new session of an agent.
     pub fn session(&self, agent: impl Into<String>) -> SessionBuilder {
-        SessionBuilder::new(Arc::clone(&self.services), agent.into())
+        SessionBuilder::new(self.caller.clone(), Arc::clone(&self.services), agent.into())
     }
 
     /// Finds a session.
@@ -73,8 +91,9 @@ impl Sessions {
     /// [`NotFound`](ErrorKind::NotFound) if there is none.
     pub fn get<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Session>> {
         Box::pin(async move {
+            self.caller.authorize(Action::ReadFiles).await?;
             let handle = self.services.open(id).await?;
-            Ok(Session::new(Arc::clone(&self.services), handle))
+            Ok(Session::new(self.caller.clone(), Arc::clone(&self.services), handle))
         })
     }
 
@@ -85,7 +104,10 @@ impl Sessions {
         before: Option<&'a str>,
         limit: u64,
     ) -> BoxFuture<'a, Result<Vec<String>>> {
-        self.services.threads.list(self.services.tenant(), before, limit)
+        Box::pin(async move {
+            self.caller.authorize(Action::ReadFiles).await?;
+            self.services.threads.list(self.services.tenant(), before, limit).await
+        })
     }
 
     /// Stores a file, for [`Input::attach`](crate::Input::attach).
@@ -96,9 +118,12 @@ impl Sessions {
     /// more of `content` is read then.
     pub async fn attach(
         &self,
-        upload: Upload,
+        mut upload: Upload,
         content: impl AsyncRead + Unpin,
     ) -> Result<Attachment> {
+        if let Some(member) = self.caller.member() {
+            upload = upload.member(member.name());
+        }
         if let Some(earlier) = self.find_upload(&upload).await? {
             return Ok(earlier);
         }
@@ -110,7 +135,10 @@ impl Sessions {
     }
 
     fn find_upload<'a>(&'a self, upload: &'a Upload) -> BoxFuture<'a, Result<Option<Attachment>>> {
-        Box::pin(self.services.attachments.find_upload(self.services.tenant(), upload))
+        Box::pin(async move {
+            self.caller.authorize(Action::ReadFiles).await?;
+            self.services.attachments.find_upload(self.services.tenant(), upload).await
+        })
     }
 
     fn store_upload(&self, upload: Upload, content: Vec<u8>) -> BoxFuture<'_, Result<Attachment>> {
@@ -125,14 +153,22 @@ impl Sessions {
                 return Err(Error::new(ErrorKind::Limit, why));
             }
             let attachment = attachments.add(self.services.tenant(), upload, content).await?;
-            host.count(Used { bytes_in: attachment.size, ..Used::default() });
+            host.add_usage(Usage { bytes_in: attachment.size, ..Usage::default() });
             Ok(attachment)
         })
     }
 
     /// Describes an attachment as it is now. It is remembered for a week after it has expired.
     pub fn attachment<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Attachment>> {
-        Box::pin(self.services.attachments.get(self.services.tenant(), id))
+        Box::pin(async move {
+            self.caller.authorize(Action::ReadFiles).await?;
+            let attachments = &self.services.attachments;
+            if !is_person(&self.caller) {
+                return attachments.get(self.services.tenant(), id).await;
+            }
+            let member = self.caller.member().map(|member| member.name());
+            attachments.get_own(self.services.tenant(), member, id).await
+        })
     }
 
     /// As [`attachment`](Self::attachment), for the member who asks, or for no member.
@@ -145,12 +181,18 @@ impl Sessions {
         member: Option<&'a str>,
         id: &'a str,
     ) -> BoxFuture<'a, Result<Attachment>> {
-        Box::pin(self.services.attachments.get_own(self.services.tenant(), member, id))
+        Box::pin(async move {
+            self.require_tenant("ask for another member")?;
+            self.services.attachments.get_own(self.services.tenant(), member, id).await
+        })
     }
 
     /// Lists the ids of all attachments that are remembered.
     pub fn attachment_ids(&self) -> BoxFuture<'_, Result<Vec<String>>> {
-        Box::pin(self.services.attachments.ids(self.services.tenant()))
+        Box::pin(async move {
+            self.require_tenant("list attachments")?;
+            self.services.attachments.ids(self.services.tenant()).await
+        })
     }
 
     /// Describes an attachment, and opens its content unless that has expired or been discarded.
@@ -158,12 +200,16 @@ impl Sessions {
         &'a self,
         id: &'a str,
     ) -> BoxFuture<'a, Result<(Attachment, Option<File>)>> {
-        Box::pin(self.services.attachments.open_content(self.services.tenant(), id))
+        Box::pin(async move {
+            self.require_tenant("export attachments")?;
+            self.services.attachments.open_content(self.services.tenant(), id).await
+        })
     }
 
     /// Reads all that is stored of a session, even if its thread is damaged or of a newer format.
     pub fn export_session<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<SessionExport>> {
         Box::pin(async move {
+            self.require_tenant("export sessions")?;
             let log = self.services.log(id)?;
             let entries = log.threads.read(&log.tenant, id, 0..u64::MAX).await?;
             let recording = self.services.recorder.file(&log.tenant, id);
@@ -179,6 +225,7 @@ impl Sessions {
     /// [`Busy`](ErrorKind::Busy) if a run has not ended 30 seconds after it was cancelled.
     pub fn remove_all(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
+            self.require_tenant("remove all sessions")?;
             let services = &self.services;
             loop {
                 let ids = services.threads.list(services.tenant(), None, 256).await?;
@@ -212,6 +259,7 @@ impl Sessions {
     /// [`Config`](ErrorKind::Config) if `expire_after` is not set.
     pub fn expire(&self) -> BoxFuture<'_, Result<u64>> {
         Box::pin(async {
+            self.require_tenant("remove the sessions that have expired")?;
             let why =
                 r#"sessions don't expire; set `expire_after` under [sessions], such as "30 days""#;
             let limit = self.expire_after().ok_or_else(|| Error::new(ErrorKind::Config, why))?;
@@ -306,6 +354,7 @@ impl Sessions {
     }
 
     async fn open_assigned(&self, run: &Assignment) -> Result<(Arc<Services>, SessionHandle)> {
+        self.require_tenant("make an executor's steps")?;
         let services = self.services.for_tenant(&run.tenant)?;
         let session = services.open(&run.session).await?;
         session.check_uid(&run.uid)?;

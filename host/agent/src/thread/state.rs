@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolcell::{Member, layers::SpillRef};
+use toolcell::{Member, SpillRef};
 
 use super::{Answered, Entry, Header, Hooked, SentMessage, TimedEntry, notes};
 use crate::{

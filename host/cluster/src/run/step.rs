@@ -6,10 +6,7 @@ use backon::{ConstantBuilder, Retryable};
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
-use toolcell::{
-    Error, ErrorKind, Result,
-    layers::{HostExt, Remote},
-};
+use toolcell::{Action, Error, ErrorKind, Result, layers::Remote};
 use toolcell_agent::{
     Sessions,
     backend::{Assignment, Effect, EntryKind, NewEntries, Prepared, RunCursor, Signals},
@@ -91,9 +88,11 @@ impl Steps {
 
     async fn cached_run(&self, Step { run, at, .. }: &Step) -> Result<Arc<CachedRun>> {
         // The tenant's grants may have changed since the last step.
-        let host = self.sessions.host().tenant(run.tenant())?;
-        let (state, tenant) = host.state();
-        state.fetch_account(tenant).await?;
+        // A tenant that is being removed is refused, but its cancelled runs must still reach their end.
+        match self.sessions.host().tenant(run.tenant())?.authorize(Action::Enter).await {
+            Err(error) if error.kind() != ErrorKind::Denied => return Err(error),
+            _ => {}
+        }
         if let Some(cached) = self.runs.lock().get(&cache_key(run)) {
             return Ok(Arc::clone(cached));
         }

@@ -134,7 +134,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, String> {
     let mut run_format = None;
     // A crash can cut one line in the middle of a character, which must not cost the others.
     let (all, malformed) =
-        toolcell::layers::decode_lossy(bytes, None).map_err(|error| error.to_string())?;
+        toolcell_text::decode_lossy(bytes, None).map_err(|error| error.to_string())?;
     for (line, text) in (1..).zip(all.lines()).filter(|(_, text)| !text.trim().is_empty()) {
         if malformed.is_some() && text.contains('\u{FFFD}') {
             remarks.push((line, "this line is not UTF-8".into()));

@@ -3,10 +3,7 @@
 use std::sync::Arc;
 
 use tokio::task::JoinSet;
-use toolcell::{
-    Call, Error, ErrorKind, Output, Result, Tool,
-    layers::{CallExt, HostExt, is_harmless, suggestion},
-};
+use toolcell::{Call, Error, ErrorKind, Output, Result, Tool, layers::suggestion};
 
 use super::{nested::NestedCalls, subagent};
 use crate::{
@@ -87,7 +84,7 @@ impl PendingCall {
             }
             Some(Offer { kind: OfferKind::StandIn, .. }) => {
                 let answer = deferred::answer(&toolbox.deferred, &self.call);
-                self.context.session.host.fit(answer).await.into()
+                self.context.session.host.fit_for_model(answer).await.into()
             }
             // The tool may have existed before a restart, and may have been called then.
             None => match self.earlier_outcome().await? {
@@ -114,11 +111,10 @@ impl PendingCall {
     }
 
     async fn call_tool(&self, tool: &Tool, toolbox: &Toolbox, is_alone: bool) -> Result<Output> {
-        let host = self.context.session.host.clone();
         let sandbox = self.context.sandbox().await?;
         let call = self.describe(tool, toolbox);
-        if !is_harmless(tool) {
-            return match host.call(&sandbox, call.named(self.name())).await {
+        if !tool.is_idempotent() {
+            return match sandbox.call(call.named(self.name())).await {
                 Err(error) if self.context.options.may_overlap => {
                     Box::pin(self.confirm_failure(error)).await
                 }
@@ -126,11 +122,11 @@ impl PendingCall {
             };
         }
         if is_alone {
-            return host.call(&sandbox, call).await;
+            return sandbox.call(call).await;
         }
         // A task of its own can use another core. Dropping the set aborts it.
         let mut task = JoinSet::new();
-        task.spawn(async move { host.call(&sandbox, call).await });
+        task.spawn(async move { sandbox.call(call).await });
         task.join_all().await.remove(0)
     }
 
@@ -139,12 +135,16 @@ impl PendingCall {
         let mut call = Call::of(tool.clone(), self.call.arguments.clone())
             .session(session.id())
             .task(session.id())
-            .only(toolbox.callable.clone())
-            .attachments(toolbox.attachments.clone())
             .more_tools(toolbox.mcp_tools.clone())
             .slots(options.call_permits.clone());
+        if let Some(callable) = &toolbox.callable {
+            call = call.only_tools(Arc::clone(callable));
+        }
+        if let Some(dir) = &toolbox.attachments {
+            call = call.read_only_mount("attachments", dir);
+        }
         if let Some(nested) = &self.nested {
-            call = call.intercepted(nested.clone());
+            call = call.interceptor(nested.clone());
         }
         if let Some(member) = &self.turn.member {
             call = call.member(Arc::clone(member));
@@ -195,8 +195,8 @@ impl PendingCall {
             Err(error) if error.kind() == ErrorKind::Unavailable => return Some(Err(error)),
             Err(_) => return None,
         };
-        let result = session.host.recall(&sandbox, &self.name()).await?;
-        Some(session.host.fit(result).await)
+        let result = sandbox.recall(&self.name()).await.transpose()?;
+        Some(session.host.fit_for_model(result).await)
     }
 
     async fn finish(&self, CallOutcome { result, usage }: CallOutcome) -> Result<Vec<Entry>> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use toolcell::{Member, Result, layers::unalias};
+use toolcell::{Member, Result};
 
 use super::{Work, catch_panic};
 use crate::{
@@ -83,7 +83,7 @@ fn failure(point: Point, open: Option<OpenCall>, error: &toolcell::Error) -> Vec
 /// `$filter` must find it even though the model has written `_filter`.
 async fn restore_argument_names(run: &RunContext, turn: &Turn, call: &mut ToolCall) -> Result<()> {
     if let Some(offer) = run.toolbox(turn).await?.find(&call.tool)
-        && let Some(arguments) = unalias(&offer.tool, &call.arguments)
+        && let Some(arguments) = offer.tool.unalias(&call.arguments)
     {
         call.arguments = arguments;
     }

@@ -11,10 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::Value;
-use toolcell::{
-    Content, Error, ErrorKind, Output, Result, Tool,
-    layers::{Interceptor, Proceed},
-};
+use toolcell::{Content, Error, ErrorKind, Interceptor, Output, Proceed, Result, Tool};
 
 use super::{catch_panic, hook::hook_context};
 use crate::{

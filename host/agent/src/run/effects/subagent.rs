@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use toolcell::{Error, ErrorKind, Result, layers::HostExt};
+use toolcell::{Error, ErrorKind, Result};
 
 use super::call::{CallOutcome, PendingCall};
 use crate::{
@@ -154,7 +154,10 @@ async fn run(call: &PendingCall, child: SessionHandle, only_to_end: bool) -> Res
     let (why, usage) = match drive(Arc::clone(services), child, guard, options, None).await {
         Ok(Some(Outcome { reason: Reason::Completed, message, usage, .. })) => {
             let answer = message.unwrap_or_else(|| "It has ended without a word.".into());
-            return Ok(CallOutcome { result: session.host.fit(Ok(answer.into())).await, usage });
+            return Ok(CallOutcome {
+                result: session.host.fit_for_model(Ok(answer.into())).await,
+                usage,
+            });
         }
         Ok(Some(Outcome { reason, error, usage, .. })) => {
             let error = error.map(|error| format!(" ({error})")).unwrap_or_default();
