@@ -91,3 +91,32 @@ fn a_section_for_no_plugin_is_pointed_out() {
         "did you mean `store`?"
     );
 }
+
+#[test]
+fn every_command_refuses_a_mistake_in_a_table_that_it_does_not_use() {
+    let world = World::new();
+    for (config, named) in [
+        ("[telegramm]", "did you mean `telegram`?"),
+        ("[app]", "line 1: unknown key `app`"),
+        ("[server]\ndrian = 1", "line 2: unknown key `drian`"),
+        ("[providers.own]\napi = 'openai'\nkey = 'x'", "line 3: unknown key `key`"),
+        ("[members.ada]\ntool = []", "did you mean `tools`?"),
+    ] {
+        fs::write(world.beside("config.toml"), config).unwrap();
+        assert_has!(world.cli(&["sandbox", "list", "--config", "../config.toml"]).fails(2), named);
+    }
+}
+
+#[test]
+fn a_named_command_or_call_runs_once() {
+    let world = World::new();
+    let line = ["exec", "echo x >> log; wc -l < log", "--sandbox", "own", "--name"];
+    for (name, lines) in [("first", "1"), ("first", "1"), ("second", "2")] {
+        assert_eq!(world.cli(&[&line[..], &[name]].concat()).ok().trim(), lines);
+    }
+    let append = r#"{"command":"echo x >> log; wc -l < log"}"#;
+    for _ in 0..2 {
+        let call = ["call", "bash", append, "--sandbox", "own", "--name", "third"];
+        assert_has!(world.cli(&call).ok(), "3");
+    }
+}

@@ -36,11 +36,26 @@ pub(crate) fn steps(steps: Value) -> Call {
     Call::new("run", json!({ "steps": steps }))
 }
 
+/// Words remedies as the `toolcell` command does.
+fn hints(remedy: &toolcell::Remedy) -> Option<String> {
+    use toolcell::Remedy::*;
+    match remedy {
+        Grant { plugin, key, value } => Some(format!("--grant {plugin}.{key}={value}")),
+        InstallPython => Some("toolcell plugin add python".into()),
+        Apply { sandbox } => Some(format!("toolcell sandbox apply {sandbox}")),
+        AddSkills => Some("--skills".into()),
+        _ => None,
+    }
+}
+
 impl World {
     /// A host with the probe, which has no grants yet.
     pub(crate) fn builder(&self) -> HostBuilder {
-        let builder =
-            crate::host_builder().state_dir(&self.home).cache_dir(cache_dir()).plugin(PROBE);
+        let builder = crate::host_builder()
+            .state_dir(&self.home)
+            .cache_dir(cache_dir())
+            .plugin(PROBE)
+            .hints(hints);
         if in_cluster() {
             builder.grant(format!("probe.digest={}", probe_digest()))
         } else {

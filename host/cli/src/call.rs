@@ -8,10 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde_json::value::RawValue;
-use toolcell::{
-    Call, Case, Content, Host, Output, Recorded,
-    layers::{CallExt, HostExt},
-};
+use toolcell::{Call, Case, Content, Host, Output, Recorded};
 use toolcell_agent::layers::McpServers;
 use toolcell_server::mcp;
 
@@ -35,16 +32,20 @@ pub(crate) struct Arguments {
     /// Also write the call to a file, as a case for `toolcell plugin test`
     #[arg(long, value_name = "FILE.toml")]
     record: Option<PathBuf>,
+    /// Run it once only: the same name again prints the first result, and runs nothing
+    #[arg(long, value_name = "NAME")]
+    name: Option<String>,
     #[command(flatten)]
     options: CallOptions,
 }
 
 pub(crate) async fn run(
-    Arguments { tool, arguments, json, record, options }: Arguments,
+    Arguments { tool, arguments, json, record, name, options }: Arguments,
 ) -> Result<()> {
     let host = options.host.build().await?;
-    let arguments = input::json(arguments, host.max_arguments())?;
-    if arguments.len() as u64 <= host.max_arguments()
+    let max_size = host.configuration().limits.arguments.0;
+    let arguments = input::json(arguments, max_size)?;
+    if arguments.len() as u64 <= max_size
         && let Err(error) = serde_json::from_str::<&RawValue>(&arguments)
     {
         let example = r#"'{"path": "README.md"}'"#;
@@ -57,13 +58,16 @@ pub(crate) async fn run(
     if let Some(timeout) = options.timeout {
         call = call.timeout(timeout);
     }
+    if let Some(name) = name {
+        call = call.named(name);
+    }
     if json {
         call = call.for_model();
     }
     let servers = McpServers::of(&host)?;
     let (result, recorded) = match &record {
         // A case is replayed offline, so a call that is recorded has no MCP servers.
-        None => (host.call(&sandbox, call.more_tools(servers.clone())).await, Ok(())),
+        None => (sandbox.call(call.more_tools(servers.clone())).await, Ok(())),
         Some(file) => {
             // Checked first, because a call that has run can't simply be made again.
             check_writable(file)?;

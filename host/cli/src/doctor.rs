@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
-use toolcell::layers::{Diagnosis, HostExt};
+use toolcell::{Diagnosis, layers::HostExt};
 
 use crate::{hints, options::ConfigOption, terminal};
 

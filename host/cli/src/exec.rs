@@ -35,18 +35,24 @@ pub(crate) struct Arguments {
     /// Don't read stdin. Otherwise a pipe or a file there is read to its end first
     #[arg(long, short)]
     no_stdin: bool,
+    /// Run it once only: the same name again prints the first result, and runs nothing
+    #[arg(long, value_name = "NAME")]
+    name: Option<String>,
     #[command(flatten)]
     options: CallOptions,
 }
 
 pub(crate) async fn run(
-    Arguments { line, cwd, env, no_stdin, options }: Arguments,
+    Arguments { line, cwd, env, no_stdin, name, options }: Arguments,
 ) -> Result<ExitCode> {
     let host = options.host.build().await?;
     let sandbox = options.sandbox.open(&host).await?.for_client(CLIENT);
     let mut exec = Exec::new(line);
     for (name, value) in env {
         exec = exec.env(name, value);
+    }
+    if let Some(name) = name {
+        exec = exec.named(name);
     }
     if let Some(cwd) = cwd {
         exec = exec.cwd(cwd);

@@ -3,6 +3,8 @@
 //! The libraries' errors name none, because Python and REST users see those errors too. The hints
 //! are chosen from an error's data, and never from its text.
 
+use toolcell::Remedy;
+
 /// Returns the message of `error` with those of its causes, followed by a hint if there is one.
 pub(crate) fn explain_chain(error: &anyhow::Error) -> String {
     let mut messages = Vec::new();
@@ -24,5 +26,41 @@ pub(crate) fn explain_chain(error: &anyhow::Error) -> String {
 
 /// Returns the message of `error`, followed by a hint if there is one.
 pub(crate) fn explain(error: &toolcell::Error) -> String {
-    error.to_string()
+    match error.remedy().and_then(advice) {
+        Some(advice) => format!("{error}; {advice}"),
+        None => error.to_string(),
+    }
+}
+
+/// Words a remedy as a clause that follows an error's message.
+fn advice(remedy: &Remedy) -> Option<String> {
+    Some(match remedy {
+        Remedy::ListSandboxes => "`toolcell sandbox list` shows them".into(),
+        Remedy::ListRevisions { sandbox } => {
+            format!("`toolcell sandbox log {sandbox}` shows those that are kept")
+        }
+        Remedy::ApplyOrDiscard => {
+            "run `toolcell sandbox apply`, or drop it with `toolcell sandbox discard`".into()
+        }
+        Remedy::AddCommand => "add it to the shell with --command NAME=FILE".into(),
+        Remedy::AddPlugin => "name a plugin's file with --plugin".into(),
+        Remedy::AddPolicy => "give it with --policy".into(),
+        Remedy::InspectPlugin { source: Some(source) } => {
+            format!("`toolcell plugin inspect {source}` prints the `source` that pins it")
+        }
+        Remedy::InspectPlugin { source: None } => "`toolcell plugin inspect` prints it".into(),
+        Remedy::ChooseModel => "give --model openai/NAME or anthropic/NAME".into(),
+        _ => return None,
+    })
+}
+
+/// Names the command or flag for a remedy that the host mentions in text for a guest or a model.
+pub(crate) fn command_for(remedy: &Remedy) -> Option<String> {
+    Some(match remedy {
+        Remedy::Grant { plugin, key, value } => format!("--grant {plugin}.{key}={value}"),
+        Remedy::InstallPython => "toolcell plugin add python".into(),
+        Remedy::Apply { sandbox } => format!("toolcell sandbox apply {sandbox}"),
+        Remedy::AddSkills => "--skills".into(),
+        _ => return None,
+    })
 }

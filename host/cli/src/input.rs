@@ -6,7 +6,8 @@ use std::{
 };
 
 use anyhow::Result;
-use toolcell::layers::{decode, decode_lossy};
+use toolcell::config::decode_text;
+use toolcell_text::decode_lossy;
 
 use crate::error::usage;
 
@@ -25,7 +26,7 @@ pub(crate) fn json(argument: String, limit: u64) -> Result<String> {
         let (text, _) = decode_lossy(&bytes, None).map_err(not_text)?;
         return Ok(text.into_owned());
     }
-    Ok(decode(&bytes).map_err(not_text)?.trim_ascii().into())
+    Ok(decode_text(&bytes).map_err(not_text)?.trim_ascii().into())
 }
 
 /// Reads stdin as UTF-8, or in the encoding that its byte order mark names.
@@ -35,7 +36,7 @@ pub(crate) fn text() -> Result<String> {
     if io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
         return Err(usage("stdin is over 16 MiB; --attach it, or --mount its directory"));
     }
-    decode(&bytes).map_err(not_text)
+    decode_text(&bytes).map_err(not_text)
 }
 
 fn not_text(why: impl Display) -> anyhow::Error {

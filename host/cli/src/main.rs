@@ -140,7 +140,7 @@ fn start(command: Command) -> Result<ExitCode> {
     let runtime = runtime.enable_all().build()?;
     let result = runtime.block_on(runtime.spawn(run(command)));
     // A cancelled call may still be writing to a mounted directory.
-    toolcell::layers::stop_landings();
+    toolcell::stop_landings();
     result?
 }
 

@@ -5,7 +5,6 @@ use std::net::SocketAddr;
 use anyhow::{Context, Result};
 use clap::Args;
 use tokio::net::TcpListener;
-use toolcell::layers::HostExt;
 use toolcell_server::http::Server;
 use toolcell_telegram::Channel;
 

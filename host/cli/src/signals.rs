@@ -5,7 +5,7 @@ use std::{ffi::c_int, io, thread};
 pub(crate) use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{iterator::Signals, low_level::emulate_default_handler};
 use tokio::signal::unix::{SignalKind, signal};
-use toolcell::layers::stop_landings;
+use toolcell::stop_landings;
 
 /// From now on, each of these signals lets a write to a mounted directory finish or undo itself,
 /// and then ends the process as it otherwise would.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use toolcell::{Host, layers::HostExt};
+use toolcell::Host;
 use toolcell_telegram::{Channel, Team};
 
 use crate::{
@@ -34,7 +34,7 @@ enum Command {
         #[arg(long, value_name = "NAME")]
         role: Vec<String>,
         /// How long the code lasts [default: 1h]
-        #[arg(long, value_name = "TIME", value_parser = toolcell::layers::Time::text)]
+        #[arg(long, value_name = "TIME", value_parser = toolcell::config::Time::text)]
         expires_in: Option<Duration>,
         #[command(flatten)]
         config: ConfigOption,

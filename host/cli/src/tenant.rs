@@ -58,7 +58,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "NAME", help_heading = None)]
         member: Option<String>,
         /// Such as 12h or 90d [default: never]
-        #[arg(long, value_name = "TIME", value_parser = toolcell::layers::Time::text, help_heading = None)]
+        #[arg(long, value_name = "TIME", value_parser = toolcell::config::Time::text, help_heading = None)]
         expires_in: Option<Duration>,
     },
     /// Revoke a token

@@ -1,10 +1,7 @@
 //! `toolcell tools`.
 
 use anyhow::Result;
-use toolcell::{
-    Tool,
-    layers::{ToolSource, is_external, may_write},
-};
+use toolcell::{Tool, ToolSource};
 use toolcell_agent::layers::McpServers;
 use toolcell_server::mcp;
 
@@ -37,8 +34,8 @@ pub(crate) async fn run(Arguments { json, sandbox, host }: Arguments) -> Result<
         return Ok(terminal::line(format_args!("{:#}", mcp::tools_json(tools)))?);
     }
     let row = |tool: Tool| {
-        let kind = if may_write(&tool) { "writes" } else { "reads" };
-        let plugin = if is_external(&tool) { "(MCP)" } else { tool.plugin() };
+        let kind = if tool.may_write() { "writes" } else { "reads" };
+        let plugin = if tool.external().is_some() { "(MCP)" } else { tool.plugin() };
         let paragraph = tool.description().lines().next().unwrap_or_default();
         let sentence = paragraph.split_inclusive(". ").next().unwrap_or_default();
         [tool.name(), plugin, kind, sentence].map(Into::into)

@@ -10,7 +10,7 @@ pub(crate) async fn run(config: &ConfigOption) -> Result<()> {
     let stop = crate::signals::until_signal()?;
     let sessions = crate::session::builder(&host).build().await?;
     let worker = toolcell_cluster::Worker::connect(&sessions).await?;
-    toolcell::layers::HostExt::prepare(&host);
+    host.prepare();
     crate::terminal::line("ready")?;
     Ok(worker.run(stop).await?)
 }

@@ -7,16 +7,19 @@ use object_store::{
     CredentialProvider,
     aws::{AmazonS3Builder, AwsCredential},
 };
-use toolcell::{Result, layers::ClusterConfig};
+use toolcell::{Config, Result};
 
-use crate::config::{Settings, unusable};
+use crate::config::{Settings, read_secret, unusable};
 
 /// A builder that has the credentials of `[cluster]`, and nothing else yet.
-pub(crate) fn builder(config: &ClusterConfig, settings: &Settings) -> Result<AmazonS3Builder> {
-    let given = ["access_key", "secret_key", "session_token"].map(|key| config.secret(key));
+pub(crate) fn builder(config: &Config, settings: &Settings) -> Result<AmazonS3Builder> {
+    let given = [&settings.access_key, &settings.secret_key, &settings.session_token];
     match (given, settings.use_role) {
         ([Some(_), Some(_), _], false) => {
-            Ok(AmazonS3Builder::new().with_credentials(Arc::new(Keys(config.clone()))))
+            let keys = Keys { config: config.clone(), settings: settings.clone() };
+            // A missing secret should stop the start.
+            keys.secrets()?;
+            Ok(AmazonS3Builder::new().with_credentials(Arc::new(keys)))
         }
         ([None, None, None], true) => Ok(AmazonS3Builder::from_env()),
         _ => Err(unusable(
@@ -26,13 +29,24 @@ pub(crate) fn builder(config: &ClusterConfig, settings: &Settings) -> Result<Ama
 }
 
 /// The config's keys. They are read for each request, so that files with them can be replaced.
-struct Keys(ClusterConfig);
+struct Keys {
+    config: Config,
+    settings: Settings,
+}
 
 impl Keys {
-    async fn read(&self) -> Result<AwsCredential> {
-        let key_id = self.0.current_secret("access_key").await?.unwrap_or_default();
-        let secret_key = self.0.current_secret("secret_key").await?.unwrap_or_default();
-        let token = self.0.current_secret("session_token").await?;
+    /// Returns the access key, the secret key and the session token.
+    fn secrets(&self) -> Result<(String, String, Option<String>)> {
+        let Self { config, settings } = self;
+        Ok((
+            read_secret(config, "access_key", &settings.access_key)?.unwrap_or_default(),
+            read_secret(config, "secret_key", &settings.secret_key)?.unwrap_or_default(),
+            read_secret(config, "session_token", &settings.session_token)?,
+        ))
+    }
+
+    fn read(&self) -> Result<AwsCredential> {
+        let (key_id, secret_key, token) = self.secrets()?;
         let token = token.or_else(|| token_in_environment(&key_id));
         // Both go into headers, and the library panics at what no header can hold.
         if key_id.contains(char::is_control)
@@ -60,7 +74,7 @@ impl CredentialProvider for Keys {
     async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {
         let unreadable =
             |error| object_store::Error::Generic { store: "S3", source: Box::new(error) };
-        self.read().await.map(Arc::new).map_err(unreadable)
+        self.read().map(Arc::new).map_err(unreadable)
     }
 }
 

@@ -18,6 +18,8 @@ mod attachments;
 mod config;
 mod credentials;
 mod executor;
+mod open;
+mod requirements;
 mod run;
 mod s3;
 mod temporal;
@@ -26,7 +28,7 @@ mod time;
 mod worker;
 mod workflow;
 
-use toolcell::{HostBuilder, layers::with_bucket};
+use toolcell::HostBuilder;
 use toolcell_agent::SessionsBuilder;
 
 pub use self::worker::Worker;
@@ -40,7 +42,7 @@ pub trait Clustered: sealed::Sealed {
 
 impl Clustered for HostBuilder {
     fn clustered(self) -> Self {
-        with_bucket(self, s3::open)
+        self.storage(config::TABLE, open::state)
     }
 }
 

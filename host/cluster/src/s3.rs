@@ -11,8 +11,8 @@ use object_store::{
     path::Path,
 };
 use toolcell::{
-    Result,
-    layers::{Bucket, ClusterConfig, Listed, RemoteSettings, Reply, When},
+    Config, Result,
+    layers::{Bucket, Listed, RemoteSettings, Reply, When},
 };
 
 use crate::{
@@ -32,8 +32,10 @@ struct S3 {
     prefix: String,
 }
 
-pub(crate) fn open(config: &ClusterConfig) -> Result<(Box<dyn Bucket>, RemoteSettings)> {
-    let settings = Settings::read(config)?;
+pub(crate) fn open(
+    config: &Config,
+    settings: Settings,
+) -> Result<(Box<dyn Bucket>, RemoteSettings)> {
     let (name, prefix) = settings.bucket()?;
     let builder = credentials::builder(config, &settings)?;
     let endpoint = settings.endpoint.as_deref().map(|endpoint| {

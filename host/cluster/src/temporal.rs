@@ -34,10 +34,10 @@ pub(crate) struct Temporal {
 
 impl Temporal {
     pub(crate) fn new(host: &Host) -> Result<Self> {
-        let (settings, config) = Settings::of(host)?;
+        let settings = Settings::of(host)?;
         Ok(Self {
+            key: settings.temporal_key(host.configuration())?,
             settings,
-            key: config.secret("temporal_key").map(String::from),
             client: OnceCell::new(),
         })
     }

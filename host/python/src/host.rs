@@ -125,7 +125,7 @@ impl Host {
         for (name, value) in env {
             builder = builder.env(name, value);
         }
-        self.sandbox_op(async move {
+        sandbox_op(async move {
             match name {
                 Some(name) => builder.name(name).open().await,
                 None => builder.create().await,
@@ -134,14 +134,14 @@ impl Host {
     }
 
     fn get(&self, name: String) -> PyResult<Op> {
-        self.sandbox_op(self.0.get()?.sandbox().name(name).get())
+        sandbox_op(self.0.get()?.sandbox().name(name).get())
     }
 
     fn sandboxes(&self) -> PyResult<Op> {
         let host = self.0.get()?.clone();
         Ok(Op::new(async move {
             let found = host.sandboxes().await?;
-            Ok(found.into_iter().map(|sandbox| Sandbox::new(&host, sandbox)).collect::<Vec<_>>())
+            Ok(found.into_iter().map(Sandbox::new).collect::<Vec<_>>())
         }))
     }
 
@@ -156,12 +156,8 @@ impl Host {
     }
 }
 
-impl Host {
-    fn sandbox_op(
-        &self,
-        found: impl Future<Output = toolcell::Result<toolcell::Sandbox>> + Send + 'static,
-    ) -> PyResult<Op> {
-        let host = self.0.get()?.clone();
-        Ok(Op::new(async move { Ok(Sandbox::new(&host, found.await?)) }))
-    }
+fn sandbox_op(
+    found: impl Future<Output = toolcell::Result<toolcell::Sandbox>> + Send + 'static,
+) -> PyResult<Op> {
+    Ok(Op::new(async move { found.await.map(Sandbox::new) }))
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::UNIX_EPOCH};
 
 use pyo3::{prelude::*, pybacked::PyBackedBytes};
 use serde_json::Value;
-use toolcell::{Apply, Call, Exec, Host};
+use toolcell::{Apply, Call, Exec};
 
 use crate::{
     op::Op,
@@ -19,25 +19,25 @@ pub(crate) struct Sandbox {
     name: String,
     #[pyo3(get)]
     project: String,
-    handles: ProcessLocal<(Host, toolcell::Sandbox)>,
+    inner: ProcessLocal<toolcell::Sandbox>,
 }
 
 impl Sandbox {
-    pub(crate) fn new(host: &Host, sandbox: toolcell::Sandbox) -> Self {
+    pub(crate) fn new(sandbox: toolcell::Sandbox) -> Self {
         Self {
             name: sandbox.name().into(),
             project: sandbox.project().into(),
-            handles: ProcessLocal::new((host.clone(), sandbox)),
+            inner: ProcessLocal::new(sandbox),
         }
     }
 
-    fn op<T, F>(&self, work: impl FnOnce(Host, toolcell::Sandbox) -> F) -> PyResult<Op>
+    fn op<T, F>(&self, work: impl FnOnce(toolcell::Sandbox) -> F) -> PyResult<Op>
     where
         T: for<'py> IntoPyObject<'py> + Send + 'static,
         F: Future<Output = toolcell::Result<T>> + Send + 'static,
     {
-        let (host, sandbox) = self.handles.get()?.clone();
-        Ok(Op::new(work(host, sandbox)))
+        let sandbox = self.inner.get()?.clone();
+        Ok(Op::new(work(sandbox)))
     }
 }
 
@@ -69,11 +69,10 @@ impl Sandbox {
         if for_model {
             call = call.for_model();
         }
-        self.op(|host, sandbox| async move {
-            Box::pin(host.call(&sandbox, call)).await.map(values::output)
-        })
+        self.op(|sandbox| async move { sandbox.call(call).await.map(values::output) })
     }
 
+    #[expect(clippy::too_many_arguments, reason = "they are the Python method's keywords")]
     fn exec(
         &self,
         command: String,
@@ -82,6 +81,7 @@ impl Sandbox {
         stdin: PyBackedBytes,
         timeout: Option<f64>,
         member: Option<PyMember>,
+        name: Option<String>,
     ) -> PyResult<Op> {
         let mut exec = Exec::new(command).cwd(cwd).stdin(stdin.to_vec());
         for (name, value) in env {
@@ -93,32 +93,35 @@ impl Sandbox {
         if let Some(member) = member {
             exec = exec.member(member.into_member()?);
         }
-        self.op(|_, sandbox| async move {
+        if let Some(name) = name {
+            exec = exec.named(name);
+        }
+        self.op(|sandbox| async move {
             sandbox.exec(exec).await.map(|ran| (ran.exit_code, ran.stdout, ran.stderr))
         })
     }
 
     fn read(&self, path: String) -> PyResult<Op> {
-        self.op(|_, sandbox| async move { sandbox.read(&path).await })
+        self.op(|sandbox| async move { sandbox.read(&path).await })
     }
 
     fn write(&self, path: String, content: PyBackedBytes) -> PyResult<Op> {
         let content = content.to_vec();
-        self.op(|_, sandbox| async move { sandbox.write(&path, content).await })
+        self.op(|sandbox| async move { sandbox.write(&path, content).await })
     }
 
     fn tools(&self) -> PyResult<Op> {
-        self.op(|_, sandbox| async move {
+        self.op(|sandbox| async move {
             Ok(sandbox.tools().await?.into_iter().map(values::tool).collect::<Vec<_>>())
         })
     }
 
     fn skills(&self) -> PyResult<Op> {
-        self.op(|_, sandbox| async move { sandbox.skills().await.map(values::skills) })
+        self.op(|sandbox| async move { sandbox.skills().await.map(values::skills) })
     }
 
     fn store(&self, name: String) -> PyResult<Store> {
-        Ok(Store::new(self.handles.get()?.1.store(name)))
+        Ok(Store::new(self.inner.get()?.store(name)))
     }
 
     fn log(&self, before: Option<u64>, limit: usize) -> PyResult<Op> {
@@ -126,17 +129,17 @@ impl Sandbox {
             let time = entry.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
             (entry.id, time, entry.action, entry.arguments, entry.is_snapshot, entry.changed)
         };
-        self.op(|_, sandbox| async move {
+        self.op(|sandbox| async move {
             Ok(sandbox.log(before, limit).await?.into_iter().map(row).collect::<Vec<_>>())
         })
     }
 
     fn snapshot(&self) -> PyResult<Op> {
-        self.op(|_, sandbox| async move { sandbox.snapshot().await })
+        self.op(|sandbox| async move { sandbox.snapshot().await })
     }
 
     fn rewind(&self, revision: u64, force: bool) -> PyResult<Op> {
-        self.op(|_, sandbox| async move {
+        self.op(|sandbox| async move {
             if force {
                 sandbox.force_rewind(revision).await
             } else {
@@ -146,17 +149,17 @@ impl Sandbox {
     }
 
     fn fork(&self, name: String, revision: Option<u64>) -> PyResult<Op> {
-        self.op(|host, sandbox| async move {
+        self.op(|sandbox| async move {
             let fork = match revision {
                 Some(revision) => sandbox.fork_at(name, revision).await?,
                 None => sandbox.fork(name).await?,
             };
-            Ok(Self::new(&host, fork))
+            Ok(Self::new(fork))
         })
     }
 
     fn diff(&self, since: Option<u64>, until: Option<u64>) -> PyResult<Op> {
-        self.op(|_, sandbox| async move {
+        self.op(|sandbox| async move {
             let mut diff = match (since, until) {
                 (None, None) => sandbox.diff().await?,
                 _ => sandbox.diff_between(since.unwrap_or(0), until).await?,
@@ -176,7 +179,7 @@ impl Sandbox {
         for path in paths {
             how = how.path(path);
         }
-        self.op(|_, sandbox| async move {
+        self.op(|sandbox| async move {
             let applied = sandbox.apply(how).await?;
             let changes: Vec<_> = applied.changes.into_iter().map(values::change).collect();
             Ok((changes, applied.notes))
@@ -184,10 +187,10 @@ impl Sandbox {
     }
 
     fn discard(&self, paths: Vec<String>) -> PyResult<Op> {
-        self.op(|_, sandbox| async move { sandbox.discard(paths).await })
+        self.op(|sandbox| async move { sandbox.discard(paths).await })
     }
 
     fn remove(&self) -> PyResult<Op> {
-        self.op(|_, sandbox| sandbox.remove())
+        self.op(|sandbox| sandbox.remove())
     }
 }

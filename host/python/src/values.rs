@@ -1,7 +1,7 @@
 //! Conversions between Rust and Python. Results cross as tuples, from which the Python half makes
 //! its classes.
 
-use std::{cell::Cell, time::Duration};
+use std::{cell::Cell, fmt::Display, time::Duration};
 
 use pyo3::{
     exceptions::PyValueError,
@@ -10,7 +10,7 @@ use pyo3::{
     types::{PyBool, PyDict, PyInt, PyList, PyString},
 };
 use serde_json::Value;
-use toolcell::{Change, ChangeKind, Content, Member, Output, Skills, Tool};
+use toolcell::{Change, ChangeKind, Content, Grants, HostPattern, Member, Output, Skills, Tool};
 
 /// The exception of `toolcell._errors` for a kind of error.
 pub(crate) fn exception(kind: &str, message: &str) -> PyErr {
@@ -84,16 +84,20 @@ pub(crate) struct PyMember {
 
 impl PyMember {
     pub(crate) fn into_member(self) -> PyResult<Member> {
-        let invalid = |error: serde_json::Error| PyValueError::new_err(error.to_string());
         let Self { name, files, tools, stores, hosts, connections } = self;
-        for host in &hosts {
-            host.parse::<toolcell::layers::HostPattern>()
-                .map_err(|why| PyValueError::new_err(why.to_string()))?;
-        }
-        let member =
-            Member::new(name).files(serde_json::from_value(files.into()).map_err(invalid)?);
-        Ok(member.tools(tools).stores(stores).hosts(hosts).connections(connections))
+        let hosts: Result<Vec<HostPattern>, _> = hosts.iter().map(|host| host.parse()).collect();
+        Ok(Member::new(name).grants(Grants {
+            files: Some(serde_json::from_value(files.into()).map_err(invalid)?),
+            tools: Some(tools),
+            stores: Some(stores),
+            hosts: Some(hosts.map_err(invalid)?),
+            connections: Some(connections),
+        }))
     }
+}
+
+fn invalid(why: impl Display) -> PyErr {
+    PyValueError::new_err(why.to_string())
 }
 
 /// What a Python tool returns.

@@ -35,6 +35,13 @@ def test_files_commands_and_calls(box):
     assert box.read_text("log") == "once\n"
 
 
+def test_a_named_command_runs_once(box):
+    for _ in range(2):
+        ran = box.exec("echo once >> log; wc -l < log; exit 3", name="command")
+        assert (ran.exit_code, ran.stdout) == (3, "1\n")
+    assert box.read_text("log") == "once\n"
+
+
 def test_errors_have_types_and_change_nothing(box):
     reader = Member("reader", files="read", tools=["write_file"])
     for error, words, attempt in [

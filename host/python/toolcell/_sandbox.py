@@ -95,10 +95,14 @@ class _Sandbox(Handle, Generic[S]):
         stdin: str | bytes = b"",
         timeout: float | None = None,
         member: Member | None = None,
+        name: str | None = None,
     ) -> Step[ExecOutput]:
-        """Runs a line in the sandboxed shell, as one transaction. Any exit code is a result."""
+        """Runs a line in the sandboxed shell, as one transaction. Any exit code is a result.
+
+        A line with a `name` runs once: the same name again returns its exit code and output.
+        """
         op = self._native.exec(
-            command, os.fspath(cwd), dict(env or {}), to_bytes(stdin), timeout, member
+            command, os.fspath(cwd), dict(env or {}), to_bytes(stdin), timeout, member, name
         )
         return Step(op, lambda row: ExecOutput(*row))
 

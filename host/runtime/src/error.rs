@@ -67,6 +67,17 @@ pub enum Remedy {
     },
     /// Add the file as a [command](crate::HostBuilder::command) and not as a plugin.
     AddCommand,
+    /// Add the file as a [plugin](crate::HostBuilder::plugin), which a grant can't do.
+    AddPlugin,
+    /// Give a package its [policy](crate::Package::policy), which a grant can't do.
+    AddPolicy,
+    /// Add a directory of the host to those searched for [skills](crate::HostBuilder::skills).
+    AddSkills,
+    /// Look up a component's [digest](crate::Package::digest), and pin the plugin to it.
+    InspectPlugin {
+        /// The component's place in a registry, if it has one.
+        source: Option<String>,
+    },
     /// Name the model that an agent should use.
     ChooseModel,
 }

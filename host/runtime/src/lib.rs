@@ -17,15 +17,15 @@
 // Each part uses only those before it.
 mod error;
 
-mod names;
+pub mod names;
 
 mod policy;
 
-mod config;
+pub mod config;
 
 mod tool;
 
-mod net;
+pub mod net;
 
 mod wasm;
 
@@ -42,16 +42,18 @@ pub use call::{
     Action, Call, Case, Difference, Exec, Interceptor, Proceed, Progress, Recorded, Replayed,
     TenantConnection, ToolSource,
 };
+pub use config::Config;
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use host::{
-    Capabilities, Check, CheckResult, Diagnosis, Diff, Files, Host, HostBuilder, Package, Reader,
-    Sandbox, SandboxBuilder, Spills, Store, Tenant, TenantInfo, Tenants, Token, UnreachablePath,
+    Capabilities, Check, CheckResult, Diagnosis, Diff, Endpoint, Files, Host, HostBuilder,
+    KnownNames, Package, PluginWatcher, Reader, Sandbox, SandboxBuilder, Spills, StorageRequest,
+    Store, Tenant, TenantInfo, Tenants, Token, UnreachablePath,
 };
-pub use plugin::{Installation, NativeCall, NativeTool, Skill, Skills, Tool, Transfer};
-pub use policy::{Access, Grants, Member, SecretRequest};
-pub use tool::{Content, ExecOutput, External, Output};
+pub use plugin::{Installation, NativeCall, NativeTool, PluginSpec, Skill, Skills, Tool, Transfer};
+pub use policy::{Access, Grants, HostPattern, InvalidHostPattern, Limits, Member, SecretRequest};
+pub use tool::{Content, ExecOutput, External, InputSchema, Output, has_more_json_values};
 pub use toolcell_sandbox::{
     Applied, Apply, Change, ChangeKind, Condition, DirEntry, FileDiff, FileType, Metadata,
     MountMode, Revision, SpillRef, StoreEntry, StorePage, Tidied, Used as Usage, stop_landings,
 };
-pub use wasm::Compilation;
+pub use wasm::{Compilation, PluginKind};

@@ -1,19 +1,22 @@
-//! The rules for names: which characters they may have, and which tool a name in a rule means.
+//! The rules for names, for programs that accept names of their own or rules that name tools.
 
 use std::sync::Arc;
 
-/// Clients put their own name for the server in front, and model APIs take 64 characters in all.
+/// Model APIs accept 64 characters, and an MCP client puts the server's name in front of the tool's.
 pub(crate) const MAX_TOOL_NAME: usize = 48;
 
-/// Whether a character may be in the name of a tool or a plugin.
+/// Whether `c` may be in the name of a tool, a plugin or a connection: an ASCII letter or digit,
+/// `_` or `-`.
 pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
+/// Whether every model API accepts `name` for a tool.
 pub(crate) fn is_publishable(name: &str) -> bool {
     (1..=MAX_TOOL_NAME).contains(&name.len()) && name.chars().all(is_name_char)
 }
 
+/// Returns `name`, or if model APIs would refuse it, a valid name that ends in a hash of it.
 pub(crate) fn publishable(name: &str) -> String {
     if is_publishable(name) {
         return name.into();
@@ -42,7 +45,13 @@ pub(crate) fn includes(list: &[String], name: &str) -> bool {
     list.iter().any(|listed| listed == "*" || listed == name)
 }
 
-/// "; did you mean `x`?" for the nearest of `known`, or nothing if none is near.
+/// Returns the end of an error message that suggests the known name nearest to `unknown`. It is
+/// empty if no name is near.
+///
+/// ```
+/// let suggestion = toolcell::names::suggestion("grpe", ["grep", "tree"]);
+/// assert_eq!(suggestion, "; did you mean `grep`?");
+/// ```
 pub fn suggestion<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let unknown: String = unknown.chars().take(100).flat_map(char::to_lowercase).collect();
     let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&unknown, name), name));

@@ -4,25 +4,22 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use toolcell::{
-    Host, HostBuilder,
-    layers::{self, HostExt},
-};
+use toolcell::{Host, HostBuilder, config::Tables};
 
 use super::{expand_home, parse_pair};
 use crate::{cluster::Clustered, error::usage, hints, terminal};
 
-/// Every command refuses a misspelt key, and not only the commands that read its table.
-const CONFIG_CHECKS: [layers::ConfigCheck; 3] =
-    [toolcell_agent::layers::check_config, toolcell_server::extension::check_config, |host| {
-        toolcell_telegram::Channel::is_configured(host).map(drop)
-    }];
+/// The tables of the config that the other crates read. They are all declared, so that every command
+/// refuses a misspelt key, and not only the commands that use its table.
+const CONFIG_TABLES: [Tables; 1] =
+    [Tables::new(&["agents", "sessions", "providers", "server", "telegram"], |_| Ok(()))];
 
 /// Starts every host of this program, with the bundled plugins if the build has them.
 pub(crate) fn host_builder() -> HostBuilder {
+    let builder = Host::builder().hints(hints::command_for);
     cfg_select! {
-        feature = "bundled" => { Host::builder().bundle(toolcell_guests::file) }
-        _ => { Host::builder() }
+        feature = "bundled" => { builder.bundle(toolcell_guests::file) }
+        _ => { builder }
     }
 }
 
@@ -35,8 +32,11 @@ pub(crate) struct ConfigOption {
 
 impl ConfigOption {
     pub(crate) fn builder(&self) -> HostBuilder {
-        let builder = host_builder().clustered().on_compile(terminal::compile_progress());
-        let builder = layers::with_config_checks(builder, &CONFIG_CHECKS);
+        let mut builder = host_builder().clustered().on_compile(terminal::compile_progress());
+        for tables in CONFIG_TABLES {
+            builder = builder.config_tables(tables);
+        }
+        let builder = builder.deny_unknown_tables();
         match &self.config {
             Some(file) => builder.config_file(expand_home(file)),
             None => builder,
@@ -44,7 +44,9 @@ impl ConfigOption {
     }
 
     pub(crate) async fn host(&self) -> Result<Host> {
-        Ok(self.builder().build().await?)
+        let host = self.builder().build().await?;
+        check_tables(&host)?;
+        Ok(host)
     }
 }
 
@@ -92,14 +94,19 @@ pub(crate) struct HostOptions {
 impl HostOptions {
     pub(crate) async fn build(&self) -> Result<Host> {
         let mut builder = self.skills.builder();
+        if self.policy.is_some() && self.plugin.iter().any(|file| *file != self.plugin[0]) {
+            return Err(usage(
+                "--policy goes with exactly one --plugin; for others, use --grant NAME.policy=FILE",
+            ));
+        }
         for file in &self.plugin {
-            builder = builder.plugin(expand_home(file));
+            builder = match &self.policy {
+                Some(policy) => builder.plugin_with_policy(expand_home(file), expand_home(policy)),
+                None => builder.plugin(expand_home(file)),
+            };
         }
         for (name, file) in &self.command {
             builder = builder.command(name, expand_home(file.as_ref()));
-        }
-        if let Some(file) = &self.policy {
-            builder = layers::with_policy(builder, expand_home(file));
         }
         for grant in &self.grant {
             builder = builder.grant(grant);
@@ -116,7 +123,7 @@ impl HostOptions {
             ("--skills", self.skills.dirs.len()),
             ("--grant", self.grant.len()),
         ];
-        if host.cluster().is_some()
+        if host.is_clustered()
             && let Some((flag, _)) = given.into_iter().find(|(_, count)| *count > 0)
         {
             return Err(usage(format!(
@@ -129,6 +136,7 @@ impl HostOptions {
 
 async fn build_and_warn(builder: HostBuilder) -> Result<Host> {
     let host = builder.build().await?;
+    check_tables(&host)?;
     for error in host.load_errors() {
         terminal::warn(hints::explain(&error));
     }
@@ -146,4 +154,11 @@ fn parse_skills(text: &str) -> Result<PathBuf, String> {
             dir.display()
         )),
     }
+}
+
+fn check_tables(host: &Host) -> Result<()> {
+    toolcell_agent::layers::check_config(host)?;
+    toolcell_server::extension::check_config(host)?;
+    toolcell_telegram::Channel::is_configured(host)?;
+    Ok(())
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use clap::Args;
-use toolcell::layers::Time;
+use toolcell::config::Time;
 
 pub(crate) use self::{
     host::{ConfigOption, HostOptions, SkillOptions, host_builder},

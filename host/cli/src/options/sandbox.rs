@@ -4,10 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use toolcell::{
-    ErrorKind, Host, MountMode, Sandbox, SandboxBuilder,
-    layers::{self, HostExt},
-};
+use toolcell::{ErrorKind, Host, MountMode, Sandbox, SandboxBuilder, UnreachablePath};
 
 use super::expand_home;
 use crate::{error::usage, hints, terminal};
@@ -82,7 +79,7 @@ impl SandboxOptions {
         let Self { mount: Some((dir, MountMode::Held)), sandbox: None, project } = self else {
             return Ok(None);
         };
-        if host.cluster().is_none() {
+        if !host.is_clustered() {
             return Ok(None);
         }
         // The copy gets the project that mounting the directory would have given it.
@@ -119,8 +116,10 @@ impl SandboxOptions {
         for warning in skills.warnings().iter().skip(host.skills().warnings().len()) {
             terminal::warn(warning);
         }
-        for warning in layers::idle_rules(&sandbox) {
-            terminal::warn(warning);
+        for UnreachablePath { plugin, path, .. } in sandbox.unreachable_policy_paths() {
+            terminal::warn(format_args!(
+                "`{plugin}` does not get permissions.storage.allow `fs://{path}`: it is outside the sandbox. --mount {path} would show it"
+            ));
         }
         Ok(sandbox)
     }

@@ -11,7 +11,7 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
-use toolcell::{Access, ErrorKind, Host, Member, MountMode, Sandbox, layers::HostExt};
+use toolcell::{Access, ErrorKind, Host, Member, MountMode, Sandbox};
 use toolcell_agent::{Input, Outcome, Reason, Run, Session, Sessions, Upload};
 
 use super::{DEFAULT_AGENT, builder, live};

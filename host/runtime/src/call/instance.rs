@@ -14,7 +14,7 @@ use super::{guest::Guest, imports, native, runner::Linked, wasi};
 use crate::{
     Error, ErrorKind, Result,
     call::{CallContext, CallInfo, CallOptions, GuestRunner},
-    plugin::{NativeTool, Plugin},
+    plugin::{NativeTool, Plugin, ToolImpl},
     policy::Limit,
     tool::{ExecOutput, External, Output, ToolFailure, check_result_size},
     wasm::{Engine, Limiter, component_tools, describe_backtrace},
@@ -41,7 +41,7 @@ pub(super) async fn run_tool(
 ) -> Result<Output> {
     let tool = context.tool.clone();
     let depth = context.depth;
-    if let Some(native) = &tool.0.plugin.native {
+    if let ToolImpl::Native(native) = &tool.0.implementation {
         let ran = Box::pin(run_native(runner, native, context, arguments, timeout, limiter)).await;
         return ran.map_err(|error| match tool.external() {
             Some(External::Writes) => error
@@ -51,7 +51,7 @@ pub(super) async fn run_tool(
     }
 
     let enter = async |linked: &Linked, instance: Instance, store: &mut Store<Guest>| {
-        if let Some(export) = &tool.0.export {
+        if let ToolImpl::Export(export) = &tool.0.implementation {
             return Box::pin(component_tools::call(export, store, instance, arguments)).await;
         }
         let exports = linked.tool(store, &instance)?;

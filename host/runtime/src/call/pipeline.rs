@@ -201,7 +201,7 @@ async fn begin(request: &Request<'_>, plan: Plan, name: Option<&CallName>) -> Re
     let Request { services, principal, sandbox, info, .. } = *request;
     let mut mounts = None;
     if plan.purpose.is_some() {
-        let mounts = mounts.insert(services.skills_in(sandbox).await?.shelves);
+        let mounts = mounts.insert(services.skills_in(sandbox).await?.mounts);
         for (at, dir) in &info.options.read_only_mounts {
             Arc::make_mut(mounts).add_own_dir(sandbox, at, dir)?;
         }

@@ -83,7 +83,7 @@ impl GuestRunner {
 
     /// Waits until a plugin can run. The error names the plugin.
     pub(crate) async fn ready(&self, plugin: &Arc<Plugin>) -> Result<()> {
-        if plugin.native.is_none() {
+        if plugin.has_component() {
             self.linked(plugin).await.map_err(|error| error.about(plugin))?;
         }
         Ok(())
@@ -131,8 +131,10 @@ impl GuestRunner {
             .component_type()
             .exports(linker.engine())
             .any(|(name, _)| name.starts_with("toolcell:plugin/handler"));
-        let tool =
-            entry(ToolIndices::new(&pre), plugin.kind == PluginKind::Tools && exports_handler)?;
+        let tool = entry(
+            ToolIndices::new(&pre),
+            matches!(plugin.kind, PluginKind::Tools | PluginKind::Skill) && exports_handler,
+        )?;
         let command = CommandIndices::new(&pre)
             .map_err(|error| error.context("it does not export wasi:cli/run"));
         let command = entry(command, plugin.kind == PluginKind::Command)?;

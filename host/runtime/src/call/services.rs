@@ -67,8 +67,7 @@ impl Services {
         let tools =
             tools.by_name.values().chain(self.backends.loaded().map(|backend| &backend.tool));
         let all = tools.map(|tool| &tool.0.plugin).chain(self.commands.values());
-        let mut components: Vec<_> =
-            all.filter(|plugin| plugin.native.is_none()).cloned().collect();
+        let mut components: Vec<_> = all.filter(|plugin| plugin.has_component()).cloned().collect();
         components.sort_by_key(Arc::as_ptr);
         components.dedup_by(|one, other| Arc::ptr_eq(one, other));
         components

@@ -12,7 +12,7 @@ use crate::{
     Error, ErrorKind, Result,
     config::ConnectionConfig,
     net::{Connection, Network},
-    policy::{Grants, Template, TenantRights},
+    policy::{Grants, Secret, TenantRights},
 };
 
 /// How many tenants' policies are kept parsed.
@@ -52,7 +52,7 @@ impl TenantConfig {
         let mut connections = Vec::new();
         for (name, own) in &self.connections {
             let headers =
-                own.headers.iter().map(|(name, value)| (name.clone(), Template::plain(value)));
+                own.headers.iter().map(|(name, value)| (name.clone(), Secret::literal(value)));
             let config = ConnectionConfig {
                 url: Some(own.url.clone()),
                 headers: headers.collect(),

@@ -13,40 +13,58 @@ use serde::Deserialize;
 
 use crate::{
     names::is_name_char,
-    policy::{Template, Time},
+    policy::{Secret, Time},
 };
 
-#[derive(Debug, Default, Deserialize)]
+/// `[network]`.
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct NetworkConfig {
-    pub(crate) ca_file: Option<PathBuf>,
-    /// Answered without asking DNS.
-    pub(crate) names: BTreeMap<String, Vec<IpAddr>>,
+#[non_exhaustive]
+pub struct NetworkConfig {
+    /// More certificate authorities for guests and connections to trust, in PEM or DER.
+    pub ca_file: Option<PathBuf>,
+    /// Host names that are answered without asking DNS.
+    pub names: BTreeMap<String, Vec<IpAddr>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+/// `[mcp]`.
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct McpConfig {
+#[non_exhaustive]
+pub struct McpConfig {
     /// The connections whose tools are offered outside sessions.
-    pub(crate) servers: Vec<String>,
+    pub servers: Vec<String>,
 }
 
-/// It has a `url` or a `command`, and the keys that follow that one.
-#[derive(Debug, Default, Deserialize)]
+/// `[connections.NAME]`. It has either a `url` or a `command`, and only the keys that follow that
+/// field here.
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct ConnectionConfig {
-    pub(crate) url: Option<String>,
-    pub(crate) headers: BTreeMap<String, Template>,
-    pub(crate) tenant_header: Option<String>,
-    pub(crate) member_header: Option<String>,
-    pub(crate) ca_file: Option<PathBuf>,
+#[non_exhaustive]
+pub struct ConnectionConfig {
+    /// Requests beneath this URL get the `headers`. Guests can see it, so it must hold no secret.
+    pub url: Option<String>,
+    /// The headers that the host adds.
+    pub headers: BTreeMap<String, Secret>,
+    /// A header that gets the name of the call's tenant.
+    pub tenant_header: Option<String>,
+    /// A header that gets the name of the call's member.
+    pub member_header: Option<String>,
+    /// More certificate authorities to trust for this server.
+    pub ca_file: Option<PathBuf>,
 
-    pub(crate) command: Option<PathBuf>,
-    pub(crate) args: Vec<Template>,
-    pub(crate) env: BTreeMap<String, Template>,
-    pub(crate) cwd: Option<PathBuf>,
-    pub(crate) idle_timeout: Option<Time>,
-    pub(crate) max_processes: Option<NonZeroUsize>,
+    /// A program that is an MCP server on stdin and stdout: a path, or a name to find in `PATH`.
+    pub command: Option<PathBuf>,
+    /// The program's arguments.
+    pub args: Vec<Secret>,
+    /// The program's environment variables.
+    pub env: BTreeMap<String, Secret>,
+    /// The program's working directory. Default: one of its own in the state directory.
+    pub cwd: Option<PathBuf>,
+    /// How long sessions keep the program running unused. Default: 30 minutes.
+    pub idle_timeout: Option<Time>,
+    /// For how many members at once sessions run the program. Default: 32.
+    pub max_processes: Option<NonZeroUsize>,
 }
 
 impl ConnectionConfig {
@@ -79,22 +97,22 @@ impl ConnectionConfig {
         }
     }
 
-    /// False for a name that is looked up in `PATH`.
+    /// Whether `command` is a path, and not a name that is looked up in `PATH`.
     pub(crate) fn command_is_path(&self) -> bool {
         self.command.as_ref().is_some_and(|command| command.components().count() > 1)
     }
 
-    pub(super) fn templates(&mut self) -> impl Iterator<Item = &mut Template> {
+    pub(super) fn secrets_mut(&mut self) -> impl Iterator<Item = &mut Secret> {
         self.headers.values_mut().chain(&mut self.args).chain(self.env.values_mut())
     }
 
-    /// What code and trust are loaded from.
-    pub(super) fn host_paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+    /// The paths that it loads code and trusted certificates from.
+    pub(super) fn code_paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let command = if self.command_is_path() { self.command.as_mut() } else { None };
         command.into_iter().chain(&mut self.ca_file)
     }
 
-    /// What its program may be run from, beside a `command` that is a path.
+    /// The other files that its program may run code from, which no sandbox may change.
     pub(super) fn code_files(&self) -> impl Iterator<Item = PathBuf> {
         self.places_in_path().into_iter().chain(self.argument_files())
     }
@@ -105,7 +123,7 @@ impl ConnectionConfig {
         if self.command_is_path() || name.file_name().is_none() {
             return Vec::new();
         }
-        let own = self.env.get("PATH").and_then(Template::known_text).map(OsString::from);
+        let own = self.env.get("PATH").and_then(Secret::known_text).map(OsString::from);
         let dirs = own.or_else(|| env::var_os("PATH")).unwrap_or_default();
         env::split_paths(&dirs).filter_map(|dir| self.as_program_sees(&dir.join(name))).collect()
     }
@@ -113,7 +131,7 @@ impl ConnectionConfig {
     /// The files that its arguments name, alone or as `--option=FILE`, such as the script that an
     /// interpreter runs. One that has yet to be made counts if its name has an extension.
     fn argument_files(&self) -> impl Iterator<Item = PathBuf> {
-        let paths = self.args.iter().filter_map(Template::known_text).filter_map(|argument| {
+        let paths = self.args.iter().filter_map(Secret::known_text).filter_map(|argument| {
             let path = match argument.split_once('=') {
                 Some((option, value)) if option.starts_with('-') => value,
                 _ => &argument,
@@ -123,7 +141,8 @@ impl ConnectionConfig {
         paths.filter(|path| path.is_file() || (!path.exists() && path.extension().is_some()))
     }
 
-    /// None for a path relative to the default working directory, which no sandbox can reach.
+    /// Resolves `path` against the program's `cwd`. Returns `None` for a path relative to the default
+    /// working directory, which no sandbox can reach.
     fn as_program_sees(&self, path: &Path) -> Option<PathBuf> {
         match &self.cwd {
             Some(cwd) => Some(cwd.join(path)),

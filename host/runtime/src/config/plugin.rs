@@ -1,4 +1,4 @@
-//! `[plugins.NAME]`, and grants given one at a time.
+//! `[plugins.NAME]` and `[skills.NAME]`.
 
 use std::{
     path::{Path, PathBuf},
@@ -6,51 +6,64 @@ use std::{
 };
 
 use serde::Deserialize;
-use toml::{Table, Value};
+use serde_json::{Map, Value};
 use toolcell_sandbox::PathRules;
 
-use super::text::explain;
-use crate::{
-    Error, Result,
-    names::suggestion,
-    policy::{Access, HostPattern, Rights, Size, Time},
-};
+use crate::policy::{Access, HostPattern, Rights, Size, Time};
 
+/// The prefix of a `source` that is in a registry.
 pub(crate) const OCI: &str = "oci://";
 
-const LISTS: [&str; 7] = ["stores", "hosts", "connections", "tools", "commands", "env", "replaces"];
-
+/// `[plugins.NAME]`: where a plugin comes from, and what it is granted.
+///
+/// A right that is `None` is not granted, unless the plugin is bundled or installed. Then it keeps
+/// its default, or what was approved when it was installed. In a list, `*` stands for everything.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct PluginConfig {
-    /// A file, or a place in a registry.
-    pub(crate) source: Option<PathBuf>,
-    pub(crate) digest: Option<String>,
-    pub(crate) policy: Option<PathBuf>,
-    pub(crate) files: Option<Access>,
-    stores: Option<Vec<String>>,
-    tools: Option<Vec<String>>,
-    pub(super) commands: Option<Vec<String>>,
-    pub(crate) hosts: Option<Vec<HostPattern>>,
-    pub(super) connections: Option<Vec<String>>,
-    pub(crate) env: Option<Vec<String>>,
-    pub(crate) replaces: Option<Vec<String>>,
-    pub(crate) config: Table,
-    pub(crate) timeout: Option<Time>,
-    pub(crate) memory: Option<Size>,
-    /// The text of the policy that it was installed with, which `policy` replaces.
+#[non_exhaustive]
+pub struct PluginConfig {
+    /// The component's file, or `oci://REGISTRY/REPOSITORY@sha256:…`.
+    pub source: Option<PathBuf>,
+    /// The `sha256:…` that the component must have.
+    pub digest: Option<String>,
+    /// A Wassette policy, which grants more.
+    pub policy: Option<PathBuf>,
+    /// What it may do with files.
+    pub files: Option<Access>,
+    /// The stores that it may use.
+    pub stores: Option<Vec<String>>,
+    /// The tools that it may call. `*` stands for those that its caller may call.
+    pub tools: Option<Vec<String>>,
+    /// The commands that it may run. `*` stands for those that its caller may run.
+    pub commands: Option<Vec<String>>,
+    /// The hosts that it may reach.
+    pub hosts: Option<Vec<HostPattern>>,
+    /// The connections whose credentials it may use.
+    pub connections: Option<Vec<String>>,
+    /// The host's environment variables that it gets.
+    pub env: Option<Vec<String>>,
+    /// The bundled tools that its own tools of the same name replace.
+    pub replaces: Option<Vec<String>>,
+    /// Settings that the plugin reads as JSON.
+    pub config: Map<String, Value>,
+    /// Replaces `limits.timeout`.
+    pub timeout: Option<Time>,
+    /// Replaces `limits.memory`.
+    pub memory: Option<Size>,
+    /// The text of the policy that it was installed with. `policy` takes its place.
     #[serde(skip)]
     pub(crate) installed_policy: Option<String>,
-    /// These two come only from a policy.
+    /// This field and `paths` come only from a policy.
     #[serde(skip)]
-    pub(super) denied_hosts: Vec<HostPattern>,
+    pub(crate) denied_hosts: Vec<HostPattern>,
     #[serde(skip)]
-    pub(super) paths: Option<Arc<PathRules>>,
+    pub(crate) paths: Option<Arc<PathRules>>,
 }
 
 impl PluginConfig {
-    pub(crate) fn parse(toml: &str) -> Result<Self> {
-        toml::from_str(toml).map_err(|error| Error::config(explain(&error)))
+    /// Its `source`, if that is a file and not in a registry.
+    pub fn file(&self) -> Option<&Path> {
+        if self.reference().is_some() { None } else { self.source.as_deref() }
     }
 
     /// Its `source`, if that is in a registry.
@@ -58,9 +71,10 @@ impl PluginConfig {
         self.source.as_deref().and_then(Path::to_str).filter(|source| source.starts_with(OCI))
     }
 
-    /// Its `source`, if that is a file.
-    pub(crate) fn file(&self) -> Option<&Path> {
-        self.source.as_deref().filter(|_| self.reference().is_none())
+    /// The files that it names on this machine.
+    pub(super) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let source = if self.file().is_some() { self.source.as_mut() } else { None };
+        source.into_iter().chain(&mut self.policy)
     }
 
     pub(crate) fn connections(&self) -> &[String] {
@@ -80,9 +94,11 @@ impl PluginConfig {
         }
     }
 
-    /// The `config` table, as guests get it.
+    /// The `config` table as a guest gets it, with its keys in order.
     pub(crate) fn config_json(&self) -> String {
-        to_json(&Value::Table(self.config.clone())).to_string()
+        let mut config = Value::Object(self.config.clone());
+        config.sort_all_objects();
+        config.to_string()
     }
 
     /// Takes from `defaults` the keys that are not set.
@@ -95,90 +111,31 @@ impl PluginConfig {
         self.connections = self.connections.take().or(defaults.connections);
         self.env = self.env.take().or(defaults.env);
         self.replaces = self.replaces.take().or(defaults.replaces);
-        self.config = defaults.config.into_iter().chain(std::mem::take(&mut self.config)).collect();
-        (self.timeout, self.memory) =
-            (self.timeout.or(defaults.timeout), self.memory.or(defaults.memory));
-    }
-
-    /// Lists and the `config` table are added to; other keys are replaced.
-    pub(crate) fn merge(&mut self, more: Self) {
-        self.files = more.files.or(self.files);
-        self.stores.get_or_insert_default().extend(more.stores.into_iter().flatten());
-        self.tools.get_or_insert_default().extend(more.tools.into_iter().flatten());
-        self.commands.get_or_insert_default().extend(more.commands.into_iter().flatten());
-        self.hosts.get_or_insert_default().extend(more.hosts.into_iter().flatten());
-        self.connections.get_or_insert_default().extend(more.connections.into_iter().flatten());
-        self.env.get_or_insert_default().extend(more.env.into_iter().flatten());
-        self.replaces.get_or_insert_default().extend(more.replaces.into_iter().flatten());
-        self.config.extend(more.config);
-        (self.timeout, self.memory) = (more.timeout.or(self.timeout), more.memory.or(self.memory));
-        (self.digest, self.policy) =
-            (more.digest.or(self.digest.take()), more.policy.or(self.policy.take()));
-    }
-
-    /// Reads `PLUGIN.KEY=VALUE`, where the plugin is one of those `known`.
-    pub(crate) fn for_one_of(grant: &str, known: &[String]) -> Result<(String, Self)> {
-        let invalid = |why: &str| Error::config(format!("the grant `{grant}`: {why}"));
-        // A skill's components go by `skills.NAME`, and a store's backend by `stores.NAME`.
-        let rest = |name: &String| {
-            Some((name.clone(), grant.trim().strip_prefix(name)?.strip_prefix('.')?))
-        };
-        match (
-            known.iter().find_map(rest),
-            grant.split_once('=').and_then(|(path, _)| path.trim().split_once('.')),
-        ) {
-            (Some((plugin, rest)), Some(_)) => {
-                Ok((plugin, Self::of_pair(rest).map_err(|why| invalid(&why))?))
-            }
-            (None, Some((plugin, _))) => {
-                let nearest = suggestion(plugin, known.iter().map(String::as_str));
-                Err(invalid(&format!(
-                    "the plugins are {:.1000}, and not `{plugin}`{nearest}",
-                    known.join(", ")
-                )))
-            }
-            (_, None) => Err(invalid("write it as PLUGIN.KEY=VALUE, such as report.files=write")),
+        self.timeout = self.timeout.or(defaults.timeout);
+        self.memory = self.memory.or(defaults.memory);
+        for (key, value) in defaults.config {
+            self.config.entry(key).or_insert(value);
         }
     }
 
-    /// Reads `KEY=VALUE`.
-    pub(crate) fn of_grant(grant: &str) -> Result<Self> {
-        Self::of_pair(grant).map_err(|why| Error::config(format!("the grant `{grant}`: {why}")))
-    }
-
-    fn of_pair(pair: &str) -> Result<Self, String> {
-        let (key, value) =
-            pair.split_once('=').ok_or("write it as KEY=VALUE, such as files=write")?;
-        let (key, value) = (key.trim(), value.trim());
-        // A shell has taken the quotes off, so what is not TOML is text.
-        let value = match (key, value.parse::<Value>()) {
-            ("source", _) => return Err("name a plugin's file with --plugin".into()),
-            (_, Ok(list @ Value::Array(_))) if LISTS.contains(&key) => list,
-            _ if LISTS.contains(&key) => {
-                let bare = value
-                    .strip_prefix('[')
-                    .and_then(|list| list.strip_suffix(']'))
-                    .unwrap_or(value);
-                Vec::from_iter(bare.split(',').map(|item| item.trim().trim_matches('"'))).into()
-            }
-            (_, parsed) => parsed.unwrap_or_else(|_| value.into()),
-        };
-        let single = |key: &str, value| Value::Table(Table::from_iter([(key.to_owned(), value)]));
-        let table = match key.split_once('.') {
-            Some((key, inner)) => single(key, single(inner, value)),
-            None => single(key, value),
-        };
-        table.try_into().map_err(|error| explain(&error))
+    /// Adds `more` to the lists and to the `config` table, and replaces the other keys that it sets.
+    pub(crate) fn merge(&mut self, more: Self) {
+        append(&mut self.stores, more.stores);
+        append(&mut self.tools, more.tools);
+        append(&mut self.commands, more.commands);
+        append(&mut self.hosts, more.hosts);
+        append(&mut self.connections, more.connections);
+        append(&mut self.env, more.env);
+        append(&mut self.replaces, more.replaces);
+        self.config.extend(more.config);
+        self.files = more.files.or(self.files);
+        self.timeout = more.timeout.or(self.timeout);
+        self.memory = more.memory.or(self.memory);
+        self.digest = more.digest.or(self.digest.take());
+        self.policy = more.policy.or(self.policy.take());
     }
 }
 
-pub(crate) fn to_json(value: &Value) -> serde_json::Value {
-    match value {
-        Value::Table(table) => {
-            table.iter().map(|(key, value)| (key.as_str(), to_json(value))).collect()
-        }
-        Value::Array(items) => items.iter().map(to_json).collect(),
-        Value::Datetime(time) => time.to_string().into(),
-        scalar => serde_json::json!(scalar),
-    }
+fn append<T>(list: &mut Option<Vec<T>>, more: Option<Vec<T>>) {
+    list.get_or_insert_default().extend(more.unwrap_or_default());
 }

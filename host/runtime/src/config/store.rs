@@ -6,13 +6,14 @@ use std::{
 };
 
 use serde::Deserialize;
-use toml::Table;
-use toolcell_sandbox::StoreSettings;
+use serde_json::{Map, Value};
+use toolcell_sandbox::{OTHER_STORES, StoreSettings};
 
 use super::PluginConfig;
 use crate::{
+    Error, Result,
     names::suggestion,
-    policy::{Access, HostPattern, Size, Template, Time},
+    policy::{Access, HostPattern, Secret, Size, Time},
 };
 
 pub(crate) const SQLITE: &str = "sqlite";
@@ -20,33 +21,61 @@ pub(crate) const FILES: &str = "files";
 pub(crate) const REDIS: &str = "redis";
 pub(crate) const COMMAND: &str = "command";
 
-/// docs/stores.md says what each means.
-#[derive(Debug, Default, Deserialize)]
+/// `[stores.NAME]`: where a store is kept, and for how long. Each backend takes only some of the
+/// keys, and refuses the others.
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct StoreConfig {
-    backend: Option<String>,
-    max_entries: Option<NonZeroU64>,
-    ttl_days: Option<NonZeroU32>,
-    pub(crate) dir: Option<PathBuf>,
-    pub(crate) url: Option<Template>,
-    pub(crate) password: Option<Template>,
-    pub(crate) ca_file: Option<PathBuf>,
-    database: Option<u32>,
-    get: Option<String>,
-    put: Option<String>,
-    delete: Option<String>,
-    list: Option<String>,
-    prune: Option<String>,
-    pub(crate) native: bool,
-    files: Option<Access>,
-    hosts: Vec<HostPattern>,
-    connections: Vec<String>,
-    config: Table,
-    timeout: Option<Time>,
-    memory: Option<Size>,
+#[non_exhaustive]
+pub struct StoreConfig {
+    /// `sqlite`, `files`, `redis`, `command` or a plugin's name. Default: `sqlite`.
+    pub backend: Option<String>,
+    /// Keeps only this many of the newest entries.
+    pub max_entries: Option<NonZeroU64>,
+    /// Keeps only the entries written in this many days.
+    pub ttl_days: Option<NonZeroU32>,
+    /// The directory that the backend works in.
+    pub dir: Option<PathBuf>,
+    /// The backend's server, such as `redis://127.0.0.1:6379`.
+    pub url: Option<Secret>,
+    /// The server's password.
+    pub password: Option<Secret>,
+    /// More certificate authorities to trust for the server.
+    pub ca_file: Option<PathBuf>,
+    /// The number of the Redis database.
+    pub database: Option<u32>,
+    /// The `command` backend's line that prints a value.
+    pub get: Option<String>,
+    /// The `command` backend's line that stores a value.
+    pub put: Option<String>,
+    /// The `command` backend's line that deletes a key.
+    pub delete: Option<String>,
+    /// The `command` backend's line that lists keys.
+    pub list: Option<String>,
+    /// The `command` backend's line that deletes old entries.
+    pub prune: Option<String>,
+    /// Runs those lines in the host's own shell, without isolation.
+    pub native: bool,
+    /// What a plugin that is the backend may do with files.
+    pub files: Option<Access>,
+    /// The hosts that the backend may reach, beside that of `url`.
+    pub hosts: Vec<HostPattern>,
+    /// The connections that a plugin that is the backend may use.
+    pub connections: Vec<String>,
+    /// Settings that a plugin that is the backend reads as JSON.
+    pub config: Map<String, Value>,
+    /// How long one operation may take. Default: 10 seconds.
+    pub timeout: Option<Time>,
+    /// Replaces `limits.memory` for the backend.
+    pub memory: Option<Size>,
 }
 
 impl StoreConfig {
+    /// Whether its backend is `sqlite`, `files` or `command`, which keep data on this machine.
+    pub fn is_local(&self) -> bool {
+        [SQLITE, FILES, COMMAND].contains(&self.backend())
+    }
+
+    /// The backend's name. The built-in names are in lower case however the config spells them.
     pub(crate) fn backend(&self) -> &str {
         let named = self.backend.as_deref().unwrap_or(SQLITE);
         [SQLITE, FILES, REDIS, COMMAND]
@@ -68,8 +97,29 @@ impl StoreConfig {
         [("get", get), ("put", put), ("delete", delete), ("list", list), ("prune", prune)]
     }
 
+    pub(super) fn secrets_mut(&mut self) -> impl Iterator<Item = &mut Secret> {
+        self.url.iter_mut().chain(&mut self.password)
+    }
+
+    /// Checks the table of the store `name`. `plugins` are the plugins that could be its backend.
+    pub(crate) fn check(&self, name: &str, plugins: &[String]) -> Result<()> {
+        let checked = self.check_name(name).and_then(|()| self.check_keys(plugins));
+        checked.map_err(|why| Error::config(format!("[stores.{name}]: {why}")))
+    }
+
+    fn check_name(&self, name: &str) -> Result<(), String> {
+        let backend = self.backend();
+        if name != OTHER_STORES {
+            toolcell_sandbox::check_name("store", name).map_err(|error| error.to_string())
+        } else if [FILES, COMMAND].contains(&backend) {
+            Err(format!("the backend `{backend}` keeps one store; name that"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Refuses a key that its backend would ignore, and the lack of one that it needs.
-    pub(crate) fn check(&self, plugins: &[String]) -> Result<(), String> {
+    fn check_keys(&self, plugins: &[String]) -> Result<(), String> {
         const LINES: [&str; 4] = ["get", "put", "delete", "list"];
         let (takes, needs): (&[&str], &[&str]) = match self.backend() {
             SQLITE => (&[], &[]),
@@ -117,7 +167,7 @@ impl StoreConfig {
             ("memory", self.memory.is_some()),
         ];
         let all = self.lines().map(|(key, line)| (key, line.is_some())).into_iter().chain(others);
-        let given = Vec::from_iter(all.filter_map(|(key, is_given)| is_given.then_some(key)));
+        let given: Vec<_> = all.filter_map(|(key, is_given)| is_given.then_some(key)).collect();
         let backend = self.backend();
         if let Some(key) = given.iter().find(|key| !takes.contains(key) && !needs.contains(key)) {
             return Err(format!(
@@ -133,20 +183,28 @@ impl StoreConfig {
         Ok(())
     }
 
-    /// What its backend is granted and told, on top of what the backend's plugin is.
-    pub(crate) fn of_backend(&self, mut plugin: PluginConfig) -> PluginConfig {
-        let mut own = PluginConfig::default();
-        (own.hosts, own.connections) = (Some(self.hosts.clone()), Some(self.connections.clone()));
-        (own.timeout, own.memory, own.config) = (self.timeout, self.memory, self.config.clone());
+    /// Adds the store's grants and settings to `plugin`, the table of its backend's plugin.
+    pub(crate) fn for_backend(&self, mut plugin: PluginConfig) -> PluginConfig {
         let has_files = self.dir.is_some() || [FILES, COMMAND].contains(&self.backend());
-        own.files = self.files.or(has_files.then_some(Access::Write));
-        own.config.extend(self.database.map(|number| ("database".into(), number.into())));
+        let mut own = PluginConfig {
+            files: self.files.or(has_files.then_some(Access::Write)),
+            hosts: Some(self.hosts.clone()),
+            connections: Some(self.connections.clone()),
+            config: self.config.clone(),
+            timeout: self.timeout,
+            memory: self.memory,
+            ..PluginConfig::default()
+        };
+        if let Some(number) = self.database {
+            own.config.insert("database".into(), number.into());
+        }
         if self.backend() == COMMAND {
-            // A line that was saved with CRLF is still one that a shell can run.
-            let lines = self.lines().into_iter();
-            own.config.extend(lines.filter_map(|(key, line)| {
-                Some((key.into(), line.as_ref()?.replace("\r\n", "\n").into()))
-            }));
+            for (key, line) in self.lines() {
+                if let Some(line) = line {
+                    // A shell would take the CR of a file saved with CRLF for part of a word.
+                    own.config.insert(key.into(), line.replace("\r\n", "\n").into());
+                }
+            }
             own.config.insert("native".into(), self.native.into());
             own.config.insert("rolls_back".into(), (!self.native && self.hosts.is_empty()).into());
             own.commands = Some(vec!["*".into()]);

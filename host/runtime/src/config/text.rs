@@ -1,41 +1,44 @@
-//! From a file's bytes to text, and from TOML to errors that say where and what.
+//! Reads text files and TOML, with errors that name the file and the line.
 
-use std::fmt::Display;
+use std::{fmt::Display, fs, path::Path};
 
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, names::suggestion, policy::decode};
+use super::tree::{self, Fault, Node};
+use crate::{Error, Result, policy::decode_text};
 
-/// As [`decode`], for a file that errors call `origin`.
+/// As [`decode_text`], for a file that errors call `origin`.
 pub(crate) fn decode_file(bytes: &[u8], origin: impl Display) -> Result<String> {
-    decode(bytes).map_err(|why| Error::config(format!("{origin}: {why}")))
+    decode_text(bytes).map_err(|error| error.about(origin))
 }
 
-/// `origin` is what errors call the text.
+/// Reads a text file. `what` says in an error what the file is, such as "the config".
+pub(super) fn read_file(path: &Path, what: &str) -> Result<String> {
+    let bytes = fs::read(path).map_err(|error| {
+        Error::config(format!("can't read {what} {}: {error}", path.display())).with_source(error)
+    })?;
+    decode_file(&bytes, path.display())
+}
+
+/// Parses a whole document as one type. Errors call the text `origin`.
 pub(crate) fn parse_toml<T: DeserializeOwned>(text: &str, origin: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        Error::config(format!(
-            "{origin}, line {}: {}",
-            before.matches('\n').count() + 1,
-            explain(&error)
-        ))
-    })
+    tree::parse(text)
+        .and_then(|root| Node::table(root).read())
+        .map_err(|fault| located(origin, fault))
 }
 
-/// The parser's message, with an unknown key answered by the nearest known one.
-pub(super) fn explain(error: &toml::de::Error) -> String {
-    let message = error.message().trim_end();
-    let Some((key, known)) =
-        message.strip_prefix("unknown field `").and_then(|rest| rest.rsplit_once("`, expected"))
-    else {
-        return message.to_owned();
-    };
-    let known: Vec<_> = known.split('`').skip(1).step_by(2).collect();
-    match suggestion(key, known.iter().copied()) {
-        none if none.is_empty() => {
-            format!("unknown key `{key}`; the keys here are {}", known.join(", "))
+/// Turns a fault in the document `origin` into an error that names the document and the line.
+pub(super) fn located(origin: &str, fault: Fault) -> Error {
+    Error::config(format!("{origin}, line {}: {fault}", fault.line.unwrap_or(1)))
+}
+
+pub(crate) fn to_json(value: &toml::Value) -> serde_json::Value {
+    match value {
+        toml::Value::Table(table) => {
+            table.iter().map(|(key, value)| (key.as_str(), to_json(value))).collect()
         }
-        nearest => format!("unknown key `{key}`{nearest}"),
+        toml::Value::Array(items) => items.iter().map(to_json).collect(),
+        toml::Value::Datetime(time) => time.to_string().into(),
+        scalar => serde_json::json!(scalar),
     }
 }

@@ -15,7 +15,7 @@ use crate::{
 /// What [`Host::diagnose`] reports.
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
-    /// What errors call the config, if there is one.
+    /// The config file, if there is one.
     pub config: Option<String>,
     /// The directory of compiled code and its size, or why it is not used.
     pub cache: Result<(PathBuf, u64), String>,
@@ -38,7 +38,7 @@ pub struct UnreachablePath {
 pub(super) fn of_host(host: &Host) -> Result<Diagnosis> {
     let engine = &host.services.runner.engine;
     Ok(Diagnosis {
-        config: Some(host.config.source.1.clone()).filter(|origin| !origin.is_empty()),
+        config: host.config.file().map(|file| file.display().to_string()),
         cache: engine.cache().usage(),
         on_demand: engine.why_on_demand()?,
         has_python: host.services.commands.contains_key(PYTHON),

@@ -7,10 +7,11 @@ use crate::{
     call::Caller,
     host::Host,
     net::{ConnectionClient, Launcher, max_message},
+    plugin::NATIVE,
     policy::{Grantee, Member, Rights},
 };
 
-/// Where a connection leads, for one member or for none.
+/// One of the config's or the tenant's connections, opened for your program's own use.
 pub enum Endpoint {
     /// It has a `url`.
     Http(ConnectionClient),
@@ -19,9 +20,28 @@ pub enum Endpoint {
 }
 
 impl Endpoint {
-    /// The error is [`Denied`](ErrorKind::Denied) if the rights of the member or their tenant
-    /// leave the connection out.
-    pub fn new(host: &Host, connection: &str, member: Option<Arc<Member>>) -> Result<Self> {
+    /// Checks that the config or the host's tenant has a connection of this name.
+    ///
+    /// # Errors
+    /// [`Config`](ErrorKind::Config), with the nearest name.
+    pub fn check(host: &Host, connection: &str) -> Result<()> {
+        let network = &host.services.network;
+        let caller = host.caller()?;
+        if network.programs.contains_key(connection)
+            || network.visible_to(caller.connections()).any(|any| any.name == connection)
+        {
+            return Ok(());
+        }
+        Err(network.unknown(connection))
+    }
+
+    /// Opens a connection for the host's tenant, and for `member` if there is one.
+    ///
+    /// # Errors
+    /// As [`Endpoint::check`]. [`Denied`](ErrorKind::Denied) if the rights of the member or the
+    /// tenant leave the connection out, and [`NotSupported`](ErrorKind::NotSupported) for a program
+    /// unless the tenant is `local`.
+    pub fn open(host: &Host, connection: &str, member: Option<Arc<Member>>) -> Result<Self> {
         let services = &host.services;
         let caller = Caller::identify(services, &host.principal.for_call(member)?)?;
         let mut visible = services.network.visible_to(caller.connections());
@@ -31,7 +51,7 @@ impl Endpoint {
         let rights = Rights { connections: vec![connection.into()], ..Rights::default() };
         let grantee = Grantee {
             tool: connection.into(),
-            plugin: "native".into(),
+            plugin: NATIVE.into(),
             table: format!("connections.{connection}"),
             read_only: false,
             requests: rights.clone(),

@@ -1,7 +1,7 @@
 //! The host: its tools, its state, and whom a handle acts for.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::HashSet,
     fmt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -17,15 +17,15 @@ use crate::{
         Action, Call, Caller, Case, Principal, Recorded, Replayed, Services, Target, authorize,
         call_tool, case, fit_for_model, list_tools, require_operator, unknown_tool,
     },
-    config::{ProviderConfig, Secrets},
+    config::Config,
     host::{
-        ClusterConfig, Diagnosis, HostBuilder, Package, Sandbox, SandboxBuilder, Spills, Tenants,
+        Diagnosis, HostBuilder, Package, PluginWatcher, Sandbox, SandboxBuilder, Spills, Tenants,
     },
     plugin::{
         Installation, InstalledPlugins, NativeTool, Skills, Source, Tool, Transfer, blocking,
         python,
     },
-    policy::{Member, Rights},
+    policy::{Member, Rights, Secret, SecretValue},
     tool::Output,
 };
 
@@ -39,17 +39,8 @@ use crate::{
 #[derive(Clone)]
 pub struct Host {
     pub(crate) services: Arc<Services>,
-    pub(crate) config: Arc<HostConfig>,
+    pub(crate) config: Arc<Config>,
     pub(crate) principal: Principal,
-}
-
-/// The parts of the config that only the crates above read.
-pub(crate) struct HostConfig {
-    /// The config's text, and what errors call it.
-    pub(crate) source: (String, String),
-    pub(crate) providers: BTreeMap<String, ProviderConfig>,
-    pub(crate) telegram: Secrets,
-    pub(crate) cluster: Option<ClusterConfig>,
 }
 
 /// Whom the handle acts for.
@@ -157,6 +148,39 @@ impl Host {
         target: Target<'_>,
     ) -> Result<Caller> {
         authorize(&self.services, &self.principal, action, target).await
+    }
+}
+
+/// The configuration.
+impl Host {
+    /// The configuration that the host was built with.
+    pub fn configuration(&self) -> &Config {
+        &self.config
+    }
+
+    /// Reads a secret of the [configuration](Self::configuration) anew. The
+    /// [callback](HostBuilder::secrets) is asked on behalf of this handle's tenant.
+    ///
+    /// # Errors
+    /// [`Config`](ErrorKind::Config), naming the variable, file or callback that has no value.
+    pub fn secret<'a>(&'a self, secret: &'a Secret) -> BoxFuture<'a, Result<SecretValue>> {
+        Box::pin(async move {
+            let context = self.services.network.secret_context(self.tenant_name(), None);
+            self.config.resolve_secret(secret).fill(context).await
+        })
+    }
+
+    /// Checks that [`secret`](Self::secret) can read a secret, without asking the callback.
+    ///
+    /// # Errors
+    /// As those of [`secret`](Self::secret).
+    pub fn check_secret(&self, secret: &Secret) -> Result<()> {
+        self.config.resolve_secret(secret).check(self.services.network.has_callback())
+    }
+
+    /// Whether the host shares its [storage](HostBuilder::storage) with other machines.
+    pub fn is_clustered(&self) -> bool {
+        self.services.state.storage().is_shared()
     }
 }
 
@@ -303,7 +327,7 @@ impl Host {
     pub fn prepare(&self) {
         for tool in &self.services.registry.current().listed {
             let plugin = &tool.0.plugin;
-            if plugin.native.is_none() && !matches!(plugin.source, Source::Installed(..)) {
+            if plugin.has_component() && !matches!(plugin.source, Source::Installed(..)) {
                 self.services.runner.prepare(plugin);
             }
         }
@@ -329,6 +353,11 @@ impl Host {
     /// stores' backends are not read again.
     pub fn reload(&self) -> BoxFuture<'_, bool> {
         Box::pin(self.services.registry.reload(&self.services.runner, &self.services.network))
+    }
+
+    /// Starts to watch the plugins' files, for a server that reloads them as they change.
+    pub fn watch_plugins(&self) -> PluginWatcher {
+        PluginWatcher::new(self.clone())
     }
 
     /// Reads a component from a file, or pulls it from `oci://REGISTRY/REPOSITORY:TAG` (or

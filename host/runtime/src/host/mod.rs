@@ -4,40 +4,40 @@
 //! An `async fn` would be compiled again, with all that it awaits, in every crate that calls it.
 
 mod builder;
-mod cluster;
 mod diagnosis;
 mod diff;
 mod endpoint;
 mod files;
 mod handle;
-mod members;
+mod known_names;
 mod package;
+mod plugin_watcher;
 mod reader;
-mod rule_names;
 mod sandbox;
 mod sandbox_builder;
+mod setup;
 mod spills;
+mod storage;
 mod store;
 mod store_check;
 mod tenant;
 mod tenants;
 
-pub(crate) use self::handle::HostConfig;
 pub use self::{
     builder::HostBuilder,
-    cluster::{ClusterConfig, OpenBucket},
     diagnosis::{Diagnosis, UnreachablePath},
     diff::Diff,
     endpoint::Endpoint,
     files::Files,
     handle::Host,
-    members::Members,
+    known_names::KnownNames,
     package::Package,
+    plugin_watcher::PluginWatcher,
     reader::Reader,
-    rule_names::RuleNames,
     sandbox::{Capabilities, Sandbox},
     sandbox_builder::SandboxBuilder,
     spills::Spills,
+    storage::StorageRequest,
     store::Store,
     store_check::{Check, CheckResult},
     tenant::{Tenant, TenantInfo},

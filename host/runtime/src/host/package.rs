@@ -4,16 +4,15 @@ use std::{collections::BTreeSet, fmt, path::Path, sync::Arc};
 
 use futures_util::future::BoxFuture;
 
-use super::cluster;
 use crate::{
-    Error, Result,
+    Error, Remedy, Result,
     call::require_operator,
-    config::{OCI, PluginConfig, read_policy},
+    config::{OCI, PluginConfig, apply_policy, describe_policy, parse_grant, read_policy},
     host::Host,
     names::is_name_char,
     plugin::{
         Entry, Plugin, Source, Tool, Transfer, blocking, check_digest, check_plugin_name,
-        describe_plugin, name_of, oci, sha256,
+        describe_plugin, name_of, not_in_cluster, oci, sha256,
     },
     policy::Access,
     tool::Description,
@@ -106,14 +105,13 @@ impl Package {
     /// Grants it `KEY=VALUE` too, as [`HostBuilder::grant`](crate::HostBuilder::grant) would.
     pub fn grant(mut self, grant: impl Into<String>) -> Result<Self> {
         let grant = grant.into();
-        let PluginConfig { policy, digest, .. } = PluginConfig::of_grant(&grant)?;
+        let PluginConfig { policy, digest, .. } = parse_grant(&grant)?;
         if let Some(pinned) = &digest {
             check_digest(&self.source, &self.digest, pinned)?;
         }
         if policy.is_some() {
-            return Err(Error::config(
-                "a policy is installed with the plugin; give it with --policy",
-            ));
+            let error = Error::config("a policy is installed with the plugin, and is no grant");
+            return Err(error.with_remedy(Remedy::AddPolicy));
         }
         self.grants.retain(|old| {
             *old != grant && !(old.starts_with("files=") && grant.starts_with("files="))
@@ -125,7 +123,7 @@ impl Package {
     /// Gives it a Wassette policy, which says what files and hosts it gets.
     pub fn policy(mut self, file: impl AsRef<Path>) -> Result<Self> {
         let yaml = read_policy(file.as_ref())?;
-        PluginConfig::allowed_by(&yaml).map_err(|error| error.about(file.as_ref().display()))?;
+        describe_policy(&yaml).map_err(|error| error.about(file.as_ref().display()))?;
         self.grants.retain(|grant| !grant.starts_with("files=") && !grant.starts_with("hosts="));
         Ok(Self { policy: Some(yaml), ..self })
     }
@@ -172,7 +170,7 @@ impl Package {
 
     /// What its policy allows beyond those, in words.
     pub fn allowed_by_policy(&self) -> Vec<String> {
-        self.policy.iter().flat_map(|yaml| PluginConfig::allowed_by(yaml)).flatten().collect()
+        self.policy.iter().flat_map(|yaml| describe_policy(yaml)).flatten().collect()
     }
 
     /// The lines of a config that would load it with those grants. What it requests beyond them
@@ -212,8 +210,8 @@ impl Package {
     /// host of that directory has it from its next start or [reload](Host::reload).
     pub async fn install(&self) -> Result<()> {
         check_plugin_name(&self.name)?;
-        if self.host.config.cluster.is_some() {
-            return Err(cluster::not_installed(&self.name));
+        if self.host.is_clustered() {
+            return Err(not_in_cluster(&self.name));
         }
         let description = serde_json::value::to_raw_value(&self.description)
             .map_err(|error| Error::plugin(error.to_string()))?;
@@ -224,13 +222,13 @@ impl Package {
         let wasm = self.plugin.source.read(self.host.services.limits())?.0.into_owned();
         let installed = self.host.installed_plugins()?;
         let name = self.name.clone();
-        if self.host.services.registry.is_configured(&name, &installed).await {
+        if self.host.services.registry.is_configured(&name).await {
             return Err(Error::config(format!(
                 "the config has a plugin named `{name}`, which would hide this one; give it another name"
             )));
         }
         let entry = Entry { source, digest, grants, policy, description, order: 0 };
-        installed.config(&entry, None)?.adopt_own_policy()?;
+        apply_policy(&mut entry.config(None)?)?;
         blocking(move || installed.put(name, entry, &wasm)).await
     }
 

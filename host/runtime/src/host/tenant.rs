@@ -11,7 +11,7 @@ use toolcell_sandbox::{self as sandbox, Account, State, Used};
 use crate::{
     Error, ErrorKind, Result,
     call::{Caller, TenantConfig, TenantConnection},
-    host::{Host, Members, Store, Tenants, Token},
+    host::{Host, Store, Tenants, Token},
     names::suggestion,
     policy::Grants,
 };
@@ -169,7 +169,8 @@ impl Tenant {
         Box::pin(async move {
             self.fetch_account().await?;
             if let Some(name) = &member {
-                Members::of(&self.host)?.get(name).map_err(Error::invalid)?;
+                let known = self.host.configuration().member(name);
+                known.map_err(|error| error.with_kind(ErrorKind::Invalid))?;
             }
             if life.is_some_and(|life| life.is_zero() || life > MAX_TOKEN_LIFE) {
                 return Err(Error::invalid(

@@ -1,6 +1,9 @@
 //! What toolcell's other crates need of this one. It is hidden from the docs, and changes freely.
 
+mod old_config;
 pub mod parse;
+
+pub use old_config::*;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
@@ -12,10 +15,9 @@ pub use toolcell_sandbox::{
 pub use toolcell_text::decode_lossy;
 
 use crate::{
-    Error, Result,
+    Result,
     call::{Call, TenantPolicy},
-    config::parse_toml,
-    host::{Host, HostBuilder, Sandbox, Store},
+    host::{Host, Sandbox, Store},
     plugin::{NativeTool, Tool},
     policy::{Access, Permission, who_refuses},
     tool::Output,
@@ -24,34 +26,12 @@ pub use crate::{
     call::{
         Interceptor, Proceed, TenantConfig as Terms, TenantConnection as OwnConnection, ToolSource,
     },
-    config::{ProviderConfig, ProviderCredentials},
-    host::{ClusterConfig, Diagnosis, Endpoint, Members, OpenBucket, RuleNames},
+    host::{Diagnosis, Endpoint},
     names::{includes_tool, is_name_char as is_plain, names_tool, suggestion},
-    net::{ConnectionClient as Link, Launcher, Mask, causes},
-    policy::{Grants, HostPattern, Size, Time, decode},
-    tool::{External, has_more_values},
+    net::{ConnectionClient as Link, Launcher, Mask, error_chain as causes},
+    policy::{Grants, HostPattern, Size, Time, decode_text as decode},
+    tool::{External, has_more_json_values as has_more_values},
 };
-
-/// Lets a host take `[cluster]`.
-pub fn with_bucket(mut builder: HostBuilder, open: OpenBucket) -> HostBuilder {
-    builder.open_bucket = Some(open);
-    builder
-}
-
-/// Checks tables of the config that this crate passes over.
-pub type ConfigCheck = fn(&Host) -> Result<()>;
-
-/// Has building the host fail on a mistake in those tables, whether or not they are then used.
-pub fn with_config_checks(mut builder: HostBuilder, checks: &[ConfigCheck]) -> HostBuilder {
-    builder.config_checks.extend(checks);
-    builder
-}
-
-/// Gives the one plugin that was added to the builder a Wassette policy.
-pub fn with_policy(mut builder: HostBuilder, file: PathBuf) -> HostBuilder {
-    builder.specs.policy = Some(file);
-    builder
-}
 
 /// A host, as a layer above sees it.
 pub trait HostExt {
@@ -59,7 +39,7 @@ pub trait HostExt {
     fn state(&self) -> (&State, &Tenant);
     /// Parses the config again, for the tables that this crate passes over.
     fn config<T: DeserializeOwned>(&self) -> Result<T>;
-    fn cluster(&self) -> Option<&ClusterConfig>;
+    fn cluster(&self) -> Option<()>;
     /// A key of `[telegram]`, with its secrets filled in.
     fn telegram_secret(&self, key: &str) -> impl Future<Output = Result<Option<String>>> + Send;
     /// The most bytes that a call's arguments may have, for a transport that has to bound them.
@@ -96,22 +76,18 @@ impl HostExt for Host {
     }
 
     fn config<T: DeserializeOwned>(&self) -> Result<T> {
-        let (text, origin) = &self.config.source;
-        parse_toml(text, origin)
+        self.config.all_extra_tables()
     }
 
-    fn cluster(&self) -> Option<&ClusterConfig> {
-        self.config.cluster.as_ref()
+    fn cluster(&self) -> Option<()> {
+        self.is_clustered().then_some(())
     }
 
     async fn telegram_secret(&self, key: &str) -> Result<Option<String>> {
-        let Some(template) = self.config.telegram.0.get(key) else { return Ok(None) };
-        let filled = template
-            .fill(self.services.network.secret_context(self.principal.tenant.as_str(), None))
-            .await;
-        filled
-            .map(|filled| Some(filled.text.trim().into()))
-            .map_err(|why| Error::config(format!("`{key}`: {why}")))
+        let table = self.config.table::<serde_json::Value>("telegram")?.unwrap_or_default();
+        let Some(text) = table[key].as_str() else { return Ok(None) };
+        let filled = self.secret(&text.parse()?).await;
+        Ok(Some(filled.map_err(|error| error.about(format_args!("`{key}`")))?.text.trim().into()))
     }
 
     fn max_arguments(&self) -> u64 {
@@ -119,18 +95,11 @@ impl HostExt for Host {
     }
 
     fn check_connection(&self, connection: &str) -> Result<()> {
-        let network = &self.services.network;
-        let caller = self.caller()?;
-        if network.programs.contains_key(connection)
-            || network.visible_to(caller.connections()).any(|any| any.name == connection)
-        {
-            return Ok(());
-        }
-        Err(network.unknown(connection))
+        Endpoint::check(self, connection)
     }
 
     fn mcp_servers(&self) -> &[String] {
-        &self.services.network.mcp_servers
+        &self.config.mcp.servers
     }
 
     fn can_use_connection(&self, name: &str) -> bool {

@@ -1,13 +1,14 @@
 //! HTTP clients that can dial nothing but addresses that have been checked.
 
 use std::{
-    collections::HashMap,
     net::{IpAddr, SocketAddr},
+    num::NonZeroUsize,
     path::Path,
     sync::{Arc, OnceLock},
 };
 
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use lru::LruCache;
 use parking_lot::Mutex;
 use reqwest::{Client, Proxy, redirect};
 use rustls::{
@@ -19,25 +20,26 @@ use url::{Host, Url};
 
 use crate::policy::LOCALHOST;
 
-/// Past this many, the clients and their idle connections are dropped.
-const MOST_CLIENTS: usize = 64;
+/// How many clients are kept. Past that, the least recently used is dropped with its connections.
+const MAX_CLIENTS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 
 /// The system's certificate authorities, and some more.
 #[derive(Default)]
 pub(crate) struct RootCerts {
     more: Vec<CertificateDer<'static>>,
-    /// Reading the system's takes milliseconds, so it waits for the first `https`.
+    /// Filled at the first `https` request, because reading the system's takes milliseconds.
     roots: OnceLock<Arc<RootCertStore>>,
 }
 
 impl RootCerts {
+    /// Returns these authorities and those of `ca_file`.
     pub(super) fn with(&self, ca_file: &Path) -> Result<Self, String> {
         let unusable =
             |why: &dyn std::fmt::Display| format!("`ca_file` {}: {why}", ca_file.display());
         let bytes = std::fs::read(ca_file).map_err(|error| unusable(&error))?;
         // PEM is ASCII, so bytes that are malformed can only be in the comments around it.
         let (text, _) = decode_lossy(&bytes, None).map_err(|error| unusable(&error))?;
-        let mut more = Vec::from_iter(CertificateDer::pem_slice_iter(text.as_bytes()).flatten());
+        let mut more: Vec<_> = CertificateDer::pem_slice_iter(text.as_bytes()).flatten().collect();
         if more.is_empty() {
             more.push(bytes.into());
         }
@@ -49,14 +51,14 @@ impl RootCerts {
 
     fn roots(&self) -> &Arc<RootCertStore> {
         self.roots.get_or_init(|| {
-            let (mut roots, system) =
-                (RootCertStore::empty(), rustls_native_certs::load_native_certs());
+            let mut roots = RootCertStore::empty();
+            let system = rustls_native_certs::load_native_certs();
             roots.add_parsable_certificates(system.certs.into_iter().chain(self.more.clone()));
             roots.into()
         })
     }
 
-    /// For a connection that checks the server's certificate and name.
+    /// Returns the TLS settings for a connection that checks the server's certificate and name.
     pub(crate) fn client_config(&self) -> Result<ClientConfig, rustls::Error> {
         client_config(Arc::clone(self.roots()))
     }
@@ -76,14 +78,19 @@ pub(super) enum Route {
     Proxy(Intercept),
 }
 
-/// The origin, the addresses, and which roots are trusted. A request that has passed the checks
-/// for these may use any open connection of their client.
+/// Identifies a client by its origin, its addresses and its trusted roots. A request that has passed
+/// the checks for these may use any open connection of that client.
 type Key = (url::Origin, Vec<IpAddr>, usize);
 
-#[derive(Default)]
 pub(super) struct Clients {
-    open: Mutex<HashMap<Key, Client>>,
+    open: Mutex<LruCache<Key, Client>>,
     proxies: OnceLock<Matcher>,
+}
+
+impl Default for Clients {
+    fn default() -> Self {
+        Self { open: Mutex::new(LruCache::sparse(MAX_CLIENTS)), proxies: OnceLock::new() }
+    }
 }
 
 impl Clients {
@@ -95,8 +102,11 @@ impl Clients {
             Host::Ipv4(ip) => ip.is_loopback(),
             Host::Ipv6(ip) => ip.to_canonical().is_loopback(),
         };
+        if is_loopback {
+            return None;
+        }
         let origin = url.origin().ascii_serialization().parse().ok()?;
-        self.proxies.get_or_init(Matcher::from_env).intercept(&origin).filter(|_| !is_loopback)
+        self.proxies.get_or_init(Matcher::from_env).intercept(&origin)
     }
 
     pub(super) fn get(&self, url: &Url, route: Route, trust: &RootCerts) -> Result<Client, String> {
@@ -106,12 +116,8 @@ impl Clients {
         if let Some(client) = self.open.lock().get(&key) {
             return Ok(client.clone());
         }
-        let client = build(url, route, trust).map_err(|error| super::causes(&*error))?;
-        let mut open = self.open.lock();
-        if open.len() >= MOST_CLIENTS {
-            open.clear();
-        }
-        open.insert(key, client.clone());
+        let client = build(url, route, trust).map_err(|error| super::error_chain(&*error))?;
+        self.open.lock().put(key, client.clone());
         Ok(client)
     }
 }
@@ -129,14 +135,16 @@ fn build(url: &Url, route: Route, trust: &RootCerts) -> Result<Client, Box<dyn s
         .no_proxy();
     let builder = match route {
         Route::Direct(addresses) => {
-            let addresses = Vec::from_iter(addresses.into_iter().map(|ip| SocketAddr::new(ip, 0)));
+            let addresses: Vec<_> =
+                addresses.into_iter().map(|ip| SocketAddr::new(ip, 0)).collect();
             builder.resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses)
         }
         Route::Proxy(through) => {
-            let proxy = Proxy::all(through.uri().to_string())?;
-            builder.proxy(
-                through.basic_auth().cloned().into_iter().fold(proxy, Proxy::custom_http_auth),
-            )
+            let mut proxy = Proxy::all(through.uri().to_string())?;
+            if let Some(auth) = through.basic_auth() {
+                proxy = proxy.custom_http_auth(auth.clone());
+            }
+            builder.proxy(proxy)
         }
     };
     Ok(builder.build()?)

@@ -10,7 +10,7 @@ use super::RootCerts;
 use crate::{
     Error, Result,
     config::ConnectionConfig,
-    policy::{Destination, HostPattern, Permission, SecretContext, Template},
+    policy::{Destination, HostPattern, Permission, Secret, SecretContext},
 };
 
 /// Guests address a connection as `connection://NAME/path`.
@@ -24,7 +24,7 @@ pub(crate) struct Connection {
     pub(crate) url: Url,
     pub(super) server: HostPattern,
     pub(super) trust: Option<RootCerts>,
-    headers: Vec<(HeaderName, Template)>,
+    headers: Vec<(HeaderName, Secret)>,
     tenant_header: Option<HeaderName>,
     member_header: Option<HeaderName>,
 }
@@ -71,17 +71,17 @@ impl Connection {
         Permission::Connection(&self.name, to)
     }
 
-    /// Says which of its secrets is missing.
+    /// Fails if one of its secrets is missing.
     pub(super) fn check(&self, has_callback: bool) -> Result<(), String> {
         let checked = self.headers.iter().try_for_each(|(_, value)| value.check(has_callback));
-        checked.map_err(|why| self.lacks(&why))
+        checked.map_err(|error| self.lacks(&error))
     }
 
-    fn lacks(&self, why: &str) -> String {
+    fn lacks(&self, why: &Error) -> String {
         format!("the connection `{}` lacks a secret: {why}", self.name)
     }
 
-    /// What `connection://NAME` and then `rest` stands for.
+    /// Resolves `connection://NAME` followed by `rest`. Returns `None` if that leaves the connection.
     pub(super) fn join(&self, rest: &str) -> Option<Url> {
         let base = self.url[..url::Position::AfterPath].trim_end_matches('/');
         Url::parse(&[base, rest].concat()).ok().filter(|url| self.contains(url))
@@ -98,7 +98,7 @@ impl Connection {
             && (self.url.path() == "/" || !other.any(may_climb))
     }
 
-    /// Says whom a request is for, in place of whatever the guest says.
+    /// Sets the headers that name the tenant and the member, and removes the guest's own values.
     pub(super) fn identify(&self, headers: &mut HeaderMap, secret_context: SecretContext<'_>) {
         let both = [
             (&self.tenant_header, Some(secret_context.tenant)),
@@ -121,8 +121,8 @@ impl Connection {
         secret_context: SecretContext<'_>,
     ) -> Result<Vec<String>, String> {
         let mut secrets = Vec::new();
-        for (name, template) in &self.headers {
-            let filled = template.fill(secret_context).await.map_err(|why| self.lacks(&why))?;
+        for (name, secret) in &self.headers {
+            let filled = secret.fill(secret_context).await.map_err(|error| self.lacks(&error))?;
             let mut value = HeaderValue::from_str(&filled.text).map_err(|_| {
                 format!(
                     "the header {name} of the connection `{}` has a control character",
@@ -131,7 +131,7 @@ impl Connection {
             })?;
             value.set_sensitive(true);
             headers.insert(name, value);
-            // A credential that was written into the config as it is.
+            // A credential may have been written into the config as plain text. It is masked too.
             if filled.secrets.is_empty() && name.as_str().split(['-', '_']).any(is_credential) {
                 secrets.extend(filled.text.rsplit(' ').next().map(String::from));
             }
@@ -141,24 +141,22 @@ impl Connection {
     }
 
     pub(super) fn known_secrets(&self) -> impl Iterator<Item = String> {
-        self.headers.iter().flat_map(|(_, template)| template.known_secrets())
+        self.headers.iter().flat_map(|(_, secret)| secret.known_secrets())
     }
 }
 
 /// Whether a word in the name of a header or a variable says that its value is a credential.
 pub(super) fn is_credential(word: &str) -> bool {
-    let telling = ["authorization", "cookie", "key", "apikey", "token", "secret", "password"];
-    telling.iter().any(|one| one.eq_ignore_ascii_case(word))
+    let words = ["authorization", "cookie", "key", "apikey", "token", "secret", "password"];
+    words.iter().any(|one| one.eq_ignore_ascii_case(word))
 }
 
 fn parse_name(name: &str) -> Result<HeaderName, String> {
     name.parse().map_err(|_| format!("`{name:.100}` can't name a header"))
 }
 
-fn parse_names(
-    headers: &BTreeMap<String, Template>,
-) -> Result<Vec<(HeaderName, Template)>, String> {
-    let parse = |(name, value): (&String, &Template)| {
+fn parse_names(headers: &BTreeMap<String, Secret>) -> Result<Vec<(HeaderName, Secret)>, String> {
+    let parse = |(name, value): (&String, &Secret)| {
         if value.has_control_character() {
             return Err(format!("the header {name:.100} has a control character"));
         }

@@ -1,22 +1,26 @@
-//! One instance's way out. Every lookup, socket and request passes here.
+//! One instance's access to the network. Every lookup, socket and request is checked here.
 
 use std::{
-    collections::{HashMap, HashSet},
     net::{IpAddr, SocketAddr},
+    num::NonZeroUsize,
     sync::Arc,
 };
 
+use bytes::Bytes;
+use http::{Request, Response};
+use lru::LruCache;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use toolcell_sandbox::{CallName, Tenant};
 use url::Url;
+use wasmtime_wasi_http::{RequestOptions, WasiBody};
 
-use super::{Connection, HttpRecorder, Network};
+use super::{Connection, Failure, HttpRecorder, Incoming, Network, request};
 use crate::policy::{Destination, Grant, LOCALHOST, Limits, Permission};
 
-/// How many lookups and redirects are remembered. Forgetting the first denies more, and the second
-/// only what the guest could have asked for outright.
-pub(super) const REMEMBERED: usize = 1024;
+/// How many lookups and redirects an instance remembers. Forgetting a lookup only denies more.
+/// Forgetting a redirect adds credentials to a request that the guest could have made outright.
+const REMEMBERED: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
 const NO_SOCKETS: &str = "a case is replayed offline, and holds HTTP exchanges but no sockets";
 
@@ -28,11 +32,11 @@ pub(crate) struct Egress {
     name: Option<CallName>,
     pub(super) tenant_connections: Option<Arc<[Connection]>>,
     pub(super) recorder: Option<Arc<dyn HttpRecorder>>,
-    /// The addresses that the guest has been told of, with their names.
-    looked_up: Mutex<HashMap<IpAddr, HashSet<String>>>,
-    /// Where the redirects that it has been given lead.
-    pub(super) hops: Mutex<HashSet<Url>>,
-    /// A permit for each KiB of request bodies that the host may hold for it.
+    /// Each address that the guest has looked up, with the name that it was looked up by.
+    looked_up: Mutex<LruCache<(IpAddr, String), ()>>,
+    /// The targets of the redirects that the guest has received from connections' servers.
+    pub(super) redirects: Mutex<LruCache<Url, ()>>,
+    /// Has a permit for each KiB of request bodies that the host may buffer for the guest.
     pub(super) uploads: Semaphore,
 }
 
@@ -55,8 +59,8 @@ impl Egress {
             tenant_connections,
             name: None,
             recorder: None,
-            looked_up: Mutex::default(),
-            hops: Mutex::default(),
+            looked_up: Mutex::new(LruCache::sparse(REMEMBERED)),
+            redirects: Mutex::new(LruCache::sparse(REMEMBERED)),
         }
     }
 
@@ -69,7 +73,7 @@ impl Egress {
         Self { name, recorder, ..self }
     }
 
-    /// Whether a name may be looked up. `localhost` is answered without asking anyone.
+    /// Checks that a name may be looked up. `localhost` always may, since that sends no query.
     pub(crate) fn check_name(&self, name: &str, port: Option<u16>) -> Result<(), String> {
         match name {
             LOCALHOST => Ok(()),
@@ -86,36 +90,53 @@ impl Egress {
     pub(crate) async fn look_up(&self, name: &str) -> Result<Vec<IpAddr>, String> {
         let addresses = self.network.resolve(name).await?;
         let mut looked_up = self.looked_up.lock();
-        if looked_up.values().map(HashSet::len).sum::<usize>() > REMEMBERED {
-            looked_up.clear();
-        }
         for ip in &addresses {
-            looked_up.entry(*ip).or_default().insert(name.into());
+            looked_up.put((*ip, name.into()), ());
         }
         Ok(addresses)
     }
 
-    /// Whether a socket may connect: to a granted address, or to one of a granted name.
+    /// Checks that a socket may connect. The address must be granted, or belong to a granted name
+    /// that the guest has looked up.
     pub(crate) async fn open(&self, address: SocketAddr) -> Result<(), String> {
         if self.grant.is_replay {
             return Err(NO_SOCKETS.into());
         }
-        let (ip, port) = (address.ip().to_canonical(), Some(address.port()));
-        let names = self.looked_up.lock().get(&ip).cloned().unwrap_or_default();
-        let check = |name| {
+        let ip = address.ip().to_canonical();
+        let port = Some(address.port());
+        let check = |name: Option<&str>| {
             self.grant.check_quietly(Permission::Connect(Destination { name, ip: Some(ip), port }))
         };
-        names
-            .iter()
-            .fold(check(None), |so_far, name| so_far.or_else(|_| check(Some(name))))
-            .inspect_err(|why| self.grant.log(why))?;
+        let mut allowed = check(None);
+        for ((_, name), ()) in self.looked_up.lock().iter().filter(|((own, _), ())| *own == ip) {
+            allowed = allowed.or_else(|_| check(Some(name)));
+        }
+        allowed.inspect_err(|why| self.grant.log(why))?;
         self.mark_side_effect().await
     }
 
-    /// The network can't be rolled back, so a named call must never get here twice.
+    /// Sends one of the guest's HTTP requests.
+    pub(crate) async fn send(
+        &self,
+        request: Request<WasiBody>,
+        options: RequestOptions,
+    ) -> Result<Response<Incoming>, Failure> {
+        request::send(self, request, options).await
+    }
+
+    /// As [`Self::send`], for a request of the host's own.
+    pub(super) async fn send_whole(
+        &self,
+        request: Request<Bytes>,
+    ) -> Result<Response<Incoming>, Failure> {
+        request::send_whole(self, request).await
+    }
+
+    /// Records that a named call is about to use the network. That can't be rolled back, so the call
+    /// must never start again.
     pub(super) async fn mark_side_effect(&self) -> Result<(), String> {
         let Some(name) = self.name.clone() else { return Ok(()) };
-        // A task, because sockets need this future to be `Sync`.
+        // It runs as a task because the socket interface needs this future to be `Sync`.
         match tokio::spawn(async move { name.start().await }).await {
             Ok(started) => started.map(drop).map_err(|error| error.to_string()),
             Err(error) => Err(error.to_string()),

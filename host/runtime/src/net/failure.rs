@@ -1,4 +1,4 @@
-//! Why a request came to nothing.
+//! Why a request failed.
 
 /// The cases are those of the WIT's `http.error`.
 #[derive(Debug, thiserror::Error)]

@@ -1,14 +1,17 @@
-//! The network as guests get it: granted hosts only, and credentials that they never hold.
+//! The network: guests reach only the hosts that they are granted, and never hold a credential.
+//!
+//! The public items are for a program that uses the config's connections itself, as an agent does
+//! for its MCP servers. [`Endpoint::open`](crate::Endpoint::open) is where that starts.
 
 mod client;
 mod connection;
 mod connection_client;
 mod egress;
 mod failure;
-mod http;
 mod mask;
 mod program;
 mod recorder;
+mod request;
 mod response;
 
 use std::{collections::BTreeMap, net::IpAddr, path::Path, sync::Arc};
@@ -33,12 +36,11 @@ use crate::{
 
 /// What all of a host's calls share.
 pub(crate) struct Network {
-    /// Those with a URL.
+    /// The connections that have a `url`.
     connections: Vec<Connection>,
-    /// Those with a command, which no guest can use.
+    /// The connections that have a `command`, which no guest can use.
     pub(crate) programs: BTreeMap<String, Arc<Program>>,
-    /// `servers` under `[mcp]`.
-    pub(crate) mcp_servers: Vec<String>,
+
     names: BTreeMap<String, Vec<IpAddr>>,
     callback: Option<SecretCallback>,
     trust: Arc<RootCerts>,
@@ -66,7 +68,7 @@ impl Network {
         let network = Self {
             connections,
             programs,
-            mcp_servers: config.mcp.servers.clone(),
+
             names: names.collect::<Result<_>>()?,
             callback,
             trust: trust.into(),
@@ -78,7 +80,7 @@ impl Network {
         }
     }
 
-    /// Of all the config's connections.
+    /// The names of all the config's connections.
     pub(crate) fn connection_names(&self) -> impl Iterator<Item = &str> {
         self.connections.iter().map(|any| &any.name).chain(self.programs.keys()).map(String::as_str)
     }
@@ -102,7 +104,7 @@ impl Network {
             .chain(self.connections.iter().filter(|any| own.iter().all(|own| own.name != any.name)))
     }
 
-    /// Makes one that is not the config's.
+    /// Makes a tenant's own connection.
     pub(crate) fn connect(&self, name: &str, config: &ConnectionConfig) -> Result<Connection> {
         Connection::new(name, config, &self.trust)
     }
@@ -115,7 +117,7 @@ impl Network {
         }
     }
 
-    /// Says which secret one of these connections lacks.
+    /// Fails if one of the connections in `list` lacks a secret.
     pub(crate) fn check(&self, list: &[String]) -> Result<()> {
         let check = |connection: &Connection| connection.check(self.has_callback());
         self.connections(list).try_for_each(check).map_err(Error::config)
@@ -133,7 +135,7 @@ impl Network {
         SecretContext { callback: self.callback.as_ref(), tenant, member }
     }
 
-    /// The secrets of all connections, but for those that a callback gives.
+    /// The secrets of all connections, except those that a callback gives.
     pub(crate) fn known_secrets(&self) -> impl Iterator<Item = String> {
         let of_programs = self.programs.values().flat_map(|program| program.known_secrets());
         self.connections.iter().flat_map(Connection::known_secrets).chain(of_programs)
@@ -154,10 +156,11 @@ impl Network {
     }
 }
 
-/// An error with its causes, which is where HTTP libraries say what happened.
-pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+/// Joins the messages of `error` and of its sources with `: `. An HTTP library's own message seldom
+/// says what happened.
+pub fn error_chain(error: &(dyn std::error::Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
-    let mut words = Vec::from_iter(chain.map(ToString::to_string));
-    words.dedup();
-    words.join(": ")
+    let mut messages: Vec<_> = chain.map(ToString::to_string).collect();
+    messages.dedup();
+    messages.join(": ")
 }

@@ -17,13 +17,14 @@ use super::{Network, connection::is_credential};
 use crate::{
     Error, Result,
     config::ConnectionConfig,
-    policy::{Template, Time},
+    policy::{Secret, Time},
 };
 
-/// The host's variables that a program gets unasked: the same as from MCP's own SDKs.
+/// The host's variables that every program gets. MCP's own SDKs pass on the same ones.
 const INHERITED: [&str; 6] = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
 
-/// How many toolcells a process is beneath. One that has itself as a server would never stop.
+/// The variable that counts a process's toolcell ancestors. Without it, a toolcell that has itself as
+/// an MCP server would start processes without end.
 const DEPTH: &str = "TOOLCELL_MCP_DEPTH";
 const MAX_DEPTH: u8 = 2;
 
@@ -34,8 +35,8 @@ const MAX_PROCESSES: usize = 32;
 pub(crate) struct Program {
     name: String,
     command: PathBuf,
-    args: Vec<Template>,
-    env: BTreeMap<String, Template>,
+    args: Vec<Secret>,
+    env: BTreeMap<String, Secret>,
     cwd: Option<PathBuf>,
     idle_timeout: Duration,
     max_processes: usize,
@@ -70,12 +71,12 @@ impl Program {
     }
 
     pub(super) fn known_secrets(&self) -> impl Iterator<Item = String> {
-        let templates = self.args.iter().chain(self.env.values());
-        templates.flat_map(Template::known_secrets).filter(|value| is_secret(value))
+        let secrets = self.args.iter().chain(self.env.values());
+        secrets.flat_map(Secret::known_secrets).filter(|value| is_secret(value))
     }
 }
 
-/// Starts a program for one member, or for none.
+/// Prepares the program of a connection that has a `command`, for one member or for none.
 pub struct Launcher {
     pub(crate) network: Arc<Network>,
     pub(crate) program: Arc<Program>,
@@ -86,15 +87,19 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    /// The command with its arguments, directory and whole environment, and the secrets in those.
-    pub async fn command(&self) -> Result<(Command, Vec<String>), String> {
+    /// Returns the command, with its arguments, directory and whole environment, and the secrets in
+    /// it, for a [`Mask`](super::Mask) over the program's output.
+    ///
+    /// # Errors
+    /// [`Config`](crate::ErrorKind::Config) if a secret or the working directory is missing.
+    pub async fn command(&self) -> Result<(Command, Vec<String>)> {
         let Self { network, program, tenant, member, .. } = self;
         let depth: u8 = env::var(DEPTH).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
         if depth >= MAX_DEPTH {
-            return Err(format!(
+            return Err(Error::config(format!(
                 "toolcell is a server of a toolcell that is a server too; if `{}` is `toolcell mcp` with this same config, remove it",
                 program.name
-            ));
+            )));
         }
         let mut command = Command::new(&program.command);
         let inherited = INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?)));
@@ -102,7 +107,7 @@ impl Launcher {
         command.current_dir(self.working_dir()?);
 
         let secret_context = network.secret_context(tenant.as_str(), member.as_deref());
-        let lacks = |why: String| format!("it lacks a secret: {why}");
+        let lacks = |error: Error| error.about("it lacks a secret");
         let mut secrets = Vec::new();
         for argument in &program.args {
             let filled = argument.fill(secret_context).await.map_err(lacks)?;
@@ -112,7 +117,7 @@ impl Launcher {
         for (name, value) in &program.env {
             let filled = value.fill(secret_context).await.map_err(lacks)?;
             command.env(name, &filled.text);
-            // A credential that was written into the config as it is.
+            // A credential may have been written into the config as plain text. It is masked too.
             if filled.secrets.is_empty() && name.rsplit('_').next().is_some_and(is_credential) {
                 secrets.push(filled.text);
             }
@@ -132,23 +137,25 @@ impl Launcher {
         self.program.max_processes
     }
 
-    /// The most bytes of one message of its.
+    /// The largest message to accept from the program, in bytes.
     pub fn max_message(&self) -> usize {
         self.max_message
     }
 
-    /// By default one of its own. `npx` and `python -m` run code from where they start, so that
-    /// must not be a directory that an agent works in.
-    fn working_dir(&self) -> Result<PathBuf, String> {
+    /// By default the program gets a directory of its own. `npx` and `python -m` run code from the
+    /// directory that they start in, so it must not be one that an agent works in.
+    fn working_dir(&self) -> Result<PathBuf> {
         match (&self.program.cwd, &self.state_dir) {
             (Some(dir), _) if !dir.is_dir() => {
-                Err(format!("its `cwd`, {}, is not a directory", dir.display()))
+                Err(Error::config(format!("its `cwd`, {}, is not a directory", dir.display())))
             }
             (Some(dir), _) => Ok(dir.clone()),
             (None, Some(state_dir)) => {
                 let dir = state_dir.join("connections").join(&self.program.name);
                 let made = DirBuilder::new().recursive(true).mode(0o700).create(&dir);
-                made.map_err(|error| format!("can't make {}: {error}", dir.display()))?;
+                made.map_err(|error| {
+                    Error::io(format_args!("can't make {}", dir.display()), error)
+                })?;
                 Ok(dir)
             }
             (None, None) => Ok("/".into()),
@@ -156,7 +163,8 @@ impl Launcher {
     }
 }
 
-/// Variables also give a program paths, which would be of no use to a model if they were masked.
+/// Whether a value should be masked. A variable may also hold a path or the user's name, and masking
+/// those would make the program's answers useless.
 fn is_secret(value: &str) -> bool {
     let is_path = value.starts_with('/') && Path::new(value).exists();
     !is_path && !INHERITED.iter().any(|name| env::var(name).is_ok_and(|own| own == value))

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use toolcell_sandbox::Exceeded;
 use wasmtime_wasi_http::RequestOptions;
 
-use super::{ExchangeRecorder, Failure, Mask, causes};
+use super::{ExchangeRecorder, Failure, Mask, error_chain};
 use crate::policy::Limits;
 
 const HTTP_TIMEOUT: &str = "limits.http_timeout";
@@ -19,6 +19,8 @@ const HTTP_TIMEOUT: &str = "limits.http_timeout";
 /// A time, and the key that set it.
 type Wait = (Duration, &'static str);
 
+/// The limits on one exchange: the wait for the head, each pause in the body, the whole time, and the
+/// size of the body.
 pub(super) struct Bounds {
     server: String,
     start: Instant,
@@ -30,8 +32,8 @@ pub(super) struct Bounds {
 }
 
 impl Bounds {
-    /// A guest can shorten the waits. One that bounds the pauses in a body expects a long one,
-    /// and that makes the request a download.
+    /// A guest can shorten the waits. A guest that sets a limit on pauses expects a long body, so its
+    /// request counts as a download.
     pub(super) fn new(limits: &Limits, options: RequestOptions, uri: &Uri) -> Self {
         let usual = (limits.http_timeout.0, HTTP_TIMEOUT);
         let shorter = |own: Option<Duration>| {
@@ -85,27 +87,26 @@ impl Bounds {
     }
 
     fn check_size(&self, size: u64) -> Result<(), Failure> {
-        let what = format_args!("the response from {}", self.server);
-        match size > self.size {
-            true => Err(Failure::Limit(
-                Exceeded::bytes(what.to_string(), self.size, "limits.http_response").to_string(),
-            )),
-            false => Ok(()),
+        if size > self.size {
+            let what = format!("the response from {}", self.server);
+            let exceeded = Exceeded::bytes(what, self.size, "limits.http_response");
+            return Err(Failure::Limit(exceeded.to_string()));
         }
+        Ok(())
     }
 }
 
 /// A response's body. Nothing is read from the server until the guest asks.
 pub(crate) struct Incoming {
-    /// None after its end.
+    /// `None` once the body has ended.
     body: Option<reqwest::Body>,
-    /// With what it has yet to be given.
+    /// The decoder of a gzipped body, with the received bytes that it has not been fed yet.
     gunzip: Option<(Box<MultiGzDecoder<Vec<u8>>>, Bytes)>,
     mask: Mask,
     bounds: Bounds,
     received: u64,
     recorder: Option<Box<dyn ExchangeRecorder>>,
-    /// In a replay, what its end is instead.
+    /// In a replay, the error that follows the recorded bytes.
     failure: Option<String>,
 }
 
@@ -117,8 +118,10 @@ impl Incoming {
     ) -> Result<Response<Self>, Failure> {
         let (mut head, body) = Response::from(response).into_parts();
         bounds.check_size(body.size_hint().lower())?;
-        let coding = head.headers.get(header::CONTENT_ENCODING).filter(|_| !body.is_end_stream());
-        // A download keeps its bytes, since servers label a `.gz` file so too.
+        let coding = head.headers.get(header::CONTENT_ENCODING);
+        let coding = if body.is_end_stream() { None } else { coding };
+        // A download is not decompressed unless it must be masked, since servers also give this label
+        // to a `.gz` file.
         let is_wanted = !mask.is_empty() || !bounds.is_download;
         let gunzip = match coding.map(|coding| coding.as_bytes().to_ascii_lowercase()).as_deref() {
             Some(b"gzip" | b"x-gzip") if is_wanted => {
@@ -135,7 +138,7 @@ impl Incoming {
             _ => None,
         };
         if !mask.is_empty() {
-            // A session is as good as the credentials that opened it.
+            // A session cookie would give the guest the same access as the credentials.
             head.headers.remove(header::SET_COOKIE);
             for value in head.headers.values_mut() {
                 *value = HeaderValue::from_bytes(&mask.bytes(value.as_bytes()))
@@ -193,17 +196,19 @@ impl Incoming {
     }
 
     async fn decoded(&mut self) -> Result<Bytes, Failure> {
-        /// This much can inflate to a megabyte.
+        /// How many bytes are decompressed at once. This many can inflate to a megabyte.
         const STEP: usize = 1 << 10;
         let broken =
             |why: String| format!("the response from {} broke off: {why}", self.bounds.server);
         let mut data =
             self.gunzip.as_mut().map(|(_, pending)| std::mem::take(pending)).unwrap_or_default();
-        if let Some(body) = self.body.as_mut().filter(|_| data.is_empty()) {
+        if data.is_empty()
+            && let Some(body) = &mut self.body
+        {
             match self.bounds.within(Instant::now(), self.bounds.pause, body.frame()).await? {
                 Some(frame) => {
                     data = frame
-                        .map_err(|error| broken(causes(&error.without_url())))?
+                        .map_err(|error| broken(error_chain(&error.without_url())))?
                         .into_data()
                         .unwrap_or_default()
                 }

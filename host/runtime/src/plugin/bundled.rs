@@ -1,11 +1,12 @@
-//! The plugins inside the binary. They differ from a stranger's only in their default grants.
+//! The plugins inside the binary. They differ from other plugins only in their default grants.
 
 use std::borrow::Cow;
 
 use super::Source;
 use crate::{
     Error, ErrorKind, Result,
-    config::{COMMAND, FILES, REDIS},
+    config::{COMMAND, FILES, PluginConfig, REDIS},
+    policy::{Access, Time},
 };
 
 /// The name of the shell, as a plugin, a tool and a command.
@@ -20,20 +21,51 @@ pub(crate) const ATTACHMENTS: &str = "attachments";
 /// A bundled plugin that has tools.
 pub(crate) struct Bundled {
     pub(crate) name: &'static str,
-    /// Its keys under `[plugins.NAME]`, unless the operator sets them.
-    pub(crate) defaults: &'static str,
+    /// Sets its default grants. Each key of `[plugins.NAME]` replaces the default for that key.
+    grant: fn(&mut PluginConfig),
 }
 
+impl Bundled {
+    pub(super) fn defaults(&self) -> PluginConfig {
+        let mut defaults = PluginConfig::default();
+        (self.grant)(&mut defaults);
+        defaults
+    }
+}
+
+const LONG_TIMEOUT: Time = Time::secs(120);
+
 pub(crate) static BUNDLED: [Bundled; 5] = [
-    Bundled { name: "files", defaults: "files = 'write'" },
-    Bundled { name: "store", defaults: "stores = ['memory']" },
+    Bundled { name: "files", grant: |plugin| plugin.files = Some(Access::Write) },
+    Bundled { name: "store", grant: |plugin| plugin.stores = Some(vec!["memory".into()]) },
     Bundled {
         name: SHELL,
-        defaults: "files = 'write' \n tools = ['*'] \n commands = ['*'] \n timeout = 120",
+        grant: |plugin| {
+            plugin.files = Some(Access::Write);
+            plugin.tools = Some(vec!["*".into()]);
+            plugin.commands = Some(vec!["*".into()]);
+            plugin.timeout = Some(LONG_TIMEOUT);
+        },
     },
-    Bundled { name: FETCH, defaults: "files = 'write' \n timeout = 120" },
-    Bundled { name: ATTACHMENTS, defaults: "files = 'write' \n stores = ['attachments']" },
+    Bundled {
+        name: FETCH,
+        grant: |plugin| {
+            plugin.files = Some(Access::Write);
+            plugin.timeout = Some(LONG_TIMEOUT);
+        },
+    },
+    Bundled {
+        name: ATTACHMENTS,
+        grant: |plugin| {
+            plugin.files = Some(Access::Write);
+            plugin.stores = Some(vec![ATTACHMENTS.into()]);
+        },
+    },
 ];
+
+pub(super) fn is_bundled(plugin: &str) -> bool {
+    BUNDLED.iter().any(|bundled| bundled.name == plugin)
+}
 
 /// Looks up the bundled plugins' files by name, as `toolcell_guests::file` does.
 #[derive(Clone, Copy)]

@@ -8,12 +8,12 @@ use wasmtime::component::Component;
 
 use super::Plugin;
 use crate::{
-    Error, Result,
+    Error, Remedy, Result,
     tool::Description,
     wasm::{ComponentInterface, Engine, PluginKind, component_tools},
 };
 
-/// More than a model could be shown.
+/// The largest description, which is more than any model could be shown.
 const MAX_DESCRIPTION: usize = 4 << 20;
 
 /// Links and runs plugins, which loading them needs. The part `call` implements it.
@@ -27,48 +27,70 @@ pub(crate) trait Runner: Sync {
     fn describe<'a>(&'a self, plugin: &'a Arc<Plugin>) -> BoxFuture<'a, Result<String>>;
 }
 
-/// Checks a stranger's plugin and asks it for its tools, unless this build was asked before.
+/// Checks a plugin that is not bundled, and finds out which tools it has. The answer is cached by
+/// the component's hash.
 pub(crate) async fn describe_plugin(
     plugin: &Arc<Plugin>,
     runner: &dyn Runner,
 ) -> Result<Description> {
     let engine = runner.engine();
     let (wasm, digest) = plugin.source.read(engine.limits())?;
-    let (interface, entry) =
-        (ComponentInterface::read(&wasm).map_err(Error::plugin)?, format!("{digest}.json"));
-    if let Some(cached) = engine.cache().read(&entry) {
+    let interface = ComponentInterface::read(&wasm).map_err(Error::plugin)?;
+    let cache_entry = format!("{digest}.json");
+    if let Some(cached) = engine.cache().read(&cache_entry) {
         return Description::parse(&cached);
     }
-    let too_large =
-        || Error::limit(Exceeded::bytes("its description", MAX_DESCRIPTION as u64, "fixed"));
-    let describes_itself = interface.has_entry(PluginKind::Tools);
-    let description = if describes_itself {
-        let json =
-            Some(runner.describe(plugin).await?).filter(|json| json.len() <= MAX_DESCRIPTION);
-        let mut tools = Description::parse(json.ok_or_else(too_large)?.as_bytes())?.tools;
-        tools.iter_mut().for_each(|tool| tool.export = None);
-        Description { tools, skipped: Vec::new() }
+    let has_handler = interface.has_entry(PluginKind::Tools);
+    let description = if has_handler {
+        ask_handler(plugin, runner).await?
     } else {
-        let (tools, skipped) =
-            component_tools::describe(runner.load(plugin).await?, &wasm, &interface.imports);
-        match () {
-            _ if !tools.is_empty()
-                || !skipped.is_empty()
-                || interface.has_entry(PluginKind::Backend) => {}
-            _ if interface.has_entry(PluginKind::Command) => {
-                return Err(Error::plugin(
-                    "it is a program and has no tools; add it to the shell with --command NAME=FILE",
-                ));
-            }
-            _ => interface.require(PluginKind::Tools).map_err(Error::plugin)?,
-        }
-        Description { tools, skipped }
+        describe_exports(runner.load(plugin).await?, &wasm, &interface)?
     };
-    let json = serde_json::to_vec(&description)
-        .ok()
-        .filter(|json| describes_itself || json.len() <= MAX_DESCRIPTION)
-        .ok_or_else(too_large)?;
+    let json =
+        serde_json::to_vec(&description).map_err(|error| Error::plugin(error.to_string()))?;
+    if !has_handler {
+        check_size(json.len())?;
+    }
     description.check()?;
-    engine.cache().write(&entry, &json);
+    engine.cache().write(&cache_entry, &json);
     Ok(description)
+}
+
+async fn ask_handler(plugin: &Arc<Plugin>, runner: &dyn Runner) -> Result<Description> {
+    let json = runner.describe(plugin).await?;
+    check_size(json.len())?;
+    let mut tools = Description::parse(json.as_bytes())?.tools;
+    for tool in &mut tools {
+        // Only the host may say that a tool is an exported function.
+        tool.export = None;
+    }
+    Ok(Description { tools, skipped: Vec::new() })
+}
+
+/// Makes a tool of each function that a component without `handler` exports.
+fn describe_exports(
+    component: &Component,
+    wasm: &[u8],
+    interface: &ComponentInterface,
+) -> Result<Description> {
+    let (tools, skipped) = component_tools::describe(component, wasm, &interface.imports);
+    if tools.is_empty() && skipped.is_empty() && !interface.has_entry(PluginKind::Backend) {
+        if interface.has_entry(PluginKind::Command) {
+            let error = Error::plugin("it is a program and has no tools");
+            return Err(error.with_remedy(Remedy::AddCommand));
+        }
+        interface.require(PluginKind::Tools).map_err(Error::plugin)?;
+    }
+    Ok(Description { tools, skipped })
+}
+
+fn check_size(size: usize) -> Result<()> {
+    if size > MAX_DESCRIPTION {
+        return Err(Error::limit(Exceeded::bytes(
+            "its description",
+            MAX_DESCRIPTION as u64,
+            "fixed",
+        )));
+    }
+    Ok(())
 }

@@ -4,9 +4,9 @@ use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
 
-/// As registries write it.
+/// Returns the digest as registries write it: `sha256:` and 64 hexadecimal digits.
 pub(crate) fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().fold("sha256:".into(), |text, byte| format!("{text}{byte:02x}"))
+    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }
 
 pub(crate) fn verify(what: &str, bytes: &[u8], expected: &str) -> Result<()> {
@@ -14,10 +14,10 @@ pub(crate) fn verify(what: &str, bytes: &[u8], expected: &str) -> Result<()> {
 }
 
 pub(crate) fn check_digest(what: &str, found: &str, expected: &str) -> Result<()> {
-    match found == expected {
-        true => Ok(()),
-        false => Err(Error::plugin(format!(
+    if found != expected {
+        return Err(Error::plugin(format!(
             "digest mismatch: {what} should be {expected}, and is {found}"
-        ))),
+        )));
     }
+    Ok(())
 }

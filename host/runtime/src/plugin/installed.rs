@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 use super::{PYTHON, check_digest, python};
 use crate::{
     Error, ErrorKind, Result,
-    config::PluginConfig,
+    config::{PluginConfig, parse_grant},
     names::suggestion,
     tool::{Description, ToolSpec},
 };
@@ -28,6 +28,7 @@ struct Index<T> {
     plugins: T,
 }
 
+/// What the index says of one plugin.
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Entry {
     pub(crate) source: String,
@@ -36,21 +37,34 @@ pub(crate) struct Entry {
     pub(crate) grants: Vec<String>,
     pub(crate) policy: Option<String>,
     pub(crate) description: Box<RawValue>,
-    /// The plugin that was installed first keeps the name of a tool.
+    /// Counts up with each installation. If two plugins have a tool of one name, the earlier keeps it.
     pub(crate) order: u64,
 }
 
 impl Entry {
     /// Refuses a config that pins another component than this one.
     pub(crate) fn check_digest(&self, config: &PluginConfig) -> Result<()> {
-        config
-            .digest
-            .iter()
-            .try_for_each(|pinned| check_digest("the installed plugin", &self.digest, pinned))
+        match &config.digest {
+            Some(pinned) => check_digest("the installed plugin", &self.digest, pinned),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the plugin's `table` of the config, with the approved grants for the keys that the
+    /// table does not set.
+    pub(crate) fn config(&self, table: Option<PluginConfig>) -> Result<PluginConfig> {
+        let mut approved = PluginConfig::default();
+        for grant in &self.grants {
+            approved.merge(parse_grant(grant)?);
+        }
+        let mut config = table.unwrap_or_default();
+        config.fill_in(approved);
+        config.installed_policy.clone_from(&self.policy);
+        Ok(config)
     }
 }
 
-/// The description follows from the digest.
+/// The description is not compared, since it follows from the digest.
 impl PartialEq for Entry {
     fn eq(&self, other: &Self) -> bool {
         (&self.digest, &self.grants, &self.policy) == (&other.digest, &other.grants, &other.policy)
@@ -110,11 +124,12 @@ impl InstalledPlugins {
         ))
     }
 
-    pub(crate) fn holds(&self, file: &Path) -> bool {
-        file.starts_with(&self.dir)
+    /// Creates the directory, so that it can be watched before anything is installed.
+    pub(crate) fn create_dir(&self) -> Result<()> {
+        fs::create_dir_all(&self.dir).map_err(unwritable(&self.dir))
     }
 
-    /// Where what a config's `source` names in a registry is kept, by digest.
+    /// The file that caches a manifest or a component which was pulled for a `source` in the config.
     pub(crate) fn pulled(&self, digest: &str) -> PathBuf {
         self.dir.join("pulled").join(digest.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
     }
@@ -145,27 +160,11 @@ impl InstalledPlugins {
         }
     }
 
-    /// Its table of the config, with what was approved for the keys that are not set there.
-    pub(crate) fn config(
-        &self,
-        entry: &Entry,
-        table: Option<&PluginConfig>,
-    ) -> Result<PluginConfig> {
-        let (mut config, mut approved) =
-            (table.cloned().unwrap_or_default(), PluginConfig::default());
-        for grant in &entry.grants {
-            approved.merge(PluginConfig::of_grant(grant)?);
-        }
-        config.fill_in(approved);
-        config.installed_policy.clone_from(&entry.policy);
-        Ok(config)
-    }
-
     pub(crate) fn put(&self, name: String, mut entry: Entry, wasm: &[u8]) -> Result<()> {
         self.change(|entries| {
             let next = entries.values().map(|other| other.order + 1).max().unwrap_or_default();
             entry.order = entries.get(&name).map_or(next, |old| old.order);
-            replace(&self.file(&entry), wasm)?;
+            write_atomically(&self.file(&entry), wasm)?;
             Ok(entries.insert(name, entry))
         })
     }
@@ -185,39 +184,47 @@ impl InstalledPlugins {
         })
     }
 
-    /// `change` returns the entry that it has taken out, whose file goes unless another has it too.
+    /// Changes the index under a lock. `change` returns the entry that it has removed or replaced,
+    /// whose component is deleted unless another entry has the same one.
     fn change(
         &self,
         change: impl FnOnce(&mut BTreeMap<String, Entry>) -> Result<Option<Entry>>,
     ) -> Result<()> {
         let lock = fs::create_dir_all(&self.dir).and_then(|()| File::create(self.dir.join("lock")));
-        let _alone =
+        let _lock =
             lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(unwritable(&self.dir))?;
         let mut plugins = self.entries()?;
-        let gone = change(&mut plugins)?
-            .filter(|gone| plugins.values().all(|kept| kept.digest != gone.digest));
+        let removed = change(&mut plugins)?
+            .filter(|removed| plugins.values().all(|kept| kept.digest != removed.digest));
         let json = serde_json::to_vec_pretty(&Index { format: FORMAT, plugins });
-        replace(&self.index(), &json.map_err(io::Error::from).map_err(unwritable(&self.dir))?)?;
-        drop(gone.map(|gone| fs::remove_file(self.file(&gone))));
+        write_atomically(
+            &self.index(),
+            &json.map_err(io::Error::from).map_err(unwritable(&self.dir))?,
+        )?;
+        if let Some(removed) = removed {
+            // The index no longer names the file, so one that stays only takes up space.
+            let _ = fs::remove_file(self.file(&removed));
+        }
         Ok(())
     }
 }
 
 /// Writes a file whole or not at all.
-pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let dir = path.parent().unwrap_or(path);
         fs::create_dir_all(dir)?;
         let mut file = tempfile::NamedTempFile::new_in(dir)?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
-        Ok(file.persist(path).map(drop)?)
+        file.persist(path)?;
+        Ok(())
     };
     write().map_err(unwritable(path))
 }
 
 fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |error| Error::new(ErrorKind::Storage, format!("can't write {}: {error}", path.display()))
+    move |error| Error::io(format_args!("can't write {}", path.display()), error)
 }
 
 pub(crate) async fn blocking<T: Send + 'static>(
@@ -226,4 +233,11 @@ pub(crate) async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work)
         .await
         .map_err(|error| Error::new(ErrorKind::Storage, error.to_string()))?
+}
+
+/// The error for an installed plugin in a cluster.
+pub(crate) fn not_in_cluster(name: &str) -> Error {
+    Error::config(format!(
+        "a cluster can't have `{name}` as an installed plugin, which is on one machine only; give it a `source` and a `digest` under [plugins.{name}]"
+    ))
 }

@@ -1,16 +1,18 @@
-//! Loading what a host keeps for good: its commands, bundled plugins and stores' backends.
-//! One that fails is left out, and stops no other.
+//! Loads what a host never reloads: its commands, bundled plugins and native tools.
+//!
+//! A plugin or a command that fails is left out with an error, and stops no other.
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
+use super::{
+    ATTACHMENTS, BUNDLED, Bundle, FETCH, NOT_BUNDLED, NativeTool, PYTHON, Plugin, PluginSpecs,
+    SHELL, Source, Tools,
+};
 use crate::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, Remedy, Result,
     config::{Config, PluginConfig},
+    error::Hints,
     net::Network,
-    plugin::{
-        ATTACHMENTS, BUNDLED, Bundle, FETCH, NOT_BUNDLED, NativeTool, PYTHON, Plugin, SHELL,
-        Source, Tools,
-    },
     policy::Rights,
     tool::Description,
     wasm::{Engine, PluginKind},
@@ -18,27 +20,40 @@ use crate::{
 
 pub(crate) type Commands = BTreeMap<String, Arc<Plugin>>;
 
-/// Second names of commands.
+/// Each alias of a command, with the command that it stands for.
 const ALIASES: [(&str, &str); 2] = [("sh", SHELL), ("python3", PYTHON)];
-
-const NO_FETCH: &str = "it has nowhere to go. The operator can give it `hosts` or `connections` under \
-                        [plugins.fetch] in the config, or --grant fetch.hosts=example.com:443";
 
 pub(crate) struct Loader<'a> {
     pub(crate) config: &'a Config,
+    pub(crate) specs: &'a PluginSpecs,
     pub(crate) engine: &'a Engine,
     pub(crate) network: &'a Network,
     pub(crate) bundle: Bundle,
+    pub(crate) hints: Hints,
     pub(crate) tools: Tools,
     pub(crate) commands: Commands,
 }
 
 impl Loader<'_> {
-    pub(crate) fn commands(&mut self) {
+    pub(crate) fn load(&mut self, native_tools: Vec<NativeTool>) -> Result<()> {
+        // The commands come first, because the shell's description lists them.
+        self.load_commands();
+        for bundled in &BUNDLED {
+            self.load_bundled(bundled.name)?;
+        }
+        for (alias, name) in ALIASES {
+            if let Some(command) = self.commands.get(name).cloned() {
+                self.commands.entry(alias.into()).or_insert(command);
+            }
+        }
+        native_tools.into_iter().try_for_each(|tool| self.add_native(tool))
+    }
+
+    fn load_commands(&mut self) {
         let limits = self.engine.limits();
         for (name, command) in &self.config.commands {
-            // It is added all the same, since its file may be there by the time that it is run.
-            if let Err(error) = Source::read_later(&command.source, limits) {
+            // The command is added despite an error, since its file may be there when it first runs.
+            if let Err(error) = Source::check_file(&command.source, limits) {
                 self.failed(&format!("the command `{name}`"), Some(&command.source), &error);
             }
             let source = Source::File(command.source.clone());
@@ -48,57 +63,64 @@ impl Loader<'_> {
         }
     }
 
-    /// After the commands, which the shell's description names.
-    pub(crate) fn bundled(&mut self) -> Result<()> {
-        let added = Vec::from_iter(self.commands.keys().map(String::as_str)).join(", ");
-        for bundled in &BUNDLED {
-            let name = bundled.name;
-            let config = &self.config.plugins[name];
-            let Some((source, description)) =
-                self.bundle.source(name).zip(self.bundle.description(name))
-            else {
-                // Commands ask for the shell by name, and are told why it is missing.
-                self.tools.unlisted.extend([(SHELL.into(), NOT_BUNDLED.into())]);
-                continue;
-            };
-            let plugin = Plugin::new(name, PluginKind::Tools, source, config, self.engine.limits());
-            let tools = plugin.tools(Description::parse(description)?);
-            let unlisted = match self.network.check(config.connections()) {
-                Err(error) => {
-                    self.failed(&format!("the plugin `{name}`"), None, &error);
-                    Some(error.to_string())
-                }
-                Ok(()) => (name == FETCH && !plugin.allowed.has_network()).then(|| NO_FETCH.into()),
-            };
-            if let Some(why) = unlisted {
-                self.tools
-                    .unlisted
-                    .extend(tools.iter().map(|tool| (tool.name().into(), why.clone())));
-                continue;
-            }
+    fn load_bundled(&mut self, name: &str) -> Result<()> {
+        let (Some(config), Some(source), Some(description)) = (
+            self.specs.get(PluginKind::Tools, name),
+            self.bundle.source(name),
+            self.bundle.description(name),
+        ) else {
+            // Running a command asks for the shell by name, so that error must say why it is missing.
+            self.tools.unlisted.insert(SHELL.into(), NOT_BUNDLED.into());
+            return Ok(());
+        };
+        let plugin = Plugin::new(name, PluginKind::Tools, source, config, self.engine.limits());
+        let mut tools = plugin.tools(Description::parse(description)?);
+        if let Some(why) = self.why_unusable(&plugin) {
             for tool in tools {
-                let tool = match name {
-                    SHELL if !added.is_empty() => {
-                        tool.also_described(&format!("\n\nAlso installed: {added}."))
-                    }
-                    _ => tool,
-                };
-                self.tools.add(tool);
+                self.tools.unlisted.insert(tool.name().into(), why.clone());
             }
-            self.tools.listed.retain(|tool| tool.plugin() != ATTACHMENTS);
-            if name == SHELL {
-                self.commands.insert(SHELL.into(), plugin);
-            }
+            return Ok(());
         }
-        for (alias, name) in ALIASES {
-            if let Some(command) = self.commands.get(name).cloned() {
-                self.commands.entry(alias.into()).or_insert(command);
+        if name == SHELL {
+            if !self.commands.is_empty() {
+                let names: Vec<_> = self.commands.keys().map(String::as_str).collect();
+                let more = format!("\n\nAlso installed: {}.", names.join(", "));
+                tools = tools.iter().map(|tool| tool.also_described(&more)).collect();
             }
+            self.commands.insert(SHELL.into(), plugin);
         }
+        for tool in tools {
+            self.tools.add(tool);
+        }
+        self.tools.listed.retain(|tool| tool.plugin() != ATTACHMENTS);
         Ok(())
     }
 
-    pub(crate) fn native(&mut self, tool: NativeTool) -> Result<()> {
+    /// Returns why the tools of a bundled plugin could not work with its grants.
+    fn why_unusable(&mut self, plugin: &Plugin) -> Option<String> {
+        if let Err(error) = self.network.check(&plugin.allowed.connections) {
+            self.failed(&plugin.to_string(), None, &error);
+            return Some(error.to_string());
+        }
+        if plugin.name != FETCH || plugin.allowed.has_network() {
+            return None;
+        }
+        let mut why = format!(
+            "it has nowhere to go. The operator can give it `hosts` or `connections` under [{}] in the config",
+            plugin.table
+        );
+        let grant = Remedy::Grant {
+            plugin: FETCH.into(),
+            key: "hosts".into(),
+            value: "example.com:443".into(),
+        };
+        if let Some(flag) = self.hints.command_for(&grant) {
+            why += &format!(", or {flag}");
+        }
+        Some(why)
+    }
+
+    fn add_native(&mut self, tool: NativeTool) -> Result<()> {
         tool.check()?;
         let rights = Rights { tools: vec!["*".into()], ..Rights::default() };
         let tool = tool.into_tool(rights, self.engine.limits());
@@ -112,6 +134,7 @@ impl Loader<'_> {
         Ok(())
     }
 
+    /// Records that `what` is not loaded, and returns that error.
     pub(crate) fn failed(&mut self, what: &str, file: Option<&Path>, error: &Error) -> Error {
         let error = not_loaded(what, file, error);
         self.tools.errors.push(error.clone());
@@ -121,5 +144,5 @@ impl Loader<'_> {
 
 pub(crate) fn not_loaded(what: &str, file: Option<&Path>, error: &Error) -> Error {
     let file = file.map(|file| format!(" ({})", file.display())).unwrap_or_default();
-    Error::new(ErrorKind::Plugin, format!("{what}{file} is not loaded: {error}"))
+    error.clone().with_kind(ErrorKind::Plugin).about(format_args!("{what}{file} is not loaded"))
 }

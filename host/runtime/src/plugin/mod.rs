@@ -1,4 +1,4 @@
-//! Plugins: finding out what they offer, and what they are allowed.
+//! Which plugins a host has, where each comes from, and which tools each offers.
 
 mod bundled;
 mod describe;
@@ -10,10 +10,12 @@ mod native;
 pub(crate) mod oci;
 pub(crate) mod python;
 mod registry;
+mod reload;
 pub(crate) mod skills;
 mod source;
 mod specs;
 mod tool;
+mod watch;
 
 use std::{env, fmt, path::Path, sync::Arc, time::Duration};
 
@@ -21,20 +23,23 @@ pub(crate) use self::{
     bundled::{ATTACHMENTS, BUNDLED, Bundle, FETCH, NOT_BUNDLED, SHELL},
     describe::{Runner, describe_plugin},
     digest::{check_digest, sha256, verify},
-    installed::{Entry, InstalledPlugins, blocking},
+    installed::{Entry, InstalledPlugins, blocking, not_in_cluster},
     load::{Commands, Loader, not_loaded},
     native::NativeContext,
     oci::pull_pinned,
     python::PYTHON,
-    registry::{Configured, Installed, Plugins, Registry, Tools},
+    registry::{Registry, Tools},
     skills::{Found, READ_SKILL, Tree},
     source::{Source, check_size},
-    specs::PluginSpecs,
+    specs::{PluginOverrides, PluginSpecs},
+    tool::ToolImpl,
+    watch::FileWatcher,
 };
 pub use self::{
     installed::Installation,
     native::{NativeCall, NativeTool},
     skills::{Skill, Skills},
+    specs::PluginSpec,
     tool::Tool,
 };
 use crate::{
@@ -46,32 +51,37 @@ use crate::{
     wasm::{Code, PluginKind},
 };
 
+/// The plugin name of every native tool.
+pub(crate) const NATIVE: &str = "native";
+
 /// How far a pull or a push has come, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Transfer {
-    /// So far.
+    /// The bytes that have been transferred.
     pub done: u64,
-    /// In all.
+    /// The size of the component.
     pub total: u64,
 }
 
+/// A loaded plugin, command or store backend, with what the operator has granted it.
 pub(crate) struct Plugin {
+    /// Its [qualified name](PluginKind::qualified_name).
     pub(crate) name: String,
     pub(crate) kind: PluginKind,
+    /// The name of its table in the config.
+    pub(crate) table: String,
     pub(crate) allowed: Rights,
     /// Its `config` table, as JSON.
     pub(crate) config: String,
-    /// Those of the host's environment that it is granted.
+    /// The host's environment variables that it is granted, with their values.
     pub(crate) variables: Vec<(String, String)>,
-    /// The bundled tools whose names its own may take.
+    /// The bundled tools that its own tools may replace.
     pub(crate) replaces: Vec<String>,
     pub(crate) timeout: Limit<Duration>,
     pub(crate) memory: Limit<u64>,
     pub(crate) code: Code,
     pub(crate) source: Source,
-    /// What runs in place of a component.
-    pub(crate) native: Option<NativeTool>,
 }
 
 impl Plugin {
@@ -82,51 +92,56 @@ impl Plugin {
         config: &PluginConfig,
         limits: &Limits,
     ) -> Arc<Self> {
-        Self::unshared(name, kind, source, config, limits).into()
+        Arc::new(Self::from_config(name, kind, source, config, limits))
     }
 
-    pub(crate) fn unshared(
+    /// Makes the holder of one native tool's rights and limits.
+    fn native(allowed: Rights, timeout: Option<Duration>, limits: &Limits) -> Arc<Self> {
+        let config = PluginConfig::default();
+        let mut plugin =
+            Self::from_config(NATIVE, PluginKind::Native, Source::None, &config, limits);
+        plugin.allowed = allowed;
+        if let Some(limit) = timeout {
+            plugin.timeout = Limit { limit, key: "NativeTool::timeout".into() };
+        }
+        Arc::new(plugin)
+    }
+
+    fn from_config(
         name: &str,
         kind: PluginKind,
         source: Source,
         config: &PluginConfig,
         limits: &Limits,
     ) -> Self {
-        let key = |own: bool, key| {
-            if own { format!("{}.{key}", table(name)) } else { format!("limits.{key}") }.into()
-        };
-        let variable = |variable: &String| {
-            let unset = |_: &_| {
-                tracing::warn!(
+        let table = kind.table(name);
+        let name = kind.qualified_name(name);
+        let mut variables = Vec::new();
+        for variable in config.env.iter().flatten() {
+            match env::var(variable) {
+                Ok(value) => variables.push((variable.clone(), value)),
+                Err(_) => tracing::warn!(
                     "the plugin `{name}` is granted the variable {variable}, which is not set"
-                )
-            };
-            Some((variable.clone(), env::var(variable).inspect_err(unset).ok()?))
-        };
+                ),
+            }
+        }
         Self {
-            name: name.into(),
-            kind,
             allowed: config.rights(),
             config: config.config_json(),
-            variables: config.env.iter().flatten().filter_map(variable).collect(),
+            variables,
             replaces: config.replaces.clone().unwrap_or_default(),
-            timeout: Limit {
-                limit: config.timeout.unwrap_or(limits.timeout).0,
-                key: key(config.timeout.is_some(), "timeout"),
-            },
-            memory: Limit {
-                limit: config.memory.unwrap_or(limits.memory).0,
-                key: key(config.memory.is_some(), "memory"),
-            },
+            timeout: limit(&table, "timeout", config.timeout.map(Into::into), limits.timeout.0),
+            memory: limit(&table, "memory", config.memory.map(Into::into), limits.memory.0),
             code: Code::default(),
             source,
-            native: None,
+            name,
+            kind,
+            table,
         }
     }
 
-    /// Its table in the config.
-    pub(crate) fn table(&self) -> String {
-        table(&self.name)
+    pub(crate) fn has_component(&self) -> bool {
+        self.kind != PluginKind::Native
     }
 
     /// The time that a caller has set, or else the plugin's own.
@@ -146,15 +161,21 @@ impl Plugin {
     }
 }
 
-/// A plugin is named after its file, or the end of its repository.
+/// Returns the plugin's `own` limit from its `table`, or else the one from `[limits]`.
+fn limit<T>(table: &str, key: &str, own: Option<T>, default: T) -> Limit<T> {
+    match own {
+        Some(limit) => Limit { limit, key: format!("{table}.{key}").into() },
+        None => Limit { limit: default, key: format!("limits.{key}").into() },
+    }
+}
+
+/// Returns the name that a plugin gets from its file.
 pub(crate) fn name_of(file: &Path) -> String {
     file.file_stem().unwrap_or_default().to_string_lossy().replace(|c| !is_name_char(c), "_")
 }
 
 pub(crate) fn check_plugin_name(name: &str) -> Result<()> {
-    if BUNDLED.iter().any(|bundled| bundled.name == name)
-        || [PYTHON, "native", "stores", "skills"].contains(&name)
-    {
+    if bundled::is_bundled(name) || [PYTHON, NATIVE, "stores", "skills"].contains(&name) {
         return Err(Error::config(format!(
             "`{name}` is the name of a bundled plugin, or is reserved; give yours another"
         )));
@@ -170,14 +191,11 @@ pub(crate) fn check_plugin_name(name: &str) -> Result<()> {
 impl fmt::Display for Plugin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
-            PluginKind::Tools => write!(f, "the plugin `{}`", self.name),
+            PluginKind::Tools | PluginKind::Skill | PluginKind::Native => {
+                write!(f, "the plugin `{}`", self.name)
+            }
             PluginKind::Command => write!(f, "the command `{}`", self.name),
             PluginKind::Backend => f.write_str("its backend"),
         }
     }
-}
-
-/// A skill's components and a store's backend have the name of their table already.
-fn table(name: &str) -> String {
-    if name.contains('.') { name.into() } else { format!("plugins.{name}") }
 }

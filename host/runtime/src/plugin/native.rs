@@ -9,17 +9,15 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
-use super::{Plugin, Source, Tool};
+use super::{Plugin, Tool, ToolImpl};
 use crate::{
     Error, ErrorKind, Result,
-    config::PluginConfig,
-    policy::{Access, Limit, Limits, Rights},
+    policy::{Access, Limits, Rights},
     tool::{External, Output, ToolSpec},
-    wasm::PluginKind,
 };
 
-type Failure = Box<dyn error::Error + Send + Sync>;
-type Function = dyn Fn(NativeCall) -> BoxFuture<'static, Result<Output, Failure>> + Send + Sync;
+type BoxError = Box<dyn error::Error + Send + Sync>;
+type Function = dyn Fn(NativeCall) -> BoxFuture<'static, Result<Output, BoxError>> + Send + Sync;
 
 /// A tool that is a function of yours, for [`HostBuilder::tool`](crate::HostBuilder::tool).
 ///
@@ -39,7 +37,7 @@ type Function = dyn Fn(NativeCall) -> BoxFuture<'static, Result<Output, Failure>
 #[derive(Clone)]
 #[must_use]
 pub struct NativeTool {
-    declared: ToolSpec,
+    spec: ToolSpec,
     function: Arc<Function>,
     timeout: Option<Duration>,
     is_repeatable: bool,
@@ -57,11 +55,12 @@ impl NativeTool {
         run: impl Fn(NativeCall) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<Output, Failure>> + Send + 'static,
+        F: Future<Output = Result<Output, BoxError>> + Send + 'static,
     {
-        let (name, description) = (name.into(), description.into());
+        let name = name.into();
+        let description = description.into();
         Self {
-            declared: ToolSpec { name, description, input_schema, ..ToolSpec::default() },
+            spec: ToolSpec { name, description, input_schema, ..ToolSpec::default() },
             function: Arc::new(move |call| run(call).boxed()),
             timeout: None,
             is_repeatable: false,
@@ -72,7 +71,7 @@ impl NativeTool {
 
     /// Says that it changes no file and no store, so that it runs beside other calls.
     pub fn read_only(mut self) -> Self {
-        self.declared.read_only = true;
+        self.spec.read_only = true;
         self
     }
 
@@ -99,20 +98,14 @@ impl NativeTool {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        self.declared.check().map_err(|error| Error::config(error.to_string()))
+        self.spec.check().map_err(|error| error.with_kind(ErrorKind::Config))
     }
 
-    /// `rights` are both requested and allowed.
+    /// Makes the tool, which both requests and is allowed `rights`.
     pub(crate) fn into_tool(self, mut rights: Rights, limits: &Limits) -> Tool {
         rights.files = rights.files.max(self.files);
-        let (config, source) =
-            (PluginConfig::default(), Source::Bytes(Default::default(), blake3::hash(&[])));
-        let mut plugin = Plugin::unshared("native", PluginKind::Tools, source, &config, limits);
-        if let Some(limit) = self.timeout {
-            plugin.timeout = Limit { limit, key: "NativeTool::timeout".into() };
-        }
-        let declared = ToolSpec { requests: rights.clone(), ..self.declared.clone() };
-        Tool::new(Plugin { allowed: rights, native: Some(self), ..plugin }.into(), declared)
+        let spec = ToolSpec { requests: rights.clone(), ..self.spec.clone() };
+        Tool::with_impl(Plugin::native(rights, self.timeout, limits), spec, ToolImpl::Native(self))
     }
 
     pub(crate) fn is_repeatable(&self) -> bool {
@@ -120,21 +113,21 @@ impl NativeTool {
     }
 
     /// Calls the embedder's function.
-    pub(crate) fn start(&self, call: NativeCall) -> BoxFuture<'static, Result<Output, Failure>> {
+    pub(crate) fn start(&self, call: NativeCall) -> BoxFuture<'static, Result<Output, BoxError>> {
         (self.function)(call)
     }
 }
 
 impl fmt::Debug for NativeTool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("NativeTool").field("name", &self.declared.name).finish_non_exhaustive()
+        f.debug_struct("NativeTool").field("name", &self.spec.name).finish_non_exhaustive()
     }
 }
 
 /// The running call behind a [`NativeCall`]. The part `call` implements it.
 pub(crate) trait NativeContext: Send + Sync {
     fn call<'a>(&'a self, name: &'a str, arguments: String) -> BoxFuture<'a, Result<Output>>;
-    fn read<'a>(&'a self, path: &'a str, most: u64) -> BoxFuture<'a, Result<Option<Vec<u8>>>>;
+    fn read<'a>(&'a self, path: &'a str, max_size: u64) -> BoxFuture<'a, Result<Option<Vec<u8>>>>;
 }
 
 /// One call of a [`NativeTool`]: its arguments, and its way into the sandbox.
@@ -198,9 +191,9 @@ impl NativeCall {
     }
 
     /// Reads a file as a plugin would, with the rights of the call's tenant and member. Returns
-    /// `None` if it has more than `most` bytes. The tool needs [`NativeTool::reads_files`].
-    pub async fn read(&self, path: &str, most: u64) -> Result<Option<Vec<u8>>> {
+    /// `None` if it has more than `max_size` bytes. The tool needs [`NativeTool::reads_files`].
+    pub async fn read(&self, path: &str, max_size: u64) -> Result<Option<Vec<u8>>> {
         let context = self.context.upgrade().ok_or_else(Self::has_ended)?;
-        context.read(path, most).await
+        context.read(path, max_size).await
     }
 }

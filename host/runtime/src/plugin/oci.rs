@@ -12,7 +12,7 @@ use futures_util::{TryStreamExt, stream};
 use oci_client::{
     Client, Reference,
     client::{ClientConfig, ClientProtocol},
-    errors::OciDistributionError,
+    errors::{OciDistributionError, OciErrorCode},
     manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest},
     secrets::RegistryAuth,
 };
@@ -20,7 +20,7 @@ use serde_json::json;
 
 use super::{InstalledPlugins, Transfer, installed, sha256, verify};
 use crate::{
-    Error, ErrorKind, Result, config::OCI, net::causes, plugin::check_size, policy::Limits,
+    Error, Remedy, Result, config::OCI, net::error_chain, plugin::check_size, policy::Limits,
     wasm::ComponentInterface,
 };
 
@@ -30,7 +30,7 @@ const LAYER: &str = "application/wasm";
 /// How long a registry may stay silent.
 const REGISTRY_TIMEOUT: Duration = Duration::from_secs(60);
 
-const PUSHED_AT_ONCE: usize = 64 << 10;
+const PUSH_CHUNK_SIZE: usize = 64 << 10;
 
 pub(crate) struct Pulled {
     pub(crate) repository: String,
@@ -55,18 +55,23 @@ impl Registry {
     async fn open(source: &str) -> Result<Self> {
         let reference = parse(source)?;
         let server = reference.resolve_registry().to_owned();
-        // As Docker does.
+        // As in Docker, a registry on loopback is reached without TLS.
         let host = server.rsplit_once(':').map_or(server.as_str(), |(host, _)| host);
         let is_local =
             host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
         let config = ClientConfig {
-            protocol: ClientProtocol::HttpsExcept(Vec::from_iter(is_local.then(|| server.clone()))),
+            protocol: ClientProtocol::HttpsExcept(if is_local {
+                vec![server.clone()]
+            } else {
+                Vec::new()
+            }),
             use_monolithic_push: true,
             connect_timeout: Some(REGISTRY_TIMEOUT),
             read_timeout: Some(REGISTRY_TIMEOUT),
             ..ClientConfig::default()
         };
-        let client = Client::try_from(config).map_err(|error| Error::plugin(causes(&error)))?;
+        let client =
+            Client::try_from(config).map_err(|error| Error::plugin(error_chain(&error)))?;
         let auth = installed::blocking(move || credentials(&server)).await?;
         client.store_auth_if_needed(reference.resolve_registry(), &auth).await;
         Ok(Self { client, reference, auth })
@@ -82,17 +87,33 @@ impl Registry {
     }
 
     fn failed(&self, error: OciDistributionError) -> Error {
-        let (why, server) = (causes(&error), self.reference.registry());
-        let is_about_access = ["nauthorized", "ot authorized", "uthentication", "401", "403"]
+        let why = error_chain(&error);
+        let failed = if is_refusal(&error) {
+            let server = self.reference.registry();
+            Error::denied(format!(
+                "the registry refused; `docker login {server}` stores credentials ({why})"
+            ))
+        } else {
+            Error::plugin(format!("the registry failed: {why:.500}"))
+        };
+        failed.with_source(error)
+    }
+}
+
+/// Whether the registry wants credentials, or other credentials.
+fn is_refusal(error: &OciDistributionError) -> bool {
+    match error {
+        OciDistributionError::AuthenticationFailure(_)
+        | OciDistributionError::UnauthorizedError { .. } => true,
+        OciDistributionError::ServerError { code, .. } => matches!(code, 401 | 403),
+        OciDistributionError::RegistryError { envelope, .. } => envelope
+            .errors
             .iter()
-            .any(|word| why.contains(word));
-        match is_about_access {
-            true => Error::new(
-                ErrorKind::Denied,
-                format!("the registry refused; `docker login {server}` stores credentials ({why})"),
-            ),
-            false => Error::plugin(format!("the registry failed: {why:.500}")),
+            .any(|error| matches!(error.code, OciErrorCode::Unauthorized | OciErrorCode::Denied)),
+        OciDistributionError::RequestError(error) => {
+            error.status().is_some_and(|status| matches!(status.as_u16(), 401 | 403))
         }
+        _ => false,
     }
 }
 
@@ -102,14 +123,14 @@ fn credentials(server: &str) -> Result<RegistryAuth> {
         Ok(DockerCredential::UsernamePassword(user, password)) => {
             Ok(RegistryAuth::Basic(user, password))
         }
-        // The user by which Azure's registry, which issues these, takes one as a password.
+        // Azure's registry issues identity tokens, and takes one as the password of this user.
         Ok(DockerCredential::IdentityToken(token)) => {
             Ok(RegistryAuth::Basic("00000000-0000-0000-0000-000000000000".into(), token))
         }
         Err(Lookup::ConfigNotFound | Lookup::ConfigReadError | Lookup::NoCredentialConfigured) => {
             Ok(RegistryAuth::Anonymous)
         }
-        // How a helper says that it has none for this server.
+        // The protocol of credential helpers says "none for this server" only by this text.
         Err(Lookup::HelperFailure { stdout, .. }) if stdout.contains("credentials not found") => {
             Ok(RegistryAuth::Anonymous)
         }
@@ -120,14 +141,14 @@ fn credentials(server: &str) -> Result<RegistryAuth> {
     }
 }
 
-/// The one layer that is a component.
+/// Returns the manifest's only layer of WebAssembly.
 fn layer(manifest: &[u8]) -> Result<OciDescriptor> {
     let layers = serde_json::from_slice::<OciImageManifest>(manifest)
         .map(|manifest| manifest.layers)
         .unwrap_or_default();
     let mut components = layers.into_iter().filter(|layer| layer.media_type == LAYER);
     match (components.next(), components.next()) {
-        // A layer's `urls` would send the pull to any server.
+        // A layer's `urls` are dropped, because they could send the pull to any server.
         (Some(layer), None) => Ok(OciDescriptor { urls: None, ..layer }),
         _ => Err(Error::plugin(format!(
             "it is no Wasm artifact, which has one layer of the type {LAYER}"
@@ -144,7 +165,9 @@ pub(crate) async fn pull(
     let Registry { client, reference, auth } = &registry;
     let manifest = client.pull_manifest_raw(reference, auth, &[OCI_IMAGE_MEDIA_TYPE]).await;
     let (manifest, _) = manifest.map_err(|error| registry.failed(error))?;
-    reference.digest().map_or(Ok(()), |pinned| verify("the manifest", &manifest, pinned))?;
+    if let Some(pinned) = reference.digest() {
+        verify("the manifest", &manifest, pinned)?;
+    }
     let layer = layer(&manifest)?;
     let total = layer.size.unsigned_abs();
     check_size(total, limits)?;
@@ -162,8 +185,10 @@ pub(crate) async fn pull(
         }
         progress(Transfer { done: total.min(wasm.len() as u64), total });
     };
-    if let Some(error) = broken.filter(|_| (wasm.len() as u64) < total) {
-        return Err(Error::plugin(format!("the download broke off: {}", causes(&error))));
+    if let Some(error) = broken
+        && (wasm.len() as u64) < total
+    {
+        return Err(Error::plugin(format!("the download broke off: {}", error_chain(&error))));
     }
     verify("the component", &wasm, &layer.digest)?;
     Ok(Pulled {
@@ -174,28 +199,28 @@ pub(crate) async fn pull(
     })
 }
 
-/// What a config's `source` names. It is pulled once, and checked against its digest every time.
+/// Returns the component that a `source` in the config names by digest. It is pulled once and
+/// cached, and the cached copy is checked against the digest at every start.
 pub(crate) async fn pull_pinned(
     source: &str,
-    shelf: Option<&InstalledPlugins>,
+    cache: Option<&InstalledPlugins>,
     limits: &Limits,
 ) -> Result<Vec<u8>> {
     let reference = parse(source)?;
     let digest = reference.digest().ok_or_else(|| {
-        Error::config(format!(
-            "a tag can change; `toolcell plugin inspect {source}` prints the `source` that pins it"
-        ))
+        Error::config("a tag can change, so `source` must name a digest")
+            .with_remedy(Remedy::InspectPlugin { source: Some(source.into()) })
     })?;
-    let kept =
-        |digest: &str| fs::read(shelf?.pulled(digest)).ok().filter(|bytes| sha256(bytes) == digest);
-    if let Some(wasm) = kept(digest).and_then(|manifest| kept(&layer(&manifest).ok()?.digest)) {
+    let cached =
+        |digest: &str| fs::read(cache?.pulled(digest)).ok().filter(|bytes| sha256(bytes) == digest);
+    if let Some(wasm) = cached(digest).and_then(|manifest| cached(&layer(&manifest).ok()?.digest)) {
         return Ok(wasm);
     }
     let Pulled { wasm, manifest, .. } = Box::pin(pull(source, limits, &|_| {})).await?;
-    for (shelf, bytes) in
-        shelf.into_iter().flat_map(|shelf| [(shelf, &wasm[..]), (shelf, &manifest[..])])
-    {
-        installed::replace(&shelf.pulled(&sha256(bytes)), bytes)?;
+    if let Some(cache) = cache {
+        for bytes in [&wasm[..], &manifest[..]] {
+            installed::write_atomically(&cache.pulled(&sha256(bytes)), bytes)?;
+        }
     }
     Ok(wasm)
 }
@@ -229,9 +254,10 @@ pub(crate) async fn push(
     };
     let manifest_json = json!(manifest).to_string();
 
-    let (wasm, total) = (Bytes::from(wasm), layer.size.unsigned_abs());
-    let chunks = (0..wasm.len()).step_by(PUSHED_AT_ONCE).map(move |start| {
-        let end = wasm.len().min(start + PUSHED_AT_ONCE);
+    let wasm = Bytes::from(wasm);
+    let total = layer.size.unsigned_abs();
+    let chunks = (0..wasm.len()).step_by(PUSH_CHUNK_SIZE).map(move |start| {
+        let end = wasm.len().min(start + PUSH_CHUNK_SIZE);
         progress(Transfer { done: end as u64, total });
         Ok(wasm.slice(start..end))
     });

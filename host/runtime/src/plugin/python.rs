@@ -44,7 +44,7 @@ pub(crate) async fn install(state_dir: &Path, runner: &dyn Runner) -> Result<Pat
 }
 
 fn failed(error: io::Error) -> Error {
-    Error::new(ErrorKind::Plugin, format!("can't install Python: {error}"))
+    Error::new(ErrorKind::Plugin, format!("can't install Python: {error}")).with_source(error)
 }
 
 fn build(dir: &Path) -> io::Result<PathBuf> {
@@ -69,7 +69,9 @@ fn build(dir: &Path) -> io::Result<PathBuf> {
         "pip could not fetch componentize-py",
     )?;
     fs::create_dir(dir.join("app"))?;
-    SOURCES.iter().try_for_each(|(name, text)| fs::write(dir.join("app").join(name), text))?;
+    for (name, text) in SOURCES {
+        fs::write(dir.join("app").join(name), text)?;
+    }
     let componentize = "-d app/fs.wit -d app/python.wit -w toolcell:python/python \
                         componentize toolcell_python -p app -o python.wasm";
     run(&dir.join("venv/bin/componentize-py"), componentize, "componentize-py failed")?;

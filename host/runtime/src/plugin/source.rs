@@ -19,42 +19,52 @@ use crate::{
 };
 
 pub(crate) enum Source {
-    /// With their digest.
+    /// A component in memory, with its BLAKE3 hash.
     Bytes(Cow<'static, [u8]>, Hash),
-    /// Read when it is first run. A command has nothing to describe, so it need not slow the start.
+    /// A command's file. It is read when the command first runs, so that it does not slow the start.
     File(PathBuf),
-    /// The same, with the SHA-256 that it had when it was installed.
+    /// An installed plugin's file, read on first use, with the SHA-256 that it must still have.
     Installed(PathBuf, String),
+    /// A native tool has no component.
+    None,
 }
 
 impl Source {
-    /// A plugin's file, which is read now, or else its bytes.
+    /// Reads the file that `config` names, or else takes `bytes`, and checks the size and the digest.
     pub(crate) fn of(
         config: &PluginConfig,
         bytes: Option<Result<Vec<u8>>>,
         limits: &Limits,
     ) -> Result<Self> {
-        let wasm =
-            config.file().map(|file| read(file, limits)).or(bytes).unwrap_or(Ok(Vec::new()))?;
+        let wasm = match (config.file(), bytes) {
+            (Some(file), _) => read(file, limits)?,
+            (None, Some(bytes)) => bytes?,
+            (None, None) => Vec::new(),
+        };
         check_size(wasm.len() as u64, limits)?;
-        config.digest.iter().try_for_each(|digest| verify("it", &wasm, &digest.to_lowercase()))?;
+        if let Some(digest) = &config.digest {
+            verify("it", &wasm, &digest.to_lowercase())?;
+        }
         let digest = blake3::hash(&wasm);
         Ok(Self::Bytes(wasm.into(), digest))
     }
 
-    /// Whether it can run here in that role, as far as shows without compiling it.
+    /// Checks, without compiling it, that the component exports what a plugin of that `kind` needs.
     pub(crate) fn check(&self, kind: PluginKind, limits: &Limits) -> Result<()> {
         ComponentInterface::read(&self.read(limits)?.0)
             .and_then(|interface| interface.require(kind))
             .map_err(Error::plugin)
     }
 
-    pub(crate) fn read_later(path: &Path, limits: &Limits) -> Result<Self> {
-        size_of(path, limits).map(|_| Self::File(path.into()))
+    /// Checks that `path` is a file of an allowed size, without reading it.
+    pub(crate) fn check_file(path: &Path, limits: &Limits) -> Result<()> {
+        size_of(path, limits)?;
+        Ok(())
     }
 
     pub(crate) fn read(&self, limits: &Limits) -> Result<(Cow<'_, [u8]>, Hash)> {
         match self {
+            Self::None => Err(Error::plugin("a native tool has no component")),
             Self::Bytes(wasm, digest) => Ok((Cow::Borrowed(wasm), *digest)),
             Self::File(path) | Self::Installed(path, _) => {
                 let wasm = read(path, limits)?;
@@ -95,5 +105,5 @@ pub(crate) fn check_size(size: u64, limits: &Limits) -> Result<()> {
 }
 
 fn unreadable(error: std::io::Error) -> Error {
-    Error::plugin(format!("can't read it: {error}"))
+    Error::plugin(format!("can't read it: {error}")).with_source(error)
 }

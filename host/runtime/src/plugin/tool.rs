@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Map, Value};
 
-use super::Plugin;
+use super::{NativeTool, Plugin};
 use crate::{
     Error, ErrorKind, Result,
     policy::{Grantee, Limits, Rights},
@@ -18,12 +18,23 @@ use crate::{
 #[derive(Clone)]
 pub struct Tool(pub(crate) Arc<Inner>);
 
+/// What runs when a tool is called.
+#[derive(Clone)]
+pub(crate) enum ToolImpl {
+    /// The `call` of the `handler` interface of the tool's component.
+    Handler,
+    /// A function that the tool's component exports directly.
+    Export(Export),
+    /// A function of the embedder.
+    Native(NativeTool),
+}
+
 pub(crate) struct Inner {
     pub(crate) plugin: Arc<Plugin>,
     pub(crate) grantee: Arc<Grantee>,
     /// What its plugin calls it.
     pub(crate) declared_name: String,
-    pub(crate) export: Option<Export>,
+    pub(crate) implementation: ToolImpl,
     description: String,
     schema: Value,
     published: OnceLock<Map<String, Value>>,
@@ -31,13 +42,19 @@ pub(crate) struct Inner {
 }
 
 impl Tool {
-    pub(crate) fn new(plugin: Arc<Plugin>, declared: ToolSpec) -> Self {
-        let published = declared.published_name();
-        let ToolSpec { name, description, input_schema, read_only, requests, export } = declared;
+    /// Makes a tool of a component.
+    pub(crate) fn new(plugin: Arc<Plugin>, spec: ToolSpec) -> Self {
+        let implementation = spec.export.clone().map_or(ToolImpl::Handler, ToolImpl::Export);
+        Self::with_impl(plugin, spec, implementation)
+    }
+
+    pub(super) fn with_impl(plugin: Arc<Plugin>, spec: ToolSpec, implementation: ToolImpl) -> Self {
+        let published = spec.published_name();
+        let ToolSpec { name, description, input_schema, read_only, requests, .. } = spec;
         let grantee = Grantee {
             tool: published,
             plugin: plugin.name.clone(),
-            table: plugin.table(),
+            table: plugin.table.clone(),
             read_only,
             requests,
             allowed: plugin.allowed.clone(),
@@ -45,7 +62,7 @@ impl Tool {
         Self(Arc::new(Inner {
             plugin,
             grantee: grantee.into(),
-            export,
+            implementation,
             declared_name: name,
             description,
             schema: input_schema,
@@ -56,8 +73,8 @@ impl Tool {
 
     /// Unique in its host, and within `[A-Za-z0-9_-]{1,48}`.
     ///
-    /// A plugin's name for it that is not has its other characters replaced and a hash added, so
-    /// the result does not depend on which other tools there are.
+    /// If the plugin's own name for the tool does not fit that pattern, the other characters are
+    /// replaced and a hash is added. The result does not depend on which other tools there are.
     pub fn name(&self) -> &str {
         &self.0.grantee.tool
     }
@@ -85,20 +102,25 @@ impl Tool {
         self.has_network() || self.may_call_tools()
     }
 
-    /// The same, but for what the tools that it calls may do.
+    /// As [`Self::uses_network`], without regard to the tools that it may call.
     pub(crate) fn has_network(&self) -> bool {
-        match &self.0.plugin.native {
-            Some(native) => !native.is_repeatable(),
-            None => self.0.grantee.requests.has_network() && self.0.plugin.allowed.has_network(),
+        match &self.0.implementation {
+            ToolImpl::Native(native) => !native.is_repeatable(),
+            ToolImpl::Handler | ToolImpl::Export(_) => {
+                self.0.grantee.requests.has_network() && self.0.plugin.allowed.has_network()
+            }
         }
     }
 
-    /// What it does there, if it is the tool of another program such as an MCP server.
+    /// If it is the tool of another program, such as an MCP server, whether it writes there.
     pub fn external(&self) -> Option<External> {
-        self.0.plugin.native.as_ref()?.external
+        match &self.0.implementation {
+            ToolImpl::Native(native) => native.external,
+            ToolImpl::Handler | ToolImpl::Export(_) => None,
+        }
     }
 
-    /// Whether it may change anything, be that in the sandbox or in the program that it is of.
+    /// Whether it may change anything, in the sandbox or in the program that it belongs to.
     pub fn may_write(&self) -> bool {
         !self.is_read_only() || self.external() == Some(External::Writes)
     }
@@ -125,7 +147,7 @@ impl Tool {
         &self.0.plugin.name
     }
 
-    /// The arguments as its guest gets them.
+    /// Checks and coerces the arguments, and returns the JSON text that the tool gets.
     pub(crate) fn check(&self, arguments: Arguments, limits: &Limits) -> Result<String> {
         self.checker()?.check(arguments, limits).map_err(|error| self.bad_arguments(error))
     }
@@ -140,20 +162,18 @@ impl Tool {
         error.about(format_args!("bad arguments for `{}`", self.name()))
     }
 
-    /// The same tool, with more in its description.
+    /// Returns a copy of the tool with `more` at the end of its description.
     pub(crate) fn also_described(&self, more: &str) -> Self {
-        let Inner { plugin, declared_name, grantee, description, schema, .. } = &*self.0;
-        Self::new(
-            Arc::clone(plugin),
-            ToolSpec {
-                name: declared_name.clone(),
-                description: [description, more].concat(),
-                input_schema: schema.clone(),
-                read_only: grantee.read_only,
-                requests: grantee.requests.clone(),
-                export: self.0.export.clone(),
-            },
-        )
+        Self(Arc::new(Inner {
+            plugin: Arc::clone(&self.0.plugin),
+            grantee: Arc::clone(&self.0.grantee),
+            declared_name: self.0.declared_name.clone(),
+            implementation: self.0.implementation.clone(),
+            description: [&self.0.description, more].concat(),
+            schema: self.0.schema.clone(),
+            published: OnceLock::new(),
+            checker: OnceLock::new(),
+        }))
     }
 }
 

@@ -1,4 +1,4 @@
-//! How far from this machine an address lies.
+//! Classifies IP addresses as public, private or link-local.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 

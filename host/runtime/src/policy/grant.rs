@@ -1,4 +1,7 @@
-//! What a call may reach: what its tool requests, the operator allows, and its tenant and member may have.
+//! The rights of one call.
+//!
+//! A call may do something only if its tool requests it, the operator allows it, and neither its
+//! tenant nor its member lacks the right.
 
 use std::sync::{
     Arc,
@@ -10,7 +13,7 @@ use toolcell_sandbox::PathRules;
 use super::{Access, Member, Permission, Rights, TenantRights};
 use crate::{Remedy, Result, error::Hints, names::includes_tool};
 
-/// So that a guest can't fill the log by asking in a loop.
+/// How many refusals of one call are logged, so that a guest can't fill the log.
 const LOGGED_REFUSALS: u64 = 100;
 
 /// The tool that a grant is for: what it requests, and what the operator allows its plugin.
@@ -36,7 +39,7 @@ pub(crate) struct Grant {
     refusals: Arc<AtomicU64>,
     /// The grant of the call that this one is inside.
     caller: Option<Arc<Self>>,
-    /// A replay can reach nothing real, so the operator has no say in it.
+    /// A replay can reach nothing real, so it needs nothing from the operator.
     pub(crate) is_replay: bool,
     hints: Hints,
 }
@@ -116,56 +119,69 @@ impl Grant {
         }
     }
 
-    /// A refusal says whose it is, and what would lift it.
+    /// As [`Self::check`], without logging. A refusal says who refuses, and what would lift it.
     pub(crate) fn check_quietly(&self, need: Permission<'_>) -> Result<(), String> {
         let tool = &*self.grantee;
-        // What the operator has given a plugin by name is part of that plugin.
+        // A tool that the operator has granted by name counts as part of the plugin, so the agent's
+        // list of tools does not apply to it.
         if let (Permission::Call(callee), Some(only)) = (need, &self.only)
             && need.is_left_to_caller(&tool.allowed)
             && !includes_tool(only, callee)
         {
             return Err(format!("`{callee}` is not among this agent's `tools`"));
         }
-        let writes = matches!(need, Permission::Files(Access::Write) | Permission::WriteStore(_));
-        let refuser = who_refuses(self.tenant.as_deref(), self.member.as_deref(), need);
-        let (requested, allowed) = (
-            need.is_requested_by(&tool.requests),
-            self.is_replay || need.is_allowed_by(&tool.allowed),
-        );
-        let read_only = self.read_only_tool().filter(|_| writes);
-        if requested && allowed && refuser.is_none() && read_only.is_none() {
-            let caller = self.caller.as_ref().filter(|_| need.is_left_to_caller(&tool.allowed));
-            return caller.map_or(Ok(()), |caller| caller.check_quietly(need));
+        if let Some(why) = self.why_not(need) {
+            let (operation, ..) = need.describe();
+            return Err(format!("the plugin `{}` may not {operation}: {why}", tool.plugin));
         }
-        let (plugin, (operation, key, value)) = (&tool.plugin, need.describe());
-        let line = if key == "files" {
-            format!("{key} = \"{value}\"")
-        } else {
-            format!("{key} = [\"{value}\"]")
-        };
-        let why = match refuser {
-            Some(who) => format!("{who} may not"),
-            None if let Some(tool) = read_only => {
-                format!("the tool `{tool}` is declared read-only")
-            }
-            None if !requested => format!("its tool `{}` does not request `{line}`", tool.tool),
-            None if need.is_denied_by(&tool.allowed) => "its policy denies that".into(),
-            None => {
-                let stores = &tool.allowed.stores;
-                let has = if key == "stores" && !stores.is_empty() {
-                    format!("it may use {}; ", stores.join(", "))
-                } else {
-                    String::new()
-                };
-                let remedy = Remedy::Grant { plugin: plugin.clone(), key: key.into(), value };
-                let flag = self.hints.command_for(&remedy).map(|flag| format!(", or {flag}"));
-                format!(
-                    "{has}the operator can allow it with `{line}` under [{}] in the config{}",
-                    tool.table,
-                    flag.unwrap_or_default()
-                )
-            }
-        };
-        Err(format!("the plugin `{plugin}` may not {operation}: {why}"))
+        match &self.caller {
+            Some(caller) if need.is_left_to_caller(&tool.allowed) => caller.check_quietly(need),
+            _ => Ok(()),
+        }
     }
+
+    /// Returns the first reason for which this call may not do what `need` says.
+    fn why_not(&self, need: Permission<'_>) -> Option<String> {
+        let tool = &*self.grantee;
+        if let Some(who) = who_refuses(self.tenant.as_deref(), self.member.as_deref(), need) {
+            return Some(format!("{who} may not"));
+        }
+        if matches!(need, Permission::Files(Access::Write) | Permission::WriteStore(_))
+            && let Some(read_only) = self.read_only_tool()
+        {
+            return Some(format!("the tool `{read_only}` is declared read-only"));
+        }
+        if !need.is_requested_by(&tool.requests) {
+            let (_, key, value) = need.describe();
+            let line = config_line(key, &value);
+            return Some(format!("its tool `{}` does not request `{line}`", tool.tool));
+        }
+        if self.is_replay || need.is_allowed_by(&tool.allowed) {
+            return None;
+        }
+        if need.is_denied_by(&tool.allowed) {
+            return Some("its policy denies that".into());
+        }
+        Some(self.how_to_allow(need))
+    }
+
+    fn how_to_allow(&self, need: Permission<'_>) -> String {
+        let Grantee { plugin, table, allowed, .. } = &*self.grantee;
+        let (_, key, value) = need.describe();
+        let mut text = String::new();
+        if key == "stores" && !allowed.stores.is_empty() {
+            text += &format!("it may use {}; ", allowed.stores.join(", "));
+        }
+        let line = config_line(key, &value);
+        text += &format!("the operator can allow it with `{line}` under [{table}] in the config");
+        let remedy = Remedy::Grant { plugin: plugin.clone(), key: key.into(), value };
+        if let Some(flag) = self.hints.command_for(&remedy) {
+            text += &format!(", or {flag}");
+        }
+        text
+    }
+}
+
+fn config_line(key: &str, value: &str) -> String {
+    if key == "files" { format!("{key} = \"{value}\"") } else { format!("{key} = [\"{value}\"]") }
 }

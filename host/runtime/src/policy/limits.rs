@@ -1,6 +1,6 @@
-//! `[limits]`.
+//! The limits on what calls and sandboxes may use.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -13,112 +13,118 @@ pub(crate) struct Limit<T> {
     pub(crate) key: Arc<str>,
 }
 
-/// docs/configuration.md says what each bounds.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Limits {
-    pub(crate) timeout: Time,
-    pub(crate) memory: Size,
-    pub(crate) handles: u32,
-    pub(crate) log: Size,
-    pub(crate) arguments: Size,
-    pub(crate) argument_depth: u32,
-    pub(crate) argument_values: u64,
-    pub(crate) result: Size,
-    pub(crate) spill_threshold: Size,
-    pub(crate) component: Size,
-    pub(crate) compile_timeout: Time,
-    pub(crate) concurrent_calls: u32,
-    pub(crate) queue_wait: Time,
-    pub(crate) http_timeout: Time,
-    pub(crate) download_timeout: Time,
-    pub(crate) http_request: Size,
-    pub(crate) http_response: Size,
-    sandbox_size: Size,
-    sandbox_entries: u64,
-    history_copy: Size,
-    path_length: Size,
-    path_depth: u64,
-    pub(crate) store_key: Size,
-    pub(crate) store_value: Size,
-    store_batch: Size,
-    spill_size: Size,
-    spill_ttl: Time,
-    named_call_ttl: Time,
+/// Declares [`Limits`] with its defaults. The limits under `state` are enforced by
+/// `toolcell-sandbox`, which has their defaults.
+macro_rules! limits {
+    (
+        host { $($(#[$doc:meta])* $name:ident: $type:ty = $default:expr,)* }
+        state { $($(#[$state_doc:meta])* $state:ident: $state_type:ty,)* }
+    ) => {
+        /// The config's `[limits]`. An error that a limit causes names the limit in
+        /// [`limit_key`](crate::Error::limit_key).
+        #[derive(Clone, Debug, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct Limits {
+            $($(#[$doc])* pub $name: $type,)*
+            $($(#[$state_doc])* pub $state: $state_type,)*
+        }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                let state = toolcell_sandbox::Limits::default();
+                Self { $($name: $default,)* $($state: state.$state.into(),)* }
+            }
+        }
+
+        impl Limits {
+            pub(crate) fn for_state(&self) -> toolcell_sandbox::Limits {
+                toolcell_sandbox::Limits { $($state: self.$state.into(),)* }
+            }
+        }
+    };
 }
 
-impl Default for Limits {
-    fn default() -> Self {
-        let state = toolcell_sandbox::Limits::default();
-        Self {
-            timeout: Time(Duration::from_secs(30)),
-            memory: Size(256 << 20),
-            handles: 256,
-            log: Size(1 << 20),
-            arguments: Size(16 << 20),
-            argument_depth: 64,
-            argument_values: 200_000,
-            result: Size(64 << 20),
-            spill_threshold: Size(32 << 10),
-            component: Size(128 << 20),
-            compile_timeout: Time(Duration::from_secs(300)),
-            concurrent_calls: 64,
-            queue_wait: Time(state.queue_wait),
-            http_timeout: Time(Duration::from_secs(30)),
-            download_timeout: Time(Duration::from_secs(120)),
-            http_request: Size(64 << 20),
-            http_response: Size(1 << 30),
-            sandbox_size: Size(state.sandbox_size),
-            sandbox_entries: state.sandbox_entries,
-            history_copy: Size(state.history_copy),
-            path_length: Size(state.path_length),
-            path_depth: state.path_depth,
-            store_key: Size(state.store_key),
-            store_value: Size(state.store_value),
-            store_batch: Size(state.store_batch),
-            spill_size: Size(state.spill_size),
-            spill_ttl: Time(state.spill_ttl),
-            named_call_ttl: Time(state.named_call_ttl),
-        }
+limits! {
+    host {
+        /// A call's running time, without compiling and waiting.
+        timeout: Time = Time::secs(30),
+        /// A guest's memories, summed with those of the tools and commands that it calls.
+        memory: Size = Size::mib(256),
+        /// A guest's open resources.
+        handles: u32 = 256,
+        /// What a tool prints and logs.
+        log: Size = Size::mib(1),
+        /// A call's arguments, as JSON text.
+        arguments: Size = Size::mib(16),
+        /// How deeply the arguments nest.
+        argument_depth: u32 = 64,
+        /// The JSON values in the arguments, at any depth.
+        argument_values: u64 = 200_000,
+        /// A call's result or error, and a command's output.
+        result: Size = Size::mib(64),
+        /// The text that a model gets without a spill.
+        spill_threshold: Size = Size::kib(32),
+        /// The file of a plugin or a command.
+        component: Size = Size::mib(128),
+        /// The wait for a plugin to compile.
+        compile_timeout: Time = Time::secs(300),
+        /// The calls that run at once. Further calls wait.
+        concurrent_calls: u32 = 64,
+        /// An HTTP exchange, or a pause in a download.
+        http_timeout: Time = Time::secs(30),
+        /// A whole download.
+        download_timeout: Time = Time::secs(120),
+        /// The request bodies that a guest is sending at once.
+        http_request: Size = Size::mib(64),
+        /// A response body, once it is decompressed.
+        http_response: Size = Size::gib(1),
+    }
+    state {
+        /// A call's wait for its turn.
+        queue_wait: Time,
+        /// A sandbox's own content, with the host's versions of what it changed.
+        sandbox_size: Size,
+        /// A sandbox's own files, directories and symlinks.
+        sandbox_entries: u64,
+        /// The removed and moved files that one step copies into the history.
+        history_copy: Size,
+        /// The length of a path.
+        path_length: Size,
+        /// The levels in a path.
+        path_depth: u64,
+        /// A store's key.
+        store_key: Size,
+        /// A store's value.
+        store_value: Size,
+        /// What one call writes to stores.
+        store_batch: Size,
+        /// All of a tenant's spills. The oldest are removed first.
+        spill_size: Size,
+        /// How long a spill is kept.
+        spill_ttl: Time,
+        /// How long the outcome of a named call is kept.
+        named_call_ttl: Time,
     }
 }
 
-impl Limits {
-    /// Refuses values with which the host could not work.
-    pub(crate) fn check(&self) -> Result<(), String> {
-        let ranges = [
-            // A preview and its note must fit.
-            ("spill_threshold", self.spill_threshold.0, 1 << 10..=1 << 30),
-            // The JSON parser gives up at 128, and MCP wraps the arguments in a few levels more.
-            ("argument_depth", self.argument_depth.into(), 1..=120),
-            ("concurrent_calls", self.concurrent_calls.into(), 1..=4096),
-            ("handles", self.handles.into(), 8..=1 << 20),
-            ("path_depth", self.path_depth, 2..=2048),
-        ];
-        match ranges.iter().find(|(_, value, range)| !range.contains(value)) {
-            Some((key, value, range)) => Err(format!(
-                "limits.{key} is {value}, but must be from {} to {}",
-                range.start(),
-                range.end()
-            )),
-            None => Ok(()),
-        }
-    }
-
-    pub(crate) fn of_state(&self) -> toolcell_sandbox::Limits {
-        toolcell_sandbox::Limits {
-            sandbox_size: self.sandbox_size.0,
-            sandbox_entries: self.sandbox_entries,
-            history_copy: self.history_copy.0,
-            path_length: self.path_length.0,
-            path_depth: self.path_depth,
-            store_key: self.store_key.0,
-            store_value: self.store_value.0,
-            store_batch: self.store_batch.0,
-            spill_size: self.spill_size.0,
-            spill_ttl: self.spill_ttl.0,
-            named_call_ttl: self.named_call_ttl.0,
-            queue_wait: self.queue_wait.0,
-        }
+/// Refuses values with which the host could not work.
+pub(crate) fn check_limits(limits: &Limits) -> Result<(), String> {
+    let ranges = [
+        // A spill's preview and its note must fit below the threshold.
+        ("spill_threshold", limits.spill_threshold.0, 1 << 10..=1 << 30),
+        // The JSON parser gives up at 128, and MCP wraps the arguments in a few levels more.
+        ("argument_depth", limits.argument_depth.into(), 1..=120),
+        ("concurrent_calls", limits.concurrent_calls.into(), 1..=4096),
+        ("handles", limits.handles.into(), 8..=1 << 20),
+        ("path_depth", limits.path_depth, 2..=2048),
+    ];
+    match ranges.iter().find(|(_, value, range)| !range.contains(value)) {
+        Some((key, value, range)) => Err(format!(
+            "limits.{key} is {value}, but must be from {} to {}",
+            range.start(),
+            range.end()
+        )),
+        None => Ok(()),
     }
 }

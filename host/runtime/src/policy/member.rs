@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Access, Rights};
+use super::{Access, Grants, Rights};
 use crate::names::{includes, includes_tool};
 
 fn names(names: impl IntoIterator<Item: Into<String>>) -> Vec<String> {
@@ -45,11 +45,16 @@ impl PartialEq for Member {
 }
 
 impl Member {
-    /// `name` appears in refusals.
+    /// Makes a member without rights. Refusals mention `name`.
     pub fn new(name: impl Into<String>) -> Self {
-        // A command has no more rights than the call that runs it.
+        // Every member may run every command, since a command has no more rights than its caller.
         let rights = Rights { commands: names(["*"]), ..Rights::default() };
         Self { name: name.into(), is_configured: false, rights }
+    }
+
+    /// Makes one of the config's `[members]`.
+    pub(crate) fn configured(name: &str, grants: Grants) -> Self {
+        Self { is_configured: true, ..Self::new(name).grants(grants) }
     }
 
     /// Their name.
@@ -76,6 +81,12 @@ impl Member {
         includes(&self.rights.connections, connection)
     }
 
+    /// Replaces each of their rights that `grants` sets.
+    pub fn grants(mut self, grants: Grants) -> Self {
+        grants.apply_to(&mut self.rights);
+        self
+    }
+
     /// The tools that they may call, directly or from inside another.
     pub fn tools(mut self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
         self.rights.tools = names(tools);
@@ -95,7 +106,8 @@ impl Member {
     }
 
     /// The hosts that their calls may reach, written as in the config. One that is malformed
-    /// allows nothing, and is logged.
+    /// allows nothing, and is logged. To get an error instead, parse each as a
+    /// [`HostPattern`](crate::HostPattern) and use [`grants`](Self::grants).
     pub fn hosts(mut self, hosts: impl IntoIterator<Item: Into<String>>) -> Self {
         let parse = |host: String| host.parse().inspect_err(|why| tracing::warn!("{why}")).ok();
         self.rights.hosts = names(hosts).into_iter().filter_map(parse).collect();

@@ -4,33 +4,34 @@
 
 mod address;
 mod grant;
+mod grants;
 mod limits;
 mod member;
 mod pattern;
 mod permission;
 mod rights;
 mod secret;
-mod tenant;
 mod text;
 mod values;
 
 pub(crate) use self::{
     address::{AddressScope, address_scope},
     grant::{Grant, Grantee, who_refuses},
-    limits::{Limit, Limits},
-    pattern::{Destination, LOCALHOST, LOOPBACK, parse_host, tidy},
+    grants::TenantRights,
+    limits::{Limit, check_limits},
+    pattern::{Destination, LOCALHOST, LOOPBACK, parse_host, without_final_dot},
     permission::Permission,
     rights::Rights,
-    secret::{SecretCallback, SecretContext, Template},
-    tenant::TenantRights,
+    secret::{SecretCallback, SecretContext},
     values::durability,
 };
 pub use self::{
+    grants::Grants,
+    limits::Limits,
     member::Member,
-    pattern::HostPattern,
+    pattern::{HostPattern, InvalidHostPattern},
     rights::Access,
-    secret::SecretRequest,
-    tenant::Grants,
-    text::decode,
+    secret::{Secret, SecretRequest, SecretValue},
+    text::decode_text,
     values::{Size, Time},
 };

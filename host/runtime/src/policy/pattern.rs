@@ -23,7 +23,7 @@ pub(crate) struct Destination<'a> {
     /// In lower case, without a final dot.
     pub(crate) name: Option<&'a str>,
     pub(crate) ip: Option<IpAddr>,
-    /// None for a mere lookup.
+    /// `None` when a name is only looked up.
     pub(crate) port: Option<u16>,
 }
 
@@ -41,12 +41,17 @@ impl fmt::Display for Destination<'_> {
     }
 }
 
-/// Servers, as a grant names them.
+/// An entry of a `hosts` list: `api.example.com:443`, `*.example.com:443`, `10.0.0.0/8:*` or `*`.
+///
+/// ```
+/// let api: toolcell::HostPattern = "api.example.com:443".parse()?;
+/// # Ok::<_, toolcell::InvalidHostPattern>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct HostPattern {
     hosts: Hosts,
-    /// None is any.
+    /// `None` stands for any port.
     port: Option<u16>,
 }
 
@@ -66,10 +71,10 @@ impl HostPattern {
     pub(crate) const ANY: Self = Self { hosts: Hosts::Any, port: None };
 
     pub(crate) fn server(host: Host, port: u16) -> Self {
-        Self { hosts: Hosts::Server(tidy(host)), port: Some(port) }
+        Self { hosts: Hosts::Server(without_final_dot(host)), port: Some(port) }
     }
 
-    /// Whether it names the destination, wherever that leads.
+    /// Whether it matches the destination, without regard to whether the address is public.
     pub(crate) fn covers(&self, to: Destination<'_>) -> bool {
         let ip = to.ip.map(|ip| ip.to_canonical());
         let host = match &self.hosts {
@@ -84,7 +89,7 @@ impl HostPattern {
         host && self.port.zip(to.port).is_none_or(|(own, port)| own == port)
     }
 
-    /// As [`Self::covers`], but a name or a wildcard is good only for public addresses.
+    /// As [`Self::covers`], but a name or a wildcard admits only public addresses.
     pub(crate) fn admits(&self, to: Destination<'_>) -> bool {
         let is_named = match to.ip.map(address_scope) {
             None | Some(AddressScope::Public) => true,
@@ -97,33 +102,36 @@ impl HostPattern {
     }
 }
 
-/// A host as URLs read it: `Bücher.example` as punycode, `0x7f.1` as an address.
+/// Parses a host as a URL parser does: `Bücher.example` as punycode, `0x7f.1` as an address.
 pub(crate) fn parse_host(text: &str) -> Option<Host> {
-    text.parse().map(Host::Ipv6).ok().or_else(|| Host::parse(text).ok()).map(tidy)
+    text.parse().map(Host::Ipv6).ok().or_else(|| Host::parse(text).ok()).map(without_final_dot)
 }
 
-pub(crate) fn tidy(host: Host) -> Host {
+pub(crate) fn without_final_dot(host: Host) -> Host {
     match host {
         Host::Domain(name) => Host::Domain(name.trim_end_matches('.').into()),
         address => address,
     }
 }
 
-impl FromStr for HostPattern {
-    type Err = String;
+/// Text that is not a [`HostPattern`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    r#"`{0}` is not a host and a port, such as "api.example.com:443", "*.example.com:443", "127.0.0.1:6379" or "10.0.0.0/8:*""#
+)]
+pub struct InvalidHostPattern(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let invalid = || {
-            format!(
-                r#"`{text}` is not a host and a port, such as "api.example.com:443", "*.example.com:443", "127.0.0.1:6379" or "10.0.0.0/8:*""#
-            )
-        };
+impl FromStr for HostPattern {
+    type Err = InvalidHostPattern;
+
+    fn from_str(text: &str) -> Result<Self, InvalidHostPattern> {
+        let invalid = || InvalidHostPattern(text.into());
         let (host, port) = match text.trim() {
             all if all == "*" || all.parse::<IpNet>().is_ok() => (all, "*"),
             both => both.rsplit_once(':').ok_or_else(invalid)?,
         };
         let port = if port == "*" { None } else { Some(port.parse().map_err(|_| invalid())?) };
-        let name = |text: &str| parse_host(text).filter(|_| !text.contains('*'));
+        let name = |text: &str| if text.contains('*') { None } else { parse_host(text) };
         let hosts = match (host, host.strip_prefix("*.").map(name), name(host)) {
             ("*", ..) => Hosts::Any,
             _ if let Ok(range) = host.replace(['[', ']'], "").parse() => Hosts::Range(range),
@@ -147,9 +155,9 @@ impl Serialize for HostPattern {
 }
 
 impl TryFrom<String> for HostPattern {
-    type Error = String;
+    type Error = InvalidHostPattern;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, InvalidHostPattern> {
         text.parse()
     }
 }

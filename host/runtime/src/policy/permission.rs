@@ -1,4 +1,4 @@
-//! What a guest wants to do, and whose rights meet that.
+//! The operations that need a permission, and which rights give each.
 
 use super::{Access, AddressScope, Destination, Rights, address_scope};
 use crate::names::{includes, includes_tool, names_tool};
@@ -28,7 +28,8 @@ impl Permission<'_> {
         }
     }
 
-    /// A tool that asks for a host has asked for the connections to it.
+    /// Whether a tool with these requests has asked for this. Requesting a host also requests the
+    /// connections to that host.
     pub(super) fn is_requested_by(self, rights: &Rights) -> bool {
         self.is_met_by(rights)
             || matches!(self, Self::Connection(_, server) if Self::Connect(server).is_met_by(rights))
@@ -38,7 +39,8 @@ impl Permission<'_> {
         matches!(self, Self::Connect(to) if rights.denied_hosts.iter().any(|pattern| pattern.covers(to)))
     }
 
-    /// Only the operator says which private addresses may be reached.
+    /// Whether the operator's `rights` allow this. It is stricter than [`Self::is_met_by`], because
+    /// the operator must name a private address and can deny hosts.
     pub(super) fn is_allowed_by(self, rights: &Rights) -> bool {
         match self {
             Self::Connect(to) => {
@@ -48,7 +50,8 @@ impl Permission<'_> {
         }
     }
 
-    /// Whether `rights` meet this by a `*` that stands for what the caller may.
+    /// Whether `rights` don't name this tool or command. A `*` there means "whatever the caller may",
+    /// so the caller's grant must be checked too.
     pub(super) fn is_left_to_caller(self, rights: &Rights) -> bool {
         match self {
             Self::Call(tool) => !rights.tools.iter().any(|listed| names_tool(listed, tool)),

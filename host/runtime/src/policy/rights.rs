@@ -1,4 +1,4 @@
-//! What one party allows, or requests.
+//! What a tool requests, or what the operator, a tenant or a member allows.
 
 use std::{fmt, sync::Arc};
 
@@ -33,7 +33,7 @@ impl<'de> Deserialize<'de> for Access {
     }
 }
 
-/// As the config writes it.
+/// Writes `none`, `read` or `write`, as the config does.
 impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -50,7 +50,7 @@ impl Serialize for Access {
     }
 }
 
-/// One party's say. In a list, `*` stands for everything.
+/// The rights of one party. In a list, `*` stands for everything.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub(crate) struct Rights {
@@ -60,7 +60,7 @@ pub(crate) struct Rights {
     pub(crate) connections: Vec<String>,
     pub(crate) tools: Vec<String>,
     pub(crate) commands: Vec<String>,
-    /// These two narrow the others, and are only ever the operator's.
+    /// This field and `paths` narrow the others. They come only from a Wassette policy.
     #[serde(skip)]
     pub(crate) denied_hosts: Vec<HostPattern>,
     #[serde(skip)]
@@ -68,6 +68,20 @@ pub(crate) struct Rights {
 }
 
 impl Rights {
+    /// Allows everything.
+    pub(crate) fn all() -> Self {
+        let all = || vec!["*".to_owned()];
+        Self {
+            files: Access::Write,
+            stores: all(),
+            hosts: vec![HostPattern::ANY],
+            connections: all(),
+            tools: all(),
+            commands: all(),
+            ..Self::default()
+        }
+    }
+
     /// Each item of its lists, with that list's key.
     pub(crate) fn lists(&self) -> impl Iterator<Item = (&'static str, String)> {
         let Self { stores, connections, tools, commands, .. } = self;

@@ -1,11 +1,12 @@
-//! Text of the config with secrets in it: `${VARIABLE}`, `${file:PATH}` and `${callback:NAME}`.
+//! Values of the config that refer to secrets: `${VARIABLE}`, `${file:PATH}` and `${callback:NAME}`.
 
-use std::{env, fmt, fs, path::PathBuf, sync::Arc};
+use std::{env, fmt, fs, path::PathBuf, str::FromStr, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
-use super::decode;
+use super::decode_text;
+use crate::{Error, Result};
 
 /// What the host asks [`HostBuilder::secrets`](crate::HostBuilder::secrets) for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,16 +14,16 @@ use super::decode;
 pub struct SecretRequest {
     /// The `NAME` of `${callback:NAME}`.
     pub name: String,
-    /// Whose call needs it.
+    /// The tenant whose call needs the secret.
     pub tenant: String,
-    /// On whose behalf that call is made.
+    /// The member that the call is made for.
     pub member: Option<String>,
 }
 
 pub(crate) type SecretCallback =
     Arc<dyn Fn(SecretRequest) -> BoxFuture<'static, Option<String>> + Send + Sync>;
 
-/// Who a secret is wanted for, and who knows it.
+/// Whom a secret is read for, and the embedder's callback that answers `${callback:NAME}`.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct SecretContext<'a> {
     pub(crate) callback: Option<&'a SecretCallback>,
@@ -30,9 +31,20 @@ pub(crate) struct SecretContext<'a> {
     pub(crate) member: Option<&'a str>,
 }
 
+/// Text of the config in which `${VARIABLE}`, `${file:PATH}` and `${callback:NAME}` stand for
+/// secrets. `$${` is a plain `${`. [`Host::secret`](crate::Host::secret) reads it.
+///
+/// ```
+/// let header: toolcell::config::Secret = "Bearer ${GITHUB_TOKEN}".parse()?;
+/// # toolcell::Result::Ok(())
+/// ```
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Template(Vec<Part>);
+pub struct Secret {
+    parts: Vec<Part>,
+    /// Whether its files' paths have been joined to the config's directory.
+    is_resolved: bool,
+}
 
 #[derive(Clone)]
 enum Part {
@@ -42,136 +54,202 @@ enum Part {
     Callback(String),
 }
 
-/// A template's text, and the secrets in it.
-#[derive(Default)]
-pub(crate) struct Filled {
-    pub(crate) text: String,
-    pub(crate) secrets: Vec<String>,
+/// A [`Secret`] that has been read.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct SecretValue {
+    /// The whole text, with the secrets filled in.
+    pub text: String,
+    /// Each secret that was filled in, for a [`Mask`](crate::net::Mask).
+    pub secrets: Vec<String>,
 }
 
-impl Template {
-    /// Text in which `${` means nothing.
-    pub(crate) fn plain(text: &str) -> Self {
-        Self(vec![Part::Text(text.into())])
+impl Secret {
+    /// Takes `text` as it is, so that `${` has no meaning in it.
+    pub fn literal(text: impl Into<String>) -> Self {
+        Self { parts: vec![Part::Text(text.into())], is_resolved: true }
     }
 
-    /// Its text, unless a secret in it is missing or needs a callback.
+    /// Returns the text, unless a secret in it is missing or needs a callback.
     pub(crate) fn known_text(&self) -> Option<String> {
-        self.0.iter().map(|part| part.read().ok()).collect()
+        self.parts.iter().map(|part| part.read().ok()).collect()
     }
 
-    pub(crate) fn files(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        self.0.iter_mut().filter_map(|part| match part {
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.parts.iter().filter_map(|part| match part {
             Part::File(path) => Some(path),
             _ => None,
         })
     }
 
-    /// Says which secret is missing, of those that can be known to be before a call.
-    pub(crate) fn check(&self, has_callback: bool) -> Result<(), String> {
-        let checked =
-            self.0.iter().filter(|part| !(has_callback && matches!(part, Part::Callback(_))));
-        checked.map(Part::read).try_for_each(|read| read.map(drop))
+    /// Applies `resolve` to the path of each file, unless the paths have been resolved before.
+    pub(crate) fn resolve_paths(&mut self, resolve: impl Fn(&mut PathBuf)) {
+        if std::mem::replace(&mut self.is_resolved, true) {
+            return;
+        }
+        for part in &mut self.parts {
+            if let Part::File(path) = part {
+                resolve(path);
+            }
+        }
     }
 
-    /// Outside its secrets.
+    /// Fails if a secret is missing. A callback is not asked, because it answers for one call.
+    pub(crate) fn check(&self, has_callback: bool) -> Result<()> {
+        for part in &self.parts {
+            if !(has_callback && matches!(part, Part::Callback(_))) {
+                part.read()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the text around its secrets has a control character other than a tab.
     pub(crate) fn has_control_character(&self) -> bool {
-        self.0.iter().any(|part| matches!(part, Part::Text(text) if text.contains(|c: char| c.is_ascii_control() && c != '\t')))
+        let is_control = |c: char| c.is_ascii_control() && c != '\t';
+        self.parts.iter().any(|part| matches!(part, Part::Text(text) if text.contains(is_control)))
     }
 
-    /// Whether [`Self::fill`] may give other text later.
+    /// Whether [`Self::fill`] may return other text later.
     pub(crate) fn may_change(&self) -> bool {
-        self.0.iter().any(|part| matches!(part, Part::File(_) | Part::Callback(_)))
+        self.parts.iter().any(|part| matches!(part, Part::File(_) | Part::Callback(_)))
     }
 
-    /// The secrets that need no callback, as far as they are there.
+    /// The secrets that can be read now without a callback.
     pub(crate) fn known_secrets(&self) -> impl Iterator<Item = String> {
-        self.0
-            .iter()
-            .filter(|part| !matches!(part, Part::Text(_)))
-            .filter_map(|part| part.read().ok())
+        self.parts.iter().filter(|part| part.is_secret()).filter_map(|part| part.read().ok())
+    }
+
+    /// As [`Self::fill`], without a callback.
+    pub(crate) fn read(&self) -> Result<SecretValue> {
+        let mut value = SecretValue::default();
+        for part in &self.parts {
+            value.push(part, part.read()?);
+        }
+        Ok(value)
     }
 
     /// Reads the secrets anew, so that one that has been replaced takes effect at once.
-    pub(crate) async fn fill(&self, secret_context: SecretContext<'_>) -> Result<Filled, String> {
-        let mut filled = Filled::default();
-        for part in &self.0 {
-            let text = match (part, secret_context.callback) {
+    pub(crate) async fn fill(&self, context: SecretContext<'_>) -> Result<SecretValue> {
+        let mut value = SecretValue::default();
+        for part in &self.parts {
+            let text = match (part, context.callback) {
                 (Part::Callback(name), Some(callback)) => {
-                    let (tenant, member) =
-                        (secret_context.tenant.into(), secret_context.member.map(Into::into));
-                    let whom = secret_context.member.unwrap_or(secret_context.tenant);
-                    (callback(SecretRequest { name: name.clone(), tenant, member }).await)
-                        .ok_or_else(|| format!("there is no secret `{name}` for `{whom}`"))?
+                    let request = SecretRequest {
+                        name: name.clone(),
+                        tenant: context.tenant.into(),
+                        member: context.member.map(Into::into),
+                    };
+                    callback(request).await.ok_or_else(|| {
+                        let whom = context.member.unwrap_or(context.tenant);
+                        Error::config(format!("there is no secret `{name}` for `{whom}`"))
+                    })?
                 }
                 _ => part.read()?,
             };
-            filled.text.push_str(&text);
-            filled.secrets.extend(Some(text).filter(|_| !matches!(part, Part::Text(_))));
+            value.push(part, text);
         }
-        Ok(filled)
+        Ok(value)
+    }
+}
+
+impl SecretValue {
+    fn push(&mut self, part: &Part, text: String) {
+        self.text.push_str(&text);
+        if part.is_secret() {
+            self.secrets.push(text);
+        }
     }
 }
 
 impl Part {
-    fn read(&self) -> Result<String, String> {
-        let (found, missing) = match self {
-            Self::Text(text) => return Ok(text.clone()),
+    fn is_secret(&self) -> bool {
+        !matches!(self, Self::Text(_))
+    }
+
+    /// White space around a secret is removed, and an empty secret counts as missing.
+    fn read(&self) -> Result<String> {
+        match self {
+            Self::Text(text) => Ok(text.clone()),
             Self::Variable(name) => match env::var(name) {
+                Ok(text) if !text.trim().is_empty() => Ok(text.trim().into()),
                 Err(env::VarError::NotUnicode(_)) => {
-                    (None, format!("the variable {name} is not UTF-8"))
+                    Err(Error::config(format!("the variable {name} is not UTF-8")))
                 }
-                found => (found.ok(), format!("the variable {name} is not set")),
+                _ => Err(Error::config(format!("the variable {name} is not set"))),
             },
-            Self::File(path) => match fs::read(path) {
-                Ok(bytes) => {
-                    let text =
-                        decode(&bytes).map_err(|why| format!("{}: {why}", path.display()))?;
-                    (Some(text), format!("{} is empty", path.display()))
+            Self::File(path) => {
+                let shown = path.display();
+                let bytes = fs::read(path).map_err(|error| {
+                    Error::config(format!("can't read {shown}: {error}")).with_source(error)
+                })?;
+                match decode_text(&bytes).map_err(|error| error.about(&shown))?.trim() {
+                    "" => Err(Error::config(format!("{shown} is empty"))),
+                    text => Ok(text.into()),
                 }
-                Err(error) => (None, format!("can't read {}: {error}", path.display())),
-            },
-            Self::Callback(name) => (
-                None,
-                format!("`${{callback:{name}}}` needs a program that embeds toolcell to answer it"),
-            ),
-        };
-        found.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or(missing)
+            }
+            Self::Callback(name) => Err(Error::config(format!(
+                "`${{callback:{name}}}` needs a program that embeds toolcell to answer it"
+            ))),
+        }
+    }
+
+    /// Parses what is between `${` and `}`.
+    fn parse(inside: &str) -> Option<Self> {
+        let is_variable = inside.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        match inside.split_once(':') {
+            Some(("file", path)) if !path.is_empty() => Some(Self::File(path.into())),
+            Some(("callback", name)) if !name.is_empty() => Some(Self::Callback(name.into())),
+            None if is_variable && !inside.is_empty() => Some(Self::Variable(inside.into())),
+            _ => None,
+        }
     }
 }
 
-impl TryFrom<String> for Template {
-    type Error = &'static str;
+impl FromStr for Secret {
+    type Err = Error;
 
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        const HOW: &str = "write a secret as ${VARIABLE}, ${file:PATH} or ${callback:NAME}, and a plain `${` as `$${`";
-        let (mut parts, mut rest) = (Vec::new(), text.as_str());
+    fn from_str(text: &str) -> Result<Self> {
+        let malformed = || {
+            Error::config(
+                "write a secret as ${VARIABLE}, ${file:PATH} or ${callback:NAME}, and a plain `${` as `$${`",
+            )
+        };
+        let mut parts = Vec::new();
+        let mut rest = text;
         while let Some((before, after)) = rest.split_once("${") {
             if let Some(before) = before.strip_suffix('$') {
                 parts.push(Part::Text([before, "${"].concat()));
                 rest = after;
                 continue;
             }
-            let (inside, after) = after.split_once('}').ok_or(HOW)?;
-            let is_variable =
-                inside.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-            let secret = match inside.split_once(':') {
-                Some(("file", path)) if !path.is_empty() => Part::File(path.into()),
-                Some(("callback", name)) if !name.is_empty() => Part::Callback(name.into()),
-                None if is_variable && !inside.is_empty() => Part::Variable(inside.into()),
-                _ => return Err(HOW),
-            };
-            parts.extend([Part::Text(before.into()), secret]);
+            let (inside, after) = after.split_once('}').ok_or_else(malformed)?;
+            parts.push(Part::Text(before.into()));
+            parts.push(Part::parse(inside).ok_or_else(malformed)?);
             rest = after;
         }
         parts.push(Part::Text(rest.into()));
-        Ok(Self(parts))
+        Ok(Self { parts, is_resolved: false })
     }
 }
 
-/// A secret may have been written into the config as it is.
-impl fmt::Debug for Template {
+impl TryFrom<String> for Secret {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+/// Shows nothing of the text, since a secret may have been written into the config as it is.
+impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Template(..)")
+        f.write_str("Secret(..)")
+    }
+}
+
+impl fmt::Debug for SecretValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("SecretValue(..)")
     }
 }

@@ -11,7 +11,8 @@ pub(crate) struct Export {
 
 impl Export {
     pub(crate) fn name(&self, interface: Option<&str>) -> String {
-        let whole = Vec::from_iter(interface.into_iter().chain([self.function.as_str()])).join("_");
+        let whole =
+            interface.into_iter().chain([self.function.as_str()]).collect::<Vec<_>>().join("_");
         whole.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
     }
 
@@ -20,7 +21,8 @@ impl Export {
         self.interface.as_deref()?.split('@').next()?.rsplit('/').next()
     }
 
-    /// For when the whole name is too long to publish, since cutting that would lose the function's.
+    /// The name to use if the full name is too long to publish. Truncating the full name would cut off
+    /// the function's own name.
     pub(crate) fn short_name(&self) -> String {
         self.name(self.bare_interface())
     }

@@ -13,6 +13,6 @@ pub(crate) use self::{
 };
 pub use self::{
     output::{Content, ExecOutput, Output},
-    schema::has_more_values,
+    schema::{InputSchema, has_more_json_values},
     spec::External,
 };

@@ -28,7 +28,7 @@ pub(crate) struct Description {
     pub(crate) skipped: Vec<String>,
 }
 
-/// A tool, in its plugin's words.
+/// One tool, as its plugin declares it.
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub(crate) struct ToolSpec {
     pub(crate) name: String,
@@ -39,7 +39,7 @@ pub(crate) struct ToolSpec {
     pub(crate) read_only: bool,
     #[serde(default)]
     pub(crate) requests: Rights,
-    /// None for a tool of `handler`.
+    /// `None` for a tool that the `handler` interface runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) export: Option<Export>,
 }
@@ -58,22 +58,21 @@ impl Description {
 
 impl ToolSpec {
     pub(crate) fn published_name(&self) -> String {
-        let short = self
-            .export
-            .as_ref()
-            .filter(|_| self.name.len() > MAX_TOOL_NAME)
-            .map(Export::short_name);
-        publishable(short.as_ref().unwrap_or(&self.name))
+        match &self.export {
+            Some(export) if self.name.len() > MAX_TOOL_NAME => publishable(&export.short_name()),
+            _ => publishable(&self.name),
+        }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
         let Self { name, input_schema, .. } = self;
         let takes_object = input_schema.is_object()
             && input_schema.get("type").is_none_or(|kind| kind == "object");
-        let checked = match takes_object {
-            true => Checker::new(input_schema).map(drop),
-            false => Err("its input_schema is not that of an object".into()),
-        };
-        checked.map_err(|why| Error::plugin(format!("the tool `{name}`: {why}")))
+        let invalid = |why: &str| Error::plugin(format!("the tool `{name}`: {why}"));
+        if !takes_object {
+            return Err(invalid("its input_schema is not that of an object"));
+        }
+        Checker::new(input_schema).map_err(|why| invalid(&why))?;
+        Ok(())
     }
 }

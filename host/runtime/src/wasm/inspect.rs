@@ -18,13 +18,42 @@ pub(crate) const CONFIG_INTERFACES: [&str; 3] = [
 
 const TLS_INTERFACE: &str = "wasi:tls/types@0.2.0-draft";
 
-/// What a component is loaded as.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum PluginKind {
+/// What a plugin is loaded as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PluginKind {
+    /// A component with tools.
     Tools,
+    /// A component with tools that comes with a skill.
+    Skill,
     /// A WASI program. It runs under its caller's grant and limits, and uses none of its own.
     Command,
+    /// A component that keeps a store.
     Backend,
+    /// A function of the embedder, which has no component.
+    Native,
+}
+
+impl PluginKind {
+    /// The table of the config that configures the plugin of this kind named `name`, such as
+    /// `plugins.report`.
+    pub fn table(self, name: &str) -> String {
+        match self {
+            Self::Tools | Self::Native => format!("plugins.{name}"),
+            Self::Skill => format!("skills.{name}"),
+            Self::Command => format!("commands.{name}"),
+            Self::Backend => format!("stores.{name}"),
+        }
+    }
+
+    /// What messages and grants call the plugin of this kind named `name`. A skill's components and
+    /// a store's backend go by their table, so that they can't clash with a plugin.
+    pub fn qualified_name(self, name: &str) -> String {
+        match self {
+            Self::Skill | Self::Backend => self.table(name),
+            Self::Tools | Self::Command | Self::Native => name.into(),
+        }
+    }
 }
 
 /// The names of what it imports and exports.
@@ -92,7 +121,7 @@ impl ComponentInterface {
 
 fn entry(kind: PluginKind) -> (&'static str, &'static str) {
     match kind {
-        PluginKind::Tools => (
+        PluginKind::Tools | PluginKind::Skill | PluginKind::Native => (
             "toolcell:plugin/handler",
             "build it with toolcell-sdk, or export functions of your own",
         ),

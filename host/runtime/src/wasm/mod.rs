@@ -16,6 +16,7 @@ mod setup;
 mod ticker;
 
 pub use self::compile::Compilation;
+pub use self::inspect::PluginKind;
 pub(crate) use self::{
     backtrace::describe_backtrace,
     cache::Cache,
@@ -23,7 +24,7 @@ pub(crate) use self::{
     code::{Attempt, Code},
     compile::{OnCompile, compile_component, unusable},
     engine::Engine,
-    inspect::{CONFIG_INTERFACES, ComponentInterface, PluginKind, check_imports},
+    inspect::{CONFIG_INTERFACES, ComponentInterface, check_imports},
     limiter::Limiter,
     setup::{MAX_DEPTH, MAX_IDLE_BACKENDS, MAX_RUNNING_BACKENDS},
 };

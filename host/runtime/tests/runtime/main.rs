@@ -5,6 +5,7 @@
 mod support;
 
 mod arguments;
+mod config;
 mod errors;
 mod files;
 mod grants;

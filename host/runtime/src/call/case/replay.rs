@@ -50,7 +50,7 @@ pub(crate) async fn replay(services: &Services, Case(case_file): &Case) -> Resul
 
 /// The same plugins and limits over an empty state, and with no backends.
 fn in_memory(real: &Services) -> Result<Arc<Services>> {
-    let settings = Settings { limits: real.limits().of_state(), ..Settings::default() };
+    let settings = Settings { limits: real.limits().for_state(), ..Settings::default() };
     Ok(Arc::new(Services {
         state: State::open(None, settings)?,
         state_dir: None,

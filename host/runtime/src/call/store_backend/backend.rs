@@ -15,7 +15,7 @@ use crate::{
     config::{PluginConfig, REDIS, StoreConfig},
     net::{Network, RootCerts},
     plugin::{Plugin, Source, Tool},
-    policy::{Access, HostPattern, Limits, Rights, Template, Time, parse_host},
+    policy::{HostPattern, Limits, Rights, Secret, Time, parse_host},
     tool::ToolSpec,
     wasm::PluginKind,
 };
@@ -33,8 +33,8 @@ pub(crate) struct Backend {
     pub(super) store: String,
     /// Carries the backend's plugin and what it requests. It is in no list of tools.
     pub(crate) tool: Tool,
-    url: Option<Template>,
-    password: Option<Template>,
+    url: Option<Secret>,
+    password: Option<Secret>,
     trust: Arc<RootCerts>,
     dir: Option<PathBuf>,
     native: bool,
@@ -72,10 +72,10 @@ impl Backend {
     ) -> Result<Self> {
         network.check(granted.connections())?;
         if let Some(password) = &config.password {
-            password.check(network.has_callback()).map_err(Error::config)?;
+            password.check(network.has_callback())?;
         }
         if let Some(url) = &config.url {
-            let url = url.fill(Default::default()).await.map_err(Error::config)?;
+            let url = url.read()?;
             let (url, host, port) = parse(&url.text)?;
             if config.backend() == REDIS {
                 check_redis_scheme(&url, config)?;
@@ -83,16 +83,8 @@ impl Backend {
             granted.hosts.get_or_insert_default().push(HostPattern::server(host, port));
         }
         granted.timeout.get_or_insert(Time(TIMEOUT));
-        let plugin =
-            Plugin::new(&format!("stores.{store}"), PluginKind::Backend, source, &granted, limits);
-        let all = || vec!["*".to_owned()];
-        let requests = Rights {
-            files: Access::Write,
-            hosts: vec![HostPattern::ANY],
-            connections: all(),
-            commands: all(),
-            ..Rights::default()
-        };
+        let plugin = Plugin::new(store, PluginKind::Backend, source, &granted, limits);
+        let requests = Rights { stores: Vec::new(), tools: Vec::new(), ..Rights::all() };
         let declared = ToolSpec { name: config.backend().into(), requests, ..ToolSpec::default() };
         Ok(Self {
             store: store.into(),
@@ -108,7 +100,7 @@ impl Backend {
         })
     }
 
-    pub(super) fn templates(&self) -> impl Iterator<Item = &Template> {
+    pub(super) fn templates(&self) -> impl Iterator<Item = &Secret> {
         self.url.iter().chain(&self.password)
     }
 
@@ -164,7 +156,7 @@ impl Backend {
             serde_json::from_str(&self.tool.0.plugin.config).unwrap_or_default();
         let mut secrets = Vec::new();
         if let Some(template) = &self.url {
-            let text = template.fill(secret_context).await.map_err(Error::config)?.text;
+            let text = template.fill(secret_context).await?.text;
             let (url, host, port) = parse(&text)?;
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
             let user = decoded(url.username());
@@ -179,7 +171,7 @@ impl Backend {
             secrets.extend(password);
         }
         if let Some(template) = &self.password {
-            let password = template.fill(secret_context).await.map_err(Error::config)?.text;
+            let password = template.fill(secret_context).await?.text;
             config.insert("password".into(), password.clone().into());
             secrets.push(password);
         }

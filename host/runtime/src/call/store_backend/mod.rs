@@ -17,7 +17,7 @@ pub(super) use self::{backend::BackendConfig, native::run_natively};
 use crate::{
     Error, Result,
     plugin::{Loader, Source},
-    policy::Template,
+    policy::Secret,
     wasm::PluginKind,
 };
 
@@ -38,12 +38,12 @@ impl Backends {
         loader: &mut Loader<'_>,
         components: &BTreeMap<String, Result<Vec<u8>>>,
     ) -> Self {
-        let Loader { config, engine, network, bundle, .. } = *loader;
+        let Loader { config, specs, engine, network, bundle, .. } = *loader;
         let limits = engine.limits();
         let mut backends = Self::default();
         for (name, store) in &config.stores {
             backends.named.insert(name.clone());
-            let Some(granted) = config.plugins.get(&format!("stores.{name}")) else { continue };
+            let Some(granted) = specs.get(PluginKind::Backend, name) else { continue };
             let load = async {
                 let source = match bundle.backend(store.backend()) {
                     Some(source) => source?,
@@ -76,7 +76,7 @@ impl Backends {
     }
 
     pub(super) fn known_secrets(&self) -> impl Iterator<Item = String> {
-        self.loaded().flat_map(Backend::templates).flat_map(Template::known_secrets)
+        self.loaded().flat_map(Backend::templates).flat_map(Secret::known_secrets)
     }
 
     /// Removes the directories and instances of a tenant that is being removed.

@@ -18,7 +18,7 @@ use crate::{
         pipeline::{self, Begun, Note, Plan, Request, Work},
     },
     net::Mask,
-    policy::{Access, Template},
+    policy::{Access, Secret},
 };
 
 /// Why an operation gave no answer.
@@ -180,7 +180,7 @@ async fn take_instance(
     backend: &Backend,
 ) -> Result<(Option<BackendInstance>, Arc<BackendConfig>)> {
     match services.backends.pool.take(tenant, &backend.store) {
-        Some((instance, config)) if !backend.templates().any(Template::may_change) => {
+        Some((instance, config)) if !backend.templates().any(Secret::may_change) => {
             Ok((Some(instance), config))
         }
         idle => {

@@ -1,4 +1,4 @@
-//! Holding a skill to the letter of the specification, as its reference validator does.
+//! Checks a skill strictly against the specification, as the reference validator does.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,25 +8,18 @@ use std::{
 use serde_saphyr::granit_parser::{Event, Parser, StructureStyle};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Skill, find::read_on_host};
+use super::find::read_on_host;
 
 const FIELDS: [&str; 6] =
     ["name", "description", "license", "compatibility", "allowed-tools", "metadata"];
 
-/// In characters.
-const NAME: usize = 64;
-pub(super) const DESCRIPTION: usize = 1024;
-const COMPATIBILITY: usize = 500;
+/// The longest name, description and `compatibility`, in characters.
+const MAX_NAME: usize = 64;
+pub(super) const MAX_DESCRIPTION: usize = 1024;
+const MAX_COMPATIBILITY: usize = 500;
 
-impl Skill {
-    /// What is wrong with the skill in a directory of the host, a line for each fault. This is
-    /// strict, where loading is lenient: a skill that passes loads in every agent.
-    pub fn check(dir: impl AsRef<Path>) -> Vec<String> {
-        faults_in(dir.as_ref()).unwrap_or_else(|fatal| vec![fatal])
-    }
-}
-
-fn faults_in(dir: &Path) -> Result<Vec<String>, String> {
+/// Returns the faults of the skill in `dir`. The error is a fault that leaves nothing else to check.
+pub(super) fn faults_in(dir: &Path) -> Result<Vec<String>, String> {
     let file =
         ["SKILL.md", "skill.md"].map(|name| dir.join(name)).into_iter().find(|file| file.exists());
     let bytes =
@@ -42,7 +35,8 @@ fn faults_in(dir: &Path) -> Result<Vec<String>, String> {
     faults(&text, &dir_name.unwrap_or_default().to_string_lossy())
 }
 
-pub(crate) fn faults(text: &str, dir_name: &str) -> Result<Vec<String>, String> {
+/// As [`faults_in`], for the text of a SKILL.md.
+pub(super) fn faults(text: &str, dir_name: &str) -> Result<Vec<String>, String> {
     if text.starts_with('\u{FEFF}') {
         return Err("SKILL.md starts with a byte order mark, which other agents refuse".into());
     }
@@ -51,19 +45,26 @@ pub(crate) fn faults(text: &str, dir_name: &str) -> Result<Vec<String>, String> 
     let fields = fields(rest.split_once("---").ok_or("the front matter has no closing `---`")?.0)?;
 
     let unknown = fields.keys().filter(|key| !FIELDS.contains(&key.as_str()));
-    let mut faults = Vec::from_iter(unknown.map(|key| {
-        format!("`{key}` is not one of the fields {}; move it under `metadata`", FIELDS.join(", "))
-    }));
+    let mut faults: Vec<_> = unknown
+        .map(|key| {
+            format!(
+                "`{key}` is not one of the fields {}; move it under `metadata`",
+                FIELDS.join(", ")
+            )
+        })
+        .collect();
     for key in ["name", "description", "compatibility"] {
         match (key, fields.get(key)) {
             ("compatibility", None) => {}
-            ("compatibility", Some(Some(text))) => faults.extend(length(key, text, COMPATIBILITY)),
+            ("compatibility", Some(Some(text))) => {
+                faults.extend(length(key, text, MAX_COMPATIBILITY))
+            }
             (_, Some(None)) => faults.push(format!("`{key}` must be text")),
             ("name", Some(Some(text))) if !text.trim().is_empty() => {
                 faults.extend(name(text.trim(), dir_name))
             }
             (_, Some(Some(text))) if !text.trim().is_empty() => {
-                faults.extend(length(key, text, DESCRIPTION))
+                faults.extend(length(key, text, MAX_DESCRIPTION))
             }
             _ => faults.push(format!("`{key}` is missing or empty")),
         }
@@ -77,7 +78,7 @@ pub(super) fn name(name: &str, dir_name: &str) -> Vec<String> {
     let well_formed = name.split('-').all(is_word) && name == name.to_lowercase();
     let differs = dir_name.nfkc().ne(name.chars());
     let faults = [
-        length("name", &name, NAME),
+        length("name", &name, MAX_NAME),
         (!well_formed).then(|| {
             format!("the name `{name}` must be lower-case words, joined by single hyphens")
         }),
@@ -86,10 +87,10 @@ pub(super) fn name(name: &str, dir_name: &str) -> Vec<String> {
     faults.into_iter().flatten().collect()
 }
 
-pub(super) fn length(key: &str, text: &str, most: usize) -> Option<String> {
+pub(super) fn length(key: &str, text: &str, max: usize) -> Option<String> {
     let length = text.chars().count();
-    (length > most)
-        .then(|| format!("`{key}` has {length} characters, and should have at most {most}"))
+    (length > max)
+        .then(|| format!("`{key}` has {length} characters, and should have at most {max}"))
 }
 
 /// The top-level fields, each with its text if it is a scalar. The reference validator takes only
@@ -110,10 +111,8 @@ fn fields(front: &str) -> Result<BTreeMap<String, Option<String>>, String> {
         };
         let (text, inner) = match event {
             Event::Scalar { value, anchor_id: 0, tag: None, .. } => {
-                {
-                    // The parser spells a missing value `~`.
-                    (Some(if span.is_empty() { String::new() } else { value.into_owned() }), None)
-                }
+                // The parser reports a missing value as `~`, with an empty span.
+                (Some(if span.is_empty() { String::new() } else { value.into_owned() }), None)
             }
             Event::MappingStart { style: StructureStyle::Flow, .. }
             | Event::SequenceStart { style: StructureStyle::Flow, .. } => {
@@ -136,7 +135,9 @@ fn fields(front: &str) -> Result<BTreeMap<String, Option<String>>, String> {
         let is_top = open.len() == 1;
         if let Some(Some((keys, next))) = open.last_mut() {
             match (next.take(), text) {
-                (Some(key), text) if is_top => drop(fields.insert(key, text)),
+                (Some(key), text) if is_top => {
+                    fields.insert(key, text);
+                }
                 (Some(_), _) => {}
                 (None, Some(key)) if keys.insert(key.clone()) => *next = Some(key),
                 (None, _) => return refused("a key that is repeated or not text"),

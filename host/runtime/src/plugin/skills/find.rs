@@ -1,4 +1,4 @@
-//! Searching directories for skills. Nothing is left out without a line that says why.
+//! Searches directories for skills. Whatever is left out gets a warning that says why.
 
 use std::{
     collections::{HashSet, VecDeque},
@@ -11,10 +11,11 @@ use std::{
 use toolcell_sandbox::{FileType, Fs};
 
 use super::{Skill, parse};
+use crate::{Remedy, error::Hints};
 
 /// How far beneath a directory its skills may lie, and how many directories are looked into.
-const LEVELS: usize = 6;
-const DIRECTORIES: usize = 10_000;
+const MAX_LEVELS: usize = 6;
+const MAX_DIRECTORIES: usize = 10_000;
 
 pub(super) const MAX_FILE: u64 = 1 << 20;
 
@@ -24,7 +25,7 @@ pub(crate) enum Tree<'a> {
     Sandbox(&'a mut Fs),
 }
 
-/// A name in a directory, and whether it leads to a directory. None for a dangling link.
+/// A name in a directory, and whether it leads to a directory. That is `None` for a dangling link.
 type Entry = (String, Option<bool>);
 
 impl Tree<'_> {
@@ -100,23 +101,43 @@ fn text(error: impl Display) -> String {
     error.to_string()
 }
 
+/// The skills that searches have found so far.
 #[derive(Clone, Default)]
 pub(crate) struct Found {
     pub(crate) skills: Vec<Skill>,
     pub(super) warnings: Vec<String>,
+    /// The directories that have been searched, each with whether it is on the host.
     seen: HashSet<(bool, PathBuf)>,
+    hints: Hints,
 }
 
 impl Found {
+    pub(crate) fn new(hints: Hints) -> Self {
+        Self { hints, ..Self::default() }
+    }
+
+    pub(crate) fn with_components(&self) -> impl Iterator<Item = &Skill> {
+        self.skills.iter().filter(|skill| !skill.components.is_empty())
+    }
+
+    /// The skills' directories and files, which no sandbox may change.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.skills.iter().flat_map(|skill| {
+            skill.components.iter().cloned().chain([skill.dir().into(), skill.file.clone()])
+        })
+    }
+
     /// Adds the skills at and beneath `top`, the nearest first. A sandbox need not have it yet.
     pub(crate) async fn search(&mut self, tree: &mut Tree<'_>, top: &Path) {
         if tree.is_absent(top).await {
             return;
         }
-        let (mut pending, mut budget) = (VecDeque::from([(top.to_owned(), 0)]), DIRECTORIES);
+        let mut pending = VecDeque::from([(top.to_owned(), 0)]);
+        let mut budget = MAX_DIRECTORIES;
         while let Some((dir, level)) = pending.pop_front() {
             if budget == 0 {
-                let why = format!("the search ended after {DIRECTORIES} directories; start nearer");
+                let why =
+                    format!("the search ended after {MAX_DIRECTORIES} directories; start nearer");
                 return self.warn(top, why);
             }
             budget -= 1;
@@ -130,7 +151,7 @@ impl Found {
             if !self.seen.insert((matches!(tree, Tree::Host), real.clone())) {
                 continue;
             }
-            // In name order, capitals come first.
+            // The entries are in name order, so `SKILL.md` is preferred to `skill.md`.
             if let Some((name, _)) =
                 entries.iter().find(|(name, _)| name.eq_ignore_ascii_case("SKILL.md"))
             {
@@ -143,10 +164,12 @@ impl Found {
                 match is_dir {
                     None => self.warn(&dir.join(name), "it is a link that leads nowhere"),
                     Some(true) if name == ".git" || name == "node_modules" => {}
-                    Some(true) if level < LEVELS => pending.push_back((dir.join(name), level + 1)),
+                    Some(true) if level < MAX_LEVELS => {
+                        pending.push_back((dir.join(name), level + 1))
+                    }
                     Some(true) => self.warn(
                         &dir.join(name),
-                        format_args!("it is not searched, being over {LEVELS} levels down"),
+                        format_args!("it is not searched, being over {MAX_LEVELS} levels down"),
                     ),
                     Some(false) => {}
                 }
@@ -171,7 +194,9 @@ impl Found {
             );
             return self.warn(&file, why);
         }
-        flaws.into_iter().for_each(|flaw| self.warn(&file, flaw));
+        for flaw in flaws {
+            self.warn(&file, flaw);
+        }
         skill.file = file;
         let tools = skill.dir().join("tools");
         let entries = tree.list(&tools).await.unwrap_or_default().1;
@@ -180,22 +205,25 @@ impl Found {
         skill.components = components.map(|(name, _)| tools.join(name)).collect();
         if matches!(tree, Tree::Sandbox(_)) {
             for file in std::mem::take(&mut skill.components) {
-                let why = "it is not loaded, since the agent could have written it; \
-                           give its skill's directory on the host to --skills";
+                let setting = self.hints.command_for(&Remedy::AddSkills);
+                let why = format!(
+                    "it is not loaded, since the agent could have written it; give its skill's directory on the host to {}",
+                    setting.as_deref().unwrap_or("`skill_dirs`")
+                );
                 self.warn(&file, why);
             }
         }
         self.skills.push(skill);
     }
 
-    /// Leaves out those of the skills from the `first` on that can't be given their shelf.
-    pub(super) fn shelve(
+    /// Calls `mount` for each skill from the index `first` on, and leaves out those that it fails for.
+    pub(super) fn mount_each(
         &mut self,
         first: usize,
-        mut shelve: impl FnMut(&Skill) -> toolcell_sandbox::Result<()>,
+        mut mount: impl FnMut(&Skill) -> toolcell_sandbox::Result<()>,
     ) {
         for skill in self.skills.split_off(first) {
-            match shelve(&skill) {
+            match mount(&skill) {
                 Ok(()) => self.skills.push(skill),
                 Err(error) => {
                     self.warn(&skill.file, format_args!("the skill is left out: {error}"))

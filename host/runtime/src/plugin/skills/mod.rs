@@ -13,11 +13,7 @@ use std::{
 use serde_json::{Map, Value, json};
 use toolcell_sandbox::{FileType, Sandbox, Shelves, State};
 
-pub(crate) use self::{
-    check::faults,
-    find::{Found, Tree},
-    parse::lenient,
-};
+pub(crate) use self::find::{Found, Tree};
 use crate::{
     Error, ErrorKind, Result,
     names::{new_id, suggestion},
@@ -43,6 +39,27 @@ pub struct Skill {
 }
 
 impl Skill {
+    /// Parses the bytes of a SKILL.md as leniently as a host does. `dir_name` is the name of its
+    /// directory, which stands in for a missing `name`.
+    ///
+    /// # Errors
+    /// [`Plugin`](ErrorKind::Plugin) if it is not text, or has no front matter or no description.
+    pub fn parse(bytes: &[u8], dir_name: &str) -> Result<Self> {
+        let (skill, _flaws) = parse::lenient(bytes, dir_name).map_err(Error::plugin)?;
+        Ok(skill)
+    }
+
+    /// Returns a line for each fault of the skill in a directory of the host. This is strict, where
+    /// loading is lenient: a skill that passes loads in every agent.
+    pub fn check(dir: impl AsRef<Path>) -> Vec<String> {
+        check::faults_in(dir.as_ref()).unwrap_or_else(|fatal| vec![fatal])
+    }
+
+    /// As [`Skill::check`], for the text of a SKILL.md in a directory named `dir_name`.
+    pub fn check_text(text: &str, dir_name: &str) -> Vec<String> {
+        check::faults(text, dir_name).unwrap_or_else(|fatal| vec![fatal])
+    }
+
     /// The name in its front matter, or else its directory's.
     pub fn name(&self) -> &str {
         &self.name
@@ -82,44 +99,43 @@ impl Skill {
         &self.components
     }
 
-    /// What its components go by, in messages and in the config. No plugin's name has a dot.
-    pub(crate) fn plugin_name(&self) -> String {
-        format!("skills.{}", self.name)
-    }
-
-    fn shelf(&self) -> String {
+    fn mount_path(&self) -> String {
         format!("skills/{}", self.name)
     }
 
-    fn mark_if_user_only(&self, shelves: &mut Shelves) -> toolcell_sandbox::Result<()> {
+    fn mark_if_user_only(&self, mounts: &mut Shelves) -> toolcell_sandbox::Result<()> {
         if self.is_user_only {
-            shelves.add_marker(&format!("{USER_ONLY}/{}", self.name))?;
+            mounts.add_marker(&format!("{USER_ONLY}/{}", self.name))?;
         }
         Ok(())
     }
 }
 
-/// The skills in sight of a sandbox at one moment. Cheap to clone.
+/// The skills that a sandbox has at one moment. Cheap to clone.
 #[derive(Clone)]
 pub struct Skills {
     found: Arc<Found>,
-    /// Their directories, and the host's other shelves.
-    pub(crate) shelves: Arc<Shelves>,
+    /// The read-only mounts of their directories, and of Python's packages.
+    pub(crate) mounts: Arc<Shelves>,
 }
 
 impl Skills {
-    /// Puts the skills of the host's directories on shelves.
-    pub(crate) fn on_host(mut found: Found, state: &State, mut shelves: Shelves) -> Self {
-        found.shelve(0, |skill| {
+    /// Adds to `mounts` the directories of the skills that were found on the host.
+    pub(crate) fn on_host(mut found: Found, state: &State, mut mounts: Shelves) -> Self {
+        found.mount_each(0, |skill| {
             // A sandbox would resolve the link among its own files, where the target is not.
             if skill.file.is_symlink() {
                 let name = skill.file.file_name().unwrap_or_default().to_string_lossy();
-                shelves.replace_file(state, &format!("{}/{name}", skill.shelf()), &skill.file)?;
+                mounts.replace_file(
+                    state,
+                    &format!("{}/{name}", skill.mount_path()),
+                    &skill.file,
+                )?;
             }
-            skill.mark_if_user_only(&mut shelves)?;
-            shelves.add_dir(state, &skill.shelf(), skill.dir())
+            skill.mark_if_user_only(&mut mounts)?;
+            mounts.add_dir(state, &skill.mount_path(), skill.dir())
         });
-        Self { found: found.into(), shelves: shelves.into() }
+        Self { found: found.into(), mounts: mounts.into() }
     }
 
     /// In the order of their directories. Of two with one name, the first is kept.
@@ -143,13 +159,14 @@ impl Skills {
         &self.found.warnings
     }
 
-    /// Lists `read_skill` with the skills that a model may use, or not at all. Their text is quoted,
-    /// so that it can't pass for ours.
+    /// Adds the skills that a model may use to the description of `read_skill`, or returns `None` if
+    /// there are none. Any other tool is returned as it is. The skills' text is quoted, so that it
+    /// can't pass for the host's.
     pub(crate) fn describe(&self, tool: Tool) -> Option<Tool> {
         if tool.name() != READ_SKILL {
             return Some(tool);
         }
-        let offered = Vec::from_iter(self.iter().filter(|skill| !skill.is_user_only));
+        let offered: Vec<_> = self.iter().filter(|skill| !skill.is_user_only).collect();
         let mut list = String::from("\n\nThe skills:");
         for Skill { name, description, .. } in &offered {
             write!(list, "\n- {}: {}", json!(name), json!(description)).ok()?;
@@ -171,17 +188,17 @@ pub(crate) async fn in_sandbox(
     dirs: &[String],
 ) -> Result<Skills> {
     let mut found = Found::clone(&on_host.found);
-    let mut shelves = Shelves::clone(&on_host.shelves);
+    let mut mounts = Shelves::clone(&on_host.mounts);
     let mut transaction = sandbox.begin_read(new_id()).await?;
     for dir in dirs {
         found.search(&mut Tree::Sandbox(&mut transaction.fs), Path::new(dir)).await;
     }
     transaction.fs.check_reached()?;
-    found.shelve(on_host.found.skills.len(), |skill| {
-        skill.mark_if_user_only(&mut shelves)?;
-        shelves.add_link(&skill.shelf(), &skill.dir().to_string_lossy())
+    found.mount_each(on_host.found.skills.len(), |skill| {
+        skill.mark_if_user_only(&mut mounts)?;
+        mounts.add_link(&skill.mount_path(), &skill.dir().to_string_lossy())
     });
-    Ok(Skills { found: found.into(), shelves: shelves.into() })
+    Ok(Skills { found: found.into(), mounts: mounts.into() })
 }
 
 /// A skill's files, each as its path from `/skills/NAME` and its size. Those beneath a name
@@ -192,9 +209,10 @@ pub(crate) async fn files_of(
     name: &str,
 ) -> Result<Vec<(String, u64)>> {
     let mut files = Vec::new();
-    let (mut pending, top) = (vec![String::new()], skills.get(name)?.shelf());
+    let mut pending = vec![String::new()];
+    let top = skills.get(name)?.mount_path();
     let fs = &mut sandbox.begin_read(new_id()).await?.fs;
-    fs.show(skills.shelves);
+    fs.show(skills.mounts);
     while let Some(dir) = pending.pop() {
         for entry in fs.readdir(&format!("/{top}/{dir}")).await? {
             let path = format!("{dir}{}", entry.name);

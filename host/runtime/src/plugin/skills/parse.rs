@@ -1,4 +1,4 @@
-//! Reading a SKILL.md as its author meant it, whether or not it keeps to the specification.
+//! Parses a SKILL.md as its author meant it, whether or not it keeps to the specification.
 
 use std::collections::BTreeMap;
 
@@ -6,18 +6,21 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{Skill, check};
-use crate::policy::decode;
+use crate::policy::decode_text;
 
 /// The fields that are text, however YAML would type them.
 #[derive(serde::Deserialize)]
-struct Known {
+struct TextFields {
     name: Option<String>,
     description: Option<String>,
 }
 
-/// The skill, and its flaws.
-pub(crate) fn lenient(bytes: &[u8], dir_name: &str) -> Result<(Skill, Vec<String>), String> {
-    let text = decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
+/// Returns the skill, and a line for each flaw that was overlooked.
+pub(super) fn lenient(bytes: &[u8], dir_name: &str) -> Result<(Skill, Vec<String>), String> {
+    let text = decode_text(bytes)
+        .map_err(|error| error.to_string())?
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let (front, instructions) = split(&text)?;
     let mut flaws = Vec::new();
     let mut fields = whole(front).unwrap_or_else(|| field_by_field(front, &mut flaws));
@@ -47,7 +50,7 @@ pub(crate) fn lenient(bytes: &[u8], dir_name: &str) -> Result<(Skill, Vec<String
     flaws.extend(check::name(&name, dir_name).into_iter().chain(check::length(
         "description",
         &description,
-        check::DESCRIPTION,
+        check::MAX_DESCRIPTION,
     )));
     fields.insert("name".into(), name.clone().into());
     let instructions = instructions.trim_start_matches('\n').into();
@@ -68,14 +71,14 @@ pub(crate) fn lenient(bytes: &[u8], dir_name: &str) -> Result<(Skill, Vec<String
 /// The description as it is written, if it is not in quotes and YAML has taken its end for a
 /// comment, as in `Fixes issue #12`.
 fn with_comment(front: &str, parsed: &str) -> Option<String> {
-    let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let entries = entries(front);
     let (_, value) = entries
         .iter()
         .filter_map(|entry| entry.split_once(':'))
         .rfind(|(key, _)| key.trim_end().trim_matches(['"', '\'']) == "description")?;
     let lines = value.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let written = words(&Vec::from_iter(lines).join(" "));
+    let written = words(&lines.collect::<Vec<_>>().join(" "));
     written.strip_prefix(&words(parsed))?.starts_with(" #").then_some(written)
 }
 
@@ -123,7 +126,8 @@ fn yaml<T: DeserializeOwned>(text: &str) -> Option<T> {
 }
 
 fn whole(front: &str) -> Option<Map<String, Value>> {
-    let (mut fields, Known { name, description }): (Map<_, _>, _) = (yaml(front)?, yaml(front)?);
+    let (mut fields, TextFields { name, description }): (Map<_, _>, _) =
+        (yaml(front)?, yaml(front)?);
     for (key, text) in [("name", name), ("description", description)] {
         fields.extend(text.map(|text| (key.into(), text.into())));
     }
@@ -147,7 +151,8 @@ fn entries(front: &str) -> Vec<String> {
     entries
 }
 
-/// So that one field that is not valid costs no other. It is taken as plain text.
+/// Parses each field on its own, so that one invalid field does not lose the others. An invalid field
+/// is taken as plain text.
 fn field_by_field(front: &str, flaws: &mut Vec<String>) -> Map<String, Value> {
     let mut fields = BTreeMap::new();
     for entry in entries(front) {
@@ -156,7 +161,7 @@ fn field_by_field(front: &str, flaws: &mut Vec<String>) -> Map<String, Value> {
             flaws.push(format!(
                 "its `{key}` is not valid YAML, and is taken as plain text; put it in quotes"
             ));
-            let text = Vec::from_iter(text.lines().map(str::trim)).join(" ");
+            let text = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
             Some(Map::from_iter([(key.trim().into(), text.trim().into())]))
         };
         fields.extend(whole(&entry).or_else(as_text).unwrap_or_default());

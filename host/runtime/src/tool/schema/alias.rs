@@ -72,7 +72,7 @@ impl Aliases {
             let name = own_names.get(name).copied().unwrap_or(name);
             format!("{}:{value}", Value::from(name.as_str()))
         });
-        Some(format!("{{{}}}", Vec::from_iter(restored).join(",")))
+        Some(format!("{{{}}}", restored.collect::<Vec<_>>().join(",")))
     }
 }
 

@@ -1,4 +1,4 @@
-//! From what a caller gave to the JSON text that a guest gets.
+//! Checks a call's arguments against the tool's schema, and produces the JSON text that it gets.
 
 use std::fmt::Write;
 
@@ -8,17 +8,17 @@ use jsonschema::{
 use serde_json::{Map, Value};
 use toolcell_sandbox::Exceeded;
 
-use super::{alias::Aliases, coerce::coerce, has_more_values, publish::flatten};
+use super::{alias::Aliases, coerce::coerce, has_more_json_values, publish::flatten, text::depth};
 use crate::{Error, ErrorKind, Result, policy::Limits};
 
-/// The validator builds all faults at once, so larger arguments are told only their first.
+/// For larger arguments only the first fault is reported, because the validator builds all at once.
 const LARGEST_FULLY_EXPLAINED: usize = 16 << 10;
 
 /// A call's arguments.
 #[derive(Clone, Debug)]
 pub(crate) enum Arguments {
     Value(Value),
-    /// What needs no mending is passed on verbatim, so that no number is rounded.
+    /// Text that needs no coercion is passed on verbatim, so that no number is rounded.
     Text(String),
 }
 
@@ -65,16 +65,16 @@ impl Checker {
             parsed = None;
         }
         let mut value = parsed.map_or_else(|| parse(&text, limits), Ok)?;
-        // Of arguments that fit, only a whole number that is written as a float is mended.
+        // Valid arguments need no coercion, unless an integer is written as a float.
         if value.is_object() && !has_float(&value) && self.validator.is_valid(&value) {
             return Ok(text);
         }
-        if let Some(mended) = self.mend(&text, limits) {
-            check_size(&mended, limits)?;
-            // Before the next is built, so that the two are never in memory together.
+        if let Some(coerced) = self.coerce(&text, limits) {
+            check_size(&coerced, limits)?;
+            // The old value is freed first, so that the two are never in memory together.
             drop(value);
-            value = parse(&mended, limits)?;
-            text = mended;
+            value = parse(&coerced, limits)?;
+            text = coerced;
         }
         if !value.is_object() {
             return Err(invalid("they must be a JSON object"));
@@ -91,7 +91,7 @@ impl Checker {
                 .and_then(Value::as_object)
                 .into_iter()
                 .flat_map(Map::keys);
-            let known = Vec::from_iter(known.map(String::as_str)).join(", ");
+            let known = known.map(String::as_str).collect::<Vec<_>>().join(", ");
             return Err(invalid(format!(
                 "{}. It takes: {}",
                 faults.join("; "),
@@ -101,7 +101,7 @@ impl Checker {
         Ok(text)
     }
 
-    fn mend(&self, text: &str, limits: &Limits) -> Option<String> {
+    fn coerce(&self, text: &str, limits: &Limits) -> Option<String> {
         if text.trim_ascii() == "null" {
             return Some("{}".into());
         }
@@ -129,9 +129,13 @@ fn invalid(why: impl std::fmt::Display) -> Error {
 }
 
 fn parse(text: &str, limits: &Limits) -> Result<Value> {
-    let value = serde_json::from_str(text).map_err(|error| match error.to_string() {
-        why if why.starts_with("recursion limit") => too_deep(limits),
-        why => invalid(format!("they are not JSON: {why}")),
+    let value = serde_json::from_str(text).map_err(|error| {
+        // The parser's own limit on nesting is above ours, and it reports that as a syntax error.
+        if depth(text.as_bytes()) > limits.argument_depth {
+            too_deep(limits)
+        } else {
+            invalid(format!("they are not JSON: {error}")).with_source(error)
+        }
     })?;
     check_depth(&value, limits)?;
     Ok(value)
@@ -146,7 +150,7 @@ fn check_size(text: &str, limits: &Limits) -> Result<()> {
             "limits.arguments",
         )));
     }
-    if has_more_values(text.as_bytes(), limits.argument_values) {
+    if has_more_json_values(text.as_bytes(), limits.argument_values) {
         return Err(Error::limit(Exceeded::count(
             "the number of values in them",
             limits.argument_values,
@@ -173,12 +177,12 @@ fn too_deep(limits: &Limits) -> Error {
     Error::limit(Exceeded::count("their nesting", limits.argument_depth, "limits.argument_depth"))
 }
 
-/// Names the field as code would, and does not repeat its value, which may be huge.
+/// Describes a fault. It names the field as code would, and leaves out the value, which may be huge.
 fn describe(error: &ValidationError<'_>) -> String {
     if let ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } =
         error.kind()
     {
-        // If the value is of only one alternative's type and tag, that is the one that was meant.
+        // If the value has the type and the tag of only one alternative, report that one's fault.
         let depth = error.instance_path().segments().count();
         let rules_out = |inner: &ValidationError<'_>| match inner.kind() {
             ValidationErrorKind::Type { .. } => inner.instance_path().segments().count() == depth,
@@ -189,9 +193,11 @@ fn describe(error: &ValidationError<'_>) -> String {
             }
             _ => false,
         };
-        if let [[meant, ..]] = Vec::from_iter(
-            context.iter().filter(|faults| !faults.iter().any(rules_out)).map(Vec::as_slice),
-        )[..]
+        if let [[meant, ..]] = context
+            .iter()
+            .filter(|faults| !faults.iter().any(rules_out))
+            .map(Vec::as_slice)
+            .collect::<Vec<_>>()[..]
         {
             return describe(meant);
         }

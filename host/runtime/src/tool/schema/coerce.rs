@@ -1,33 +1,33 @@
-//! Mends what models commonly get wrong about arguments, where the schema leaves no doubt.
+//! Coerces the arguments that models commonly get wrong, where the schema leaves no doubt.
 //!
-//! It works on the text, so that all that needs no mending stays as it was, digit for digit.
+//! It works on the text, so that every other value stays as it was, digit for digit.
 
 use serde_json::{Map, Value, value::RawValue};
 
-use super::text::{Fields, has_more_values};
+use super::text::{Fields, has_more_json_values};
 
 type Object = Map<String, Value>;
 
-/// Returns the mended text, or none if `json` needs no mending or is not JSON. `schema` is
-/// flattened. A string that holds more than `most_values` is unwrapped, but not looked into.
-pub(super) fn coerce(json: &str, schema: &Object, most_values: u64) -> Option<String> {
+/// Returns the coerced text, or none if `json` needs no coercion or is not JSON. `schema` is
+/// flattened. A string that holds more than `max_values` is unwrapped, but not looked into.
+pub(super) fn coerce(json: &str, schema: &Object, max_values: u64) -> Option<String> {
     let mut forms = Vec::new();
     collect_forms(schema, &mut forms);
     let converted = convert(json, &forms);
-    if converted.as_ref().is_some_and(|text| has_more_values(text.as_bytes(), most_values)) {
+    if converted.as_ref().is_some_and(|text| has_more_json_values(text.as_bytes(), max_values)) {
         return converted;
     }
     let json = converted.as_deref().unwrap_or(json);
 
-    // With two forms that fit, there is doubt.
+    // If two alternatives of the schema fit, nothing inside the value is coerced.
     let kind = kind_of_text(json);
     let mut fitting = forms.iter().filter(|form| allows(form, kind));
-    let mended = match (kind, fitting.next(), fitting.next()) {
-        ("array", Some(form), None) => coerce_items(json, form, most_values),
-        ("object", Some(form), None) => coerce_fields(json, form, most_values),
+    let coerced = match (kind, fitting.next(), fitting.next()) {
+        ("array", Some(form), None) => coerce_items(json, form, max_values),
+        ("object", Some(form), None) => coerce_fields(json, form, max_values),
         _ => None,
     };
-    mended.or(converted)
+    coerced.or(converted)
 }
 
 /// Gives a string or a float the type that the schema wants.
@@ -47,49 +47,51 @@ fn convert(json: &str, forms: &[&Object]) -> Option<String> {
     }
 }
 
-fn coerce_items(json: &str, form: &Object, most_values: u64) -> Option<String> {
+fn coerce_items(json: &str, form: &Object, max_values: u64) -> Option<String> {
     if form.contains_key("prefixItems") {
         return None;
     }
     let schema = subschema(form, "items")?;
-    let (mut text, mut changed) = (String::from("["), false);
+    let mut text = String::from("[");
+    let mut changed = false;
     for item in serde_json::from_str::<Vec<&RawValue>>(json).ok()? {
-        let mended = coerce(item.get(), schema, most_values);
-        changed |= mended.is_some();
+        let coerced = coerce(item.get(), schema, max_values);
+        changed |= coerced.is_some();
         if text.len() > 1 {
             text.push(',');
         }
-        text.push_str(mended.as_deref().unwrap_or(item.get()));
+        text.push_str(coerced.as_deref().unwrap_or(item.get()));
     }
     changed.then(|| text + "]")
 }
 
-fn coerce_fields(json: &str, form: &Object, most_values: u64) -> Option<String> {
+fn coerce_fields(json: &str, form: &Object, max_values: u64) -> Option<String> {
     let Fields(fields) = serde_json::from_str(json).ok()?;
     let required = form.get("required").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
-    let (mut kept, mut changed) = (Vec::new(), false);
+    let mut kept = Vec::new();
+    let mut changed = false;
     for (name, field) in fields {
         let declared = subschema(form, "properties").and_then(|all| subschema(all, &name));
         let schema = declared.or(subschema(form, "additionalProperties"));
-        let mended = schema.and_then(|schema| coerce(field.get(), schema, most_values));
-        let means_absent = mended.as_deref().unwrap_or(field.get()) == "null"
+        let coerced = schema.and_then(|schema| coerce(field.get(), schema, max_values));
+        let means_absent = coerced.as_deref().unwrap_or(field.get()) == "null"
             && declared.is_some_and(|schema| !allows_null(schema))
             && !required.iter().any(|one| *one == name);
-        changed |= means_absent || mended.is_some();
+        changed |= means_absent || coerced.is_some();
         if !means_absent {
-            kept.push((name, mended, field));
+            kept.push((name, coerced, field));
         }
     }
     if !changed {
         return None;
     }
     let mut text = String::from("{");
-    for (name, mended, field) in kept {
+    for (name, coerced, field) in kept {
         if text.len() > 1 {
             text.push(',');
         }
         let name = Value::String(name).to_string();
-        text.extend([name.as_str(), ":", mended.as_deref().unwrap_or(field.get())]);
+        text.extend([name.as_str(), ":", coerced.as_deref().unwrap_or(field.get())]);
     }
     Some(text + "}")
 }
@@ -110,16 +112,17 @@ fn allows_null(schema: &Object) -> bool {
         && !schema.get("not").is_some_and(fits)
 }
 
-/// The alternatives that a schema offers, or itself.
+/// Adds to `forms` the alternatives that a schema offers, or the schema itself if it offers none.
 fn collect_forms<'a>(schema: &'a Object, forms: &mut Vec<&'a Object>) {
     let branches =
         ["anyOf", "oneOf", "allOf"].into_iter().find_map(|key| schema.get(key)?.as_array());
-    match branches.filter(|_| !schema.contains_key("type")) {
-        Some(branches) => branches
-            .iter()
-            .filter_map(Value::as_object)
-            .for_each(|branch| collect_forms(branch, forms)),
-        None => forms.push(schema),
+    match branches {
+        Some(branches) if !schema.contains_key("type") => {
+            for branch in branches.iter().filter_map(Value::as_object) {
+                collect_forms(branch, forms);
+            }
+        }
+        _ => forms.push(schema),
     }
 }
 

@@ -3,9 +3,11 @@
 mod alias;
 mod arguments;
 mod coerce;
+mod input_schema;
 mod publish;
 mod text;
 
 pub(crate) use arguments::{Arguments, Checker};
+pub use input_schema::InputSchema;
 pub(crate) use publish::publish;
-pub use text::has_more_values;
+pub use text::has_more_json_values;

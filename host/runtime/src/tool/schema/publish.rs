@@ -1,6 +1,7 @@
-//! Rewrites a schema into what every model API takes. One that is refused loses all tools.
+//! Rewrites a schema into a form that every model API accepts. An API that refuses one tool's schema
+//! refuses the whole request.
 //!
-//! The result may accept more than the original, which is what arguments are checked against.
+//! The result may accept more than the original schema. Arguments are checked against the original.
 
 use serde_json::{Map, Value, json};
 
@@ -9,8 +10,8 @@ use super::alias::Aliases;
 type Object = Map<String, Value>;
 
 /// References are written out until the result has this many schemas, or is this deep.
-const BUDGET: usize = 2000;
-const DEPTH: usize = 32;
+const MAX_SCHEMAS: usize = 2000;
+const MAX_DEPTH: usize = 32;
 
 const SUBSCHEMA: [&str; 5] = ["items", "additionalProperties", "not", "contains", "propertyNames"];
 const SUBSCHEMAS: [&str; 4] = ["anyOf", "oneOf", "allOf", "prefixItems"];
@@ -43,7 +44,8 @@ pub(crate) fn publish(schema: &Value) -> Object {
 
 /// The schema as one object with all its properties at the root, and no references.
 pub(super) fn flatten(schema: &Value) -> Object {
-    let mut root = Inliner { root: schema, open: Vec::new(), budget: BUDGET }.inline(schema, 0);
+    let mut root =
+        Inliner { root: schema, open: Vec::new(), budget: MAX_SCHEMAS }.inline(schema, 0);
     hoist(&mut root);
     root.insert("type".into(), "object".into());
     root.entry("properties").or_insert_with(|| json!({}));
@@ -60,8 +62,9 @@ struct Inliner<'a> {
 
 impl<'a> Inliner<'a> {
     fn inline(&mut self, schema: &'a Value, depth: usize) -> Object {
-        let Some(schema) = schema.as_object().filter(|_| depth < DEPTH) else {
-            return Object::new();
+        let schema = match schema {
+            Value::Object(schema) if depth < MAX_DEPTH => schema,
+            _ => return Object::new(),
         };
         self.budget = self.budget.saturating_sub(1);
         let mut out = schema
@@ -125,7 +128,9 @@ fn hoist(schema: &mut Object) {
             });
             let own = schema.entry("properties").or_insert_with(|| json!({})).as_object_mut();
             if let (Some(own), Some(Value::Object(more))) = (own, branch.remove("properties")) {
-                more.into_iter().for_each(|(name, property)| add_alternative(own, name, property));
+                for (name, property) in more {
+                    add_alternative(own, name, property);
+                }
             }
         }
         let mut required = list(schema, "required");
@@ -155,7 +160,7 @@ fn list(schema: &Object, key: &str) -> Vec<Value> {
     schema.get(key).and_then(Value::as_array).cloned().unwrap_or_default()
 }
 
-/// Drops the `null` by which optional properties say so, and gives each array its `items`.
+/// Removes `null` from the types of optional properties, and gives each array its `items`.
 fn simplify(schema: &mut Object) {
     let required = list(schema, "required");
     for (name, property) in

@@ -1,4 +1,4 @@
-//! Looking at JSON text without building its values, which take many times the room of the text.
+//! Measures JSON text without building its values, which take many times the memory of the text.
 
 use std::fmt;
 
@@ -33,9 +33,31 @@ fn count_values(json: &[u8]) -> u64 {
     count
 }
 
-/// Whether `json` holds more than `most` values. Short text is not looked at.
-pub fn has_more_values(json: &[u8], most: u64) -> bool {
-    json.len() as u64 >= most && count_values(json) > most
+/// How deeply the arrays and objects of `json` nest. The text need not be valid.
+pub(super) fn depth(json: &[u8]) -> u32 {
+    let mut depth = 0_u32;
+    let mut deepest = 0;
+    let mut is_in_string = false;
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' if is_in_string => _ = bytes.next(),
+            b'[' | b'{' if !is_in_string => depth = depth.saturating_add(1),
+            b']' | b'}' if !is_in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+/// Whether the JSON text `json` holds more than `max` values at any depth. It does not parse the text.
+///
+/// A parsed value takes about a hundred bytes however short its text is. So a server bounds the
+/// number of values, and not only the size, of what it is about to parse.
+pub fn has_more_json_values(json: &[u8], max: u64) -> bool {
+    json.len() as u64 >= max && count_values(json) > max
 }
 
 /// The fields of a JSON object in their order, each with the text of its value.

@@ -1,12 +1,14 @@
-//! What a tenant may do.
+//! Rights as they are written for a tenant or a member, with every key optional.
 
 use serde::{Deserialize, Serialize};
 use toolcell_sandbox::Tenant;
 
 use super::{Access, HostPattern, Rights};
 
-/// What a tenant may do. Grants narrow what the config gives, and never add to it. A key that is
-/// `None` narrows nothing, and `*` in a list stands for everything.
+/// What a tenant or a member may do. Grants narrow what the config gives plugins, and never add to
+/// it. In a list, `*` stands for everything.
+///
+/// A key that is `None` narrows nothing for a tenant, and allows nothing to a new member.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Grants {
@@ -18,11 +20,24 @@ pub struct Grants {
     pub stores: Option<Vec<String>>,
     /// The hosts that its calls may reach.
     pub hosts: Option<Vec<HostPattern>>,
-    /// The config's connections that it may use. It may always use its own.
+    /// The config's connections that it may use. A tenant may always use its own.
     pub connections: Option<Vec<String>>,
 }
 
 impl Grants {
+    /// Replaces in `rights` each key that these grants set.
+    pub(super) fn apply_to(self, rights: &mut Rights) {
+        let old = std::mem::take(rights);
+        *rights = Rights {
+            files: self.files.unwrap_or(old.files),
+            tools: self.tools.unwrap_or(old.tools),
+            stores: self.stores.unwrap_or(old.stores),
+            hosts: self.hosts.unwrap_or(old.hosts),
+            connections: self.connections.unwrap_or(old.connections),
+            ..old
+        };
+    }
+
     /// Replaces each key that `new` sets.
     pub fn update(&mut self, new: Self) {
         let old = std::mem::take(self);
@@ -44,16 +59,9 @@ pub(crate) struct TenantRights {
 
 impl TenantRights {
     pub(crate) fn new(name: Tenant, grants: Grants, own_connections: Vec<String>) -> Self {
-        let all = || vec!["*".to_owned()];
-        let rights = Rights {
-            files: grants.files.unwrap_or(Access::Write),
-            tools: grants.tools.unwrap_or_else(all),
-            stores: grants.stores.unwrap_or_else(all),
-            hosts: grants.hosts.unwrap_or(vec![HostPattern::ANY]),
-            connections: [grants.connections.unwrap_or_else(all), own_connections].concat(),
-            commands: all(),
-            ..Rights::default()
-        };
+        let mut rights = Rights::all();
+        grants.apply_to(&mut rights);
+        rights.connections.extend(own_connections);
         Self { name, rights }
     }
 }
