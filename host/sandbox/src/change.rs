@@ -8,11 +8,11 @@ use crate::{path::GuestPath, tree::Record};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ChangeKind {
-    /// It was not there.
+    /// It did not exist before.
     Added,
     /// Its content, mode or type changes.
     Modified,
-    /// It is there no more.
+    /// It no longer exists.
     Deleted,
 }
 
@@ -20,8 +20,8 @@ pub enum ChangeKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Change {
-    /// Relative to the workspace. A directory ends in `/`, and is listed only if its mode changes
-    /// or nothing in it does.
+    /// The path, relative to the workspace. A directory ends in `/`, and is listed only if its mode
+    /// changes or nothing in it changes.
     pub path: String,
     /// What happens to it.
     pub kind: ChangeKind,
@@ -43,10 +43,11 @@ impl Change {
     }
 }
 
-/// Each path once and in order, without the directories that come and go with what is in them.
+/// Sorts changes by path, and leaves out the directories that are only added or removed along with
+/// their entries.
 pub(crate) fn significant(changes: Vec<(GuestPath, Record)>) -> BTreeMap<GuestPath, Record> {
-    let parents = Vec::from_iter(changes.iter().map(|(path, _)| path.parent()));
-    let mut changes = BTreeMap::from_iter(changes);
+    let parents: Vec<_> = changes.iter().map(|(path, _)| path.parent()).collect();
+    let mut changes: BTreeMap<_, _> = changes.into_iter().collect();
     for parent in parents {
         let implied = |record: &Record| record.entries().map(|entry| entry.is_dir()).eq([true]);
         if changes.get(&parent).is_some_and(implied) {

@@ -99,13 +99,13 @@ pub enum Error {
     /// The storage can't be reached for now, or has taken this machine for lost.
     #[error("{0}")]
     Unavailable(String),
-    /// One request was too large. A smaller one may follow.
+    /// One request was too large. The call may go on with a smaller one.
     #[error(transparent)]
     TooLarge(Exceeded),
     /// The call as a whole has used more than it may, and must end.
     #[error(transparent)]
     Quota(Exceeded),
-    /// Others kept the sandbox for too long.
+    /// Others have kept the sandbox locked for too long.
     #[error(transparent)]
     Busy(Exceeded),
     #[error("the state is damaged: {0}")]
@@ -179,16 +179,17 @@ impl Error {
         }
     }
 
-    /// Whether this only says that nothing is at a path.
+    /// Whether the error only says that nothing is at a path.
     pub(crate) fn is_absent(&self) -> bool {
         matches!(self, Self::NotFound(_) | Self::Outside(_) | Self::NotADirectory(_))
     }
 }
 
-/// Paths for a message: the first few, and how many more there are.
+/// Names the first few paths for a message, and says how many more there are.
 pub(crate) fn name_some(paths: &[impl fmt::Display]) -> String {
     const NAMED: usize = 20;
-    let named = Vec::from_iter(paths.iter().take(NAMED).map(|path| format!("`{path}`"))).join(", ");
+    let named =
+        paths.iter().take(NAMED).map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ");
     match paths.len().saturating_sub(NAMED) {
         0 => named,
         more => format!("{named} and {more} more"),

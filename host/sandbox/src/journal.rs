@@ -12,10 +12,12 @@ use crate::{
 /// What one revision, or several in a row, replaced and wrote in a mounted directory.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Journal {
-    /// For each path, what the host would have without these writes, and what it got with the last.
-    /// The first is what it had before them, merged with the user's edits between them.
+    /// For each path, `base` is what the host would have without these writes, and `now` is what
+    /// the last of them wrote. So `base` is what the host had before them, merged with the user's
+    /// edits between them.
     pub(crate) writes: Table,
-    /// The paths where such an edit can't be told apart from the writes. Their records are blank.
+    /// The paths where an edit of the user's can't be told apart from the writes. Their records are
+    /// blank.
     edited: Table,
 }
 
@@ -39,7 +41,8 @@ impl Journal {
         for (path, mut write) in next.records(objects).await? {
             let mut edited = next.was_edited(objects, &path).await?;
             if let Some(earlier) = self.writes.get(objects, &path).await? {
-                let (written, found) = (earlier.now.as_ref(), write.base.as_ref());
+                let written = earlier.now.as_ref();
+                let found = write.base.as_ref();
                 let without = if is_reference_to(written, found) || is_reference_to(found, written)
                 {
                     Some(earlier.base.clone())
@@ -57,13 +60,13 @@ impl Journal {
         Ok(())
     }
 
-    /// Each directory comes before what is in it.
+    /// The writes by path. Each directory comes before what is in it.
     pub(crate) async fn records(&self, objects: &mut Objects) -> Result<Vec<(GuestPath, Record)>> {
         self.writes.descendants(objects, &GuestPath::workspace()).await
     }
 
-    /// Replaces a record's references to the host's files with what those files are without these
-    /// writes, where the writes have changed them.
+    /// Where a record refers to a host's file that these writes have changed, replaces the
+    /// reference with the version from before the writes.
     pub(crate) async fn resolve(&self, objects: &mut Objects, record: &mut Record) -> Result<()> {
         for entry in record.base.iter_mut().chain(&mut record.now) {
             if let Some(file) = entry.host_file()

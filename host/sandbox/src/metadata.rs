@@ -16,20 +16,20 @@ pub enum FileType {
 pub struct Metadata {
     /// What the path is.
     pub file_type: FileType,
-    /// Bytes of a file or of a symlink's target; 0 for a directory.
+    /// The bytes of a file or of a symlink's target. It is 0 for a directory.
     pub size: u64,
-    /// Permission bits.
+    /// The permission bits.
     pub mode: u32,
-    /// Nanoseconds since 1970.
+    /// The modification time, in nanoseconds since 1970.
     pub mtime: i64,
 }
 
 /// One line of a listing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DirEntry {
-    /// Relative to the directory that was listed or walked.
+    /// Its path, relative to the directory that was listed or walked.
     pub name: String,
-    /// A symlink is not followed.
+    /// What it is. A symlink is not followed.
     pub file_type: FileType,
 }
 

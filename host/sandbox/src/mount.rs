@@ -53,7 +53,7 @@ pub struct Mount {
 }
 
 impl Mount {
-    /// Finds the directory, and reads nothing in it.
+    /// Resolves the directory's path. It reads nothing in the directory.
     pub fn new(dir: &Path, mode: MountMode) -> Result<Self> {
         let cannot = |why: &dyn fmt::Display| {
             Error::Invalid(format!("can't mount {}: {why}", dir.display()))

@@ -28,7 +28,7 @@ impl GuestPath {
     }
 
     pub(crate) fn workspace() -> Self {
-        // One for each thread, or all cores would fight over its reference count.
+        // Each thread has its own copy, so that the cores don't contend for one reference count.
         thread_local!(static PATH: GuestPath = GuestPath(WORKSPACE.into()));
         PATH.with(Self::clone)
     }
@@ -94,7 +94,7 @@ impl GuestPath {
     }
 }
 
-/// Shown as an agent would write it: relative to the workspace where it lies there.
+/// Shows the path as an agent would write it: relative to the workspace if it lies there.
 impl fmt::Display for GuestPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.in_workspace().filter(|rest| !rest.is_empty()).unwrap_or(&self.0))
@@ -109,7 +109,7 @@ pub(crate) fn below<'a>(path: &'a str, dir: &str) -> Option<&'a str> {
     }
 }
 
-/// [`below`] for a path as a guest wrote it, in which `//` and `/./` mean `/`.
+/// Like [`below`], for a path as a guest wrote it, in which `//` and `/./` mean `/`.
 pub(crate) fn spelled_below<'a>(text: &'a str, dir: &str) -> Option<&'a str> {
     let past_padding = |mut text: &'a str| {
         while let Some(rest) = text.strip_prefix('/').or_else(|| text.strip_prefix("./")) {
@@ -200,7 +200,7 @@ pub(crate) const TEMP_PREFIX: &str = ".toolcell-";
 
 pub(crate) const TEMP_SUFFIX: &str = ".tmp";
 
-/// Whether a name is that of a draft, which no sandbox sees or makes.
+/// Whether a name is that of a landing's temporary file, which no sandbox may see or make.
 pub(crate) fn is_temp_name(name: &str) -> bool {
     name.starts_with(TEMP_PREFIX) && name.ends_with(TEMP_SUFFIX)
 }

@@ -8,17 +8,19 @@ const LOCAL: &str = "local";
 
 pub(crate) const BACKENDS: &str = "/backends";
 
-/// Who a sandbox, spill, store or named call belongs to. No tenant sees another's.
+/// Who a sandbox, spill, store or named call belongs to. No tenant sees another's data.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Tenant(Arc<str>);
 
 impl Tenant {
-    /// Checks the name, which follows the rules of a sandbox's.
+    /// Checks the name, which follows the same rules as a sandbox's name.
     pub fn new(name: &str) -> Result<Self> {
-        check_name("tenant", name).map(|()| Self(name.into()))
+        check_name("tenant", name)?;
+        Ok(Self(name.into()))
     }
 
-    /// Who the sandboxes of its stores' backends belong to. No name that passes the check is this.
+    /// The tenant that owns the sandboxes of this tenant's store backends. Its name has a slash, so
+    /// no real tenant can have it.
     pub fn backends(&self) -> Self {
         Self(format!("{self}{BACKENDS}").into())
     }
@@ -28,7 +30,7 @@ impl Tenant {
         self.0.ends_with(BACKENDS)
     }
 
-    /// Whether it is the operator's own.
+    /// Whether it is `local`, the operator's own tenant.
     pub fn is_local(&self) -> bool {
         &*self.0 == LOCAL
     }
@@ -51,7 +53,8 @@ impl fmt::Display for Tenant {
     }
 }
 
-/// Names must be safe in a URL, a file name and a command line.
+/// Checks that a name is safe in a URL, a file name and a command line. `what` says what it names,
+/// for the error.
 pub fn check_name(what: &str, name: &str) -> Result<()> {
     let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
     if plain && (1..=128).contains(&name.len()) && !name.starts_with(['.', '-']) {

@@ -1,7 +1,7 @@
-//! Noticing what has happened in the directory while nobody wrote to the sandbox.
+//! Dropping the held changes that the directory has come to have.
 //!
-//! If the user makes a held change themselves, say with `sandbox diff | git apply`, the sandbox
-//! stops holding it. Otherwise it would come back after they had reverted it.
+//! If the user makes a held change themselves, for example by applying the sandbox's diff with git,
+//! the sandbox stops holding it. Otherwise the change would come back after they had reverted it.
 
 use super::plan::release;
 use crate::{
@@ -17,7 +17,8 @@ use crate::{
 /// Commits a revision without the held changes that the directory has. Its journal has them,
 /// as that of an apply would.
 pub(crate) async fn drop_matched(writer: &mut Writer<'_>) -> Result<()> {
-    let (matched, mut journal) = (find_matched(writer.fs).await?, Journal::default());
+    let matched = find_matched(writer.fs).await?;
+    let mut journal = Journal::default();
     if matched.is_empty() {
         return Ok(());
     }
@@ -29,7 +30,7 @@ pub(crate) async fn drop_matched(writer: &mut Writer<'_>) -> Result<()> {
     writer.save(&label, None, Some(journal)).await
 }
 
-/// Each directory comes before what is in it.
+/// The held records that the host has by now. Each directory comes before what is in it.
 pub(crate) async fn find_matched(fs: &mut Fs) -> Result<Vec<(GuestPath, Record)>> {
     let mut matched = Vec::new();
     if fs.head.usage.held == 0 || fs.head.unapplied {

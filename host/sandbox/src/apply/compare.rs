@@ -12,7 +12,8 @@ use crate::{
 
 pub(super) async fn compare_with_host(fs: &mut Fs, path: GuestPath, held: Record) -> Result<Step> {
     let seen = records::host_stat(fs, &path)?;
-    let (base, now) = (held.base.as_ref(), held.now.as_ref());
+    let base = held.base.as_ref();
+    let now = held.now.as_ref();
     let (was_dir, is_dir) = held.dirs();
     let (state, change) = if held.is_parent_only()
         && seen.is_none_or(|meta| meta.file_type == FileType::Directory)
@@ -21,7 +22,8 @@ pub(super) async fn compare_with_host(fs: &mut Fs, path: GuestPath, held: Record
     } else if let Some(moved) = now.and_then(Entry::host_file)
         && reference::follow_reference(fs, &path, moved)?.is_none()
     {
-        // A file of the same size is taken for the same move, made by a copy.
+        // If the host has a file of the same size here, the user is taken to have made the same
+        // move.
         let is_done =
             seen.is_some_and(|meta| (meta.file_type, meta.size) == (FileType::File, moved.size));
         let host = reference::host_reference(fs, &path)?;
@@ -53,7 +55,8 @@ pub(super) async fn compare_with_host(fs: &mut Fs, path: GuestPath, held: Record
     Ok(Step { path, change, state, seen, is_moved_away: false })
 }
 
-/// If all that the running call did to a file was to append, the same append to the host's file.
+/// If the running call has only appended to a file, returns that same append made to the host's
+/// file.
 async fn append_to_host(fs: &mut Fs, path: &GuestPath, held: &Record) -> Result<Option<Record>> {
     let Some(now) = &held.now else { return Ok(None) };
     if !notes::only_extended(fs, path) {

@@ -1,4 +1,5 @@
-//! One landing at a time in a directory, whichever sandbox, process or state directory it is from.
+//! The lock that allows one landing at a time in a directory, across sandboxes, processes and state
+//! directories.
 
 use std::fs::{File, TryLockError};
 
@@ -20,15 +21,16 @@ pub(crate) async fn lock_directory(writer: &mut Writer<'_>) -> Result<DirectoryL
     let Some(mounted) = writer.fs.mounted.clone() else {
         return Err(Error::Invalid("the sandbox has no mounted directory".into()));
     };
-    let mut dirs = Vec::from_iter(mounted.mount.dir.ancestors());
-    // A backend's directory is hidden from the mounts above it, and it commits inside their calls.
+    let mut dirs: Vec<_> = mounted.mount.dir.ancestors().collect();
+    // A backend commits inside the calls of a sandbox that may be mounted above it, so it must not
+    // wait for those directories. They can't see the backend's directory anyway.
     if writer.stores.tenant().is_of_backends() {
         dirs.truncate(1);
     }
     let lock_all = async {
         let mut locked = Vec::with_capacity(dirs.len());
         for (height, dir) in dirs.into_iter().enumerate().rev() {
-            // A directory that this user can't read is none of their mounts.
+            // A directory that this user can't read can't be one of their mounts.
             let Ok(file) = File::open(dir) else { continue };
             // Some network filesystems can't lock a directory. Each rename is still checked.
             while let Err(TryLockError::WouldBlock) =

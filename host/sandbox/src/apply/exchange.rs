@@ -51,7 +51,8 @@ impl Renamer {
         let (from_dir, from) = self.temporaries.entry(relative(temporary))?;
         let (to_dir, to) = self.places.entry(relative(path))?;
         match renameat_with(from_dir, &*from, to_dir, &*to, flags) {
-            // NFS and some FUSE filesystems take no flags. There the same is done in steps.
+            // NFS and some FUSE filesystems take no flags, so the exchange is done in three
+            // renames.
             Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) if flags == RenameFlags::EXCHANGE => {
                 let mut aside = from.to_os_string();
                 aside.push(TEMP_SUFFIX);
@@ -69,7 +70,7 @@ impl Renamer {
         }
     }
 
-    /// Gives a temporary file its name, unless something has that name.
+    /// Renames a temporary file to `path`. It fails if something has that name.
     pub(super) fn create(&mut self, temporary: &GuestPath, path: &GuestPath) -> io::Result<()> {
         self.rename(temporary, path, RenameFlags::NOREPLACE)
     }
@@ -86,15 +87,15 @@ impl Renamer {
 
     /// Removes a temporary file, if it is there.
     pub(super) fn unlink(&mut self, temporary: &GuestPath) {
-        // One that stays is out of every sandbox's sight, and harms nothing.
+        // If this fails the file stays, but no sandbox can see it.
         let _ = self
             .temporaries
             .entry(relative(temporary))
             .and_then(|(dir, name)| dir.remove_file(name));
     }
 
-    /// Waits for whoever has a displaced file open for writing, and so may be in the middle of a
-    /// save. Returns false if they keep it open, as a program does its log.
+    /// Waits for programs that have a displaced file open for writing, since they may be in the
+    /// middle of a save. Returns false if one keeps it open, as a program does with its log.
     pub(super) fn wait_for_writers(&mut self, temporary: &GuestPath) -> bool {
         let Ok((file, _)) = self.temporaries.open(relative(temporary)) else { return true };
         let start = Instant::now();
@@ -140,7 +141,7 @@ impl Renamer {
             {
                 return Ok(None);
             }
-            // The later save belongs in the place.
+            // The later of the user's two saves gets the file's name.
             self.exchange(temporary, path).map_err(host_error(path))?;
         }
         let (dir, name) = path.split();

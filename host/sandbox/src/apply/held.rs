@@ -1,4 +1,4 @@
-//! What the user does with held changes: applies or discards them.
+//! Applying and discarding held changes.
 
 use std::{collections::BTreeSet, mem};
 
@@ -20,7 +20,7 @@ use crate::{
     writer::Writer,
 };
 
-/// How to apply held changes. By default: all of them, or none if one conflicts.
+/// How to apply held changes. By default all are applied, or none if one conflicts.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Apply {
@@ -30,12 +30,12 @@ pub struct Apply {
 }
 
 impl Apply {
-    /// The default.
+    /// Applies all the held changes, or none if one conflicts.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Only what is at or beneath this path, and the others given so.
+    /// Limits the apply to what is at or beneath this path. It can be called for several paths.
     pub fn path(mut self, path: impl Into<String>) -> Self {
         self.paths.push(path.into());
         self
@@ -58,7 +58,8 @@ impl Apply {
 pub struct Applied {
     /// What was written to the directory, in path order.
     pub changes: Vec<Change>,
-    /// If it was forced over the user's changes, the revision that has their versions.
+    /// If the apply was forced over the user's changes, this is the revision that has their
+    /// versions.
     pub replaced: Option<u64>,
     /// What else the user should know, such as that a hard link was split.
     pub notes: Vec<String>,

@@ -1,4 +1,4 @@
-//! Putting temp_files in their places, and taking away what the plan removes.
+//! Moving the temporary files into their places, and removing what the plan removes.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -51,22 +51,22 @@ impl Warnings {
     }
 }
 
-/// Changes the host's directory. Moved files get their new names first, so that no crash
-/// leaves one without any. Then come removals from the bottom up, and the rest from the top down.
+/// Changes the host's directory. Moved files get their new names first, so that no crash leaves a
+/// file without a name. Then come the removals from the bottom up, and the rest from the top down.
 pub(super) async fn install(
     temp_files: &mut TempFiles,
     fs: &mut Fs,
     plan: &Plan,
     warnings: &mut Warnings,
 ) -> Result<()> {
-    let steps = Vec::from_iter(plan.pending());
-    let numbers = HashMap::<_, _>::from_iter(
-        steps.iter().enumerate().map(|(index, step)| (&step.path, index)),
-    );
+    let steps: Vec<_> = plan.pending().collect();
+    let numbers: HashMap<_, _> =
+        steps.iter().enumerate().map(|(index, step)| (&step.path, index)).collect();
     let groups = groups_of_moved_dirs(fs, &steps)?;
-    // A chain of moves is made from its end. Once one is left undone, so is all before it.
+    // A chain of moves is made from its end. Once one move is left undone, so are all before it.
     for end in (0..steps.len()).filter(|index| !steps[*index].is_moved_away) {
-        let (mut index, mut outcome) = (end, Outcome::Landed);
+        let mut index = end;
+        let mut outcome = Outcome::Landed;
         while let Some(&source) = source_of(steps[index]).and_then(|source| numbers.get(source)) {
             if outcome == Outcome::Landed {
                 outcome = place(temp_files, fs, index, steps[index], warnings).await?;
@@ -94,16 +94,18 @@ pub(super) async fn install(
             }
         }
     }
-    // Last, since a directory's new mode may forbid what went before.
+    // Directories get their modes last, since a new mode may forbid the writes above.
     for (index, Step { path, change, .. }) in steps.iter().enumerate().rev() {
-        if let (None, Some(dir)) = (temp_files.outcomes[index], &change.now) {
+        if temp_files.outcomes[index].is_none()
+            && let Some(dir) = &change.now
+        {
             let group = groups.get(&(dir.mode, dir.mtime)).copied();
             let set = set_dir_mode(&mut temp_files.host.places, relative(path), dir.mode, group);
             end_step(temp_files, index, outcome_of(set, path)?)?;
         }
     }
     if temp_files.sync {
-        for dir in BTreeSet::from_iter(steps.iter().map(|step| step.path.parent())) {
+        for dir in steps.iter().map(|step| step.path.parent()).collect::<BTreeSet<_>>() {
             match temp_files.host.places.dir(relative(&dir)).and_then(|dir| dir.open(".")) {
                 Ok(opened) => opened.sync_all().map_err(host_error(&dir))?,
                 Err(_removed) => {}
@@ -113,7 +115,8 @@ pub(super) async fn install(
     Ok(())
 }
 
-/// The groups of the setgid directories that go, by the mode and time that a move keeps.
+/// The groups of the setgid directories that are removed. A moved directory keeps its mode and
+/// time, so those are the key by which its new place finds the group.
 fn groups_of_moved_dirs(fs: &mut Fs, steps: &[&Step]) -> Result<HashMap<(u32, i64), u32>> {
     let mut groups = HashMap::new();
     for Step { path, change, .. } in steps {
@@ -126,13 +129,15 @@ fn groups_of_moved_dirs(fs: &mut Fs, steps: &[&Step]) -> Result<HashMap<(u32, i6
     Ok(groups)
 }
 
-/// Notes how a step has ended, and only then removes its temporary name, which until then tells.
+/// Records how a step has ended, and only then removes its temporary file. Until the outcome is
+/// recorded, that file is how recovery finds it out.
 fn end_step(temp_files: &mut TempFiles, index: usize, outcome: Outcome) -> Result<()> {
     temp_files.manifest.mark(index, outcome)?;
     temp_files.outcomes[index] = Some(outcome);
-    match (&temp_files.methods[index], outcome) {
-        (Method::Create(_), Outcome::Landed) => {}
-        (method, _) => method.temporary().into_iter().for_each(|name| temp_files.host.unlink(name)),
+    let method = &temp_files.methods[index];
+    let is_renamed = matches!(method, Method::Create(_)) && outcome == Outcome::Landed;
+    if !is_renamed && let Some(name) = method.temporary() {
+        temp_files.host.unlink(name);
     }
     Ok(())
 }
@@ -174,17 +179,20 @@ async fn place(
 ) -> Result<Outcome> {
     let Step { path, change, .. } = step;
     match temp_files.methods[index].clone() {
-        Method::Create(draft) => {
+        Method::Create(temporary) => {
             let made = make_dirs(&mut temp_files.host.places, relative(&path.parent()));
-            outcome_of(made.and_then(|()| temp_files.host.create(&draft, path)), path)
+            outcome_of(made.and_then(|()| temp_files.host.create(&temporary, path)), path)
         }
         Method::Replace(_) if !step.is_still_valid(fs)? => Ok(Outcome::Left),
-        Method::Replace(draft) => match outcome_of(temp_files.host.exchange(&draft, path), path)? {
-            Outcome::Landed => {
-                check_displaced(temp_files, fs, &draft, step, change.now.as_ref(), warnings).await
+        Method::Replace(temporary) => {
+            match outcome_of(temp_files.host.exchange(&temporary, path), path)? {
+                Outcome::Landed => {
+                    check_displaced(temp_files, fs, &temporary, step, change.now.as_ref(), warnings)
+                        .await
+                }
+                Outcome::Left => Ok(Outcome::Left),
             }
-            Outcome::Left => Ok(Outcome::Left),
-        },
+        }
         Method::Append => append(temp_files, fs, step).await,
         Method::Remove(_) | Method::Directory => {
             outcome_of(make_dirs(&mut temp_files.host.places, relative(path)), path)
@@ -222,7 +230,7 @@ async fn check_displaced(
     Ok(Outcome::Landed)
 }
 
-/// Others may append at the same time, as they could to any file.
+/// Appends to the host's file in place. Other programs may append at the same time.
 async fn append(
     temp_files: &mut TempFiles,
     fs: &mut Fs,
@@ -247,7 +255,8 @@ async fn append(
     Ok(Outcome::Landed)
 }
 
-/// An error that says only that the directory is not as it was leaves the step undone.
+/// An error that only says that the directory has changed leaves the step undone. Any other is
+/// returned.
 fn outcome_of(result: io::Result<()>, path: &GuestPath) -> Result<Outcome> {
     let Err(error) = result else { return Ok(Outcome::Landed) };
     match Errno::from_io_error(&error) {
@@ -273,7 +282,8 @@ fn make_dirs(host: &mut HostDir, path: &str) -> io::Result<()> {
 
 fn set_dir_mode(host: &mut HostDir, path: &str, mode: u32, group: Option<u32>) -> io::Result<()> {
     if let Some(group) = group {
-        // Only a member of the group may. Another's `mv` between filesystems loses it too.
+        // Only a member of the group may do this. For others, `mv` between filesystems loses the
+        // group too.
         let _ = std::os::unix::fs::fchown(host.dir(path)?.open(".")?, None, Some(group));
     }
     let (dir, name) = host.entry(path)?;
@@ -281,7 +291,8 @@ fn set_dir_mode(host: &mut HostDir, path: &str, mode: u32, group: Option<u32>) -
     if !found.is_dir() {
         return Err(Errno::NOTDIR.into());
     }
-    let (old, new) = (found.mode() & 0o7777, found.mode() & 0o7000 | mode);
+    let old = found.mode() & 0o7777;
+    let new = found.mode() & 0o7000 | mode;
     if old == new {
         return Ok(());
     }

@@ -1,4 +1,4 @@
-//! A landing from its plan to its last record, and finishing one that has left something undone.
+//! Running a landing from its plan to the end, and finishing one that has left something undone.
 
 use std::collections::BTreeSet;
 
@@ -24,7 +24,7 @@ use crate::{
 /// How often a `:rw` landing is tried again for files that the user keeps saving.
 const RETRIES: usize = 5;
 
-/// A plan whose temp_files are written. Dropping it removes them.
+/// A plan whose temporary files are written. Dropping it removes them.
 pub(crate) struct Landing {
     pub(crate) plan: Plan,
     temp_files: TempFiles,
@@ -36,12 +36,12 @@ pub(crate) struct Landing {
 pub(crate) struct Landed {
     /// The paths where the host had something unexpected. They are still held.
     pub(crate) left: Vec<GuestPath>,
-    /// What stopped it. The steps after that are still held.
+    /// The error that stopped the landing. The steps after it are still held.
     pub(crate) failure: Option<Error>,
     pub(crate) notes: Vec<String>,
 }
 
-/// What there is to say about a commit that succeeded.
+/// What the caller should know about a commit that succeeded.
 #[derive(Debug, Default)]
 pub struct Committed {
     /// Why the files have not all reached a `:rw` directory yet. The next write tries again.
@@ -102,7 +102,8 @@ async fn prepare_as(
     Ok(Landing { plan, temp_files, kept })
 }
 
-/// Commits, and then changes the directory. It fails only if nothing is committed.
+/// Commits, and then changes the directory. It returns an error only if nothing is committed. A
+/// later failure is in [`Landed::failure`].
 pub(crate) async fn land(
     writer: &mut Writer<'_>,
     Landing { plan, mut temp_files, kept }: Landing,
@@ -128,16 +129,16 @@ pub(crate) async fn land(
     }
     let steps = plan.pending().zip(&temp_files.outcomes);
     let left = steps.filter(|(_, outcome)| **outcome != Some(Outcome::Landed));
-    let left = BTreeSet::from_iter(left.map(|(step, _)| step.path.clone()));
+    let left: BTreeSet<_> = left.map(|(step, _)| step.path.clone()).collect();
     let finished = async {
         plan.release(writer.fs, &left).await?;
         writer.amend(&left).await?;
         temp_files.manifest.clear()
     };
-    Ok(Landed { failure: finished.await.err(), left: Vec::from_iter(left), ..landed })
+    Ok(Landed { failure: finished.await.err(), left: left.into_iter().collect(), ..landed })
 }
 
-/// Under `:rw`, brings what a landing has left undone to the directory.
+/// Under `:rw`, tries again what a landing has left undone, and says how the commit went.
 pub(crate) async fn conclude(writer: &mut Writer<'_>, landed: Landed) -> Committed {
     let Landed { left, failure, notes } = landed;
     let mut committed = Committed { notes, ..Committed::default() };
@@ -183,8 +184,9 @@ pub(crate) async fn finish(writer: &mut Writer<'_>, committed: &mut Committed) -
 /// Drops held changes in a revision of its own, so that the one before still has them.
 pub(super) async fn give_up(writer: &mut Writer<'_>, paths: &[GuestPath]) -> Result<()> {
     for path in paths {
-        // A file can't come back without the directory that the sandbox has made into a file.
-        let (mut top, mut above) = (path.clone(), path.parent());
+        // If the sandbox has replaced a directory above the path, that change must be dropped too.
+        let mut top = path.clone();
+        let mut above = path.parent();
         while let Some(record) =
             records::get(writer.fs, &above).await?.filter(|record| !record.dirs().1)
         {

@@ -1,7 +1,7 @@
-//! The list of a landing's steps, and of how each has ended, for whoever comes after a crash.
+//! The manifest: a list of a landing's steps and their outcomes, for recovery after a crash.
 //!
-//! It is kept in the sandbox's lock file, which is empty between landings: a postcard [`Header`],
-//! and then a mark for each step that has ended.
+//! It is kept in the sandbox's lock file, which is empty between landings. It is a postcard
+//! [`Header`], followed by a mark for each step that has ended.
 
 use std::{
     fs::File,
@@ -15,7 +15,8 @@ use crate::{Error, Result, path::GuestPath, storage::WriteLock, tree::encode};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
-    /// The newest revision when the landing began. If it still is, the landing never committed.
+    /// The newest revision when the landing began. If that is still the newest, the landing never
+    /// committed.
     pub(super) after: u64,
     pub(super) steps: Vec<ManifestStep>,
 }
@@ -26,16 +27,16 @@ pub(super) struct ManifestStep {
     pub(super) method: Method,
 }
 
-/// How a step changes the host. A path in it is a temporary name.
+/// How a step changes the host. The path in a variant is that of a temporary file.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Method {
-    /// The draft is renamed to the path, where no file is.
+    /// The temporary file is renamed to the path, where there is no file.
     Create(GuestPath),
-    /// The draft and the path are exchanged.
+    /// The temporary file and the file at the path are exchanged.
     Replace(GuestPath),
     /// The path is renamed aside, to be checked before it is unlinked.
     Remove(GuestPath),
-    /// The file is written to where it is.
+    /// The file is appended to in place.
     Append,
     /// A directory is made, removed or given a mode.
     Directory,
@@ -59,7 +60,7 @@ pub(super) enum Outcome {
 }
 
 pub(crate) struct Manifest {
-    /// None without a state directory, where nothing outlasts a crash.
+    /// It is `None` without a state directory, where nothing outlasts a crash.
     file: Option<File>,
     /// What this process has written.
     written: Vec<u8>,
@@ -71,7 +72,7 @@ impl Manifest {
         Ok(Self { file: file.map_err(failed)?, written: Vec::new() })
     }
 
-    /// Whether whoever had this lock before was cut short.
+    /// Whether the last holder of this lock was cut short in a landing.
     pub(crate) fn is_left_in(lock: &dyn WriteLock) -> bool {
         lock.manifest_file().is_some_and(|file| file.metadata().is_ok_and(|meta| meta.len() > 0))
     }
@@ -92,10 +93,13 @@ impl Manifest {
         Ok(())
     }
 
-    /// The header, and each step's outcome. None if the header is not whole, as then no draft is.
+    /// The header, and each step's outcome. It is `None` if the header is incomplete, in which case
+    /// no temporary file has been written yet.
     pub(super) fn read(&self) -> Result<Option<(Header, Vec<Option<Outcome>>)>> {
         let mut bytes = self.written.clone();
-        if let (true, Some(mut file)) = (bytes.is_empty(), self.file.as_ref()) {
+        if bytes.is_empty()
+            && let Some(mut file) = self.file.as_ref()
+        {
             file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(failed)?;
         }
         let Ok((header, mut marks)) = postcard::take_from_bytes::<Header>(&bytes) else {

@@ -1,14 +1,15 @@
 //! Writing what a sandbox holds to its mounted directory, or dropping it.
 //!
-//! Writing is called a landing, and has four steps, all under the directory's lock:
+//! Such a write is called a *landing*. It has four steps, all under the directory's lock:
 //!
 //! 1. A [`Plan`] compares each held path with the host, and merges where the user has edited too.
-//! 2. [`TempFiles`] writes the new files beside their places, and lists them in a [`Manifest`].
+//! 2. [`temp_files`] writes the new files beside their places, and lists them in a [`Manifest`].
 //! 3. The revision commits, with a journal of what the host had and gets.
-//! 4. Each draft is exchanged with the file in its place. If what comes out is not what was
-//!    planned for, the user has just saved it, and it is put back.
+//! 4. Each temporary file is exchanged with the file in its place. If the file that comes out is
+//!    not the one that the plan expected, the user has just saved it, and it is put back.
 //!
-//! Records are dropped last, so a crash loses nothing, and the manifest tells how far it came.
+//! The sandbox's records are dropped last, so a crash loses nothing. The manifest then tells how
+//! far the landing came.
 
 mod catch_up;
 mod compare;

@@ -20,8 +20,9 @@ use crate::{
     tree::{Body, Entry, Record},
 };
 
-/// Has each move take along what the user has since written to the file under its old name, and
-/// returns the targets of those. If another file has taken that name, its removal conflicts.
+/// Makes each move take along what the user has since written to the file under its old name, and
+/// returns the targets of those moves. If another file has taken the old name, its removal
+/// conflicts.
 pub(super) fn follow_edits(
     fs: &mut Fs,
     held: &mut BTreeMap<GuestPath, Record>,
@@ -30,7 +31,7 @@ pub(super) fn follow_edits(
         Some((path.clone(), record.now.as_ref()?.host_file()?.clone()))
     });
     let mut edited = HashSet::new();
-    for (path, moved) in Vec::from_iter(moves) {
+    for (path, moved) in moves.collect::<Vec<_>>() {
         let Some(live) = reference::follow_reference(fs, &path, &moved)? else { continue };
         let Some(file) = live.host_file() else { continue };
         if let Some(source) = held.get_mut(&moved.path)
@@ -57,7 +58,8 @@ pub(super) async fn prepare_moves(fs: &mut Fs, plan: &mut Plan) -> Result<()> {
     if plan.pending().all(|step| source_of(step).is_none()) {
         return Ok(());
     }
-    let (links, mut copied) = (choose_links(plan), HashMap::new());
+    let links = choose_links(plan);
+    let mut copied = HashMap::new();
     for step in plan.pending_mut().filter(|step| !links.contains_key(&step.path)) {
         if let Some(source) = source_of(step).cloned()
             && let Some(moved) = step.change.now.take()
@@ -67,10 +69,10 @@ pub(super) async fn prepare_moves(fs: &mut Fs, plan: &mut Plan) -> Result<()> {
             copied.insert(source, (moved, copy));
         }
     }
-    let linked = HashSet::<_>::from_iter(links.values());
+    let linked: HashSet<_> = links.values().collect();
     for step in plan.pending_mut() {
         step.is_moved_away = linked.contains(&step.path);
-        // The history may as well have the copy.
+        // The copy exists now, so the history gets it in place of a reference.
         if let Some((moved, copy)) = copied.remove(&step.path)
             && step.change.base == Some(moved)
         {
@@ -80,10 +82,10 @@ pub(super) async fn prepare_moves(fs: &mut Fs, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-/// The source of each move that can be made by a link, by its target.
+/// Maps the target of each move that can be made by a hard link to its source.
 fn choose_links(plan: &Plan) -> BTreeMap<GuestPath, GuestPath> {
     let paths = |holds: fn(&Step) -> bool| {
-        HashSet::<_>::from_iter(plan.pending().filter(|step| holds(step)).map(|step| &step.path))
+        plan.pending().filter(|step| holds(step)).map(|step| &step.path).collect::<HashSet<_>>()
     };
     let mut vacated =
         paths(|step| step.is_clean() || step.conflicts() || source_of(step).is_some());
@@ -99,8 +101,9 @@ fn choose_links(plan: &Plan) -> BTreeMap<GuestPath, GuestPath> {
             links.insert(step.path.clone(), source.clone());
         }
     }
-    // A chain of moves is made from its end. A circle, such as a swap, has none until one is a copy.
-    let sources = HashSet::<_>::from_iter(links.values().cloned());
+    // A chain of moves is made from its end. A cycle, such as a swap, has no end, so one of its
+    // moves becomes a copy.
+    let sources: HashSet<_> = links.values().cloned().collect();
     let (ends, others): (Vec<_>, Vec<_>) =
         links.keys().cloned().partition(|target| !sources.contains(target));
     let mut reached = HashSet::new();
@@ -121,9 +124,10 @@ pub(super) fn source_of(step: &Step) -> Option<&GuestPath> {
     Some(&step.change.now.as_ref()?.host_file()?.path)
 }
 
-/// An apply of some paths may remove a file whose move it leaves held.
+/// An apply of some paths may remove the source of a move that stays held. Such files are copied
+/// first.
 async fn copy_moves_that_stay_held(fs: &mut Fs, plan: &Plan) -> Result<()> {
-    let written = HashSet::<_>::from_iter(plan.pending().map(|step| &step.path));
+    let written: HashSet<_> = plan.pending().map(|step| &step.path).collect();
     for (path, record) in
         fs.head.table.descendants(&mut fs.objects, &GuestPath::workspace()).await?
     {
@@ -138,10 +142,10 @@ async fn copy_moves_that_stay_held(fs: &mut Fs, plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-/// What the history gets of the files that a landing takes from their paths.
+/// The history's copies of the files that a landing removes or moves.
 #[derive(Default)]
 pub(super) struct HistoryCopies {
-    /// By the path that the file had.
+    /// The copies, by the path that the file had.
     copies: HashMap<GuestPath, Entry>,
     /// The files that are gone for good.
     lost: Vec<GuestPath>,
@@ -178,11 +182,13 @@ pub(super) async fn keep_for_history(fs: &mut Fs, plan: &Plan) -> Result<History
         let base = step.change.base.as_ref()?;
         Some((step, base, base.host_file()?.size))
     });
-    let mut referred = Vec::from_iter(referred);
+    let mut referred: Vec<_> = referred.collect();
     referred.sort_by_key(|(step, _, size)| (step.is_moved_away, *size));
-    let (mut kept, mut room) = (HistoryCopies::default(), reference::copy_limit(fs));
+    let mut kept = HistoryCopies::default();
+    let mut room = reference::copy_limit(fs);
     for (step, base, size) in referred {
-        // What --force takes from the user is kept whatever its size, or nothing is written.
+        // A version of the user's that a forced apply replaces is kept whatever its size. If it
+        // can't be, nothing is written.
         if size <= room || (step.conflicts() && !step.is_moved_away) {
             room = room.saturating_sub(size);
             let copy = reference::copy_in_if_unchanged(fs, &step.path, base.clone(), size).await?;

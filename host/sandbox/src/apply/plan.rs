@@ -26,17 +26,18 @@ pub(super) enum StepState {
     Merged,
     /// The call has appended, and does so to whatever the host has by now.
     Appended,
-    /// The user's change overlaps. The step is what `--force` would do.
+    /// The user's change overlaps. The step is what a forced apply would do.
     Conflict,
     /// The user has removed a file that the sandbox had moved here, so there is nothing to write.
     SourceGone,
     /// A directory that is only on the way to other steps.
     ParentOnly,
-    /// A directory to remove, which stays for what the user has put in it.
+    /// A directory that the sandbox has removed. It stays, because the user has put something in
+    /// it.
     Stays,
 }
 
-/// One held path.
+/// What is to be done at one held path.
 pub(super) struct Step {
     pub(super) path: GuestPath,
     /// What the host has, and what it gets.
@@ -68,7 +69,7 @@ impl Step {
         self.seen.is_some_and(|meta| meta.file_type == FileType::Directory)
     }
 
-    /// False if the user has saved the file since the step was planned.
+    /// Returns false if the user has saved the file since the step was planned.
     pub(super) fn is_still_valid(&self, fs: &mut Fs) -> Result<bool> {
         let is_file = |meta: &Metadata| meta.file_type != FileType::Directory;
         Ok(records::host_stat(fs, &self.path)?.filter(is_file) == self.seen.filter(is_file)
@@ -87,7 +88,7 @@ impl Step {
 }
 
 pub(crate) struct Plan {
-    /// Each directory before what is in it.
+    /// Each directory comes before what is in it.
     steps: Vec<Step>,
     /// Whether it is for some paths only.
     pub(super) is_partial: bool,
@@ -98,9 +99,11 @@ impl Plan {
     pub(crate) async fn new(fs: &mut Fs, only: &[GuestPath]) -> Result<Self> {
         let mut selected = select(fs, only).await?;
         let edited = follow_edits(fs, &mut selected)?;
-        let (mut steps, mut removed, mut filled) =
-            (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
-        // From the bottom up, since what becomes of a directory depends on what is in it.
+        let mut steps = BTreeMap::new();
+        let mut removed = BTreeSet::new();
+        let mut filled = BTreeSet::new();
+        // The steps are planned from the bottom up, since what becomes of a directory depends on
+        // its entries.
         for (path, held) in selected.into_iter().rev() {
             let mut step = compare_with_host(fs, path, held).await?;
             if step.is_clean() && edited.contains(&step.path) {
@@ -122,7 +125,8 @@ impl Plan {
                 && filled.contains(&step.path)
             {
                 // The user has removed a directory that is needed again.
-                (step.state, step.change.base) = (StepState::Clean, None);
+                step.state = StepState::Clean;
+                step.change.base = None;
             }
             if step.change.now.is_some() && step.writes() {
                 filled.insert(step.path.parent());
@@ -152,7 +156,7 @@ impl Plan {
         self.steps.iter().filter(|step| holds(step)).map(|step| step.path.clone()).collect()
     }
 
-    /// All that it is about, but for the directories on the way.
+    /// The paths of all the steps, except the directories that only lead to other steps.
     pub(super) fn paths(&self) -> Vec<GuestPath> {
         self.paths_where(|step| step.state != StepState::ParentOnly)
     }
@@ -166,10 +170,11 @@ impl Plan {
         let conflicting = self.steps.iter().filter(|step| step.conflicts());
         let sources = conflicting
             .filter_map(|step| Some(step.change.now.as_ref()?.host_file()?.path.clone()));
-        BTreeSet::from_iter(sources.chain(self.conflicts())).into_iter().collect()
+        let unique: BTreeSet<_> = sources.chain(self.conflicts()).collect();
+        unique.into_iter().collect()
     }
 
-    /// Tells a call which of its writes are merged with the user's.
+    /// A note that tells a call which of its writes were merged with the user's.
     pub(crate) fn note_on_merges(&self) -> Option<String> {
         let merged = self.paths_where(|step| step.state == StepState::Merged);
         (!merged.is_empty()).then(|| {
@@ -192,19 +197,20 @@ impl Plan {
         }
     }
 
-    /// Puts the plan to today's guards, which may not be those that its changes were made under.
+    /// Checks the plan against the current rules for hidden and protected paths, which may differ
+    /// from those that its changes were made under.
     pub(crate) fn check_allowed(&self, fs: &Fs) -> Result<()> {
         self.pending().try_for_each(|step| checks::check_writable(fs, &step.path))
     }
 
-    /// What the plan does to the host, for a person, with the record of each.
+    /// What the plan does to the host, as it is shown to a person, with the record of each change.
     pub(crate) fn changes(&self) -> Vec<(Change, Record)> {
         let pending = self.pending().map(|step| (step.path.clone(), step.change.clone()));
         let describe = |(path, record): (GuestPath, Record)| {
             let step = self.steps.binary_search_by(|step| step.path.cmp(&path));
             let state = step.map(|index| self.steps[index].state);
-            let (merged, conflicts) =
-                (state == Ok(StepState::Merged), state == Ok(StepState::Conflict));
+            let merged = state == Ok(StepState::Merged);
+            let conflicts = state == Ok(StepState::Conflict);
             (Change { merged, conflicts, ..Change::new(&path, &record) }, record)
         };
         significant(pending.collect()).into_iter().map(describe).collect()
@@ -257,7 +263,8 @@ pub(super) async fn release(fs: &mut Fs, path: &GuestPath) -> Result<()> {
 
 /// The records at or beneath some paths, and of the directories that they lie in.
 async fn select(fs: &mut Fs, only: &[GuestPath]) -> Result<BTreeMap<GuestPath, Record>> {
-    let (everything, mut selected) = ([GuestPath::workspace()], BTreeMap::new());
+    let everything = [GuestPath::workspace()];
+    let mut selected = BTreeMap::new();
     for top in if only.is_empty() { &everything } else { only } {
         selected.extend(fs.head.table.descendants(&mut fs.objects, top).await?);
         selected.extend(records::get(fs, top).await?.map(|record| (top.clone(), record)));
@@ -265,7 +272,8 @@ async fn select(fs: &mut Fs, only: &[GuestPath]) -> Result<BTreeMap<GuestPath, R
     for top in only {
         let mut above = top.parent();
         while let Some(record) = records::get(fs, &above).await? {
-            // One that the host lacks is made. Any other change to it stays held.
+            // A directory that the host lacks is made. Any other change to a directory above stays
+            // held.
             let needed = match record.dirs() {
                 (false, true) => record,
                 _ => Record::parent_only(record.base.unwrap_or(Entry::DIR)),
@@ -283,7 +291,9 @@ fn left_in(fs: &mut Fs, dir: &GuestPath, removed: &BTreeSet<GuestPath>) -> Resul
     for entry in fs.host()?.list(dir.in_workspace().unwrap_or_default()).map_err(host_error(dir))? {
         let name = entry.map_err(host_error(dir))?.name;
         let path = GuestPath::from_parts(dir.as_str(), &name);
-        left.extend(Some(path).filter(|path| !removed.contains(path) && !is_temp_name(&name)));
+        if !removed.contains(&path) && !is_temp_name(&name) {
+            left.push(path);
+        }
     }
     Ok(left)
 }
@@ -297,8 +307,8 @@ async fn plan_removal(
 ) -> Result<()> {
     while let Some(path) = pending.pop() {
         checks::check_visible(fs, &path)?;
-        let (seen, base) =
-            (records::host_stat(fs, &path)?, reference::host_entry_to_merge(fs, &path).await?);
+        let seen = records::host_stat(fs, &path)?;
+        let base = reference::host_entry_to_merge(fs, &path).await?;
         if base.as_ref().is_some_and(Entry::is_dir) {
             pending.extend(left_in(fs, &path, removed)?);
         }

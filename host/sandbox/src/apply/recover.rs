@@ -29,12 +29,15 @@ pub(super) async fn recover_from(writer: &mut Writer<'_>, manifest: &mut Manifes
     let Some((header, outcomes)) = manifest.read()? else { return manifest.clear() };
     let is_committed = writer.start.number > header.after;
     let mut host = Renamer::new(writer.fs)?;
-    let (mut landed, mut unwritten, mut restored) = (Vec::new(), BTreeSet::new(), None);
+    let mut landed = Vec::new();
+    let mut unwritten = BTreeSet::new();
+    let mut restored = None;
     for (step, outcome) in header.steps.iter().zip(outcomes) {
+        if !is_committed {
+            break;
+        }
         let fs = &mut *writer.fs;
-        let (true, Some(record)) = (is_committed, records::get(fs, &step.path).await?) else {
-            continue;
-        };
+        let Some(record) = records::get(fs, &step.path).await? else { continue };
         let outcome = match outcome {
             Some(known) => known,
             None => find_outcome(fs, &mut host, step, &record).await?,
@@ -63,17 +66,17 @@ pub(super) async fn recover_from(writer: &mut Writer<'_>, manifest: &mut Manifes
             "a write to the directory was cut short, and `{path}` has been restored since, so the rest is not written; revision {revision} has it"
         );
     }
-    // Last, since they tell how far the landing came if this is cut short too.
-    header
-        .steps
-        .iter()
-        .filter_map(|step| step.method.temporary())
-        .for_each(|name| host.unlink(name));
+    // The temporary files go last. If this recovery is cut short too, they still tell how far the
+    // landing came.
+    for name in header.steps.iter().filter_map(|step| step.method.temporary()) {
+        host.unlink(name);
+    }
     writer.fs.close_host();
     manifest.clear()
 }
 
-/// How a step has ended that was under way at the crash, or had not begun.
+/// Finds the outcome of a step that has none in the manifest, because it was under way at the crash
+/// or had not begun.
 async fn find_outcome(
     fs: &mut Fs,
     host: &mut Renamer,
@@ -84,8 +87,8 @@ async fn find_outcome(
     let has_landed = match method {
         Method::Directory => false,
         Method::Append => return find_appended(fs, path, record).await,
-        Method::Create(draft) => {
-            records::host_stat(fs, draft)?.is_none() && records::host_stat(fs, path)?.is_some()
+        Method::Create(temporary) => {
+            records::host_stat(fs, temporary)?.is_none() && records::host_stat(fs, path)?.is_some()
         }
         Method::Replace(temporary) | Method::Remove(temporary) => {
             let ours = record.now.as_ref().filter(|now| !now.is_dir());
@@ -125,7 +128,7 @@ async fn is_temp_file_of(
     }
 }
 
-/// An append may have been cut off in the middle. The record then starts from there.
+/// An append may have been cut off in the middle. The record's base then becomes what the host has.
 async fn find_appended(fs: &mut Fs, path: &GuestPath, record: &Record) -> Result<Outcome> {
     let [Some(old), Some(new)] = [&record.base, &record.now].map(|entry| entry.as_ref()?.content())
     else {

@@ -12,8 +12,8 @@ struct Landings {
 static LANDINGS: Mutex<Landings> = Mutex::new(Landings { running: 0, is_stopping: false });
 static ENDED: Condvar = Condvar::new();
 
-/// Blocks until no write to a mounted directory is under way in this process, and lets none
-/// begin. Those that have not committed remove their temp_files, and the others finish.
+/// Blocks until no write to a mounted directory is under way in this process, and lets no more
+/// begin. Those that have not committed remove their temporary files, and the others finish.
 pub fn stop_landings() {
     let mut landings = LANDINGS.lock();
     landings.is_stopping = true;
@@ -36,7 +36,8 @@ impl Running {
     pub(super) fn begin() -> Result<Self> {
         LANDINGS.lock().running += 1;
         let running = Self(());
-        check_not_stopping().map(|()| running)
+        check_not_stopping()?;
+        Ok(running)
     }
 }
 

@@ -1,4 +1,5 @@
-//! Writing a plan's new files under temporary names, which is all of it that is likely to fail.
+//! Writing a plan's new files under temporary names. Nearly all that can fail in a landing fails
+//! here.
 
 use std::{
     fs::File,
@@ -29,7 +30,7 @@ use crate::{
 /// The modification time that a file gets on the host.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mtime {
-    /// The one that the call gave it.
+    /// The time that the call gave the file.
     Recorded,
     /// The time of writing, so that a build made since the change is known to be out of date.
     Now,
@@ -50,11 +51,10 @@ pub(crate) struct TempFiles {
 impl Drop for TempFiles {
     fn drop(&mut self) {
         if !self.is_committed {
-            self.methods
-                .iter()
-                .filter_map(Method::temporary)
-                .for_each(|name| self.host.unlink(name));
-            // If it stays, the next writer looks for temp_files and finds none.
+            for name in self.methods.iter().filter_map(Method::temporary) {
+                self.host.unlink(name);
+            }
+            // If the manifest stays, the next writer looks for its temporary files and finds none.
             let _ = self.manifest.clear();
         }
     }
@@ -77,7 +77,8 @@ impl TempFiles {
             sync: fs.objects.source.settings().durability == Durability::Full,
             is_committed: false,
         };
-        let (token, mut steps) = (rand::random::<u64>(), Vec::new());
+        let token = rand::random::<u64>();
+        let mut steps = Vec::new();
         for (index, step) in plan.pending().enumerate() {
             let name = format!("{TEMP_PREFIX}{token:x}-{index}{TEMP_SUFFIX}");
             let method = temp_files.choose_method(fs, step, &name).await?;
@@ -89,10 +90,10 @@ impl TempFiles {
             if may_stop {
                 check_not_stopping()?;
             }
-            if let (Method::Create(draft) | Method::Replace(draft), Some(entry)) =
+            if let (Method::Create(temporary) | Method::Replace(temporary), Some(entry)) =
                 (temp_files.methods[index].clone(), &step.change.now)
             {
-                temp_files.write_one(fs, &draft, &step.path, entry, time).await?;
+                temp_files.write_one(fs, &temporary, &step.path, entry, time).await?;
             }
         }
         for (step, method) in plan.pending().zip(&temp_files.methods) {
@@ -121,8 +122,8 @@ impl TempFiles {
         })
     }
 
-    /// Whether a step only appends, and can do so in place. Whoever has the file open, or a hard
-    /// link to it, then keeps it. Fails if the disk has no room for that.
+    /// Returns whether a step only appends and can do so in place, which keeps the file for whoever
+    /// has it open or has a hard link to it. Fails if the disk has no room for the append.
     async fn reserve_append(&mut self, fs: &mut Fs, step: &Step) -> Result<bool> {
         let Some((base, now)) = step.change.base.as_ref().zip(step.change.now.as_ref()) else {
             return Ok(false);
@@ -138,7 +139,8 @@ impl TempFiles {
         // A file that can't be opened, such as a running program, can still be replaced.
         let Ok(file) = self.host.open_to_append(&step.path) else { return Ok(false) };
         let meta = file.metadata().map_err(host_error(&step.path))?;
-        // Replacing it drops setuid, which a write by root would keep.
+        // Such a file is replaced instead, which drops setuid and setgid. A write by root would
+        // keep them.
         if !meta.is_file() || meta.permissions().mode() & 0o6000 != 0 {
             return Ok(false);
         }
@@ -149,13 +151,13 @@ impl TempFiles {
     async fn write_one(
         &mut self,
         fs: &mut Fs,
-        draft: &GuestPath,
+        temporary: &GuestPath,
         path: &GuestPath,
         entry: &Entry,
         time: Mtime,
     ) -> Result<()> {
         let replaced = reference::host_details(fs, path)?;
-        let (dir, name) = self.host.places.entry(relative(draft)).map_err(host_error(path))?;
+        let (dir, name) = self.host.places.entry(relative(temporary)).map_err(host_error(path))?;
         match &entry.body {
             Body::Symlink(target) => {
                 return dir.symlink_contents(to_host(target), name).map_err(host_error(path));

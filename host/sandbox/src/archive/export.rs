@@ -1,4 +1,4 @@
-//! Writing the tar.
+//! Exporting a sandbox as a tar.
 
 use std::{
     collections::BTreeMap,
@@ -82,7 +82,8 @@ impl<W: Write> Archive<W> {
         meta: Metadata,
         source: &Source,
     ) -> Result<()> {
-        let (name, size) = (to_host(path.as_str().trim_start_matches('/')), source.size());
+        let name = to_host(path.as_str().trim_start_matches('/'));
+        let size = source.size();
         let mut sum = self.begin(name.as_bytes(), Metadata { size, ..meta }, b"")?;
         for offset in (0..size).step_by(BLOCK as usize) {
             let block =
@@ -98,7 +99,7 @@ impl<W: Write> Archive<W> {
         self.end(&sum, size)
     }
 
-    /// Writes a member's header. What the old header has no room for goes into a PAX one.
+    /// Writes a member's header. Whatever does not fit in a ustar header goes into a PAX header.
     fn begin(&mut self, name: &[u8], meta: Metadata, target: &[u8]) -> Result<blake3::Hasher> {
         let (kind, size) = match meta.file_type {
             FileType::Directory => (EntryType::Directory, 0),
@@ -113,15 +114,19 @@ impl<W: Write> Archive<W> {
         header.set_uid(0);
         header.set_gid(0);
 
-        let (sign, nanos) = (if meta.mtime < 0 { "-" } else { "" }, meta.mtime.unsigned_abs());
+        let sign = if meta.mtime < 0 { "-" } else { "" };
+        let nanos = meta.mtime.unsigned_abs();
         let mtime = format!("{sign}{}.{:09}", nanos / NANOS as u64, nanos % NANOS as u64);
         let mut extended = vec![("mtime", mtime.as_bytes())];
         let old = header.as_old_mut();
         for (key, field, text) in
             [("path", &mut old.name, name), ("linkpath", &mut old.linkname, target)]
         {
-            field.iter_mut().zip(text).for_each(|(slot, byte)| *slot = *byte);
-            extended.extend((text.len() > field.len()).then_some((key, text)));
+            let fitting = text.len().min(field.len());
+            field[..fitting].copy_from_slice(&text[..fitting]);
+            if fitting < text.len() {
+                extended.push((key, text));
+            }
         }
         header.set_cksum();
         self.tar.append_pax_extensions(extended).map_err(failed)?;

@@ -1,4 +1,4 @@
-//! Filling a new sandbox.
+//! Copying files into a new sandbox.
 
 use std::{io::Read, path::PathBuf};
 
@@ -34,7 +34,8 @@ pub(crate) async fn copy_workspace(from: &mut Fs, to: &mut Fs) -> Result<()> {
     Ok(())
 }
 
-/// A symlink's target, without the host path of a directory that will be mounted no more.
+/// A symlink's target. If it starts with the mounted directory's host path, that becomes
+/// `/workspace`.
 pub(super) fn portable_target(fs: &mut Fs, path: &GuestPath, node: &Node) -> Result<String> {
     let target = resolve::link_target(fs, path, node)?;
     Ok(resolve::dealias(fs, &target)

@@ -1,4 +1,4 @@
-//! Reading a tar that nobody vouches for.
+//! Reading an untrusted tar.
 
 use std::{
     cell::Cell,
@@ -29,7 +29,7 @@ const HEADERS: u64 = 1 << 20;
 /// Members that a sandbox does not count: an export's two files and two directories.
 const UNCOUNTED: u64 = 4;
 
-/// Returns the environment, if the tar is an export.
+/// Unpacks a tar into `fs`. If the tar is an export, it returns the exported environment.
 pub(crate) async fn unpack(fs: &mut Fs, input: impl Read) -> Result<BTreeMap<String, String>> {
     let allowance = Cell::new(HEADERS);
     let mut archive =
@@ -46,7 +46,7 @@ pub(crate) async fn unpack(fs: &mut Fs, input: impl Read) -> Result<BTreeMap<Str
         unpacker.member(member).await?;
         allowance.set(HEADERS);
     }
-    // To the end, where gzip has its own checksum.
+    // The rest is read too, because gzip has its own checksum at the end.
     io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(unreadable)?;
     match unpacker.manifest {
         Some(manifest) if unpacker.verified => Ok(manifest.env),
@@ -93,18 +93,19 @@ impl<R: Read> Read for Metered<'_, R> {
 
 struct Unpacker<'a> {
     fs: &'a mut Fs,
-    /// None for a plain tar.
+    /// It is `None` for a plain tar.
     manifest: Option<ExportManifest>,
-    /// Of every member so far.
+    /// The name and checksum of every member so far.
     sums: Vec<(String, blake3::Hash)>,
     verified: bool,
-    /// Of every file so far, also of those that a later one replaced.
+    /// The bytes of every file so far, including files that a later member has replaced.
     bytes: u64,
 }
 
 impl Unpacker<'_> {
     async fn member(&mut self, mut member: tar::Entry<'_, impl Read>) -> Result<()> {
-        let (raw_name, kind) = (member.path_bytes().into_owned(), member.header().entry_type());
+        let raw_name = member.path_bytes().into_owned();
+        let kind = member.header().entry_type();
         let name = from_host(OsStr::from_bytes(&raw_name));
         self.check_count()?;
         if self.verified {
@@ -121,8 +122,8 @@ impl Unpacker<'_> {
             sum.update(&json);
             self.manifest = Some(read_manifest(&json)?);
         } else if !kind.is_pax_global_extensions() {
-            let (path, link) =
-                (self.path(&name)?, member.link_name_bytes().unwrap_or_default().into_owned());
+            let path = self.path(&name)?;
+            let link = member.link_name_bytes().unwrap_or_default().into_owned();
             let target = from_host(OsStr::from_bytes(&link));
             sum.update(&link);
             let body = match meta.file_type {
@@ -182,7 +183,7 @@ impl Unpacker<'_> {
             return Err(refused());
         }
         check_text(name, self.fs.limits())?;
-        let names = Vec::from_iter(name.split('/').filter(|name| !matches!(*name, "" | ".")));
+        let names: Vec<_> = name.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
         let start = match (&self.manifest, names.first()) {
             (None, None) => return Ok(GuestPath::workspace()),
             (None, _) => GuestPath::workspace(),
@@ -198,7 +199,8 @@ impl Unpacker<'_> {
         path: &GuestPath,
         sum: &mut blake3::Hasher,
     ) -> Result<Content> {
-        let (size, limit) = (member.size(), self.fs.limits().sandbox_size);
+        let size = member.size();
+        let limit = self.fs.limits().sandbox_size;
         self.bytes = self.bytes.saturating_add(size);
         if self.bytes > limit {
             return Err(Error::Quota(Exceeded::bytes(
@@ -209,8 +211,8 @@ impl Unpacker<'_> {
         }
         let mut content = Content::default();
         while content.size() < size {
-            let (offset, mut block) =
-                (content.size(), vec![0; BLOCK.min(size - content.size()) as usize]);
+            let offset = content.size();
+            let mut block = vec![0; BLOCK.min(size - content.size()) as usize];
             let cut_short = |error| {
                 Error::DamagedArchive(format!("`{path}` is cut short or garbled ({error})"))
             };
@@ -233,9 +235,10 @@ impl Unpacker<'_> {
             }
         }
         self.verified = lines.next().is_none();
-        self.verified
-            .then_some(())
-            .ok_or_else(|| Error::DamagedArchive("its last files are missing".into()))
+        if !self.verified {
+            return Err(Error::DamagedArchive("its last files are missing".into()));
+        }
+        Ok(())
     }
 }
 
@@ -282,7 +285,7 @@ fn metadata(member: &mut tar::Entry<'_, impl Read>, name: &str) -> Result<Metada
     Ok(Metadata { file_type, size: 0, mode, mtime })
 }
 
-/// Decimal seconds as nanoseconds.
+/// Parses decimal seconds into nanoseconds.
 fn parse_time(text: &str) -> Option<i64> {
     let (seconds, fraction) = text.split_once('.').unwrap_or((text, ""));
     format!("{seconds}{fraction:0<9.9}").parse().ok()

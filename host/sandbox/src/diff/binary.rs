@@ -22,16 +22,17 @@ pub(super) async fn write(
     old: Option<&Content>,
     new: Option<&Content>,
 ) -> Result<()> {
-    let ((old_id, reverse), (new_id, forward)) =
-        (literal(objects, old).await?, literal(objects, new).await?);
+    let (old_id, reverse) = literal(objects, old).await?;
+    let (new_id, forward) = literal(objects, new).await?;
     patch.extend(format!("index {old_id}..{new_id}\nGIT binary patch\n").bytes());
     patch.extend(forward.into_iter().chain(reverse));
     Ok(())
 }
 
-/// A file's name as a git object, which `git apply` checks, and the hunk that makes it.
+/// Returns a file's git object id, which `git apply` checks, and the hunk that makes the file.
 async fn literal(objects: &mut Objects, content: Option<&Content>) -> Result<(String, Vec<u8>)> {
-    let (exists, content) = (content.is_some(), content.cloned().unwrap_or_default());
+    let exists = content.is_some();
+    let content = content.cloned().unwrap_or_default();
     let mut id = Sha1::from(format!("blob {}\0", content.size()));
     let mut deflated = ZlibEncoder::new(Vec::new(), Compression::fast());
     for offset in (0..content.size()).step_by(CHUNK) {
@@ -42,7 +43,7 @@ async fn literal(objects: &mut Objects, content: Option<&Content>) -> Result<(St
     }
     let mut hunk = format!("literal {}\n", content.size()).into_bytes();
     for line in deflated.finish().map_err(Error::io("deflating"))?.chunks(LINE) {
-        // A to Z, then a to z.
+        // The length is written as `A` to `Z`, and then `a` to `z`.
         hunk.push(DIGITS[9 + line.len()]);
         for group in line.chunks(4) {
             let mut padded = [0; 4];

@@ -26,10 +26,11 @@ use crate::{
 pub struct FileDiff {
     /// What changes.
     pub change: Change,
-    /// Its patch, in git's format. Empty for what git can't express: a directory, or a mode that
-    /// changes other than in whether its owner may execute it.
+    /// Its patch, in git's format. It is empty for what git can't express: a directory, or a change
+    /// of mode that leaves the owner's execute bit as it is.
     pub patch: Vec<u8>,
-    /// The lines added and removed. None for a binary file, and for text over 16 MiB.
+    /// The numbers of lines added and removed. It is `None` for a binary file, and for text over 16
+    /// MiB.
     pub lines: Option<(u64, u64)>,
     /// The permission bits before and after, if they change.
     pub modes: Option<(u32, u32)>,
@@ -100,9 +101,11 @@ impl Diff {
     }
 }
 
-/// Reads the files that a record only refers to, as far as the host still has them.
+/// Makes one path's patch. A file that the record only refers to is read from the host, if it is
+/// still there.
 async fn diff_path(fs: &mut Fs, change: Change, mut record: Record) -> Result<Option<FileDiff>> {
-    // Unless the sandbox's own objects are needed too, each file's copy is dropped before the next.
+    // If the record needs none of the transaction's objects, the file is copied into objects of its
+    // own, which are freed before the next file.
     let is_apart = record.entries().all(|entry| entry.content().is_none());
     let scratch = is_apart.then(|| Objects::new(Arc::clone(&fs.objects.source)));
     let own = scratch.map(|scratch| mem::replace(&mut fs.objects, scratch));

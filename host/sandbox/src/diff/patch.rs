@@ -12,16 +12,17 @@ use crate::{
     util::blocking,
 };
 
-/// Texts up to this size are compared where the caller runs.
+/// Texts up to this size are compared on the caller's thread.
 const INLINE: usize = 64 << 10;
 
-/// None if only the time changes.
+/// Returns `None` if only the modification time changes.
 pub(super) async fn file_diff(
     objects: &mut Objects,
     change: Change,
     record: Record,
 ) -> Result<Option<FileDiff>> {
-    let (old, new) = (record.base.as_ref(), record.now.as_ref());
+    let old = record.base.as_ref();
+    let new = record.now.as_ref();
     if same(objects, old, new).await? {
         return Ok(None);
     }
@@ -47,7 +48,8 @@ async fn write_part(
     old: Option<&Entry>,
     new: Option<&Entry>,
 ) -> Result<()> {
-    let (a, b) = (quoted("a/", &file.change.path), quoted("b/", &file.change.path));
+    let a = quoted("a/", &file.change.path);
+    let b = quoted("b/", &file.change.path);
     let modes = match (old.map(git_mode), new.map(git_mode)) {
         (None, Some(new)) => format!("new file mode {new}\n"),
         (Some(old), None) => format!("deleted file mode {old}\n"),
@@ -65,7 +67,8 @@ async fn write_part(
         return Ok(());
     }
     if old.iter().chain(&new).any(|entry| entry.host_file().is_some()) {
-        // As git says it, where a patch would need bytes that are too many or not kept.
+        // The bytes are too many or are not kept, so the patch only says what git says in such a
+        // case.
         let [from, to] =
             [(&a, old), (&b, new)].map(|(name, entry)| entry.map_or("/dev/null", |_| name));
         file.patch.extend(format!("Binary files {from} and {to} differ\n").bytes());
@@ -80,7 +83,7 @@ async fn write_part(
         return binary::write(objects, &mut file.patch, old, new).await;
     };
     if old_text == new_text {
-        // An empty file comes or goes, which the header says alone.
+        // An empty file is added or removed, which the header alone says.
         return Ok(());
     }
     for (mark, name, entry) in [("---", a, old), ("+++", b, new)] {
@@ -113,7 +116,7 @@ async fn text_of(objects: &mut Objects, entry: Option<&Entry>) -> Result<Option<
     }
 }
 
-/// A name as git writes it: if it is not plain, in quotes and with octal for its odd bytes.
+/// A name as git writes it. A name with unusual bytes is quoted, and those bytes are in octal.
 fn quoted(prefix: &str, path: &str) -> String {
     let on_host = to_host(path);
     if *on_host == *path && !path.contains(|c: char| c.is_control() || c == '"' || c == '\\') {
@@ -124,5 +127,5 @@ fn quoted(prefix: &str, path: &str) -> String {
         b' '..=b'~' => char::from(byte).into(),
         _ => format!("\\{byte:03o}"),
     };
-    format!("\"{prefix}{}\"", String::from_iter(on_host.as_bytes().iter().map(escape)))
+    format!("\"{prefix}{}\"", on_host.as_bytes().iter().map(escape).collect::<String>())
 }

@@ -58,7 +58,8 @@ pub(super) fn hidden_entry_error(fs: &mut Fs, dir: &GuestPath) -> Error {
         .flatten()
         .and_then(|(host, dir)| host.list(dir).ok());
     let mut entries = entries.into_iter().flatten().flatten();
-    // What toolcell itself or a plugin's policy hides, no line under [sandbox] lifts.
+    // No line under [sandbox] can show what toolcell itself or a plugin's policy hides, so then
+    // none is suggested.
     let why = match filter_at(fs, dir) {
         Some((filter, dir)) if entries.any(|entry| filter.has_hiding_rule(dir, &entry.name)) => {
             filter.hidden_refusal(REASON, dir).into()

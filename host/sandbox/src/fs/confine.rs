@@ -8,13 +8,14 @@ use crate::{
     path::{GuestPath, TMP, WORKSPACE, below, from_host},
 };
 
-/// Each path stands for all that is beneath it. It is the host's, the sandbox's, or relative to
-/// the workspace. What is not listed as readable is out of sight.
+/// The paths that one guest may use. Each path stands for all that is beneath it, and may be a path
+/// of the host, a path of the sandbox, or relative to the workspace. Whatever is not readable is
+/// hidden.
 #[derive(Clone, Debug, Default)]
 pub struct PathRules {
     /// What may be read.
     pub readable: Vec<String>,
-    /// What of that may be written.
+    /// Which of the readable paths may be written.
     pub writable: Vec<String>,
     /// Exceptions to `readable`.
     pub hidden: Vec<String>,
@@ -34,11 +35,9 @@ impl PathRules {
 
 /// The sandbox's absolute paths that a rule's path means.
 fn in_sandbox(path: &str, mount: Option<&Mount>) -> Vec<String> {
-    let (is_relative, path) = (!path.starts_with('/'), path.trim_matches('/'));
-    let absolute = Some(path)
-        .filter(|path| !path.is_empty())
-        .map(|path| format!("/{path}"))
-        .unwrap_or_default();
+    let is_relative = !path.starts_with('/');
+    let path = path.trim_matches('/');
+    let absolute = if path.is_empty() { String::new() } else { format!("/{path}") };
     let is_own = [WORKSPACE, TMP].iter().any(|top| below(&absolute, top).is_some());
     if is_relative {
         return vec![if is_own { absolute } else { [WORKSPACE, &absolute].concat() }];
@@ -54,7 +53,7 @@ fn in_sandbox(path: &str, mount: Option<&Mount>) -> Vec<String> {
             );
         }
     }
-    // A directory of the host's /tmp is none of the sandbox's.
+    // A directory in the host's /tmp does not stand for the same name in the sandbox's /tmp.
     if absolute.is_empty() || absolute == TMP || below(&absolute, WORKSPACE).is_some() {
         found.push(absolute);
     }
@@ -63,7 +62,8 @@ fn in_sandbox(path: &str, mount: Option<&Mount>) -> Vec<String> {
 
 pub(super) struct Confinement {
     given: Arc<PathRules>,
-    /// As paths of this sandbox. The exceptions are folded, so that no other spelling evades them.
+    /// The rules as paths of this sandbox. The exceptions are folded, so that no other spelling
+    /// evades them.
     own: PathRules,
 }
 
@@ -72,8 +72,9 @@ pub(crate) fn confine(fs: &mut Fs, rules: Option<&Arc<PathRules>>) {
         return;
     }
     let mount = fs.mounted.as_ref().map(|mounted| &mounted.mount);
-    let place =
-        |paths: &[String]| Vec::from_iter(paths.iter().flat_map(|path| in_sandbox(path, mount)));
+    let place = |paths: &[String]| {
+        paths.iter().flat_map(|path| in_sandbox(path, mount)).collect::<Vec<_>>()
+    };
     // An exception that names a symlink holds for where that leads, too.
     let target = |path: &String| {
         Some(in_sandbox(
@@ -83,11 +84,12 @@ pub(crate) fn confine(fs: &mut Fs, rules: Option<&Arc<PathRules>>) {
     };
     let folded = |paths| {
         let placed = place(paths);
-        let targets = Vec::from_iter(placed.iter().filter_map(target).flatten());
+        let targets: Vec<_> = placed.iter().filter_map(target).flatten().collect();
         placed.iter().chain(&targets).map(|path| fold(path).into_owned()).collect()
     };
     fs.confinement = rules.map(|given| {
-        let (readable, writable) = (place(&given.readable), place(&given.writable));
+        let readable = place(&given.readable);
+        let writable = place(&given.writable);
         let own = PathRules {
             readable,
             writable,
@@ -98,10 +100,12 @@ pub(crate) fn confine(fs: &mut Fs, rules: Option<&Arc<PathRules>>) {
     });
 }
 
-/// Whether the rules let it be seen: it is readable, or a directory on the way to what is.
+/// Whether the rules let a path be seen: it is readable, or is a directory on the way to a readable
+/// path.
 pub(super) fn may_see(fs: &Fs, path: &GuestPath) -> bool {
     fs.confinement.as_ref().is_none_or(|rules| {
-        let (PathRules { readable, hidden, .. }, path) = (&rules.own, path.as_str());
+        let PathRules { readable, hidden, .. } = &rules.own;
+        let path = path.as_str();
         let is_on_the_way = readable.iter().any(|top| below(top, path).is_some());
         (is_on_the_way || covers(readable, path)) && !covers(hidden, &fold(path))
     })

@@ -7,9 +7,11 @@ use super::{
 };
 use crate::{Error, Result, metadata::Metadata};
 
-/// One opening of a file. While it is the latest, and nothing has been changed, the host's file
-/// stays open for it. Otherwise its path is followed again, so that a guest's handles hold no
-/// descriptor of the host.
+/// Identifies one opening of a file.
+///
+/// The host's file stays open only for the latest opening, and only until something is changed. For
+/// any other, the path is followed again. So a guest's handles hold no file descriptors of the
+/// host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OpenFileId(u64);
 

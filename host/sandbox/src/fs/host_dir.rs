@@ -1,6 +1,6 @@
 //! A mounted directory of the host, reached through cap-std and never through a symlink.
 //!
-//! The sandbox follows symlinks itself, so that its filter judges the path that is really opened.
+//! The sandbox follows symlinks itself, so that its filter checks the path that is really opened.
 //! Here each name is opened from its directory's handle, and a symlink is a dead end.
 
 use std::{
@@ -79,7 +79,8 @@ impl Mounted {
 
     /// The permission bits that this process's umask leaves to a new file.
     pub(super) fn permitted_bits() -> u32 {
-        // The system call that reads the umask also sets it, under every other thread's feet.
+        // The system call that reads the umask also sets it for all threads, so a probe file is
+        // made instead.
         static BITS: LazyLock<u32> = LazyLock::new(|| {
             let all = std::fs::Permissions::from_mode(0o777);
             let probe = tempfile::Builder::new().permissions(all).tempfile();
@@ -90,7 +91,7 @@ impl Mounted {
     }
 }
 
-/// Paths are relative to the mounted directory, and made of plain names.
+/// An open directory of the host. Paths are relative to it, and are made of plain names.
 pub(crate) struct HostDir {
     root: Dir,
     /// The directory used last, since the next path is usually in or beneath it.
@@ -164,7 +165,7 @@ impl HostDir {
         Ok(from_host(dir.read_link_contents(name)?.as_os_str()))
     }
 
-    /// A directory's entries in no order; none if it is not there.
+    /// A directory's entries in no order. A directory that does not exist has none.
     pub(crate) fn list(
         &mut self,
         path: &str,
@@ -182,8 +183,8 @@ impl HostDir {
     }
 }
 
-/// Opens a directory beneath `start`: in one system call where the kernel can refuse every symlink
-/// on the way, or else name by name, which also decides what the error is.
+/// Opens a directory beneath `start`. That takes one system call where the kernel can refuse every
+/// symlink on the way. Otherwise, and to find the exact error, it goes name by name.
 fn descend(start: &Dir, path: &str) -> io::Result<Dir> {
     #[cfg(target_os = "linux")]
     {
@@ -207,7 +208,8 @@ fn regular(file: cap_std::fs::File) -> io::Result<(File, Metadata)> {
     }
 }
 
-/// Every read of the host passes here. A git config with credentials becomes a copy without them.
+/// Every read of the host passes through here. A git config with credentials becomes a copy without
+/// them.
 fn as_shown(
     filter: Option<&PathFilter>,
     path: &str,
@@ -235,11 +237,14 @@ fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 fn file_type(found: cap_std::fs::FileType) -> FileType {
-    match () {
-        () if found.is_file() => FileType::File,
-        () if found.is_dir() => FileType::Directory,
-        () if found.is_symlink() => FileType::Symlink,
-        () => FileType::Other,
+    if found.is_file() {
+        FileType::File
+    } else if found.is_dir() {
+        FileType::Directory
+    } else if found.is_symlink() {
+        FileType::Symlink
+    } else {
+        FileType::Other
     }
 }
 

@@ -1,7 +1,9 @@
-//! The filesystem that one transaction sees: the sandbox's own records over a host's directory.
+//! The filesystem that one transaction sees: the sandbox's own records over a directory of the
+//! host.
 //!
-//! Every operation first turns the guest's text into a [`GuestPath`] without symlinks
-//! (`resolve`), then asks the `guard` about that path, and only then reads or writes.
+//! [`Fs`] holds the state, and each of its operations is a function in one of the modules here. An
+//! operation first turns the guest's text into a [`GuestPath`] without symlinks ([`resolve`]), then
+//! [`checks`] that it may use that path, and only then reads it or changes its [`records`].
 
 pub(crate) mod checks;
 mod confine;
@@ -48,7 +50,7 @@ use crate::{
 #[derive(Clone)]
 pub(crate) struct Node {
     pub(crate) meta: Metadata,
-    /// None if it is the host's.
+    /// The sandbox's own entry. It is `None` if the thing is the host's.
     pub(crate) own: Option<Entry>,
 }
 
@@ -64,16 +66,19 @@ impl From<Entry> for Node {
     }
 }
 
-/// A transaction's files. Each method is the WIT function of the same name, where its contract
-/// is written. One that fails has changed nothing, unless the error must end the transaction.
+/// A transaction's files.
+///
+/// Most methods are the function of the same name in wit/fs.wit, which has their full contract. A
+/// method that fails has changed nothing, unless its error must end the transaction.
 pub struct Fs {
     pub(crate) objects: Objects,
     pub(crate) head: Head,
     pub(crate) mounted: Option<Arc<Mounted>>,
-    /// Opened on first use and closed with the transaction, so an idle sandbox holds no handle.
+    /// It is opened on first use and closed with the transaction, so an idle sandbox holds no
+    /// handle.
     host: Option<HostDir>,
     readonly: Arc<ReadOnlyMounts>,
-    /// The mount that was used last.
+    /// The read-only mount that was used last.
     open_readonly: Option<(Arc<Mounted>, HostDir)>,
     pub(crate) open_file: Option<(OpenFileId, Option<GuestPath>, Source)>,
     openings: u64,
@@ -82,12 +87,13 @@ pub struct Fs {
     pub(crate) changed_workspace: bool,
     /// The held files that were read, each with whether the host's copy has changed.
     pub(crate) held_reads: BTreeMap<GuestPath, bool>,
-    /// Set for a client's call on a mounted directory.
+    /// What the call has read and written. It is set for a client's call on a mounted directory.
     pub(crate) accesses: Option<Box<Accesses>>,
     /// The bytes of the host's files that were copied because they were removed or moved.
     copied_to_remove: u64,
     confinement: Option<Box<confine::Confinement>>,
-    /// While it is traced: the paths that it has come across.
+    /// While the transaction is traced, the paths that it has come across, each with whether it was
+    /// used or only listed.
     pub(crate) touched: Option<BTreeMap<GuestPath, bool>>,
 }
 
@@ -119,7 +125,8 @@ impl Fs {
         }
     }
 
-    /// Reads `len` bytes from `offset`. If there are more than `most` of them, it reads none.
+    /// Reads `len` bytes from `offset`. It returns `None` and reads nothing if that would be more
+    /// than `most` bytes.
     pub fn read<'a>(
         &'a mut self,
         path: &'a str,
@@ -140,7 +147,7 @@ impl Fs {
         Box::pin(read::lstat(self, path))
     }
 
-    /// Whether `path` leads to something in sight.
+    /// Whether `path` leads to something that is not hidden.
     pub fn exists<'a>(&'a mut self, path: &'a str) -> BoxFuture<'a, Result<bool>> {
         Box::pin(read::exists(self, path))
     }
@@ -155,7 +162,7 @@ impl Fs {
         read::stale_reads(self)
     }
 
-    /// Finds a file or directory. Returns its path without symlinks too.
+    /// Opens a file or directory. Returns its id, its path without symlinks, and its metadata.
     pub fn open_path<'a>(
         &'a mut self,
         text: &'a str,
@@ -207,7 +214,7 @@ impl Fs {
         Box::pin(write::write(self, path, bytes))
     }
 
-    /// As [`Self::write`], making the directories above the file first.
+    /// Like [`Self::write`], but it first makes the directories above the file.
     pub fn write_with_parents<'a>(
         &'a mut self,
         path: &'a str,
@@ -216,7 +223,7 @@ impl Fs {
         Box::pin(write::write_with_parents(self, path, bytes))
     }
 
-    /// Overwrites a file from `offset`, or from its end.
+    /// Overwrites a file from `offset`, or without one appends to it.
     pub fn write_at<'a>(
         &'a mut self,
         path: &'a str,
@@ -251,7 +258,7 @@ impl Fs {
         Box::pin(write::set_mtime(self, path, mtime))
     }
 
-    /// Fails if a write to the file would.
+    /// Fails if a write to the file would fail.
     pub fn check_file_writable<'a>(&'a mut self, path: &'a str) -> BoxFuture<'a, Result<()>> {
         Box::pin(write::check_file_writable(self, path))
     }
@@ -291,17 +298,18 @@ impl Fs {
         resolve::dealias(self, text)
     }
 
-    /// Puts these rules, or none, in force until the next time.
+    /// Confines the next operations to these rules, or with `None` lifts the confinement.
     pub fn confine(&mut self, rules: Option<&Arc<PathRules>>) {
         confine::confine(self, rules)
     }
 
-    /// Puts readonly in sight.
+    /// Shows these read-only mounts beside `/workspace` and `/tmp`.
     pub fn show(&mut self, readonly: Arc<ReadOnlyMounts>) {
         readonly_mounts::show(self, readonly)
     }
 
-    /// Fails if the bucket has, for code that passes over the files that it can't read.
+    /// Fails if the storage has been unavailable during this transaction. It is for code that skips
+    /// the files that it can't read.
     pub fn check_reached(&self) -> Result<()> {
         self.objects.outage.clone().map_or(Ok(()), |why| Err(Error::Unavailable(why)))
     }

@@ -12,7 +12,8 @@ use crate::{
     tree::{Entry, Record},
 };
 
-/// The bytes of content and listings that one call notes. Past that it notes sizes and times.
+/// The bytes of content and listings that one call notes. Beyond that, it notes only sizes and
+/// times.
 const MAX_CONTENT: usize = 8 << 20;
 
 /// The call's accesses, if a read of `path` is to be noted.
@@ -85,7 +86,7 @@ pub(crate) fn note_listing(fs: &mut Fs, dir: &GuestPath, entries: &[DirEntry]) {
         && !accesses.listings.contains_key(dir)
         && accesses.content + weight <= MAX_CONTENT
     {
-        let mut names = Vec::from_iter(entries.iter().map(|entry| hash_name(&entry.name)));
+        let mut names: Vec<_> = entries.iter().map(|entry| hash_name(&entry.name)).collect();
         names.sort_unstable();
         accesses.listings.insert(dir.clone(), names);
         accesses.content += weight;
@@ -103,7 +104,7 @@ pub(crate) async fn note_write(
     if let Some(written) = accesses.writes.get_mut(path) {
         written.kind = written.kind.max(kind);
     } else if path.in_workspace().is_some() {
-        // The user may have made the held change themselves, and then this one starts there.
+        // If the user has made the held change themselves, this write is based on that version.
         if record.dirs() == (false, false) && records::host_has_caught_up(fs, path, record).await? {
             record.base = record.now.clone();
         }
@@ -135,7 +136,7 @@ pub(crate) fn only_extended(fs: &Fs, path: &GuestPath) -> bool {
     })
 }
 
-/// `is_used` is false for what a listing has shown.
+/// Notes a path for the trace. `is_used` is false if only a listing has shown it.
 pub(crate) fn touch(fs: &mut Fs, path: &GuestPath, is_used: bool) {
     if let Some(touched) = &mut fs.touched {
         *touched.entry(path.clone()).or_default() |= is_used;

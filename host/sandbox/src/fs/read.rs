@@ -18,7 +18,7 @@ use crate::{
     tree::{CHUNK, Content, Entry, Record},
 };
 
-/// The most that is read between two chances to stop.
+/// The most that is read before the task can yield or be cancelled.
 pub(crate) const BLOCK: u64 = 8 * CHUNK as u64;
 
 /// An open file.
@@ -105,14 +105,15 @@ async fn metadata(fs: &mut Fs, text: &str, follow: Follow) -> Result<Metadata> {
     Ok(node.meta)
 }
 
-/// Returns the file's path too, which a spill has not.
+/// Opens a file or a spill. Returns the file's path too, which for a spill is `None`.
 pub(super) async fn open_to_read(fs: &mut Fs, text: &str) -> Result<(Option<GuestPath>, Source)> {
     if let Some(spill) = SpillRef::in_path(text) {
         return Ok((None, Source::Spill(fs.spills.open(&spill?).await?)));
     }
     if let Some(path) = resolve::plain_path(fs, text).await? {
         #[cfg(target_os = "linux")]
-        if let (None, Some(mounted)) = (&fs.host, &fs.mounted)
+        if fs.host.is_none()
+            && let Some(mounted) = &fs.mounted
             && let Some(Ok((file, meta))) =
                 path.in_workspace().map(|path| mounted.open_directly(path))
         {
@@ -146,7 +147,8 @@ async fn locate_and_open(fs: &mut Fs, text: &str) -> Result<(GuestPath, Source)>
 
 pub(crate) fn stale_reads(fs: &Fs) -> Option<String> {
     let stale = fs.held_reads.iter().filter_map(|(path, stale)| stale.then_some(path));
-    Some(name_some(&Vec::from_iter(stale))).filter(|names| !names.is_empty())
+    let stale: Vec<_> = stale.collect();
+    (!stale.is_empty()).then(|| name_some(&stale))
 }
 
 async fn check_host_copy(fs: &mut Fs, path: &GuestPath) -> Result<()> {

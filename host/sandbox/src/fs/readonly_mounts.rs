@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Clone)]
 enum ReadOnlyMount {
-    /// A directory that only holds other readonly.
+    /// A directory that only holds other read-only mounts.
     Parent,
     Host(Arc<Mounted>),
     /// The one file of this name in a directory of the host.
@@ -40,7 +40,7 @@ impl ReadOnlyMounts {
         self.add(at, ReadOnlyMount::Host(Mounted::new(mount, filter).into()))
     }
 
-    /// As [`Self::add_dir`], for a directory that toolcell keeps itself.
+    /// Like [`Self::add_dir`], for a directory that toolcell keeps itself.
     pub fn add_own_dir(
         &mut self,
         rules: &impl AsRef<MountRules>,
@@ -108,8 +108,11 @@ impl ReadOnlyMounts {
     }
 
     pub(super) fn children(&self, dir: &GuestPath) -> impl Iterator<Item = DirEntry> {
-        let readonly = self.0.iter().filter(|_| dir.is_fixed());
-        readonly.filter(|(path, _)| path.parent() == *dir).filter_map(|(path, mount)| {
+        // No mount lies deeper than in a directory at the root.
+        let may_have_mounts = dir.is_fixed();
+        let in_dir =
+            self.0.iter().filter(move |(path, _)| may_have_mounts && path.parent() == *dir);
+        in_dir.filter_map(|(path, mount)| {
             let file_type = match mount {
                 ReadOnlyMount::Link(_) => FileType::Symlink,
                 ReadOnlyMount::Parent | ReadOnlyMount::Host(_) => FileType::Directory,
@@ -135,7 +138,7 @@ pub(crate) fn show(fs: &mut Fs, readonly: Arc<ReadOnlyMounts>) {
     fs.readonly = readonly;
 }
 
-/// The directory of the host, mounted or on a mount, that `path` lies in, and where in it.
+/// The directory of the host, mounted or read-only, that `path` lies in, and where in it.
 pub(crate) fn host_at<'a>(
     fs: &'a mut Fs,
     path: &'a GuestPath,

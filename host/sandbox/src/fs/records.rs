@@ -19,7 +19,7 @@ pub(crate) async fn get(fs: &mut Fs, path: &GuestPath) -> Result<Option<Record>>
     fs.head.table.get(&mut fs.objects, path).await
 }
 
-/// The record to change at `path`: the one there is, or a new one of what the host has.
+/// The record to change at `path`: the existing one, or a new one with what the host has.
 pub(crate) async fn to_change(fs: &mut Fs, path: &GuestPath) -> Result<Record> {
     let Some(mut record) = get(fs, path).await? else {
         let base = host_entry(fs, path).await?;
@@ -31,7 +31,7 @@ pub(crate) async fn to_change(fs: &mut Fs, path: &GuestPath) -> Result<Record> {
     Ok(record)
 }
 
-/// As [`to_change`], for a change that keeps none of the file's bytes. Those are copied only
+/// Like [`to_change`], for a change that keeps none of the file's bytes. Those are copied only
 /// if they may be needed for a merge.
 pub(crate) async fn to_replace(fs: &mut Fs, path: &GuestPath) -> Result<Record> {
     let Some(mut record) = get(fs, path).await? else {
@@ -97,7 +97,7 @@ pub(crate) async fn host_has(fs: &mut Fs, path: &GuestPath, entry: Option<&Entry
     })
 }
 
-/// Whether the host has come to have what a record holds, by somebody else's doing.
+/// Whether somebody else has made the change that a record holds on the host.
 pub(crate) async fn host_has_caught_up(
     fs: &mut Fs,
     path: &GuestPath,
@@ -169,7 +169,7 @@ pub(crate) async fn forget(fs: &mut Fs, path: &GuestPath) -> Result<()> {
     Ok(())
 }
 
-/// The one place where the table changes, so that the usage always matches it.
+/// This is the only place where the table changes, so that the usage always matches it.
 pub(crate) async fn replace(fs: &mut Fs, path: &GuestPath, new: Option<Record>) -> Result<()> {
     fs.objects.budget.step(0).await;
     fs.open_file = None;
@@ -178,7 +178,8 @@ pub(crate) async fn replace(fs: &mut Fs, path: &GuestPath, new: Option<Record>) 
         Some(record) if !record.is_parent_only() => (record.size(), 1),
         _ => (0, 0),
     };
-    let ((old_bytes, old_entries), (bytes, entries)) = (weigh(&get(fs, path).await?), weigh(&new));
+    let (old_bytes, old_entries) = weigh(&get(fs, path).await?);
+    let (bytes, entries) = weigh(&new);
     check_room(fs, bytes.saturating_sub(old_bytes), u64::saturating_sub(entries, old_entries))?;
     let usage = &mut fs.head.usage;
     usage.bytes = usage.bytes.saturating_sub(old_bytes).saturating_add(bytes);
@@ -191,7 +192,8 @@ pub(crate) async fn replace(fs: &mut Fs, path: &GuestPath, new: Option<Record>) 
 
 /// Refuses growth past the quota. A sandbox that is over it can still shrink.
 pub(crate) fn check_room(fs: &Fs, bytes: u64, entries: u64) -> Result<()> {
-    let (usage, limits) = (&fs.head.usage, fs.limits());
+    let usage = &fs.head.usage;
+    let limits = fs.limits();
     if bytes > limits.sandbox_size.saturating_sub(usage.bytes) {
         let exceeded =
             Exceeded::bytes("the sandbox's content", limits.sandbox_size, "limits.sandbox_size");

@@ -1,5 +1,5 @@
-//! Referring to the host's files instead of copying them, so that removing or moving a large tree
-//! costs its names and not its bytes.
+//! Referring to the host's files instead of copying them, so that the cost of removing or moving a
+//! large tree depends on its number of files and not on their size.
 
 use std::io;
 
@@ -18,8 +18,9 @@ use crate::{
     tree::{Body, Entry, HostFile, MAX_TEXT, Record},
 };
 
-/// A call that removes or moves files copies the first of them, up to this share of the quota
-/// (1 MiB by default). A copy outlasts whatever the user does to the original.
+/// A call that removes or moves files copies the first of them, up to one part in this many of the
+/// quota (1 MiB by default). Unlike a reference, a copy outlasts whatever the user does to the
+/// original.
 const COPIED_SHARE: u64 = 4096;
 
 /// The setgid and sticky bits, which a moved directory keeps.
@@ -42,7 +43,7 @@ pub(crate) fn host_reference(fs: &mut Fs, path: &GuestPath) -> Result<Option<Ent
     Ok(details.map(|details| reference(path, &details)))
 }
 
-/// As [`host_entry`], but a file that is too large to merge is only referred to.
+/// Like [`host_entry`], but a file that is too large to merge is only referred to.
 pub(crate) async fn host_entry_to_merge(fs: &mut Fs, path: &GuestPath) -> Result<Option<Entry>> {
     match records::host_stat(fs, path)? {
         Some(meta) if meta.size > MAX_TEXT && meta.file_type == FileType::File => {
@@ -134,8 +135,8 @@ pub(crate) async fn copy_in(fs: &mut Fs, path: &GuestPath, entry: Entry) -> Resu
     Ok(Entry { body: Body::File(read::import(fs, source).await?), ..entry })
 }
 
-/// The same for a version that must be exact, such as a base. It stays a reference if the host's
-/// file has changed or gone, or has more than `most` bytes.
+/// Like [`copy_in`], for a version that must be exact, such as a base. The entry stays a reference
+/// if the host's file has changed or gone, or has more than `most` bytes.
 pub(crate) async fn copy_in_if_unchanged(
     fs: &mut Fs,
     path: &GuestPath,
@@ -158,7 +159,8 @@ fn reference(path: &GuestPath, details: &cap_std::fs::Metadata) -> Entry {
     Entry { mode: details.mode() & 0o777, mtime, body: Body::OnHost(file) }
 }
 
-/// False for a file with more to it than a copy would have: links, setgid, or another owner.
+/// Returns false for a file that has something which a copy would lack: hard links, setgid, or
+/// another owner.
 fn is_like_its_copy(details: &cap_std::fs::Metadata) -> bool {
     details.nlink() == 1
         && details.mode() & 0o7000 == 0

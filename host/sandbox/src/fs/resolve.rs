@@ -1,4 +1,4 @@
-//! From what a guest wrote to the one path that it means.
+//! Resolving the text that a guest wrote to the one path that it means.
 
 use super::{Fs, Node, checks, host_dir::host_error, notes, readonly_mounts, records};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     tree::{Body, Entry},
 };
 
-/// As on Linux.
+/// Linux has the same limit.
 const MAX_SYMLINKS: usize = 40;
 
 const LEADS_OUT: &str = "it passes through a symlink that leads out of the mounted directory";
@@ -62,7 +62,8 @@ pub(super) async fn locate(fs: &mut Fs, text: &str, follow: Follow) -> Result<Lo
     let (mut path, rest) = anchor(fs, text).await?;
     let mut pending: Vec<_> = steps(rest, false).collect();
     let mut node = Some(fixed_dir());
-    let (mut has_parent, mut links) = (true, Vec::new());
+    let mut has_parent = true;
+    let mut links = Vec::new();
     while let Some(Component { name, confined }) = pending.pop() {
         fs.objects.budget.step(0).await;
         match (&node, name.as_str()) {
@@ -89,19 +90,21 @@ pub(super) async fn locate(fs: &mut Fs, text: &str, follow: Follow) -> Result<Lo
         if path.is_root() && ![WORKSPACE, TMP].contains(&next.as_str()) && !fs.readonly.has(&next) {
             return Err(Error::Outside(text.into()));
         }
-        // The host's path of a directory in its /tmp, reached by `..` or a symlink.
+        // The mounted directory may lie in the host's /tmp, and `..` or a symlink may lead to its
+        // host path.
         if next.below(TMP).is_some() && dealias(fs, next.as_str()) == Some("") {
-            (path, has_parent) = (GuestPath::workspace(), true);
+            path = GuestPath::workspace();
+            has_parent = true;
             node = node_at(fs, &path).await?;
             continue;
         }
         checks::check_visible(fs, &next)?;
         let found = if has_parent { node_at(fs, &next).await? } else { None };
-        let is_link = |found: &&Node| found.meta.file_type == FileType::Symlink;
-        let Some(link) =
-            found.as_ref().filter(is_link).filter(|_| follow == Follow::Yes || !pending.is_empty())
-        else {
-            (path, node) = (next, found);
+        let may_follow = follow == Follow::Yes || !pending.is_empty();
+        let is_followed = |found: &&Node| may_follow && found.meta.file_type == FileType::Symlink;
+        let Some(link) = found.as_ref().filter(is_followed) else {
+            path = next;
+            node = found;
             continue;
         };
         if links.len() == MAX_SYMLINKS {
@@ -110,15 +113,14 @@ pub(super) async fn locate(fs: &mut Fs, text: &str, follow: Follow) -> Result<Lo
         if let Some(spelled) = spelled_through(fs, &next, &pending) {
             checks::check_spelling(fs, &spelled)?;
         }
-        let (target, confined) = (link_target(fs, &next, link)?, fs.on_host(&next).is_some());
+        let target = link_target(fs, &next, link)?;
+        let confined = fs.on_host(&next).is_some();
         let mut rest = target.as_str();
-        if target.starts_with('/') {
-            (path, rest) = match confined {
-                true => {
-                    (GuestPath::workspace(), dealias(fs, &target).ok_or_else(|| leads_out(text))?)
-                }
-                false => anchor(fs, &target).await?,
-            };
+        if target.starts_with('/') && confined {
+            path = GuestPath::workspace();
+            rest = dealias(fs, &target).ok_or_else(|| leads_out(text))?;
+        } else if target.starts_with('/') {
+            (path, rest) = anchor(fs, &target).await?;
         }
         pending.extend(steps(rest, confined));
         node = node_at(fs, &path).await?;
@@ -133,10 +135,11 @@ pub(super) async fn locate(fs: &mut Fs, text: &str, follow: Follow) -> Result<Lo
     Ok(Location { path, node, has_parent, links })
 }
 
-/// The path that the steps after a symlink spell, unless there are none or one is `..`.
+/// The path as it is spelled through a symlink. It is `None` if no name follows the symlink, or one
+/// is `..`.
 fn spelled_through(fs: &Fs, link: &GuestPath, pending: &[Component]) -> Option<GuestPath> {
     let names = pending.iter().rev().map(|step| step.name.as_str()).filter(|name| *name != ".");
-    link.join(&Vec::from_iter(names).join("/"), fs.limits()).ok()
+    link.join(&names.collect::<Vec<_>>().join("/"), fs.limits()).ok()
 }
 
 /// A shortcut past [`locate`] for the commonest case: plain names, in a part of the

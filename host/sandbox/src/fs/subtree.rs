@@ -45,7 +45,8 @@ pub(crate) async fn rm(fs: &mut Fs, path: &str, recursive: bool, force: bool) ->
 }
 
 pub(crate) async fn mv(fs: &mut Fs, from: &str, to: &str) -> Result<()> {
-    let (source, target) = (locate_name(fs, from).await?, locate_name(fs, to).await?);
+    let source = locate_name(fs, from).await?;
+    let target = locate_name(fs, to).await?;
     let is_dir = source.existing()?.is_dir();
     check_parent(&target)?;
     if source.path == target.path {
@@ -61,15 +62,18 @@ pub(crate) async fn mv(fs: &mut Fs, from: &str, to: &str) -> Result<()> {
     let survey = survey_tree(fs, &source, SurveyPurpose::Remove).await?;
     let targets = plan_targets(fs, &survey, &source.path, &target.path).await?;
     let records = records_to_remove(fs, &survey).await?;
-    let mut entries = Vec::from_iter(records.iter().map(|record| record.now.clone()));
+    let mut entries: Vec<_> = records.iter().map(|record| record.now.clone()).collect();
     for ((path, _), entry) in survey.iter().zip(&mut entries) {
         notes::note_taken(fs, path, entry.as_ref());
-        // Only in the mounted directory can an apply keep a reference from dangling.
-        if let Some(moved) = entry.take_if(|_| target.path.in_workspace().is_none()) {
+        // An apply keeps a reference valid only within the mounted directory, so a file that leaves
+        // it is copied.
+        if target.path.in_workspace().is_none()
+            && let Some(moved) = entry.take()
+        {
             *entry = Some(reference::copy_in(fs, path, moved).await?);
         }
     }
-    let destinations = Vec::from_iter(targets.iter().map(|(path, _)| path.clone()));
+    let destinations: Vec<_> = targets.iter().map(|(path, _)| path.clone()).collect();
     remove_all(fs, &survey, records, WriteKind::Extend).await?;
     place_all(fs, targets, entries.clone()).await?;
     for (((from, _), to), entry) in survey.iter().zip(&destinations).zip(entries.iter().flatten()) {
@@ -158,7 +162,9 @@ async fn check_empty(fs: &mut Fs, place: &Location) -> Result<()> {
 
 async fn survey_tree(fs: &mut Fs, top: &Location, purpose: SurveyPurpose) -> Result<Survey> {
     let mut pending = vec![(top.path.clone(), top.existing()?.clone())];
-    let (mut survey, mut bytes, mut entries) = (Vec::new(), 0u64, 0);
+    let mut survey = Vec::new();
+    let mut bytes = 0u64;
+    let mut entries = 0;
     while let Some((path, node)) = pending.pop() {
         if purpose == SurveyPurpose::Remove {
             checks::check_writable(fs, &path)?;

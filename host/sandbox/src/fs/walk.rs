@@ -15,7 +15,7 @@ use crate::{
 };
 
 pub(crate) struct Listing {
-    /// In name order.
+    /// The entries are in name order.
     pub(crate) entries: Vec<DirEntry>,
     /// Whether the host has more there, which the sandbox may not see.
     pub(crate) conceals: bool,
@@ -90,7 +90,7 @@ pub(crate) async fn list(fs: &mut Fs, dir: &GuestPath) -> Result<Listing> {
         return Ok(Listing { entries: entries.collect(), conceals: false });
     }
     let records = fs.head.table.children(&mut fs.objects, dir).await?;
-    let mut entries = Vec::from_iter(fs.readonly.children(dir));
+    let mut entries: Vec<_> = fs.readonly.children(dir).collect();
     if let Some((host, relative)) = readonly_mounts::host_at(fs, dir)? {
         for entry in host.list(relative).map_err(host_error(dir))? {
             let entry = entry.map_err(host_error(dir))?;
@@ -113,7 +113,9 @@ pub(crate) async fn list(fs: &mut Fs, dir: &GuestPath) -> Result<Listing> {
     if fs.confinement.is_some() || fs.touched.is_some() {
         let path = |entry: &DirEntry| GuestPath::from_parts(dir.as_str(), &entry.name);
         entries.retain(|entry| confine::may_see(fs, &path(entry)));
-        entries.iter().for_each(|entry| notes::touch(fs, &path(entry), false));
+        for entry in &entries {
+            notes::touch(fs, &path(entry), false);
+        }
     }
     entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
     notes::note_listing(fs, dir, &entries);

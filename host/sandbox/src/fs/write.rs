@@ -37,7 +37,7 @@ pub(crate) async fn write(fs: &mut Fs, path: &str, bytes: Bytes) -> Result<()> {
     finish_edit(fs, edit).await
 }
 
-/// As [`write`], making the directories above the file first.
+/// Like [`write`], making the directories above the file first.
 pub(crate) async fn write_with_parents(fs: &mut Fs, path: &str, bytes: Bytes) -> Result<()> {
     let place = locate_to_change(fs, path, Follow::Yes).await?;
     make_dirs(fs, place.path.parent()).await?;
@@ -52,7 +52,8 @@ pub(crate) async fn write_at(
 ) -> Result<()> {
     let kind = if offset.is_some() { WriteKind::Patch } else { WriteKind::Extend };
     let mut edit = begin_edit(fs, path, kind).await?;
-    let (size, len) = (edit.content.size(), bytes.len() as u64);
+    let size = edit.content.size();
+    let len = bytes.len() as u64;
     let offset = offset.unwrap_or(size);
     if len > 0 {
         records::check_room(
@@ -115,7 +116,9 @@ async fn amend(fs: &mut Fs, text: &str, change: impl FnOnce(&mut Entry)) -> Resu
     place.existing()?;
     let mut record = records::to_change(fs, &place.path).await?;
     notes::note_write(fs, &place.path, &mut record, WriteKind::Extend).await?;
-    record.now.as_mut().map(change);
+    if let Some(entry) = &mut record.now {
+        change(entry);
+    }
     records::put(fs, &place.path, record).await
 }
 
@@ -132,7 +135,8 @@ fn check_place(fs: &Fs, place: &Location) -> Result<()> {
 }
 
 pub(crate) async fn check_file_writable(fs: &mut Fs, path: &str) -> Result<()> {
-    locate_file(fs, path).await.map(drop)
+    locate_file(fs, path).await?;
+    Ok(())
 }
 
 async fn locate_file(fs: &mut Fs, text: &str) -> Result<Location> {
@@ -151,7 +155,7 @@ async fn locate_file(fs: &mut Fs, text: &str) -> Result<Location> {
     Ok(place)
 }
 
-/// A file that is to be replaced comes without its content.
+/// Begins to change a file. If the file is to be replaced, its content is not loaded.
 pub(super) async fn begin_edit(fs: &mut Fs, text: &str, kind: WriteKind) -> Result<Edit> {
     let place = locate_file(fs, text).await?;
     let mut record = match kind {

@@ -1,7 +1,8 @@
-//! A sandbox's revisions: listing, pinning, comparing and going back.
+//! A sandbox's revisions: listing them, comparing them and going back to one.
 //!
-//! At a revision, a path is what that revision's record says. Without a record it is what the host
-//! had then, which a later journal or record tells, or else it is the host's as it is today.
+//! At a revision, a path has what that revision's record says. Without a record it has what the
+//! host had at the time. A later journal or record tells what that was, and if none does, it is
+//! what the host has today.
 
 mod reverse;
 mod rewind;
@@ -37,27 +38,28 @@ pub struct Revision {
     pub action: String,
     /// The start of the arguments.
     pub arguments: String,
-    /// Whether it is a snapshot, which retention spares.
+    /// Whether it is a snapshot, which retention keeps.
     pub is_snapshot: bool,
     /// The paths that changed, in the sandbox or on the host, since the revision that is kept
     /// before it. A directory ends in `/`.
     pub changed: Vec<String>,
 }
 
-/// What differs between two revisions, as records from the older to the newer, given the journal
-/// of those after the older. It never asks the host.
+/// What differs between two revisions, as records from the older to the newer. `journal` is that of
+/// the revisions after the older. It never reads the host.
 async fn compare_heads(
     objects: &mut Objects,
     older: &Head,
     newer: &Head,
     journal: &Journal,
 ) -> Result<Vec<(GuestPath, Record)>> {
-    let mut paths = BTreeSet::from_iter(older.table.differences(&newer.table, objects).await?);
+    let mut paths: BTreeSet<_> =
+        older.table.differences(&newer.table, objects).await?.into_iter().collect();
     paths.extend(journal.records(objects).await?.into_iter().map(|(path, _)| path));
     let mut changes = Vec::new();
     for path in paths {
-        let (old, new) =
-            (older.table.get(objects, &path).await?, newer.table.get(objects, &path).await?);
+        let old = older.table.get(objects, &path).await?;
+        let new = newer.table.get(objects, &path).await?;
         let host = match journal.writes.get(objects, &path).await? {
             Some(write) => write,
             None => {

@@ -1,4 +1,5 @@
-//! Taking back what a sandbox has written to the host since a revision, and nothing of the user's.
+//! Reversing what a sandbox has written to the host since a revision, while keeping the user's
+//! edits.
 
 use std::collections::HashMap;
 
@@ -21,7 +22,7 @@ pub(crate) enum OnConflict {
     Hold,
 }
 
-/// What stood in the way.
+/// What could not be reversed cleanly.
 #[derive(Default)]
 pub(crate) struct Reversal {
     pub(crate) conflicts: Vec<GuestPath>,
@@ -52,17 +53,19 @@ pub(crate) async fn reverse(
             records::replace(fs, &path, Some(resolved)).await?;
         }
     }
-    let (held, writes) = (fs.head.table.clone(), journal.records(&mut fs.objects).await?);
-    let moved_to =
-        HashMap::from_iter(writes.iter().filter_map(|(path, write)| {
-            Some((write.now.as_ref()?.host_file()?.inode, path.clone()))
-        }));
+    let held = fs.head.table.clone();
+    let writes = journal.records(&mut fs.objects).await?;
+    let moved_to: HashMap<_, _> = writes
+        .iter()
+        .filter_map(|(path, write)| Some((write.now.as_ref()?.host_file()?.inode, path.clone())))
+        .collect();
     for (path, write) in writes.into_iter().rev() {
         let untouched = || Record { base: write.base.clone(), now: write.base.clone() };
         let then = held.get(&mut fs.objects, &path).await?.unwrap_or_else(untouched);
         let merged = match &then.now {
             _ if journal.was_edited(&mut fs.objects, &path).await? => None,
-            // What the revision holds in it needs it, even if the user has removed it since.
+            // The revision holds files in this directory, so it is needed even if the user has
+            // removed it since.
             Some(dir) if dir.is_dir() && write.base.is_none() => Some(then.now.clone()),
             now => {
                 merge(&mut fs.objects, then.base.as_ref(), now.as_ref(), write.base.as_ref())
@@ -86,7 +89,8 @@ pub(crate) async fn reverse(
             reversal.conflicts.push(path.clone());
         }
         if conflicts && on_conflict == OnConflict::Hold && record.dirs() == (false, false) {
-            // A base that the host can't have, and that nothing merges with.
+            // To make an apply conflict, the record gets a base that the host can't have and that
+            // nothing merges with.
             let empty = Entry { mode: 0, mtime: 0, body: Body::File(Content::default()) };
             record.base = record.now.is_none().then_some(empty);
         }
@@ -139,7 +143,8 @@ async fn merge_with_host(fs: &mut Fs, path: &GuestPath, record: &mut Record) -> 
     Ok(true)
 }
 
-/// Leaves to the host a path where it has what is wanted, unless records beneath it need one here.
+/// Drops the record of a path where the host already has what is wanted. The path keeps a record if
+/// there are records beneath it.
 async fn leave_to_host(fs: &mut Fs, path: &GuestPath, now: Option<Entry>) -> Result<()> {
     if !fs.head.table.has_children(&mut fs.objects, path).await? {
         return records::forget(fs, path).await;

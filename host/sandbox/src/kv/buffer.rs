@@ -14,14 +14,14 @@ const OVERHEAD: u64 = 128;
 /// What it takes to go back to a savepoint.
 struct Mark {
     bytes: u64,
-    /// By store and key, what the first write since has replaced.
+    /// For each store and key that was written since the savepoint, what the buffer had before.
     replaced: BTreeMap<(String, String), Option<Write>>,
 }
 
 #[derive(Default)]
 pub(crate) struct Buffer {
     writes: BTreeMap<String, BTreeMap<String, Write>>,
-    /// Counts every write, also those that a later one replaced.
+    /// It counts every write, including those that a later one has replaced.
     order: u64,
     bytes: u64,
     marks: Vec<Mark>,
@@ -59,12 +59,13 @@ impl Buffer {
     /// A store's writes, in the order in which they were made.
     pub(super) fn batch(&self, store: &str) -> Vec<(&str, &Write)> {
         let writes = self.writes.get(store).into_iter().flatten();
-        let mut writes = Vec::from_iter(writes.map(|(key, write)| (key.as_str(), write)));
+        let mut writes: Vec<_> = writes.map(|(key, write)| (key.as_str(), write)).collect();
         writes.sort_by_key(|(_, write)| write.order);
         writes
     }
 
-    /// `expected` counts only for the call's first write to a key, which alone saw what is committed.
+    /// Adds a write. `expected` counts only for the call's first write to a key, since only that
+    /// one saw what is committed.
     pub(super) fn write(
         &mut self,
         (store, key): (&str, &str),
@@ -87,12 +88,14 @@ impl Buffer {
             Some(write) => write.expected.clone(),
             None => expected,
         };
-        (self.bytes, self.order) = (bytes, self.order + 1);
+        self.bytes = bytes;
+        self.order = self.order + 1;
         self.set(store, key, Write { entry, expected, pruned: false, order: self.order });
         Ok(())
     }
 
-    /// Not charged: there are no more of these than the store holds.
+    /// Adds a prune's deletion. It is not charged, since there can't be more of them than the store
+    /// has entries.
     pub(super) fn prune(&mut self, store: &str, key: &str, expected: Expected) {
         self.set(store, key, Write { entry: None, expected, pruned: true, order: 0 });
     }

@@ -17,7 +17,9 @@ pub(crate) fn excerpt(old: &[u8], new: &[u8]) -> String {
 
 /// The hunks as text, and the lines that they add and remove.
 pub(crate) fn format_hunks(Lines { old, new, hunks }: &Lines<'_>) -> (Vec<u8>, u64, u64) {
-    let (mut text, mut added, mut removed) = (Vec::new(), 0, 0);
+    let mut text = Vec::new();
+    let mut added = 0;
+    let mut removed = 0;
     let write = |text: &mut Vec<u8>, mark: u8, lines: &[&[u8]]| {
         for line in lines {
             text.push(mark);
@@ -29,14 +31,17 @@ pub(crate) fn format_hunks(Lines { old, new, hunks }: &Lines<'_>) -> (Vec<u8>, u
         lines.len() as u64
     };
     for group in hunks.chunk_by(|(one, _), (next, _)| next.start - one.end <= 2 * CONTEXT) {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
-        let (before, after) = (first.0.start.min(CONTEXT), (old.len() - last.0.end).min(CONTEXT));
+        let first = &group[0];
+        let last = &group[group.len() - 1];
+        let before = first.0.start.min(CONTEXT);
+        let after = (old.len() - last.0.end).min(CONTEXT);
         let span = |start: usize, end: usize| match end + after - (start - before) {
             0 => format!("{start},0"),
             1 => format!("{}", start - before + 1),
             count => format!("{},{count}", start - before + 1),
         };
-        let (from, to) = (span(first.0.start, last.0.end), span(first.1.start, last.1.end));
+        let from = span(first.0.start, last.0.end);
+        let to = span(first.1.start, last.1.end);
         text.extend(format!("@@ -{from} +{to} @@\n").bytes());
         let mut shown = first.0.start - before;
         for (gone, come) in group {

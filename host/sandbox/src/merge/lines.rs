@@ -32,7 +32,8 @@ pub(crate) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub(crate) fn compare(old: &'a [u8], new: &'a [u8]) -> Self {
-        let (old, new) = (byte_lines(old), byte_lines(new));
+        let old = byte_lines(old);
+        let new = byte_lines(new);
         let input = InternedInput::new(old, new);
         // Git's default, with its heuristics that bound the time.
         let mut diff = Diff::compute(Algorithm::Myers, &input);

@@ -15,8 +15,8 @@ use crate::{
     util::now_ns,
 };
 
-/// What a path has after two changes to `base`, each of which may leave nothing there. The outer
-/// None says that the changes overlap.
+/// Merges two changes to `base`, each of which may be a removal. The outer `None` means that the
+/// changes overlap, and the inner one that nothing is left at the path.
 pub(crate) async fn merge(
     objects: &mut Objects,
     base: Option<&Entry>,
@@ -62,12 +62,12 @@ async fn merge_files(
         } else {
             return Ok(None);
         };
-    // Each bit of the mode is as whoever changed it left it.
+    // Each bit of the mode that either side has changed is changed.
     let mode = base.mode ^ ((base.mode ^ ours.mode) | (base.mode ^ theirs.mode));
     Ok(Some(Entry { mode, mtime: now_ns(), body }))
 }
 
-/// None if the changes overlap, or one of the three is not text.
+/// Returns `None` if the changes overlap, or if one of the three versions is not text.
 pub(crate) fn merge_bytes(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     if [base, ours, theirs].into_iter().all(is_text) {
         merge_text(base, ours, theirs)
@@ -88,7 +88,9 @@ fn merge_text(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     if edits.array_windows().any(|[(one, _), (next, _)]| next.start <= one.end) {
         return None;
     }
-    let (old, mut merged, mut copied) = (&sides[0].old, Vec::<&[u8]>::new(), 0);
+    let old = &sides[0].old;
+    let mut merged = Vec::<&[u8]>::new();
+    let mut copied = 0;
     for (lines, replacement) in edits {
         merged.extend(old[copied..lines.start].iter().chain(replacement));
         copied = lines.end;

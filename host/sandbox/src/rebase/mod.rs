@@ -1,4 +1,4 @@
-//! Putting a call's writes on what the files had, where the writer knew an older version.
+//! Merging a call's writes with the changes that their writer had not seen, or refusing them.
 
 mod refusal;
 
@@ -24,13 +24,16 @@ pub(super) struct ChangedFile<'a> {
     now: Option<Entry>,
 }
 
-/// Returns what the client knows once the call has committed, and the notes for it.
+/// Rebases the call's writes. Returns what the client knows once the call has committed, and the
+/// notes for the client.
 pub(crate) async fn rebase(
     fs: &mut Fs,
     accesses: &Accesses,
     result: &[&[u8]],
 ) -> Result<(Updates, Vec<String>)> {
-    let (mut updates, mut merged, mut refused) = (Updates::new(), Vec::new(), Vec::new());
+    let mut updates = Updates::new();
+    let mut merged = Vec::new();
+    let mut refused = Vec::new();
     let mut notes = Vec::new();
     let sources = accesses.writes.iter().map(|(path, written)| match &written.moved {
         Some((from, _)) => from,
@@ -48,7 +51,7 @@ pub(crate) async fn rebase(
         let change = ChangedFile { path, written, now };
         let base = match base_of(fs, accesses, &change, belief.as_ref()).await? {
             Some(base) if !was_found(fs, &change, &base).await? => base,
-            // So many would push out the files that the client has read.
+            // Remembering so many writes would evict the files that the client has read.
             _ if is_bulk && belief.as_ref().and_then(Version::size).is_none() => {
                 updates.extend([(path.clone(), None), (path.parent(), None)]);
                 continue;
@@ -109,8 +112,8 @@ async fn base_of(
     Ok(if is_meant || is_made_again { None } else { base.cloned() })
 }
 
-/// Whether `version` is what the call found at the path. A file that was only referred to is read
-/// from the host for that, unless its size and time tell.
+/// Whether `version` is what the call found at the path. If the call only referred to the host's
+/// file, and size and time don't tell, that file is read.
 async fn was_found(fs: &mut Fs, change: &ChangedFile<'_>, version: &Version) -> Result<bool> {
     let found = change.written.found.now.as_ref();
     if version.is(&mut fs.objects, found).await? {
@@ -158,8 +161,8 @@ async fn known_after(
     })
 }
 
-/// A call that has read a file may rewrite it as it likes. But if it thereby undoes a change that
-/// its client has never seen, this says so.
+/// A call that has read a file may rewrite it as it likes. If it thereby undoes a change that its
+/// client has never seen, this returns a note that says so.
 async fn note_on_undoing(
     fs: &mut Fs,
     change: &ChangedFile<'_>,
@@ -186,7 +189,7 @@ async fn note_on_undoing(
 enum Merge {
     /// The file has what the call wrote already.
     Needless,
-    /// With the bytes that the call itself wrote.
+    /// The merge succeeded. These are the bytes that the call itself wrote.
     Done(Vec<u8>),
     Impossible,
 }

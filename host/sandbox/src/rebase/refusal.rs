@@ -23,11 +23,12 @@ pub(super) async fn refusal(
     for (ChangedFile { path, written, .. }, base) in refused.iter().take(DESCRIBED) {
         lines.push(describe(fs, path, base, written.found.now.as_ref()).await?);
     }
-    let more = Vec::from_iter(refused.iter().skip(DESCRIBED).map(|(change, _)| change.path));
+    let more: Vec<_> = refused.iter().skip(DESCRIBED).map(|(change, _)| change.path).collect();
     if !more.is_empty() {
         lines.push(format!("Read {} again too.", name_some(&more)));
     }
-    // Of a file that is gone or empty, the refusal itself tells all that there is to read.
+    // If a file is gone or empty, the refusal tells the client all of it, so the client need not
+    // read it again.
     let told = refused.iter().filter_map(|(ChangedFile { path, written, .. }, _)| {
         let version = match &written.found.now {
             None => Version::Absent,
@@ -59,7 +60,8 @@ async fn describe(
             "`{path}` did not exist when you looked, and somebody has made it since ({size} bytes); {ADVICE}"
         ));
     };
-    let (old, new) = (base.bytes(&mut fs.objects).await?, found.mergeable(&mut fs.objects).await?);
+    let old = base.bytes(&mut fs.objects).await?;
+    let new = found.mergeable(&mut fs.objects).await?;
     let what = match old.zip(new) {
         Some((old, new)) if is_text(&old) && is_text(&new) => {
             format!("What changed:\n{}", excerpt(&old, &new))

@@ -14,29 +14,30 @@ pub(crate) const MAX_LOOKUPS: usize = 256;
 /// What a call reads files for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// To show them to its client, which has then seen them.
+    /// It shows them to its client, which has then seen them.
     Show,
-    /// To work on them. Its client has seen only those that the result holds whole.
+    /// It works on them. Its client has seen only the files that the result contains whole.
     Work,
-    /// To search them, or to learn their encoding. Nobody has seen them.
+    /// It searches them, or finds out their encoding. Nobody has seen them.
     Inspect,
 }
 
-/// How much of a write depends on what its writer believed the file to be.
+/// How much a write depends on what its writer believed the file to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum WriteKind {
-    /// Nothing: it appends, or sets a mode or a time.
+    /// It does not depend on the content: it appends, or sets a mode or a time.
     Extend,
-    /// The offsets that it writes at.
+    /// It depends on the offsets that it writes at.
     Patch,
-    /// All: it replaces or removes the file.
+    /// It depends on all of the content: it replaces or removes the file.
     Replace,
 }
 
 pub(crate) struct FirstRead {
     pub(crate) version: Version,
-    /// False if the call only copied or moved the file, or asked whether it exists, as a shell does
-    /// before it writes. Such a read is a write's base only where the client knows no version.
+    /// It is false if the call only copied or moved the file, or asked whether it exists, as a
+    /// shell does before it writes. Such a read is a write's base only where the client knows no
+    /// version.
     pub(crate) is_opened: bool,
 }
 
@@ -51,8 +52,8 @@ pub(crate) struct Written {
 pub(crate) struct Accesses {
     pub(crate) memory: Arc<Memory>,
     pub(crate) purpose: Purpose,
-    /// The first version that the call read of each path, unless it had written there by then.
-    /// Boxed, so that the map's first node is a small allocation.
+    /// The first version that the call read of each path, unless it had written there by then. The
+    /// values are boxed, so that the map's first node is a small allocation.
     pub(crate) reads: BTreeMap<GuestPath, Box<FirstRead>>,
     pub(crate) listings: BTreeMap<GuestPath, Vec<u64>>,
     pub(crate) writes: BTreeMap<GuestPath, Written>,

@@ -22,7 +22,7 @@ const MAX_GROWTH: u64 = 8 << 20;
 
 pub(super) struct Log {
     path: PathBuf,
-    /// Of the file that has been read so far. Writing the log whole makes another.
+    /// The inode of the file that has been read so far. Rewriting the log makes a new file.
     inode: u64,
     read: u64,
     /// Its length after this process last wrote it whole.
@@ -41,7 +41,8 @@ impl Log {
     /// The pairs that have been added since the last call.
     pub(super) fn read_new(&mut self) -> Vec<(GuestPath, Option<Version>)> {
         let bytes = self.read_tail().unwrap_or_default();
-        let (mut pairs, mut rest) = (Vec::new(), bytes.as_slice());
+        let mut pairs = Vec::new();
+        let mut rest = bytes.as_slice();
         while let Ok((pair, after)) = postcard::take_from_bytes(rest) {
             pairs.push(pair);
             rest = after;
@@ -52,9 +53,11 @@ impl Log {
     }
 
     fn read_tail(&mut self) -> io::Result<Vec<u8>> {
-        let (meta, mut bytes) = (fs::metadata(&self.path)?, Vec::new());
+        let meta = fs::metadata(&self.path)?;
+        let mut bytes = Vec::new();
         if meta.ino() != self.inode || meta.len() < self.read {
-            (self.inode, self.read) = (meta.ino(), 0);
+            self.inode = meta.ino();
+            self.read = 0;
         }
         if meta.len() > self.read {
             let mut file = File::open(&self.path)?;
@@ -78,7 +81,9 @@ impl Log {
             return;
         }
         let written = if self.is_torn || self.read > self.compacted + MAX_GROWTH {
-            all().for_each(|(path, version)| self.push(path, Some(version)));
+            for (path, version) in all() {
+                self.push(path, Some(version));
+            }
             let whole = mem::take(&mut self.unwritten);
             self.replace(&whole)
         } else {
@@ -96,18 +101,22 @@ impl Log {
         let mut file = File::options().append(true).create(true).mode(0o600).open(&self.path)?;
         file.write_all(bytes)?;
         let meta = file.metadata()?;
-        // Otherwise another process has appended too, and the next reading takes in both.
+        // If the length is different, another process has appended too, and the next read takes in
+        // both appends.
         if meta.len() == self.read + bytes.len() as u64 {
-            (self.inode, self.read) = (meta.ino(), meta.len());
+            self.inode = meta.ino();
+            self.read = meta.len();
         }
         Ok(())
     }
 
     fn replace(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(self.dir())?;
-        draft.write_all(bytes)?;
-        let meta = draft.persist(&self.path)?.metadata()?;
-        (self.inode, self.read, self.compacted) = (meta.ino(), meta.len(), meta.len());
+        let mut temporary = tempfile::NamedTempFile::new_in(self.dir())?;
+        temporary.write_all(bytes)?;
+        let meta = temporary.persist(&self.path)?.metadata()?;
+        self.inode = meta.ino();
+        self.read = meta.len();
+        self.compacted = meta.len();
         self.is_torn = false;
         Ok(())
     }

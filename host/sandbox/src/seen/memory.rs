@@ -7,7 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::{Version, hash_name, log::Log, remember::Updates};
 use crate::path::GuestPath;
 
-/// Past either limit, the older half is forgotten: its content first, and then its paths.
+/// Beyond either limit, the older half is forgotten: first its content, and then its paths.
 const MAX_PATHS: usize = 20_000;
 const MAX_WEIGHT: usize = 4 << 20;
 
@@ -16,7 +16,7 @@ pub(crate) struct Memory(Mutex<Versions>);
 
 #[derive(Default)]
 pub(crate) struct Versions {
-    /// Each with the tick at which it was last seen.
+    /// Each version has the tick at which it was last seen.
     by_path: HashMap<GuestPath, (Version, u64)>,
     tick: u64,
     weight: usize,
@@ -25,7 +25,7 @@ pub(crate) struct Versions {
 }
 
 impl Memory {
-    /// The versions, with what other processes have added.
+    /// Locks the versions, and first reads what other processes have added.
     pub(crate) fn lock(&self) -> MutexGuard<'_, Versions> {
         let mut versions = self.0.lock();
         for (path, version) in versions.log.as_mut().map(Log::read_new).unwrap_or_default() {
@@ -44,11 +44,12 @@ impl Memory {
     /// Gives another client all that this one knows.
     pub(crate) fn copy_to(&self, other: &Self) {
         let versions = self.lock();
-        let mut all = Vec::from_iter(&versions.by_path);
+        let mut all: Vec<_> = versions.by_path.iter().collect();
         all.sort_unstable_by_key(|(_, (_, tick))| *tick);
-        let all = Vec::from_iter(
-            all.into_iter().map(|(path, (version, _))| (path.clone(), Some(version.clone()))),
-        );
+        let all: Vec<_> = all
+            .into_iter()
+            .map(|(path, (version, _))| (path.clone(), Some(version.clone())))
+            .collect();
         drop(versions);
         other.lock().update(all);
     }
@@ -84,10 +85,10 @@ impl Versions {
         }
     }
 
-    /// As [`Self::get`], and makes the path the last to be forgotten.
+    /// Like [`Self::get`], but it also makes the path the last to be forgotten.
     pub(crate) fn refresh(&mut self, path: &GuestPath) -> Option<&Version> {
         let (version, tick) = self.by_path.get_mut(path)?;
-        // A listing must go before the files that were written after it.
+        // A listing must be forgotten before the files that were written after it.
         if !matches!(version, Version::Listed(_)) {
             self.tick += 1;
             *tick = self.tick;
@@ -110,7 +111,7 @@ impl Versions {
         }
         if let Some(log) = &mut self.log {
             log.flush(|| {
-                let mut all = Vec::from_iter(&self.by_path);
+                let mut all: Vec<_> = self.by_path.iter().collect();
                 all.sort_unstable_by_key(|(_, (_, tick))| *tick);
                 all.into_iter().map(|(path, (version, _))| (path, version))
             });
@@ -132,10 +133,10 @@ impl Versions {
         }
     }
 
-    /// A listing never outlasts the files that were written into its directory after it, or those
-    /// would be taken for somebody else's.
+    /// Forgets the older half. A listing never outlasts the files that were written into its
+    /// directory after it, because those would then be taken for somebody else's.
     fn trim(&mut self) {
-        let mut all = Vec::from_iter(mem::take(&mut self.by_path));
+        let mut all: Vec<_> = mem::take(&mut self.by_path).into_iter().collect();
         all.sort_unstable_by_key(|(_, (_, tick))| std::cmp::Reverse(*tick));
         if all.len() > MAX_PATHS {
             all.truncate(MAX_PATHS / 2);
@@ -160,7 +161,8 @@ impl Versions {
 pub(crate) struct NamedMemories(Mutex<HashMap<(i64, String), Arc<Memory>>>);
 
 impl NamedMemories {
-    /// With more, those that are not in use are dropped, to be read from their logs again.
+    /// Beyond this many, the memories that are not in use are dropped. They can be read from their
+    /// logs again.
     const CACHED: usize = 64;
 
     /// `log_dir` gives the sandbox's directory for logs. Memories without a log are never dropped.

@@ -23,8 +23,8 @@ use crate::{
     tree::{Body, Content, Entry, MAX_TEXT, Objects, same_bytes},
 };
 
-/// The most bytes of a host's file that are remembered. Of a larger file only the size and time
-/// are, so a stale write to it can't be merged, and is refused.
+/// The most bytes of a host's file that are remembered. Of a larger file only the size and time are
+/// remembered, so a stale write to it can't be merged, and is refused.
 pub(crate) const MAX_REMEMBERED: usize = 1 << 20;
 
 /// What a client has seen at a path.
@@ -40,14 +40,14 @@ pub(crate) enum Version {
     },
     /// A file of the sandbox. Its objects may be collected meanwhile.
     Stored(Content),
-    /// The same, of a file that the client has written and never read.
+    /// A file of the sandbox that the client has written and never read.
     Made(Content),
     /// A directory, with the sorted hashes of the names in it.
     Listed(Vec<u64>),
 }
 
 impl Version {
-    /// None for a directory or a symlink, which have no lines to lose.
+    /// Returns `None` for a directory or a symlink, which has no lines to lose.
     pub(crate) fn of(entry: Option<&Entry>) -> Option<Self> {
         match entry.map(|entry| &entry.body) {
             None => Some(Self::Absent),
@@ -68,7 +68,7 @@ impl Version {
         Self::Host { size, mtime: 0, bytes }
     }
 
-    /// None for anything but a file.
+    /// The size of a file, and `None` for anything else.
     pub(crate) fn size(&self) -> Option<u64> {
         match self {
             Self::Host { size, .. } => Some(*size),
@@ -77,7 +77,8 @@ impl Version {
         }
     }
 
-    /// If the two are one version of a host's file, whether this has more of its bytes.
+    /// If both are the same version of a host's file, returns whether this one has more of its
+    /// bytes.
     pub(crate) fn has_more_of(&self, other: &Self) -> Option<bool> {
         match (self, other) {
             (
@@ -133,7 +134,8 @@ impl Version {
     }
 }
 
-/// Postcard writes the same as it would byte by byte, which is serde's default.
+/// Serializes the bytes in one step. Postcard's output is the same as with serde's default, which
+/// goes byte by byte.
 fn at_once<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_bytes(bytes)
 }
@@ -145,7 +147,7 @@ pub(crate) fn unless_collected<T>(read: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// FNV-1a, which stays the same between processes and releases.
+/// Hashes with FNV-1a, whose result stays the same between processes and releases.
 pub(crate) fn hash_name(name: &str) -> u64 {
     let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     name.bytes().fold(0xcbf2_9ce4_8422_2325, step)

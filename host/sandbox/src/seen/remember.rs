@@ -15,7 +15,8 @@ use crate::{
 /// A call that reads more files than this is searching them.
 const MAX_WORKED_ON: usize = 32;
 
-/// The most bytes that are scanned for files which a result holds: its length for each file.
+/// The most bytes that are searched for the files that a result contains. Each file costs the
+/// result's length.
 const MAX_SCANNED: usize = 256 << 20;
 
 /// Versions to remember, and paths to forget.
@@ -49,7 +50,8 @@ fn remember_first_reads(accesses: &mut Accesses) -> Vec<(GuestPath, Version)> {
         return Vec::new();
     }
     let mut versions = accesses.memory.lock();
-    let (mut updates, mut newer) = (Updates::new(), Vec::new());
+    let mut updates = Updates::new();
+    let mut newer = Vec::new();
     while let Some((dir, names)) = accesses.listings.pop_first() {
         if !matches!(versions.get(&dir), Some(Version::Listed(_))) {
             updates.push((dir, Some(Version::Listed(names))));
@@ -98,8 +100,8 @@ pub(crate) async fn follow_changes(
 }
 
 /// What a client believes once it has changed a file from `before` to `after`: the same change,
-/// made to what it believed. If that can't be worked out, it goes on believing the old version,
-/// so its next rewrite is merged or refused.
+/// made to the version that it believed. If that can't be worked out, it goes on believing the old
+/// version, so its next rewrite is merged or refused.
 pub(crate) async fn belief_after(
     objects: &mut Objects,
     belief: Option<Version>,
@@ -122,7 +124,7 @@ pub(crate) async fn belief_after(
     Ok(Some(belief))
 }
 
-/// Whether a result holds the whole of a file, as that of `cat` does.
+/// Whether a result contains the whole of a file, as the result of `cat` does.
 pub(crate) async fn is_shown(
     objects: &mut Objects,
     version: &Version,

@@ -25,7 +25,7 @@ pub struct Settings {
     pub also_protected: Vec<String>,
     /// Exceptions to `protected` and `also_protected`.
     pub not_protected: Vec<String>,
-    /// Patterns for what is out of sight in a mounted directory, in place of the default ones.
+    /// Patterns for what is hidden in a mounted directory, in place of the default ones.
     pub hidden: Option<Vec<String>>,
     /// Patterns that are added to `hidden`.
     pub also_hidden: Vec<String>,
@@ -36,18 +36,19 @@ pub struct Settings {
     /// Directories that programs of the host start in, and so may load code from. Each is protected
     /// if it is a mount's directory, or lies beneath it.
     pub program_dirs: Vec<PathBuf>,
-    /// Host paths that are out of sight wherever a mount includes them, as the state directory is.
+    /// Host paths that are hidden wherever a mount includes them, as the state directory is.
     pub hidden_paths: Vec<PathBuf>,
-    /// Backends' directories, which are out of sight as well, but to the backends.
+    /// The directories of store backends, which are hidden from all sandboxes but the backends'
+    /// own.
     pub store_dirs: Vec<PathBuf>,
-    /// The stores that the config says something of.
+    /// The settings of the stores that the config names.
     pub stores: BTreeMap<String, StoreSettings>,
 }
 
 /// Where a store is kept, and how much of it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct StoreSettings {
-    /// Whether [`Backends`](crate::Backends) keep it rather than SQLite.
+    /// Whether [`Backends`](crate::Backends) keep it, and not the storage itself.
     pub has_backend: bool,
     /// How many of a project's newest entries are kept.
     pub max_entries: Option<u64>,
@@ -56,7 +57,7 @@ pub struct StoreSettings {
 }
 
 impl StoreSettings {
-    /// Whether entries go by themselves.
+    /// Whether old entries are deleted automatically.
     pub fn has_retention(&self) -> bool {
         self.max_entries.is_some() || self.ttl_days.is_some()
     }
@@ -65,10 +66,10 @@ impl StoreSettings {
 /// What an acknowledged call survives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Durability {
-    /// The death of the process.
+    /// It survives the death of the process.
     #[default]
     Normal,
-    /// A power loss too, at the price of an `fsync` for every commit.
+    /// It survives a power loss too, at the price of an `fsync` for every commit.
     Full,
 }
 

@@ -37,7 +37,7 @@ impl Retention {
         expire_after: None,
     };
 
-    /// These keys, and those of `other` that this lacks.
+    /// Takes each key from `self` if it is set there, and else from `other`.
     #[must_use]
     pub fn or(self, other: Self) -> Self {
         Self {
@@ -47,10 +47,10 @@ impl Retention {
         }
     }
 
-    /// What a process with `config` may remove of a sandbox that has stored this. None stands for
-    /// no limit.
+    /// The retention that a process with `config` applies to a sandbox that has stored `self`.
+    /// `None` stands for no limit.
     ///
-    /// A config can lengthen what is stored, and never shortens it. It stands in for a key that is
+    /// A config can lengthen what is stored, but never shortens it. It stands in for a key that is
     /// not stored only when tidying was asked for. Nothing expires unless the config says so too.
     pub(crate) fn in_force(self, config: Self, occasion: Occasion) -> Self {
         let own = if occasion == Occasion::Asked { self.or(config) } else { self };

@@ -21,9 +21,9 @@ const OVERHEAD: u64 = 4 << 10;
 /// Decides a ref's extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SpillFormat {
-    /// `.txt`
+    /// The ref ends in `.txt`.
     Text,
-    /// `.json`
+    /// The ref ends in `.json`.
     Json,
 }
 

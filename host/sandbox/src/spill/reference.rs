@@ -1,4 +1,4 @@
-//! The text that leads to a spill.
+//! Spill refs: the text by which a spill is named.
 
 use std::{fmt, str::FromStr};
 
@@ -35,7 +35,8 @@ impl SpillRef {
         })
     }
 
-    /// The ref that a path ends in, whatever directory it starts from. None for an ordinary path.
+    /// The ref that a path ends in, whatever directory it starts from. It is `None` for an ordinary
+    /// path.
     pub(crate) fn in_path(path: &str) -> Option<Result<Self>> {
         if !path.contains('_') {
             return None;
@@ -48,8 +49,10 @@ impl SpillRef {
                 id.len() == 32 && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
             })
         };
-        let name = rest.next().filter(well_formed).filter(|_| rest.next().is_none());
-        Some(name.map(|name| Self { name: name.into() }).ok_or_else(|| malformed(path)))
+        Some(match (rest.next(), rest.next()) {
+            (Some(name), None) if well_formed(&name) => Ok(Self { name: name.into() }),
+            _ => Err(malformed(path)),
+        })
     }
 }
 

@@ -12,7 +12,8 @@ use rusqlite::Connection;
 use super::StateDir;
 use crate::{Error, Result};
 
-/// What belongs to running processes, or can be made again.
+/// These are not copied, because they belong to running processes, or can be made again. The
+/// database is copied by SQLite.
 const LEFT_OUT: [&str; 8] =
     ["state.db", "state.db-wal", "state.db-shm", "locks", "running", "served", "cache", "reserve"];
 
@@ -30,7 +31,7 @@ pub(super) fn copy_state(state: &StateDir, to: &Path) -> Result<()> {
             to.display()
         )));
     }
-    let draft = tempfile::Builder::new()
+    let temporary = tempfile::Builder::new()
         .prefix(".toolcell-backup")
         .permissions(fs::Permissions::from_mode(0o700))
         .tempdir_in(&parent)
@@ -38,26 +39,26 @@ pub(super) fn copy_state(state: &StateDir, to: &Path) -> Result<()> {
 
     // Files are written before the rows that name them, and the lease keeps them from the collector.
     let _lease = state.readers.lease()?;
-    let database = draft.path().join("state.db");
+    let database = temporary.path().join("state.db");
     state.db.read(|conn| Ok(conn.execute("VACUUM INTO ?", [database.to_string_lossy()])?))?;
     Connection::open(&database)?.pragma_update(None, "journal_mode", "WAL")?;
     let copy_rest = || {
         for entry in fs::read_dir(from)? {
             let name = entry?.file_name();
             if !LEFT_OUT.iter().any(|left_out| name == *left_out) {
-                copy(&from.join(&name), &draft.path().join(name))?;
+                copy(&from.join(&name), &temporary.path().join(name))?;
             }
         }
         File::open(&database)?.sync_all()?;
-        File::open(draft.path())?.sync_all()?;
-        fs::rename(draft.path(), &to)?;
+        File::open(temporary.path())?.sync_all()?;
+        fs::rename(temporary.path(), &to)?;
         File::open(&parent)?.sync_all()
     };
     copy_rest().map_err(failed)
 }
 
-/// What is removed meanwhile is left out. Whoever changes several files of a directory together
-/// locks that directory.
+/// Copies a file or a tree, and leaves out what is removed meanwhile. Whoever changes several files
+/// of a directory together locks that directory, so it is locked here too.
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let copied = from.symlink_metadata().and_then(|meta| match meta.file_type() {
         kind if kind.is_symlink() => symlink(from.read_link()?, to),
@@ -66,9 +67,10 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
             let dir = File::open(from)?;
             dir.lock_shared()?;
             fs::create_dir(to)?;
-            fs::read_dir(from)?.try_for_each(|entry| {
-                entry.and_then(|entry| copy(&entry.path(), &to.join(entry.file_name())))
-            })?;
+            for entry in fs::read_dir(from)? {
+                let entry = entry?;
+                copy(&entry.path(), &to.join(entry.file_name()))?;
+            }
             File::open(to)?.sync_all()
         }
         _ => Ok(()),

@@ -50,10 +50,14 @@ impl Blobs {
 
     /// Writes a blob that others may be reading or writing too. They see all of it or none.
     pub(super) fn put(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
-        let draft = format!("{name}.{:016x}", rand::random::<u64>());
-        let mut writer = self.create(&draft)?;
+        let temporary = format!("{name}.{:016x}", rand::random::<u64>());
+        let mut writer = self.create(&temporary)?;
         let written = writer.write(bytes).and_then(|()| writer.finish_as(Some(name)));
-        written.inspect_err(|_| drop(self.remove(&draft)))
+        if written.is_err() {
+            // If this fails too, the collector removes the file as an orphan.
+            let _ = self.remove(&temporary);
+        }
+        written
     }
 
     /// Whether a file is one that [`Self::put`] has not finished.
@@ -77,7 +81,9 @@ impl Blobs {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
                 _ => {}
             },
-            Self::Memory(blobs) => drop(blobs.lock().remove(name)),
+            Self::Memory(blobs) => {
+                blobs.lock().remove(name);
+            }
         }
         Ok(())
     }
@@ -139,9 +145,11 @@ impl BlobWriter {
                 if let Some(name) = rename {
                     fs::rename(&path, path.with_file_name(name))?;
                 }
-                // The shard and the directory of shards may be as new as the file.
-                for dir in path.ancestors().skip(1).take(3).filter(|_| sync) {
-                    File::open(dir)?.sync_all()?;
+                if sync {
+                    // The shard and the directory of shards may be as new as the file.
+                    for dir in path.ancestors().skip(1).take(3) {
+                        File::open(dir)?.sync_all()?;
+                    }
                 }
             }
             Self::Memory(buffer, name, blobs) => {

@@ -1,8 +1,10 @@
-//! Tells, without a system call, that no process has written to the database since some reading.
+//! Tells, without a system call, that no process has written to the database since something was
+//! read.
 //!
-//! All processes map one counter. A writer makes it odd while it has SQLite's lock, and even once
-//! it has committed. So a reading that began at an even count holds for as long as that count
-//! does. A writer that dies leaves it odd, and nothing is remembered until the next write.
+//! All processes map one counter. A writer makes it odd while it has SQLite's write lock, and even
+//! once it has committed. So a value that was read at an even count is current for as long as the
+//! count stays the same. A writer that dies leaves the count odd, and then nothing is cached until
+//! the next write.
 
 use std::{
     fs::File,
@@ -21,7 +23,7 @@ pub(super) enum CommitCounter {
     Memory(AtomicU64),
 }
 
-/// A reading of the database, with the count at which it was taken.
+/// A value that was read from the database, with the count at which it was read.
 pub(super) struct Cached<T>(Mutex<Option<Box<(u64, T)>>>);
 
 impl<T> Default for Cached<T> {
@@ -34,8 +36,8 @@ impl CommitCounter {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         let mut file = File::options().read(true).append(true).create(true).open(path)?;
         if file.metadata()?.len() < size_of::<u64>() as u64 {
-            // Appended, so as to overwrite nobody's count; and written, so that a full disk is an
-            // error here and no signal later.
+            // The zeros are appended, so that they can't overwrite another process's count. They
+            // are really written, so that a full disk is an error here and not a SIGBUS later.
             file.write_all(&0u64.to_ne_bytes())?;
         }
         MmapRaw::map_raw(&file).map(Self::Disk)
@@ -56,7 +58,8 @@ impl CommitCounter {
         let odd = (self.count().load(SeqCst) | 1).wrapping_add(2);
         self.count().store(odd, SeqCst);
         let done = commit();
-        // The lock is gone by now. If the next writer has begun, it ends the spell for both.
+        // The write lock is released by now. If the next writer has begun, it makes the count even
+        // for both.
         let _next = self.count().compare_exchange(odd, odd.wrapping_add(1), SeqCst, SeqCst);
         done
     }
@@ -88,7 +91,9 @@ mod tests {
     fn a_reading_lasts_until_any_process_begins_to_commit() {
         let dir = tempfile::tempdir().unwrap();
         let open = || CommitCounter::open(&dir.path().join("changes")).unwrap();
-        let (reader, writer, cached) = (open(), open(), Cached::default());
+        let reader = open();
+        let writer = open();
+        let cached = Cached::default();
         let read = |value: u8| reader.remember(&cached, || Ok(value)).unwrap();
         assert_eq!([read(1), read(2)], [1, 1]);
         writer.during(|| assert_eq!([read(3), read(4)], [3, 4]));

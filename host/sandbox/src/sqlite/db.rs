@@ -24,14 +24,14 @@ use crate::{
 
 const FORMAT: u32 = 2;
 
-/// What brings a database of each earlier format to the next. Format 2 also has records that refer
-/// to the host's files, which a reader of format 1 would take for damage.
+/// The SQL that brings a database of each earlier format to the next. Format 2 also has records
+/// that refer to the host's files, which a reader of format 1 would take for damage.
 const MIGRATIONS: [&str; FORMAT as usize - 1] = [include_str!("migrate_1.sql")];
 
 /// No transaction spans guest code, so only a stuck process keeps the database this long.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The length of the write-ahead log, in pages, at which the maintenance is asked to empty it.
+/// The length of the write-ahead log, in pages, at which the maintenance thread is asked to empty it.
 const CHECKPOINT_PAGES: i32 = 4000;
 
 /// SQLite's default, which this database keeps.
@@ -45,7 +45,7 @@ pub(super) enum Blocking {
 }
 
 pub(super) struct Db {
-    /// None for a database in memory, which has exactly one connection.
+    /// It is `None` for a database in memory, which has exactly one connection.
     path: Option<PathBuf>,
     durability: Durability,
     /// Last in, first out: the connection that was just used has the warmest page cache.
@@ -66,7 +66,7 @@ impl Db {
         let reserve = dir.map(|dir| Arc::new(Reserve::beside(&dir.join("state.db"))));
         let open = || Self::open_with(dir, durability, reserve.clone());
         let db = match open() {
-            // OpenFileId needs a little space too, for SQLite's index of its log.
+            // Opening needs a little space too, for SQLite's index of its log.
             Err(error) if Self::is_disk_full(&error) => {
                 let _room = reserve.as_deref().map(Reserve::release);
                 open()?
@@ -116,7 +116,8 @@ impl Db {
         let mut conn = Connection::open(path)?;
         conn.busy_timeout(BUSY_TIMEOUT)?;
         conn.set_prepared_statement_cache_capacity(64);
-        // Or a statement with a range in it is planned again for every value bound to it.
+        // Without this, a statement with a range in it is planned again for every value that is
+        // bound to it.
         conn.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         let synchronous = if self.durability == Durability::Full { "FULL" } else { "NORMAL" };
         conn.pragma_update(None, "synchronous", synchronous)?;
@@ -167,10 +168,12 @@ impl Db {
         Ok(())
     }
 
-    /// Lends a connection. `read` must not use the database in any other way.
+    /// Runs `read` with a connection. `read` must not use the database in any other way.
     pub(super) fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let mut idle = self.idle.lock();
-        if let (None, Some(only)) = (&self.path, idle.first()) {
+        if self.path.is_none()
+            && let Some(only) = idle.first()
+        {
             return read(only);
         }
         let conn = idle.pop();
@@ -181,7 +184,7 @@ impl Db {
         result
     }
 
-    /// As [`Self::read`], unless nothing has been written since `cached` was.
+    /// Like [`Self::read`], but it returns the `cached` value if nothing has been written since.
     pub(super) fn remember<T: Clone>(
         &self,
         cached: &Cached<T>,
@@ -243,13 +246,14 @@ impl Db {
         self.reserve.as_deref().map(Reserve::release)
     }
 
-    /// As [`Self::write`], for a write that leads to space being freed. If the disk is full, it
+    /// Like [`Self::write`], for a write that leads to space being freed. If the disk is full, it
     /// is tried again with the reserved space and an emptied log.
     pub(super) fn write_to_free<T>(&self, write: impl Fn(&Connection) -> Result<T>) -> Result<T> {
         match self.write(&write) {
             Err(error) if Self::is_disk_full(&error) => {
                 let _room = self.make_room();
-                // The database may have no room for the log's pages, while the write still fits.
+                // This may fail because the database has no room for the log's pages, while the
+                // write still fits.
                 let _ = self.truncate_log();
                 self.write(&write)
             }
@@ -269,7 +273,7 @@ impl Db {
         self.read(|conn| Ok(conn.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?))
     }
 
-    /// As [`Self::write`], but under [`Blocking::Never`] it returns `None` instead of waiting.
+    /// Like [`Self::write`], but under [`Blocking::Never`] it returns `None` instead of waiting.
     pub(super) fn try_write<T>(
         &self,
         mode: Blocking,
@@ -329,7 +333,8 @@ impl Db {
 }
 
 fn run(conn: &Connection, sql: &str) -> rusqlite::Result<()> {
-    conn.prepare_cached(sql)?.execute([]).map(drop)
+    conn.prepare_cached(sql)?.execute([])?;
+    Ok(())
 }
 
 fn finish<T>(conn: &Connection, write: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {

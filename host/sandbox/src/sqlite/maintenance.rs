@@ -1,4 +1,4 @@
-//! The thread that does what no call should wait for, or fail because of.
+//! The background thread for work that no call should wait for, or fail because of.
 
 use std::{
     sync::{
@@ -18,8 +18,8 @@ type Chore = fn(&StateDir) -> Result<bool>;
 const CHORES: [(&str, Chore); 2] =
     [("sweep expired spills", spills::sweep), ("forget old named calls", calls::sweep)];
 
-/// Stops its thread when dropped, after the step in hand. The first round always runs, so
-/// short-lived processes keep the state tidy too.
+/// The handle of the maintenance thread. Dropping it stops the thread after its current step. The
+/// first round always runs, so short-lived processes keep the state tidy too.
 pub(super) struct Maintenance {
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
@@ -29,7 +29,8 @@ impl Maintenance {
     pub(super) fn start(state: &Arc<StateDir>) -> Result<Self> {
         let stop = Arc::new(AtomicBool::new(false));
         let thread = thread::Builder::new().name("toolcell-janitor".into()).spawn({
-            let (state, stop) = (Arc::clone(state), Arc::clone(&stop));
+            let state = Arc::clone(state);
+            let stop = Arc::clone(&stop);
             move || work(&state, &stop)
         });
         let thread = thread.map_err(Error::io("starting a thread"))?;
@@ -43,7 +44,8 @@ impl Drop for Maintenance {
         self.stop.store(true, Ordering::Release);
         if let Some(thread) = self.thread.take() {
             thread.thread().unpark();
-            drop(thread.join());
+            // If the thread has panicked, that has been reported already.
+            let _ = thread.join();
         }
     }
 }
@@ -52,7 +54,8 @@ fn work(state: &Arc<StateDir>, stop: &AtomicBool) {
     let limits = &state.settings.limits;
     let interval = limits.spill_ttl.min(limits.named_call_ttl);
     let interval = interval.clamp(Duration::from_millis(100), Duration::from_secs(60));
-    let (mut due, mut count_due) = (Instant::now(), Instant::now());
+    let mut due = Instant::now();
+    let mut count_due = Instant::now();
     loop {
         if Instant::now() >= due {
             let mut more = false;
@@ -84,7 +87,7 @@ fn work(state: &Arc<StateDir>, stop: &AtomicBool) {
     }
 }
 
-/// Returns whether there was any.
+/// Saves the usage that is counted in memory, and returns whether there was any.
 fn save_usage(state: &StateDir) -> bool {
     let has_any = !state.usage.is_empty();
     if has_any && let Err(error) = usage::save(state) {
@@ -93,7 +96,7 @@ fn save_usage(state: &StateDir) -> bool {
     has_any
 }
 
-/// Tidying can take long, so the log is checkpointed meanwhile, and it is given up soon after
+/// A round can take long, so the log is checkpointed meanwhile. The round is given up soon after
 /// the process wants to end.
 fn tidy_if_due(state: &Arc<StateDir>, stop: &AtomicBool) -> Result<()> {
     const GRACE: Duration = Duration::from_millis(250);
@@ -111,7 +114,7 @@ fn tidy_if_due(state: &Arc<StateDir>, stop: &AtomicBool) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     runtime.map_err(Error::io("starting a runtime"))?.block_on(async {
         tokio::select! {
-            tidied = gc::run(state, Occasion::Due) => tidied.map(drop),
+            tidied = gc::run(state, Occasion::Due) => tidied.map(|_| ()),
             given_up = meanwhile => given_up,
         }
     })

@@ -20,7 +20,7 @@ use crate::{
 
 pub(super) enum Readers {
     Disk(PathBuf),
-    /// The same with locks in memory. Readers take the last.
+    /// The retired lock and the current one, for a state in memory. Readers take the current one.
     Memory(parking_lot::Mutex<[Arc<RwLock<()>>; 2]>),
 }
 
@@ -54,9 +54,10 @@ impl Readers {
         }
     }
 
-    /// Returns once every lease that was taken before the call has ended. One caller at a time.
+    /// Returns once every lease that was taken before this call has ended. Only one caller may wait
+    /// at a time.
     pub(super) async fn wait_for_earlier(&self) -> Result<()> {
-        // First for the lock that an earlier collector retired and gave up on.
+        // An earlier collector may have retired a lock and then given up on it.
         self.wait_for_retired().await?;
         match self {
             Self::Disk(path) => {
@@ -81,7 +82,7 @@ impl Readers {
             }
             Self::Memory(locks) => {
                 let retired = Arc::clone(&locks.lock()[0]);
-                drop(retired.write().await);
+                let _alone = retired.write().await;
             }
         }
         Ok(())

@@ -41,7 +41,7 @@ struct Size {
 pub(super) struct Released<'a>(&'a Reserve);
 
 impl Reserve {
-    /// Allocates nothing yet.
+    /// The reserve beside a database. It allocates nothing yet.
     pub(super) fn beside(database: &Path) -> Self {
         let len = database.metadata().map_or(0, |meta| meta.len());
         Self {
@@ -65,7 +65,8 @@ impl Reserve {
     pub(super) fn release(&self) -> Released<'_> {
         let mut size = self.size.lock();
         size.releases += 1;
-        // Another process may have made it larger, and what it set aside is not to be spent.
+        // Another process may have made the reserve larger, and that much must be set aside again
+        // afterwards.
         size.wanted = size.wanted.max(self.path.metadata().map_or(0, |meta| meta.len()));
         // If this fails, the write that needed the space reports the full disk.
         let _ = std::fs::File::options().write(true).truncate(true).open(&self.path);

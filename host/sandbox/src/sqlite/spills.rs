@@ -139,7 +139,8 @@ impl SpillSource for SpillFile {
     }
 }
 
-/// Counts a finished spill toward its tenant's quota. Returns those evicted to keep within it.
+/// Counts a finished spill toward its tenant's quota. Returns the spills that were evicted to keep
+/// within it.
 fn admit(conn: &Connection, spill: &NewSpill) -> Result<Vec<String>> {
     let limits = &spill.state.settings.limits;
     let tenant = spill.tenant.as_str();

@@ -105,7 +105,9 @@ impl<'a> StoreTable<'a> {
     ) -> Result<(Vec<StoreEntry>, bool)> {
         let comparison = if after.is_some() { ">" } else { ">=" };
         let sql = format!("{SELECT} WHERE {SCOPE} AND key {comparison} ?4 ORDER BY key");
-        let (mut select, mut entries, mut bytes) = (conn.prepare_cached(&sql)?, Vec::new(), 0);
+        let mut select = conn.prepare_cached(&sql)?;
+        let mut entries = Vec::new();
+        let mut bytes = 0;
         for entry in select.query_map(self.with(after.unwrap_or(prefix)), read)? {
             let entry = entry?;
             let belongs = entry.key.starts_with(prefix);
@@ -118,7 +120,7 @@ impl<'a> StoreTable<'a> {
         Ok((entries, false))
     }
 
-    /// The next thousand after a key, without their values.
+    /// The ages of the next thousand entries after a key.
     fn ages(self, conn: &Connection, after: &str) -> Result<Vec<EntryAge>> {
         let sql = format!(
             "SELECT updated_at, rowid, key, version FROM store WHERE {SCOPE} AND key > ?4 ORDER BY key LIMIT 1000"
@@ -187,7 +189,7 @@ impl<'a> StoreTable<'a> {
         Ok(())
     }
 
-    /// Returns the new number of entries.
+    /// Changes the stored number of entries, and returns the new number.
     fn grow(self, conn: &Connection, by: i64) -> Result<u64> {
         let sql = "INSERT INTO store_sizes VALUES (?, ?, ?, ?)
                    ON CONFLICT DO UPDATE SET entries = entries + excluded.entries RETURNING entries";

@@ -18,9 +18,9 @@ use crate::{
 /// What to do when a sandbox of that name is there already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IfExists {
-    /// Open it. Without a name, it is the one of [`SandboxSpec::name`].
+    /// Opens it. Without a name, it is the one of [`SandboxSpec::name`].
     Open,
-    /// Fail. Without a name, a random one is picked.
+    /// Fails. Without a name, a random one is picked.
     Fail,
 }
 

@@ -16,9 +16,10 @@ use crate::{
 pub struct SandboxSpec {
     /// Its name, if one is preferred.
     pub name: Option<String>,
-    /// Whose stores it shares. By default its mounted directory's, else those of `default`.
+    /// The project whose stores it uses. By default that is its mounted directory's, or else
+    /// `default`.
     pub project: Option<String>,
-    /// The directory beneath it.
+    /// The directory of the host that it lies over.
     pub mount: Option<Mount>,
     /// Files to start with, by path.
     pub files: Vec<(String, Bytes)>,
@@ -29,10 +30,11 @@ pub struct SandboxSpec {
 }
 
 impl SandboxSpec {
-    /// Its name if it has one. Otherwise that of the first sandbox of its directory and project:
-    /// the directory's own name, to be recognised by, and a hash, to be told apart.
+    /// Its name if it has one. Otherwise it is the name of the first sandbox of its directory and
+    /// project, which is made of the directory's own name and a hash.
     pub fn name(&self) -> String {
-        let (dir, project) = (self.mount.as_ref().map(|mount| &mount.dir), self.project());
+        let dir = self.mount.as_ref().map(|mount| &mount.dir);
+        let project = self.project();
         let dir = match (&self.name, dir) {
             (Some(name), _) => return name.clone(),
             (None, None) if project == "default" => return project,

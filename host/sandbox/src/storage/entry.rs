@@ -12,11 +12,12 @@ pub struct StoreEntry {
     pub key: String,
     /// JSON text, exactly as it was put.
     pub value: String,
-    /// Opaque, and different after every put that changes the value.
+    /// An opaque version, which is different after every put that changes the value.
     pub version: String,
-    /// The task that wrote it. Empty if the store's backend does not say.
+    /// The task that wrote it. It is empty if the store's backend does not say.
     pub task_id: String,
-    /// Milliseconds since 1970. 0 if the store's backend does not say.
+    /// When it was written, in milliseconds since 1970. It is 0 if the store's backend does not
+    /// say.
     pub updated_at: u64,
 }
 
@@ -39,7 +40,7 @@ impl StoreEntry {
 pub struct StorePage {
     /// The entries.
     pub entries: Vec<StoreEntry>,
-    /// Leads to the next page. None on the last.
+    /// Leads to the next page. It is `None` on the last.
     pub cursor: Option<String>,
 }
 

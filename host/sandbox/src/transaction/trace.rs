@@ -17,7 +17,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Item {
-    /// With no bytes if it was only seen in a listing.
+    /// A file. It has no bytes if it was only seen in a listing.
     File {
         bytes: Vec<u8>,
         mode: u32,
@@ -26,10 +26,10 @@ pub enum Item {
     Symlink(String),
 }
 
-/// Paths are as an agent would write them.
+/// What a transaction has used and changed. Paths are as an agent would write them.
 #[derive(Debug, Default)]
 pub struct Trace {
-    /// What was there at the start, of all that it came across.
+    /// What was at the start at each path that it came across.
     pub files: BTreeMap<String, Item>,
     /// What is there now, where that differs.
     pub written: BTreeMap<String, Option<Item>>,

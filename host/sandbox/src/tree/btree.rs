@@ -27,7 +27,7 @@ pub(super) trait Value: Data {
     fn links(&self, links: &mut Vec<Link>);
 }
 
-/// Sorted and never empty. A branch lists each child with the first key beneath it.
+/// A node is sorted and never empty. A branch lists each child with the first key beneath it.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Node<K, V> {
     Leaf(Vec<(K, V)>),
@@ -37,7 +37,11 @@ pub(super) enum Node<K, V> {
 impl<K, V: Value> Node<K, V> {
     pub(super) fn links(&self, links: &mut Vec<Link>) {
         match self {
-            Self::Leaf(entries) => entries.iter().for_each(|(_, value)| value.links(links)),
+            Self::Leaf(entries) => {
+                for (_, value) in entries {
+                    value.links(links);
+                }
+            }
             Self::Branch(children) => links.extend(children.iter().map(|(_, hash)| V::NODE(*hash))),
         }
     }
@@ -94,8 +98,11 @@ impl<K: Data + Ord, V: Value> Tree<K, V> {
         range: Range<&K>,
         limit: usize,
     ) -> Result<Vec<(K, V)>> {
-        let (mut found, mut stack) = (Vec::new(), Vec::from_iter(self.root));
-        while let Some(hash) = stack.pop().filter(|_| found.len() < limit) {
+        let mut found = Vec::new();
+        let mut stack: Vec<_> = self.root.into_iter().collect();
+        while found.len() < limit
+            && let Some(hash) = stack.pop()
+        {
             match &*Self::load(objects, hash).await? {
                 Node::Leaf(entries) => {
                     found.extend(entries.iter().filter(|(key, _)| range.contains(&key)).cloned());
@@ -120,7 +127,8 @@ impl<K: Data + Ord, V: Value> Tree<K, V> {
             return Ok(keys);
         }
         let heights = [self.height(objects).await?, other.height(objects).await?];
-        let mut levels = [self.root, other.root].map(HashSet::<Hash>::from_iter);
+        let mut levels =
+            [self.root, other.root].map(|root| root.into_iter().collect::<HashSet<_>>());
         for height in (1..=heights[0].max(heights[1])).rev() {
             let shared = &levels[0] & &levels[1];
             for (level, _) in levels.iter_mut().zip(heights).filter(|(_, own)| *own >= height) {
@@ -137,7 +145,8 @@ impl<K: Data + Ord, V: Value> Tree<K, V> {
     }
 
     async fn height(&self, objects: &mut Objects) -> Result<usize> {
-        let (mut height, mut next) = (0, self.root);
+        let mut height = 0;
+        let mut next = self.root;
         while let Some(hash) = next {
             height += 1;
             next = match &*Self::load(objects, hash).await? {
@@ -212,7 +221,8 @@ impl<K: Data + Ord, V: Value> Tree<K, V> {
         node: impl Fn(Vec<(K, T)>) -> Node<K, V> + Send,
     ) -> Result<Level<K>> {
         let size = items.len().div_ceil(items.len().div_ceil(FAN_OUT).max(1));
-        let (mut items, mut nodes) = (items.into_iter().peekable(), Vec::new());
+        let mut items = items.into_iter().peekable();
+        let mut nodes = Vec::new();
         while let Some(first) = items.peek().map(|(key, _)| key.clone()) {
             nodes.push((first, objects.put_node(node(items.by_ref().take(size).collect())).await?));
         }

@@ -15,10 +15,11 @@ use crate::{Error, Result};
 /// The most that one chunk holds.
 pub(crate) const CHUNK: usize = 256 << 10;
 
-/// A larger file is treated as binary, which takes little memory.
+/// A larger file is treated as binary, since a binary diff takes little memory.
 pub(crate) const MAX_TEXT: u64 = 16 << 20;
 
-/// Appends are joined to the last chunk up to this size, so that a log does not end up in crumbs.
+/// An append is joined to the last chunk up to this size, so that a log does not end up in tiny
+/// chunks.
 const JOIN: usize = 2 << 10;
 
 /// A stretch of a file, held by one chunk.
@@ -36,10 +37,10 @@ impl Value for Extent {
     }
 }
 
-/// Extents by offset; what none covers reads as zeros.
+/// A file's extents by offset. What no extent covers reads as zeros.
 ///
-/// The extent that ends the file is kept out of the tree. So a small file needs no tree at all,
-/// and most appends leave the tree alone.
+/// The extent that ends the file is kept out of the tree. So a small file needs no tree at all, and
+/// most appends leave the tree alone.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Content {
     size: u64,
@@ -141,7 +142,10 @@ impl Content {
 
     /// The changes that leave a hole at `start..end`, and the tail among the other extents.
     async fn clear(&self, objects: &mut Objects, start: u64, end: u64) -> Result<Changes> {
-        let mut changes = Changes::from_iter(self.placed_tail().map(|(at, tail)| (at, Some(tail))));
+        let mut changes = Changes::new();
+        if let Some((at, tail)) = self.placed_tail() {
+            changes.insert(at, Some(tail));
+        }
         for (at, extent) in self.extents(objects, start, end).await? {
             // The tail was never in the tree, so there is nothing to remove for it.
             if changes.remove(&at).is_none() {
@@ -172,8 +176,9 @@ impl Content {
                 changes.insert(at, None);
             }
         }
-        self.body.update(objects, &Vec::from_iter(changes)).await?;
-        (self.size, self.tail) = (size, tail.map(|(_, extent)| extent));
+        self.body.update(objects, &changes.into_iter().collect::<Vec<_>>()).await?;
+        self.size = size;
+        self.tail = tail.map(|(_, extent)| extent);
         Ok(())
     }
 }
@@ -210,7 +215,8 @@ mod tests {
         ) {
             block_on(async {
                 let objects = &mut objects();
-                let (mut content, mut model) = (Content::default(), Vec::new());
+                let mut content = Content::default();
+                let mut model = Vec::new();
                 for (step, (kind, at, len)) in steps.into_iter().enumerate() {
                     if kind == 0 {
                         content.resize(objects, at as u64).await.unwrap();

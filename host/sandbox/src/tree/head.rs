@@ -30,6 +30,6 @@ impl Head {
 pub(crate) struct Footprint {
     pub(crate) bytes: u64,
     pub(crate) entries: u64,
-    /// The paths at which the sandbox differs from its mounted directory.
+    /// The number of paths at which the sandbox differs from its mounted directory.
     pub(crate) held: u64,
 }

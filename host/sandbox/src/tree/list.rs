@@ -12,7 +12,7 @@ use super::{
 };
 use crate::Result;
 
-/// The bytes at which the last items become a page.
+/// The last items become a page once they have this many bytes.
 const PAGE: usize = 8 << 10;
 
 /// An append-only list for a storage that keeps small documents, such as a bucket.
@@ -21,7 +21,7 @@ const PAGE: usize = 8 << 10;
 /// the document stays small however long the list grows.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct List<T> {
-    /// By the number of their first item. An extent's length is its count of items.
+    /// The pages, by the number of their first item. An extent's length is its count of items.
     pages: Tree<u64, Extent>,
     paged: u64,
     last: Vec<T>,

@@ -1,9 +1,8 @@
-//! A sandbox's own content, as immutable objects named by their hash.
+//! A sandbox's own content, as immutable objects that are named by their hash.
 //!
-//! One ordered map, the [`btree`], serves thrice: a [`Table`] maps paths to [`Record`]s, a
-//! [`Content`] maps a file's offsets to chunks, and a [`List`] numbers to pages.
-//! A change writes a few new nodes and shares the
-//! rest, so keeping or copying a version costs a pointer.
+//! One kind of ordered map, the [`btree`], has three uses. A [`Table`] maps paths to [`Record`]s, a
+//! [`Content`] maps a file's offsets to chunks, and a [`List`] maps numbers to pages. A change
+//! writes a few new nodes and shares the rest, so keeping or copying a version costs only its root.
 
 mod btree;
 mod content;

@@ -123,7 +123,7 @@ pub(crate) async fn same_body(objects: &mut Objects, one: &Entry, other: &Entry)
     }
 }
 
-/// The same bytes may be cut into different chunks.
+/// Whether two files have the same bytes, which may be cut into different chunks.
 pub(crate) async fn same_bytes(
     objects: &mut Objects,
     one: &Content,
@@ -148,7 +148,7 @@ pub(crate) async fn same_bytes(
 pub(crate) struct Record {
     /// What the host had there when the sandbox first changed it.
     pub(crate) base: Option<Entry>,
-    /// What the sandbox has there. None hides the host's.
+    /// What the sandbox has there. `None` hides what the host has.
     pub(crate) now: Option<Entry>,
 }
 
@@ -183,6 +183,8 @@ impl Value for Record {
     const NODE: fn(Hash) -> Link = Link::Records;
 
     fn links(&self, links: &mut Vec<Link>) {
-        self.entries().filter_map(Entry::content).for_each(|content| content.links(links));
+        for content in self.entries().filter_map(Entry::content) {
+            content.links(links);
+        }
     }
 }

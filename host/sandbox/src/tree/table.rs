@@ -12,9 +12,10 @@ use super::{
 };
 use crate::{Result, path::GuestPath};
 
-/// Recent changes stay out of the tree up to this many while a transaction runs...
+/// While a transaction runs, up to this many recent changes stay out of the tree.
 const RECENT_WHILE_OPEN: usize = 4096;
-/// ...and up to this many bytes in a revision, where they fit its row without overflowing.
+/// In a revision, up to this many bytes of recent changes stay out of the tree. That many fit in
+/// the revision's row without overflowing its page.
 const RECENT_AT_REST: usize = 700;
 
 /// A path as `DIRECTORY NUL NAME`. In that order a directory's entries are adjacent, and each
@@ -103,7 +104,8 @@ impl Table {
         objects: &mut Objects,
         dir: &GuestPath,
     ) -> Result<bool> {
-        let (start, end) = (Key::bound(dir, "\0"), Key::bound(dir, "\u{1}"));
+        let start = Key::bound(dir, "\0");
+        let end = Key::bound(dir, "\u{1}");
         let first = self.tree.range(objects, &start..&end, 1).await?;
         if first.iter().any(|(key, _)| !self.recent.contains_key(key))
             || self.recent.range(&start..&end).any(|(_, record)| record.is_some())
@@ -174,14 +176,16 @@ impl Table {
     }
 
     async fn fold(&mut self, objects: &mut Objects) -> Result<()> {
-        let changes = Vec::from_iter(mem::take(&mut self.recent));
+        let changes: Vec<_> = mem::take(&mut self.recent).into_iter().collect();
         self.tree.update(objects, &changes).await
     }
 
     /// The objects that the table refers to directly.
     pub(crate) fn links(&self) -> Vec<Link> {
-        let mut links = Vec::from_iter(self.tree.link());
-        self.recent.values().flatten().for_each(|record| record.links(&mut links));
+        let mut links: Vec<_> = self.tree.link().into_iter().collect();
+        for record in self.recent.values().flatten() {
+            record.links(&mut links);
+        }
         links
     }
 }
@@ -199,16 +203,19 @@ mod tests {
     proptest! {
         #![proptest_config(seeded(24))]
 
-        /// Runs of keys, so that nodes split, empty and collapse.
+        /// It changes runs of keys, so that nodes split, empty and collapse.
         #[test]
         fn a_table_behaves_as_a_map_does(
             runs in prop::collection::vec((any::<bool>(), 0..3000u32, 1..1500u32, any::<bool>()), 1..12),
         ) {
             block_on(async {
-                let (objects, dir) = (&mut objects(), GuestPath::workspace());
-                let (mut table, mut model) = (Table::default(), BTreeMap::new());
+                let objects = &mut objects();
+                let dir = GuestPath::workspace();
+                let mut table = Table::default();
+                let mut model = BTreeMap::new();
                 for (mtime, (insert, first, count, compact)) in (0..).zip(runs) {
-                    let (earlier, earlier_model) = (table.clone(), model.clone());
+                    let earlier = table.clone();
+                    let earlier_model = model.clone();
                     for number in first..first + count {
                         let path = GuestPath::from_parts(dir.as_str(), &format!("{number:04}"));
                         let record = Record { base: None, now: Some(Entry { mode: number, mtime, body: Body::Dir }) };
@@ -220,12 +227,12 @@ mod tests {
                         table.compact(objects).await.unwrap();
                     }
                     assert_eq!(table.has_children(objects, &dir).await.unwrap(), !model.is_empty());
-                    let mut differing = Vec::from_iter(model.keys().chain(earlier_model.keys()).cloned());
+                    let mut differing: Vec<_> = model.keys().chain(earlier_model.keys()).cloned().collect();
                     differing.retain(|path| model.get(path) != earlier_model.get(path));
                     differing.sort();
                     differing.dedup();
                     assert!(earlier.differences(&table, objects).await.unwrap() == differing);
-                    assert!(table.descendants(objects, &dir).await.unwrap() == Vec::from_iter(model.clone()));
+                    assert!(table.descendants(objects, &dir).await.unwrap() == model.clone().into_iter().collect::<Vec<_>>());
                 }
             });
         }

@@ -9,7 +9,8 @@ use std::{
 use crate::{Error, Result};
 
 pub(crate) fn private_dir(dir: &Path) -> Result<PathBuf> {
-    (create_private_dir(dir).and_then(|()| dir.canonicalize()))
+    create_private_dir(dir)
+        .and_then(|()| dir.canonicalize())
         .map_err(Error::io(format_args!("can't use {} as the state directory", dir.display())))
 }
 

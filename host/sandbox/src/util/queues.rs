@@ -24,7 +24,8 @@ impl<K: Hash + Eq> Queues<K> {
         if let Some(queue) = queues.get(&key).and_then(Weak::upgrade) {
             return queue;
         }
-        // Sweeping when the map is about to grow, and leaving it half empty, keeps that amortised.
+        // Unused queues are removed only when the map is about to grow. Leaving it half empty then
+        // keeps the cost constant for each insertion.
         if queues.len() == queues.capacity() {
             queues.retain(|_, queue| queue.strong_count() > 0);
             let live = queues.len();

@@ -64,7 +64,7 @@ fn strip_url<'a>(scheme: &str, rest: &'a str) -> &'a str {
     let has_port = after_colon.is_some_and(|port| port.bytes().all(|byte| byte.is_ascii_digit()));
     let at = match authority.rfind('@') {
         Some(at) if scheme.ends_with("ssh") && !authority[..at].contains(':') => None,
-        // A password that has a slash in it.
+        // The password has a slash in it.
         None if after_colon.is_some() && !has_port => rest.rfind('@'),
         at => at,
     };

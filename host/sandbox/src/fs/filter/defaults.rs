@@ -3,7 +3,7 @@
 //! A glob here is a whole name, `prefix*` or `*suffix`. Any other would be compiled to a regular
 //! expression at every start.
 
-/// Hidden, whatever they hold.
+/// These are hidden, whatever they hold.
 pub(super) const HIDDEN: &str = "
     .secrets secrets.json secrets.toml secrets.yaml secrets.yml
     .netrc _netrc .git-credentials .config/git/credentials .config/gh/hosts.yml
@@ -21,14 +21,14 @@ pub(super) const HIDDEN: &str = "
     .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .huggingface/token
 ";
 
-/// Hidden, unless the name says that the file is a template.
+/// These are hidden, unless the name says that the file is a template.
 pub(super) const HIDDEN_UNLESS_TEMPLATE: &str = ".env* *.env .dev.vars*";
 
-/// Hidden if they hold a private key.
+/// These are hidden if they hold a private key.
 pub(super) const HIDDEN_IF_PRIVATE_KEY: &str =
     "*.pem *.key *.p8 *.der *.asc id_rsa* id_ecdsa* id_ed25519* *_rsa *_ed25519 *_key";
 
-/// Read-only, because a program of the host runs them, or runs what they name.
+/// These are read-only, because a program of the host runs them, or runs what they name.
 pub(super) const PROTECTED: &str = "
     .git .gitmodules .gitconfig .hg .jj .sl
     .githooks .git-hooks .husky .huskyrc* .overcommit.yml prek.toml

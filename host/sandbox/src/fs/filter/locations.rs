@@ -1,17 +1,18 @@
-//! Following a path of the host that a guard has to keep as it is.
+//! Following the symlinks in a host path that must be protected or hidden.
 
 use std::path::{Component, Path, PathBuf};
 
-/// As on Linux.
+/// Linux has the same limit.
 const MAX_SYMLINKS: usize = 40;
 
-/// Every symlink on a host path's way, since replacing one would redirect it, and last the place
-/// where it leads. That place need not exist: what is missing must not be created either.
+/// Returns every symlink on the way of a host path, since replacing one would redirect the path,
+/// and last the place where it leads. That place need not exist, because a sandbox must not create
+/// it either.
 pub(super) fn locations(path: &Path) -> Vec<PathBuf> {
     locations_from(Path::new("/"), &std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
 }
 
-/// The same for a path that starts in `dir`, which has no symlinks in it.
+/// Like [`locations`], for a path that starts in `dir`, which has no symlinks in it.
 pub(super) fn locations_from(dir: &Path, path: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let end = follow(dir.to_owned(), path, &mut found);

@@ -79,7 +79,7 @@ pub(crate) struct PathFilter {
 }
 
 impl PathFilter {
-    /// `dir` has no symlinks in it.
+    /// The filter for a directory of the user's. `dir` has no symlinks in it.
     pub(crate) fn new(dir: &Path, rules: &MountRules) -> Result<Self> {
         let settings = &*rules.settings;
         let hidden = settings.hidden_paths.iter().chain(&settings.store_dirs);
@@ -91,7 +91,8 @@ impl PathFilter {
         )
     }
 
-    /// A store's directory, or one of attachments, may lie inside the state directory.
+    /// The filter for a store's directory or one of attachments, which may lie inside the state
+    /// directory.
     pub(crate) fn for_own(dir: &Path, rules: &MountRules) -> Result<Self> {
         let settings = &*rules.settings;
         let hidden = settings.hidden_paths.iter().flat_map(|path| locations(path));
@@ -110,7 +111,8 @@ impl PathFilter {
         settings: &Settings,
     ) -> Result<Self> {
         if let Some(path) = hidden.iter().find(|path| dir.starts_with(path)) {
-            let (dir, path) = (dir.display(), path.display());
+            let dir = dir.display();
+            let path = path.display();
             return Err(Error::Invalid(format!(
                 "can't mount {dir}: it lies in {path}, which is toolcell's own"
             )));
@@ -119,7 +121,10 @@ impl PathFilter {
             Some(fold(&from_host(path.strip_prefix(dir).ok()?.as_os_str())).into_owned())
         };
         // A mount that lies in a protected directory is protected whole.
-        let protected = (settings.protected_paths.iter().flat_map(|path| locations(path)))
+        let protected = settings
+            .protected_paths
+            .iter()
+            .flat_map(|path| locations(path))
             .map(|path| if dir.starts_with(&path) { dir.to_owned() } else { path });
         let program_dirs = settings.program_dirs.iter().flat_map(|path| locations(path));
         let protected = protected.chain(program_dirs);
@@ -131,7 +136,7 @@ impl PathFilter {
         })
     }
 
-    /// Why the path is out of sight, if it is.
+    /// Why the path is hidden, if it is.
     pub(super) fn hides(&self, path: &str) -> Option<Cow<'static, str>> {
         if self.hidden_paths.iter().any(|hidden| below(&fold(path), hidden).is_some()) {
             return Some("it is toolcell's own state or configuration".into());
@@ -153,7 +158,7 @@ impl PathFilter {
         self.lists.hidden.reason(path, Parents::Lifted, || self.holds_private_key(path))
     }
 
-    /// A file that can't be read may hold one.
+    /// A file that can't be read is taken to hold a private key.
     fn holds_private_key(&self, path: &str) -> bool {
         self.open(path).and_then(|file| file.map_or(Ok(false), private_key::is_in)).unwrap_or(true)
     }
@@ -188,12 +193,13 @@ impl PathFilter {
         }
         let rules = &self.lists.protected;
         // A `.git` that the sandbox could make might be a file that points anywhere.
-        let parents = if file_name(&folded) == ".git" { Parents::Guarded } else { Parents::Lifted };
+        let parents =
+            if file_name(&folded) == ".git" { Parents::NotLifted } else { Parents::Lifted };
         let reason = rules.reason(path, parents, || false).or_else(|| self.pointed_to(path));
         if let Some(reason) = reason {
             return Some(rules.refusal(&reason, path).into());
         }
-        // Writing back what was read would lose them.
+        // Writing back what was read would lose the credentials.
         self.has_credentials(path).then(|| {
             self.lists.hidden.refusal("it is shown without the credentials in it", path).into()
         })
@@ -233,7 +239,8 @@ impl PathFilter {
         }
         let redirects =
             |what: &str| format!("a symlink here would redirect the protected `{what}`");
-        let reason = (rules.reason(path, Parents::Guarded, || false))
+        let reason = rules
+            .reason(path, Parents::NotLifted, || false)
             .or_else(|| rules.rule_through(path).map(redirects))
             .or_else(|| {
                 self.find_target(path, |target| {
@@ -257,7 +264,7 @@ impl PathFilter {
                 || (matches!(&*name, "config" | "config.worktree")
                     && (fold(file_name(dir)) == "git" || is_git_dir()))
         } else {
-            // Mercurial's has the same form.
+            // Mercurial's config has the same form.
             name.starts_with(".gitconfig") || matches!(&*name, "hgrc" | ".hgrc")
         };
         is_git_config && !self.lists.hidden.lifts(path)

@@ -11,11 +11,11 @@ use unicode_normalization::UnicodeNormalization;
 use super::prefilter::Prefilter;
 use crate::Result;
 
-/// The states of a match are the bits of a `u64`.
+/// The limit comes from keeping the states of a match in the bits of a `u64`.
 const MAX_SEGMENTS: usize = 62;
 
-/// One spelling for all that some filesystem takes as the same name: any letter case, any
-/// Unicode form, and with the invisible characters that HFS+ ignores.
+/// Gives one spelling to all the names that some filesystem treats as the same. They may differ in
+/// letter case, in Unicode form, and in the invisible characters that HFS+ ignores.
 pub(in crate::fs) fn fold(name: &str) -> Cow<'_, str> {
     if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
         return name.into();
@@ -34,7 +34,7 @@ pub(super) fn pattern_for(path: &str) -> String {
 
 #[derive(Clone, Copy)]
 enum Segment {
-    /// An index into the set of globs.
+    /// A glob for one name. `glob` is an index into the set of globs.
     Name {
         glob: usize,
         is_literal: bool,
@@ -71,7 +71,7 @@ pub(super) struct PatternMatch {
 }
 
 impl<T> Patterns<T> {
-    /// The error is the tag of the pattern that is wrong, and why it is.
+    /// Compiles the patterns. The error has the tag of the pattern that is wrong, and the reason.
     pub(super) fn new<'a>(
         texts: impl IntoIterator<Item = (&'a str, T)>,
     ) -> Result<Self, (Option<T>, String)> {
@@ -112,7 +112,7 @@ impl<T> Patterns<T> {
         path: &str,
         last_start: usize,
     ) -> impl Iterator<Item = (&Pattern<T>, PatternMatch)> + use<'_, T> {
-        let names = Vec::from_iter(path.split('/').map(|name| self.globs_matching(name)));
+        let names: Vec<_> = path.split('/').map(|name| self.globs_matching(name)).collect();
         let outcomes =
             self.patterns.iter().map(move |pattern| (pattern, pattern.run(&names, last_start)));
         outcomes.filter(|(_, outcome)| outcome.continues || !outcome.ends.is_empty())
@@ -166,7 +166,7 @@ struct Builder {
 
 impl Builder {
     fn segments(&mut self, text: &str) -> Result<Vec<Segment>, String> {
-        let mut names = Vec::from_iter(text.split('/').filter(|name| !matches!(*name, "" | ".")));
+        let mut names: Vec<_> = text.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
         if text.starts_with('/') || text.starts_with("~/") || names.contains(&"..") {
             return Err(format!(
                 "`{text}` is not a path within the mounted directory; write `./app/secrets` for one place in it, or `secrets` for any depth"
@@ -191,7 +191,8 @@ impl Builder {
             }
             let glob = self.glob(name).map_err(|error| error.to_string())?;
             self.is_last[glob] |= is_last;
-            // Brackets alone are how a literal name escapes its own.
+            // A name with brackets still counts as literal, because brackets are how special
+            // characters are escaped.
             segments.push(Segment::Name { glob, is_literal: !name.contains(['*', '?']) });
         }
         Ok(segments)

@@ -8,7 +8,7 @@ const BITS: usize = 1 << 13;
 /// A Bloom filter of how the names that some globs match start or end.
 pub(super) struct Prefilter {
     bits: Vec<u64>,
-    /// Set by a glob with wildcards at both ends.
+    /// It is set by a glob with wildcards at both ends.
     passes_all: bool,
 }
 
@@ -27,7 +27,7 @@ impl Prefilter {
         }
     }
 
-    /// False only if no glob matches `name`.
+    /// Returns false only if no glob matches `name`.
     pub(super) fn passes(&self, name: &str) -> bool {
         let is_set = |edge| self.bits[bit(edge) / 64] & (1 << (bit(edge) % 64)) != 0;
         self.passes_all || edges(name).into_iter().any(is_set)

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-/// How much of a file is searched. A bundle of every public authority is a quarter of this.
+/// How much of a file is searched. It is four times the size of a bundle of all public authorities.
 const SEARCHED: u64 = 1 << 20;
 
 /// The ends of PEM's and OpenPGP's labels, and what PuTTY, age and OpenVPN write.

@@ -24,9 +24,9 @@ enum Origin {
 /// Whose directory the rules are for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum DirKind {
-    /// The user's.
+    /// A directory of the user's.
     Mounted,
-    /// A store's, or one of attachments.
+    /// A store's directory, or one of attachments.
     Own,
 }
 
@@ -51,7 +51,7 @@ pub(super) struct Rules {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Parents {
     Lifted,
-    Guarded,
+    NotLifted,
 }
 
 impl Rules {
@@ -134,7 +134,7 @@ impl Rules {
         if !path.split('/').any(|name| self.may_end_with(name)) {
             return None;
         }
-        let names = Vec::from_iter(path.split('/'));
+        let names: Vec<_> = path.split('/').collect();
         let applies = |origin: Origin, end: usize| match origin {
             _ if self.lifts_from(path, end, parents) => false,
             Origin::Default(RuleCondition::UnlessTemplate) => {
@@ -145,9 +145,12 @@ impl Rules {
             }
             _ => true,
         };
-        let (rule, _) = (self.rules.outcomes(path, usize::MAX))
+        let (rule, _) = self
+            .rules
+            .outcomes(path, usize::MAX)
             .find(|(rule, outcome)| outcome.ends.iter().any(|&end| applies(rule.tag, end)))?;
-        let (text, key) = (&rule.text, self.key);
+        let text = &rule.text;
+        let key = self.key;
         Some(match rule.tag {
             Origin::Default(RuleCondition::IfPrivateKey) => {
                 format!("it is {key} because it holds a private key")
@@ -169,7 +172,7 @@ impl Rules {
 
     /// Whether an exception covers `path`.
     pub(super) fn lifts(&self, path: &str) -> bool {
-        self.lifts_from(path, usize::MAX, Parents::Guarded)
+        self.lifts_from(path, usize::MAX, Parents::NotLifted)
     }
 
     /// An exception lifts a rule only if it starts at or above the name where the rule ends. So

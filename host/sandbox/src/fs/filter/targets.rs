@@ -1,9 +1,9 @@
 //! The paths that are protected because something protected points to them: a symlink, a `.git`
 //! file or a git config.
 //!
-//! Nothing is searched until a sandbox writes. Then the directories above the written path are,
-//! and those nearest the top of the mount, so the cost does not grow with the tree. Only the user
-//! can make such a pointer, so a search's result may be used again for a short while.
+//! Nothing is searched until a sandbox writes. Then the search covers the directories above the
+//! written path and those nearest the top of the mount, so its cost does not grow with the tree.
+//! Only the user can make such a pointer, so a search's result may be used again for a short while.
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
@@ -36,12 +36,13 @@ const ENTRIES: usize = 5000;
 /// A result is kept for this many times as long as its search took.
 const REUSE: u32 = 100;
 
-/// But no longer than this, unless searching would then take over a tenth of the time.
+/// A result is kept no longer than this, unless searching would then take over a tenth of the time.
 const MAX_AGE: Duration = Duration::from_secs(2);
 
 /// A place in the mounted directory that something points to.
 pub(super) struct Target {
-    /// Relative to the mounted directory and folded. For hard links, it is only shown.
+    /// It is relative to the mounted directory, and folded. For a hard link it is only used in
+    /// messages.
     pub(super) path: String,
     pub(super) pointer: Pointer,
 }
@@ -103,7 +104,8 @@ impl Targets {
         let took = start.elapsed();
         let expires = start + (took * REUSE).min(MAX_AGE.max(took * 10));
         let mut cache = self.0.lock();
-        // Sweeping when the map is about to grow, and leaving it half empty, keeps that amortised.
+        // Expired entries are removed only when the map is about to grow. Leaving it half empty
+        // then keeps the cost constant for each insertion.
         if cache.len() == cache.capacity() {
             cache.retain(|_, cached| cached.expires > start);
             let live = cache.len();
@@ -142,7 +144,7 @@ impl Search<'_> {
             && let Some(dir) = pending.pop_front()
         {
             let subdirectories = self.directory(&dir);
-            // Its packages would use up the search.
+            // The packages in `node_modules` would use up the search.
             if !dir.ends_with("node_modules") {
                 pending.extend(subdirectories);
             }
@@ -188,7 +190,7 @@ impl Search<'_> {
     }
 
     fn is_protected(&self, path: &str) -> bool {
-        self.rules.reason(path, Parents::Guarded, || false).is_some()
+        self.rules.reason(path, Parents::NotLifted, || false).is_some()
     }
 
     fn repository(&mut self, work_tree: &Path) {
@@ -208,7 +210,7 @@ impl Search<'_> {
         }
     }
 
-    /// `link` has no other symlink in its path.
+    /// Protects what a symlink leads to. `link` has no other symlink in its path.
     fn protect_link(&mut self, link: &Path) {
         let (Some(dir), Some(name)) = (link.parent(), link.file_name()) else { return };
         let places = locations_from(dir, Path::new(name));

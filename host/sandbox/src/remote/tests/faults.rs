@@ -54,23 +54,24 @@ impl Connection {
         &self,
         request: impl FnOnce(&mut Servers) -> T + Send + 'static,
     ) -> Reply<T> {
-        let (Self { servers, stall, fault, .. }, number) =
-            (self.clone(), self.requests.fetch_add(1, SeqCst));
+        let Self { servers, stall, fault, .. } = self.clone();
+        let number = self.requests.fetch_add(1, SeqCst);
         let is = move |wanted| fault == Some((number, wanted));
         Box::pin(async move {
             let is_later = fault.is_some_and(|(at, fault)| {
                 number > at && ![Fault::LosesReply, Fault::LosesRequest].contains(&fault)
             });
             if is(Fault::StallsBefore) || is_later {
-                drop(stall.acquire().await);
+                stall.acquire().await.unwrap_err();
             }
             let answer = (!is(Fault::LosesRequest)).then(|| request(&mut servers.lock()));
             if is(Fault::StallsAfter) || is(Fault::StallsAndLosesReply) {
-                drop(stall.acquire().await);
+                stall.acquire().await.unwrap_err();
             }
-            answer
-                .filter(|_| !is(Fault::LosesReply) && !is(Fault::StallsAndLosesReply))
-                .ok_or_else(|| "lost".into())
+            if is(Fault::LosesReply) || is(Fault::StallsAndLosesReply) {
+                return Err("lost".into());
+            }
+            answer.ok_or_else(|| "lost".into())
         })
     }
 }
@@ -114,10 +115,10 @@ impl Backends for Connection {
             servers.refuses_first && servers.batches[0] == id
         });
         Box::pin(async {
-            match is_refused.await.map_err(Error::OutcomeUnknown)? {
-                true => Err(Error::Conflict("stale".into())),
-                false => Ok(()),
+            if is_refused.await.map_err(Error::OutcomeUnknown)? {
+                return Err(Error::Conflict("stale".into()));
             }
+            Ok(())
         })
     }
 
@@ -195,8 +196,10 @@ async fn play(at: usize, fault: Fault, next: Next, refuses_first: bool) -> bool 
         stall: Semaphore::new(0).into(),
     };
     // OpenFileId the sandbox is its first request.
-    let (sound, faulty) = (link(None), link(Some((at + 1, fault))));
-    let (other, first) = (machine(&sound, QUICK).await, machine(&faulty, QUICK).await);
+    let sound = link(None);
+    let faulty = link(Some((at + 1, fault)));
+    let other = machine(&sound, QUICK).await;
+    let first = machine(&faulty, QUICK).await;
     let attempt = tokio::spawn(call(first, faulty.clone(), "call", "a"));
     while !attempt.is_finished() && faulty.requests.load(SeqCst) <= at + 1 {
         tokio::time::sleep(Duration::from_millis(1)).await;
@@ -219,8 +222,8 @@ async fn play(at: usize, fault: Fault, next: Next, refuses_first: bool) -> bool 
     let mut transaction = other.begin_write(Arc::default()).await.unwrap();
     let log =
         transaction.fs.read("log", 0, 9, 9).await.map_or(Vec::new(), |range| range.unwrap().bytes);
-    let (servers, case) =
-        (servers.lock(), format!("{fault:?} at {at}, {next:?}, refusing: {refuses_first}"));
+    let servers = servers.lock();
+    let case = format!("{fault:?} at {at}, {next:?}, refusing: {refuses_first}");
     let (dashes, own): (Vec<u8>, Vec<u8>) = log.iter().partition(|byte| **byte == b'-');
     assert_eq!(
         (&own, dashes.len()),

@@ -1,9 +1,9 @@
 //! Removing the objects that no revision reaches, while calls go on in any process.
 //!
-//! Marking starts from one moment's revisions. A later revision refers only to objects that one of
-//! those reached, or that were written since and so have a higher id: whoever builds on a revision
-//! holds the sandbox's lock, without which no revision is dropped. Readers hold no such lock, so
-//! the sweep waits for those that began before that moment.
+//! Marking starts from the revisions of one moment. A later revision refers only to objects that
+//! one of those reached, or that were written since and so have a higher id. That holds because
+//! whoever builds on a revision has the sandbox's lock, and no revision is dropped without that
+//! lock. Readers have no such lock, so the sweep waits for those that began before that moment.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
@@ -17,17 +17,17 @@ use crate::{
     util::{lock_file, open_or_create, within},
 };
 
-/// Objects looked at, or removed, in one database transaction.
+/// How many objects are examined, or removed, in one database transaction.
 const BATCH: usize = 512;
 
-/// A file without a row is part of a commit in progress, or after this long, of one that crashed.
-/// Removing it sooner is safe, but makes that commit write it again while it locks the database.
+/// A file without a row belongs to a commit in progress, or after this long, to one that crashed.
+/// Removing it sooner is safe, but makes the commit write it again while it locks the database.
 pub(super) const ORPHANED: Duration = Duration::from_hours(1);
 
-/// The key of the collector's turn among those of the sandboxes, whose ids start at 1.
+/// The collector's key in the writers' queues. The ids of sandboxes start at 1.
 const COLLECTOR: i64 = 0;
 
-/// Returns the bytes removed.
+/// Marks and sweeps, and returns the bytes that were removed.
 pub(super) async fn collect(state: &Arc<StateDir>, orphan_age: Duration) -> Result<u64> {
     let _turn = state.writers.get(COLLECTOR).lock_owned().await;
     let _alone = match &state.dir {
@@ -38,7 +38,8 @@ pub(super) async fn collect(state: &Arc<StateDir>, orphan_age: Duration) -> Resu
         None => None,
     };
     let mut bytes = remove_orphans(state, orphan_age).await?;
-    // In this order, so that whatever changes between the two is left for the next round.
+    // These are read before the roots, so that whatever changes in between is left for the next
+    // round.
     let (dropped, last_id): (u64, i64) = state.db.read(|conn| {
         let sql = "SELECT dropped, (SELECT ifnull(max(id), 0) FROM objects) FROM tidying";
         Ok(conn.query_row(sql, [], |row| row.try_into())?)
@@ -64,7 +65,8 @@ pub(super) async fn collect(state: &Arc<StateDir>, orphan_age: Duration) -> Resu
     Ok(bytes)
 }
 
-/// Without the room to do it, the free pages are used again, and a later round may have the room.
+/// Shrinks the database file. If there is no room to do that, the free pages are used again, and a
+/// later round tries again.
 fn shrink(state: &StateDir) -> Result<()> {
     match state.db.shrink() {
         Err(error) if Db::is_disk_full(&error) => {
@@ -75,16 +77,17 @@ fn shrink(state: &StateDir) -> Result<()> {
     }
 }
 
-/// One statement, and so one moment.
+/// The objects that revisions refer to directly. They are read by one statement, and so at one
+/// moment.
 fn roots(conn: &Connection) -> Result<HashSet<Link>> {
     let mut select = conn.prepare(
         "SELECT name, head, journal FROM revisions LEFT JOIN sandboxes ON sandboxes.id = sandbox",
     )?;
-    let (mut rows, mut roots) = (select.query([])?, HashSet::new());
+    let mut rows = select.query([])?;
+    let mut roots = HashSet::new();
     while let Some(row) = rows.next()? {
         let (name, head, journal): (Option<String>, Vec<u8>, Option<Vec<u8>>) = row.try_into()?;
-        let of_head =
-            decode::<Head>(&head, "a revision").map(|head| roots.extend(head.table.links()));
+        let of_head = decode::<Head>(&head, "a revision").map(|head| roots.extend(head.links()));
         let of_journal = journal.map_or(Ok(()), |journal| {
             roots.extend(decode::<Journal>(&journal, "a journal")?.links());
             Ok(())
@@ -98,14 +101,15 @@ fn roots(conn: &Connection) -> Result<HashSet<Link>> {
 }
 
 async fn mark(state: &Arc<StateDir>, roots: HashSet<Link>) -> Result<HashSet<Hash>> {
-    let (mut objects, mut pending) =
-        (Objects::new(Arc::clone(&state.objects)), Vec::from_iter(roots));
-    // By link, since a file could hold the very bytes of a node.
+    let mut objects = Objects::new(Arc::clone(&state.objects));
+    let mut pending: Vec<_> = roots.into_iter().collect();
+    // The set holds links and not hashes, since a file could have the very bytes of a node.
     let mut seen = HashSet::new();
     while let Some(link) = pending.pop() {
         if seen.insert(link) {
             match objects.links_of(link, &mut pending).await {
-                // Nothing can be read through it any more, so it keeps nothing but itself.
+                // Nothing can be read through a lost node any more, so its children need not be
+                // kept.
                 Err(error @ Error::Damaged(_)) if is_lost(state, link.hash()) => {
                     tracing::warn!("{error}");
                 }
@@ -117,8 +121,8 @@ async fn mark(state: &Arc<StateDir>, roots: HashSet<Link>) -> Result<HashSet<Has
     Ok(seen.into_iter().map(Link::hash).collect())
 }
 
-/// Whether an object that failed to load is damaged for good. A file that the system won't read
-/// just now, for lack of descriptors or permission, is not.
+/// Whether an object that failed to load is damaged for good. It is not if the system only refuses
+/// to read its file just now, for lack of descriptors or permission.
 fn is_lost(state: &StateDir, hash: Hash) -> bool {
     match state.object_table.read_file(hash) {
         Ok(bytes) => Hash::of(&bytes) != hash,
@@ -126,9 +130,11 @@ fn is_lost(state: &StateDir, hash: Hash) -> bool {
     }
 }
 
-/// In order of id: while the highest stays, no new object gets an id that is yet to be swept.
+/// Deletes the unmarked objects in order of id. As long as the highest id stays, no new object can
+/// get an id that is yet to be swept.
 async fn sweep(state: &StateDir, live: &HashSet<Hash>, last_id: i64) -> Result<u64> {
-    let (mut after, mut bytes) = (0, 0);
+    let mut after = 0;
+    let mut bytes = 0;
     loop {
         let mut rows: Vec<(i64, [u8; 32])> = state.db.read(|conn| {
             let sql = format!(
@@ -174,7 +180,7 @@ fn delete(state: &StateDir, conn: &Connection, rows: &[(i64, [u8; 32])]) -> Resu
     Ok(bytes)
 }
 
-/// Only within a database transaction, which a commit that needs the file would wait for.
+/// It must be called within a database transaction, so that a commit that needs the file waits.
 fn remove_file(state: &StateDir, name: &str) -> Result<u64> {
     let bytes = state.object_table.files.open(name).and_then(|blob| blob.len()).unwrap_or(0);
     state.object_table.files.remove(name).map_err(Error::io("removing an object"))?;

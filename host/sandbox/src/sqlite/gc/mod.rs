@@ -29,10 +29,11 @@ use crate::{
 /// A client that has seen nothing new for this long is forgotten.
 const MAX_IDLE: Duration = Duration::from_hours(30 * 24);
 
-/// The least time between two rounds of the maintenance's.
+/// The least time between two rounds of the maintenance thread's.
 const INTERVAL: Duration = Duration::from_mins(10);
 
-/// Whether a round is due. If so, no other process will find it to be.
+/// Returns whether a round is due. If it is, this postpones the next, so that no other process runs
+/// one too.
 pub(super) fn claim_round(state: &StateDir) -> Result<bool> {
     let now = now_ms();
     let is_due = |conn: &Connection| {
@@ -45,9 +46,10 @@ pub(super) fn claim_round(state: &StateDir) -> Result<bool> {
     Ok(state.db.read(is_due)? && state.db.write_to_free(postpone)?)
 }
 
-/// One round. It blocks, and may be dropped at any await.
+/// Runs one round. It blocks its thread, and may be dropped at any await.
 pub(super) async fn run(state: &Arc<StateDir>, occasion: Occasion) -> Result<Tidied> {
-    let (start, mut tidied) = (Instant::now(), Tidied::default());
+    let start = Instant::now();
+    let mut tidied = Tidied::default();
     let sandboxes: Vec<i64> = state.db.rows("SELECT id FROM sandboxes", [], |row| row.get(0))?;
     for sandbox in sandboxes {
         if let Err(error) = tidy_sandbox(state, sandbox, occasion, &mut tidied).await {
@@ -55,7 +57,7 @@ pub(super) async fn run(state: &Arc<StateDir>, occasion: Occasion) -> Result<Tid
         }
         tokio::task::yield_now().await;
     }
-    // Whoever asks may have a full disk, and can't wait for unclaimed files to grow old.
+    // Whoever asks may have a full disk, and can't wait for orphaned files to grow old.
     let orphan_age = if occasion == Occasion::Asked { Duration::ZERO } else { ORPHANED };
     tidied.bytes = collect::collect(state, orphan_age).await?;
 
@@ -79,7 +81,7 @@ async fn tidy_sandbox(
     let retention = in_force()?;
     if is_idle(state, sandbox, retention)? || !prune::expired(state, sandbox, retention)?.is_empty()
     {
-        // So that no rewind or fork is under way, which would build on what is removed here.
+        // The lock keeps out a rewind or a fork, which could build on what is removed here.
         let _alone = isolate::lock_briefly(state, sandbox).await?;
         let retention = in_force()?;
         if is_idle(state, sandbox, retention)? {
@@ -97,7 +99,7 @@ async fn tidy_sandbox(
 
 fn is_idle(state: &StateDir, sandbox: i64, retention: Retention) -> Result<bool> {
     let Some(cutoff) = retention.idle_before() else { return Ok(false) };
-    // A backend's sandbox may be all that there is of its store.
+    // A backend's sandbox never expires, since it may hold the only copy of its store.
     let sql = format!(
         "SELECT 1 FROM sandboxes WHERE id = ? AND used_at < ? AND tenant NOT LIKE '%{BACKENDS}'"
     );

@@ -14,10 +14,10 @@ use crate::{
     util::{millis, now_ms},
 };
 
-/// Revisions to drop, up to the one that is kept after them.
+/// Consecutive revisions to drop. The end of the range is the kept revision that follows them.
 pub(super) struct Run {
     numbers: Range<u64>,
-    /// Whether the revision that is kept before them is revision 0, and no snapshot.
+    /// Whether the kept revision before them is revision 0, and that is not a snapshot.
     follows_first: bool,
 }
 
@@ -48,7 +48,8 @@ pub(super) fn expired(state: &StateDir, sandbox: i64, retention: Retention) -> R
     Ok(runs)
 }
 
-/// The caller holds the sandbox's lock. Returns how many revisions went.
+/// Drops the expired revisions, and returns how many there were. The caller holds the sandbox's
+/// lock.
 pub(super) async fn prune(
     state: &Arc<StateDir>,
     sandbox: i64,
@@ -62,7 +63,8 @@ pub(super) async fn prune(
         let journals = revisions::journals(&state.db, sandbox, start..=end)?;
         let mut journal = Journal::join(&mut objects, journals).await?;
         if follows_first {
-            // Nobody has asked for that revision to be kept, so it must not keep everything.
+            // Nobody has asked for revision 0 to be kept, so it must not keep every file that was
+            // ever replaced.
             journal.shrink_to(&mut objects, state.settings.limits.history_copy).await?;
         }
         let new_objects = objects.seal(journal.tables_mut().into()).await?;
