@@ -91,7 +91,8 @@ fn an_overlap_writes_nothing_and_force_keeps_the_user_s_bytes_in_history() {
         let before = cell.on_disk();
         for how in [Apply::new(), Apply::new().dry_run(true)] {
             let error = cell.apply(how).unwrap_err();
-            assert_has!(error, format!("`{named}`"), "--force");
+            assert_has!(error, format!("`{named}`"));
+            assert!(error.conflicts().iter().any(|path| path == named), "{error:?}");
             assert_eq!((error.kind(), &cell.on_disk()), (ErrorKind::Conflict, &before), "{step}");
         }
 

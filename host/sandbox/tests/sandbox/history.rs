@@ -58,7 +58,8 @@ fn a_rewind_restores_modes_and_times_and_not_the_store() {
         assert_eq!(look(), after);
 
         let missing = cell.rewind(u64::MAX).unwrap_err();
-        assert_has!(missing, "no revision", "sandbox log");
+        assert_has!(missing, "no revision");
+        assert!(matches!(missing.remedy(), Some(toolcell::Remedy::ListRevisions { .. })));
         assert_eq!(missing.kind(), ErrorKind::NotFound);
     }
 }
@@ -117,7 +118,8 @@ fn under_rw_a_rewind_never_takes_back_an_edit_of_the_user_s_unless_forced() {
             cell.all(json!([["append", "f", " and agent"]]));
         }
         let (before, error) = (cell.on_disk(), cell.rewind(0).unwrap_err());
-        assert_has!(error, "`f` changed on the host", "--force");
+        assert_has!(error, "`f` changed on the host");
+        assert_eq!(error.conflicts(), ["f"]);
         assert_eq!(
             (error.kind(), cell.on_disk(), cell.held()),
             (ErrorKind::Conflict, before.clone(), 0)

@@ -299,7 +299,7 @@ fn one_sandbox_can_t_hold_changes_and_write_through() {
     let named = || cell.host.sandbox().name(cell.sandbox.name());
     let open = |mode| Cell::wait(named().mount(&cell.dir, mode).open());
     Cell::wait(open(Held).unwrap().write("unreviewed", "")).unwrap();
-    assert_has!(open(ReadWrite).unwrap_err(), "in another mode", "apply");
+    assert_has!(open(ReadWrite).unwrap_err(), "holds changes to 1 path", "in another mode");
     // The handle from before must not carry the other's change to the disk.
     assert_eq!(
         cell.err("write_file", json!({ "path": "f", "content": "" })).kind(),
