@@ -180,3 +180,19 @@ fn a_diff_shows_what_apply_would_do_to_the_directory_as_it_is_now() {
         ["A\n2\nU\n", "A\n", "A\n"]
     );
 }
+
+#[test]
+fn a_refusal_names_the_command_or_flag_that_gets_past_it() {
+    let world = World::new().file("f", "one\n");
+    let sandbox = |arguments: &[&str]| world.cli(&[&["sandbox"], arguments].concat());
+    write(&world, &["--sandbox", "work", "--mount", "."], "f", "two\n");
+    let in_other_mode = world.cli(&["exec", "--sandbox", "work", "--mount", ".:rw", "true"]);
+    assert_has!(in_other_mode.stderr, "run `toolcell sandbox apply work`");
+    assert_has!(sandbox(&["rewind", "work", "9"]).stderr, "`toolcell sandbox log work`");
+
+    world.write("f", "three\n");
+    assert_has!(sandbox(&["apply", "work"]).stderr, "--force takes the sandbox's version");
+    sandbox(&["apply", "work", "--force"]).ok();
+    world.write("f", "four\n");
+    assert_has!(sandbox(&["rewind", "work", "0"]).stderr, "--force rewinds anyway");
+}

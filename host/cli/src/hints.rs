@@ -42,6 +42,25 @@ fn advice(remedy: &Remedy) -> Option<String> {
         Remedy::ApplyOrDiscard => {
             "run `toolcell sandbox apply`, or drop it with `toolcell sandbox discard`".into()
         }
+        Remedy::SettleHeld { sandbox } => format!(
+            "run `toolcell sandbox apply {sandbox}` or `toolcell sandbox discard {sandbox} .` first, or name another with --sandbox"
+        ),
+        Remedy::ListHeld { sandbox } => {
+            format!("`toolcell sandbox diff {sandbox} --stat` lists what it holds")
+        }
+        Remedy::ForceApply => {
+            "--force takes the sandbox's version, and `toolcell sandbox discard` keeps the host's"
+                .into()
+        }
+        Remedy::ForceRewind { replaces_edits: true } => {
+            "--force rewinds anyway, and can be undone".into()
+        }
+        Remedy::ForceRewind { replaces_edits: false } => "--force rewinds the rest".into(),
+        Remedy::UseAnotherSandbox => "name another with --sandbox".into(),
+        Remedy::Import { dir } => format!(
+            "copy it with `toolcell sandbox import NAME {}`, and give --sandbox NAME",
+            dir.display()
+        ),
         Remedy::AddCommand => "add it to the shell with --command NAME=FILE".into(),
         Remedy::AddPlugin => "name a plugin's file with --plugin".into(),
         Remedy::AddPolicy => "give it with --policy".into(),

@@ -53,6 +53,30 @@ pub enum Remedy {
     },
     /// Apply the changes that have not reached the directory, or discard them.
     ApplyOrDiscard,
+    /// Apply or discard what a sandbox holds before writing to it in another mode, or use another.
+    SettleHeld {
+        /// The sandbox's name.
+        sandbox: String,
+    },
+    /// Look up the path in a sandbox's [diff](crate::Sandbox::diff).
+    ListHeld {
+        /// The sandbox's name.
+        sandbox: String,
+    },
+    /// Force the apply to take the sandbox's version, or discard that to keep the host's.
+    ForceApply,
+    /// [Force](crate::Sandbox::force_rewind) the rewind.
+    ForceRewind {
+        /// Whether it would replace edits of the user's. If not, it would only leave out files.
+        replaces_edits: bool,
+    },
+    /// Use a sandbox of another name.
+    UseAnotherSandbox,
+    /// [Import](crate::SandboxBuilder::import_dir) a directory that can't be mounted.
+    Import {
+        /// The directory.
+        dir: PathBuf,
+    },
     /// Look up the name among the [sandboxes](crate::Host::sandboxes).
     ListSandboxes,
     /// Look up the id in a sandbox's [log](crate::Sandbox::log).
@@ -307,6 +331,14 @@ impl From<sandbox::Error> for Error {
             }
             NoSandbox(_) => plain.with_remedy(Remedy::ListSandboxes),
             NoRevision(sandbox, _) => plain.with_remedy(Remedy::ListRevisions { sandbox }),
+            HeldInOtherMode { sandbox, .. } => plain.with_remedy(Remedy::SettleHeld { sandbox }),
+            NotHeld { sandbox, .. } => plain.with_remedy(Remedy::ListHeld { sandbox }),
+            ApplyConflict { .. } => plain.with_remedy(Remedy::ForceApply),
+            RewindConflict { paths, .. } => {
+                plain.with_remedy(Remedy::ForceRewind { replaces_edits: !paths.is_empty() })
+            }
+            SandboxMismatch { .. } => plain.with_remedy(Remedy::UseAnotherSandbox),
+            MountNotShared { dir } => plain.with_remedy(Remedy::Import { dir }),
             PartlyApplied(cause) => {
                 plain.with_remedy(Remedy::ApplyOrDiscard).with_source(Self::from(*cause))
             }

@@ -54,6 +54,7 @@ pub use policy::{Access, Grants, HostPattern, InvalidHostPattern, Limits, Member
 pub use tool::{Content, ExecOutput, External, InputSchema, Output, has_more_json_values};
 pub use toolcell_sandbox::{
     Applied, Apply, Change, ChangeKind, Condition, DirEntry, FileDiff, FileType, Metadata,
-    MountMode, Revision, SpillRef, StoreEntry, StorePage, Tidied, Used as Usage, stop_landings,
+    MountMode, Ownership, Revision, Share, SpillRef, StoreEntry, StorePage, Tidied, Usage,
+    stop_landings,
 };
 pub use wasm::{Compilation, PluginKind};

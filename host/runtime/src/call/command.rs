@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 use tokio::sync::Semaphore;
-use toolcell_sandbox::{self as sandbox, Purpose, Sandbox, Used};
+use toolcell_sandbox::{self as sandbox, Purpose, Sandbox, Usage};
 
 use super::{
     instance, named,
@@ -197,6 +197,10 @@ impl Work for Command<'_> {
         Some(Action::CallTool(self.shell.name()))
     }
 
+    fn uses_stores(&self) -> bool {
+        true
+    }
+
     fn prepare(&mut self) -> BoxFuture<'_, Result<Plan>> {
         Box::pin(async move {
             if !self.services.runner.is_program(&self.shell.0.plugin).await? {
@@ -206,7 +210,7 @@ impl Work for Command<'_> {
             Ok(Plan {
                 writes: true,
                 purpose: Some(Purpose::Work),
-                usage: Used { calls: 1, ..bytes_in(size) },
+                usage: Usage { calls: 1, ..bytes_in(size) },
             })
         })
     }
@@ -215,7 +219,7 @@ impl Work for Command<'_> {
         &self.exec.command
     }
 
-    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Used>> {
+    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Usage>> {
         Box::pin(async move {
             let runner = &self.services.runner;
             let plugin = &self.shell.0.plugin;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use toolcell_sandbox::{self as sandbox, Purpose, Sandbox, Used};
+use toolcell_sandbox::{self as sandbox, Purpose, Sandbox, Usage};
 
 use super::pipeline::{self, Begun, Note, Plan, Request, Work};
 use crate::{
@@ -30,7 +30,7 @@ pub(crate) async fn run_file_op<'a, T: Send + 'a, F>(
     body: impl FnOnce(SharedTransaction) -> F + Send + 'a,
 ) -> Result<T>
 where
-    F: Future<Output = Result<(T, Used)>> + Send + 'a,
+    F: Future<Output = Result<(T, Usage)>> + Send + 'a,
 {
     let mut result = None;
     let slot = &mut result;
@@ -47,7 +47,7 @@ where
     Ok(result.expect("work without a name succeeds only by running"))
 }
 
-type Body<'a> = Box<dyn FnOnce(SharedTransaction) -> BoxFuture<'a, Result<Used>> + Send + 'a>;
+type Body<'a> = Box<dyn FnOnce(SharedTransaction) -> BoxFuture<'a, Result<Usage>> + Send + 'a>;
 
 struct FileWork<'op, 'body> {
     op: FileOp<'op>,
@@ -64,8 +64,11 @@ impl Work for FileWork<'_, '_> {
     }
 
     fn prepare(&mut self) -> BoxFuture<'_, Result<Plan>> {
-        let plan =
-            Plan { writes: self.op.writes, purpose: Some(self.op.purpose), usage: Used::default() };
+        let plan = Plan {
+            writes: self.op.writes,
+            purpose: Some(self.op.purpose),
+            usage: Usage::default(),
+        };
         Box::pin(std::future::ready(Ok(plan)))
     }
 
@@ -73,7 +76,7 @@ impl Work for FileWork<'_, '_> {
         self.op.path
     }
 
-    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Used>> {
+    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Usage>> {
         let body = self.body.take().expect("the pipeline runs its work once");
         body(begun.transaction.clone())
     }

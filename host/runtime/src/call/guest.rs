@@ -75,6 +75,7 @@ impl Guest {
     ) -> Result<MutexGuard<'_, Transaction>, Fault> {
         let context = self.context()?;
         context.grant.check(permission).map_err(Fault::Denied)?;
+        context.caller.check_share(permission).map_err(Fault::Denied)?;
         let mut transaction = context.transaction.borrow()?;
         transaction.fs.confine(context.grant.paths());
         Ok(transaction)

@@ -17,6 +17,7 @@ mod listing;
 mod named;
 mod native;
 mod nested;
+pub(crate) mod ownership;
 mod pipeline;
 mod preview;
 mod principal;
@@ -37,7 +38,7 @@ pub use self::{
     tenant_policy::{TenantConfig, TenantConnection},
 };
 pub(crate) use self::{
-    authorize::{Target, authorize, may_see, require_operator},
+    authorize::{Target, authorize, may_see, no_project, require_operator},
     command::exec,
     context::{CallContext, Process, SharedTransaction},
     file_op::{FileOp, run_file_op},

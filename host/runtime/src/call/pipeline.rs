@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
-use toolcell_sandbox::{self as sandbox, CallName, Label, Purpose, Sandbox, Transaction, Used};
+use toolcell_sandbox::{self as sandbox, CallName, Label, Purpose, Sandbox, Transaction, Usage};
 use tracing::{Instrument, Span, field::Empty};
 
 use super::named;
 use crate::{
     Error, ErrorKind, Remedy, Result,
     call::{Action, CallInfo, Caller, Principal, Services, SharedTransaction, Target, authorize},
+    policy::Access,
 };
 
 /// Who asks for the work, and where.
@@ -49,6 +50,11 @@ pub(super) trait Work: Send {
     /// What the principal must be allowed to do.
     fn action(&self) -> Option<Action<'_>>;
 
+    /// Whether it can reach the stores of the sandbox's project.
+    fn uses_stores(&self) -> bool {
+        false
+    }
+
     /// Checks the arguments and compiles. This runs before the transaction, so that it keeps
     /// nobody else waiting.
     fn prepare(&mut self) -> BoxFuture<'_, Result<Plan>>;
@@ -57,7 +63,7 @@ pub(super) trait Work: Send {
     fn arguments(&self) -> &str;
 
     /// Runs it, and returns what that adds to the tenant's usage.
-    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Used>>;
+    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Usage>>;
 
     /// The text of the result. The client is taken to know the files that it shows.
     fn texts(&self) -> Vec<&[u8]> {
@@ -94,7 +100,7 @@ pub(super) struct Plan {
     /// sandbox's own files but no skills, packages or store backends.
     pub(super) purpose: Option<Purpose>,
     /// What is counted once it starts to run.
-    pub(super) usage: Used,
+    pub(super) usage: Usage,
 }
 
 /// What work runs with.
@@ -143,8 +149,15 @@ async fn steps(request: &Request<'_>, work: &mut dyn Work) -> Result<()> {
     let Request { services, principal, sandbox, .. } = *request;
 
     let action = work.action();
-    let caller = authorize(services, principal, action, Target::Sandbox(sandbox)).await?;
-    let plan = work.prepare().await?;
+    let target = if work.uses_stores() {
+        Target::SandboxAndStores(sandbox)
+    } else {
+        Target::Sandbox(sandbox)
+    };
+    let caller = authorize(services, principal, action, target).await?;
+    let mut plan = work.prepare().await?;
+    // Someone who may only read the sandbox must not keep its writers waiting.
+    plan.writes &= caller.file_share == Access::Write;
 
     let name = take_name(request, work).await?;
     let transaction = SharedTransaction::new(begin(request, plan, name.as_ref()).await?);

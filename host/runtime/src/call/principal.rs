@@ -5,14 +5,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use toolcell_sandbox::{Tenant, Used};
+use toolcell_sandbox::{Tenant, Usage};
 
+use super::ownership::check_user_name;
 use crate::{
     Error, Result,
     call::{Services, TenantPolicy},
     net::{Connection, Egress},
     plugin::Tool,
-    policy::{Grant, Grantee, Member, Permission, TenantRights, who_refuses},
+    policy::{Access, Grant, Grantee, Member, Permission, TenantRights, who_refuses},
 };
 
 /// For this long after it is read, a tenant's policy counts as current. That spares a request from
@@ -25,7 +26,7 @@ pub(crate) struct Principal {
     pub(crate) tenant: Tenant,
     /// The role, whose rights narrow the tenant's.
     pub(crate) member: Option<Arc<Member>>,
-    /// The person.
+    /// The person, who owns what the handle makes.
     pub(crate) user: Option<Arc<str>>,
     /// Whether rights bind all that the handle does. If not, the handle is the operator's, and
     /// they bind only its calls.
@@ -39,22 +40,25 @@ impl Principal {
         Self { tenant, ..Self::default() }
     }
 
-    pub(crate) fn in_tenant(&self, tenant: Tenant) -> Self {
-        Self { tenant, admitted: None, ..self.clone() }
-    }
-
     /// Restricts it. `policy` is its tenant's, and has just been read.
     pub(crate) fn admitted(&self, policy: Option<Arc<TenantPolicy>>) -> Self {
         let admitted = policy.map(|policy| (policy, Instant::now()));
         Self { is_restricted: true, admitted, ..self.clone() }
     }
 
-    pub(crate) fn as_member(&self, member: Arc<Member>) -> Self {
-        Self { is_restricted: true, member: Some(member), ..self.clone() }
+    /// A member with no user is the user of that name.
+    pub(crate) fn as_member(&self, member: Arc<Member>) -> Result<Self> {
+        let narrowed =
+            if self.user.is_some() { self.clone() } else { self.as_user(member.name())? };
+        narrowed.for_call(Some(member))
     }
 
-    pub(crate) fn as_user(&self, user: &str) -> Self {
-        Self { is_restricted: true, user: Some(user.into()), ..self.clone() }
+    pub(crate) fn as_user(&self, user: &str) -> Result<Self> {
+        check_user_name(user)?;
+        if let Some(own) = self.user.as_deref().filter(|own| *own != user) {
+            return Err(Error::denied(format!("the user `{own}` may not act as `{user}`")));
+        }
+        Ok(Self { is_restricted: true, user: Some(user.into()), ..self.clone() })
     }
 
     /// Adds the member that a single call names. A call can't swap the handle's member for another.
@@ -95,6 +99,9 @@ pub(crate) struct Caller {
     pub(crate) member: Option<Arc<Member>>,
     /// `None` for the tenant `local`, for a tenant that has nothing yet, and where the operator acts.
     pub(crate) policy: Option<Arc<TenantPolicy>>,
+    /// What ownership allows of the sandbox, and of the stores, that the operation is for.
+    pub(crate) file_share: Access,
+    pub(crate) store_share: Access,
 }
 
 impl Caller {
@@ -124,7 +131,13 @@ impl Caller {
     }
 
     pub(crate) fn new(principal: &Principal, policy: Option<Arc<TenantPolicy>>) -> Self {
-        Self { tenant: principal.tenant.clone(), member: principal.member.clone(), policy }
+        Self {
+            tenant: principal.tenant.clone(),
+            member: principal.member.clone(),
+            policy,
+            file_share: Access::Write,
+            store_share: Access::Write,
+        }
     }
 
     pub(crate) fn tenant_rights(&self) -> Option<&Arc<TenantRights>> {
@@ -139,6 +152,27 @@ impl Caller {
     /// Names the tenant or the member, if one of them lacks `permission`.
     pub(crate) fn who_refuses(&self, permission: Permission<'_>) -> Option<String> {
         who_refuses(self.tenant_rights().map(Arc::as_ref), self.member.as_deref(), permission)
+    }
+
+    /// Refuses what the user's shares of the sandbox and its project leave out.
+    pub(crate) fn check_share(&self, permission: Permission<'_>) -> Result<(), String> {
+        let why = match permission {
+            Permission::Files(Access::Write) | Permission::WriteStore(_)
+                if self.file_share < Access::Write =>
+            {
+                "the sandbox is shared for reading only"
+            }
+            Permission::ReadStore(_) | Permission::WriteStore(_)
+                if self.store_share == Access::None =>
+            {
+                "the sandbox's project is not shared, so its stores can't be used"
+            }
+            Permission::WriteStore(_) if self.store_share < Access::Write => {
+                "the sandbox's project is shared for reading only"
+            }
+            _ => return Ok(()),
+        };
+        Err(why.into())
     }
 
     pub(crate) fn may_call(&self, tool: &Tool) -> bool {
@@ -160,19 +194,19 @@ impl Caller {
     }
 
     /// Adds to the tenant's usage.
-    pub(crate) fn count(&self, services: &Services, usage: Used) {
+    pub(crate) fn count(&self, services: &Services, usage: Usage) {
         if let Some(policy) = &self.policy
-            && usage != Used::default()
+            && usage != Usage::default()
         {
             services.state.count(policy.account.id, usage);
         }
     }
 }
 
-pub(crate) fn bytes_in(bytes: usize) -> Used {
-    Used { bytes_in: bytes as u64, ..Used::default() }
+pub(crate) fn bytes_in(bytes: usize) -> Usage {
+    Usage { bytes_in: bytes as u64, ..Usage::default() }
 }
 
-pub(crate) fn bytes_out(bytes: usize) -> Used {
-    Used { bytes_out: bytes as u64, ..Used::default() }
+pub(crate) fn bytes_out(bytes: usize) -> Usage {
+    Usage { bytes_out: bytes as u64, ..Usage::default() }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
-use toolcell_sandbox::{Purpose, Sandbox, Used};
+use toolcell_sandbox::{Purpose, Sandbox, Usage};
 
 use super::{
     instance, named,
@@ -83,6 +83,11 @@ impl Work for ToolCall<'_> {
         Some(Action::CallTool(self.tool.name()))
     }
 
+    fn uses_stores(&self) -> bool {
+        !self.tool.0.grantee.requests.stores.is_empty()
+            || !self.tool.0.grantee.requests.tools.is_empty()
+    }
+
     fn prepare(&mut self) -> BoxFuture<'_, Result<Plan>> {
         Box::pin(async move {
             if let Some(arguments) = self.unchecked.take() {
@@ -92,7 +97,7 @@ impl Work for ToolCall<'_> {
             Ok(Plan {
                 writes: !self.tool.is_read_only(),
                 purpose: Some(purpose_of(&self.tool, &self.arguments)),
-                usage: Used { calls: 1, ..bytes_in(self.arguments.len()) },
+                usage: Usage { calls: 1, ..bytes_in(self.arguments.len()) },
             })
         })
     }
@@ -101,7 +106,7 @@ impl Work for ToolCall<'_> {
         &self.arguments
     }
 
-    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Used>> {
+    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Usage>> {
         Box::pin(async move {
             let options = &begun.request.info.options;
             let plugin = &self.tool.0.plugin;

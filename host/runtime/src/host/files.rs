@@ -5,7 +5,7 @@ use std::pin::{Pin, pin};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncReadExt};
-use toolcell_sandbox::{DirEntry, Metadata, Purpose, Used};
+use toolcell_sandbox::{DirEntry, Metadata, Purpose, Usage};
 
 use crate::{
     Error, Result,
@@ -61,28 +61,28 @@ impl<'a> Files<'a> {
         self.run(reading("open", path, Purpose::Show), move |transaction| async move {
             let range = transaction.borrow()?.fs.read(path, 0, 0, 0).await?;
             let size = range.map_or(0, |range| range.size);
-            Ok((Reader::of_file(self.sandbox.host(), transaction, path, size), Used::default()))
+            Ok((Reader::of_file(self.sandbox.host(), transaction, path, size), Usage::default()))
         })
     }
 
     /// Lists a directory.
     pub fn list(self, dir: &'a str) -> BoxFuture<'a, Result<Vec<DirEntry>>> {
         self.run(reading("list", dir, Purpose::Inspect), move |transaction| async move {
-            Ok((transaction.borrow()?.fs.readdir(dir).await?, Used::default()))
+            Ok((transaction.borrow()?.fs.readdir(dir).await?, Usage::default()))
         })
     }
 
     /// Describes what a path leads to, following symlinks.
     pub fn stat(self, path: &'a str) -> BoxFuture<'a, Result<Metadata>> {
         self.run(reading("stat", path, Purpose::Inspect), move |transaction| async move {
-            Ok((transaction.borrow()?.fs.stat(path).await?, Used::default()))
+            Ok((transaction.borrow()?.fs.stat(path).await?, Usage::default()))
         })
     }
 
     /// Whether a path leads to anything.
     pub fn exists(self, path: &'a str) -> BoxFuture<'a, Result<bool>> {
         self.run(reading("exists", path, Purpose::Inspect), move |transaction| async move {
-            Ok((transaction.borrow()?.fs.exists(path).await?, Used::default()))
+            Ok((transaction.borrow()?.fs.exists(path).await?, Usage::default()))
         })
     }
 
@@ -105,7 +105,7 @@ impl<'a> Files<'a> {
     /// Makes a directory and those above it. It is no error if it exists.
     pub fn create_dir(self, path: &'a str) -> BoxFuture<'a, Result<()>> {
         self.run(writing("mkdir", path, Purpose::Work), move |transaction| async move {
-            Ok((transaction.borrow()?.fs.mkdir(path, true).await?, Used::default()))
+            Ok((transaction.borrow()?.fs.mkdir(path, true).await?, Usage::default()))
         })
     }
 
@@ -122,14 +122,14 @@ impl<'a> Files<'a> {
     /// Gives a file or a directory another path. A file that is at `to` is replaced.
     pub fn rename(self, from: &'a str, to: &'a str) -> BoxFuture<'a, Result<()>> {
         self.run(writing("rename", from, Purpose::Work), move |transaction| async move {
-            Ok((transaction.borrow()?.fs.mv(from, to).await?, Used::default()))
+            Ok((transaction.borrow()?.fs.mv(from, to).await?, Usage::default()))
         })
     }
 
     /// Copies a file, or a directory with all that is beneath it.
     pub fn copy(self, from: &'a str, to: &'a str) -> BoxFuture<'a, Result<()>> {
         self.run(writing("copy", from, Purpose::Work), move |transaction| async move {
-            Ok((transaction.borrow()?.fs.cp(from, to, true).await?, Used::default()))
+            Ok((transaction.borrow()?.fs.cp(from, to, true).await?, Usage::default()))
         })
     }
 
@@ -172,7 +172,7 @@ impl<'a> Files<'a> {
 
     fn remove_path(self, path: &'a str, recursive: bool) -> BoxFuture<'a, Result<()>> {
         self.run(writing("remove", path, Purpose::Work), move |transaction| async move {
-            Ok((transaction.borrow()?.fs.rm(path, recursive, false).await?, Used::default()))
+            Ok((transaction.borrow()?.fs.rm(path, recursive, false).await?, Usage::default()))
         })
     }
 
@@ -182,7 +182,7 @@ impl<'a> Files<'a> {
         body: impl FnOnce(SharedTransaction) -> F + Send + 'a,
     ) -> BoxFuture<'a, Result<T>>
     where
-        F: Future<Output = Result<(T, Used)>> + Send + 'a,
+        F: Future<Output = Result<(T, Usage)>> + Send + 'a,
     {
         let Sandbox { host, inner } = self.sandbox;
         Box::pin(run_file_op(&host.services, &host.principal, inner, op, body))

@@ -8,14 +8,14 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
-use toolcell_sandbox::{Tenant, Tidied, Used};
+use toolcell_sandbox::{Ownership, Tenant, Tidied, Usage};
 
-use super::{diagnosis, package, sandbox};
+use super::{diagnosis, package, sandbox, sharing};
 use crate::{
     Error, ErrorKind, Result,
     call::{
         Action, Call, Caller, Case, Principal, Recorded, Replayed, Services, Target, authorize,
-        call_tool, case, fit_for_model, list_tools, require_operator, unknown_tool,
+        call_tool, case, fit_for_model, list_tools, ownership, require_operator, unknown_tool,
     },
     config::Config,
     host::{
@@ -25,7 +25,7 @@ use crate::{
         Installation, InstalledPlugins, NativeTool, Skills, Source, Tool, Transfer, blocking,
         python,
     },
-    policy::{Member, Rights, Secret, SecretValue},
+    policy::{Access, Member, Rights, Secret, SecretValue},
     tool::Output,
 };
 
@@ -50,14 +50,15 @@ impl Host {
         HostBuilder::default()
     }
 
-    /// The same host, for another tenant. A host starts as that of the tenant `local`.
+    /// The operator's handle for a tenant, even if this one is narrowed. A host starts as that of
+    /// the tenant `local`.
     ///
     /// Sandboxes, spills, stores and named calls belong to a tenant, and no other can reach them.
     ///
     /// # Errors
     /// [`Invalid`](ErrorKind::Invalid) unless `name` is up to 128 letters, digits, `.`, `_` and `-`.
     pub fn tenant(&self, name: &str) -> Result<Self> {
-        Ok(self.acting_as(self.principal.in_tenant(Tenant::new(name)?)))
+        Ok(self.acting_as(Principal::operator(Tenant::new(name)?)))
     }
 
     /// Narrows the handle to what its tenant is granted. A server does this for each request.
@@ -71,16 +72,23 @@ impl Host {
         })
     }
 
-    /// Narrows the handle to the rights of `member`, in place of any member that it had.
-    #[must_use]
-    pub fn as_member(&self, member: impl Into<Arc<Member>>) -> Self {
-        self.acting_as(self.principal.as_member(member.into()))
+    /// Narrows the handle to act for the person named `user`. What it makes is then theirs, and what
+    /// other users have not shared with them is [`NotFound`](ErrorKind::NotFound).
+    ///
+    /// # Errors
+    /// [`Denied`](ErrorKind::Denied) if it acts for another user already. [`Invalid`](ErrorKind::Invalid)
+    /// unless the name has 1 to 512 bytes and no control character, and is not `*`.
+    pub fn as_user(&self, user: &str) -> Result<Self> {
+        Ok(self.acting_as(self.principal.as_user(user)?))
     }
 
-    /// Narrows the handle, and has it act for the person named `user`.
-    #[must_use]
-    pub fn as_user(&self, user: &str) -> Self {
-        self.acting_as(self.principal.as_user(user))
+    /// Narrows the handle to the rights of `member`. Unless it [has a user](Self::as_user), it then
+    /// acts for the user of the member's name.
+    ///
+    /// # Errors
+    /// [`Denied`](ErrorKind::Denied) if it has another member already.
+    pub fn as_member(&self, member: impl Into<Arc<Member>>) -> Result<Self> {
+        Ok(self.acting_as(self.principal.as_member(member.into())?))
     }
 
     /// The name of its tenant.
@@ -122,7 +130,7 @@ impl Host {
     }
 
     /// Adds to the tenant's usage what has passed outside this crate, such as a model's tokens.
-    pub fn add_usage(&self, usage: Used) {
+    pub fn add_usage(&self, usage: Usage) {
         // A tenant that is being removed has no usage to keep.
         if let Ok(caller) = self.caller() {
             caller.count(&self.services, usage);
@@ -314,6 +322,88 @@ impl Host {
     }
 }
 
+/// Ownership. Sandboxes have [their own](Sandbox::ownership). The checks here are for things that
+/// your program keeps, such as sessions.
+impl Host {
+    /// What ownership lets this handle do with a thing. [`Access::None`] should look like a thing
+    /// that does not exist.
+    pub fn access_to(&self, ownership: &Ownership) -> Access {
+        ownership::access_to(&self.principal, ownership)
+    }
+
+    /// Checks that ownership lets this handle remove a thing.
+    ///
+    /// # Errors
+    /// [`Denied`](ErrorKind::Denied) if the thing is another user's.
+    pub fn check_removal(&self, ownership: &Ownership) -> Result<()> {
+        ownership::check_removal(&self.principal, ownership)
+    }
+
+    /// Checks that this handle may change a thing's ownership from `old` to `new`.
+    ///
+    /// # Errors
+    /// [`Denied`](ErrorKind::Denied) without the right to write files, to a user who changes the
+    /// owner, and to a user who shares another's thing. [`Invalid`](ErrorKind::Invalid) for a
+    /// malformed name, for more than 256 shares, and for shares without an owner.
+    pub fn check_change<'a>(
+        &'a self,
+        old: &'a Ownership,
+        new: &'a Ownership,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            self.authorized(Some(Action::WriteFiles), Target::Tenant).await?;
+            ownership::check_change(&self.principal, old, new)
+        })
+    }
+
+    /// Who owns the stores of a project.
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound) if nothing has used the project, or it is not shared with the user.
+    pub fn project_ownership<'a>(&'a self, project: &'a str) -> BoxFuture<'a, Result<Ownership>> {
+        Box::pin(async move { Ok(sharing::of_project(self, project).await?.ownership) })
+    }
+
+    /// Shares or assigns a project, and returns its new ownership. `change` runs again if someone
+    /// else changes the ownership at the same moment.
+    ///
+    /// # Errors
+    /// Those of [`project_ownership`](Self::project_ownership) and [`check_change`](Self::check_change).
+    pub async fn change_project_ownership(
+        &self,
+        project: &str,
+        change: impl Fn(&mut Ownership) + Send + Sync,
+    ) -> Result<Ownership> {
+        sharing::change_project(self, project, &change).await
+    }
+
+    /// The ownership that your program has stored under `key`. It is removed with the tenant. Keys
+    /// that start with `project/` are the host's. A narrowed handle is refused.
+    pub fn ownership_record<'a>(
+        &'a self,
+        key: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Ownership>>> {
+        Box::pin(async move {
+            require_operator(&self.principal, "use records of ownership")?;
+            Ok(self.services.state.ownership(&self.principal.tenant, key).await?)
+        })
+    }
+
+    /// Replaces the [record](Self::ownership_record) under `key` if it is still `old`, and returns
+    /// whether it was. `None` stands for no record.
+    pub fn swap_ownership_record<'a>(
+        &'a self,
+        key: &'a str,
+        old: Option<&'a Ownership>,
+        new: Option<&'a Ownership>,
+    ) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move {
+            require_operator(&self.principal, "use records of ownership")?;
+            Ok(self.services.state.swap_ownership(&self.principal.tenant, key, old, new).await?)
+        })
+    }
+}
+
 /// Plugins. A narrowed handle can't install or remove them.
 impl Host {
     /// Why each plugin, command, backend or tool that is missing was left out. One failure does not
@@ -415,6 +505,11 @@ impl Host {
     /// The state directory, or `None` for a host that lives in memory.
     pub fn state_dir(&self) -> Option<&Path> {
         self.services.state_dir.as_deref()
+    }
+
+    /// A private directory on this machine, for files that other machines of a cluster must not share.
+    pub fn local_dir(&self) -> Option<&Path> {
+        self.services.state.storage().scratch_dir().or(self.state_dir())
     }
 
     /// Removes, for all tenants, the revisions and sandboxes that retention no longer covers, and

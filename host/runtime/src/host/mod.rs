@@ -16,6 +16,7 @@ mod reader;
 mod sandbox;
 mod sandbox_builder;
 mod setup;
+mod sharing;
 mod spills;
 mod storage;
 mod store;

@@ -3,18 +3,19 @@
 use std::{any::Any, fmt, io::Write, path::Path, sync::Arc};
 
 use futures_util::future::BoxFuture;
-use toolcell_sandbox::{self as sandbox, Applied, Apply, MountMode, Revision};
+use toolcell_sandbox::{self as sandbox, Applied, Apply, Fork, MountMode, Ownership, Revision};
 
-use super::diagnosis;
+use super::{diagnosis, sharing};
 use crate::{
-    Result,
+    Error, Result,
     call::{
         Action, Call, Exec, Target, call_tool, client_of_session, exec, list_tools, may_see,
-        recall, require_operator,
+        ownership, recall,
     },
     host::{Diff, Files, Host, Store, UnreachablePath},
+    names::new_id,
     plugin::{Skills, Tool, skills},
-    policy::Member,
+    policy::{Access, Member},
     tool::{ExecOutput, Output},
 };
 
@@ -86,16 +87,32 @@ impl Sandbox {
         Box::pin(async move { self.authorized(Some(action)).await.map(|_| ()) })
     }
 
-    /// As [`Host::as_member`].
-    #[must_use]
-    pub fn as_member(&self, member: impl Into<Arc<Member>>) -> Self {
-        Self::new(self.host.as_member(member), self.inner.clone())
+    /// As [`Host::as_user`].
+    pub fn as_user(&self, user: &str) -> Result<Self> {
+        Ok(Self::new(self.host.as_user(user)?, self.inner.clone()))
     }
 
-    /// As [`Host::as_user`].
-    #[must_use]
-    pub fn as_user(&self, user: &str) -> Self {
-        Self::new(self.host.as_user(user), self.inner.clone())
+    /// As [`Host::as_member`].
+    pub fn as_member(&self, member: impl Into<Arc<Member>>) -> Result<Self> {
+        Ok(Self::new(self.host.as_member(member)?, self.inner.clone()))
+    }
+
+    /// Who owns it and whom it is shared with, as that was when it was opened. A handle keeps the
+    /// access that it was opened with, so open the sandbox anew for each request.
+    pub fn ownership(&self) -> BoxFuture<'_, Result<Ownership>> {
+        Box::pin(async move { Ok(self.authorized(None).await?.ownership().clone()) })
+    }
+
+    /// Shares or assigns it, and returns its new ownership. Its project is shared separately.
+    /// `change` runs again if someone else changes the ownership at the same moment.
+    ///
+    /// # Errors
+    /// Those of [`Host::check_change`].
+    pub async fn change_ownership(
+        &self,
+        change: impl Fn(&mut Ownership) + Send + Sync,
+    ) -> Result<Ownership> {
+        sharing::change_sandbox(self, &change).await
     }
 
     /// The same sandbox for the client of that name. What it has read is remembered for every
@@ -113,7 +130,22 @@ impl Sandbox {
     /// Removes the sandbox with all that it holds. Its directory and its project's stores stay.
     #[doc(alias = "destroy")]
     pub fn remove(self) -> BoxFuture<'static, Result<()>> {
-        Box::pin(async move { Ok(self.for_writing().await?.remove().await?) })
+        Box::pin(async move {
+            // Whoever may make an empty sandbox may take it back.
+            if let Err(refusal) = self.for_writing().await
+                && !self.is_own_and_empty().await
+            {
+                return Err(refusal);
+            }
+            self.host.check_removal(self.inner.ownership())?;
+            Ok(self.inner.remove().await?)
+        })
+    }
+
+    async fn is_own_and_empty(&self) -> bool {
+        self.host.user().is_some_and(|user| self.inner.ownership().owner.as_deref() == Some(user))
+            && self.revision().await.is_ok_and(|revision| revision == 0)
+            && self.files().list(".").await.is_ok_and(|entries| entries.is_empty())
     }
 
     async fn for_reading(&self) -> Result<&sandbox::Sandbox> {
@@ -168,8 +200,14 @@ impl Sandbox {
     /// The failure that the tool reported, or [`Interrupted`](crate::ErrorKind::Interrupted).
     pub fn recall<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<Output>>> {
         Box::pin(async move {
-            // A name does not say which tool ran, so nobody's right to that can be checked.
-            require_operator(&self.host.principal, "recall a named call")?;
+            // A name does not say which tool ran, so a member's right to that can't be checked.
+            if let Some(member) = self.host.member() {
+                return Err(Error::denied(format!(
+                    "the member `{}` may not recall a named call",
+                    member.name()
+                )));
+            }
+            self.authorized(None).await?;
             recall(&self.inner, name).await
         })
     }
@@ -237,11 +275,14 @@ impl Sandbox {
 impl Sandbox {
     /// Up to `limit` revisions, newest first: the newest of all, or those `before` an id.
     ///
-    /// A member is not shown their `arguments`, which may hold the values of any store.
+    /// Their `arguments` may hold the values of any store. So those are empty for a member, and for a
+    /// user who can't read the sandbox's project.
     pub fn log(&self, before: Option<u64>, limit: usize) -> BoxFuture<'_, Result<Vec<Revision>>> {
         Box::pin(async move {
-            let mut log = self.for_reading().await?.log(before, limit).await?;
-            if self.host.member().is_some() {
+            let target = Target::SandboxAndStores(&self.inner);
+            let caller = self.host.authorized(Some(Action::ReadFiles), target).await?;
+            let mut log = self.inner.log(before, limit).await?;
+            if caller.member.is_some() || caller.store_share == Access::None {
                 for revision in &mut log {
                     revision.arguments.clear();
                 }
@@ -289,6 +330,9 @@ impl Sandbox {
 
     /// Makes an independent sandbox with these files, this environment and this project, at a cost
     /// that does not depend on their size. A fork of an `:rw` sandbox holds its writes.
+    ///
+    /// The fork belongs to the handle's user, or else to this sandbox's owner, and has no shares. It
+    /// gets a new project if the user may not write to this one.
     pub async fn fork(&self, name: impl Into<String>) -> Result<Self> {
         self.fork_from(name.into(), None).await
     }
@@ -356,9 +400,21 @@ impl Sandbox {
         Ok(*out.downcast().expect("the writer comes back as it went in"))
     }
 
-    fn fork_from(&self, name: String, id: Option<u64>) -> BoxFuture<'_, Result<Self>> {
+    fn fork_from(&self, name: String, at: Option<u64>) -> BoxFuture<'_, Result<Self>> {
         Box::pin(async move {
-            Ok(Self::new(self.host.clone(), self.for_writing().await?.fork(name, id).await?))
+            let Self { host, inner } = self;
+            self.authorized(None).await?;
+            host.authorized(Some(Action::WriteFiles), Target::Tenant).await?;
+            let mut project = None;
+            let access =
+                ownership::access_to_project(&host.services, &host.principal, inner.project())
+                    .await?;
+            if access != Some(Access::Write) {
+                let own = project.insert(format!("project-{:.16}", new_id()));
+                host.authorized(None, Target::ProjectToWrite(own)).await?;
+            }
+            let owner = host.user().or(inner.ownership().owner.as_deref()).map(String::from);
+            Ok(Self::new(host.clone(), inner.fork_with(Fork { name, at, owner, project }).await?))
         })
     }
 

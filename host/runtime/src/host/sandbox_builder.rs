@@ -7,7 +7,7 @@ use toolcell_sandbox::{IfExists, Import, Mount, MountMode, SandboxSpec};
 
 use crate::{
     Result,
-    call::{Action, Target, bytes_in},
+    call::{Action, Target, bytes_in, ownership},
     host::{Host, Sandbox, Store},
 };
 
@@ -36,7 +36,8 @@ impl SandboxBuilder {
         Self { mount: Some((dir.into(), mode)), ..self }
     }
 
-    /// Whose stores it shares, for good. Default: its mounted directory, else `default`.
+    /// Whose stores it shares, for good. Default: its mounted directory, else the user's own
+    /// project, else `default`.
     pub fn project(mut self, project: impl Into<String>) -> Self {
         self.spec.project = Some(project.into());
         self
@@ -99,15 +100,32 @@ impl SandboxBuilder {
 
     fn make(self, if_exists: IfExists) -> BoxFuture<'static, Result<Sandbox>> {
         Box::pin(async move {
-            let (host, spec) = self.finish()?;
-            // Whoever may call a tool needs a sandbox to call it in, so an empty one takes no right.
-            let is_empty = spec.files.is_empty() && spec.env.is_empty();
-            let needs_right = !(is_empty && matches!(if_exists, IfExists::Open));
-            let action = needs_right.then_some(Action::WriteFiles);
-            let caller = host.authorized(action, Target::Project(&spec.project())).await?;
+            let (host, mut spec) = self.finish()?;
+            let state = &host.services.state;
+            let action = match if_exists {
+                _ if !spec.files.is_empty() || !spec.env.is_empty() => Some(Action::WriteFiles),
+                // Someone who may only read still needs an empty sandbox for a session of theirs,
+                IfExists::Fail => Some(Action::ReadFiles),
+                // and anyone needs one to call a tool in.
+                IfExists::Open => None,
+            };
+            let mut existing = None;
+            if host.user().is_some() && if_exists == IfExists::Open {
+                existing = state.find(&host.principal.tenant, &spec).await?;
+            }
+            let caller = if let Some(existing) = &existing {
+                let caller = host.authorized(action, Target::Sandbox(existing)).await?;
+                // If it is removed right now, opening it makes it again, in this project.
+                spec.project.get_or_insert_with(|| existing.project().into());
+                spec.name = Some(existing.name().into());
+                caller
+            } else {
+                use_default_project(&host, &mut spec);
+                host.authorized(action, Target::ProjectToWrite(&spec.project())).await?
+            };
             let size = spec.files.iter().map(|(_, content)| content.len()).sum();
-            let made = host.services.state.create(&host.principal.tenant, spec, if_exists).await?;
-            // One that was there already may belong to another project than was asked for.
+            let made = state.create(&host.principal.tenant, spec, if_exists).await?;
+            // Someone else may have made it first.
             host.authorized(None, Target::Sandbox(&made)).await?;
             caller.count(&host.services, bytes_in(size));
             Ok(Sandbox::new(host, made))
@@ -116,8 +134,10 @@ impl SandboxBuilder {
 
     fn fill(self, from: Import) -> BoxFuture<'static, Result<Sandbox>> {
         Box::pin(async move {
-            let (host, spec) = self.finish()?;
-            host.authorized(Some(Action::WriteFiles), Target::Project(&spec.project())).await?;
+            let (host, mut spec) = self.finish()?;
+            use_default_project(&host, &mut spec);
+            host.authorized(Some(Action::WriteFiles), Target::ProjectToWrite(&spec.project()))
+                .await?;
             let made = host.services.state.import(&host.principal.tenant, spec, from).await?;
             Ok(Sandbox::new(host, made))
         })
@@ -140,6 +160,20 @@ impl SandboxBuilder {
 
     fn finish(self) -> Result<(Host, SandboxSpec)> {
         let mount = self.mount.map(|(dir, mode)| Mount::new(&dir, mode)).transpose()?;
-        Ok((self.host, SandboxSpec { mount, ..self.spec }))
+        let mut spec =
+            SandboxSpec { mount, owner: self.host.user().map(String::from), ..self.spec };
+        // Without a name, the project decides which sandbox is meant. With one, the sandbox may exist
+        // already and have any project.
+        if spec.name.is_none() {
+            use_default_project(&self.host, &mut spec);
+        }
+        Ok((self.host, spec))
+    }
+}
+
+/// Puts a user's sandbox into their own project, unless it has a project or a mount.
+fn use_default_project(host: &Host, spec: &mut SandboxSpec) {
+    if spec.project.is_none() && spec.mount.is_none() {
+        spec.project = host.user().map(ownership::default_project);
     }
 }

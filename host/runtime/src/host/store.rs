@@ -11,6 +11,7 @@ use crate::{
     call::{Action, CallInfo, CallOptions, Caller, Target, bytes_in, bytes_out},
     config::SQLITE,
     host::{Check, Host},
+    policy::Access,
 };
 
 /// One store of one project: JSON text by key. Each write is a transaction of its own, and needs
@@ -42,6 +43,9 @@ impl Store {
     pub fn get<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<Option<StoreEntry>>> {
         Box::pin(async move {
             let caller = self.authorized(Action::ReadStore(&self.name)).await?;
+            if caller.store_share == Access::None {
+                return Ok(None);
+            }
             let entry = self.begin().get(&self.name, key).await?;
             caller.count(
                 &self.host.services,
@@ -85,6 +89,9 @@ impl Store {
     ) -> BoxFuture<'a, Result<StorePage>> {
         Box::pin(async move {
             let caller = self.authorized(Action::ReadStore(&self.name)).await?;
+            if caller.store_share == Access::None {
+                return Ok(StorePage::default());
+            }
             let page = self.begin().list(&self.name, prefix, cursor, limit).await?;
             let size = page.entries.iter().map(|entry| entry.value.len()).sum();
             caller.count(&self.host.services, bytes_out(size));
@@ -143,7 +150,11 @@ impl Store {
     }
 
     pub(super) async fn authorized(&self, action: Action<'_>) -> Result<Caller> {
-        self.host.authorized(Some(action), Target::Project(&self.project)).await
+        let target = match action {
+            Action::WriteStore(_) => Target::ProjectToWrite(&self.project),
+            _ => Target::Project(&self.project),
+        };
+        self.host.authorized(Some(action), target).await
     }
 
     pub(super) fn begin(&self) -> Stores {

@@ -6,11 +6,11 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
-use toolcell_sandbox::{self as sandbox, Account, State, Used};
+use toolcell_sandbox::{self as sandbox, Account, State, Usage};
 
 use crate::{
     Error, ErrorKind, Result,
-    call::{Caller, TenantConfig, TenantConnection},
+    call::{Caller, TenantConfig, TenantConnection, ownership},
     host::{Host, Store, Tenants, Token},
     names::suggestion,
     policy::Grants,
@@ -147,7 +147,7 @@ impl Tenant {
     }
 
     /// What it has used since it was added.
-    pub fn usage(&self) -> BoxFuture<'_, Result<Used>> {
+    pub fn usage(&self) -> BoxFuture<'_, Result<Usage>> {
         Box::pin(async move { Ok(self.state().used(self.fetch_account().await?.id).await?) })
     }
 
@@ -161,14 +161,18 @@ impl Tenant {
 
     /// Makes a bearer token, and returns it with its secret, which can't be had again. `member` is
     /// one of the config's. Without a `life`, the token never expires.
-    pub fn create_token(
-        &self,
-        member: Option<String>,
+    pub fn create_token<'a>(
+        &'a self,
+        user: Option<&'a str>,
+        member: Option<&'a str>,
         life: Option<Duration>,
-    ) -> BoxFuture<'_, Result<(Token, String)>> {
+    ) -> BoxFuture<'a, Result<(Token, String)>> {
         Box::pin(async move {
             self.fetch_account().await?;
-            if let Some(name) = &member {
+            if let Some(name) = user {
+                ownership::check_user_name(name)?;
+            }
+            if let Some(name) = member {
                 let known = self.host.configuration().member(name);
                 known.map_err(|error| error.with_kind(ErrorKind::Invalid))?;
             }
@@ -182,8 +186,8 @@ impl Tenant {
             let token = sandbox::Token {
                 id: format!("{:016x}", rand::random::<u64>()),
                 tenant: self.name().into(),
-                member,
-                user: None,
+                member: member.map(String::from),
+                user: user.map(String::from),
                 created_at: now.as_millis() as u64,
                 expires_at: life.map(|life| (now + life).as_millis() as u64),
             };

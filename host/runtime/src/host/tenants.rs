@@ -21,10 +21,10 @@ use crate::{
 /// # async fn example(host: toolcell::Host) -> toolcell::Result<()> {
 /// let acme = host.tenants().get("acme")?;
 /// acme.create(Grants { files: Some(Access::Read), ..Grants::default() }).await?;
-/// let (_, secret) = acme.create_token(None, None).await?;
+/// let (_, secret) = acme.create_token(None, None, None).await?;
 ///
 /// let (token, as_acme) = host.tenants().authenticate(&secret).await?.expect("it was just made");
-/// assert!(!token.is_expired() && as_acme.sandbox().create().await.is_err());
+/// assert!(!token.is_expired() && as_acme.sandbox().file("a", "").create().await.is_err());
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]
@@ -40,6 +40,8 @@ pub struct Token {
     pub id: String,
     /// The name of its tenant.
     pub tenant: String,
+    /// The user that its bearer acts for. Without one, that is the user of the member's name.
+    pub user: Option<String>,
     /// The member of the config whose rights its bearer should get.
     pub member: Option<String>,
     /// In milliseconds since 1970.
@@ -56,8 +58,8 @@ impl Token {
     }
 
     pub(super) fn from_stored(stored: sandbox::Token) -> Self {
-        let sandbox::Token { id, tenant, member, created_at, expires_at, .. } = stored;
-        Self { id, tenant, member, created_at, expires_at }
+        let sandbox::Token { id, tenant, user, member, created_at, expires_at } = stored;
+        Self { id, tenant, user, member, created_at, expires_at }
     }
 }
 
@@ -93,7 +95,7 @@ impl Tenants {
 
     /// Finds the token that has this secret, and returns it with an [admitted](Host::admit) handle
     /// for its tenant. The caller must still refuse a token that [has expired](Token::is_expired),
-    /// and narrow the handle to the token's member.
+    /// and narrow the handle to the token's user and member.
     ///
     /// # Errors
     /// [`Denied`](crate::ErrorKind::Denied) if its tenant is being removed.

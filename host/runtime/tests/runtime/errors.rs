@@ -41,3 +41,24 @@ fn a_refusal_names_the_embedders_own_way_to_lift_it() {
         "until the user applies it"
     );
 }
+
+#[test]
+fn a_limit_has_its_key() {
+    let cell = limited("sandbox_size = 1000");
+    let error = Cell::wait(cell.sandbox.write("a", "x".repeat(2000))).unwrap_err();
+    assert_eq!(error.limit_key(), Some("limits.sandbox_size"));
+    let error = limited("memory = '64KiB'").err("run", json!({ "steps": [] }));
+    assert_eq!(error.limit_key(), Some("limits.memory"));
+}
+
+#[test]
+fn a_conflict_has_its_paths() {
+    let cell = World::new().file("a", "old\n").mount(Held);
+    Cell::wait(cell.sandbox.write("a", "sandbox\n")).unwrap();
+    cell.write("a", "user\n");
+    let error = cell.apply(Apply::default()).unwrap_err();
+    assert_eq!(
+        (error.conflicts(), error.remedy()),
+        (&["a".to_owned()][..], Some(&Remedy::ForceApply))
+    );
+}

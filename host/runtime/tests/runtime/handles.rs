@@ -55,7 +55,7 @@ async fn writes(sandbox: &Sandbox) -> Vec<bool> {
 fn every_operation_on_files_needs_the_members_right() {
     for access in [Access::None, Access::Read, Access::Write] {
         let cell = World::new().file("a", "text").mount(Held);
-        let sandbox = cell.sandbox.as_member(Member::new("ada").files(access));
+        let sandbox = cell.sandbox.as_member(Member::new("ada").files(access)).unwrap();
         let reads = Cell::wait(reads(&sandbox));
         assert!(
             reads.iter().all(|&denied| denied == (access < Access::Read)),
@@ -73,7 +73,7 @@ fn every_operation_on_files_needs_the_members_right() {
 fn a_member_sees_and_calls_only_their_tools() {
     let cell = World::new().file("a", "text").mount(Held);
     let member = Member::new("ada").tools(["read_file", "write_file"]).files(Access::Read);
-    let host = cell.host.as_member(member);
+    let host = cell.host.as_member(member).unwrap();
     Cell::wait(async {
         let sandbox = host.sandbox().name(cell.sandbox.name()).get().await.unwrap();
         for tools in [host.tools().unwrap(), sandbox.tools().await.unwrap()] {
@@ -94,7 +94,7 @@ fn a_member_sees_and_calls_only_their_tools() {
 
         let other = Member::new("bob").tools(["*"]).files(Access::Write);
         assert!(is_denied(sandbox.call(write().member(other.clone())).await));
-        let as_other = cell.host.as_member(other).call(&sandbox, read()).await;
+        let as_other = cell.host.as_member(other).unwrap().call(&sandbox, read()).await;
         assert_eq!(as_other.unwrap_err().kind(), ErrorKind::NotFound);
     });
 }
@@ -104,7 +104,7 @@ fn a_named_call_is_not_returned_to_a_member_who_may_not_make_it() {
     let cell = World::new().file("a", "text").mount(Held);
     let read = || Call::new("read_file", json!({ "path": "a" })).named("once");
     cell.send(read()).unwrap();
-    let sandbox = cell.sandbox.as_member(Member::new("ada"));
+    let sandbox = cell.sandbox.as_member(Member::new("ada")).unwrap();
     assert!(is_denied(Cell::wait(sandbox.call(read()))));
     assert!(is_denied(Cell::wait(sandbox.recall("once"))));
 }
@@ -113,7 +113,8 @@ fn a_named_call_is_not_returned_to_a_member_who_may_not_make_it() {
 fn a_member_uses_only_their_stores_and_sees_no_arguments() {
     let cell = World::new().mount(Held);
     cell.all(json!([["write", "a", "text"]]));
-    let sandbox = cell.sandbox.as_member(Member::new("ada").files(Access::Read).stores(["notes"]));
+    let sandbox =
+        cell.sandbox.as_member(Member::new("ada").files(Access::Read).stores(["notes"])).unwrap();
     Cell::wait(async {
         sandbox.store("notes").put("k", "1", Condition::Always).await.unwrap();
         let other = sandbox.store("memory");
@@ -134,7 +135,7 @@ fn a_member_uses_only_their_stores_and_sees_no_arguments() {
 #[test]
 fn what_concerns_the_whole_host_is_the_operators() {
     let cell = World::new().mount(Held);
-    let host = cell.host.as_member(Member::new("ada").files(Access::Write).stores(["*"]));
+    let host = cell.host.as_member(Member::new("ada").files(Access::Write).stores(["*"])).unwrap();
     Cell::wait(async {
         assert!(is_denied(host.tenants().list("", 9).await));
         assert!(is_denied(host.tenants().get("acme")));

@@ -15,6 +15,7 @@ mod limits;
 mod loading;
 mod named;
 mod nested;
+mod owners;
 mod spans;
 mod tenants;
 mod transactions;

@@ -59,8 +59,11 @@ fn a_token_opens_its_tenant_until_it_is_revoked() -> Result<()> {
     Cell::wait(async {
         let acme = tenants.get("acme")?;
         acme.create(Grants { files: Some(Access::Read), ..Grants::default() }).await?;
-        assert_has!(acme.create_token(Some("raeder".into()), None).await.unwrap_err(), "`reader`");
-        let (token, secret) = acme.create_token(Some("reader".into()), None).await?;
+        assert_has!(
+            acme.create_token(Some("ada"), Some("raeder"), None).await.unwrap_err(),
+            "`reader`"
+        );
+        let (token, secret) = acme.create_token(Some("ada"), Some("reader"), None).await?;
         assert_eq!(acme.tokens("", 9).await?, std::slice::from_ref(&token));
 
         let (found, host) = tenants.authenticate(&secret).await?.unwrap();

@@ -12,6 +12,7 @@ use crate::{
         guest::Guest,
         imports::backend_bindings::{StoreBackend, exports::toolcell::plugin::backend},
         instance::{conclude, new_store},
+        wasi::finish_writes,
     },
     wasm::Limiter,
 };
@@ -74,7 +75,9 @@ pub(super) async fn operate<T>(
                 linked.backend(&mut store, &instance)?
             }
         };
-        Ok((operation(exports.toolcell_plugin_backend(), &mut store).await?, exports))
+        let answer = operation(exports.toolcell_plugin_backend(), &mut store).await?;
+        finish_writes(store.data_mut()).await?;
+        Ok((answer, exports))
     };
     let outcome = info.clock.within(plugin.timeout.limit, work).await;
     let (answer, exports) = conclude(outcome, &plugin.timeout, store.data())?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use tokio::sync::SemaphorePermit;
-use toolcell_sandbox::{Tenant, Used};
+use toolcell_sandbox::{Tenant, Usage};
 
 use super::{
     backend::{Backend, BackendConfig, TenantBackend},
@@ -108,7 +108,7 @@ impl<T: Send, O: Operation<Result<T, Refusal>>> Work for BackendWork<'_, T, O> {
             Ok(Plan {
                 writes: has_files(self.backend) && may_write,
                 purpose: None,
-                usage: Used::default(),
+                usage: Usage::default(),
             })
         })
     }
@@ -117,7 +117,7 @@ impl<T: Send, O: Operation<Result<T, Refusal>>> Work for BackendWork<'_, T, O> {
         ""
     }
 
-    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Used>> {
+    fn run<'a>(&'a mut self, begun: Begun<'a>) -> BoxFuture<'a, Result<Usage>> {
         Box::pin(async move {
             let Self { services, tenant, backend, .. } = *self;
             let pool = &services.backends.pool;
@@ -146,7 +146,7 @@ impl<T: Send, O: Operation<Result<T, Refusal>>> Work for BackendWork<'_, T, O> {
                 Err(_) => pool.drop_all(tenant, &backend.store),
             }
 
-            let Err(refused) = self.answer.insert(answer) else { return Ok(Used::default()) };
+            let Err(refused) = self.answer.insert(answer) else { return Ok(Usage::default()) };
             let (Refusal::NotSupported(why)
             | Refusal::Conflict(why)
             | Refusal::Limit(why)

@@ -3,16 +3,16 @@
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
-use toolcell_sandbox::{self as sandbox, Opening};
+use toolcell_sandbox::{self as sandbox, OpenFileId};
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::{
     FsError, FsResult,
     bindings::filesystem::types::{Descriptor, DescriptorFlags, ErrorCode},
 };
 
-use super::{Guest, streams::at_once};
+use super::Guest;
 use crate::{
-    call::{SharedTransaction, guest::Fault},
+    call::guest::Fault,
     policy::Access::{Read, Write},
 };
 
@@ -21,19 +21,19 @@ pub(super) struct Open {
     /// Without symlinks. It follows the guest's renames.
     path: Mutex<String>,
     /// None for the preopened directory.
-    pub(super) opening: Option<Opening>,
+    pub(super) opening: Option<OpenFileId>,
     pub(super) is_dir: bool,
     /// The size of a file when it was opened.
     pub(super) size: u64,
     pub(super) flags: DescriptorFlags,
-    /// Set once it has been removed, and lives on under a name of the host's choosing.
-    unlinked: OnceLock<Arc<Unlinked>>,
+    /// Set once the file has been removed. It lives on as a copy at this path, until it is closed.
+    unlinked: OnceLock<Arc<str>>,
 }
 
 impl Open {
     pub(super) fn new(
         path: String,
-        opening: Option<Opening>,
+        opening: Option<OpenFileId>,
         is_dir: bool,
         size: u64,
         flags: DescriptorFlags,
@@ -46,7 +46,7 @@ impl Open {
     }
 
     /// The opening of a file that is open for `use`.
-    pub(super) fn for_use(&self, flag: DescriptorFlags) -> Result<Opening, ErrorCode> {
+    pub(super) fn for_use(&self, flag: DescriptorFlags) -> Result<OpenFileId, ErrorCode> {
         match self.opening {
             _ if self.is_dir => Err(ErrorCode::IsDirectory),
             Some(opening) if self.flags.contains(flag) => Ok(opening),
@@ -55,15 +55,22 @@ impl Open {
     }
 }
 
-/// A file that goes when its last descriptor does, which is before the call commits.
-struct Unlinked(String, SharedTransaction);
-
-impl Drop for Unlinked {
-    fn drop(&mut self) {
-        if let Ok(mut transaction) = self.1.borrow() {
-            drop(at_once(transaction.fs.rm(&self.0, false, true)));
-        }
+/// Removes the copies of unlinked files that no descriptor or stream refers to any more.
+async fn remove_closed_copies(guest: &mut Guest) -> Result<(), Fault> {
+    while let Some(index) = guest.wasi.unlinked.iter().position(|copy| Arc::strong_count(copy) == 1)
+    {
+        let copy = guest.wasi.unlinked.swap_remove(index);
+        guest.files(Write)?.rm(&copy, false, true).await?;
     }
+    Ok(())
+}
+
+/// Removes all copies of unlinked files, so that none is committed.
+pub(super) async fn remove_copies(guest: &mut Guest) -> Result<(), Fault> {
+    while let Some(copy) = guest.wasi.unlinked.pop() {
+        guest.files(Write)?.rm(&copy, false, true).await?;
+    }
+    Ok(())
 }
 
 /// The bindings name wasmtime-wasi's type for the resource, of which only the number is used.
@@ -84,6 +91,8 @@ pub(super) async fn path_at(
     dir: &Resource<Descriptor>,
     path: &str,
 ) -> FsResult<String> {
+    // Closing a descriptor can't wait for storage, so its copy goes at the next use of a path.
+    remove_closed_copies(guest).await.map_err(errno)?;
     let dir = opened(guest, dir)?;
     match path.bytes().next() {
         _ if !dir.is_dir => return Err(ErrorCode::NotDirectory.into()),
@@ -158,19 +167,21 @@ fn open_at_path(guest: &Guest, path: &str) -> impl Iterator<Item = Arc<Open>> {
     all.filter(move |open| !open.is_dir && *open.path.lock() == path)
 }
 
-async fn copy_if_open(guest: &mut Guest, path: &str) -> Result<Option<Arc<Unlinked>>, Fault> {
+async fn copy_if_open(guest: &mut Guest, path: &str) -> Result<Option<Arc<str>>, Fault> {
     if open_at_path(guest, path).next().is_none() {
         return Ok(None);
     }
     let copy = format!("/tmp/.unlinked-{:016x}", rand::random::<u64>());
     guest.files(Write)?.cp(path, &copy, false).await?;
-    Ok(Some(Arc::new(Unlinked(copy, guest.context()?.transaction.clone()))))
+    let copy: Arc<str> = copy.into();
+    guest.wasi.unlinked.push(Arc::clone(&copy));
+    Ok(Some(copy))
 }
 
-fn redirect(guest: &Guest, path: &str, copy: Option<Arc<Unlinked>>) {
+fn redirect(guest: &Guest, path: &str, copy: Option<Arc<str>>) {
     let Some(copy) = copy else { return };
     for open in open_at_path(guest, path) {
-        open.path.lock().clone_from(&copy.0);
+        *open.path.lock() = copy.to_string();
         open.unlinked.get_or_init(|| Arc::clone(&copy));
     }
 }

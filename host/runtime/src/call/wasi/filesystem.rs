@@ -71,11 +71,13 @@ fn stream(
     offset: Option<u64>,
 ) -> FsResult<Box<FileStream>> {
     let open = opened(guest, fd)?;
-    let transaction = guest.context().map_err(errno)?.transaction.clone();
+    let context = guest.context().map_err(errno)?;
+    let transaction = context.transaction.clone();
+    let is_remote = context.services.state.storage().is_shared();
     let opening = open.for_use(flag)?;
     let backlog = Arc::clone(guest.wasi.backlog.get_or_insert_default());
     let deferred = Deferred::Nothing;
-    Ok(Box::new(FileStream { transaction, backlog, open, opening, offset, deferred }))
+    Ok(Box::new(FileStream { transaction, backlog, open, opening, offset, deferred, is_remote }))
 }
 
 async fn metadata(guest: &mut Guest, path: &str, flags: PathFlags) -> FsResult<Metadata> {

@@ -41,6 +41,8 @@ pub(super) struct Wasi {
     http: Option<Box<Http>>,
     tls: Option<wasmtime_wasi_tls::WasiTlsCtx>,
     open: Vec<Weak<Open>>,
+    /// The paths of the copies that keep files alive which were removed while open.
+    unlinked: Vec<Arc<str>>,
     backlog: Option<Arc<Backlog>>,
     /// The bytes of the directory listings that the host keeps for the guest.
     listed: u64,
@@ -88,10 +90,14 @@ fn build_context(guest: &mut Guest) -> WasiCtx {
     wasi.build()
 }
 
-/// Carries out the file writes that the guest has left without waiting for them.
+/// Carries out the file writes that the guest has left without waiting for them, and removes
+/// the copies of its unlinked files.
 pub(super) async fn finish_writes(guest: &mut Guest) -> wasmtime::Result<()> {
     if let (Some(backlog), Some(context)) = (&guest.wasi.backlog, &guest.context) {
         Box::pin(backlog.finish(&context.transaction)).await.map_err(crate::Error::from)?;
+    }
+    if !guest.wasi.unlinked.is_empty() {
+        Box::pin(descriptor::remove_copies(guest)).await.map_err(descriptor::errno)?;
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use std::{
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::MutexGuard;
-use toolcell_sandbox::{self as sandbox, Opening, Savepoint, Transaction};
+use toolcell_sandbox::{self as sandbox, OpenFileId, Savepoint, Transaction};
 use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
 
 use super::descriptor::{Open, Refused, errno};
@@ -33,11 +33,15 @@ const MAX_BACKLOG: usize = 16;
 /// Whatever a write does to a file of up to this size is quick.
 const SMALL: u64 = 8 << 20;
 
-/// Runs a file operation that is known to be short to its end.
-pub(super) fn at_once<T>(operation: impl Future<Output = T>) -> T {
+/// Runs a short file operation on local storage to its end.
+///
+/// Such an operation never waits for anything. It pauses only to let other tasks run, so every poll
+/// makes progress. Storage that machines share does wait for the network, and must not get here.
+fn without_pausing<T>(operation: impl Future<Output = T>) -> T {
     let mut operation = pin!(operation);
+    let mut context = Context::from_waker(Waker::noop());
     loop {
-        if let Some(done) = if_quick(operation.as_mut()) {
+        if let Poll::Ready(done) = operation.as_mut().poll(&mut context) {
             return done;
         }
     }
@@ -115,10 +119,12 @@ pub(super) struct FileStream {
     pub(super) transaction: SharedTransaction,
     pub(super) backlog: Arc<Backlog>,
     pub(super) open: Arc<Open>,
-    pub(super) opening: Opening,
+    pub(super) opening: OpenFileId,
     /// None appends.
     pub(super) offset: Option<u64>,
     pub(super) deferred: Deferred,
+    /// Whether a write may have to fetch part of the file over the network.
+    pub(super) is_remote: bool,
 }
 
 /// What a stream has put off, or has to report of it.
@@ -201,9 +207,10 @@ impl OutputStream for FileStream {
         self.advance(len);
         let mut transaction = self.transaction.borrow().map_err(failed)?;
         // Most writes are spared the cost of a savepoint.
-        if self.open.size.max(offset.unwrap_or(0)) <= SMALL && self.backlog.is_empty() {
+        let is_small = self.open.size.max(offset.unwrap_or(0)) <= SMALL;
+        if is_small && !self.is_remote && self.backlog.is_empty() {
             let path = self.open.path();
-            return at_once(transaction.fs.write_at(&path, offset, bytes)).map_err(failed);
+            return without_pausing(transaction.fs.write_at(&path, offset, bytes)).map_err(failed);
         }
         let write = Write { open: Arc::clone(&self.open), offset, bytes };
         // Behind another stream's write, this one must wait its turn.
