@@ -11,6 +11,7 @@ mod hooks;
 mod limits;
 mod local_models;
 mod native;
+mod owners;
 pub(crate) mod provider;
 mod providers;
 mod reasoning;

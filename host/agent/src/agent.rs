@@ -4,7 +4,7 @@ use std::{num::NonZeroU32, sync::Arc};
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
-use toolcell::{NativeTool, layers::includes_tool};
+use toolcell::{NativeTool, names::includes_tool};
 
 /// What a session runs as, and what another may call as a subagent.
 ///

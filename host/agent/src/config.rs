@@ -4,8 +4,9 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde::Deserialize;
 use toolcell::{
-    Error, ErrorKind, Host, Result,
-    layers::{HostExt, Size, Time, is_plain, suggestion},
+    Config, Endpoint, Error, ErrorKind, Host, Result,
+    config::{Size, Tables, Time},
+    names::{is_name_char, suggestion},
 };
 
 use crate::{
@@ -29,13 +30,13 @@ const RESERVED: [&str; 11] = [
     "max_output_tokens",
 ];
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Tables {
-    agents: BTreeMap<String, Agent>,
-    sessions: Settings,
-}
+/// The tables of the config that this crate reads: `[agents]`, `[sessions]` and `[providers]`.
+///
+/// Building [`Sessions`](crate::Sessions) checks them. Declare them to the
+/// [host's builder](toolcell::HostBuilder) to have a mistake refused even if no session is run.
+pub const CONFIG_TABLES: Tables = Tables::new(&["agents", "sessions", "providers"], check_tables);
 
+/// `[sessions]`.
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
@@ -77,16 +78,19 @@ When you are done, answer without calling a tool: briefly, what you did and what
 
 pub(crate) type Agents = BTreeMap<String, Arc<Agent>>;
 
-/// Refuses an unknown key, or a value of the wrong kind.
-pub fn check_config(host: &Host) -> Result<()> {
-    host.config::<Tables>()?;
-    Providers::check(host)
+fn check_tables(config: &Config) -> Result<()> {
+    read_tables(config)?;
+    Providers::new(config)?;
+    Ok(())
+}
+
+fn read_tables(config: &Config) -> Result<(BTreeMap<String, Agent>, Settings)> {
+    Ok((config.table("agents")?.unwrap_or_default(), config.table("sessions")?.unwrap_or_default()))
 }
 
 /// Reads the settings and the agents. The config's keys override those of the program's agents.
 pub(crate) fn load(host: &Host, own: Vec<Agent>) -> Result<(Settings, Agents)> {
-    let Tables { agents: configured, sessions } = host.config()?;
-    Providers::check(host)?;
+    let (configured, sessions) = read_tables(host.configuration())?;
     let own = [Agent::new(DEFAULT_AGENT).prompt(DEFAULT_PROMPT)].into_iter().chain(own);
     let mut agents: BTreeMap<_, _> = own.map(|agent| (agent.name.clone(), agent)).collect();
     for (name, agent) in configured {
@@ -109,7 +113,7 @@ pub(crate) fn no_agent(name: &str, agents: &Agents) -> String {
 }
 
 fn check(agent: &Agent, agents: &Agents, host: &Host) -> Result<(), String> {
-    if !(1..=48).contains(&agent.name.len()) || !agent.name.chars().all(is_plain) {
+    if !(1..=48).contains(&agent.name.len()) || !agent.name.chars().all(is_name_char) {
         return Err("name it with up to 48 letters, digits, `_` and `-`".into());
     }
     let is_blank = match &agent.prompt {
@@ -131,7 +135,7 @@ fn check(agent: &Agent, agents: &Agents, host: &Host) -> Result<(), String> {
         }
     }
     for connection in agent.mcp_server_names() {
-        host.check_connection(connection).map_err(|error| error.to_string())?;
+        Endpoint::check(host, connection).map_err(|error| error.to_string())?;
     }
     let mut keys = agent.options.iter().flat_map(|options| options.keys());
     if let Some(key) = keys.find(|key| RESERVED.contains(&key.as_str())) {

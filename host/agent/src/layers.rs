@@ -6,7 +6,7 @@ use std::{convert::Infallible, path::PathBuf};
 use futures_util::StreamExt;
 use toolcell::{Error, ErrorKind, Host, Result};
 
-pub use crate::{DEFAULT_AGENT, DEFAULT_DENIAL, McpServers, Starter, check_config};
+pub use crate::{DEFAULT_AGENT, DEFAULT_DENIAL, McpServers, Starter};
 use crate::{Event, Provider, Run, Session, Sessions, SessionsBuilder};
 
 pub fn new_id() -> String {
@@ -67,6 +67,7 @@ impl SessionExt for Session {
 }
 
 pub trait SessionsExt {
+    fn rule_names(&self) -> toolcell::layers::RuleNames;
     fn stored(
         &self,
         id: &str,
@@ -75,6 +76,12 @@ pub trait SessionsExt {
 }
 
 impl SessionsExt for Sessions {
+    fn rule_names(&self) -> toolcell::layers::RuleNames {
+        let mut names = toolcell::layers::RuleNames::of(self.host());
+        *names = self.known_names();
+        names
+    }
+
     async fn stored(&self, id: &str) -> Result<(Vec<String>, Option<PathBuf>)> {
         self.export_session(id).await.map(|export| (export.entries, export.recording))
     }

@@ -50,7 +50,7 @@ pub use agent::{Agent, Workspace};
 /// For implementing [`Hooks`], [`Model`] and [`Threads`].
 pub use async_trait::async_trait;
 pub use attachment::{Attachment, AttachmentState, Upload};
-pub use config::{DEFAULT_AGENT, check_config};
+pub use config::{CONFIG_TABLES, DEFAULT_AGENT};
 pub use error::SessionError;
 pub use event::{Event, EventKind};
 pub use hooks::{Context, Flow, Hooks, Verdict};

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use toolcell::{
-    Error, ErrorKind, Host, Result, Tool,
-    layers::{RuleNames, names_tool, suggestion},
+    Error, ErrorKind, Host, KnownNames, Result, Tool,
+    names::{names_tool, suggestion},
 };
 
 use crate::{agent::Agent, config::Agents};
@@ -15,8 +15,8 @@ pub(crate) fn names<'a>(
     host: &Host,
     agents: &Agents,
     holders: impl IntoIterator<Item = &'a Agent>,
-) -> RuleNames {
-    let mut names = RuleNames::of(host);
+) -> KnownNames {
+    let mut names = KnownNames::of(host);
     for agent in holders {
         let native = agent.native_tools.iter().flatten().cloned();
         for tool in native.chain(subagents(agent, agents).map(Agent::as_tool)) {
@@ -64,7 +64,7 @@ pub(crate) fn check(host: &Host, agents: &Agents) -> Result<()> {
         let with_inner = names(host, agents, with_all_subagents(agent, agents));
         for (key, rule) in rules(agent) {
             let known = if key == "approve" { &with_inner } else { &own };
-            known.check_tool(rule).map_err(|why| refused(agent, key, &why))?;
+            known.check_tool(rule).map_err(|error| refused(agent, key, &error.to_string()))?;
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ use std::{
 };
 
 use sha2::{Digest, Sha256};
-use toolcell::{Error, ErrorKind, Result, layers::is_plain};
+use toolcell::{Error, ErrorKind, Result, names::is_name_char};
 
 /// The current time, in milliseconds since 1970.
 pub(crate) fn now() -> u64 {
@@ -47,10 +47,10 @@ pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
 
 /// Returns `name` if every model API accepts it, and otherwise a unique substitute that they do.
 pub(crate) fn api_safe(name: &str) -> Cow<'_, str> {
-    if (1..=64).contains(&name.len()) && name.chars().all(is_plain) {
+    if (1..=64).contains(&name.len()) && name.chars().all(is_name_char) {
         return name.into();
     }
-    format!("{:.40}_{:.8}", name.replace(|c| !is_plain(c), "_"), hash_name(name)).into()
+    format!("{:.40}_{:.8}", name.replace(|c| !is_name_char(c), "_"), hash_name(name)).into()
 }
 
 /// Encodes JSON for use inside a tagged block of a prompt. It has no `<`, so it can't close one.

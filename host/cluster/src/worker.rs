@@ -10,7 +10,7 @@ use temporalio_sdk::{
     workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions},
 };
 use tokio::sync::oneshot;
-use toolcell::{Error, ErrorKind, Result, layers::causes};
+use toolcell::{Error, ErrorKind, Result, net::error_chain};
 use toolcell_agent::Sessions;
 
 use crate::{
@@ -158,7 +158,7 @@ impl Worker {
     pub fn replay(history: &[u8]) -> LocalBoxFuture<'_, Result<()>> {
         Box::pin(async move {
             let failed = |error: &(dyn std::error::Error + 'static)| {
-                Error::new(ErrorKind::Invalid, causes(error))
+                Error::new(ErrorKind::Invalid, error_chain(error))
             };
             let options = WorkflowReplayerOptions::new()
                 .register_workflow::<Session>()

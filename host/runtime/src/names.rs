@@ -11,6 +11,15 @@ pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
+/// Checks the name of a tenant, a sandbox or something like them. `what` says which, for the error.
+///
+/// # Errors
+/// [`Invalid`](crate::ErrorKind::Invalid) unless it has 1 to 128 letters, digits, `.`, `_` and `-`,
+/// and starts with neither `.` nor `-`.
+pub fn check_name(what: &str, name: &str) -> crate::Result<()> {
+    Ok(toolcell_sandbox::check_name(what, name)?)
+}
+
 /// Whether every model API accepts `name` for a tool.
 pub(crate) fn is_publishable(name: &str) -> bool {
     (1..=MAX_TOOL_NAME).contains(&name.len()) && name.chars().all(is_name_char)

@@ -12,7 +12,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use toolcell::{Error, Result, layers::is_plain};
+use toolcell::{Error, Result, names::is_name_char};
 
 use super::{AttachmentRecord, AttachmentState, AttachmentStorage, TenantAttachments};
 use crate::util::{create_private_dir, ignore_missing, lock_dir, open_dir, random_name, storage};
@@ -42,7 +42,7 @@ impl AttachmentDir {
 
     /// Reads a record. If its time is up, this marks it as expired and deletes its files here.
     pub(super) fn get(&self, id: &str) -> Result<Option<AttachmentRecord>> {
-        if !(1..=64).contains(&id.len()) || !id.chars().all(is_plain) {
+        if !(1..=64).contains(&id.len()) || !id.chars().all(is_name_char) {
             return Ok(None);
         }
         let Some(mut record) = self.stored.record(id)? else { return Ok(None) };

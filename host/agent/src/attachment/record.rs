@@ -1,9 +1,9 @@
 //! The stored description of an attachment.
 
 use serde::{Deserialize, Serialize};
-use toolcell::{Error, ErrorKind, Result};
+use toolcell::{Error, ErrorKind, Ownership, Result};
 
-use super::{Attachment, AttachmentState};
+use super::{Attachment, AttachmentState, Upload};
 use crate::util::{hash_name, now, to_json};
 
 const FORMAT: u32 = 1;
@@ -25,11 +25,22 @@ pub struct AttachmentRecord {
     /// A hash of its member, conversation and session, once it has been sent to a session.
     #[serde(rename = "owner")]
     pub(super) reader: Option<String>,
+    /// The user who has uploaded it, and whom they have shared it with.
+    #[serde(default)]
+    pub(super) ownership: Ownership,
 }
 
 impl AttachmentRecord {
-    pub(super) fn new(attachment: Attachment, scope: String, member: Option<&str>) -> Self {
-        Self { format: FORMAT, attachment, scope, uploader: hash_name(member), reader: None }
+    pub(super) fn new(attachment: Attachment, scope: String, upload: &Upload) -> Self {
+        let ownership = Ownership { owner: upload.user.clone(), ..Ownership::default() };
+        Self {
+            format: FORMAT,
+            attachment,
+            scope,
+            uploader: hash_name(&upload.member),
+            reader: None,
+            ownership,
+        }
     }
 
     /// Reads what [`to_json`](Self::to_json) has written. `id` is only for the error's message.

@@ -12,7 +12,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tempfile::TempDir;
-use toolcell::{Error, ErrorKind, Result, Sandbox};
+use toolcell::{Access, Error, ErrorKind, Host, Ownership, Result, Sandbox};
 
 use super::{
     Attachment, AttachmentRecord, AttachmentState, AttachmentStorage, Upload,
@@ -113,6 +113,7 @@ impl AttachmentStore {
         let Some(id) = id_from_source(upload) else { return Ok(None) };
         match self.record(tenant, &id).await? {
             Some(record) if record.has_content() => {
+                check_same_owner(upload, &record)?;
                 check_hash(upload, &record.attachment.sha256)?;
                 Ok(Some(record.attachment))
             }
@@ -138,9 +139,12 @@ impl AttachmentStore {
             state: AttachmentState::Received,
             expires_at: now().saturating_add(millis(self.ttl)),
         };
-        let record = AttachmentRecord::new(attachment, scope(&upload), upload.member.as_deref());
+        let record = AttachmentRecord::new(attachment, scope(&upload), &upload);
         self.with_dir(tenant, move |dir| match dir.get(&record.attachment.id)? {
-            Some(earlier) if earlier.has_content() => Ok(earlier.attachment),
+            Some(earlier) if earlier.has_content() => {
+                check_same_owner(&upload, &earlier)?;
+                Ok(earlier.attachment)
+            }
             _ => {
                 dir.add(&record, content.clone())?;
                 Ok(record.attachment.clone())
@@ -149,8 +153,35 @@ impl AttachmentStore {
         .await
     }
 
-    pub(crate) async fn get(&self, tenant: &str, id: &str) -> Result<Attachment> {
-        Ok(self.record(tenant, id).await?.ok_or_else(|| not_found(id))?.attachment)
+    /// Finds an attachment that the caller may see.
+    pub(crate) async fn get(&self, caller: &Host, id: &str) -> Result<(Attachment, Ownership)> {
+        match self.record(caller.tenant_name(), id).await? {
+            Some(record) if is_visible(caller, &record) => {
+                Ok((record.attachment, record.ownership))
+            }
+            _ => Err(not_found(id)),
+        }
+    }
+
+    /// Replaces an attachment's ownership if it is still `old`, and returns whether it was.
+    pub(crate) async fn swap_ownership(
+        &self,
+        tenant: &str,
+        id: &str,
+        old: Ownership,
+        new: Ownership,
+    ) -> Result<bool> {
+        let id = id.to_owned();
+        self.with_dir(tenant, move |dir| {
+            let mut record = dir.get(&id)?.ok_or_else(|| not_found(&id))?;
+            if record.ownership != old {
+                return Ok(false);
+            }
+            record.ownership = new.clone();
+            dir.put(&record)?;
+            Ok(true)
+        })
+        .await
     }
 
     /// Finds an attachment that `member` has uploaded.
@@ -193,15 +224,23 @@ impl AttachmentStore {
     }
 
     /// Gives attachments to the reader's session. If one of them can't be given, none is.
-    pub(crate) async fn bind(&self, reader: Reader, ids: Vec<String>) -> Result<Vec<Attachment>> {
+    pub(crate) async fn bind(
+        &self,
+        caller: &Host,
+        reader: Reader,
+        ids: Vec<String>,
+    ) -> Result<Vec<Attachment>> {
+        let caller = caller.clone();
         let scope = reader.scope();
         let key = reader.key();
         self.with_dir(&reader.tenant, move |dir| {
             let mut records = Vec::new();
             for id in unique(&ids) {
-                let record = dir.get(id)?.filter(|record| record.scope == scope);
+                let record = dir
+                    .get(id)?
+                    .filter(|record| record.scope == scope && is_visible(&caller, record));
                 let record = record.ok_or_else(|| not_found(id))?;
-                check_available(&record, &key)?;
+                check_available(&caller, &record, &key)?;
                 records.push(record);
             }
             for record in records.iter_mut().filter(|record| record.reader.is_none()) {
@@ -320,7 +359,33 @@ fn scope(upload: &Upload) -> String {
 
 fn id_from_source(upload: &Upload) -> Option<String> {
     let source = upload.source.as_ref()?;
-    Some(format!("att_{}", hash_name((scope(upload), source))))
+    let name = match &upload.user {
+        // Two users who have the same member must not get each other's attachments.
+        Some(user) if upload.user != upload.member => hash_name((scope(upload), source, user)),
+        _ => hash_name((scope(upload), source)),
+    };
+    Some(format!("att_{name}"))
+}
+
+/// An attachment without an owner is visible to the member who has uploaded it, and to the tenant.
+fn is_visible(caller: &Host, record: &AttachmentRecord) -> bool {
+    if caller.user().is_none() {
+        return true;
+    }
+    if record.ownership.owner.is_none() {
+        return record.is_from(caller.member().map(|member| member.name()));
+    }
+    caller.access_to(&record.ownership) > Access::None
+}
+
+/// An earlier upload from the same source may have been assigned to someone else since.
+fn check_same_owner(upload: &Upload, earlier: &AttachmentRecord) -> Result<()> {
+    let owner = &earlier.ownership.owner;
+    if upload.user.is_some() && owner.is_some() && *owner != upload.user {
+        let why = "an attachment from this source belongs to another user; give another source";
+        return Err(Error::new(ErrorKind::AlreadyExists, why));
+    }
+    Ok(())
 }
 
 fn check_hash(upload: &Upload, sha256: &str) -> Result<()> {
@@ -334,11 +399,14 @@ fn check_hash(upload: &Upload, sha256: &str) -> Result<()> {
 }
 
 /// Fails unless the attachment can be given to the reader that has this key.
-fn check_available(record: &AttachmentRecord, key: &str) -> Result<()> {
+fn check_available(caller: &Host, record: &AttachmentRecord, key: &str) -> Result<()> {
     let refuse = |kind, why: &str| {
         let id = &record.attachment.id;
         Err(Error::new(kind, format!("the attachment `{id}` {why}; attach the file again")))
     };
+    if caller.access_to(&record.ownership) < Access::Write {
+        return refuse(ErrorKind::Denied, "is shared with you only for reading");
+    }
     if !record.has_content() {
         return refuse(ErrorKind::NotFound, "has expired or was discarded");
     }

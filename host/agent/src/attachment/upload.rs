@@ -7,6 +7,8 @@ pub struct Upload {
     pub(crate) file_name: String,
     pub(super) media_type: Option<String>,
     pub(super) member: Option<String>,
+    /// The user of the handle that it is uploaded through.
+    pub(crate) user: Option<String>,
     pub(super) conversation: String,
     pub(super) source: Option<String>,
     pub(super) sha256: Option<String>,

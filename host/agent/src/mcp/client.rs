@@ -16,8 +16,8 @@ use rmcp::{
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 use toolcell::{
-    NativeCall,
-    layers::{Endpoint, Launcher, Link, causes},
+    Endpoint, NativeCall,
+    net::{ConnectionClient, Launcher, error_chain},
 };
 
 use super::{
@@ -54,7 +54,7 @@ impl Client {
         }
     }
 
-    async fn dial(link: &Link) -> Result<Self, String> {
+    async fn dial(link: &ConnectionClient) -> Result<Self, String> {
         let transport = StreamableHttpClientTransport::with_client(
             HttpTransport(link.clone()),
             StreamableHttpClientTransportConfig::with_uri(link.url()),
@@ -184,7 +184,7 @@ fn any_version() -> ClientLifecycleMode {
 
 /// Describes an error for the user. This only trims the names of Rust types that rmcp puts in front.
 fn explain(error: &(dyn Error + 'static)) -> String {
-    let all = causes(error);
+    let all = error_chain(error);
     let starts = ["Client error: ", "unexpected server response: "]
         .iter()
         .filter_map(|label| Some(all.rfind(label)? + label.len()));

@@ -1,4 +1,4 @@
-//! MCP's streamable HTTP over a [`Link`], which adds the credentials and masks them in answers.
+//! MCP's streamable HTTP over a [`ConnectionClient`], which adds the credentials and masks them in answers.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -13,7 +13,7 @@ use rmcp::{
 };
 use serde_json::json;
 use sse_stream::{Sse, SseStream};
-use toolcell::{Error, layers::Link};
+use toolcell::{Error, net::ConnectionClient};
 
 use super::encode::encode;
 use crate::util::invalid;
@@ -26,7 +26,7 @@ type Failed = StreamableHttpError<Error>;
 type Body = BoxStream<'static, toolcell::Result<Bytes>>;
 
 #[derive(Clone)]
-pub(super) struct HttpTransport(pub(super) Link);
+pub(super) struct HttpTransport(pub(super) ConnectionClient);
 
 impl HttpTransport {
     async fn send(

@@ -8,10 +8,7 @@ use std::{
 
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
-use toolcell::{
-    Error, ErrorKind, Result,
-    layers::{Endpoint, Launcher},
-};
+use toolcell::{Endpoint, Error, ErrorKind, Result, net::Launcher};
 
 use super::{
     server::{Pause, Server},

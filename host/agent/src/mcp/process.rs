@@ -10,7 +10,7 @@ use tokio::{
     task::JoinHandle,
     time::timeout,
 };
-use toolcell::layers::Mask;
+use toolcell::net::Mask;
 
 /// This script leads the server's process group. It reads the server's pid, and then waits for the end of its
 /// own stdin, which comes however this process ends, even by `kill -9`. The server's stdin ends at

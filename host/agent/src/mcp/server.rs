@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::{Instant, timeout};
-use toolcell::{External, Host, NativeCall, NativeTool, Output, layers::Endpoint};
+use toolcell::{Endpoint, External, Host, NativeCall, NativeTool, Output};
 
 use super::{Listing, ServerTools, client::Client, output::output};
 

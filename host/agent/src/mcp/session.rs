@@ -5,7 +5,7 @@ use std::{collections::HashMap, num::NonZeroUsize, sync::Arc};
 use futures_util::future::join_all;
 use lru::LruCache;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use toolcell::{ErrorKind, Host, Member, Result, layers::Endpoint};
+use toolcell::{Endpoint, ErrorKind, Host, Member, Result};
 
 use super::{
     Listing, ServerTools,
@@ -107,7 +107,7 @@ impl RunServers {
         connection: &str,
         member: Option<&Arc<Member>>,
     ) -> Result<(Key, Arc<Server>)> {
-        let endpoint = Endpoint::new(host, connection, member.cloned())?;
+        let endpoint = Endpoint::open(host, connection, member.cloned())?;
         let mut key = Key {
             tenant: host.tenant_name().into(),
             tenant_id: host.tenant_id()?,

@@ -4,10 +4,7 @@ use std::{collections::HashSet, fmt, sync::Arc};
 
 use futures_util::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
-use toolcell::{
-    Error, ErrorKind, Host, Result, Tool, ToolSource,
-    layers::{Endpoint, HostExt},
-};
+use toolcell::{Endpoint, Error, ErrorKind, Host, Result, Tool, ToolSource};
 
 use super::{
     Listing, ServerTools, instructions,
@@ -39,7 +36,7 @@ impl McpServers {
     /// It fails if a server's connection is missing, or the tenant may not use it.
     pub fn of(host: &Host) -> Result<Arc<Self>> {
         let listed = |connection: &String| {
-            let endpoint = Endpoint::new(host, connection, None).map_err(|error| {
+            let endpoint = Endpoint::open(host, connection, None).map_err(|error| {
                 Error::new(error.kind(), format!("the MCP server `{connection}`: {error}"))
             })?;
             Ok(ListedServer {
@@ -50,7 +47,7 @@ impl McpServers {
             })
         };
         let mut seen = HashSet::new();
-        let names = host.mcp_servers().iter().filter(|name| seen.insert(*name));
+        let names = host.configuration().mcp.servers.iter().filter(|name| seen.insert(*name));
         let servers = names.map(listed).collect::<Result<_>>()?;
         Ok(Arc::new(Self { host: host.clone(), servers }))
     }
@@ -144,7 +141,7 @@ impl ToolSource for McpServers {
 
     fn candidates<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Vec<Tool>>> {
         Box::pin(async move {
-            let connection = server_of(self.host.mcp_servers(), name);
+            let connection = server_of(&self.host.configuration().mcp.servers, name);
             let is_meant = |listed: &&ListedServer| Some(listed.connection.as_str()) == connection;
             // A name that had to be shortened may have lost the end of its connection's.
             let Some(listed) = self.servers.iter().find(is_meant) else { return Ok(self.tools()) };
@@ -159,6 +156,6 @@ impl ToolSource for McpServers {
 
 impl fmt::Debug for McpServers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("McpServers").field(&self.host.mcp_servers()).finish()
+        f.debug_tuple("McpServers").field(&self.host.configuration().mcp.servers).finish()
     }
 }

@@ -13,7 +13,7 @@ use tokio::{
     process::{ChildStdin, ChildStdout},
     sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
 };
-use toolcell::layers::{Launcher, Mask};
+use toolcell::net::{Launcher, Mask};
 
 use super::{
     encode::encode,
@@ -32,7 +32,7 @@ pub(super) struct StdioTransport {
 
 impl StdioTransport {
     pub(super) async fn start(connection: &str, launcher: &Launcher) -> Result<Self, String> {
-        let (command, secrets) = launcher.command().await?;
+        let (command, secrets) = launcher.command().await.map_err(|error| error.to_string())?;
         let (process, stdin, stdout) =
             Process::spawn(connection, command, Mask::new(secrets.clone())).await?;
         let (lines, unwritten) = unbounded_channel();

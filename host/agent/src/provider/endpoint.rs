@@ -3,7 +3,7 @@
 use std::{net::IpAddr, sync::OnceLock, time::Duration};
 
 use reqwest::{Client, Url, redirect};
-use toolcell::{Result, layers::causes};
+use toolcell::{Result, net::error_chain};
 
 use super::{Api, ResponseFailure, config_error};
 use crate::util::hash_name;
@@ -82,7 +82,7 @@ impl Endpoint {
         if self.base_url.scheme() == "http" {
             builder = builder.tls_certs_only([]);
         }
-        builder.build().map_err(|error| causes(&error))
+        builder.build().map_err(|error| error_chain(&error))
     }
 }
 

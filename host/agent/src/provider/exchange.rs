@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use reqwest::{Response, header::CONTENT_TYPE};
 use sse_stream::SseStream;
 use tokio::time::{Instant, timeout, timeout_at};
-use toolcell::layers::causes;
+use toolcell::net::error_chain;
 
 use super::{Api, Decoded, Endpoint, Headers, ResponseFailure, StreamDecoder, anthropic};
 use crate::{Answer, Request};
@@ -207,7 +207,7 @@ fn root_cause(error: &dyn std::error::Error) -> String {
 fn chunks(response: Response, stall_timeout: Duration) -> impl Stream<Item = io::Result<Bytes>> {
     stream::try_unfold((response, 0), move |(mut response, size)| async move {
         let chunk = timeout(stall_timeout, response.chunk()).await?;
-        match chunk.map_err(|error| io::Error::other(causes(&error.without_url())))? {
+        match chunk.map_err(|error| io::Error::other(error_chain(&error.without_url())))? {
             Some(chunk) if size + chunk.len() > MAX_STREAM => {
                 Err(io::Error::other("it is over 128 MiB"))
             }

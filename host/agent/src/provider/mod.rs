@@ -7,6 +7,7 @@ mod anthropic;
 mod api;
 mod attempts;
 mod chat;
+mod config;
 mod decoder;
 mod endpoint;
 mod exchange;
@@ -35,6 +36,7 @@ pub use self::wire::{Finding, RecordedAnswer, Wire};
 use self::{
     api::Api,
     attempts::Attempts,
+    config::ProviderConfig,
     decoder::{Decoded, StreamDecoder},
     endpoint::Endpoint,
     failure::{Recovery, ResponseFailure},
@@ -64,7 +66,7 @@ enum Credentials {
     /// The credentials under `[providers.TABLE]`, for this host's tenant.
     Config {
         host: Host,
-        table: String,
+        table: Arc<ProviderConfig>,
     },
 }
 
@@ -148,7 +150,7 @@ impl Provider {
     ///
     /// [`Config`](ErrorKind::Config) if there is no such provider, or it lacks a key.
     pub fn from_config(host: &Host, name: &str) -> Result<Self> {
-        Providers::new().get(host, name)
+        Providers::new(host.configuration())?.get(host, name)
     }
 
     /// Sends a header with each request, in place of any other of that name.
@@ -172,7 +174,9 @@ impl Provider {
     fn set_header(&mut self, name: &str, value: &str) -> Result<(), String> {
         match &mut self.credentials {
             Credentials::Fixed(headers) => Arc::make_mut(headers).set(name, value),
-            Credentials::Config { table, .. } => Err(format!("set it under [providers.{table}]")),
+            Credentials::Config { table, .. } => {
+                Err(format!("set it under [providers.{}]", table.name))
+            }
         }
     }
 
@@ -180,7 +184,7 @@ impl Provider {
         Ok(match &self.credentials {
             Credentials::Fixed(headers) => Cow::Borrowed(headers),
             Credentials::Config { host, table } => {
-                Cow::Owned(registry::headers(host, table, &self.endpoint).await?)
+                Cow::Owned(table.headers(host, &self.endpoint).await?)
             }
         })
     }

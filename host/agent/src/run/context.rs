@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use backon::{ConstantBuilder, Retryable};
 use parking_lot::Mutex;
 use tokio::{sync::OnceCell, time::Instant};
-use toolcell::{Error, ErrorKind, MountMode, Result, Sandbox, Tool, layers::names_tool};
+use toolcell::{Error, ErrorKind, MountMode, Result, Sandbox, Tool, names::names_tool};
 
 use super::{
     RunOptions, Services, SessionHandle,
@@ -224,11 +224,24 @@ impl RunContext {
         self.toolbox(turn).await
     }
 
-    /// Returns the session's sandbox. If it has its own, the first call makes that sandbox, unless
+    /// Returns the session's sandbox, with the rights of the session's owner.
+    ///
+    /// If it has its own, the first call makes that sandbox, unless
     /// a run that was killed has left it.
     pub(super) async fn sandbox(&self) -> Result<Sandbox> {
         let cell = Arc::clone(&self.sandbox.lock());
-        cell.get_or_try_init(|| Box::pin(open_or_create_sandbox(&self.session))).await.cloned()
+        cell.get_or_try_init(|| Box::pin(open_or_create_sandbox(&self.services, &self.session)))
+            .await
+            .cloned()
+    }
+
+    /// Returns a handle with the tenant's rights to a sandbox that the run has opened, for the
+    /// session's own bookkeeping.
+    pub(super) async fn as_tenant(&self, sandbox: Sandbox) -> Result<Sandbox> {
+        if sandbox.host().user().is_none() {
+            return Ok(sandbox);
+        }
+        Ok(self.session.sandbox().await?.unwrap_or(sandbox))
     }
 
     pub(super) fn opened_sandbox(&self) -> Option<Sandbox> {
@@ -241,7 +254,8 @@ impl RunContext {
         if self.opened_sandbox().is_some() || !may_exist {
             return Ok(());
         }
-        match self.session.sandbox().await {
+        let owner = self.services.host_of_owner(&self.session).await?;
+        match self.session.sandbox_on(&owner).await {
             Ok(Some(found)) => {
                 // This fails only if another effect has opened it meanwhile.
                 let _ = self.sandbox.lock().set(found);
@@ -274,12 +288,13 @@ impl RunContext {
     }
 }
 
-async fn open_or_create_sandbox(session: &SessionHandle) -> Result<Sandbox> {
-    let SessionHandle { host, header, .. } = session;
-    if let Some(found) = session.sandbox().await? {
+async fn open_or_create_sandbox(services: &Services, session: &SessionHandle) -> Result<Sandbox> {
+    let host = services.host_of_owner(session).await?;
+    let header = &session.header;
+    if let Some(found) = session.sandbox_on(&host).await? {
         // Opening it with its mount finishes any write to the directory that a crash has cut off.
         if let Some((dir, mode @ MountMode::ReadWrite)) = found.mount() {
-            host.sandbox().name(found.name()).mount(dir, mode).open().await?;
+            session.host.sandbox().name(found.name()).mount(dir, mode).open().await?;
         }
         return Ok(found);
     }

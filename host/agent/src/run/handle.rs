@@ -49,7 +49,8 @@ impl SessionHandle {
         self.check_uid(&self.log.header().await?.uid)
     }
 
-    /// Opens the sandbox that the session was given, or its own sandbox while it has one.
+    /// Opens the sandbox that the session was given, or its own sandbox while it has one. This has
+    /// the tenant's rights, so it is for bookkeeping and never for a call.
     pub(crate) async fn sandbox(&self) -> Result<Option<Sandbox>> {
         self.sandbox_on(&self.host).await
     }

@@ -10,7 +10,7 @@ use std::{
 use async_trait::async_trait;
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio::time::{Instant, sleep};
-use toolcell::{Error, ErrorKind, Result, layers::HostExt};
+use toolcell::{Error, ErrorKind, Result};
 
 use super::{
     EntryKind, Executor, RunCursor, RunEnd, Setup, Watch,
@@ -33,7 +33,7 @@ impl Executor for LocalExecutor {
 
     /// The run lock excludes only the processes of this machine.
     fn check(&self, setup: &Setup<'_>) -> Result<()> {
-        if setup.host.cluster().is_some() {
+        if setup.host.is_clustered() {
             let why =
                 "the host is of a cluster, so its sessions need `toolcell_cluster::Clustered` too";
             return Err(Error::new(ErrorKind::Config, why));

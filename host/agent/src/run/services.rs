@@ -3,10 +3,7 @@
 use std::sync::Arc;
 
 use tokio::task::JoinSet;
-use toolcell::{
-    Error, ErrorKind, Host, Result,
-    layers::{Members, check_name},
-};
+use toolcell::{Error, ErrorKind, Host, Ownership, Result, names::check_name};
 
 use super::{Executor, Models, RunLocks, SessionHandle};
 use crate::{
@@ -17,6 +14,7 @@ use crate::{
     mcp::SharedServers,
     message::Usage,
     thread::{Header, Log, Threads},
+    util::if_found,
     wire_log::Recorder,
 };
 
@@ -27,7 +25,7 @@ pub(crate) struct Services {
     pub(crate) host: Host,
     pub(crate) settings: Arc<Settings>,
     pub(crate) agents: Arc<Agents>,
-    pub(crate) members: Arc<Members>,
+
     pub(crate) models: Arc<Models>,
     pub(crate) hooks: Option<Arc<dyn Hooks>>,
     pub(crate) threads: Arc<dyn Threads>,
@@ -68,6 +66,27 @@ impl Services {
             root = self.open(parent).await?;
         }
         Ok(root)
+    }
+
+    /// Reads who owns a session. A subagent belongs to whoever owns its outermost caller.
+    pub(crate) async fn ownership(&self, session: &SessionHandle) -> Result<Ownership> {
+        let header = match if_found(self.root_of(session).await)? {
+            Some(root) => root.header,
+            // The caller has been removed, and the subagent is about to be.
+            None => Arc::clone(&session.header),
+        };
+        let record = self.host.ownership_record(&header.ownership_key()).await?;
+        Ok(record
+            .unwrap_or_else(|| Ownership { owner: header.owner.clone(), ..Default::default() }))
+    }
+
+    /// Returns the handle on which a session's runs open and make its sandbox, whoever starts them.
+    /// It is that of the session's owner, so a session never reaches more than its owner does.
+    pub(crate) async fn host_of_owner(&self, session: &SessionHandle) -> Result<Host> {
+        match self.ownership(session).await?.owner {
+            Some(owner) => self.host.as_user(&owner),
+            None => Ok(self.host.clone()),
+        }
     }
 
     pub(crate) fn handle(&self, log: Log, header: Header) -> SessionHandle {

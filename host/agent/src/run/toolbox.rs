@@ -50,7 +50,7 @@ impl Turn {
         number: u64,
         member: Option<Arc<Member>>,
     ) -> Self {
-        let member = member.map(|saved| context.services.members.current(saved));
+        let member = member.map(|saved| context.session.host.configuration().current_member(saved));
         if let Some(caller) = &context.options.caller {
             return Self { number, member, attachments: caller.attachments.clone() };
         }

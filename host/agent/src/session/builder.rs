@@ -35,6 +35,7 @@ impl SessionBuilder {
             metadata: Map::new().into(),
             state: Map::new().into(),
             sandbox: SandboxChoice::Own { project: None, fork_of: None },
+            owner: caller.user().map(String::from),
         };
         Self { caller, services, id: Session::random_id(), sandbox: None, header }
     }
@@ -68,7 +69,8 @@ impl SessionBuilder {
         self
     }
 
-    /// Makes the session.
+    /// Makes the session. It belongs to the [user](toolcell::Host::as_user) of the handle, or without
+    /// one to the tenant.
     ///
     /// # Errors
     ///

@@ -28,12 +28,22 @@ pub(super) async fn fork(
         return Err(log.already_exists());
     }
     let Prefix { mut entries, turn, revision } = prefix(original, turn).await?;
-    let mut header =
-        Header { time: now(), uid: random_name(), parent: None, ..Header::clone(&original.header) };
+    // The tenant's copy of a user's session must not become visible to all other users.
+    let owner = match caller.user() {
+        Some(_) => caller.clone(),
+        None => services.host_of_owner(original).await?,
+    };
+    let mut header = Header {
+        time: now(),
+        uid: random_name(),
+        parent: None,
+        owner: owner.user().map(String::from),
+        ..Header::clone(&original.header)
+    };
     if let SandboxChoice::Own { fork_of, .. } = &mut header.sandbox {
         *fork_of = None;
     }
-    let copy = match original.sandbox_on(caller).await? {
+    let copy = match original.sandbox_on(&owner).await? {
         Some(sandbox) if header.sandbox.is_given() => {
             let copy = fork_sandbox(&sandbox, id, revision, turn).await?;
             header.sandbox = SandboxChoice::given(&copy).await?;

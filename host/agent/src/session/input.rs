@@ -82,7 +82,7 @@ pub(super) async fn send(
     }
     if !attachments.is_empty() {
         let reader = session.reader(sent.member.as_deref());
-        sent.attachments = services.attachments.bind(reader, attachments).await?;
+        sent.attachments = services.attachments.bind(caller, reader, attachments).await?;
     }
     let Some(key) = &sent.key else {
         let length = session.append(Entry::Message(sent)).await?;

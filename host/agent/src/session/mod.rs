@@ -13,10 +13,13 @@ mod run;
 use std::{fmt, sync::Arc};
 
 use futures_util::future::BoxFuture;
-use toolcell::{Error, Host, Result, Sandbox};
+use toolcell::{Error, Host, Ownership, Result, Sandbox};
 
 use self::access::{Intent, authorize};
-pub(crate) use self::{access::is_person, removal::expire};
+pub(crate) use self::{
+    access::{is_person, open_visible},
+    removal::expire,
+};
 pub use self::{
     builder::SessionBuilder,
     decision::{DEFAULT_DENIAL, Decision},
@@ -131,7 +134,7 @@ impl Session {
             }
             let thread = handle.load().await?.thread;
             services.check_model(&handle.header.agent, model.or(thread.model.as_deref()))?;
-            handle.sandbox().await?;
+            handle.sandbox_on(&services.host_of_owner(handle).await?).await?;
             Ok(())
         })
     }
@@ -215,6 +218,9 @@ impl Session {
     /// given to it. Attachments stay with this session. Messages that are unread join the copy's
     /// context, and are answered with the rights of whoever goes on with it.
     ///
+    /// The copy belongs to the user of this handle, or without one to the original's owner. It is
+    /// shared with nobody.
+    ///
     /// Without a turn it copies both as they are, or up to the last whole turn in the middle of
     /// one. Without an id, the new session gets a random one.
     ///
@@ -242,6 +248,38 @@ impl Session {
             authorize(&self, Intent::Remove).await?;
             removal::remove(&self.services, &self.handle).await
         })
+    }
+
+    /// Reads who owns it, and whom it is shared with. A subagent has the ownership of its caller.
+    pub fn ownership(&self) -> BoxFuture<'_, Result<Ownership>> {
+        Box::pin(async {
+            authorize(self, Intent::Read).await?;
+            self.services.ownership(&self.handle).await
+        })
+    }
+
+    /// Shares it or assigns it, and returns the new ownership. `change` may be called again if
+    /// someone else changes the ownership meanwhile.
+    ///
+    /// Its runs use its sandbox with the owner's rights. So whoever may write to the session can have
+    /// the agent use that sandbox, within their own member's rights.
+    ///
+    /// # Errors
+    ///
+    /// [`Denied`](toolcell::ErrorKind::Denied) unless the owner changes the shares, or the tenant
+    /// itself makes the change. [`Invalid`](toolcell::ErrorKind::Invalid) for a subagent.
+    pub async fn change_ownership(
+        &self,
+        change: impl Fn(&mut Ownership) + Send + Sync,
+    ) -> Result<Ownership> {
+        self.change_ownership_by(&change).await
+    }
+
+    fn change_ownership_by<'a>(
+        &'a self,
+        change: &'a (dyn Fn(&mut Ownership) + Sync),
+    ) -> BoxFuture<'a, Result<Ownership>> {
+        Box::pin(access::change_ownership(self, change))
     }
 
     /// Says where it stands.
@@ -284,7 +322,10 @@ impl Session {
     /// Returns the number of entries in its thread. Each later event has an [id](Event::id) of at
     /// least this.
     pub fn length(&self) -> BoxFuture<'_, Result<u64>> {
-        Box::pin(self.handle.log.length())
+        Box::pin(async {
+            authorize(self, Intent::Read).await?;
+            self.handle.log.length().await
+        })
     }
 
     /// Whether a [`run`](Self::run) of it is being awaited, in this process or in another that
@@ -296,7 +337,10 @@ impl Session {
     /// Says who has started its last run since its thread had this [`length`](Self::length), if
     /// anyone has. A supervisor asks this before it resumes a run after a restart.
     pub fn last_starter(&self, length: u64) -> BoxFuture<'_, Result<Option<Starter>>> {
-        Box::pin(info::last_starter(&self.handle, length))
+        Box::pin(async move {
+            authorize(self, Intent::Read).await?;
+            info::last_starter(&self.handle, length).await
+        })
     }
 
     /// Adds an `ended` event with this error, for a run that the thread calls for and that the

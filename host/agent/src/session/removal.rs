@@ -74,7 +74,17 @@ async fn remove_thread(services: &Services, session: &SessionHandle, thread: Thr
         services.attachments.mark(&reader, id, AttachmentState::Discarded).await?;
     }
     services.recorder.remove(&session.log.tenant, session.id())?;
-    session.log.remove().await
+    session.log.remove().await?;
+    forget_ownership(services, session).await
+}
+
+/// This comes after the thread's removal, or a crash could undo an assignment of the session.
+async fn forget_ownership(services: &Services, session: &SessionHandle) -> Result<()> {
+    let key = session.header.ownership_key();
+    while let Some(record) = services.host.ownership_record(&key).await?
+        && !services.host.swap_ownership_record(&key, Some(&record), None).await?
+    {}
+    Ok(())
 }
 
 /// Lists, for every call in the thread, the id that its subagent has if it started one.

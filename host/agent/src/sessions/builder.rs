@@ -4,10 +4,7 @@ use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use tokio::task::JoinSet;
-use toolcell::{
-    Host, Result,
-    layers::{HostExt, Members},
-};
+use toolcell::{Host, Result, layers::HostExt};
 
 use super::{Sessions, expiry};
 use crate::{
@@ -125,10 +122,11 @@ impl SessionsBuilder {
         let replays = self.replay.is_some();
         executor.check(&Setup { host, replays, records: Recorder::is_wanted() })?;
         let (settings, agents) = config::load(host, self.agents)?;
+        let providers = Providers::new(host.configuration())?;
         if self.checks_tool_names {
             rules::check(host, &agents)?;
         }
-        let mut models = Models { named: self.models, providers: Providers::new(), replay: None };
+        let mut models = Models { named: self.models, providers, replay: None };
         if let Some(file) = &self.replay {
             models.replay = Some(Arc::new(Replay::open(file)?));
         }
@@ -136,7 +134,7 @@ impl SessionsBuilder {
         let mut services = Services {
             host: host.clone(),
             agents: agents.into(),
-            members: Members::of(host)?.into(),
+
             models: models.into(),
             hooks: self.hooks,
             threads: self.threads,

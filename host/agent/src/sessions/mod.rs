@@ -5,12 +5,12 @@ mod expiry;
 
 use std::{fmt, fs::File, path::PathBuf, sync::Arc, time::Duration};
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, try_join_all};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     time::{Instant, sleep},
 };
-use toolcell::{Action, Error, ErrorKind, Host, Result, Usage, layers::RuleNames};
+use toolcell::{Action, Error, ErrorKind, Host, KnownNames, Ownership, Result, Usage};
 
 pub use self::builder::SessionsBuilder;
 use crate::{
@@ -18,9 +18,9 @@ use crate::{
     event::Listener,
     rules,
     run::{Assignment, RunCursor, Services, SessionHandle},
-    session::{Session, SessionBuilder, is_person},
+    session::{Session, SessionBuilder, is_person, open_visible},
     thread::Entry,
-    util::invalid,
+    util::{if_found, invalid},
 };
 
 /// How long [`Sessions::remove_all`] waits for a cancelled run to end.
@@ -88,17 +88,18 @@ impl Sessions {
     ///
     /// # Errors
     ///
-    /// [`NotFound`](ErrorKind::NotFound) if there is none.
+    /// [`NotFound`](ErrorKind::NotFound) if there is none, or it is another user's and is not shared
+    /// with this handle's.
     pub fn get<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Session>> {
         Box::pin(async move {
             self.caller.authorize(Action::ReadFiles).await?;
-            let handle = self.services.open(id).await?;
+            let handle = open_visible(&self.caller, &self.services, id).await?;
             Ok(Session::new(self.caller.clone(), Arc::clone(&self.services), handle))
         })
     }
 
     /// Lists the ids of up to `limit` sessions, including subagents', newest first: the newest of
-    /// all, or those made `before` one.
+    /// all, or those made `before` one. A user gets only those that they may see.
     pub fn list<'a>(
         &'a self,
         before: Option<&'a str>,
@@ -106,11 +107,57 @@ impl Sessions {
     ) -> BoxFuture<'a, Result<Vec<String>>> {
         Box::pin(async move {
             self.caller.authorize(Action::ReadFiles).await?;
-            self.services.threads.list(self.services.tenant(), before, limit).await
+            if self.caller.user().is_none() {
+                return self.services.threads.list(self.services.tenant(), before, limit).await;
+            }
+            self.list_visible(before, limit).await
         })
     }
 
-    /// Stores a file, for [`Input::attach`](crate::Input::attach).
+    /// Reads on through the tenant's sessions until it has found `limit` that the user may see.
+    async fn list_visible(&self, before: Option<&str>, limit: u64) -> Result<Vec<String>> {
+        const PAGE: u64 = 32;
+        let Services { threads, host, .. } = &*self.services;
+        let mut visible = Vec::new();
+        if let Some(before) = before
+            && !self.is_visible(before).await?
+        {
+            // The error is the same for another user's session as for one that does not exist.
+            return Err(invalid(format!(
+                "there is no session `{before:.128}` to list from; start again from the newest"
+            )));
+        }
+        let mut cursor = before.map(String::from);
+        while (visible.len() as u64) < limit {
+            let ids = match threads.list(host.tenant_name(), cursor.as_deref(), PAGE).await {
+                // The session that this page starts from has just been removed, so start again.
+                Err(error) if error.kind() == ErrorKind::Invalid && cursor.as_deref() != before => {
+                    cursor = before.map(String::from);
+                    visible.clear();
+                    continue;
+                }
+                ids => ids?,
+            };
+            let checks = try_join_all(ids.iter().map(|id| self.is_visible(id))).await?;
+            let found = ids.iter().zip(checks).filter(|(_, is_visible)| *is_visible);
+            visible.extend(found.map(|(id, _)| id.clone()));
+            if (ids.len() as u64) < PAGE {
+                break;
+            }
+            cursor = ids.last().cloned();
+            // SQLite answers without ever waiting, so no other task would get to run.
+            tokio::task::yield_now().await;
+        }
+        visible.truncate(limit.try_into().unwrap_or(usize::MAX));
+        Ok(visible)
+    }
+
+    async fn is_visible(&self, id: &str) -> Result<bool> {
+        Ok(if_found(open_visible(&self.caller, &self.services, id).await)?.is_some())
+    }
+
+    /// Stores a file, for [`Input::attach`](crate::Input::attach). It belongs to the handle's user,
+    /// and is sent by the handle's member if it has one.
     ///
     /// # Errors
     ///
@@ -121,6 +168,7 @@ impl Sessions {
         mut upload: Upload,
         content: impl AsyncRead + Unpin,
     ) -> Result<Attachment> {
+        upload.user = self.caller.user().map(String::from);
         if let Some(member) = self.caller.member() {
             upload = upload.member(member.name());
         }
@@ -162,12 +210,43 @@ impl Sessions {
     pub fn attachment<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Attachment>> {
         Box::pin(async move {
             self.caller.authorize(Action::ReadFiles).await?;
+            Ok(self.services.attachments.get(&self.caller, id).await?.0)
+        })
+    }
+
+    /// Reads who owns an attachment, and whom it is shared with.
+    pub fn attachment_ownership<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Ownership>> {
+        Box::pin(async move {
+            self.caller.authorize(Action::ReadFiles).await?;
+            Ok(self.services.attachments.get(&self.caller, id).await?.1)
+        })
+    }
+
+    /// Shares or assigns an attachment, as [`Session::change_ownership`] does a session.
+    pub async fn change_attachment_ownership(
+        &self,
+        id: &str,
+        change: impl Fn(&mut Ownership) + Send + Sync,
+    ) -> Result<Ownership> {
+        self.change_attachment_ownership_by(id, &change).await
+    }
+
+    fn change_attachment_ownership_by<'a>(
+        &'a self,
+        id: &'a str,
+        change: &'a (dyn Fn(&mut Ownership) + Sync),
+    ) -> BoxFuture<'a, Result<Ownership>> {
+        Box::pin(async move {
             let attachments = &self.services.attachments;
-            if !is_person(&self.caller) {
-                return attachments.get(self.services.tenant(), id).await;
+            loop {
+                let old = self.attachment_ownership(id).await?;
+                let mut new = old.clone();
+                change(&mut new);
+                self.caller.check_change(&old, &new).await?;
+                if attachments.swap_ownership(self.services.tenant(), id, old, new.clone()).await? {
+                    return Ok(new);
+                }
             }
-            let member = self.caller.member().map(|member| member.name());
-            attachments.get_own(self.services.tenant(), member, id).await
         })
     }
 
@@ -294,7 +373,7 @@ impl Sessions {
 
     /// Collects all the names that a member's or a tenant's rights can refer to, including the
     /// tools that only agents have.
-    pub fn rule_names(&self) -> RuleNames {
+    pub fn known_names(&self) -> KnownNames {
         let Services { host, agents, .. } = &*self.services;
         rules::names(host, agents, agents.values().map(|agent| &**agent))
     }

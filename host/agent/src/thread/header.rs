@@ -29,6 +29,9 @@ pub(crate) struct Header {
     pub(crate) state: Value,
     #[serde(rename = "place")]
     pub(crate) sandbox: SandboxChoice,
+    /// The user who made the session. An ownership record, if there is one, takes precedence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) owner: Option<String>,
 }
 
 /// Which sandbox a session works in.
@@ -74,6 +77,11 @@ impl Header {
             return Err(Error::new(ErrorKind::Storage, why));
         }
         serde_json::from_str(text).map_err(damaged(id, 0))
+    }
+
+    /// The key of the record that the host keeps once the session has been shared or assigned.
+    pub(crate) fn ownership_key(&self) -> String {
+        format!("session/{}", self.uid)
     }
 
     pub(crate) fn sandbox_name(&self) -> String {

@@ -11,8 +11,8 @@ use crate::{cluster::Clustered, error::usage, hints, terminal};
 
 /// The tables of the config that the other crates read. They are all declared, so that every command
 /// refuses a misspelt key, and not only the commands that use its table.
-const CONFIG_TABLES: [Tables; 1] =
-    [Tables::new(&["agents", "sessions", "providers", "server", "telegram"], |_| Ok(()))];
+const CONFIG_TABLES: [Tables; 2] =
+    [toolcell_agent::CONFIG_TABLES, Tables::new(&["server", "telegram"], |_| Ok(()))];
 
 /// Starts every host of this program, with the bundled plugins if the build has them.
 pub(crate) fn host_builder() -> HostBuilder {
@@ -157,7 +157,6 @@ fn parse_skills(text: &str) -> Result<PathBuf, String> {
 }
 
 fn check_tables(host: &Host) -> Result<()> {
-    toolcell_agent::layers::check_config(host)?;
     toolcell_server::extension::check_config(host)?;
     toolcell_telegram::Channel::is_configured(host)?;
     Ok(())

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio::task::JoinSet;
-use toolcell::{Call, Error, ErrorKind, Output, Result, Tool, layers::suggestion};
+use toolcell::{Call, Error, ErrorKind, Output, Result, Tool, names::suggestion};
 
 use super::{nested::NestedCalls, subagent};
 use crate::{
@@ -218,7 +218,11 @@ impl PendingCall {
         let RunContext { services, events, .. } = &*self.context;
         let Some(attachments) = &self.turn.attachments else { return Ok(()) };
         let Some(sandbox) = self.context.opened_sandbox() else { return Ok(()) };
-        match Box::pin(services.attachments.apply_decisions(attachments, &sandbox)).await {
+        let applied = async {
+            let sandbox = self.context.as_tenant(sandbox).await?;
+            services.attachments.apply_decisions(attachments, &sandbox).await
+        };
+        match Box::pin(applied).await {
             Err(error) if error.kind() != ErrorKind::Unavailable => {
                 events.notice(format!("can't note what has become of attachments: {error}"));
                 Ok(())

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use toolcell::{ErrorKind, Result, layers::is_plain};
+use toolcell::{ErrorKind, Result, names::is_name_char};
 
 use super::{Work, catch_panic};
 use crate::{
@@ -213,5 +213,5 @@ fn normalize_calls(
 fn is_safe_id(id: &str) -> bool {
     id.starts_with(|c: char| c.is_ascii_alphanumeric())
         && id.len() <= 128
-        && id.chars().all(|c| is_plain(c) || ".:".contains(c))
+        && id.chars().all(|c| is_name_char(c) || ".:".contains(c))
 }
