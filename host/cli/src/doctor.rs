@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
-use toolcell::{Diagnosis, layers::HostExt};
+use toolcell::Diagnosis;
 
 use crate::{hints, options::ConfigOption, terminal};
 
@@ -15,12 +15,12 @@ pub(crate) async fn run(config: &ConfigOption) -> Result<()> {
     let host = config.host().await?;
     let Diagnosis { config, cache, on_demand, has_python } = host.diagnose()?;
     let dir = host.state_dir().map(|dir| dir.display().to_string()).unwrap_or_default();
-    match host.state().0.remote() {
-        Some(bucket) => {
-            bucket.check().await.map_err(toolcell::Error::from)?;
-            say("state", &format_args!("the cluster's bucket, with copies in {dir}"))?
-        }
-        None => say("state", &dir)?,
+    let storage = host.storage();
+    storage.check().await.map_err(toolcell::Error::from)?;
+    if storage.is_shared() {
+        say("state", &format_args!("the cluster's bucket, with copies in {dir}"))?;
+    } else {
+        say("state", &dir)?;
     }
     say("config", &config.unwrap_or_else(|| "none".into()))?;
     match &cache {

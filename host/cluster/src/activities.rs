@@ -10,11 +10,12 @@ use temporalio_sdk::{
     ActivityOptions, ApplicationFailure,
     activities::{ActivityContext, ActivityError},
 };
-use toolcell::{ErrorKind, Result, layers::Remote};
+use toolcell::{ErrorKind, Result};
 use toolcell_agent::Sessions;
 
 use crate::{
     attachments,
+    bucket::Bucket,
     run::{Report, Step, Steps, live},
 };
 
@@ -43,7 +44,7 @@ pub(crate) struct TidySchedule {
 
 pub(crate) struct Activities {
     pub(crate) sessions: Sessions,
-    pub(crate) bucket: Arc<Remote>,
+    pub(crate) bucket: Arc<Bucket>,
     pub(crate) steps: Arc<Steps>,
     pub(crate) schedule: TidySchedule,
 }
@@ -85,7 +86,7 @@ impl Activities {
 }
 
 /// Removes from the bucket what nothing needs any more. A part that fails does not stop the others.
-fn tidy_all<'a>(sessions: &'a Sessions, bucket: &'a Remote) -> BoxFuture<'a, Result<()>> {
+fn tidy_all<'a>(sessions: &'a Sessions, bucket: &'a Bucket) -> BoxFuture<'a, Result<()>> {
     Box::pin(async move {
         let expired = match sessions.expire_after() {
             Some(_) => sessions.expire().await,

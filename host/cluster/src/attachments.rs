@@ -14,16 +14,16 @@ use std::{
 use bytes::Bytes;
 use futures::TryStreamExt;
 use tokio::runtime::Handle;
-use toolcell::{
-    Error, ErrorKind, Result,
-    layers::{Listed, Remote, Stamp},
-};
+use toolcell::{Error, ErrorKind, Result};
 use toolcell_agent::{
     Attachment,
     backend::{AttachmentRecord, AttachmentStorage, TenantAttachments},
 };
 
-use crate::time::{millis, now};
+use crate::{
+    bucket::{Bucket, Etag, Listed},
+    time::{millis, now},
+};
 
 const RECORDS: &str = "attachments";
 const CONTENT: &str = "attachment-content";
@@ -34,7 +34,7 @@ const CONCURRENCY: usize = 16;
 /// Content without a record is kept this long, since its record may be about to be written.
 const ORPHAN_TIMEOUT: Duration = Duration::from_hours(1);
 
-pub(crate) struct BucketAttachments(pub(crate) Arc<Remote>);
+pub(crate) struct BucketAttachments(pub(crate) Arc<Bucket>);
 
 impl AttachmentStorage for BucketAttachments {
     fn local_dir(&self) -> Option<&Path> {
@@ -56,12 +56,12 @@ impl AttachmentStorage for BucketAttachments {
 }
 
 struct TenantKeys {
-    bucket: Arc<Remote>,
+    bucket: Arc<Bucket>,
     dir: PathBuf,
     tenant: String,
     /// The etags of the records that have been read. A record is replaced only if it still has its
     /// etag.
-    etags: RefCell<HashMap<String, Stamp>>,
+    etags: RefCell<HashMap<String, Etag>>,
 }
 
 impl TenantKeys {
@@ -85,7 +85,7 @@ impl TenantAttachments for TenantKeys {
         let Some(found) = wait(self.bucket.read::<String>(&self.record_key(id)))? else {
             return Ok(None);
         };
-        self.etags.borrow_mut().insert(id.into(), found.stamp);
+        self.etags.borrow_mut().insert(id.into(), found.etag);
         AttachmentRecord::parse(id, found.body.as_bytes()).map(Some)
     }
 
@@ -134,14 +134,14 @@ impl TenantAttachments for TenantKeys {
 }
 
 /// Deletes, for all tenants, what has expired and what a crash has left.
-pub(crate) async fn sweep(bucket: &Remote) -> Result<()> {
+pub(crate) async fn sweep(bucket: &Bucket) -> Result<()> {
     let contents = bucket.list(CONTENT.into()).map_err(Error::from);
     contents.try_for_each_concurrent(CONCURRENCY, |found| sweep_content(bucket, found)).await?;
     let records = bucket.list(RECORDS.into()).map_err(Error::from);
     records.try_for_each_concurrent(CONCURRENCY, |found| sweep_record(bucket, found)).await
 }
 
-async fn sweep_content(bucket: &Remote, Listed { name, written_at, .. }: Listed) -> Result<()> {
+async fn sweep_content(bucket: &Bucket, Listed { name, written_at, .. }: Listed) -> Result<()> {
     let written_at = written_at.unsigned_abs();
     let (record_name, sha256) = name.rsplit_once('-').unwrap_or_default();
     let record = read_record(bucket, record_name).await?;
@@ -156,7 +156,7 @@ async fn sweep_content(bucket: &Remote, Listed { name, written_at, .. }: Listed)
     Ok(())
 }
 
-async fn sweep_record(bucket: &Remote, Listed { name, .. }: Listed) -> Result<()> {
+async fn sweep_record(bucket: &Bucket, Listed { name, .. }: Listed) -> Result<()> {
     if read_record(bucket, &name).await?.is_some_and(|record| !record.is_remembered()) {
         bucket.delete(&format!("{RECORDS}/{name}")).await?;
     }
@@ -164,7 +164,7 @@ async fn sweep_record(bucket: &Remote, Listed { name, .. }: Listed) -> Result<()
 }
 
 /// `name` is `TENANT/ID`.
-async fn read_record(bucket: &Remote, name: &str) -> Result<Option<AttachmentRecord>> {
+async fn read_record(bucket: &Bucket, name: &str) -> Result<Option<AttachmentRecord>> {
     let found = bucket.read::<String>(&format!("{RECORDS}/{name}")).await?;
     found.map(|found| AttachmentRecord::parse(name, found.body.as_bytes())).transpose()
 }

@@ -4,10 +4,7 @@ use std::{convert::Infallible, sync::Arc};
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use toolcell::{
-    Error, ErrorKind, Host, Result,
-    layers::{HostExt, Remote},
-};
+use toolcell::{Error, ErrorKind, Host, Result};
 use toolcell_agent::{
     SessionsBuilder,
     backend::{Executor, RunCursor, RunEnd, Setup, Watch},
@@ -15,13 +12,14 @@ use toolcell_agent::{
 
 use crate::{
     attachments::BucketAttachments,
+    bucket::{self, Bucket},
     run::follow::{Cluster, Follower, Waker},
     temporal::Temporal,
 };
 
 /// Returns the bucket of a host that has `[cluster]`.
-pub(crate) fn bucket_of(host: &Host) -> Option<Arc<Remote>> {
-    host.state().0.remote().cloned()
+pub(crate) fn bucket_of(host: &Host) -> Option<Arc<Bucket>> {
+    bucket::beneath(&**host.storage()).cloned()
 }
 
 /// Has sessions run by the workers, with their attachments in the bucket, if the host has one.

@@ -15,13 +15,13 @@
 
 mod activities;
 mod attachments;
+mod bucket;
 mod config;
-mod credentials;
 mod executor;
 mod open;
 mod requirements;
 mod run;
-mod s3;
+
 mod temporal;
 mod tidying;
 mod time;

@@ -1,28 +1,22 @@
-//! The names that the runtime and the agent still use, until the bucket has moved to the cluster.
+//! The earlier names that the runtime and the server still use.
 #![allow(missing_docs)]
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
 
-pub use crate::{
-    OpenFileId as Opening, ReadOnlyMounts as Shelves, Usage as Used,
-    remote::{
-        Bucket as Remote, BucketClient as Bucket, BucketSettings as RemoteSettings, Document,
-        Etag as Stamp, Listed, Precondition as When, Reply,
-    },
-};
-use crate::{Result, Settings, State, Tenant};
+pub use crate::{ReadOnlyMounts as Shelves, Usage as Used};
+use crate::{Result, State, Tenant};
+
+pub struct Remote<'a>(Option<&'a Path>);
+
+impl<'a> Remote<'a> {
+    pub fn dir(self) -> Option<&'a Path> {
+        self.0
+    }
+}
 
 impl State {
-    pub fn open_bucket(
-        dir: Option<&Path>,
-        settings: Settings,
-        (client, config): (Box<dyn Bucket>, RemoteSettings),
-    ) -> Result<Self> {
-        crate::remote::open(client, config, dir, settings)
-    }
-
-    pub fn remote(&self) -> Option<&Arc<Remote>> {
-        crate::remote::bucket_of(&**self.storage())
+    pub fn remote(&self) -> Option<Remote<'_>> {
+        self.storage().is_shared().then(|| Remote(self.storage().scratch_dir()))
     }
 
     pub async fn dismiss(&self, tenant: &Tenant) -> Result<()> {

@@ -6,8 +6,6 @@
 //! A [`State`] is an open storage. It opens [`Sandbox`]es, a sandbox begins a [`Transaction`], and
 //! the transaction has the [`Fs`] and the [`Stores`] of one call until it commits or is dropped.
 
-extern crate self as toolcell_sandbox;
-
 mod apply;
 mod archive;
 mod change;
@@ -23,7 +21,7 @@ mod metadata;
 mod mount;
 mod path;
 mod rebase;
-mod remote;
+
 mod sandbox;
 mod seen;
 mod settings;

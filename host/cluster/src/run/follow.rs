@@ -5,10 +5,11 @@ use std::{collections::BTreeMap, convert::Infallible, sync::Arc, time::Duration}
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use tokio::time::{Instant, sleep};
-use toolcell::{ErrorKind, Result, layers::Remote};
+use toolcell::{ErrorKind, Result};
 use toolcell_agent::backend::{Effect, EntryKind, LiveEvent, RunCursor, RunEnd, SavedEntry};
 
 use super::live::{LiveSubscriber, PUBLISH_INTERVAL};
+use crate::bucket::Bucket;
 
 /// The interval between two polls of a thread grows up to this while nothing happens.
 const MAX_POLL: Duration = Duration::from_secs(5);
@@ -31,7 +32,7 @@ pub(crate) trait Waker: Send + Sync {
 /// What the followers of all sessions use.
 #[derive(Clone)]
 pub(crate) struct Cluster {
-    pub(crate) bucket: Arc<Remote>,
+    pub(crate) bucket: Arc<Bucket>,
     pub(crate) waker: Arc<dyn Waker>,
 }
 

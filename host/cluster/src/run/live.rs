@@ -9,16 +9,16 @@ use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration}
 use futures::TryStreamExt;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use toolcell::{
-    Result,
-    layers::{Listed, Remote},
-};
+use toolcell::Result;
 use toolcell_agent::{
     Event, EventKind,
     backend::{Listener, LiveEvent, RunCursor},
 };
 
-use crate::time::{millis, now};
+use crate::{
+    bucket::{Bucket, Listed},
+    time::{millis, now},
+};
 
 const DIR: &str = "live";
 const MAX_PIECES: usize = 64;
@@ -52,13 +52,13 @@ fn key(uid: &str) -> String {
 
 /// The worker's end.
 pub(super) struct LivePublisher {
-    bucket: Arc<Remote>,
+    bucket: Arc<Bucket>,
     key: String,
     unsent: Arc<Mutex<Vec<Piece>>>,
 }
 
 impl LivePublisher {
-    pub(super) fn new(bucket: Arc<Remote>, uid: &str) -> Self {
+    pub(super) fn new(bucket: Arc<Bucket>, uid: &str) -> Self {
         Self { bucket, key: key(uid), unsent: Arc::default() }
     }
 
@@ -125,7 +125,7 @@ impl LivePublisher {
 
 /// The follower's end.
 pub(super) struct LiveSubscriber {
-    bucket: Arc<Remote>,
+    bucket: Arc<Bucket>,
     key: String,
     doc: LiveDoc,
     /// How many pieces have been relayed or skipped.
@@ -141,7 +141,7 @@ pub(super) struct LiveSubscriber {
 }
 
 impl LiveSubscriber {
-    pub(super) fn new(bucket: Arc<Remote>, cursor: &RunCursor) -> Self {
+    pub(super) fn new(bucket: Arc<Bucket>, cursor: &RunCursor) -> Self {
         Self {
             bucket,
             key: key(cursor.uid()),
@@ -215,7 +215,7 @@ impl LiveSubscriber {
 }
 
 /// Deletes the documents that nobody has followed for an hour.
-pub(crate) async fn sweep(bucket: &Remote) -> Result<()> {
+pub(crate) async fn sweep(bucket: &Bucket) -> Result<()> {
     let cutoff = now().saturating_sub(millis(Duration::from_hours(1)));
     let delete_if_old = |Listed { name, written_at, .. }| async move {
         if written_at.unsigned_abs() < cutoff {

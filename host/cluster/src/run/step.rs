@@ -6,14 +6,14 @@ use backon::{ConstantBuilder, Retryable};
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
-use toolcell::{Action, Error, ErrorKind, Result, layers::Remote};
+use toolcell::{Action, Error, ErrorKind, Result};
 use toolcell_agent::{
     Sessions,
     backend::{Assignment, Effect, EntryKind, NewEntries, Prepared, RunCursor, Signals},
 };
 
 use super::{Report, Step, Task, live::LivePublisher};
-use crate::time::now;
+use crate::{bucket::Bucket, time::now};
 
 /// How long a run stays cached after its last step on this worker.
 const CACHE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,7 +28,7 @@ const OUTAGE_TIMEOUT: Duration = Duration::from_mins(2);
 /// Makes the steps of all tenants' runs.
 pub(crate) struct Steps {
     sessions: Sessions,
-    bucket: Arc<Remote>,
+    bucket: Arc<Bucket>,
     /// By the session's key, and the thread's length when the run was asked for.
     runs: Mutex<HashMap<(String, u64), Arc<CachedRun>>>,
 }
@@ -46,7 +46,7 @@ fn cache_key(run: &Assignment) -> (String, u64) {
 
 impl Steps {
     /// Steps are made with the agents, models and hooks of `sessions`.
-    pub(crate) fn new(sessions: &Sessions, bucket: Arc<Remote>) -> Self {
+    pub(crate) fn new(sessions: &Sessions, bucket: Arc<Bucket>) -> Self {
         Self { sessions: sessions.clone(), bucket, runs: Mutex::default() }
     }
 

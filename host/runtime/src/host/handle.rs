@@ -512,6 +512,12 @@ impl Host {
         self.services.state.storage().scratch_dir().or(self.state_dir())
     }
 
+    /// The storage beneath all tenants, for code that extends toolcell, such as a keeper of threads.
+    /// It checks no rights, whatever this handle is narrowed to.
+    pub fn storage(&self) -> &Arc<dyn toolcell_sandbox::storage::Storage> {
+        self.services.state.storage()
+    }
+
     /// Removes, for all tenants, the revisions and sandboxes that retention no longer covers, and
     /// the content that nothing needs any more. Calls go on meanwhile.
     ///

@@ -414,7 +414,7 @@ impl Sandbox {
                 host.authorized(None, Target::ProjectToWrite(own)).await?;
             }
             let owner = host.user().or(inner.ownership().owner.as_deref()).map(String::from);
-            Ok(Self::new(host.clone(), inner.fork_with(Fork { name, at, owner, project }).await?))
+            Ok(Self::new(host.clone(), inner.fork(Fork { name, at, owner, project }).await?))
         })
     }
 

@@ -9,8 +9,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use serde::de::DeserializeOwned;
 pub use toolcell_sandbox::{
-    Account, Bucket, Listed, Remote, RemoteSettings, Reply, SpillRef, Stamp, State, Tenant, Token,
-    Used, When, check_name, stop_landings,
+    Account, SpillRef, State, Tenant, Token, Used, check_name, stop_landings,
 };
 pub use toolcell_text::decode_lossy;
 

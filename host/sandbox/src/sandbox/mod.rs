@@ -300,13 +300,8 @@ impl Sandbox {
         Box::pin(review::rewind(self, id, force))
     }
 
-    /// Makes a sandbox that has no owner, with the files of a revision, by default the newest.
-    pub fn fork(&self, name: String, at: Option<u64>) -> BoxFuture<'_, Result<Self>> {
-        self.fork_with(Fork { name, at, ..Fork::default() })
-    }
-
     /// Makes a sandbox with the files of one of this sandbox's revisions.
-    pub fn fork_with(&self, fork: Fork) -> BoxFuture<'_, Result<Self>> {
+    pub fn fork(&self, fork: Fork) -> BoxFuture<'_, Result<Self>> {
         Box::pin(forks::create_fork(self, fork))
     }
 

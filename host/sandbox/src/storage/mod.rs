@@ -113,6 +113,11 @@ pub trait Storage: Catalog + SpillStore + Threads + Accounts + Owners + Any + Se
     /// this if it finishes the commits of machines that are lost.
     fn connect_backends(&self, _factory: BackendFactory) {}
 
+    /// Checks that the storage can be reached and works as it must, as far as opening it has not.
+    async fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Removes idle sandboxes, revisions past their retention, whatever has expired, and the
     /// objects that nothing refers to any more.
     async fn collect_garbage(&self) -> Result<Tidied>;

@@ -6,7 +6,7 @@
 use std::{num::NonZeroUsize, ops::Range, sync::Arc, time::UNIX_EPOCH};
 
 use async_trait::async_trait;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use lru::LruCache;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -119,10 +119,10 @@ impl Threads for BucketStorage {
         let mut objects = shared.objects();
         thread.entries.extend(&mut objects, entries).await?;
         shared.object_store.upload_pages(&mut objects, thread.entries.link()).await?;
-        let stamp =
-            shared.bucket.swap(&key, found.as_ref().map(|found| &found.stamp), &thread).await?;
-        let is_appended = stamp.is_some();
-        shared.threads.set(&key, stamp.map(|stamp| Arc::new(Document { body: thread, stamp })));
+        let etag =
+            shared.bucket.swap(&key, found.as_ref().map(|found| &found.etag), &thread).await?;
+        let is_appended = etag.is_some();
+        shared.threads.set(&key, etag.map(|etag| Arc::new(Document { body: thread, etag })));
         Ok(is_appended)
     }
 

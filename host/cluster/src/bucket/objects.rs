@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use backon::{ConstantBuilder, Retryable};
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use toolcell_sandbox::{
     Error, Result,
     storage::{Hash, Link, NewObjects, ObjectStore, Objects},

@@ -9,7 +9,7 @@ use toolcell_sandbox::{
 };
 
 use super::{block_on, memory::MemoryBucket};
-use crate::remote::{BucketSettings, open};
+use crate::bucket::{BucketSettings, open};
 
 enum Data {
     Sqlite(tempfile::TempDir),
@@ -185,10 +185,8 @@ async fn history_can_be_listed_rewound_and_forked(data: &Data) {
 
     assert_eq!(sandbox.rewind(7, false).await.unwrap(), 150);
     assert_eq!(read(&sandbox, "file").await.unwrap(), b"7");
-    let fork = sandbox
-        .fork_with(Fork { name: "fork".into(), at: Some(9), ..Fork::default() })
-        .await
-        .unwrap();
+    let fork =
+        sandbox.fork(Fork { name: "fork".into(), at: Some(9), ..Fork::default() }).await.unwrap();
     assert_eq!(read(&fork, "file").await.unwrap(), b"9");
     assert!(matches!(sandbox.rewind(999, false).await, Err(Error::NoRevision(_, 999))));
 }
@@ -389,7 +387,7 @@ async fn a_sandbox_has_its_owner_from_the_start(data: &Data) {
         owner: Some("bob".into()),
         project: Some("own".into()),
     };
-    assert_eq!(sandbox.fork_with(fork).await.unwrap().project(), "own");
+    assert_eq!(sandbox.fork(fork).await.unwrap().project(), "own");
     open_sandbox(&state, "unowned").await;
     let listed = data.open().list(&acme, "", 10).await.unwrap();
     let ownerships: Vec<_> = listed.iter().map(|sandbox| sandbox.ownership().clone()).collect();

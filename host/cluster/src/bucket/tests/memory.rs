@@ -6,7 +6,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use toolcell_sandbox::storage::{Hash, now_ms};
 
-use crate::remote::{BucketClient, Listed, Precondition, Reply};
+use crate::bucket::{BucketClient, Listed, Precondition, Reply};
 
 /// Each key's bytes, and the time when they were written. The version is a hash, as in S3.
 #[derive(Default)]

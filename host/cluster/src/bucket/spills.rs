@@ -3,7 +3,7 @@
 use std::{mem, sync::Arc};
 
 use async_trait::async_trait;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use toolcell_sandbox::{
     Result, Tenant,

@@ -105,11 +105,11 @@ impl Attempt {
         let fenced = old.map(|old| old.body.fenced.clone()).unwrap_or_default();
         let body = CallDoc { stage, by: Some((self.id, self.request)), fenced };
         let bucket = &self.sandbox.shared.bucket;
-        match document::swap(bucket, &self.key, old.map(|old| &old.stamp), encode(&body), timeout)
+        match document::swap(bucket, &self.key, old.map(|old| &old.etag), encode(&body), timeout)
             .await
         {
-            Ok(Some(stamp)) => {
-                known.doc = Some(Document { body, stamp });
+            Ok(Some(etag)) => {
+                known.doc = Some(Document { body, etag });
                 Ok(true)
             }
             Ok(None) => Ok(false),
@@ -183,7 +183,7 @@ async fn read_published(sandbox: &BucketSandbox, key: &str) -> Result<Option<Doc
 pub(super) async fn recall(sandbox: &BucketSandbox, name: &str) -> Result<Option<Recorded>> {
     let key = call_key(&sandbox.tenant, name);
     loop {
-        let (doc, stamp) = Document::split(read_published(sandbox, &key).await?);
+        let (doc, etag) = Document::split(read_published(sandbox, &key).await?);
         let mut doc = doc.unwrap_or_default();
         let (closed, recorded) = match doc.stage {
             Stage::Finished(outcome, _) => return Ok(Some(Recorded::Finished(outcome))),
@@ -193,7 +193,7 @@ pub(super) async fn recall(sandbox: &BucketSandbox, name: &str) -> Result<Option
             Stage::Open => (Stage::CalledOff, None),
         };
         doc.stage = closed;
-        if sandbox.shared.bucket.swap(&key, stamp.as_ref(), &doc).await?.is_some() {
+        if sandbox.shared.bucket.swap(&key, etag.as_ref(), &doc).await?.is_some() {
             return Ok(recorded);
         }
     }

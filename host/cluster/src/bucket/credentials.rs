@@ -12,7 +12,7 @@ use toolcell::{Config, Result};
 use crate::config::{Settings, read_secret, unusable};
 
 /// A builder that has the credentials of `[cluster]`, and nothing else yet.
-pub(crate) fn builder(config: &Config, settings: &Settings) -> Result<AmazonS3Builder> {
+pub(super) fn builder(config: &Config, settings: &Settings) -> Result<AmazonS3Builder> {
     let given = [&settings.access_key, &settings.secret_key, &settings.session_token];
     match (given, settings.use_role) {
         ([Some(_), Some(_), _], false) => {

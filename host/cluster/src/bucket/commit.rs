@@ -119,13 +119,13 @@ async fn make_named(
 /// Removes a lease that has run out, and publishes what its named call has committed. It has no
 /// effect on the document if that has changed meanwhile.
 pub(super) async fn settle(sandbox: &BucketSandbox, found: Document<SandboxDoc>) -> Result<()> {
-    let Document { body: mut doc, stamp } = found;
+    let Document { body: mut doc, etag } = found;
     if let Some(LeaseHolder { id, call: Some(key), .. }) = doc.holder.take()
         && let Some(revision) = decide(sandbox, &key, id).await?
     {
         doc.advance(&sandbox.shared, revision).await?;
     }
-    sandbox.shared.bucket.swap(&sandbox.key(), Some(&stamp), &doc).await?;
+    sandbox.shared.bucket.swap(&sandbox.key(), Some(&etag), &doc).await?;
     Ok(())
 }
 
@@ -134,7 +134,7 @@ pub(super) async fn settle(sandbox: &BucketSandbox, found: Document<SandboxDoc>)
 async fn decide(sandbox: &BucketSandbox, key: &str, attempt: u64) -> Result<Option<RevisionDoc>> {
     let bucket = &sandbox.shared.bucket;
     loop {
-        let (record, mut stamp) = Document::split(bucket.read::<CallDoc>(key).await?);
+        let (record, mut etag) = Document::split(bucket.read::<CallDoc>(key).await?);
         let mut record = record.unwrap_or_default();
         let is_by_attempt = record.by.is_some_and(|(by, _)| by == attempt);
         record.stage = match record.stage.clone() {
@@ -142,8 +142,8 @@ async fn decide(sandbox: &BucketSandbox, key: &str, attempt: u64) -> Result<Opti
                 let Some(batch) = &pending.batch else { return Ok(Some(pending.revision)) };
                 // The record is rewritten first. Otherwise the attempt could still take its commit
                 // back while the batch is being applied here.
-                stamp = bucket.swap(key, stamp.as_ref(), &record).await?;
-                if stamp.is_none() {
+                etag = bucket.swap(key, etag.as_ref(), &record).await?;
+                if etag.is_none() {
                     continue;
                 }
                 if now_ms() - pending.revision.at > millis(BATCH_LIFE) {
@@ -160,7 +160,7 @@ async fn decide(sandbox: &BucketSandbox, key: &str, attempt: u64) -> Result<Opti
             Stage::CalledOff | Stage::Interrupted | Stage::Finished(..) => return Ok(None),
         };
         record.fenced.push(attempt);
-        if bucket.swap(key, stamp.as_ref(), &record).await?.is_some() {
+        if bucket.swap(key, etag.as_ref(), &record).await?.is_some() {
             return Ok(None);
         }
     }

@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 use toolcell_sandbox::*;
 
 use super::{block_on, memory::Keys};
-use crate::remote::{BucketClient, BucketSettings, Listed, Precondition, Reply, open};
+use crate::bucket::{BucketClient, BucketSettings, Listed, Precondition, Reply, open};
 
 /// How soon a machine is taken for lost.
 const QUICK: Duration = Duration::from_millis(40);

@@ -125,13 +125,13 @@ impl Lease {
         turn: Arc<OwnedMutexGuard<()>>,
     ) -> Result<Option<Self>> {
         let unreleased = Arc::clone(&sandbox.shared.leases).read_owned().await;
-        let Some(stamp) =
-            sandbox.shared.bucket.swap(&sandbox.key(), Some(&doc.stamp), &doc.body).await?
+        let Some(etag) =
+            sandbox.shared.bucket.swap(&sandbox.key(), Some(&doc.etag), &doc.body).await?
         else {
             return Ok(None);
         };
         let base = doc.body.clone();
-        let doc = Mutex::new(Some(Document { body: doc.body, stamp }));
+        let doc = Mutex::new(Some(Document { body: doc.body, etag }));
         let state = Arc::new(LeaseState { sandbox, id, doc, _turn: turn });
         let (sender, dropped) = oneshot::channel();
         tokio::spawn(Arc::clone(&state).renew_until(dropped, unreleased));
@@ -195,7 +195,7 @@ impl LeaseState {
         let shared = &self.sandbox.shared;
         let key = self.sandbox.key();
         let mut known = self.doc.lock().await;
-        while let Some(Document { body: mut doc, stamp }) = known.clone() {
+        while let Some(Document { body: mut doc, etag }) = known.clone() {
             let holder = doc.holder.take();
             match write {
                 LeaseWrite::Renew => {
@@ -205,10 +205,10 @@ impl LeaseState {
                 LeaseWrite::Release => {}
                 LeaseWrite::Publish(next) => doc.advance(shared, next.clone()).await?,
             }
-            if let Some(stamp) =
-                document::swap(&shared.bucket, &key, Some(&stamp), encode(&doc), timeout).await?
+            if let Some(etag) =
+                document::swap(&shared.bucket, &key, Some(&etag), encode(&doc), timeout).await?
             {
-                *known = doc.holder.is_some().then_some(Document { body: doc, stamp });
+                *known = doc.holder.is_some().then_some(Document { body: doc, etag });
                 return Ok(true);
             }
             let is_ours = |found: &Document<SandboxDoc>| {

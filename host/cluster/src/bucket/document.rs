@@ -32,7 +32,7 @@ pub(super) const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Identifies one version of a document.
 #[derive(Clone, Debug)]
-pub struct Etag {
+pub(crate) struct Etag {
     version: String,
     /// The newest is first.
     marks: Vec<u64>,
@@ -40,17 +40,17 @@ pub struct Etag {
 
 /// A document as it was read or written.
 #[derive(Clone, Debug)]
-pub struct Document<T> {
+pub(crate) struct Document<T> {
     /// Its content.
-    pub body: T,
+    pub(crate) body: T,
     /// Its version, which a write must give to replace it.
-    pub stamp: Etag,
+    pub(crate) etag: Etag,
 }
 
 impl<T> Document<T> {
     /// The body and the version of a document that may not exist.
     pub(super) fn split(found: Option<Self>) -> (Option<T>, Option<Etag>) {
-        found.map(|found| (found.body, found.stamp)).unzip()
+        found.map(|found| (found.body, found.etag)).unzip()
     }
 }
 
@@ -72,7 +72,7 @@ pub(super) async fn read<T: DeserializeOwned>(
         _ => {}
     }
     let (_format, marks, body): (u8, _, _) = decode(&bytes, what())?;
-    Ok(Some(Document { body, stamp: Etag { version, marks } }))
+    Ok(Some(Document { body, etag: Etag { version, marks } }))
 }
 
 /// Writes an encoded body in place of the version `old`. Returns `None` if somebody else has written
@@ -103,7 +103,7 @@ pub(super) async fn swap(
             Err(failure) => failure,
         };
         attempts += 1;
-        match read::<()>(bucket, key).await.map(|found| found.map(|found| found.stamp)) {
+        match read::<()>(bucket, key).await.map(|found| found.map(|found| found.etag)) {
             Ok(Some(found)) if found.marks.first() == Some(&mark) => return Ok(Some(found)),
             // The write was made and has been replaced since. A version that no document has makes
             // the caller's next write fail, as it should.

@@ -1,15 +1,15 @@
 //! The four requests that are made of object storage.
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
+use futures::future::BoxFuture;
 use toolcell_sandbox::Result;
 
 /// A bucket's answer, or why there is none. A write that fails may still have been made.
-pub type Reply<T> = BoxFuture<'static, Result<T, String>>;
+pub(crate) type Reply<T> = BoxFuture<'static, Result<T, String>>;
 
 /// The condition of a write.
 #[derive(Clone, Debug)]
-pub enum Precondition {
+pub(crate) enum Precondition {
     /// The write is made in any case.
     Always,
     /// The key must not exist.
@@ -20,17 +20,17 @@ pub enum Precondition {
 
 /// One key of a listing.
 #[derive(Clone, Debug)]
-pub struct Listed {
+pub(crate) struct Listed {
     /// What follows the listed directory and its slash.
-    pub name: String,
+    pub(crate) name: String,
     /// Its size in bytes.
-    pub size: u64,
+    pub(crate) size: u64,
     /// When it was last written, in milliseconds since 1970.
-    pub written_at: i64,
+    pub(crate) written_at: i64,
 }
 
 /// Bytes by key, where each read sees every write that has been confirmed.
-pub trait BucketClient: Send + Sync + 'static {
+pub(crate) trait BucketClient: Send + Sync + 'static {
     /// The bytes under a key, and their version.
     fn get(&self, key: &str) -> Reply<Option<(Bytes, String)>>;
 

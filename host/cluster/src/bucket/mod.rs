@@ -9,12 +9,14 @@ mod cache;
 mod calls;
 mod client;
 mod commit;
+mod credentials;
 mod document;
 mod gc;
 mod handle;
 mod lease;
 mod objects;
 mod owners;
+pub(crate) mod s3;
 mod sandboxes;
 mod spills;
 #[cfg(test)]
@@ -43,7 +45,7 @@ use self::{
     accounts::AccountCache, cache::ObjectCache, objects::BucketObjects, threads::ThreadCache,
     usage::UsageSaver,
 };
-pub use self::{
+pub(crate) use self::{
     client::{BucketClient, Listed, Precondition, Reply},
     document::{Document, Etag},
     handle::Bucket,
@@ -54,13 +56,13 @@ const CONCURRENT_REQUESTS: usize = 32;
 
 /// How a bucket is used. Each field is the key of that name under `[cluster]`.
 #[derive(Clone, Copy, Debug)]
-pub struct BucketSettings {
+pub(crate) struct BucketSettings {
     /// The bytes of objects that this machine keeps copies of.
-    pub cache_size: u64,
+    pub(crate) cache_size: u64,
     /// How long a writer may be silent before another takes its turn.
-    pub lost_after: Duration,
+    pub(crate) lost_after: Duration,
     /// The least age of an object that is set aside, and then of one that is deleted.
-    pub tidy_every: Duration,
+    pub(crate) tidy_every: Duration,
 }
 
 pub(crate) struct BucketStorage {
@@ -123,7 +125,7 @@ pub(crate) fn open(
 }
 
 /// The bucket beneath a storage, if it has one.
-pub(crate) fn bucket_of(storage: &dyn Storage) -> Option<&Arc<Bucket>> {
+pub(crate) fn beneath(storage: &dyn Storage) -> Option<&Arc<Bucket>> {
     let storage: &BucketStorage = (storage as &dyn Any).downcast_ref()?;
     Some(&storage.shared.bucket)
 }
@@ -155,6 +157,10 @@ impl Storage for BucketStorage {
 
     fn connect_backends(&self, factory: BackendFactory) {
         self.shared.backends.get_or_init(|| factory);
+    }
+
+    async fn check(&self) -> Result<()> {
+        self.shared.bucket.check().await
     }
 
     async fn collect_garbage(&self) -> Result<Tidied> {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
     runtime::{Builder, Handle, Runtime},
@@ -27,7 +27,7 @@ const LIST_PAGE: usize = 1000;
 ///
 /// Its requests run on threads of their own. So a busy guest can't delay a lease's renewal, and a
 /// request that has begun goes on to its end even if its caller is dropped.
-pub struct Bucket {
+pub(crate) struct Bucket {
     client: Box<dyn BucketClient>,
     handle: Handle,
     /// Taken on drop.
@@ -49,28 +49,28 @@ impl Bucket {
     }
 
     /// Where this machine keeps its copies, unless it is to keep nothing on disk.
-    pub fn dir(&self) -> Option<&Path> {
+    pub(crate) fn dir(&self) -> Option<&Path> {
         self.dir.as_deref()
     }
 
     /// The bytes under a key.
-    pub async fn get(&self, key: &str) -> Result<Option<Bytes>> {
+    pub(crate) async fn get(&self, key: &str) -> Result<Option<Bytes>> {
         Ok(self.get_versioned(key).await?.map(|(bytes, _)| bytes))
     }
 
     /// Writes without a condition, which suits bytes that are the same whoever writes them.
-    pub async fn put(&self, key: &str, bytes: Bytes) -> Result<()> {
+    pub(crate) async fn put(&self, key: &str, bytes: Bytes) -> Result<()> {
         self.put_if(key, bytes, Precondition::Always).await?;
         Ok(())
     }
 
     /// Deletes a key, if it is there.
-    pub async fn delete(&self, key: &str) -> Result<()> {
+    pub(crate) async fn delete(&self, key: &str) -> Result<()> {
         self.request(self.client.delete(key)).await
     }
 
     /// All the keys beneath `dir`, named from there on.
-    pub fn list(&self, dir: String) -> impl Stream<Item = Result<Listed>> + Send {
+    pub(crate) fn list(&self, dir: String) -> impl Stream<Item = Result<Listed>> + Send {
         let next_page = move |after: Option<String>| {
             let dir = dir.clone();
             async move {
@@ -84,20 +84,20 @@ impl Bucket {
     }
 
     /// Deletes all the keys beneath `dir`.
-    pub async fn clear(&self, dir: &str) -> Result<()> {
+    pub(crate) async fn clear(&self, dir: &str) -> Result<()> {
         let delete =
             |found: Listed| async move { self.delete(&format!("{dir}/{}", found.name)).await };
         self.list(dir.into()).try_for_each_concurrent(CONCURRENT_REQUESTS, delete).await
     }
 
     /// The document under a key.
-    pub async fn read<T: DeserializeOwned>(&self, key: &str) -> Result<Option<Document<T>>> {
+    pub(crate) async fn read<T: DeserializeOwned>(&self, key: &str) -> Result<Option<Document<T>>> {
         document::read(self, key).await
     }
 
     /// Replaces the version `old` of a document, or without one makes the document. Returns the new
     /// version, or `None` if somebody else has written first.
-    pub async fn swap(
+    pub(crate) async fn swap(
         &self,
         key: &str,
         old: Option<&Etag>,
@@ -108,7 +108,7 @@ impl Bucket {
 
     /// Replaces a document with what `change` makes of it, and tries again if somebody else writes
     /// first. Returns false if `change` returns `None`, which leaves the document as it is.
-    pub async fn update<T: Serialize + DeserializeOwned + Sync>(
+    pub(crate) async fn update<T: Serialize + DeserializeOwned + Sync>(
         &self,
         key: &str,
         mut change: impl FnMut(Option<T>) -> Option<T>,
@@ -126,7 +126,7 @@ impl Bucket {
     }
 
     /// Fails unless the bucket obeys the conditions of writes, which some S3 servers ignore.
-    pub async fn check(&self) -> Result<()> {
+    pub(crate) async fn check(&self) -> Result<()> {
         let key = format!("probes/{:016x}", rand::random::<u64>());
         // It reads first, because some servers would make a missing bucket for a write.
         self.get(&key).await?;

@@ -6,7 +6,7 @@
 
 use std::{cmp::Reverse, collections::HashSet, mem, sync::Arc, time::Duration};
 
-use futures_util::TryStreamExt;
+use futures::TryStreamExt;
 use parking_lot::Mutex;
 use toolcell_sandbox::{
     Error, Exceeded, Result, Retention, Tenant, Tidied, Token,
@@ -167,7 +167,7 @@ impl Round<'_> {
         found: Document<SandboxDoc>,
         retention: Retention,
     ) -> Result<()> {
-        let Document { body: mut doc, stamp } = found;
+        let Document { body: mut doc, etag } = found;
         let mut objects = self.shared.objects();
         let revisions = doc.older.read(&mut objects, 0..u64::MAX).await?;
         let first = self.first_to_keep(&doc, &revisions, retention);
@@ -184,7 +184,7 @@ impl Round<'_> {
                 .await?;
             self.shared.object_store.upload_pages(&mut objects, pruned.older.link()).await?;
             // If a writer has come between, the next round prunes instead.
-            if self.shared.bucket.swap(&sandbox.key(), Some(&stamp), &pruned).await?.is_some() {
+            if self.shared.bucket.swap(&sandbox.key(), Some(&etag), &pruned).await?.is_some() {
                 let dropped = (doc.first..first).filter(|number| !pruned.pins.contains(number));
                 self.tidied.lock().revisions += dropped.count() as u64;
                 doc = pruned;
