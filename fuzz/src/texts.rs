@@ -1,7 +1,10 @@
 //! The parsers that need no state.
 
 use serde_json::{Value, json};
-use toolcell::layers::{HostPattern, parse};
+use toolcell::{
+    HostPattern, InputSchema, Limits, Skill,
+    config::{decode_text, describe_policy},
+};
 use toolcell_agent::{Part, RecordedAnswer, Wire};
 use toolcell_sandbox::SpillRef;
 
@@ -24,7 +27,7 @@ pub fn spill_refs(input: &[u8]) -> bool {
 /// A skill's name can be a directory's, and its lines may end either way.
 pub fn front_matter(input: &[u8]) -> bool {
     let fields = |bytes: &[u8]| {
-        parse::skill(bytes, "dir").map(|skill| {
+        Skill::parse(bytes, "dir").ok().map(|skill| {
             let name = skill.name();
             assert!(!matches!(name, "" | "." | "..") && !name.contains(['/', '\0', '\n']));
             assert!(!skill.description().is_empty());
@@ -34,7 +37,7 @@ pub fn front_matter(input: &[u8]) -> bool {
     let found = fields(input);
     if let Some(text) = str::from_utf8(input).ok().filter(|text| !text.contains(['\r', '\0'])) {
         assert_eq!(fields(text.replace('\n', "\r\n").as_bytes()), found);
-        drop(parse::skill_strictly(text, "dir"));
+        Skill::check_text(text, "dir");
     }
     found.is_some()
 }
@@ -45,20 +48,27 @@ pub fn arguments(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
     let (schema, given) = text.split_once('\n').unwrap_or_default();
     let Ok(schema) = serde_json::from_str::<Value>(schema) else { return false };
-    let Some(mended) = parse::arguments(&schema, given) else { return false };
+    let Some(mended) = checked_arguments(&schema, given) else { return false };
     let value = |text: &str| serde_json::from_str::<Value>(text).unwrap();
     assert!(value(&mended).is_object());
-    assert_eq!(parse::arguments(&schema, &mended).as_deref().map(value), Some(value(&mended)));
+    assert_eq!(checked_arguments(&schema, &mended).as_deref().map(value), Some(value(&mended)));
 
     let wants_text = json!({ "properties": { "text": { "type": "string" } } });
     let as_text = json!({ "text": given }).to_string();
-    assert_eq!(parse::arguments(&wants_text, &as_text), Some(as_text));
+    assert_eq!(checked_arguments(&wants_text, &as_text), Some(as_text));
     true
+}
+
+/// Returns the arguments as a tool with this schema would get them.
+fn checked_arguments(schema: &Value, text: &str) -> Option<String> {
+    InputSchema::new(schema).ok()?.check(text, &Limits::default()).ok()
 }
 
 /// What a policy allows climbs out of no directory, and has hosts that the config would take.
 pub fn policies(input: &[u8]) -> bool {
-    let Some(allowed) = parse::policy(input) else { return false };
+    let Ok(allowed) = decode_text(input).and_then(|yaml| describe_policy(&yaml)) else {
+        return false;
+    };
     for rule in allowed {
         if let Some(host) = rule.strip_prefix("hosts=") {
             assert_eq!(host.parse::<HostPattern>().unwrap().to_string(), host);

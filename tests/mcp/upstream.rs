@@ -5,7 +5,7 @@ use std::{
     process::Command,
 };
 
-use toolcell::layers::ToolSource;
+use toolcell::ToolSource;
 use toolcell_agent::McpServers;
 
 use super::{

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde_json::value::RawValue;
 use toolcell::{Call, Case, Content, Host, Output, Recorded};
-use toolcell_agent::layers::McpServers;
+use toolcell_agent::McpServers;
 use toolcell_server::mcp;
 
 use crate::{

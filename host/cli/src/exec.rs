@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Result;
 use toolcell::Exec;
-use toolcell_agent::layers::McpServers;
+use toolcell_agent::McpServers;
 
 use crate::{
     error::usage,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use toolcell::{Tool, ToolSource};
-use toolcell_agent::layers::McpServers;
+use toolcell_agent::McpServers;
 use toolcell_server::mcp;
 
 use crate::{

@@ -7,10 +7,7 @@ mod show;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use toolcell::Host;
-use toolcell_agent::{
-    Decision, Session, Sessions, SessionsBuilder,
-    layers::{DEFAULT_AGENT, DEFAULT_DENIAL, without_background_expiry, without_tool_check},
-};
+use toolcell_agent::{DEFAULT_AGENT, DEFAULT_DENIAL, Decision, Session, Sessions, SessionsBuilder};
 
 pub(crate) use self::run::{Arguments, run};
 use crate::{cluster::Clustered, options::ConfigOption, terminal};
@@ -106,7 +103,7 @@ pub(crate) fn builder(host: &Host) -> SessionsBuilder {
 /// that the agents name may be missing.
 pub(crate) async fn sessions(config: &ConfigOption) -> Result<Sessions> {
     let builder = builder(&config.host().await?);
-    Ok(without_background_expiry(without_tool_check(builder)).build().await?)
+    Ok(builder.check_tool_names(false).background_expiry(false).build().await?)
 }
 
 pub(crate) async fn manage(command: Command) -> Result<()> {
