@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use toolcell_sandbox::{Settings, Shelves, State};
+use toolcell_sandbox::{ReadOnlyMounts, Settings, State};
 
 use super::{
     Host,
@@ -225,8 +225,8 @@ fn settings(config: &mut Config, specs: &PluginSpecs, skills: &Found, dirs: &Dir
 }
 
 /// Returns the read-only mount of `python.packages`, if the config has that key.
-fn python_packages(config: &Config, state: &State) -> Result<Shelves> {
-    let mut mounts = Shelves::default();
+fn python_packages(config: &Config, state: &State) -> Result<ReadOnlyMounts> {
+    let mut mounts = ReadOnlyMounts::default();
     if let Some(dir) = &config.python.packages {
         let added = mounts.add_dir(state, "packages", dir);
         added.map_err(|error| storage::misconfigured(error).about("python.packages"))?;

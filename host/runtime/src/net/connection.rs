@@ -165,11 +165,13 @@ fn parse_names(headers: &BTreeMap<String, Secret>) -> Result<Vec<(HeaderName, Se
     headers.iter().map(parse).collect()
 }
 
-/// Parsing has resolved every plain `..`. Some servers find more, by decoding slashes, decoding
-/// twice, or dropping what follows a `;`.
+/// Whether a server could read a path's segment as `..`. Parsing has resolved every plain `..`, but
+/// some servers find more by decoding slashes, decoding twice, or dropping what follows a `;`.
 fn may_climb(segment: &str) -> bool {
-    let decode = |text: String, _| percent_decode_str(&text).decode_utf8_lossy().into_owned();
-    let decoded = (0..3).fold(segment.to_owned(), decode);
+    let mut decoded = segment.to_owned();
+    for _ in 0..3 {
+        decoded = percent_decode_str(&decoded).decode_utf8_lossy().into_owned();
+    }
     decoded.split(['/', '\\', ';', '\0']).any(|piece| piece.trim() == "..")
 }
 

@@ -11,7 +11,7 @@ use std::{
 };
 
 use serde_json::{Map, Value, json};
-use toolcell_sandbox::{FileType, Sandbox, Shelves, State};
+use toolcell_sandbox::{FileType, ReadOnlyMounts, Sandbox, State};
 
 pub(crate) use self::find::{Found, Tree};
 use crate::{
@@ -103,7 +103,7 @@ impl Skill {
         format!("skills/{}", self.name)
     }
 
-    fn mark_if_user_only(&self, mounts: &mut Shelves) -> toolcell_sandbox::Result<()> {
+    fn mark_if_user_only(&self, mounts: &mut ReadOnlyMounts) -> toolcell_sandbox::Result<()> {
         if self.is_user_only {
             mounts.add_marker(&format!("{USER_ONLY}/{}", self.name))?;
         }
@@ -116,12 +116,12 @@ impl Skill {
 pub struct Skills {
     found: Arc<Found>,
     /// The read-only mounts of their directories, and of Python's packages.
-    pub(crate) mounts: Arc<Shelves>,
+    pub(crate) mounts: Arc<ReadOnlyMounts>,
 }
 
 impl Skills {
     /// Adds to `mounts` the directories of the skills that were found on the host.
-    pub(crate) fn on_host(mut found: Found, state: &State, mut mounts: Shelves) -> Self {
+    pub(crate) fn on_host(mut found: Found, state: &State, mut mounts: ReadOnlyMounts) -> Self {
         found.mount_each(0, |skill| {
             // A sandbox would resolve the link among its own files, where the target is not.
             if skill.file.is_symlink() {
@@ -188,7 +188,7 @@ pub(crate) async fn in_sandbox(
     dirs: &[String],
 ) -> Result<Skills> {
     let mut found = Found::clone(&on_host.found);
-    let mut mounts = Shelves::clone(&on_host.mounts);
+    let mut mounts = ReadOnlyMounts::clone(&on_host.mounts);
     let mut transaction = sandbox.begin_read(new_id()).await?;
     for dir in dirs {
         found.search(&mut Tree::Sandbox(&mut transaction.fs), Path::new(dir)).await;

@@ -20,7 +20,7 @@ impl Aliases {
     pub(super) fn of(schema: &Map<String, Value>) -> Self {
         let names =
             || schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
-        let mut taken = HashSet::<String>::from_iter(names().cloned());
+        let mut taken: HashSet<String> = names().cloned().collect();
         let aliases = names().filter(|name| !is_accepted(name)).map(|name| {
             let mut alias = format!("{:.MAX_NAME$}", name.replace(|c| !is_allowed(c), "_"));
             if !taken.insert(alias.clone()) || alias.is_empty() {
@@ -61,10 +61,10 @@ impl Aliases {
             return None;
         }
         let Fields(fields) = serde_json::from_str(json).ok()?;
-        let given = HashSet::<&String>::from_iter(fields.iter().map(|(name, _)| name));
+        let given: HashSet<&String> = fields.iter().map(|(name, _)| name).collect();
         let used =
             self.0.iter().filter(|(own, alias)| given.contains(alias) && !given.contains(own));
-        let own_names = HashMap::<_, _>::from_iter(used.map(|(own, alias)| (alias, own)));
+        let own_names: HashMap<_, _> = used.map(|(own, alias)| (alias, own)).collect();
         if own_names.is_empty() {
             return None;
         }
