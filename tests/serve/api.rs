@@ -50,7 +50,7 @@ fn every_mistake_has_the_one_shape() {
         .send(
             ACME,
             "POST /v1/sandboxes/box/exec",
-            &[JSON, ("idempotency-key", "k")],
+            &[JSON, ("idempotency-key", &"k".repeat(256))],
             r#"{"command":""}"#,
         )
         .fails(400, "invalid");

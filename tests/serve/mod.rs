@@ -7,6 +7,7 @@ mod limits;
 mod names;
 mod oidc;
 mod operation;
+mod owners;
 mod restarts;
 mod rights;
 mod sessions;

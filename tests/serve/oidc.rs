@@ -78,3 +78,23 @@ fn a_token_is_checked_against_keys_that_rotate() {
     eventually("the new key is known", || read(signed("new", &new, json!({}))).status == 200);
     read(signed("old", &old, json!({}))).fails(401, "unauthenticated");
 }
+
+#[test]
+fn a_user_is_named_by_the_issuer_and_the_subject() {
+    let key = key();
+    let set = published("k", &key).to_string();
+    let issuer = Web::new(move |_, wire| wire.reply(200, "", set.as_bytes()));
+    let world = World::new();
+    let config = "[server.oidc]\nissuer = 'https://issuer.example'\naudience = 'toolcell'\ntenant_claim = 'org'";
+    let served = Served::new(&world, &format!("{config}\njwks_url = '{}'", issuer.url("/keys")));
+    let of = |subject: Value| token(Algorithm::ES256, "k", &key, json!({ "sub": subject }));
+    let made = served.json(&of("1".into()), "POST /v1/sandboxes", json!({ "name": "box" })).ok();
+    assert_eq!(made["owner"], "https://issuer.example#1");
+    served.bare(&of("1".into()), "GET /v1/sandboxes/box").ok();
+    served.bare(&of("2".into()), "GET /v1/sandboxes/box").fails(404, "not_found");
+    // A token that names nobody must not pass for the tenant's own.
+    served.bare(&of(Value::Null), "GET /v1/sandboxes/box").fails(404, "not_found");
+    for subject in [json!(""), json!(1)] {
+        served.bare(&of(subject), "GET /v1/sandboxes/box").fails(401, "unauthenticated");
+    }
+}

@@ -44,9 +44,22 @@ fn stall() -> Reply {
 }
 
 impl Served {
+    /// Makes a session that Alice and Bob share, and sends it a message.
     fn begin(&self, token: &str, session: &str) {
         self.json(token, "POST /v1/sessions", json!({ "id": session })).ok();
+        self.share(token, session);
         self.say(token, session);
+    }
+
+    /// Shares a session and its sandbox with everyone, for writing.
+    fn share(&self, token: &str, session: &str) {
+        let sandbox =
+            self.bare(token, &format!("GET /v1/sessions/{session}")).ok()["sandbox"].take();
+        let sandbox = sandbox.as_str().unwrap();
+        for thing in [format!("sessions/{session}"), format!("sandboxes/{sandbox}")] {
+            let shares = json!({ "shared": { "*": "write" } });
+            self.json(token, &format!("PATCH /v1/{thing}/ownership"), shares).ok();
+        }
     }
 
     fn say(&self, token: &str, session: &str) {
@@ -84,6 +97,7 @@ fn a_fork_goes_on_with_the_rights_of_whoever_resumes_it() {
         [(BOB, "his", "the member `bob` may not"), (ALICE, "hers", "reached")]
     {
         served.json(BOB, "POST /v1/sessions/talk/fork", json!({ "id": fork, "turn": 1 })).ok();
+        served.share(BOB, fork);
         served.bare(token, &format!("POST /v1/sessions/{fork}/resume")).ok();
         served.wait_until(fork, "completed");
         assert_has!(provider.messages(), said);
@@ -116,6 +130,7 @@ fn a_message_that_is_sent_again_does_not_resume_a_fork() {
         served.send(BOB, &route, &[JSON, ("idempotency-key", "k")], r#"{"text":"hi"}"#).ok();
     };
     served.json(BOB, "POST /v1/sessions", json!({ "id": "talk" })).ok();
+    served.share(BOB, "talk");
     send_once("talk");
     served.wait_until("talk", "completed");
     served.say(ALICE, "talk");
@@ -269,7 +284,7 @@ fn a_session_without_a_sandbox_gets_one_that_is_its_own_and_is_kept() {
 }
 
 #[test]
-fn only_its_uploader_can_look_an_attachment_up() {
+fn only_its_uploader_and_the_tenant_can_look_an_attachment_up() {
     let (world, provider) = (World::new(), Provider::new(Api::OpenAi, []));
     let served = serve(&world, &provider, &api(), CONNECTED);
     for (uploader, query) in [(ALICE, ""), (ALICE, "&conversation=c"), (ACME, "&conversation=c")] {
@@ -277,7 +292,12 @@ fn only_its_uploader_can_look_an_attachment_up() {
         let id = served.send(uploader, &upload, &[], "private").ok()["id"].take();
         for token in [ALICE, BOB, ACME] {
             let got = served.bare(token, &format!("GET /v1/attachments/{}", id.as_str().unwrap()));
-            assert_eq!(got.status, if token == uploader { 200 } else { 404 }, "{}", got.text());
+            assert_eq!(
+                got.status,
+                if [uploader, ACME].contains(&token) { 200 } else { 404 },
+                "{}",
+                got.text()
+            );
         }
     }
 }

@@ -11,6 +11,7 @@ mod form;
 mod groups;
 mod limits;
 mod messages;
+mod owners;
 mod pairing;
 mod registry;
 mod released;

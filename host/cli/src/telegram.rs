@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use toolcell::Host;
+use toolcell::{Error, ErrorKind, Host};
 use toolcell_telegram::{Channel, Team};
 
 use crate::{
@@ -95,7 +95,14 @@ pub(crate) async fn run(Arguments { command, options }: Arguments) -> Result<()>
                 ),
             });
         }
-        Some(Command::Unpair { member, config }) => team(config).await?.unpair(&member).await?,
+        Some(Command::Unpair { member, config }) => match team(config).await?.unpair(&member).await
+        {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let message = format!("{error}; `toolcell telegram members` shows who is");
+                return Err(Error::new(error.kind(), message).into());
+            }
+            result => result?,
+        },
         Some(Command::Members(config)) => {
             let members = team(config).await?.members().await?.into_iter();
             let rows = members

@@ -5,7 +5,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Map, Value, json};
-use toolcell_server::tenants::{self, Grants, OwnConnection, Tenant};
+use toolcell::{Grants, TenantConnection};
+use toolcell_server::tenants::Tenant;
 
 use crate::{
     error::usage,
@@ -54,6 +55,10 @@ pub(crate) enum Command {
     Token {
         #[command(flatten)]
         which: Which,
+        /// The user who owns what the token makes [default: the member's name; with neither, the
+        /// token is the tenant's own, and reaches everything]
+        #[arg(long, value_name = "NAME", help_heading = None)]
+        user: Option<String>,
         /// One of the config's [members], whose rights narrow the tenant's
         #[arg(long, value_name = "NAME", help_heading = None)]
         member: Option<String>,
@@ -143,14 +148,14 @@ fn parse_headers(given: Vec<String>) -> Result<Vec<(String, String)>> {
 pub(crate) async fn run(command: Command) -> Result<()> {
     match command {
         Command::List(config) => {
-            for name in tenants::list(&config.host().await?, "", u32::MAX).await? {
+            for name in config.host().await?.tenants().list("", u32::MAX).await? {
                 terminal::line(name)?;
             }
         }
         Command::Add { which, pairs } => which.open().await?.add(pairs.parse()?).await?,
         Command::Show(which) => {
             let tenant = which.open().await?;
-            let mut shown = json!(tenant.describe()?);
+            let mut shown = json!(tenant.describe().await?);
             shown["tokens"] = json!(tenant.tokens("", u32::MAX).await?);
             terminal::line(format_args!("{shown:#}"))?;
         }
@@ -162,8 +167,12 @@ pub(crate) async fn run(command: Command) -> Result<()> {
             let new = pairs.parse()?;
             which.open().await?.change_grants(|grants| grants.update(new.clone())).await?;
         }
-        Command::Token { which, member, expires_in } => {
-            let made = which.open().await?.make_token(member, expires_in).await?;
+        Command::Token { which, user, member, expires_in } => {
+            let made = which
+                .open()
+                .await?
+                .make_token(user.as_deref(), member.as_deref(), expires_in)
+                .await?;
             let end =
                 |time| humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(time));
             let until = made.expires_at.map(|time| format!(", and it works until {}", end(time)));
@@ -173,7 +182,7 @@ pub(crate) async fn run(command: Command) -> Result<()> {
         Command::Revoke { which, id } => which.open().await?.revoke(&id).await?,
         Command::Connect { which, name, url, header } => {
             let headers = parse_headers(header)?.into_iter().collect();
-            which.open().await?.connect(&name, OwnConnection { url, headers }).await?;
+            which.open().await?.connect(&name, TenantConnection { url, headers }).await?;
         }
         Command::Disconnect { which, name } => which.open().await?.disconnect(&name).await?,
         Command::Usage(which) => {

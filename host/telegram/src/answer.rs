@@ -4,7 +4,7 @@ use toolcell::Result;
 use toolcell_agent::{EventKind, Part, Session};
 
 /// How many events are read at a time.
-const PAGE: usize = 256;
+const PAGE_SIZE: usize = 256;
 
 pub(crate) fn is_silent(answer: &str) -> bool {
     ["", "[SILENT]", "NO_REPLY"].iter().any(|word| answer.trim().eq_ignore_ascii_case(word))
@@ -39,7 +39,7 @@ pub(crate) async fn last_text(session: &Session) -> Result<String> {
     let mut current = String::new();
     let mut after = None;
     loop {
-        let events = session.events(after, PAGE).await?;
+        let events = session.events(after, PAGE_SIZE).await?;
         let Some(newest) = events.last() else { return Ok(last) };
         after = newest.id;
         for event in events {
@@ -49,11 +49,7 @@ pub(crate) async fn last_text(session: &Session) -> Result<String> {
                     current.clear();
                 }
                 EventKind::Answer { parts, cut_short, .. } => {
-                    let texts = parts.iter().filter_map(|part| match part {
-                        Part::Text(text) => Some(text.as_str()),
-                        _ => None,
-                    });
-                    current += &Vec::from_iter(texts).join("\n");
+                    current += &text_of(&parts);
                     if !current.trim().is_empty() {
                         last.clone_from(&current);
                     }
@@ -65,4 +61,12 @@ pub(crate) async fn last_text(session: &Session) -> Result<String> {
             }
         }
     }
+}
+
+fn text_of(parts: &[Part]) -> String {
+    let texts = parts.iter().filter_map(|part| match part {
+        Part::Text(text) => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect::<Vec<_>>().join("\n")
 }

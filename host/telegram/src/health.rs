@@ -1,4 +1,4 @@
-//! Whether the channel can take on more.
+//! Whether the channel can accept more work.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 pub(crate) enum Phase {
     #[default]
     Off,
-    /// It would take an update, but Telegram has not been reached to ask for any.
+    /// The channel would accept an update, but has not reached Telegram yet.
     Ready,
     Receiving,
 }
@@ -21,7 +21,7 @@ pub(crate) struct Health {
 }
 
 /// Counts a message as stuck until it is dropped.
-pub(crate) struct Stuck<'a>(&'a AtomicUsize);
+pub(crate) struct StuckGuard<'a>(&'a AtomicUsize);
 
 impl Health {
     pub(crate) fn set(&self, phase: Phase) {
@@ -32,9 +32,9 @@ impl Health {
         *self.phase.lock()
     }
 
-    pub(crate) fn stuck(&self) -> Stuck<'_> {
+    pub(crate) fn count_stuck(&self) -> StuckGuard<'_> {
         self.stuck.fetch_add(1, Relaxed);
-        Stuck(&self.stuck)
+        StuckGuard(&self.stuck)
     }
 
     pub(crate) fn is_delivering(&self) -> bool {
@@ -42,7 +42,7 @@ impl Health {
     }
 }
 
-impl Drop for Stuck<'_> {
+impl Drop for StuckGuard<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Relaxed);
     }

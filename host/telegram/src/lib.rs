@@ -11,36 +11,52 @@
 //! # }
 //! ```
 //!
-//! An update is stored, and then waits in the *lane* of its chat and topic. A lane takes one at a
-//! time: it routes it, makes a turn of it, and delivers the answer, saving each step as it goes.
+//! Each update is stored, and then waits in the queue of its chat and topic. A worker takes one item
+//! of that queue at a time: it routes the item, runs a turn of the agent, and delivers the answer.
+//! It saves each step before it takes it, so that a restart goes on where the last process stopped.
 
-mod answer;
+// Each group of modules uses only the groups above it.
+
+// Telegram's API and formats, and the config.
 mod api;
-mod approvals;
-mod channel;
 mod config;
-mod conversation;
+mod html;
+mod transcribe;
+mod webhook;
+
+// What the channel stores and knows.
+mod health;
+mod roles;
+mod state;
+mod team;
+
+// What all the steps below share.
+mod bot;
+
+// The parts of a turn.
+mod answer;
+mod approvals;
 mod deliver;
-mod edits;
 mod files;
 mod gather;
-mod health;
-mod html;
-mod inbox;
 mod progress;
 mod prompt;
-mod receive;
-mod records;
-mod registry;
-mod request;
-mod roles;
-mod route;
-mod routes;
-mod team;
-mod tools;
-mod transcribe;
-mod turn;
+mod session;
 
+// The way of an item through its queue.
+mod route;
+mod turn;
+mod worker;
+
+// The ways in.
+mod agent;
+mod channel;
+mod receive;
+mod request;
+mod routes;
+mod tools;
+
+pub use agent::agent;
 pub use channel::Channel;
-pub use prompt::agent;
+pub use config::CONFIG_TABLES;
 pub use team::{Paired, Team};

@@ -1,22 +1,31 @@
 //! The channel's part of the HTTP server.
 
+use std::sync::Arc;
+
 use axum::{
     Extension, Json, Router,
-    body::Bytes,
-    extract::{Request as Whole, State},
+    extract::{self, State, rejection::JsonRejection},
     http::{HeaderMap, StatusCode},
     routing::post,
 };
 use serde::Serialize;
 use serde_json::Value;
-use toolcell::layers::HostExt;
-use toolcell_server::extension::{Failure, Identity, Routes, idempotency_key};
+use toolcell_server::{HttpError, Identity, Routes};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{Channel, health::Phase, receive::WEBHOOK_PATH, request::Request, tools::REQUEST};
+use crate::{
+    bot::Bot,
+    health::Phase,
+    receive,
+    request::{self, Request},
+    tools::REQUEST_TOOL,
+    webhook::WEBHOOK_PATH,
+};
 
-const LARGEST_UPDATE: usize = 1 << 20;
+const MAX_UPDATE_BYTES: usize = 1 << 20;
+
+const SECRET_HEADER: &str = "x-telegram-bot-api-secret-token";
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = TelegramAccepted)]
@@ -25,25 +34,23 @@ struct Accepted {
     session: String,
 }
 
-impl Channel {
-    /// For [`Server::merge`](toolcell_server::http::Server::merge): `POST /v1/telegram/messages`,
-    /// and the webhook at `/telegram/webhook`.
-    pub fn routes(&self) -> Routes {
-        let (guarded, document) = OpenApiRouter::new()
-            .routes(routes!(request_message))
-            .with_state(self.clone())
-            .split_for_parts();
-        let open = if self.has_webhook() {
-            Router::new().route(WEBHOOK_PATH, post(webhook))
-        } else {
-            Router::new()
-        };
-        Routes::new(guarded, document, open.with_state(self.clone()))
+pub(crate) fn all(bot: &Arc<Bot>) -> Routes {
+    let (router, document) = OpenApiRouter::new()
+        .routes(routes!(request_message))
+        .with_state(Arc::clone(bot))
+        .split_for_parts();
+    // A group's session has no owner, so any user of the bot's tenant could read it, whether or not
+    // they are in the group.
+    let routes = Routes::new(router, document).reserve_tenant("has everyone's chats");
+    if bot.webhook.is_none() {
+        return routes;
     }
+    routes
+        .without_token(Router::new().route(WEBHOOK_PATH, post(webhook)).with_state(Arc::clone(bot)))
 }
 
-fn not_delivering() -> Failure {
-    Failure::new(
+fn not_delivering() -> HttpError {
+    HttpError::new(
         StatusCode::SERVICE_UNAVAILABLE,
         "the Telegram channel is not delivering now; the server's log says why",
     )
@@ -54,40 +61,50 @@ fn not_delivering() -> Failure {
     params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "The same key again, within three days, asks nothing")),
     responses((status = ACCEPTED, body = Accepted)))]
 async fn request_message(
-    State(Channel(bot)): State<Channel>,
+    State(bot): State<Arc<Bot>>,
     Extension(caller): Extension<Identity>,
     headers: HeaderMap,
-    body: Result<Json<Request>, axum::extract::rejection::JsonRejection>,
-) -> Result<(StatusCode, Json<Accepted>), Failure> {
-    if *caller.tenant != *bot.host.state().1.as_str() {
-        return Err(Failure::new(StatusCode::NOT_FOUND, "this tenant has no Telegram channel"));
+    body: Result<Json<Request>, JsonRejection>,
+) -> Result<(StatusCode, Json<Accepted>), HttpError> {
+    if caller.tenant() != bot.host.tenant_name() {
+        return Err(HttpError::new(StatusCode::NOT_FOUND, "this tenant has no Telegram channel"));
     }
-    if let Some(member) = caller.member.as_ref().filter(|member| !member.may_call(REQUEST)) {
-        return Err(Failure::denied(format!(
-            "the member `{}` may not call `{REQUEST}`",
-            member.name()
+    let member = caller.member();
+    if let Some(member) = member
+        && !member.may_call(REQUEST_TOOL)
+    {
+        let name = member.name();
+        return Err(HttpError::denied(format!(
+            "the member `{name}` may not call `{REQUEST_TOOL}`"
         )));
     }
-    let Json(request) = body.map_err(|rejection| Failure::invalid(rejection.body_text()))?;
+    let Json(request) = body.map_err(|rejection| HttpError::invalid(rejection.body_text()))?;
     request.check_text()?;
-    let key = idempotency_key(&headers, caller.member.as_deref())?;
+    let key = caller.idempotency_key(&headers)?;
     if !bot.health.is_delivering() {
         return Err(not_delivering());
     }
-    let member = caller.member.as_ref().map(|member| member.name());
-    let session = bot.request(request, member, key.as_deref()).await?;
+    // The turn would get the rights of the user's Telegram roles, which may exceed the token's member's.
+    if request.act_as && member.is_some_and(|member| Some(member.name()) != caller.user()) {
+        return Err(HttpError::denied(
+            "`act_as` needs a token whose user and member have the same name",
+        ));
+    }
+    let session = request::submit(&bot, request, caller.user(), key.as_deref()).await?;
     Ok((StatusCode::ACCEPTED, Json(Accepted { session })))
 }
 
-/// Nothing of the body is read before the secret is checked. After any error, Telegram sends it again.
+/// The secret is checked before any of the body is read. After an error, Telegram sends the update again.
 async fn webhook(
-    State(Channel(bot)): State<Channel>,
-    request: Whole,
-) -> Result<StatusCode, Failure> {
-    let secret =
-        request.headers().get("x-telegram-bot-api-secret-token").map(|secret| secret.as_bytes());
-    if !bot.webhook.as_ref().zip(secret).is_some_and(|(webhook, secret)| webhook.admits(secret)) {
-        return Err(Failure::new(
+    State(bot): State<Arc<Bot>>,
+    request: extract::Request,
+) -> Result<StatusCode, HttpError> {
+    let is_from_telegram = match (&bot.webhook, request.headers().get(SECRET_HEADER)) {
+        (Some(webhook), Some(secret)) => webhook.has_secret(secret.as_bytes()),
+        _ => false,
+    };
+    if !is_from_telegram {
+        return Err(HttpError::new(
             StatusCode::UNAUTHORIZED,
             "the request does not have the webhook's secret",
         ));
@@ -95,13 +112,13 @@ async fn webhook(
     if bot.health.phase() == Phase::Off {
         return Err(not_delivering());
     }
-    let body: Bytes = axum::body::to_bytes(request.into_body(), LARGEST_UPDATE)
+    let body = axum::body::to_bytes(request.into_body(), MAX_UPDATE_BYTES)
         .await
-        .map_err(|error| Failure::invalid(error.to_string()))?;
+        .map_err(|error| HttpError::invalid(error.to_string()))?;
     let update: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let id = update["update_id"]
-        .as_i64()
-        .ok_or_else(|| Failure::invalid("the body is not an update"))?;
-    bot.accept(id, update).await?;
+    let Some(id) = update["update_id"].as_i64() else {
+        return Err(HttpError::invalid("the body is not an update"));
+    };
+    receive::accept(&bot, id, update).await?;
     Ok(StatusCode::OK)
 }

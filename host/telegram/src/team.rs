@@ -5,24 +5,24 @@ use std::{fmt, time::Duration};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::timeout;
-use toolcell::{
-    Error, ErrorKind, Host, Result,
-    layers::{HostExt, check_name},
-};
+use toolcell::{Error, ErrorKind, Host, Result, names::check_name};
 
 use crate::{
     api::{Api, types::User},
-    config::{self, unusable},
-    records::{Records, check_format, millis, now},
-    registry::Registry,
-    roles::{NOBODY, Roles, Standing},
+    config::{self, config_error},
+    roles::{EffectiveRole, NOBODY, Roles},
+    state::{
+        records::{Records, check_format, millis, now},
+        registry::Registry,
+    },
 };
 
-const LIFE: Duration = Duration::from_hours(1);
-const LONGEST_LIFE_DAYS: u32 = 30;
+const DEFAULT_CODE_LIFE: Duration = Duration::from_hours(1);
+const MAX_CODE_DAYS: u32 = 30;
 
-/// How many tries an account has in a period.
-const TRIES: (u32, Duration) = (5, Duration::from_mins(15));
+/// How many attempts an account has in each period.
+const MAX_ATTEMPTS: u32 = 5;
+const ATTEMPT_PERIOD: Duration = Duration::from_mins(15);
 
 /// How long Telegram gets to tell the bot's name.
 const NAME_TIMEOUT: Duration = Duration::from_secs(5);
@@ -31,9 +31,9 @@ const NAME_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Paired {
-    /// Their name.
+    /// The member's name.
     pub member: String,
-    /// With none, they have the role `member`.
+    /// Their roles. With none, they have the role `member`.
     pub roles: Vec<String>,
     /// Telegram's id of the account.
     pub user_id: i64,
@@ -48,13 +48,13 @@ struct Code {
     used_by: Option<String>,
 }
 
-/// Since when, and how many.
-type Tries = (u64, u32);
+/// When the period began, and how many attempts have been made in it.
+type Attempts = (u64, u32);
 
 pub(crate) enum Redeemed {
     As(String),
     Wrong,
-    /// `is_first` for the first try past the limit.
+    /// The account is past the limit. `is_first` is true for the first attempt past it.
     TooOften {
         is_first: bool,
     },
@@ -65,13 +65,14 @@ pub struct Team {
     host: Host,
     pub(crate) roles: Roles,
     pub(crate) registry: Registry,
-    /// By member. It is the truth, and `users` only an index.
+    /// The pairings, by the member's name.
     members: Records<Paired>,
+    /// An index from an account's id to the member's name. An entry may be out of date.
     users: Records<String>,
-    /// By their hashes.
+    /// The pairing codes, by their hashes.
     codes: Records<Code>,
-    tries: Records<Tries>,
-    /// Has the name of the bot that last ran.
+    attempts: Records<Attempts>,
+    /// Holds the name of the bot that last ran.
     bot: Records<String>,
 }
 
@@ -80,9 +81,9 @@ fn hash(code: &str) -> String {
 }
 
 impl Team {
-    /// It needs no token, and asks Telegram nothing.
+    /// Opens the team of a host's tenant. This needs no token, and does not contact Telegram.
     pub async fn open(host: &Host) -> Result<Self> {
-        let roles = Roles::new(host, config::load(host)?.unwrap_or_default().roles)?;
+        let roles = Roles::new(host, config::load(host.configuration())?.unwrap_or_default().roles);
         check_format(host).await?;
         Ok(Self {
             host: host.clone(),
@@ -91,7 +92,7 @@ impl Team {
             members: Records::open(host, "members").await?,
             users: Records::open(host, "users").await?,
             codes: Records::open(host, "codes").await?,
-            tries: Records::open(host, "tries").await?,
+            attempts: Records::open(host, "tries").await?,
             bot: Records::open(host, "bot").await?,
         })
     }
@@ -104,14 +105,16 @@ impl Team {
         roles: &[String],
         life: Option<Duration>,
     ) -> Result<String> {
-        let (invalid, life) =
-            (|why: &str| Error::new(ErrorKind::Invalid, why), life.unwrap_or(LIFE));
+        let invalid = |message: &str| Error::new(ErrorKind::Invalid, message);
+        let life = life.unwrap_or(DEFAULT_CODE_LIFE);
         check_name("member", member)?;
-        roles.iter().try_for_each(|role| self.roles.check(role))?;
+        for role in roles {
+            self.roles.check(role)?;
+        }
         if member == NOBODY {
             return Err(invalid("`nobody` stands for no member; choose another name"));
         }
-        if life.is_zero() || life > Duration::from_hours(24) * LONGEST_LIFE_DAYS {
+        if life.is_zero() || life > Duration::from_hours(24) * MAX_CODE_DAYS {
             return Err(invalid("a code's life must be above zero, and at most 30 days"));
         }
         self.withdraw_codes(member).await?;
@@ -122,7 +125,8 @@ impl Team {
             expires_at: now() + millis(life),
             used_by: None,
         };
-        self.codes.put(hash(&code), &record).await.map(|()| code)
+        self.codes.put(hash(&code), &record).await?;
+        Ok(code)
     }
 
     /// A link that opens the bot in Telegram, and sends it a [code](Self::pair) at a tap. It asks
@@ -136,12 +140,13 @@ impl Team {
     }
 
     async fn ask_username(&self) -> Result<String> {
-        let token = self.host.telegram_secret("token").await.map_err(unusable)?;
-        let token = token.ok_or_else(|| unusable("it has no `token`"))?;
-        let api = Api::new(&config::load(&self.host)?.unwrap_or_default().api_url, token)?;
+        let settings = config::load(self.host.configuration())?.unwrap_or_default();
+        let token = config::read_secret(&self.host, "token", &settings.token).await?;
+        let token = token.ok_or_else(|| config_error("it has no `token`"))?;
+        let api = Api::new(&settings.api_url, token)?;
         match timeout(NAME_TIMEOUT, api.call::<User>("getMe", json!({}))).await {
             Ok(Ok(me)) => Ok(me.username),
-            Ok(Err(failure)) => Err(Error::new(ErrorKind::Unavailable, failure.why)),
+            Ok(Err(error)) => Err(Error::new(ErrorKind::Unavailable, error.message)),
             Err(_) => Err(Error::new(ErrorKind::Timeout, "Telegram has not answered in time")),
         }
     }
@@ -150,20 +155,18 @@ impl Team {
         self.bot.put("username", &username.into()).await
     }
 
-    /// Takes a member's account and codes away, and them out of all chats. A turn of theirs that
+    /// Takes a member's account and codes away, and removes them from all chats. A turn of theirs that
     /// has begun goes on, until the channel is restarted.
     pub async fn unpair(&self, member: &str) -> Result<()> {
         let had_codes = self.withdraw_codes(member).await?;
-        match self.release(member).await? || had_codes {
-            true => Ok(()),
-            false => Err(Error::new(
-                ErrorKind::NotFound,
-                format!("`{member:.128}` is not paired; `toolcell telegram members` shows who is"),
-            )),
+        let was_paired = self.remove_pairing(member).await?;
+        if !was_paired && !had_codes {
+            return Err(Error::new(ErrorKind::NotFound, format!("`{member:.128}` is not paired")));
         }
+        Ok(())
     }
 
-    /// In name order.
+    /// Lists the paired members, in name order.
     pub async fn members(&self) -> Result<Vec<Paired>> {
         Ok(self.members.all().await?.into_iter().map(|(_, paired)| paired).collect())
     }
@@ -176,7 +179,7 @@ impl Team {
         Ok(had_any)
     }
 
-    async fn release(&self, member: &str) -> Result<bool> {
+    async fn remove_pairing(&self, member: &str) -> Result<bool> {
         let Some(paired) = self.member(member).await? else { return Ok(false) };
         self.registry.unlink_everywhere(paired.user_id).await?;
         self.members.delete(member).await
@@ -189,60 +192,66 @@ impl Team {
         }
     }
 
-    pub(crate) async fn of_user(&self, user: i64) -> Result<Option<Paired>> {
+    pub(crate) async fn paired_with(&self, user: i64) -> Result<Option<Paired>> {
         let Some(name) = self.users.get(user).await? else { return Ok(None) };
         Ok(self.member(&name).await?.filter(|paired| paired.user_id == user))
     }
 
-    /// Of someone who is paired, or is one of the config's `[members]`.
-    pub(crate) async fn standing(&self, name: &str) -> Result<Option<Standing>> {
-        let roles = self
-            .member(name)
-            .await?
-            .map(|paired| paired.roles)
-            .or_else(|| self.roles.knows(name).then(Vec::new));
-        Ok(roles.map(|roles| self.roles.standing(name, &roles)))
+    /// Returns `None` unless the name is that of a paired member, or of one of the config's `[members]`.
+    pub(crate) async fn role_of(&self, name: &str) -> Result<Option<EffectiveRole>> {
+        Ok(match self.member(name).await? {
+            Some(paired) => Some(self.roles.effective(name, &paired.roles)),
+            None if self.roles.is_configured_member(name) => Some(self.roles.effective(name, &[])),
+            None => None,
+        })
     }
 
-    /// Counts a try at `what`, and returns by how many the account is past the limit.
-    pub(crate) async fn count_try(&self, what: &str, user: i64) -> Result<u32> {
-        let count = |tries: &mut Option<Tries>| {
-            let (since, count) =
-                tries.filter(|(since, _)| now() < since + millis(TRIES.1)).unwrap_or((now(), 0));
-            tries.insert((since, count.saturating_add(1))).1.saturating_sub(TRIES.0)
+    /// Counts an account's attempt at `what`, and returns by how many it is past the limit.
+    pub(crate) async fn count_attempt(&self, what: &str, user: i64) -> Result<u32> {
+        let count = |attempts: &mut Option<Attempts>| {
+            let (since, count) = match *attempts {
+                Some((since, count)) if now() < since + millis(ATTEMPT_PERIOD) => {
+                    (since, count.saturating_add(1))
+                }
+                _ => (now(), 1),
+            };
+            *attempts = Some((since, count));
+            count.saturating_sub(MAX_ATTEMPTS)
         };
-        self.tries.update(format!("{what}/{user}"), count).await
+        self.attempts.update(format!("{what}/{user}"), count).await
     }
 
+    /// Pairs an account by a code, which the update with the key `update` has brought.
     pub(crate) async fn redeem(&self, code: &str, user: i64, update: &str) -> Result<Redeemed> {
-        if let excess @ 1.. = self.count_try("code", user).await? {
+        let excess = self.count_attempt("code", user).await?;
+        if excess > 0 {
             return Ok(Redeemed::TooOften { is_first: excess == 1 });
         }
         let claim = |code: &mut Option<Code>| {
-            let code =
-                code.as_mut().filter(|code| code.used_by.is_some() || now() < code.expires_at)?;
-            (code.used_by.get_or_insert_with(|| update.into()) == update).then(|| code.clone())
+            let code = code.as_mut()?;
+            if code.used_by.is_none() && now() < code.expires_at {
+                code.used_by = Some(update.into());
+            }
+            (code.used_by.as_deref() == Some(update)).then(|| code.clone())
         };
         let Some(Code { member, roles, .. }) = self.codes.update(hash(code), claim).await? else {
             return Ok(Redeemed::Wrong);
         };
-        let earlier = [self.of_user(user).await?, self.member(&member).await?];
-        for other in earlier
-            .iter()
-            .flatten()
-            .filter(|other| (&other.member, other.user_id) != (&member, user))
-        {
-            self.release(&other.member).await?;
+        let earlier = [self.paired_with(user).await?, self.member(&member).await?];
+        for other in earlier.iter().flatten() {
+            if other.member != member || other.user_id != user {
+                self.remove_pairing(&other.member).await?;
+            }
         }
         self.users.put(user, &member).await?;
         self.members.put(&member, &Paired { member: member.clone(), roles, user_id: user }).await?;
-        self.tries.delete(format!("code/{user}")).await?;
+        self.attempts.delete(format!("code/{user}")).await?;
         Ok(Redeemed::As(member))
     }
 
     pub(crate) async fn prune(&self) -> Result<()> {
-        self.codes.prune(LONGEST_LIFE_DAYS).await?;
-        self.tries.prune(1).await
+        self.codes.prune(MAX_CODE_DAYS).await?;
+        self.attempts.prune(1).await
     }
 }
 

@@ -1,4 +1,5 @@
-//! The tools that only the channel's agent has. Who calls, and from where, is never an argument.
+//! The tools that only the channel's agent has. They learn the member and the chat from the turn, and
+//! never from an argument, so a model can't name others.
 
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -7,107 +8,105 @@ use serde_json::{Value, json};
 use toolcell::{NativeCall, NativeTool, Output};
 
 use crate::{
-    api::{InputFile, TRANSFER},
-    channel::Bot,
-    conversation::{Lane, Running},
-    registry::Chat,
-    request::LONGEST,
-    roles::Standing,
+    api::{InputFile, TRANSFER_TIMEOUT},
+    bot::Bot,
+    deliver,
+    request::{self, MAX_TEXT, Request},
+    roles::EffectiveRole,
+    state::{conversation::RunningTurn, registry::ChatEntry},
 };
 
-pub(crate) const REQUEST: &str = "telegram_request";
+pub(crate) const REQUEST_TOOL: &str = "telegram_request";
 
 /// The most bytes that the Bot API takes as a document, and as a photo.
-const LARGEST_DOCUMENT: u64 = 50_000_000;
-const LARGEST_PHOTO: u64 = 10_000_000;
+const MAX_DOCUMENT: u64 = 50_000_000;
+const MAX_PHOTO: u64 = 10_000_000;
 
-const LONGEST_CAPTION: usize = 1024;
+const MAX_CAPTION: usize = 1024;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+/// Where the tools find the bot, which is made after them. It stays empty if no channel runs.
+pub(crate) type BotSlot = Arc<OnceLock<Weak<Bot>>>;
 
-struct Asker {
+type ToolError = Box<dyn std::error::Error + Send + Sync>;
+
+/// One call of a tool, with the turn and the member that it is made for.
+struct ToolContext {
     bot: Arc<Bot>,
-    standing: Standing,
-    lane: Lane,
-    answers_request: bool,
+    role: EffectiveRole,
+    turn: RunningTurn,
     call: NativeCall,
 }
 
-impl Asker {
-    async fn of(bot: Option<Arc<Bot>>, call: NativeCall) -> Result<Self, Failure> {
+impl ToolContext {
+    async fn new(bot: Option<Arc<Bot>>, call: NativeCall) -> Result<Self, ToolError> {
         let bot = bot.ok_or("the Telegram channel is not running here")?;
-        let running = call
-            .session()
-            .and_then(|session| bot.conversations.running.lock().get(session).copied());
-        let Running { lane, answers_request, .. } =
-            running.ok_or("this is only for a turn in a chat")?;
-        let standing = bot
-            .team
-            .standing(call.member().unwrap_or_default())
-            .await?
-            .ok_or("this is only for a member's turn")?;
-        Ok(Self { bot, standing, lane, answers_request, call })
+        let turn = call.session().and_then(|session| bot.conversations.running_turn(session));
+        let turn = turn.ok_or("this is only for a turn in a chat")?;
+        let role = bot.team.role_of(call.member().unwrap_or_default()).await?;
+        let role = role.ok_or("this is only for a member's turn")?;
+        Ok(Self { bot, role, turn, call })
     }
 
-    fn sees(&self, chat: &Chat) -> bool {
-        chat.has(self.standing.member.name())
-            || (self.standing.may_edit_chats && !chat.is_private())
+    fn can_see(&self, chat: &ChatEntry) -> bool {
+        chat.has_member(self.role.member.name()) || (self.role.may_edit_chats && !chat.is_private())
     }
 
-    async fn list(self) -> Result<Output, Failure> {
-        let (chats, members) =
-            (self.bot.team.registry.all().await?, self.bot.team.members().await?);
-        let chats =
-            Vec::from_iter(chats.iter().filter(|chat| self.sees(chat)).map(Chat::for_model));
-        Ok(json!({ "chats": chats, "members": Vec::from_iter(members.iter().map(|paired| &paired.member)) }).into())
+    async fn list_chats(self) -> Result<Output, ToolError> {
+        let chats = self.bot.team.registry.all().await?;
+        let chats: Vec<_> =
+            chats.iter().filter(|chat| self.can_see(chat)).map(ChatEntry::for_model).collect();
+        let members = self.bot.team.members().await?;
+        let members: Vec<_> = members.iter().map(|paired| &paired.member).collect();
+        Ok(json!({ "chats": chats, "members": members }).into())
     }
 
-    async fn update(self) -> Result<Output, Failure> {
-        if !self.standing.may_edit_chats {
-            return Err(format!("the member `{}` may not change a chat's entry: none of their roles has `edit_chats`", self.standing.member.name()).into());
+    async fn update_chat(self) -> Result<Output, ToolError> {
+        if !self.role.may_edit_chats {
+            let name = self.role.member.name();
+            return Err(format!(
+                "the member `{name}` may not change a chat's entry: none of their roles has `edit_chats`"
+            )
+            .into());
         }
-        let (registry, id) = (
-            &self.bot.team.registry,
-            self.call.arguments()["chat_id"].as_i64().unwrap_or(self.lane.home),
-        );
-        registry.get(id).await?.filter(|chat| self.sees(chat)).ok_or("there is no such chat")?;
+        let registry = &self.bot.team.registry;
+        let arguments = self.call.arguments();
+        let id = arguments["chat_id"].as_i64().unwrap_or(self.turn.queue.chat);
+        if !registry.get(id).await?.is_some_and(|chat| self.can_see(&chat)) {
+            return Err("there is no such chat".into());
+        }
         let changed = registry.change(id, |chat| {
-            for (key, text) in
-                [("purpose", &mut chat.purpose), ("when_to_use", &mut chat.when_to_use)]
-            {
-                *text = self.call.arguments()[key].as_str().unwrap_or(text).to_owned();
+            if let Some(purpose) = arguments["purpose"].as_str() {
+                chat.purpose = purpose.into();
+            }
+            if let Some(when_to_use) = arguments["when_to_use"].as_str() {
+                chat.when_to_use = when_to_use.into();
             }
         });
         Ok(json!(changed.await?.map(|chat| chat.for_model())).into())
     }
 
-    async fn request(self) -> Result<Output, Failure> {
-        if self.answers_request {
+    async fn request(self) -> Result<Output, ToolError> {
+        if self.turn.answers_request {
             return Err("a turn that answers a request can make none, or two chats could keep each other busy for ever".into());
         }
-        self.bot
-            .request(
-                Deserialize::deserialize(self.call.arguments())?,
-                Some(self.standing.member.name()),
-                None,
-            )
-            .await?;
+        let request = Request::deserialize(self.call.arguments())?;
+        request::submit(&self.bot, request, Some(self.role.member.name()), None).await?;
         Ok("It will be taken up there. What comes of it stays in that chat.".into())
     }
 
-    async fn send_file(self) -> Result<Output, Failure> {
+    async fn send_file(self) -> Result<Output, ToolError> {
         let arguments = self.call.arguments();
         let path = arguments["path"].as_str().unwrap_or_default();
-        let (method, field, largest) = if arguments["as_photo"] == true {
-            ("sendPhoto", "photo", LARGEST_PHOTO)
+        let (method, field, limit) = if arguments["as_photo"] == true {
+            ("sendPhoto", "photo", MAX_PHOTO)
         } else {
-            ("sendDocument", "document", LARGEST_DOCUMENT)
+            ("sendDocument", "document", MAX_DOCUMENT)
         };
         let _permit = self.bot.transfers.acquire().await;
-        let content = self.call.read(path, largest).await?.ok_or_else(|| {
+        let content = self.call.read(path, limit).await?.ok_or_else(|| {
             format!(
                 "`{path}` is too large: a bot can send a {field} of up to {} MB",
-                largest / 1_000_000
+                limit / 1_000_000
             )
         })?;
         if content.is_empty() {
@@ -116,43 +115,49 @@ impl Asker {
         let name = path.rsplit('/').next().unwrap_or(path).replace(char::is_control, " ");
         let mut parameters = json!({});
         if let Some(caption) = arguments["caption"].as_str() {
-            parameters["caption"] = self.bot.api.masked(caption).into();
+            parameters["caption"] = self.bot.api.mask_token(caption).into();
         }
         let file = InputFile { field, name, content: content.into() };
-        self.bot.send(self.lane, method, parameters, Some(&file)).await?;
+        deliver::send(&self.bot, self.turn.queue, method, parameters, Some(&file)).await?;
         Ok(format!("`{}` is in the chat now.", file.name).into())
     }
 }
 
-/// `bot` is set once it is made.
-pub(crate) fn all(bot: &Arc<OnceLock<Weak<Bot>>>) -> [NativeTool; 4] {
-    fn tool<F>(
-        bot: &Arc<OnceLock<Weak<Bot>>>,
-        name: &str,
-        description: &str,
-        (properties, required): (Value, &[&str]),
-        run: fn(Asker) -> F,
-    ) -> NativeTool
-    where
-        F: Future<Output = Result<Output, Failure>> + Send + 'static,
-    {
-        let (bot, schema) = (
-            Arc::clone(bot),
-            json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false }),
-        );
-        NativeTool::new(name, description, schema, move |call| {
-            let bot = bot.get().and_then(Weak::upgrade);
-            async move { run(Asker::of(bot, call).await?).await }
-        })
-    }
-    let text = |most: usize, about: &str| json!({ "type": "string", "maxLength": most, "description": about });
+fn tool<F>(
+    bot: &BotSlot,
+    name: &str,
+    description: &str,
+    schema: Value,
+    run: fn(ToolContext) -> F,
+) -> NativeTool
+where
+    F: Future<Output = Result<Output, ToolError>> + Send + 'static,
+{
+    let bot = Arc::clone(bot);
+    NativeTool::new(name, description, schema, move |call| {
+        let bot = bot.get().and_then(Weak::upgrade);
+        async move { run(ToolContext::new(bot, call).await?).await }
+    })
+}
+
+fn schema(properties: Value, required: &[&str]) -> Value {
+    json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
+}
+
+pub(crate) fn all(bot: &BotSlot) -> [NativeTool; 4] {
+    let text = |max: usize, about: &str| json!({ "type": "string", "maxLength": max, "description": about });
     let entry = json!({
         "chat_id": { "type": "integer", "description": "Default: this chat." },
         "purpose": text(1000, "What the chat is for."),
         "when_to_use": text(1000, "Which matters belong there."),
     });
     let request = json!({
-        "text": text(LONGEST, "What to take up, with all that is needed for it: nothing else of this chat is known there."),
+        "text": text(MAX_TEXT, "What to take up, with all that is needed for it: nothing else of this chat is known there."),
         "chat_id": { "type": "integer", "description": "Default: the private chat of `contact`." },
         "topic_id": { "type": "integer" },
         "contact": { "type": "string", "description": "The member to address." },
@@ -160,7 +165,7 @@ pub(crate) fn all(bot: &Arc<OnceLock<Weak<Bot>>>) -> [NativeTool; 4] {
     });
     let file = json!({
         "path": { "type": "string", "description": "A file of the sandbox, of up to 50 MB." },
-        "caption": text(LONGEST_CAPTION, "Plain text to show under it."),
+        "caption": text(MAX_CAPTION, "Plain text to show under it."),
         "as_photo": { "type": "boolean", "description": "For a JPEG or PNG of up to 10 MB: show it as a picture, which Telegram compresses." },
     });
     [
@@ -168,8 +173,8 @@ pub(crate) fn all(bot: &Arc<OnceLock<Weak<Bot>>>) -> [NativeTool; 4] {
             bot,
             "telegram_chats",
             "List the sender's chats, with what each is for, and the team's members.",
-            (json!({}), &[]),
-            Asker::list,
+            schema(json!({}), &[]),
+            ToolContext::list_chats,
         )
         .read_only()
         .repeatable(),
@@ -177,25 +182,25 @@ pub(crate) fn all(bot: &Arc<OnceLock<Weak<Bot>>>) -> [NativeTool; 4] {
             bot,
             "telegram_update_chat",
             "Set what a chat is for. Only some members may.",
-            (entry, &[]),
-            Asker::update,
+            schema(entry, &[]),
+            ToolContext::update_chat,
         ),
         tool(
             bot,
-            REQUEST,
+            REQUEST_TOOL,
             "Have yourself take something up in another chat, or with another member in private.",
-            (request, &["text"]),
-            Asker::request,
+            schema(request, &["text"]),
+            ToolContext::request,
         ),
         tool(
             bot,
             "telegram_send_file",
             "Send a file to this chat, at once. Everyone here gets it, and it can't be taken back.",
-            (file, &["path"]),
-            Asker::send_file,
+            schema(file, &["path"]),
+            ToolContext::send_file,
         )
         .read_only()
         .reads_files()
-        .timeout(TRANSFER),
+        .timeout(TRANSFER_TIMEOUT),
     ]
 }

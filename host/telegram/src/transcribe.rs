@@ -1,23 +1,26 @@
 //! Speech to text, by OpenAI's transcriptions or a server that is compatible with them.
 
-use std::{env, time::Duration};
+use std::{collections::BTreeMap, env, time::Duration};
 
 use reqwest::multipart::{Form, Part};
+use serde::Deserialize;
 use serde_json::Value;
-use toolcell::{
-    Host, Result,
-    layers::{HostExt, ProviderConfig, causes},
-};
-use toolcell_agent::{
-    Provider,
-    layers::{post_to, provider_of},
-};
+use toolcell::{Host, Result, net::error_chain};
+use toolcell_agent::Provider;
 
-use crate::config::{Settings, base_url, unusable};
+use crate::config::{Settings, base_url, config_error, read_secret};
 
 const OPENAI: &str = "https://api.openai.com/v1";
 
 const DEFAULT_MODEL: &str = "gpt-transcribe";
+
+const TIMEOUT: Duration = Duration::from_mins(2);
+
+/// The one key of `[providers.NAME]` that tells whether the provider can transcribe.
+#[derive(Deserialize)]
+struct ProviderTable {
+    api: String,
+}
 
 /// The ending and the media type under which a file of this name is sent. Servers tell the format
 /// by these, and nothing else of the name is sent.
@@ -52,10 +55,10 @@ pub(crate) struct Transcriber {
 }
 
 impl Transcriber {
-    /// Unasked, sound goes only to the server that the chat's text goes to already. A key goes only
+    /// By default, sound goes only to the server that gets the chat's text already. A key goes only
     /// to the server that it was set for.
-    pub(crate) async fn of(host: &Host, settings: &Settings) -> Result<Option<Self>> {
-        let key = host.telegram_secret("transcription_key").await.map_err(unusable)?;
+    pub(crate) async fn from_config(host: &Host, settings: &Settings) -> Result<Option<Self>> {
+        let key = read_secret(host, "transcription_key", &settings.transcription_key).await?;
         let Settings { transcription_model: model, transcription_url: url, .. } = settings;
         let is_asked_for = model.is_some() || url.is_some() || key.is_some();
         let provider = match openai_provider(settings) {
@@ -63,8 +66,9 @@ impl Transcriber {
             None if is_asked_for => "openai",
             None => return Ok(None),
         };
-        let mut tables = ProviderConfig::all(host).iter();
-        let table = tables.find(|(name, _)| name.eq_ignore_ascii_case(provider));
+        let tables: BTreeMap<String, ProviderTable> =
+            host.configuration().table("providers")?.unwrap_or_default();
+        let table = tables.iter().find(|(name, _)| name.eq_ignore_ascii_case(provider));
         let model = model.as_deref().unwrap_or(DEFAULT_MODEL);
         let model = model.strip_prefix("openai/").unwrap_or(model);
         let name = format!("{provider}/{model}");
@@ -73,12 +77,14 @@ impl Transcriber {
             (Some(url), _) => {
                 let url = base_url("transcription_url", url)?;
                 if url == OPENAI && key.is_none() {
-                    return Err(unusable("this `transcription_url` needs a `transcription_key`"));
+                    return Err(config_error(
+                        "this `transcription_url` needs a `transcription_key`",
+                    ));
                 }
                 Provider::new(&name, Some(&url), key.as_deref())
             }
             (None, Some((table, _))) if key.is_some() => {
-                return Err(unusable(format_args!(
+                return Err(config_error(format_args!(
                     "beside [providers.{table}], `transcription_key` needs a `transcription_url` that says which server it is for"
                 )));
             }
@@ -86,7 +92,7 @@ impl Transcriber {
                 if !is_asked_for {
                     return Ok(None);
                 }
-                return Err(unusable(format_args!(
+                return Err(config_error(format_args!(
                     "the API of [providers.{table}] has no transcriptions; give `transcription_url`"
                 )));
             }
@@ -94,34 +100,34 @@ impl Transcriber {
                 let url = env::var("OPENAI_BASE_URL").ok().filter(|url| !url.trim().is_empty());
                 Provider::new(&name, url.as_deref(), key.as_deref())
             }
-            (None, _) => provider_of(host, &name),
+            (None, _) => Provider::from_config(host, &name),
         };
-        let server = server.map_err(|error| unusable(format_args!("can't transcribe: {error}")))?;
+        let server =
+            server.map_err(|error| config_error(format_args!("can't transcribe: {error}")))?;
         Ok(Some(Self { server, model: model.into() }))
     }
 
     pub(crate) async fn transcribe(&self, name: &str, sound: Vec<u8>) -> Result<String, String> {
-        let broken = |error: reqwest::Error| causes(&error.without_url());
+        let describe = |error: reqwest::Error| error_chain(&error.without_url());
         let (ending, media_type) = format_of(name);
         let file = Part::bytes(sound).file_name(format!("speech.{ending}"));
         let form = Form::new()
             .text("model", self.model.clone())
             .text("response_format", "json")
-            .part("file", file.mime_str(media_type).map_err(broken)?);
-        let request = post_to(&self.server, &["audio", "transcriptions"]).await;
+            .part("file", file.mime_str(media_type).map_err(describe)?);
+        let request = self.server.post(&["audio", "transcriptions"]).await;
         let request = request.map_err(|error| error.to_string())?;
-        let request = request.timeout(Duration::from_mins(2)).multipart(form);
-        let response = request.send().await.map_err(broken)?;
+        let request = request.timeout(TIMEOUT).multipart(form);
+        let response = request.send().await.map_err(describe)?;
         if !response.status().is_success() {
             return Err(format!("the transcription server has answered {}", response.status()));
         }
         let answer: Value =
-            serde_json::from_slice(&response.bytes().await.map_err(broken)?).unwrap_or_default();
+            serde_json::from_slice(&response.bytes().await.map_err(describe)?).unwrap_or_default();
         match answer["text"].as_str().map(str::trim) {
             Some("") => Err("no words were heard".into()),
-            text => text
-                .map(String::from)
-                .ok_or_else(|| "the transcription server's answer has no `text`".into()),
+            Some(text) => Ok(text.into()),
+            None => Err("the transcription server's answer has no `text`".into()),
         }
     }
 }

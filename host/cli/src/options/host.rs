@@ -11,8 +11,11 @@ use crate::{cluster::Clustered, error::usage, hints, terminal};
 
 /// The tables of the config that the other crates read. They are all declared, so that every command
 /// refuses a misspelt key, and not only the commands that use its table.
-const CONFIG_TABLES: [Tables; 2] =
-    [toolcell_agent::CONFIG_TABLES, Tables::new(&["server", "telegram"], |_| Ok(()))];
+const CONFIG_TABLES: [Tables; 3] = [
+    toolcell_agent::CONFIG_TABLES,
+    toolcell_server::CONFIG_TABLES,
+    toolcell_telegram::CONFIG_TABLES,
+];
 
 /// Starts every host of this program, with the bundled plugins if the build has them.
 pub(crate) fn host_builder() -> HostBuilder {
@@ -44,9 +47,7 @@ impl ConfigOption {
     }
 
     pub(crate) async fn host(&self) -> Result<Host> {
-        let host = self.builder().build().await?;
-        check_tables(&host)?;
-        Ok(host)
+        Ok(self.builder().build().await?)
     }
 }
 
@@ -136,7 +137,6 @@ impl HostOptions {
 
 async fn build_and_warn(builder: HostBuilder) -> Result<Host> {
     let host = builder.build().await?;
-    check_tables(&host)?;
     for error in host.load_errors() {
         terminal::warn(hints::explain(&error));
     }
@@ -154,10 +154,4 @@ fn parse_skills(text: &str) -> Result<PathBuf, String> {
             dir.display()
         )),
     }
-}
-
-fn check_tables(host: &Host) -> Result<()> {
-    toolcell_server::extension::check_config(host)?;
-    toolcell_telegram::Channel::is_configured(host)?;
-    Ok(())
 }

@@ -13,42 +13,38 @@ use axum::{
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
-use toolcell::{Access, Sandbox};
+use toolcell::Sandbox;
 
-use super::{
-    App,
-    caller::Caller,
-    error::{Failure, Result},
+use super::{app::App, caller::Caller};
+use crate::{
+    error::{HttpError, Result},
+    mcp::{Frame, HttpRequest, Server},
 };
-use crate::mcp::{Frame, Remote, Server};
 
-pub(super) async fn of_default(
+pub(super) async fn serve_default_sandbox(
     State(app): State<Arc<App>>,
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     head: Parts,
     body: Bytes,
 ) -> Result<Response> {
-    let sandbox = match &caller.served {
-        Some(served) => caller.as_served(served.clone())?,
-        None => caller.host.sandbox().open().await?,
-    };
-    Ok(serve(&app, caller, sandbox, head, body).await)
+    let sandbox = caller.default_sandbox().await?;
+    Ok(serve(&app, &caller, sandbox, head, body).await)
 }
 
-pub(super) async fn of_named(
+pub(super) async fn serve_named_sandbox(
     State(app): State<Arc<App>>,
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(name): Path<String>,
     head: Parts,
     body: Bytes,
 ) -> Result<Response> {
-    let sandbox = caller.sandbox(&name, Access::None).await?;
-    Ok(serve(&app, caller, sandbox, head, body).await)
+    let sandbox = caller.sandbox(&name).await?;
+    Ok(serve(&app, &caller, sandbox, head, body).await)
 }
 
-async fn serve(app: &App, caller: Caller, sandbox: Sandbox, head: Parts, body: Bytes) -> Response {
+async fn serve(app: &App, caller: &Caller, sandbox: Sandbox, head: Parts, body: Bytes) -> Response {
     if head.headers.contains_key("mcp-session-id") {
-        return Failure::new(
+        return HttpError::new(
             StatusCode::NOT_FOUND,
             "this server has no protocol sessions; initialize again",
         )
@@ -59,28 +55,25 @@ async fn serve(app: &App, caller: Caller, sandbox: Sandbox, head: Parts, body: B
         Err(refusal) => return (StatusCode::BAD_REQUEST, Json(refusal)).into_response(),
     };
     let request = Request::from_parts(head, Body::from(message.into_owned()));
+    // The body may be large, and the request and the arguments have their own copies now.
     drop(body);
-    let no_files = caller.need(Access::Read).err().map(|failure| failure.message);
-    let Caller { host, member, quota, .. } = caller;
-    let remote = Remote {
-        member,
-        no_files,
+    let http = HttpRequest {
         arguments,
-        slots: Arc::clone(&quota.calls),
+        slots: Arc::clone(&caller.quota.calls),
         is_closing: app.is_closing.subscribe(),
         span: tracing::Span::current(),
     };
-    let server = app
-        .timeout
-        .into_iter()
-        .fold(Server::new(host, sandbox), Server::timeout)
-        .remote(remote, app.changes.clone());
-    // The guard has checked Host and Origin.
+    let mut server =
+        Server::new(caller.host.clone(), sandbox).over_http(http, app.tool_changes.clone());
+    if let Some(timeout) = app.call_timeout {
+        server = server.timeout(timeout);
+    }
+    // `Host` and `Origin` have been checked by now.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
         .with_legacy_session_mode(false)
-        .with_json_response(true);
-    let config = config.with_max_request_body_bytes(app.largest_body());
+        .with_json_response(true)
+        .with_max_request_body_bytes(app.max_body_size());
     let service = StreamableHttpService::new(
         move || Ok(server.clone()),
         Arc::new(NeverSessionManager::default()),

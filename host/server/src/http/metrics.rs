@@ -1,11 +1,10 @@
 //! `/metrics`. Nothing in them names a tenant.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use axum::{
-    extract::State,
-    http::{StatusCode, header::CONTENT_TYPE},
-    response::IntoResponse,
+    http::header::CONTENT_TYPE,
+    response::{IntoResponse, Response},
 };
 use prometheus_client::{
     encoding::text::encode,
@@ -18,10 +17,9 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::{
-    App,
-    error::{Failure, Result},
-};
+use crate::error::{HttpError, Result};
+
+const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
@@ -35,8 +33,9 @@ pub(super) struct Metrics {
 impl Metrics {
     pub(super) fn new() -> Self {
         let buckets: fn() -> Histogram = || Histogram::new(exponential_buckets(0.000_25, 4.0, 10));
-        let (requests, seconds, sessions) =
-            (Family::default(), Family::new_with_constructor(buckets), Gauge::default());
+        let requests = Family::default();
+        let seconds = Family::new_with_constructor(buckets);
+        let sessions = Gauge::default();
         let mut registry = Registry::with_prefix("toolcell");
         registry.register("requests", "Requests, by route and status", requests.clone());
         registry.register("request_seconds", "The time to a response's start", seconds.clone());
@@ -54,12 +53,11 @@ impl Metrics {
             .inc();
         self.seconds.get_or_create(&[("route", route.into())]).observe(time.as_secs_f64());
     }
-}
 
-pub(super) async fn show(State(app): State<Arc<App>>) -> Result<impl IntoResponse> {
-    app.metrics.sessions.set(app.runs.count().try_into().unwrap_or(i64::MAX));
-    let mut text = String::new();
-    encode(&mut text, &app.metrics.registry)
-        .map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
-    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+    pub(super) fn render(&self, running_sessions: usize) -> Result<Response> {
+        self.sessions.set(running_sessions.try_into().unwrap_or(i64::MAX));
+        let mut text = String::new();
+        encode(&mut text, &self.registry).map_err(HttpError::internal)?;
+        Ok(([(CONTENT_TYPE, MEDIA_TYPE)], text).into_response())
+    }
 }

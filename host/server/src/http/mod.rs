@@ -1,115 +1,104 @@
-//! A host as a service: MCP over streamable HTTP and a REST API, for tenants that tokens name.
+//! A host as a service: MCP over streamable HTTP and a REST API, for the tenants and users that
+//! tokens name.
+//!
+//! From the outside in, a request passes the log, the check of `Host` and `Origin`, and admission,
+//! which finds its caller and counts it against the tenant's quota. Then it reaches its route.
 
-pub(crate) mod access;
+mod admission;
+mod app;
 mod caller;
-pub(crate) mod config;
-pub(crate) mod error;
-mod guard;
-pub(crate) mod idempotency;
-mod journal;
+pub(crate) mod extension;
 mod listen;
+mod logging;
 mod mcp;
 mod metrics;
-mod oidc;
 mod open_files;
-mod quota;
-mod recovery;
 mod routes;
-mod runs;
+mod site;
 
 use std::{fmt, io, sync::Arc, time::Duration};
 
 use axum::{
-    Router,
-    extract::DefaultBodyLimit,
+    Json, Router,
+    extract::{DefaultBodyLimit, State},
+    http::StatusCode,
     middleware::from_fn_with_state,
     routing::{any, get},
 };
+use futures_util::future::BoxFuture;
 use tokio::{net::TcpListener, sync::watch};
-use toolcell::{Host, Result, Sandbox, layers::HostExt};
+use tokio_util::sync::CancellationToken;
+use toolcell::{Host, Result, Sandbox};
 use toolcell_agent::Sessions;
 
-use self::{access::Keys, config::Settings, metrics::Metrics, quota::Quotas, runs::Runs};
-use crate::extension::Routes;
+use self::{
+    app::{App, Reservation},
+    extension::Routes,
+    metrics::Metrics,
+};
+use crate::{
+    auth::Authenticator,
+    config::{self, Settings},
+    error::HttpError,
+    quota::Quotas,
+    runs::{Journal, Runs, recovery},
+};
 
 /// Serves a host and its sessions over HTTP, as `[server]` and `[members]` of its config say.
 #[must_use]
-pub struct Server(App, Routes);
-
-/// What all requests share.
-struct App {
+pub struct Server {
     host: Host,
     sessions: Sessions,
     settings: Settings,
-    keys: Keys,
-    quotas: Quotas,
-    runs: Runs,
-    metrics: Metrics,
-    /// What `/mcp` serves to the host's own tenant.
+    authenticator: Authenticator,
+    journal: Journal,
     sandbox: Option<Sandbox>,
     timeout: Option<Duration>,
-    /// The routes of a channel, whose chats are among the sessions of the host's own tenant.
-    channel_paths: Vec<String>,
-    /// Signals that the tools are others than before.
-    changes: watch::Sender<()>,
-    is_closing: watch::Sender<bool>,
+    added_routes: Routes,
 }
 
 impl Server {
     /// Reads the config, `TOOLCELL_TOKEN` and `TOOLCELL_ADMIN_TOKEN`. If none has a way in, it makes a token.
     ///
     /// It raises the process's limit on open files to what `max_connections` needs.
+    ///
+    /// # Errors
+    /// [`Config`](toolcell::ErrorKind::Config) if a token is unusable, or if the config names a model,
+    /// a member, a tool, a store or a connection that does not exist.
     pub fn new(host: Host, sessions: Sessions) -> Result<Self> {
-        let mut settings = config::load(&host)?;
+        let mut settings = config::load(host.configuration())?;
         settings.check_names(&sessions)?;
         settings.max_connections = open_files::make_room(settings.max_connections);
-        Ok(Self(
-            App {
-                keys: Keys::new(&host, &settings)?,
-                quotas: Quotas::default(),
-                runs: Runs::new(&host)?,
-                metrics: Metrics::new(),
-                sandbox: None,
-                timeout: None,
-                channel_paths: Vec::new(),
-                changes: watch::Sender::new(()),
-                is_closing: watch::Sender::new(false),
-                host,
-                sessions,
-                settings,
-            },
-            Routes::default(),
-        ))
+        Ok(Self {
+            authenticator: Authenticator::new(&host, &settings)?,
+            journal: Journal::open(&host)?,
+            sandbox: None,
+            timeout: None,
+            added_routes: Routes::default(),
+            host,
+            sessions,
+            settings,
+        })
     }
 
-    /// The token that it has made, for its owner to be told.
+    /// The token that it has made, if it has. Show it to whoever runs the server.
     pub fn made_token(&self) -> Option<&str> {
-        self.0.keys.made.as_deref()
+        self.authenticator.made_token.as_deref()
     }
 
-    /// The sandbox that `/mcp` serves to the host's own tenant, in place of its default one.
+    /// Sets the sandbox that `/mcp` serves to the host's own tenant, in place of its default one.
     pub fn sandbox(self, sandbox: Sandbox) -> Self {
-        Self(App { sandbox: Some(sandbox), ..self.0 }, self.1)
+        Self { sandbox: Some(sandbox), ..self }
     }
 
-    /// How long each call may run, in place of what is configured.
+    /// Sets how long each call may run, in place of what is configured.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self(App { timeout: Some(timeout), ..self.0 }, self.1)
+        Self { timeout: Some(timeout), ..self }
     }
 
-    /// Serves a channel's routes too, such as those of `toolcell-telegram`. They are then all that a
-    /// member's token of the host's own tenant opens, since that tenant has everyone's chats.
-    pub fn merge(mut self, more: Routes) -> Self {
-        self.0.channel_paths.extend(more.document.paths.paths.keys().cloned());
-        self.1.document.merge(more.document);
-        Self(
-            self.0,
-            Routes::new(
-                self.1.guarded.merge(more.guarded),
-                self.1.document,
-                self.1.open.merge(more.open),
-            ),
-        )
+    /// Serves more routes, such as those of `toolcell-telegram`.
+    pub fn merge(self, routes: Routes) -> Self {
+        Self { added_routes: self.added_routes.merge(routes), ..self }
     }
 
     /// Serves until `stop` ends, and then lets what is under way finish, for `drain` at most.
@@ -120,55 +109,86 @@ impl Server {
         listener: TcpListener,
         stop: impl Future<Output = ()>,
     ) -> io::Result<()> {
-        let app = Arc::new(self.0);
-        let reloading =
-            tokio::spawn(crate::mcp::keep_reloading(app.host.clone(), app.changes.clone()));
-        let recovering = tokio::spawn(recovery::keep_recovering(Arc::clone(&app)));
-        let stop = async {
+        let stopped = CancellationToken::new();
+        let signal = async {
             stop.await;
-            recovering.abort();
+            stopped.cancel();
         };
-        listen::serve(&app, listener, router(&app, self.1), stop).await;
-        reloading.abort();
-        app.runs.abort();
+        tokio::join!(self.serve_until(listener, &stopped), signal);
         Ok(())
     }
-}
 
-fn router(app: &Arc<App>, more: Routes) -> Router {
-    let (api, admin, document) = routes::all(more.document);
-    let admin = admin
-        .route("/metrics", get(metrics::show))
-        .layer(from_fn_with_state(Arc::clone(app), guard::admit_admin));
-    api.merge(more.guarded.with_state(()))
-        .route("/mcp", any(mcp::of_default))
-        .route("/sandboxes/{sandbox}/mcp", any(mcp::of_named))
-        .fallback(async || {
-            error::Failure::new(
-                axum::http::StatusCode::NOT_FOUND,
-                "there is no such route; /v1/openapi.json lists them",
-            )
+    #[inline(never)]
+    fn serve_until(self, listener: TcpListener, stopped: &CancellationToken) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            let (app, added_routes) = self.into_app();
+            let reloading = tokio::spawn(crate::mcp::keep_reloading(
+                app.host.clone(),
+                app.tool_changes.clone(),
+            ));
+            let recovering = recovery::keep_recovering(Arc::clone(&app.runs));
+            tokio::spawn(stopped.clone().run_until_cancelled_owned(recovering));
+            listen::serve(&app, listener, router(&app, added_routes), stopped).await;
+            reloading.abort();
+            app.runs.abort();
         })
-        .layer(DefaultBodyLimit::max(app.largest_body()))
-        .layer(from_fn_with_state(Arc::clone(app), guard::admit))
-        .merge(admin)
-        .route("/v1/openapi.json", get(async move || axum::Json(document)))
-        .layer(from_fn_with_state(Arc::clone(app), guard::check_site))
-        .merge(more.open.with_state(()))
-        .route("/healthz", get(async || "ok\n"))
-        .layer(from_fn_with_state(Arc::clone(app), guard::observe))
-        .with_state(Arc::clone(app))
-}
+    }
 
-impl App {
-    /// Room for the largest arguments, whose own limit gives the better error.
-    fn largest_body(&self) -> usize {
-        self.host.max_arguments().saturating_add(1 << 20).try_into().unwrap_or(usize::MAX)
+    fn into_app(self) -> (Arc<App>, Routes) {
+        let settings = Arc::new(self.settings);
+        let quotas = Arc::new(Quotas::new(Arc::clone(&settings)));
+        let runs =
+            Runs::new(self.sessions.clone(), Arc::clone(&quotas), self.journal, self.timeout);
+        let reservation = self.added_routes.reservation.clone().map(|reason| Reservation {
+            reason,
+            paths: self.added_routes.document.paths.paths.keys().cloned().collect(),
+        });
+        let app = App {
+            host: self.host,
+            sessions: self.sessions,
+            settings,
+            authenticator: self.authenticator,
+            quotas,
+            runs: Arc::new(runs),
+            metrics: Metrics::new(),
+            served_sandbox: self.sandbox,
+            call_timeout: self.timeout,
+            reservation,
+            tool_changes: watch::Sender::new(()),
+            is_closing: watch::Sender::new(false),
+        };
+        (Arc::new(app), self.added_routes)
     }
 }
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("host", &self.0.host).finish_non_exhaustive()
+        f.debug_struct("Server").field("host", &self.host).finish_non_exhaustive()
     }
+}
+
+/// Each layer applies to the routes that come before it here, and to none that come after.
+fn router(app: &Arc<App>, added: Routes) -> Router {
+    let routes::Api { for_tenants, for_admin, document } = routes::api(added.document);
+    let show_metrics = async |State(app): State<Arc<App>>| app.metrics.render(app.runs.count());
+    let for_admin = for_admin
+        .route("/metrics", get(show_metrics))
+        .layer(from_fn_with_state(Arc::clone(app), admission::admit_admin));
+    for_tenants
+        .merge(added.with_token.with_state(()))
+        .route("/mcp", any(mcp::serve_default_sandbox))
+        .route("/sandboxes/{sandbox}/mcp", any(mcp::serve_named_sandbox))
+        .fallback(async || {
+            let message = "there is no such route; /v1/openapi.json lists them";
+            HttpError::new(StatusCode::NOT_FOUND, message)
+        })
+        .layer(DefaultBodyLimit::max(app.max_body_size()))
+        .layer(from_fn_with_state(Arc::clone(app), admission::admit))
+        .merge(for_admin)
+        .route("/v1/openapi.json", get(async move || Json(document)))
+        .layer(from_fn_with_state(Arc::clone(app), site::check))
+        .merge(added.without_token.with_state(()))
+        .route("/healthz", get(async || "ok\n"))
+        .layer(from_fn_with_state(Arc::clone(app), logging::log_request))
+        .with_state(Arc::clone(app))
 }

@@ -4,7 +4,7 @@ use std::num::NonZeroU16;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// For the database, locks, plugins, and the connections that calls and sessions make.
+/// How many files are set aside for the database, locks, plugins, and the connections that calls and sessions make.
 const RESERVED: u64 = 1024;
 
 /// Raises the soft limit as far as `wanted` connections need, and returns how many fit. Those are

@@ -2,22 +2,25 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, Tool, ToolAnnotations};
+use rmcp::{
+    ErrorData,
+    model::{CallToolResult, ContentBlock, ResourceContents, Tool, ToolAnnotations},
+};
 use serde_json::{Map, Value};
-use toolcell::{Content, Output, layers::may_write};
+use toolcell::{Content, ErrorKind, Output};
 
 /// Model APIs refuse an image of any other type, and the whole request with it.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-/// What a name in a URI can't have.
+/// The characters that are escaped in a part of a URI.
 pub(super) const ESCAPED: &percent_encoding::AsciiSet =
     &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 pub(super) fn tools(tools: impl IntoIterator<Item = toolcell::Tool>) -> Vec<Tool> {
     let tool = |tool: toolcell::Tool| {
         let annotations = ToolAnnotations::new()
-            .read_only(!may_write(&tool))
-            .destructive(may_write(&tool))
+            .read_only(!tool.may_write())
+            .destructive(tool.may_write())
             .open_world(tool.uses_network());
         Tool::new(
             tool.name().to_owned(),
@@ -29,12 +32,20 @@ pub(super) fn tools(tools: impl IntoIterator<Item = toolcell::Tool>) -> Vec<Tool
     tools.into_iter().map(tool).collect()
 }
 
+/// The error of a request other than a call.
+pub(super) fn error(error: toolcell::Error) -> ErrorData {
+    match error.kind() {
+        ErrorKind::Denied => ErrorData::invalid_request(error.to_string(), None),
+        _ => ErrorData::internal_error(error.to_string(), None),
+    }
+}
+
 pub(super) fn result(result: toolcell::Result<Output>) -> CallToolResult {
     let content = match result {
         Ok(output) => output.content,
         Err(error) => return CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
     };
-    // A client shows either this or the blocks, so it is given only when it is the whole result.
+    // A client shows either structured content or the blocks, so the former is given only when it is the whole result.
     let structured = match content.as_slice() {
         [Content::Json(json)] => {
             serde_json::from_str::<Map<_, _>>(json).ok().map(Value::Object).filter(is_exact)
@@ -46,7 +57,7 @@ pub(super) fn result(result: toolcell::Result<Output>) -> CallToolResult {
     result
 }
 
-/// Parsing rounds an integer that does not fit 64 bits.
+/// Whether parsing has kept every number. It rounds an integer that does not fit 64 bits.
 fn is_exact(value: &Value) -> bool {
     match value {
         Value::Number(number) => {

@@ -10,17 +10,17 @@ use rmcp::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use toolcell::layers::has_more_values;
+use toolcell::has_more_json_values;
 
 use super::id::IdScanner;
 
-/// Of a message, without a call's arguments.
-const MOST_VALUES: u64 = 10_000;
+/// The most JSON values of a message, not counting a call's arguments.
+const MAX_VALUES: u64 = 10_000;
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 pub(crate) struct Frame<'a> {
-    /// With `{}` in place of the arguments.
+    /// The message, with `{}` in place of the arguments.
     pub(crate) message: Cow<'a, [u8]>,
     pub(crate) arguments: ArgumentText,
 }
@@ -49,7 +49,7 @@ impl Refusal {
         Self { jsonrpc: "2.0", id: scanned.request_id(), error: error.into() }
     }
 
-    fn of(frame: &[u8], error: ErrorData) -> Self {
+    fn for_frame(frame: &[u8], error: ErrorData) -> Self {
         let mut scanner = IdScanner::default();
         scanner.feed(frame);
         Self::new(scanner, error)
@@ -61,18 +61,18 @@ impl<'a> Frame<'a> {
         let frame = frame.strip_prefix(BOM).unwrap_or(frame);
         let (message, arguments) = match find_arguments(frame) {
             Some(arguments) => {
-                // They are a slice of the frame.
+                // The arguments are a slice of the frame, so their address gives their offset.
                 let start = arguments.as_ptr().addr() - frame.as_ptr().addr();
                 let rest = [&frame[..start], b"{}", &frame[start + arguments.len()..]].concat();
                 (Cow::Owned(rest), Some(arguments.to_owned()))
             }
             None => (Cow::Borrowed(frame), None),
         };
-        if has_more_values(&message, MOST_VALUES) {
+        if has_more_json_values(&message, MAX_VALUES) {
             let why = format!(
-                "a message may hold {MOST_VALUES} values, beside the object that is a call's `arguments`"
+                "a message may hold {MAX_VALUES} values, beside the object that is a call's `arguments`"
             );
-            return Err(Refusal::of(&message, ErrorData::invalid_request(why, None)));
+            return Err(Refusal::for_frame(&message, ErrorData::invalid_request(why, None)));
         }
         Ok(Self { message, arguments: ArgumentText(Arc::new(Mutex::new(arguments))) })
     }
@@ -86,7 +86,7 @@ impl<'a> Frame<'a> {
                 } else {
                     ErrorData::parse_error(format!("the message is not JSON: {error}"), None)
                 };
-                Refusal::of(&self.message, error)
+                Refusal::for_frame(&self.message, error)
             })?;
         if let JsonRpcMessage::Request(request) = &mut message {
             request.request.extensions_mut().insert(self.arguments);

@@ -4,7 +4,7 @@
 use serde_json::value::RawValue;
 
 /// A field of the message is kept up to this length. No id is longer.
-const LONGEST_FIELD: usize = 1024;
+const MAX_FIELD_LENGTH: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct IdScanner {
@@ -32,7 +32,7 @@ impl IdScanner {
             }
             if depth_before == 1 && !self.is_in_string && matches!(byte, b',' | b'}') {
                 self.end_field();
-            } else if depth_before > 0 && self.field.len() < LONGEST_FIELD {
+            } else if depth_before > 0 && self.field.len() < MAX_FIELD_LENGTH {
                 self.field.push(byte);
             }
         }
@@ -42,7 +42,7 @@ impl IdScanner {
         let field = std::mem::take(&mut self.field);
         let Some(colon) = field.iter().position(|byte| *byte == b':') else { return };
         match field[..colon].trim_ascii() {
-            br#""id""# if field.len() < LONGEST_FIELD => {
+            br#""id""# if field.len() < MAX_FIELD_LENGTH => {
                 let id = serde_json::from_slice::<Box<RawValue>>(&field[colon + 1..]).ok();
                 let is_string_or_number = |c: char| matches!(c, '"' | '-' | '0'..='9');
                 self.id = id.filter(|id| id.get().starts_with(is_string_or_number));
@@ -53,7 +53,7 @@ impl IdScanner {
         }
     }
 
-    /// As the client wrote it. A response has none, since its id is not one of the client's.
+    /// The id as the client wrote it. It is `None` for a response, whose id the client did not choose.
     pub(super) fn request_id(mut self) -> Option<Box<RawValue>> {
         self.end_field();
         if self.has_outcome && !self.has_method { None } else { self.id }

@@ -20,19 +20,28 @@ pub(super) fn channel(
 ) -> (impl Fn(Progress) + Send + Sync, impl Future<Output = ()>) {
     let (sender, mut reports) = mpsc::channel::<Progress>(BURST);
     let forward = async move {
-        let (mut sent, mut last_at, mut last_done) = (0, Instant::now(), f64::NEG_INFINITY);
+        let mut sent = 0;
+        let mut last_at = Instant::now();
+        let mut last_done = f64::NEG_INFINITY;
         while let Some(report) = reports.recv().await {
             // The protocol requires progress to grow.
             if report.done <= last_done || (sent >= BURST && last_at.elapsed() < INTERVAL) {
                 continue;
             }
-            (sent, last_at, last_done) = (sent + 1, Instant::now(), report.done);
+            sent += 1;
+            last_at = Instant::now();
+            last_done = report.done;
             let mut notification = ProgressNotificationParam::new(token.clone(), report.done);
-            (notification.total, notification.message) = (report.total, report.message);
+            notification.total = report.total;
+            notification.message = report.message;
             if peer.notify_progress(notification).await.is_err() {
                 return;
             }
         }
     };
-    (move |report| drop(sender.try_send(report)), forward)
+    let report = move |report| {
+        // A report that finds the channel full is dropped, so that the call never waits for the client.
+        let _ = sender.try_send(report);
+    };
+    (report, forward)
 }

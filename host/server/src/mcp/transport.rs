@@ -31,7 +31,7 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 /// rmcp drops its calls of `receive` and `send` at any time, so all progress is kept in here.
 pub(super) struct LineTransport {
     input: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
-    longest: usize,
+    max_line: usize,
     line: Vec<u8>,
     /// Set while the rest of a line that is too long is being passed over.
     skipped: Option<IdScanner>,
@@ -68,11 +68,11 @@ impl LineTransport {
     pub(super) fn new(
         input: Box<dyn AsyncRead + Send + Unpin>,
         writer: Box<dyn AsyncWrite + Send + Unpin>,
-        longest: usize,
+        max_line: usize,
     ) -> Self {
         Self {
             input: BufReader::with_capacity(64 << 10, input),
-            longest,
+            max_line,
             line: Vec::new(),
             skipped: None,
             output: Arc::new(Mutex::new(Output { writer, unsent: Cursor::default() })),
@@ -80,19 +80,21 @@ impl LineTransport {
         }
     }
 
-    /// The next line that is not blank, parsed. None at the end of the input.
+    /// The next line that is not blank, parsed. Returns `None` at the end of the input.
     async fn read(&mut self) -> io::Result<Option<Result<ClientJsonRpcMessage, Refusal>>> {
         loop {
-            let room = self.longest.saturating_sub(self.line.len()) as u64;
+            let room = self.max_line.saturating_sub(self.line.len()) as u64;
             (&mut self.input).take(room).read_until(b'\n', &mut self.line).await?;
             let line = std::mem::take(&mut self.line);
             let is_whole = line.ends_with(b"\n");
-            if !is_whole && line.len() >= self.longest {
+            if !is_whole && line.len() >= self.max_line {
                 self.skipped.get_or_insert_default().feed(&line);
             } else if let Some(mut scanner) = self.skipped.take() {
                 scanner.feed(&line);
-                let why =
-                    format!("the message is longer than {} bytes (limits.arguments)", self.longest);
+                let why = format!(
+                    "the message is longer than {} bytes (limits.arguments)",
+                    self.max_line
+                );
                 return Ok(Some(Err(Refusal::new(scanner, ErrorData::invalid_request(why, None)))));
             } else if !line.trim_ascii().is_empty() {
                 return Ok(Some(Frame::split(&line).and_then(Frame::parse)));

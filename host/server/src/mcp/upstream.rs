@@ -4,10 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::{runtime::Handle, sync::watch, time::timeout};
 use toolcell::{Host, Result};
-use toolcell_agent::layers::McpServers;
+use toolcell_agent::McpServers;
 
-/// How long a client is kept waiting for them. It is told of those that take longer as a change.
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// How long a client waits for these servers to list their tools. Tools that come later reach it as a
+/// change of the list.
+const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug)]
 pub(super) struct Upstream {
@@ -18,8 +19,8 @@ pub(super) struct Upstream {
 }
 
 impl Upstream {
-    /// None if the config names no server.
-    pub(super) fn of(host: &Host, changes: &watch::Sender<()>) -> Result<Option<Self>> {
+    /// Returns `None` if the config names no server.
+    pub(super) fn from_config(host: &Host, changes: &watch::Sender<()>) -> Result<Option<Self>> {
         let servers = McpServers::of(host)?;
         if servers.is_empty() {
             return Ok(None);
@@ -27,7 +28,7 @@ impl Upstream {
         Ok(Some(Self { servers, changes: changes.clone(), runtime: Handle::current() }))
     }
 
-    /// Has them all list their tools anew.
+    /// Has all the servers list their tools anew.
     pub(super) async fn refresh(&self) {
         let Self { servers, changes, .. } = self.clone();
         let listing = self.runtime.spawn(async move {
@@ -35,8 +36,8 @@ impl Upstream {
                 changes.send_replace(());
             }
         });
-        // If it is late, it goes on.
-        let _ = timeout(LONGEST_WAIT, listing).await;
+        // A listing that is late goes on in its task.
+        let _ = timeout(LISTING_TIMEOUT, listing).await;
     }
 
     /// A call may have changed a server's tools, so those that were called list them anew.

@@ -5,45 +5,59 @@ use std::{
     io::{self, BufWriter, Read, Seek, Write},
 };
 
+use futures_util::{TryStreamExt, future::BoxFuture};
 use serde_json::{json, value::RawValue};
-use toolcell::{
-    Error, ErrorKind, Result, Store,
-    layers::{HostExt, Reader, TenantExt},
-};
-use toolcell_agent::layers::SessionsExt;
+use toolcell::{Error, ErrorKind, Host, Result, SpillRef, Store};
+use toolcell_agent::Sessions;
 
-use super::Tenant;
+use super::{Tenant, temporary_file};
+use crate::error::skip_missing;
 
 const FORMAT: u32 = 1;
 
-fn failed(error: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Storage, format!("can't write the export: {error}"))
-}
-
 /// What has been removed since it was listed is left out.
-fn if_there<T>(found: Result<T>) -> Result<Option<T>> {
-    match found {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        found => found.map(Some),
-    }
+#[inline(never)]
+pub(super) fn write(tenant: &Tenant, out: File) -> BoxFuture<'_, Result<File>> {
+    Box::pin(async move {
+        let host = tenant.sessions.host();
+        let about = json!({
+            "format": FORMAT,
+            "tenant": tenant.describe().await?,
+            "usage": tenant.usage().await?,
+        });
+        let mut archive = Archive(Some(tar::Builder::new(out)));
+        archive.add_text("tenant.json".into(), format!("{about:#}\n")).await?;
+        add_sandboxes(&mut archive, host).await?;
+        add_stores(&mut archive, tenant).await?;
+        add_spills(&mut archive, host).await?;
+        add_sessions(&mut archive, &tenant.sessions).await?;
+        add_attachments(&mut archive, &tenant.sessions).await?;
+        archive.take()?.into_inner().map_err(failed)
+    })
 }
 
-/// None while a thread that may block has it.
+/// The builder is moved to a blocking thread for each file, and is lost if that fails.
 struct Archive(Option<tar::Builder<File>>);
 
 impl Archive {
+    fn take(&mut self) -> Result<tar::Builder<File>> {
+        self.0.take().ok_or_else(|| failed("it has failed before"))
+    }
+
     async fn add(
         &mut self,
         path: String,
         mut content: impl Read + Seek + Send + 'static,
     ) -> Result<()> {
-        let mut builder = self.0.take().ok_or_else(|| failed("it has failed before"))?;
+        let mut builder = self.take()?;
         let append = move || {
-            let (mut header, size) = (tar::Header::new_gnu(), content.seek(io::SeekFrom::End(0))?);
+            let size = content.seek(io::SeekFrom::End(0))?;
+            content.rewind()?;
+            let mut header = tar::Header::new_gnu();
             header.set_size(size);
             header.set_mode(0o600);
-            content.rewind()?;
-            builder.append_data(&mut header, path, content.take(size)).map(|()| builder)
+            builder.append_data(&mut header, path, content.take(size))?;
+            io::Result::Ok(builder)
         };
         self.0 = Some(tokio::task::spawn_blocking(append).await.map_err(failed)?.map_err(failed)?);
         Ok(())
@@ -54,83 +68,79 @@ impl Archive {
     }
 }
 
-impl Tenant {
-    /// Each sandbox and thread is of one moment, and the whole is not. No secret is in it.
-    pub async fn export(&self, out: File) -> Result<File> {
-        let about =
-            json!({ "format": FORMAT, "tenant": self.describe()?, "usage": self.usage().await? });
-        let mut archive = Archive(Some(tar::Builder::new(out)));
-        archive.add_text("tenant.json".into(), format!("{about:#}\n")).await?;
-        for sandbox in self.host.sandboxes().await? {
-            if let Some(tar) = if_there(sandbox.export(self.scratch()?).await)? {
-                archive.add(format!("sandboxes/{}.tar", sandbox.name()), tar).await?;
-            }
+async fn add_sandboxes(archive: &mut Archive, host: &Host) -> Result<()> {
+    for sandbox in host.sandboxes().await? {
+        let file = temporary_file(host).map_err(failed)?;
+        if let Some(tar) = skip_missing(sandbox.export(file).await)? {
+            archive.add(format!("sandboxes/{}.tar", sandbox.name()), tar).await?;
         }
-        let mut entries = BufWriter::new(self.scratch()?);
-        for (name, store) in self.host.stores().await? {
-            write_entries(&name, &store, &mut entries).await?;
-        }
-        archive.add("stores.jsonl".into(), entries.into_inner().map_err(failed)?).await?;
-        self.export_spills(&mut archive).await?;
-        self.export_sessions(&mut archive).await?;
-        archive.0.ok_or_else(|| failed("it has failed before"))?.into_inner().map_err(failed)
     }
-
-    /// A file with no name, on the state's disk.
-    pub(crate) fn scratch(&self) -> Result<File> {
-        self.host.state_dir().map_or_else(tempfile::tempfile, tempfile::tempfile_in).map_err(failed)
-    }
-
-    async fn export_spills(&self, archive: &mut Archive) -> Result<()> {
-        let (state, tenant) = self.host.state();
-        for spill in state.spills_of(tenant).await?.iter().map(ToString::to_string) {
-            let name = spill.rsplit('/').next().unwrap_or_default();
-            let copy = async {
-                let (mut reader, mut copy) =
-                    (Reader::of_spill(&self.host, name).await?, self.scratch()?);
-                for offset in (0..reader.size()).step_by(1 << 20) {
-                    copy.write_all(&reader.read(offset, 1 << 20).await?).map_err(failed)?;
-                    tokio::task::yield_now().await;
-                }
-                Ok(copy)
-            };
-            if let Some(copy) = if_there(copy.await)? {
-                archive.add(format!("spills/{name}"), copy).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn export_sessions(&self, archive: &mut Archive) -> Result<()> {
-        for id in self.sessions.list(None, u64::MAX).await? {
-            let (thread, recording) = self.sessions.stored(&id).await?;
-            archive
-                .add_text(
-                    format!("sessions/{id}.jsonl"),
-                    thread.iter().flat_map(|entry| [entry, "\n"]).collect(),
-                )
-                .await?;
-            if let Some(file) = recording.filter(|file| file.exists()) {
-                archive
-                    .add(format!("provider-events/{id}.jsonl"), File::open(file).map_err(failed)?)
-                    .await?;
-            }
-        }
-        for id in self.sessions.attachment_ids().await? {
-            let Some((about, content)) = if_there(self.sessions.open_attachment(&id).await)? else {
-                continue;
-            };
-            archive.add_text(format!("attachments/{id}.json"), json!(about).to_string()).await?;
-            if let Some(content) = content {
-                archive.add(format!("attachments/{id}.bin"), content).await?;
-            }
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
-/// A line each. Values keep their digits, and lose only their line breaks.
-async fn write_entries(name: &str, store: &Store, out: &mut impl Write) -> Result<()> {
+async fn add_stores(archive: &mut Archive, tenant: &Tenant) -> Result<()> {
+    let mut lines = BufWriter::new(temporary_file(tenant.sessions.host()).map_err(failed)?);
+    for store in tenant.inner.stores().await? {
+        write_entries(&store, &mut lines).await?;
+    }
+    archive.add("stores.jsonl".into(), lines.into_inner().map_err(failed)?).await
+}
+
+async fn add_spills(archive: &mut Archive, host: &Host) -> Result<()> {
+    for spill in host.spills().list().await? {
+        if let Some(copy) = skip_missing(copy_spill(host, &spill).await)? {
+            let reference = spill.to_string();
+            let name = reference.rsplit('/').next().unwrap_or_default();
+            archive.add(format!("spills/{name}"), copy).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn copy_spill(host: &Host, spill: &SpillRef) -> Result<File> {
+    let reader = host.spills().open(spill).await?;
+    let size = reader.size();
+    let mut chunks = std::pin::pin!(reader.into_stream(0..size));
+    let mut copy = temporary_file(host).map_err(failed)?;
+    while let Some(chunk) = chunks.try_next().await? {
+        copy.write_all(&chunk).map_err(failed)?;
+        tokio::task::yield_now().await;
+    }
+    Ok(copy)
+}
+
+async fn add_sessions(archive: &mut Archive, sessions: &Sessions) -> Result<()> {
+    for id in sessions.list(None, u64::MAX).await? {
+        let export = sessions.export_session(&id).await?;
+        let lines = export.entries.iter().flat_map(|entry| [entry, "\n"]).collect();
+        archive.add_text(format!("sessions/{id}.jsonl"), lines).await?;
+        if let Some(path) = export.recording.filter(|path| path.exists()) {
+            let recording = File::open(path).map_err(failed)?;
+            archive.add(format!("provider-events/{id}.jsonl"), recording).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn add_attachments(archive: &mut Archive, sessions: &Sessions) -> Result<()> {
+    for id in sessions.attachment_ids().await? {
+        let Some((about, content)) = skip_missing(sessions.open_attachment(&id).await)? else {
+            continue;
+        };
+        archive.add_text(format!("attachments/{id}.json"), json!(about).to_string()).await?;
+        if let Some(content) = content {
+            archive.add(format!("attachments/{id}.bin"), content).await?;
+        }
+    }
+    Ok(())
+}
+
+fn failed(error: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Storage, format!("can't write the export: {error}"))
+}
+
+/// Writes a line for each entry. Values are not parsed, so numbers keep all their digits.
+async fn write_entries(store: &Store, out: &mut impl Write) -> Result<()> {
     #[derive(serde::Serialize)]
     struct Line<'a> {
         project: &'a str,
@@ -139,6 +149,7 @@ async fn write_entries(name: &str, store: &Store, out: &mut impl Write) -> Resul
         value: Box<RawValue>,
         updated_at: u64,
     }
+    let name = store.name();
     let mut cursor = None;
     loop {
         let page = match store.list("", cursor.as_deref(), 1000).await {

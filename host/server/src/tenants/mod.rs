@@ -1,37 +1,35 @@
-//! Managing tenants, for the admin routes and `toolcell tenant`. It is hidden from the docs, and
-//! changes freely.
+//! Manages tenants together with their sessions and attachments, which [`toolcell::Tenants`] knows
+//! nothing of. The descriptions here are the JSON of the routes under `/v1/tenants`.
 //!
-//! All of it goes through the state, so a server in another process follows at once.
+//! Every change goes through the state, so a server in another process follows at once.
 
 mod export;
-mod token;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt, fs::File, io, time::Duration};
 
+use futures_util::future::BoxFuture;
 use serde::Serialize;
-pub use token::Token;
-pub(crate) use token::{PREFIX, digest};
-pub use toolcell::layers::{Grants, OwnConnection};
-use toolcell::{
-    Error, ErrorKind, Host, Result,
-    layers::{HostExt, TenantExt, Terms, Used},
-};
-use toolcell_agent::{Sessions, layers::SessionsExt};
+use toolcell::{Error, ErrorKind, Grants, Host, Result, TenantConnection};
+use toolcell_agent::Sessions;
 use utoipa::ToSchema;
 
-/// One tenant, which need not be there yet.
+/// One tenant, which need not exist yet.
 pub struct Tenant {
-    host: Host,
+    inner: toolcell::Tenant,
     sessions: Sessions,
 }
 
-#[derive(Serialize, ToSchema)]
+/// A tenant's settings, without its secrets.
+#[derive(Debug, Serialize, ToSchema)]
 #[schema(as = Tenant)]
+#[non_exhaustive]
 pub struct Description {
+    /// Its name.
     pub name: String,
+    /// What narrows its calls and requests.
     #[schema(value_type = GrantsShape)]
     pub grants: Grants,
-    /// Its own, by name.
+    /// Its own connections, by name.
     pub connections: BTreeMap<String, Connection>,
     /// Whether a removal has begun and not ended.
     pub removing: bool,
@@ -48,60 +46,116 @@ pub(crate) struct GrantsShape {
     tools: Option<Vec<String>>,
     stores: Option<Vec<String>>,
     hosts: Option<Vec<String>>,
-    /// Of the config's. Its own it may always use.
+    /// Which of the config's connections it may use. It may always use its own.
     connections: Option<Vec<String>>,
 }
 
-#[derive(Serialize, ToSchema)]
+/// A connection of the tenant's own.
+#[derive(Debug, Serialize, ToSchema)]
+#[non_exhaustive]
 pub struct Connection {
+    /// What its requests must start with.
     pub url: String,
-    /// Only their names. The values are never shown again.
+    /// The names of its headers. The values are never shown again.
     pub headers: Vec<String>,
 }
 
-/// All but `stored_bytes` count from when the tenant was added.
-#[derive(Serialize, ToSchema)]
+/// What a tenant has used. All but `stored_bytes` count from when the tenant was added.
+#[derive(Debug, Serialize, ToSchema)]
+#[non_exhaustive]
 pub struct Usage {
     /// Tool calls and commands, not counting those inside them.
     pub calls: u64,
-    /// Of their arguments, and of files, attachments and values that are sent.
+    /// The bytes of their arguments, and of files, attachments and values that are sent.
     pub bytes_in: u64,
-    /// Of their results, and of files and values that are fetched.
+    /// The bytes of their results, and of files and values that are fetched.
     pub bytes_out: u64,
-    /// What models have read.
+    /// The tokens that models have read.
     pub input_tokens: u64,
-    /// What they have written.
+    /// The tokens that models have written.
     pub output_tokens: u64,
     /// Its sandboxes' files as they are now, its spills, and its values in SQLite.
     pub stored_bytes: u64,
 }
 
-/// Up to `limit` names, in order.
-pub async fn list(host: &Host, after: &str, limit: u32) -> Result<Vec<String>> {
-    Ok(host.state().0.tenants(after, limit).await?)
+/// A token that has been made for a tenant. Only its digest is stored.
+#[derive(Serialize, ToSchema)]
+#[non_exhaustive]
+pub struct Token {
+    /// For revoking it.
+    pub id: String,
+    /// The token itself, only when it is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    /// The user that it names. Without one, it is the user of its member's name, or else the tenant's own.
+    pub user: Option<String>,
+    /// The member whose rights narrow its requests.
+    pub member: Option<String>,
+    /// In milliseconds since 1970.
+    pub created_at: u64,
+    /// In milliseconds since 1970, if it expires.
+    pub expires_at: Option<u64>,
+}
+
+impl From<toolcell::Token> for Token {
+    fn from(token: toolcell::Token) -> Self {
+        Self {
+            id: token.id,
+            token: None,
+            user: token.user,
+            member: token.member,
+            created_at: token.created_at,
+            expires_at: token.expires_at,
+        }
+    }
 }
 
 impl Tenant {
+    /// The tenant of a name, on the host of `sessions`.
     pub fn new(sessions: &Sessions, name: &str) -> Result<Self> {
-        let sessions = sessions.tenant(name)?;
-        Ok(Self { host: sessions.host().clone(), sessions })
+        Ok(Self { inner: sessions.host().tenants().get(name)?, sessions: sessions.tenant(name)? })
     }
 
-    fn name(&self) -> &str {
-        self.host.state().1.as_str()
+    /// Adds the tenant.
+    ///
+    /// # Errors
+    /// [`AlreadyExists`](ErrorKind::AlreadyExists) if it is there, and [`Invalid`](ErrorKind::Invalid)
+    /// if a grant names a tool, a store or a connection that does not exist.
+    pub async fn add(&self, grants: Grants) -> Result<()> {
+        self.check_names(&grants, &Grants::default())?;
+        self.inner.create(grants).await
+    }
+
+    /// Reads its settings.
+    pub async fn describe(&self) -> Result<Description> {
+        let info = self.inner.info().await?;
+        let hide_values = |(name, connection): (String, TenantConnection)| {
+            let headers = connection.headers.into_keys().collect();
+            (name, Connection { url: connection.url, headers })
+        };
+        Ok(Description {
+            name: self.inner.name().into(),
+            grants: info.grants,
+            connections: info.connections.into_iter().map(hide_values).collect(),
+            removing: info.is_being_removed,
+        })
+    }
+
+    /// Changes its grants, from its next call on. `change` runs again if someone else writes first.
+    pub async fn change_grants(&self, change: impl Fn(&mut Grants) + Send + Sync) -> Result<()> {
+        let checked_change = |grants: &mut Grants| {
+            let before = grants.clone();
+            change(grants);
+            self.check_names(grants, &before)
+        };
+        self.inner.change_grants(checked_change).await
     }
 
     /// Refuses a tool or a store that does not exist. Names that the tenant had `before` pass, so
     /// that a plugin which has left the config holds up no other change.
     fn check_names(&self, grants: &Grants, before: &Grants) -> Result<()> {
-        fn added<'a>(
-            now: &'a Option<Vec<String>>,
-            before: &'a Option<Vec<String>>,
-        ) -> impl Iterator<Item = &'a String> {
-            now.iter().flatten().filter(move |name| !before.iter().any(|old| old.contains(name)))
-        }
-        let names = self.sessions.rule_names();
-        let invalid = |why| Error::new(ErrorKind::Invalid, why);
+        let names = self.sessions.known_names();
+        let invalid = |error: Error| Error::new(ErrorKind::Invalid, error.to_string());
         for tool in added(&grants.tools, &before.tools) {
             names.check_tool(tool).map_err(invalid)?;
         }
@@ -111,98 +165,91 @@ impl Tenant {
         Ok(())
     }
 
-    pub async fn add(&self, grants: Grants) -> Result<()> {
-        self.check_names(&grants, &Grants::default())?;
-        match self.host.enrol(Terms { grants, ..Terms::default() }).await? {
-            true => Ok(()),
-            false => Err(Error::new(
-                ErrorKind::AlreadyExists,
-                format!("there is a tenant `{}` already", self.name()),
-            )),
-        }
+    /// Gives it a connection of its own, which takes the place of the config's of that name.
+    pub async fn connect(&self, name: &str, connection: TenantConnection) -> Result<()> {
+        self.inner.connect(name, connection).await
     }
 
-    pub fn describe(&self) -> Result<Description> {
-        let (account, Terms { grants, connections }) = self.host.account()?;
-        let shown = |(name, OwnConnection { url, headers })| {
-            (name, Connection { url, headers: headers.into_keys().collect() })
-        };
-        let connections = connections.into_iter().map(shown).collect();
-        Ok(Description {
-            name: self.name().into(),
-            grants,
-            connections,
-            removing: account.is_leaving,
-        })
-    }
-
-    pub async fn change_grants(&self, change: impl Fn(&mut Grants) + Send + Sync) -> Result<()> {
-        self.host
-            .change_terms(|terms| {
-                let before = terms.grants.clone();
-                change(&mut terms.grants);
-                self.check_names(&terms.grants, &before)
-            })
-            .await
-    }
-
-    /// It takes the place of the config's connection of that name.
-    pub async fn connect(&self, name: &str, connection: OwnConnection) -> Result<()> {
-        if !self.host.can_use_connection(name) {
-            let why = format!(
-                r#"nothing could use a connection `{name:.100}`; name it as one in the config is, or give a plugin `connections = ["*"]` there"#
-            );
-            return Err(Error::new(ErrorKind::Invalid, why));
-        }
-        self.host
-            .change_terms(|terms| {
-                terms.connections.insert(name.into(), connection.clone());
-                Ok(())
-            })
-            .await
-    }
-
+    /// Removes a connection of its own.
     pub async fn disconnect(&self, name: &str) -> Result<()> {
-        let missing = || {
-            Error::new(
-                ErrorKind::NotFound,
-                format!("the tenant `{}` has no connection `{name:.100}`", self.name()),
-            )
-        };
-        self.host
-            .change_terms(|terms| {
-                // Or the grant would pass to the config's connection of that name.
-                terms
-                    .grants
-                    .connections
-                    .iter_mut()
-                    .for_each(|names| names.retain(|granted| granted != name));
-                terms.connections.remove(name).map(drop).ok_or_else(missing)
-            })
-            .await
+        self.inner.disconnect(name).await
     }
 
+    /// Makes a token, which lasts for `life` or for ever. `member` is one of the config's `[members]`.
+    pub async fn make_token(
+        &self,
+        user: Option<&str>,
+        member: Option<&str>,
+        life: Option<Duration>,
+    ) -> Result<Token> {
+        let (token, secret) = self.inner.create_token(user, member, life).await?;
+        Ok(Token { token: Some(secret), ..token.into() })
+    }
+
+    /// Lists up to `limit` of its tokens, in the order of their ids.
+    pub async fn tokens(&self, after: &str, limit: u32) -> Result<Vec<Token>> {
+        Ok(self.inner.tokens(after, limit).await?.into_iter().map(Token::from).collect())
+    }
+
+    /// Revokes the token of an id, from its next request on.
+    pub async fn revoke(&self, id: &str) -> Result<()> {
+        self.inner.revoke_token(id).await
+    }
+
+    /// Reads what it has used.
     pub async fn usage(&self) -> Result<Usage> {
-        let ((state, tenant), account) = (self.host.state(), self.host.account()?.0);
-        let Used { calls, bytes_in, bytes_out, input_tokens, output_tokens } =
-            state.used(account.id).await?;
+        let usage = self.inner.usage().await?;
         Ok(Usage {
-            calls,
-            bytes_in,
-            bytes_out,
-            input_tokens,
-            output_tokens,
-            stored_bytes: state.stored_bytes(tenant).await?,
+            calls: usage.calls,
+            bytes_in: usage.bytes_in,
+            bytes_out: usage.bytes_out,
+            input_tokens: usage.input_tokens,
+            output_tokens: usage.output_tokens,
+            stored_bytes: self.inner.stored_bytes().await?,
         })
     }
 
-    /// Its tokens stop working first. After a failure it stays shut out, and this can be called
-    /// again. Returns a line for each store whose backend can't be emptied.
+    /// Writes all that it has to `out`, as a tar without secrets. Each sandbox and each thread in it is
+    /// consistent, but they are not all of the same moment.
+    pub async fn export(&self, out: File) -> Result<File> {
+        export::write(self, out).await
+    }
+
+    /// Removes it with all its data. Its tokens stop working first. After a failure it stays shut
+    /// out, and this can be called again. Returns a line for each store whose backend can't be emptied.
     pub async fn remove(&self) -> Result<Vec<String>> {
-        let ((state, tenant), _) = (self.host.state(), self.host.account()?);
-        self.host.stores().await?;
-        state.dismiss(tenant).await?;
-        self.sessions.erase().await?;
-        self.host.erase().await
+        self.remove_boxed().await
+    }
+
+    #[inline(never)]
+    fn remove_boxed(&self) -> BoxFuture<'_, Result<Vec<String>>> {
+        Box::pin(async {
+            self.inner.begin_removal().await?;
+            self.sessions.remove_all().await?;
+            self.inner.remove().await
+        })
+    }
+}
+
+impl fmt::Debug for Tenant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tenant").field("name", &self.inner.name()).finish_non_exhaustive()
+    }
+}
+
+/// The names that a grant has `now`, and did not have `before`.
+fn added<'a>(
+    now: &'a Option<Vec<String>>,
+    before: &'a Option<Vec<String>>,
+) -> impl Iterator<Item = &'a String> {
+    let before = before.as_deref().unwrap_or_default();
+    now.iter().flatten().filter(move |name| !before.contains(name))
+}
+
+/// Makes a file without a name. It is on the state's disk, since `/tmp` may be small.
+pub(crate) fn temporary_file(host: &Host) -> io::Result<File> {
+    match host.state_dir() {
+        Some(dir) => tempfile::tempfile_in(dir),
+        None => tempfile::tempfile(),
     }
 }

@@ -22,16 +22,16 @@ pub(crate) struct Media {
     file_unique_id: String,
 }
 
-/// Of the sizes of one photo.
+/// Picks the largest of the sizes of one photo.
 pub(super) fn largest(sizes: &[Media]) -> Option<&Media> {
     sizes.iter().max_by_key(|size| size.width)
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Entity {
-    /// Of a `text_mention`.
+    /// Set for a `text_mention`.
     user: Option<User>,
-    /// Of a `text_link`.
+    /// Set for a `text_link`.
     url: Option<String>,
 }
 
@@ -57,7 +57,7 @@ pub(crate) struct Message {
     pub(crate) is_edit: bool,
     pub(crate) chat: Chat,
     pub(crate) from: User,
-    /// Then `from` is a placeholder.
+    /// Set if the message is sent in the name of a chat. `from` is then a placeholder.
     sender_chat: Option<Chat>,
     message_thread_id: i64,
     is_topic_message: bool,
@@ -87,7 +87,7 @@ pub(crate) struct Message {
     pub(crate) migrate_from_chat_id: Option<i64>,
 }
 
-/// What a message has beside its text, with what people call that.
+/// What a message has beside its text. Each variant starts with the everyday name of its kind.
 pub(crate) enum Content<'a> {
     File(&'static str, &'a Media),
     Speech(&'static str, &'a Media),
@@ -107,6 +107,11 @@ impl Message {
         Self { is_edit: true, ..self }
     }
 
+    /// A key that is the same for all versions of the message.
+    pub(crate) fn key(&self) -> String {
+        format!("{}/{}", self.chat.id, self.message_id)
+    }
+
     pub(crate) fn text(&self) -> &str {
         let rich = self.rich_message.as_ref().map(|rich| &rich.markdown);
         rich.or(self.text.as_ref()).or(self.caption.as_ref()).map_or("", String::as_str)
@@ -123,13 +128,13 @@ impl Message {
         self.entities.extend(next.entities);
     }
 
-    /// Stands for all that a model is shown of its content.
+    /// A hash of all that a model is shown of its content.
     pub(crate) fn fingerprint(&self) -> String {
         let contents = self.contents().into_iter().map(|content| match content {
             Content::File(_, media) | Content::Speech(_, media) => json!(media.file_unique_id),
             Content::Shared(_, details) => details,
         });
-        let shown = json!([self.text(), self.links(), Value::from_iter(contents)]);
+        let shown = json!([self.text(), self.links(), contents.collect::<Value>()]);
         blake3::hash(shown.to_string().as_bytes()).to_string()
     }
 
@@ -142,7 +147,7 @@ impl Message {
             .collect()
     }
 
-    /// Only a rich message has more than one.
+    /// What it has beside its text. Only a rich message has more than one such thing.
     pub(crate) fn contents(&self) -> Vec<Content<'_>> {
         let mut contents = Vec::new();
         contents.extend(largest(&self.photo).map(|media| Content::File("photo", media)));
@@ -178,9 +183,10 @@ impl Message {
         self.text().is_empty() && self.contents().is_empty()
     }
 
-    /// None for a bot, a channel, or an administrator who hides their name.
+    /// The sender. It is `None` for a bot, a channel, or an administrator who hides their name.
     pub(crate) fn person(&self) -> Option<&User> {
-        Some(&self.from).filter(|user| user.id != 0 && !user.is_bot && self.sender_chat.is_none())
+        let is_person = self.from.id != 0 && !self.from.is_bot && self.sender_chat.is_none();
+        is_person.then_some(&self.from)
     }
 
     pub(crate) fn author(&self) -> String {
@@ -189,10 +195,10 @@ impl Message {
 
     /// Replies in any supergroup have a thread id, but only a topic's can be sent to.
     pub(crate) fn topic(&self) -> Option<i64> {
-        Some(self.message_thread_id).filter(|id| self.is_topic_message && *id != 0)
+        (self.is_topic_message && self.message_thread_id != 0).then_some(self.message_thread_id)
     }
 
-    /// In a topic, a message that replies to none is said to reply to the topic's making.
+    /// In a topic, a message that replies to none is marked as a reply to the topic's creation.
     pub(crate) fn replied(&self) -> Option<&Self> {
         self.reply_to_message.as_deref().filter(|replied| !replied.is_service())
     }
@@ -208,17 +214,19 @@ impl Message {
         addressee.eq_ignore_ascii_case(&bot.username).then(|| (name.to_lowercase(), rest.trim()))
     }
 
+    /// Whether it is in a private chat, mentions the bot, or replies to the bot.
     pub(crate) fn is_for(&self, bot: &User) -> bool {
         if self.is_change_of_state() {
             return false;
         }
-        let (text, is_of_name) = (self.text(), |c: char| c.is_ascii_alphanumeric() || c == '_');
+        let text = self.text();
+        let is_name_char = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let mentions = text.match_indices('@').any(|(at, _)| {
             let ends_command = text.starts_with('/') && !text[..at].contains(char::is_whitespace);
-            let is_address = text[..at].ends_with(is_of_name) && !ends_command;
+            let is_address = text[..at].ends_with(is_name_char) && !ends_command;
             !is_address
                 && text[at + 1..]
-                    .split(|c| !is_of_name(c))
+                    .split(|c| !is_name_char(c))
                     .next()
                     .is_some_and(|name| name.eq_ignore_ascii_case(&bot.username))
         });

@@ -41,9 +41,9 @@ fn media(value: &Value) -> Option<Media> {
     Media::deserialize(value).ok()
 }
 
-/// Leaves out the empty pieces.
+/// Joins the pieces that are not empty.
 fn join(pieces: impl IntoIterator<Item = String>, separator: &str) -> String {
-    Vec::from_iter(pieces.into_iter().filter(|piece| !piece.is_empty())).join(separator)
+    pieces.into_iter().filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(separator)
 }
 
 impl Rich {
@@ -78,7 +78,7 @@ impl Rich {
                 format!("[a map of {}, {}]", center["latitude"], center["longitude"])
             }
             "photo" => {
-                let sizes = Vec::from_iter(items(&block["photo"]).iter().filter_map(media));
+                let sizes: Vec<_> = items(&block["photo"]).iter().filter_map(media).collect();
                 self.photos.extend(largest(&sizes).cloned());
                 "[a photo]".into()
             }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::types::{Chat, User};
 
-/// Each is kept as Telegram sends it, and a model is shown the fields that people see.
+/// Each field is kept as Telegram sends it, and a model is shown the fields that people see.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Shared {
@@ -21,7 +21,7 @@ pub(super) struct Shared {
     story: Option<Value>,
 }
 
-/// Those of these fields that `object` has. Null if it has none.
+/// Copies the given fields of `object`. Returns null if it has none of them.
 fn pick(object: &Value, fields: &[&str]) -> Value {
     let mut picked = Value::Null;
     for field in fields {
@@ -42,7 +42,8 @@ fn pick_with_list(object: &Value, fields: &[&str], list: &str, item: fn(&Value) 
 }
 
 impl Shared {
-    /// What people call it, and its details. These are null if a model can be shown none.
+    /// Returns the everyday name of what is shared, and its details, which are null if there are none
+    /// to show.
     pub(super) fn describe(&self) -> Option<(&'static str, Value)> {
         // A venue also comes as a location.
         Some(if let Some(venue) = &self.venue {
@@ -108,8 +109,9 @@ impl Origin {
         if let Some(chat) = chat {
             origin["type"] = json!(chat.kind);
         }
-        let of_user = self.sender_user.as_ref().map(|user| &user.username);
-        let username = of_user.or(chat.map(|chat| &chat.username)).filter(|name| !name.is_empty());
+        let paired_with = self.sender_user.as_ref().map(|user| &user.username);
+        let username =
+            paired_with.or(chat.map(|chat| &chat.username)).filter(|name| !name.is_empty());
         if let Some(username) = username {
             origin["username"] = json!(username);
             if let Some(post) = self.message_id {

@@ -15,8 +15,8 @@ pub(crate) struct Update {
     pub(crate) chat_member: Option<MemberChange>,
 }
 
-/// The kinds that are asked for.
-pub(crate) const UPDATES: [&str; 6] = [
+/// The kinds of update that the bot asks for.
+pub(crate) const UPDATE_KINDS: [&str; 6] = [
     "message",
     "edited_message",
     "callback_query",
@@ -33,7 +33,7 @@ pub(crate) struct User {
     first_name: String,
     last_name: String,
     pub(crate) username: String,
-    /// Only of the bot itself.
+    /// Only the bot's own account has this.
     pub(crate) can_read_all_group_messages: Option<bool>,
 }
 
@@ -72,7 +72,7 @@ pub(crate) struct MemberChange {
 pub(crate) struct ChatMember {
     pub(crate) user: User,
     status: String,
-    /// Only of one who is restricted.
+    /// Only a restricted member has this.
     is_member: Option<bool>,
 }
 

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-/// So that a tag always leaves room in a message.
-const LONGEST_URL: usize = 300;
+/// A longer address is written as text, so that a tag always leaves room in a message.
+const MAX_URL: usize = 300;
 
 /// Noncharacters, which stand in for what the parser would swallow: the colon that makes a line such
 /// as `[ERROR]: timeout` a link's definition, and the backslashes of paths and patterns.
 const COLON: &str = "\u{FDD0}";
 const BACKSLASH: &str = "\u{FDD1}";
 
-fn shield(source: &str) -> String {
+fn protect_literals(source: &str) -> String {
     let text = source
         .replace("\r\n", "\n")
         .replace(COLON, "")
@@ -22,7 +22,7 @@ fn shield(source: &str) -> String {
     text.replace('\\', BACKSLASH).replace(&format!("{BACKSLASH}*"), "\\*")
 }
 
-fn unshield(text: &str) -> String {
+fn restore_literals(text: &str) -> String {
     text.replace(COLON, ":").replace(BACKSLASH, "\\")
 }
 
@@ -53,6 +53,7 @@ struct Writer {
     lists: Vec<Option<u64>>,
     /// The line breaks that come before any more text.
     breaks: usize,
+    /// Whether the last text is the bullet or number of a list's item.
     is_at_marker: bool,
 }
 
@@ -69,7 +70,10 @@ impl Writer {
             return;
         }
         let breaks = std::mem::take(&mut self.breaks);
-        if let Some(last) = self.runs.last_mut().filter(|_| breaks > 0 && !self.is_at_marker) {
+        if breaks > 0
+            && !self.is_at_marker
+            && let Some(last) = self.runs.last_mut()
+        {
             last.text.truncate(last.text.trim_end_matches('\n').len());
             let between = Style {
                 is_quoted: last.style.is_quoted && self.style.is_quoted,
@@ -78,11 +82,13 @@ impl Writer {
             self.push(&"\n".repeat(breaks), between);
         }
         self.is_at_marker = false;
-        self.push(&unshield(text), self.style.clone());
+        self.push(&restore_literals(text), self.style.clone());
     }
 
     fn start(&mut self, tag: Tag<'_>, source: &str, range: Range<usize>) {
-        let (before, own, mut end) = (self.style.clone(), &source[range.clone()], String::new());
+        let before = self.style.clone();
+        let own = &source[range.clone()];
+        let mut end = String::new();
         // `__init__`, `2*3*4`, `src/*/*.rs` and `f(*a) + x*y` are not meant as emphasis.
         let is_in_word = source[..range.start]
             .ends_with(|c: char| c.is_ascii_alphanumeric() || "/.=".contains(c));
@@ -106,19 +112,20 @@ impl Writer {
                 self.breaks = self.breaks.max(1);
             }
             Tag::Link { dest_url: url, .. } | Tag::Image { dest_url: url, .. } => {
-                let is_fit = url.len() <= LONGEST_URL
+                let is_linkable = url.len() <= MAX_URL
                     && (url.starts_with("https://") || url.starts_with("http://"));
-                match is_fit && !own.starts_with("[]") && !own.starts_with("![]") {
-                    true => self.style.link = Some(unshield(&url)),
-                    false if own.starts_with('<') => {}
-                    false => end = format!(" ({url})"),
+                if is_linkable && !own.starts_with("[]") && !own.starts_with("![]") {
+                    self.style.link = Some(restore_literals(&url));
+                } else if !own.starts_with('<') {
+                    end = format!(" ({url})");
                 }
             }
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
                 let number = self.lists.last_mut().and_then(|next| next.replace((*next)? + 1));
                 let indent = "   ".repeat(self.lists.len().saturating_sub(1).min(8));
-                (self.breaks, self.is_at_marker) = (self.breaks.max(1), false);
+                self.breaks = self.breaks.max(1);
+                self.is_at_marker = false;
                 self.write(
                     &number.map_or(format!("{indent}• "), |number| format!("{indent}{number}. ")),
                 );
@@ -154,9 +161,10 @@ impl Writer {
     }
 }
 
-/// HTML in it is text, and a table is a block of code, since Telegram has none.
+/// Parses Markdown. HTML in it stays text. A table becomes a block of code, since Telegram has no tables.
 pub(super) fn runs(source: &str) -> Vec<Run> {
-    let (source, mut writer) = (shield(source), Writer::default());
+    let source = protect_literals(source);
+    let mut writer = Writer::default();
     let mut events =
         Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES)
             .into_offset_iter();

@@ -4,16 +4,17 @@ mod markdown;
 
 use self::markdown::{Run, Style};
 
-/// In UTF-16 units. It is kept with the tags counted, which Telegram does not count.
-pub(crate) const LONGEST: usize = 4096;
+/// The most UTF-16 units of a message. A part stays within this with its tags counted, though
+/// Telegram counts only the text.
+pub(crate) const MAX_LENGTH: usize = 4096;
 
 /// Telegram drops the styles after a message's hundredth.
-const MOST_TAGS: usize = 100;
+const MAX_TAGS: usize = 100;
 
 #[derive(Debug, Default)]
 pub(crate) struct Part {
     pub(crate) html: String,
-    /// For when Telegram refuses that. Links have their addresses after them.
+    /// The text to send if Telegram refuses the HTML. Each link is followed by its address.
     pub(crate) plain: String,
 }
 
@@ -21,7 +22,7 @@ pub(crate) fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-/// In UTF-16 units, as Telegram counts.
+/// The length of a text in UTF-16 units, as Telegram counts.
 pub(crate) fn length(text: &str) -> usize {
     text.chars().map(char::len_utf16).sum()
 }
@@ -33,40 +34,41 @@ fn escaped_length(c: char) -> usize {
     }
 }
 
-impl Style {
-    /// Its opening and closing tags, but for a quote's. Code can be inside no other style, and have none inside.
-    fn tags(&self) -> Vec<(String, &'static str)> {
-        match (&self.block, &self.link) {
-            (Some(language), _) if language.is_empty() => vec![("<pre>".into(), "</pre>")],
-            (Some(language), _) => vec![(
-                format!(r#"<pre><code class="language-{}">"#, escape(language)),
-                "</code></pre>",
-            )],
-            (None, None) if self.is_code => vec![("<code>".into(), "</code>")],
-            (None, link) => {
-                let simple = [
-                    (self.is_bold, "<b>", "</b>"),
-                    (self.is_italic, "<i>", "</i>"),
-                    (self.is_struck, "<s>", "</s>"),
-                ];
-                let simple = simple
-                    .into_iter()
-                    .filter(|(is, ..)| *is)
-                    .map(|(_, open, close)| (open.into(), close));
-                link.iter()
-                    .map(|url| (format!(r#"<a href="{}">"#, escape(url)), "</a>"))
-                    .chain(simple)
-                    .collect()
-            }
+/// The opening and closing tags of a style, outermost first, without those of a quote. Telegram lets
+/// code be inside no other style, and have none inside it.
+fn tags_of(style: &Style) -> Vec<(String, &'static str)> {
+    if let Some(language) = &style.block {
+        if language.is_empty() {
+            return vec![("<pre>".into(), "</pre>")];
         }
+        let open = format!(r#"<pre><code class="language-{}">"#, escape(language));
+        return vec![(open, "</code></pre>")];
     }
+    let mut tags = Vec::new();
+    if let Some(url) = &style.link {
+        tags.push((format!(r#"<a href="{}">"#, escape(url)), "</a>"));
+    } else if style.is_code {
+        return vec![("<code>".into(), "</code>")];
+    }
+    if style.is_bold {
+        tags.push(("<b>".into(), "</b>"));
+    }
+    if style.is_italic {
+        tags.push(("<i>".into(), "</i>"));
+    }
+    if style.is_struck {
+        tags.push(("<s>".into(), "</s>"));
+    }
+    tags
 }
 
 const QUOTE: (&str, &str) = ("<blockquote>", "</blockquote>");
 
+/// Fills parts with runs, one after the other.
 #[derive(Default)]
 struct Packer {
     parts: Vec<Part>,
+    /// The length of the last part, and the number of its tags.
     used: usize,
     tags: usize,
     is_in_quote: bool,
@@ -74,7 +76,9 @@ struct Packer {
 
 impl Packer {
     fn set_quote(&mut self, is_quoted: bool) {
-        if let Some(part) = self.parts.last_mut().filter(|_| is_quoted != self.is_in_quote) {
+        if is_quoted != self.is_in_quote
+            && let Some(part) = self.parts.last_mut()
+        {
             part.html += if is_quoted { QUOTE.0 } else { QUOTE.1 };
             self.is_in_quote = is_quoted;
         }
@@ -83,32 +87,32 @@ impl Packer {
     fn next_part(&mut self) {
         self.set_quote(false);
         self.parts.push(Part::default());
-        (self.used, self.tags) = (0, 0);
+        self.used = 0;
+        self.tags = 0;
     }
 
     fn add(&mut self, Run { text, style }: &Run) {
-        let (tags, is_quoted, mut rest) =
-            (style.tags(), style.is_quoted && style.block.is_none(), text.as_str());
-        let (open, close) = (
-            String::from_iter(tags.iter().map(|tag| &*tag.0)),
-            String::from_iter(tags.iter().rev().map(|tag| tag.1)),
-        );
+        let tags = tags_of(style);
+        let is_quoted = style.is_quoted && style.block.is_none();
+        let open: String = tags.iter().map(|(open, _)| open.as_str()).collect();
+        let close: String = tags.iter().rev().map(|(_, close)| *close).collect();
+        let mut rest = text.as_str();
         while !rest.is_empty() {
             let opens_quote = usize::from(is_quoted && !self.is_in_quote);
             let overhead =
                 length(&open) + close.len() + opens_quote * (QUOTE.0.len() + QUOTE.1.len());
-            let room = if self.tags + tags.len() + opens_quote > MOST_TAGS {
+            let room = if self.tags + tags.len() + opens_quote > MAX_TAGS {
                 0
             } else {
-                LONGEST.saturating_sub(self.used + overhead)
+                MAX_LENGTH.saturating_sub(self.used + overhead)
             };
             let (now, later) =
-                rest.split_at(cut(rest, room, self.used >= LONGEST / 2 || room == 0));
+                rest.split_at(cut(rest, room, self.used >= MAX_LENGTH / 2 || room == 0));
             if !now.is_empty() {
                 self.set_quote(is_quoted);
                 let escaped = escape(now);
-                (self.used, self.tags) =
-                    (self.used + overhead + length(&escaped), self.tags + tags.len() + opens_quote);
+                self.used += overhead + length(&escaped);
+                self.tags += tags.len() + opens_quote;
                 let address =
                     style.link.as_ref().filter(|url| *url != text).map(|url| format!(" ({url})"));
                 if let Some(part) = self.parts.last_mut() {
@@ -124,9 +128,9 @@ impl Packer {
     }
 }
 
-/// How many bytes of `text` go into `room`: up to a line's end, else a word's. With `may_wait`,
-/// none rather than half a word.
-fn cut(text: &str, room: usize, may_wait: bool) -> usize {
+/// Returns how many bytes of `text` go into `room`: up to the end of a line, or else of a word. With
+/// `may_defer`, it returns 0 rather than split a word, which then starts the next part.
+fn cut(text: &str, room: usize, may_defer: bool) -> usize {
     let mut used = 0;
     let overflows = |(_, c): &(usize, char)| {
         used += escaped_length(*c);
@@ -134,15 +138,17 @@ fn cut(text: &str, room: usize, may_wait: bool) -> usize {
     };
     let Some((end, _)) = text.char_indices().find(overflows) else { return text.len() };
     let after = |separator| {
-        text[..end].rfind(separator).map(|at| at + 1).filter(|at| may_wait || *at > end / 2)
+        text[..end].rfind(separator).map(|at| at + 1).filter(|at| may_defer || *at > end / 2)
     };
-    after('\n').or_else(|| after(' ')).unwrap_or(if may_wait { 0 } else { end })
+    after('\n').or_else(|| after(' ')).unwrap_or(if may_defer { 0 } else { end })
 }
 
 pub(crate) fn render(markdown: &str) -> Vec<Part> {
     let mut packer = Packer::default();
     packer.next_part();
-    markdown::runs(markdown).iter().for_each(|run| packer.add(run));
+    for run in markdown::runs(markdown) {
+        packer.add(&run);
+    }
     packer.set_quote(false);
     // Telegram refuses a blank message.
     packer.parts.retain(|part| !part.plain.trim().is_empty());
@@ -193,7 +199,8 @@ mod tests {
             ]
             .map(|as_it_is| (as_it_is, as_it_is)),
         ) {
-            assert_eq!(Vec::from_iter(render(markdown).into_iter().map(|part| part.html)), [html]);
+            let parts: Vec<_> = render(markdown).into_iter().map(|part| part.html).collect();
+            assert_eq!(parts, [html]);
         }
     }
 
@@ -207,7 +214,7 @@ mod tests {
             let markdown = String::from_iter(pieces.iter().map(|(piece, count, is_long)| piece.repeat(if *is_long { *count } else { 1 })));
             let (parts, visible) = (render(&markdown), |text: String| text.replace(" (https://a.example)", "").replace(char::is_whitespace, ""));
             for Part { html, plain } in &parts {
-                prop_assert!(length(html).max(length(plain)) <= LONGEST && html.matches("</").count() <= MOST_TAGS);
+                prop_assert!(length(html).max(length(plain)) <= MAX_LENGTH && html.matches("</").count() <= MAX_TAGS);
                 let mut open = Vec::new();
                 for tag in html.split('<').skip(1).map(|rest| rest.split([' ', '>']).next().unwrap()) {
                     match tag.strip_prefix('/') {

@@ -1,5 +1,7 @@
 //! `/v1/attachments`.
 
+use std::sync::Arc;
+
 use axum::{
     Extension, Json,
     body::Body,
@@ -9,11 +11,11 @@ use axum::{
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use tokio_util::io::StreamReader;
-use toolcell::{Access, Member};
 use toolcell_agent::{AttachmentState, Upload};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Binary, Caller, Result};
+use super::Binary;
+use crate::{error::Result, http::caller::Caller};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Attachment {
@@ -29,29 +31,26 @@ pub(super) struct Attachment {
 }
 
 impl From<toolcell_agent::Attachment> for Attachment {
-    fn from(
-        toolcell_agent::Attachment {
-            id,
-            file_name,
-            media_type,
-            size,
-            sha256,
-            state,
-            expires_at,
-            ..
-        }: toolcell_agent::Attachment,
-    ) -> Self {
-        Self { id, file_name, media_type, size, sha256, state, expires_at }
+    fn from(attachment: toolcell_agent::Attachment) -> Self {
+        Self {
+            id: attachment.id,
+            file_name: attachment.file_name,
+            media_type: attachment.media_type,
+            size: attachment.size,
+            sha256: attachment.sha256,
+            state: attachment.state,
+            expires_at: attachment.expires_at,
+        }
     }
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-pub(super) struct About {
+pub(super) struct UploadQuery {
     file_name: String,
     /// Default: what its name and content say.
     media_type: Option<String>,
-    /// That of the session that it is for, if that has one.
+    /// The conversation of the session that it is for, if that session has one.
     conversation: Option<String>,
     /// What it is called where it comes from. The same again is not stored twice.
     source: Option<String>,
@@ -59,33 +58,34 @@ pub(super) struct About {
     sha256: Option<String>,
 }
 
-/// Store a file, for a message of the same member
-#[utoipa::path(post, path = "/v1/attachments", params(About), request_body(content = Binary, content_type = "application/octet-stream"), responses((status = CREATED, body = Attachment)))]
+/// Store a file, for a later message
+#[utoipa::path(post, path = "/v1/attachments", params(UploadQuery), request_body(content = Binary, content_type = "application/octet-stream"), responses((status = CREATED, body = Attachment)))]
 pub(super) async fn create_attachment(
-    Extension(caller): Extension<Caller>,
-    Query(about): Query<About>,
+    Extension(caller): Extension<Arc<Caller>>,
+    Query(query): Query<UploadQuery>,
     body: Body,
 ) -> Result<(StatusCode, Json<Attachment>)> {
-    caller.need(Access::Read)?;
-    let upload = Upload::new(about.file_name).conversation(about.conversation.unwrap_or_default());
-    let upload = caller.member.iter().fold(upload, |upload, member| upload.member(member.name()));
-    let upload = about.media_type.into_iter().fold(upload, Upload::media_type);
-    let upload = about
-        .source
-        .into_iter()
-        .fold(about.sha256.into_iter().fold(upload, Upload::sha256), Upload::source);
-    let _turn = caller.quota.attachments.acquire().await;
+    let mut upload =
+        Upload::new(query.file_name).conversation(query.conversation.unwrap_or_default());
+    if let Some(media_type) = query.media_type {
+        upload = upload.media_type(media_type);
+    }
+    if let Some(source) = query.source {
+        upload = upload.source(source);
+    }
+    if let Some(sha256) = query.sha256 {
+        upload = upload.sha256(sha256);
+    }
+    let _permit = caller.quota.attachments.acquire().await;
     let content = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
     Ok((StatusCode::CREATED, Json(caller.sessions.attach(upload, content).await?.into())))
 }
 
-/// Get what has become of an attachment that the caller has stored
+/// Get what has become of an attachment
 #[utoipa::path(get, path = "/v1/attachments/{attachment}", responses((status = OK, body = Attachment)))]
 pub(super) async fn get_attachment(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(attachment): Path<String>,
 ) -> Result<Json<Attachment>> {
-    caller.need(Access::Read)?;
-    let member = caller.member.as_deref().map(Member::name);
-    Ok(Json(caller.sessions.attachment_of(member, &attachment).await?.into()))
+    Ok(Json(caller.sessions.attachment(&attachment).await?.into()))
 }

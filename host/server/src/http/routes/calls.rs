@@ -10,11 +10,14 @@ use axum::{
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, value::RawValue};
-use toolcell::{Access, Call, Content, Exec, layers::CallExt};
+use toolcell::{Call, Content, Exec};
 use utoipa::ToSchema;
 
-use super::{App, Caller, Failure, Page, Result, idempotency_key};
-use crate::http::guard::RequestId;
+use super::paging::Page;
+use crate::{
+    error::Result,
+    http::{app::App, caller::Caller, logging::RequestId},
+};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Tool {
@@ -87,19 +90,16 @@ pub(super) struct ExecOutput {
 /// List the tools that the caller may use, all on one page
 #[utoipa::path(get, path = "/v1/sandboxes/{sandbox}/tools", responses((status = OK, body = Page<Tool>)))]
 pub(super) async fn list_tools(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(sandbox): Path<String>,
 ) -> Result<Json<Page<Tool>>> {
-    let tools = caller.sandbox(&sandbox, Access::None).await?.tools().await?;
-    let items = tools
-        .iter()
-        .filter(|tool| caller.member.iter().all(|member| member.may_call(tool.name())))
-        .map(|tool| Tool {
-            name: tool.name().into(),
-            description: tool.description().into(),
-            input_schema: tool.input_schema().clone(),
-            read_only: tool.is_read_only(),
-        });
+    let tools = caller.sandbox(&sandbox).await?.tools().await?;
+    let items = tools.iter().map(|tool| Tool {
+        name: tool.name().into(),
+        description: tool.description().into(),
+        input_schema: tool.input_schema().clone(),
+        read_only: tool.is_read_only(),
+    });
     Ok(Json(Page { items: items.collect(), next: None }))
 }
 
@@ -109,25 +109,26 @@ pub(super) async fn list_tools(
     responses((status = OK, body = Output)))]
 pub(super) async fn call_tool(
     State(app): State<Arc<App>>,
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Extension(RequestId(id)): Extension<RequestId>,
     Path(sandbox): Path<String>,
     headers: HeaderMap,
     Json(ToolCall { tool, arguments, for_model }): Json<ToolCall>,
 ) -> Result<Json<Output>> {
-    let sandbox = caller.sandbox(&sandbox, Access::None).await?;
-    let call = Call::from_json(tool, arguments.map_or("{}".into(), Box::<str>::from)).task(&id);
-    let call = idempotency_key(&headers, caller.member.as_deref())?
-        .into_iter()
-        .fold(call.tenancy(caller.fresh_tenancy()), Call::named);
-    let call = app
-        .timeout
-        .into_iter()
-        .fold(caller.member.iter().cloned().fold(call, Call::member), Call::timeout);
-    let call = if for_model { call.for_model() } else { call };
-    let call = call.slots(Some(Arc::clone(&caller.quota.calls)));
-    // It is large, and would be copied with every wrapper that axum puts around this.
-    let output = Box::pin(caller.host.call(&sandbox, call)).await?;
+    let sandbox = caller.sandbox(&sandbox).await?;
+    let arguments = arguments.map_or("{}".into(), Box::<str>::from);
+    let mut call =
+        Call::from_json(tool, arguments).task(&id).slots(Arc::clone(&caller.quota.calls));
+    if let Some(key) = caller.identity.idempotency_key(&headers)? {
+        call = call.named(key);
+    }
+    if let Some(timeout) = app.call_timeout {
+        call = call.timeout(timeout);
+    }
+    if for_model {
+        call = call.for_model();
+    }
+    let output = sandbox.call(call).await?;
     let blocks = output.content.into_iter().filter_map(|content| match content {
         Content::Text(text) => Some(Block::Text { text }),
         Content::Json(json) => RawValue::from_string(json).ok().map(|value| Block::Json { value }),
@@ -141,33 +142,37 @@ pub(super) async fn call_tool(
 }
 
 /// Run a command line, as one transaction
-#[utoipa::path(post, path = "/v1/sandboxes/{sandbox}/exec", responses((status = OK, description = "It has ended, with any exit code", body = ExecOutput)))]
+#[utoipa::path(post, path = "/v1/sandboxes/{sandbox}/exec",
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "The same key again returns the first result, and runs nothing")),
+    responses((status = OK, description = "It has ended, with any exit code", body = ExecOutput)))]
 pub(super) async fn exec(
     State(app): State<Arc<App>>,
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
+    Extension(RequestId(id)): Extension<RequestId>,
     Path(sandbox): Path<String>,
     headers: HeaderMap,
     Json(command): Json<Command>,
 ) -> Result<Json<ExecOutput>> {
-    if idempotency_key(&headers, caller.member.as_deref())?.is_some() {
-        return Err(Failure::invalid(
-            "exec takes no Idempotency-Key; call the tool `bash`, which does",
-        ));
-    }
-    let sandbox = caller.sandbox(&sandbox, Access::None).await?;
-    let exec = Exec::new(command.command)
+    let sandbox = caller.sandbox(&sandbox).await?;
+    let mut exec = Exec::new(command.command)
         .cwd(command.cwd.unwrap_or_default())
-        .stdin(command.stdin.unwrap_or_default());
-    let exec = command.env.into_iter().fold(exec, |exec, (name, value)| exec.env(name, value));
-    let exec = app
-        .timeout
-        .into_iter()
-        .fold(caller.member.iter().cloned().fold(exec, Exec::member), Exec::timeout);
-    let ran = sandbox.exec(exec.slots(Some(Arc::clone(&caller.quota.calls)))).await?;
+        .stdin(command.stdin.unwrap_or_default())
+        .task(&id)
+        .slots(Arc::clone(&caller.quota.calls));
+    for (name, value) in command.env {
+        exec = exec.env(name, value);
+    }
+    if let Some(key) = caller.identity.idempotency_key(&headers)? {
+        exec = exec.named(key);
+    }
+    if let Some(timeout) = app.call_timeout {
+        exec = exec.timeout(timeout);
+    }
+    let output = sandbox.exec(exec).await?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Ok(Json(ExecOutput {
-        exit_code: ran.exit_code,
-        stdout: text(&ran.stdout),
-        stderr: text(&ran.stderr),
+        exit_code: output.exit_code,
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
     }))
 }

@@ -1,50 +1,47 @@
 //! Files and spills, streamed.
 
-use std::sync::Arc;
+use std::{fs::File, io, ops::Range, sync::Arc};
 
 use axum::{
     Extension,
     body::Body,
     extract::{Path, Query, State},
-    http::{HeaderMap, HeaderValue, StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
 use http_range_header::{RangeUnsatisfiableError, parse_range_header};
 use serde::Deserialize;
 use tokio::io::{AsyncSeekExt, AsyncWriteExt};
-use toolcell::{
-    Access,
-    layers::{HostExt, Reader, write_from},
-};
+use toolcell::{Action, Reader, SpillRef};
 use utoipa::IntoParams;
 
-use super::{App, Binary, Caller, Failure, Result};
-
-const PIECE: u64 = 256 << 10;
+use super::Binary;
+use crate::{
+    error::{HttpError, Result},
+    http::{app::App, caller::Caller},
+    tenants::temporary_file,
+};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Which {
+pub(super) struct FileQuery {
     /// Absolute, or from `/workspace`.
     path: String,
 }
 
 /// Download a file, as it is when the request arrives
 #[utoipa::path(get, path = "/v1/sandboxes/{sandbox}/file",
-    params(Which, ("Range" = Option<String>, Header, nullable = false, description = "One range of bytes")),
+    params(FileQuery, ("Range" = Option<String>, Header, nullable = false, description = "One range of bytes")),
     responses((status = OK, body = Binary, content_type = "application/octet-stream"), (status = PARTIAL_CONTENT, body = Binary, content_type = "application/octet-stream")))]
 pub(super) async fn download(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(sandbox): Path<String>,
-    Query(which): Query<Which>,
+    Query(query): Query<FileQuery>,
     headers: HeaderMap,
 ) -> Result<Response> {
-    Ok(send(
-        &caller,
-        Reader::of_file(&caller.sandbox(&sandbox, Access::Read).await?, which.path).await?,
-        &headers,
-    ))
+    let reader = caller.sandbox(&sandbox).await?.files().open(&query.path).await?;
+    Ok(respond(reader, &headers))
 }
 
 /// Download a result that was too large for a model
@@ -52,102 +49,114 @@ pub(super) async fn download(
     params(("spill" = String, Path, description = "What follows the slash in its ref"), ("Range" = Option<String>, Header, nullable = false, description = "One range of bytes")),
     responses((status = OK, body = Binary, content_type = "application/octet-stream"), (status = PARTIAL_CONTENT, body = Binary, content_type = "application/octet-stream")))]
 pub(super) async fn read_spill(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(spill): Path<String>,
     headers: HeaderMap,
 ) -> Result<Response> {
-    caller.need(Access::Read)?;
-    Ok(send(&caller, Reader::of_spill(&caller.host, &spill).await?, &headers))
+    let reader = caller.host.spills().open(&spill_ref(&spill)?).await?;
+    Ok(respond(reader, &headers))
+}
+
+fn spill_ref(id: &str) -> toolcell::Result<SpillRef> {
+    Ok(SpillRef::named(id)?)
+}
+
+enum Requested {
+    Whole,
+    Part(Range<u64>),
+    Unsatisfiable,
 }
 
 /// A `Range` that is malformed, or has several parts, gets the whole, as HTTP allows.
-fn send(caller: &Caller, reader: Reader, headers: &HeaderMap) -> Response {
-    let (size, asked) =
-        (reader.size(), headers.get(header::RANGE).and_then(|range| range.to_str().ok()));
-    let ranges =
-        asked.map(|asked| parse_range_header(asked).and_then(|ranges| ranges.validate(size)));
-    let (status, range) = match &ranges {
-        Some(Ok(ranges))
-            if let [range] = &ranges[..]
-                && size > 0 =>
-        {
-            (StatusCode::PARTIAL_CONTENT, *range.start()..range.end() + 1)
-        }
-        Some(Err(RangeUnsatisfiableError::Unsatisfiable)) => {
-            let failure = Failure::new(
-                StatusCode::RANGE_NOT_SATISFIABLE,
-                format!("the range lies outside its {size} bytes"),
-            );
-            return ([(header::CONTENT_RANGE, format!("bytes */{size}"))], failure).into_response();
-        }
-        _ => (StatusCode::OK, 0..size),
+fn requested_range(headers: &HeaderMap, size: u64) -> Requested {
+    let Some(text) = headers.get(header::RANGE).and_then(|range| range.to_str().ok()) else {
+        return Requested::Whole;
     };
-    let (start, end) = (range.start, range.end);
-    caller.count(0, (end - start) as usize);
-    let pieces = stream::try_unfold((reader, start), move |(mut reader, at)| async move {
-        let piece = reader.read(at, PIECE.min(end - at)).await?;
-        let next = at + piece.len() as u64;
-        Ok::<_, toolcell::Error>((!piece.is_empty()).then_some((piece, (reader, next))))
-    });
-    let kinds = [
+    match parse_range_header(text).and_then(|ranges| ranges.validate(size)).as_deref() {
+        Ok([range]) if size > 0 => Requested::Part(*range.start()..range.end() + 1),
+        Err(RangeUnsatisfiableError::Unsatisfiable) => Requested::Unsatisfiable,
+        _ => Requested::Whole,
+    }
+}
+
+fn respond(reader: Reader, headers: &HeaderMap) -> Response {
+    let size = reader.size();
+    match requested_range(headers, size) {
+        Requested::Whole => stream_range(reader, 0..size),
+        Requested::Part(range) => {
+            let content_range = format!("bytes {}-{}/{size}", range.start, range.end - 1);
+            let headers = [(header::CONTENT_RANGE, content_range)];
+            (StatusCode::PARTIAL_CONTENT, headers, stream_range(reader, range)).into_response()
+        }
+        Requested::Unsatisfiable => {
+            let message = format!("the range lies outside its {size} bytes");
+            let error = HttpError::new(StatusCode::RANGE_NOT_SATISFIABLE, message);
+            ([(header::CONTENT_RANGE, format!("bytes */{size}"))], error).into_response()
+        }
+    }
+}
+
+fn stream_range(reader: Reader, range: Range<u64>) -> Response {
+    let headers = [
         (header::CONTENT_TYPE, "application/octet-stream"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::ACCEPT_RANGES, "bytes"),
     ];
-    let mut response =
-        (status, kinds, [(header::CONTENT_LENGTH, end - start)], Body::from_stream(pieces))
-            .into_response();
-    if status == StatusCode::PARTIAL_CONTENT {
-        let span = HeaderValue::try_from(format!("bytes {start}-{}/{size}", end - 1));
-        response.headers_mut().extend(span.map(|span| (header::CONTENT_RANGE, span)));
-    }
-    response
+    let length = [(header::CONTENT_LENGTH, range.end - range.start)];
+    (headers, length, Body::from_stream(reader.into_stream(range))).into_response()
 }
 
 /// Upload a file, whole or not at all, and make its directories
-#[utoipa::path(put, path = "/v1/sandboxes/{sandbox}/file", params(Which), request_body(content = Binary, content_type = "application/octet-stream"), responses((status = NO_CONTENT)))]
+#[utoipa::path(put, path = "/v1/sandboxes/{sandbox}/file", params(FileQuery), request_body(content = Binary, content_type = "application/octet-stream"), responses((status = NO_CONTENT)))]
 pub(super) async fn upload(
     State(app): State<Arc<App>>,
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(sandbox): Path<String>,
-    Query(which): Query<Which>,
+    Query(query): Query<FileQuery>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<StatusCode> {
-    let (sandbox, limit) =
-        (caller.sandbox(&sandbox, Access::Write).await?, app.settings.upload_size.0);
-    let check = |size: u64| match size > limit {
-        true => Err(Failure::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("the file is larger than {limit} bytes (`upload_size` under [server])"),
-        )),
-        false => Ok(size),
-    };
-    check(
-        headers
-            .get(header::CONTENT_LENGTH)
-            .and_then(|size| size.to_str().ok()?.parse().ok())
-            .unwrap_or(0),
-    )?;
-    // It waits on disk until it is whole, so that a slow client keeps no lock on the sandbox.
-    let failed = |error: std::io::Error| {
-        Failure::new(StatusCode::INTERNAL_SERVER_ERROR, format!("can't take an upload: {error}"))
-    };
-    let spool = app
-        .host
-        .state_dir()
-        .map_or_else(tempfile::tempfile, tempfile::tempfile_in)
-        .map_err(failed)?;
-    let (mut spool, mut pieces, mut size) =
-        (tokio::fs::File::from_std(spool), body.into_data_stream(), 0);
-    while let Some(piece) = pieces.next().await {
-        let piece =
-            piece.map_err(|error| Failure::invalid(format!("the body broke off: {error}")))?;
-        size = check(size + piece.len() as u64)?;
-        spool.write_all(&piece).await.map_err(failed)?;
+    let sandbox = caller.sandbox(&sandbox).await?;
+    // The write would be refused anyway. Asking first saves taking in a body that may be huge.
+    sandbox.authorize(Action::WriteFiles).await?;
+    let limit = app.settings.upload_size.0;
+    let announced = headers.get(header::CONTENT_LENGTH);
+    if let Some(size) = announced.and_then(|size| size.to_str().ok()?.parse().ok()) {
+        check_size(size, limit)?;
     }
-    spool.flush().await.and(spool.rewind().await).map_err(failed)?;
-    write_from(&sandbox, &which.path, spool).await?;
-    caller.count(size as usize, 0);
+    let file = temporary_file(&app.host).map_err(spool_error)?;
+    let content = spool(body, file, limit).await?;
+    sandbox.files().write_from(&query.path, content).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Copies a body to a file. An upload waits there until it is whole, so that a slow client holds no
+/// lock on the sandbox.
+async fn spool(body: Body, file: File, limit: u64) -> Result<tokio::fs::File> {
+    let mut file = tokio::fs::File::from_std(file);
+    let mut chunks = body.into_data_stream();
+    let mut size = 0;
+    while let Some(chunk) = chunks.next().await {
+        let chunk =
+            chunk.map_err(|error| HttpError::invalid(format!("the body broke off: {error}")))?;
+        size += chunk.len() as u64;
+        check_size(size, limit)?;
+        file.write_all(&chunk).await.map_err(spool_error)?;
+    }
+    file.flush().await.map_err(spool_error)?;
+    file.rewind().await.map_err(spool_error)?;
+    Ok(file)
+}
+
+fn check_size(size: u64, limit: u64) -> Result<()> {
+    if size > limit {
+        let message =
+            format!("the file is larger than {limit} bytes (`upload_size` under [server])");
+        return Err(HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+    }
+    Ok(())
+}
+
+fn spool_error(error: io::Error) -> HttpError {
+    HttpError::internal(format_args!("can't take an upload: {error}"))
 }

@@ -6,6 +6,8 @@ mod events;
 mod files;
 mod history;
 mod new_session;
+mod ownership;
+mod paging;
 mod sandboxes;
 mod sessions;
 mod stores;
@@ -14,31 +16,33 @@ mod tenants;
 use std::sync::Arc;
 
 use axum::Router;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use utoipa::{IntoParams, OpenApi, ToSchema};
+use utoipa::{OpenApi, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{
-    App,
-    caller::{Caller, check_project},
-    error::{self, Failure, Result},
-    idempotency::idempotency_key,
-};
+use super::app::App;
+use crate::error::ErrorBody;
 
 #[derive(OpenApi)]
 #[openapi(
     info(
         title = "toolcell",
-        description = "Sandboxes, tools and agent sessions. Times are milliseconds since 1970. The routes under /v1/tenants take the admin token, and all others a tenant's."
+        description = "Sandboxes, tools and agent sessions. Times are milliseconds since 1970. The routes under /v1/tenants take the admin token, and all others a tenant's or a user's. With the header Toolcell-User, a tenant's token acts for that user."
     ),
-    components(schemas(error::Body))
+    components(schemas(ErrorBody))
 )]
 struct Base;
 
-/// The tenants' routes, the admin's, and the document of both.
-pub(super) fn all(more: utoipa::openapi::OpenApi) -> (Router<Arc<App>>, Router<Arc<App>>, Value) {
-    let (router, mut document) = OpenApiRouter::with_openapi(Base::openapi())
+pub(super) struct Api {
+    pub(super) for_tenants: Router<Arc<App>>,
+    pub(super) for_admin: Router<Arc<App>>,
+    pub(super) document: Value,
+}
+
+/// `added` describes the routes that other crates have added.
+pub(super) fn api(added: utoipa::openapi::OpenApi) -> Api {
+    let (for_tenants, mut document) = OpenApiRouter::with_openapi(Base::openapi())
+        .routes(routes!(ownership::who_am_i))
         .routes(routes!(sandboxes::list_sandboxes, sandboxes::create_sandbox))
         .routes(routes!(sandboxes::get_sandbox, sandboxes::remove_sandbox))
         .routes(routes!(sandboxes::fork_sandbox))
@@ -63,8 +67,15 @@ pub(super) fn all(more: utoipa::openapi::OpenApi) -> (Router<Arc<App>>, Router<A
         .routes(routes!(sessions::cancel_session))
         .routes(routes!(sessions::fork_session))
         .routes(routes!(events::follow_events))
+        .routes(routes!(ownership::get_sandbox_ownership, ownership::change_sandbox_ownership))
+        .routes(routes!(ownership::get_session_ownership, ownership::change_session_ownership))
+        .routes(routes!(
+            ownership::get_attachment_ownership,
+            ownership::change_attachment_ownership
+        ))
+        .routes(routes!(ownership::get_project_ownership, ownership::change_project_ownership))
         .split_for_parts();
-    let (admin, of_admin) = OpenApiRouter::new()
+    let (for_admin, admin_document) = OpenApiRouter::new()
         .routes(routes!(tenants::list_tenants, tenants::add_tenant))
         .routes(routes!(tenants::get_tenant, tenants::remove_tenant))
         .routes(routes!(tenants::set_grants))
@@ -74,52 +85,26 @@ pub(super) fn all(more: utoipa::openapi::OpenApi) -> (Router<Arc<App>>, Router<A
         .routes(routes!(tenants::get_usage))
         .routes(routes!(tenants::export_tenant))
         .split_for_parts();
-    document.merge(of_admin);
-    document.merge(more);
-    let mut document = json!(document);
+    document.merge(admin_document);
+    document.merge(added);
+    Api { for_tenants, for_admin, document: with_common_parts(json!(document)) }
+}
+
+/// Adds what all operations have in common: the bearer token, and the shape of an error.
+fn with_common_parts(mut document: Value) -> Value {
     document["components"]["securitySchemes"] =
         json!({ "token": { "type": "http", "scheme": "bearer" } });
     document["security"] = json!([{ "token": [] }]);
-    let failure = json!({ "description": "An error", "content": { "application/json": { "schema": { "$ref": "#/components/schemas/Error" } } } });
+    let error = json!({
+        "description": "An error",
+        "content": { "application/json": { "schema": { "$ref": "#/components/schemas/Error" } } },
+    });
     let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
     for operation in paths.filter_map(Value::as_object_mut).flat_map(|methods| methods.values_mut())
     {
-        operation["responses"]["default"] = failure.clone();
+        operation["responses"]["default"] = error.clone();
     }
-    (router, admin, document)
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Paging {
-    /// The `next` of the page before.
-    cursor: Option<String>,
-    /// Default: 100.
-    #[param(minimum = 1, maximum = 1000)]
-    limit: Option<usize>,
-}
-
-fn page_size(limit: Option<usize>) -> Result<usize> {
-    Some(limit.unwrap_or(100))
-        .filter(|limit| (1..=1000).contains(limit))
-        .ok_or_else(|| Failure::invalid("`limit` must be from 1 to 1000"))
-}
-
-#[derive(Serialize, ToSchema)]
-struct Page<T> {
-    items: Vec<T>,
-    /// The `cursor` of the next page. Null on the last.
-    next: Option<String>,
-}
-
-impl<T> Page<T> {
-    /// `items` has one more than the page if there is a next.
-    fn new(mut items: Vec<T>, size: usize, cursor: impl Fn(&T) -> String) -> Self {
-        let has_more = items.len() > size;
-        items.truncate(size);
-        Self { next: items.last().filter(|_| has_more).map(cursor), items }
-    }
+    document
 }
 
 /// Bytes, for the document.

@@ -1,21 +1,21 @@
 //! `POST /v1/sessions`: a new session, and the sandbox that it works in.
 
-use axum::{Extension, Json, http::StatusCode};
+use std::sync::Arc;
+
+use axum::{Extension, Json, extract::State, http::StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use toolcell::{
-    Access, ErrorKind, Sandbox,
-    layers::{check_name, has_more_values},
-};
-use toolcell_agent::layers::{DEFAULT_AGENT, new_id};
+use toolcell::{ErrorKind, Sandbox, has_more_json_values, names::check_name};
+use toolcell_agent::DEFAULT_AGENT;
 use utoipa::ToSchema;
 
-use super::{
-    Caller, Failure, Result,
-    sessions::{Session, describe},
+use super::sessions::{Session, describe};
+use crate::{
+    error::{HttpError, Result},
+    http::{app::App, caller::Caller},
 };
 
-const MOST_METADATA_VALUES: u64 = 10_000;
+const MAX_METADATA_VALUES: u64 = 10_000;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -38,12 +38,12 @@ pub(super) struct NewSession {
 /// Make a session
 #[utoipa::path(post, path = "/v1/sessions", responses((status = CREATED, body = Session)))]
 pub(super) async fn create_session(
-    Extension(caller): Extension<Caller>,
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Arc<Caller>>,
     Json(new): Json<NewSession>,
 ) -> Result<(StatusCode, Json<Session>)> {
-    caller.need(Access::Read)?;
-    let id = new.id.unwrap_or_else(new_id);
-    check_name("session", &id).map_err(toolcell::Error::from)?;
+    let id = new.id.unwrap_or_else(toolcell_agent::Session::random_id);
+    check_name("session", &id)?;
     let mut builder = caller
         .sessions
         .session(new.agent.as_deref().unwrap_or(DEFAULT_AGENT))
@@ -53,36 +53,50 @@ pub(super) async fn create_session(
         builder = builder.metadata(parse_metadata(metadata.get())?);
     }
     let sandbox = match (&new.sandbox, new.project.as_deref()) {
-        (None, project) => caller.sandbox_for_session(&id, project).await?,
-        (Some(name), None) => caller.sandbox(name, Access::Read).await?,
+        (None, project) => create_sandbox(&caller, &id, project).await?,
+        (Some(name), None) => caller.sandbox(name).await?,
         (Some(_), Some(_)) => {
-            return Err(Failure::invalid("give `sandbox` or `project`, and not both"));
+            return Err(HttpError::invalid("give `sandbox` or `project`, and not both"));
         }
     };
     let created = builder.sandbox(&sandbox).create().await;
     if created.is_err() && new.sandbox.is_none() {
-        sandbox.remove().await?;
+        discard_sandbox(&app, &caller, sandbox.name()).await;
     }
     Ok((StatusCode::CREATED, Json(describe(&created?).await?)))
 }
 
 fn parse_metadata(json: &str) -> Result<Value> {
-    if has_more_values(json.as_bytes(), MOST_METADATA_VALUES) {
-        return Err(Failure::invalid(format!(
-            "`metadata` may hold {MOST_METADATA_VALUES} values; put the rest in a file or a store"
+    if has_more_json_values(json.as_bytes(), MAX_METADATA_VALUES) {
+        return Err(HttpError::invalid(format!(
+            "`metadata` may hold {MAX_METADATA_VALUES} values; put the rest in a file or a store"
         )));
     }
-    serde_json::from_str(json).map_err(|error| Failure::invalid(format!("`metadata`: {error}")))
+    serde_json::from_str(json).map_err(|error| HttpError::invalid(format!("`metadata`: {error}")))
 }
 
-impl Caller {
-    /// It never opens a sandbox that has the name already, which may be someone else's.
-    async fn sandbox_for_session(&self, id: &str, project: Option<&str>) -> Result<Sandbox> {
-        match self.new_sandbox(project)?.name(id).create().await {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                Ok(self.new_sandbox(project)?.create().await?)
-            }
-            made => Ok(made?),
+/// Makes a session's sandbox. It never opens one that has the name already, which may be someone else's.
+async fn create_sandbox(
+    caller: &Caller,
+    id: &str,
+    project: Option<&str>,
+) -> toolcell::Result<Sandbox> {
+    match caller.new_sandbox(project).name(id).create().await {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            caller.new_sandbox(project).create().await
         }
+        created => created,
+    }
+}
+
+/// Removes the sandbox that was made for a session which then could not be made. The operator's host
+/// does it, since a caller who only reads may not remove sandboxes.
+async fn discard_sandbox(app: &App, caller: &Caller, name: &str) {
+    let removal = async {
+        let host = app.host.tenant(caller.identity.tenant())?;
+        host.sandbox().name(name).get().await?.remove().await
+    };
+    if let Err(error) = removal.await {
+        tracing::warn!("can't remove the unused sandbox `{name}`: {error}");
     }
 }

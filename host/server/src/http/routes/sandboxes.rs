@@ -1,6 +1,6 @@
 //! `/v1/sandboxes`. No request names a path of the host.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
     Extension, Json,
@@ -8,23 +8,30 @@ use axum::{
     http::StatusCode,
 };
 use serde::{Deserialize, Serialize};
-use toolcell::{Access, SandboxBuilder, layers::HostExt};
+use toolcell::Action;
 use utoipa::ToSchema;
 
-use super::{Caller, Failure, Page, Paging, Result, page_size};
+use super::paging::{Page, Paging, page_size};
+use crate::{
+    error::{Result, skip_missing},
+    http::caller::Caller,
+};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Sandbox {
     name: String,
+    /// The user who owns it. Null if it is the tenant's.
+    owner: Option<String>,
     /// Whose stores it shares.
     project: String,
     /// The id of its newest revision.
     revision: u64,
 }
 
-async fn describe(sandbox: &toolcell::Sandbox) -> Result<Sandbox> {
+async fn describe(sandbox: &toolcell::Sandbox) -> toolcell::Result<Sandbox> {
     Ok(Sandbox {
         name: sandbox.name().into(),
+        owner: sandbox.ownership().await?.owner,
         project: sandbox.project().into(),
         revision: sandbox.revision().await?,
     })
@@ -54,19 +61,19 @@ pub(super) struct SandboxFork {
     revision: Option<u64>,
 }
 
-/// List the sandboxes, in name order
+/// List the sandboxes that the caller reaches, in name order
 #[utoipa::path(get, path = "/v1/sandboxes", params(Paging), responses((status = OK, body = Page<Sandbox>)))]
 pub(super) async fn list_sandboxes(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Sandbox>>> {
-    caller.need(Access::Read)?;
-    let (size, mut items) = (page_size(paging.limit)?, Vec::new());
+    let size = page_size(paging.limit)?;
     let found =
         caller.host.sandboxes_after(&paging.cursor.unwrap_or_default(), size as u32 + 1).await?;
     let Page { items: found, next } = Page::new(found, size, |sandbox| sandbox.name().into());
+    let mut items = Vec::new();
     for sandbox in &found {
-        items.extend(Failure::unless_gone(describe(sandbox).await)?);
+        items.extend(skip_missing(describe(sandbox).await)?);
     }
     Ok(Json(Page { items, next }))
 }
@@ -74,47 +81,51 @@ pub(super) async fn list_sandboxes(
 /// Make a sandbox
 #[utoipa::path(post, path = "/v1/sandboxes", responses((status = CREATED, body = Sandbox)))]
 pub(super) async fn create_sandbox(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Json(new): Json<NewSandbox>,
 ) -> Result<(StatusCode, Json<Sandbox>)> {
-    caller.need(Access::Write)?;
-    let builder = caller.new_sandbox(new.project.as_deref())?;
-    caller.count(new.files.values().map(String::len).sum(), 0);
-    let builder = new.name.into_iter().fold(builder, SandboxBuilder::name);
-    let builder =
-        new.files.into_iter().fold(builder, |builder, (path, text)| builder.file(path, text));
-    let builder =
-        new.env.into_iter().fold(builder, |builder, (name, value)| builder.env(name, value));
+    // An empty sandbox takes less than this, so that a member who only reads can have a session.
+    caller.host.authorize(Action::WriteFiles).await?;
+    let mut builder = caller.new_sandbox(new.project.as_deref());
+    if let Some(name) = new.name {
+        builder = builder.name(name);
+    }
+    for (path, text) in new.files {
+        builder = builder.file(path, text);
+    }
+    for (name, value) in new.env {
+        builder = builder.env(name, value);
+    }
     Ok((StatusCode::CREATED, Json(describe(&builder.create().await?).await?)))
 }
 
 /// Get a sandbox
 #[utoipa::path(get, path = "/v1/sandboxes/{sandbox}", responses((status = OK, body = Sandbox)))]
 pub(super) async fn get_sandbox(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(sandbox): Path<String>,
 ) -> Result<Json<Sandbox>> {
-    Ok(Json(describe(&caller.sandbox(&sandbox, Access::Read).await?).await?))
+    Ok(Json(describe(&caller.sandbox(&sandbox).await?).await?))
 }
 
 /// Remove a sandbox, with its files and history
 #[utoipa::path(delete, path = "/v1/sandboxes/{sandbox}", responses((status = NO_CONTENT)))]
 pub(super) async fn remove_sandbox(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(sandbox): Path<String>,
 ) -> Result<StatusCode> {
-    caller.sandbox(&sandbox, Access::Write).await?.remove().await?;
+    caller.sandbox(&sandbox).await?.remove().await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Copy a sandbox, at a cost that does not depend on its size. The copy shares its stores
+/// Copy a sandbox, at a cost that does not depend on its size. The copy is the caller's, and shares the source's stores if the caller may write to those
 #[utoipa::path(post, path = "/v1/sandboxes/{sandbox}/fork", responses((status = CREATED, body = Sandbox)))]
 pub(super) async fn fork_sandbox(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(sandbox): Path<String>,
     Json(fork): Json<SandboxFork>,
 ) -> Result<(StatusCode, Json<Sandbox>)> {
-    let source = caller.sandbox(&sandbox, Access::Write).await?;
+    let source = caller.sandbox(&sandbox).await?;
     let copy = match fork.revision {
         Some(revision) => source.fork_at(fork.name, revision).await?,
         None => source.fork(fork.name).await?,

@@ -1,5 +1,7 @@
 //! `/v1/stores`.
 
+use std::sync::Arc;
+
 use axum::{
     Extension, Json,
     extract::{Path, Query},
@@ -7,10 +9,14 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use toolcell::{Condition, SandboxBuilder, Store, StoreEntry};
+use toolcell::{Condition, Store, StoreEntry};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Caller, Failure, Page, Result, check_project, page_size};
+use super::paging::{Page, page_size};
+use crate::{
+    error::{HttpError, Result},
+    http::caller::Caller,
+};
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = StoreEntry)]
@@ -25,19 +31,18 @@ pub(super) struct Entry {
 }
 
 impl TryFrom<StoreEntry> for Entry {
-    type Error = Failure;
+    type Error = HttpError;
 
     fn try_from(StoreEntry { key, value, version, updated_at, .. }: StoreEntry) -> Result<Self> {
-        let value = RawValue::from_string(value)
-            .map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
-        Ok(Self { key, value, version, updated_at: Some(updated_at).filter(|time| *time > 0) })
+        let value = RawValue::from_string(value).map_err(HttpError::internal)?;
+        Ok(Self { key, value, version, updated_at: (updated_at > 0).then_some(updated_at) })
     }
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Listing {
-    /// Default: `default`.
+pub(super) struct ListQuery {
+    /// Default: the user's own project, or for the tenant `default`.
     project: Option<String>,
     /// What the keys start with.
     prefix: Option<String>,
@@ -50,8 +55,8 @@ pub(super) struct Listing {
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Which {
-    /// Default: `default`.
+pub(super) struct EntryQuery {
+    /// Default: the user's own project, or for the tenant `default`.
     project: Option<String>,
     key: String,
 }
@@ -74,35 +79,27 @@ pub(super) struct Version {
 }
 
 async fn open(caller: &Caller, store: String, project: Option<String>) -> Result<Store> {
-    caller.need_store(&store)?;
-    check_project(project.as_deref())?;
-    Ok(project
-        .into_iter()
-        .fold(caller.host.sandbox(), SandboxBuilder::project)
-        .store(store)
-        .await?)
+    let mut builder = caller.host.sandbox();
+    if let Some(project) = project {
+        builder = builder.project(project);
+    }
+    Ok(builder.store(store).await?)
 }
 
-fn missing(key: &str) -> Failure {
-    Failure::new(StatusCode::NOT_FOUND, format!("the store has no key `{key:.200}`"))
+fn missing(key: &str) -> HttpError {
+    HttpError::new(StatusCode::NOT_FOUND, format!("the store has no key `{key:.200}`"))
 }
 
 /// List a store's entries, in key order
-#[utoipa::path(get, path = "/v1/stores/{store}/entries", params(Listing), responses((status = OK, body = Page<Entry>)))]
+#[utoipa::path(get, path = "/v1/stores/{store}/entries", params(ListQuery), responses((status = OK, body = Page<Entry>)))]
 pub(super) async fn list_entries(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(store): Path<String>,
-    Query(listing): Query<Listing>,
+    Query(query): Query<ListQuery>,
 ) -> Result<Json<Page<Entry>>> {
-    let store = open(&caller, store, listing.project).await?;
-    let page = store
-        .list(
-            &listing.prefix.unwrap_or_default(),
-            listing.cursor.as_deref(),
-            page_size(listing.limit)?,
-        )
-        .await?;
-    caller.count(0, page.entries.iter().map(|entry| entry.value.len()).sum());
+    let store = open(&caller, store, query.project).await?;
+    let prefix = query.prefix.unwrap_or_default();
+    let page = store.list(&prefix, query.cursor.as_deref(), page_size(query.limit)?).await?;
     Ok(Json(Page {
         items: page.entries.into_iter().map(Entry::try_from).collect::<Result<_>>()?,
         next: page.cursor,
@@ -110,23 +107,22 @@ pub(super) async fn list_entries(
 }
 
 /// Get a value
-#[utoipa::path(get, path = "/v1/stores/{store}/entry", params(Which), responses((status = OK, body = Entry)))]
+#[utoipa::path(get, path = "/v1/stores/{store}/entry", params(EntryQuery), responses((status = OK, body = Entry)))]
 pub(super) async fn get_entry(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(store): Path<String>,
-    Query(which): Query<Which>,
+    Query(query): Query<EntryQuery>,
 ) -> Result<Json<Entry>> {
-    let found = open(&caller, store, which.project).await?.get(&which.key).await?;
-    caller.count(0, found.as_ref().map_or(0, |entry| entry.value.len()));
-    Ok(Json(found.ok_or_else(|| missing(&which.key))?.try_into()?))
+    let found = open(&caller, store, query.project).await?.get(&query.key).await?;
+    Ok(Json(found.ok_or_else(|| missing(&query.key))?.try_into()?))
 }
 
 /// Put a value
-#[utoipa::path(put, path = "/v1/stores/{store}/entry", params(Which), responses((status = OK, body = Version)))]
+#[utoipa::path(put, path = "/v1/stores/{store}/entry", params(EntryQuery), responses((status = OK, body = Version)))]
 pub(super) async fn put_entry(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(store): Path<String>,
-    Query(which): Query<Which>,
+    Query(query): Query<EntryQuery>,
     Json(put): Json<Put>,
 ) -> Result<Json<Version>> {
     let condition = match (put.if_version, put.if_absent) {
@@ -134,25 +130,24 @@ pub(super) async fn put_entry(
         (None, true) => Condition::Absent,
         (Some(version), false) => Condition::Version(version),
         (Some(_), true) => {
-            return Err(Failure::invalid("give `if_version` or `if_absent`, and not both"));
+            return Err(HttpError::invalid("give `if_version` or `if_absent`, and not both"));
         }
     };
-    caller.count(put.value.get().len(), 0);
-    Ok(Json(Version {
-        version: open(&caller, store, which.project)
-            .await?
-            .put(&which.key, put.value.get(), condition)
-            .await?,
-    }))
+    let store = open(&caller, store, query.project).await?;
+    let version = store.put(&query.key, put.value.get(), condition).await?;
+    Ok(Json(Version { version }))
 }
 
 /// Delete a value
-#[utoipa::path(delete, path = "/v1/stores/{store}/entry", params(Which), responses((status = NO_CONTENT)))]
+#[utoipa::path(delete, path = "/v1/stores/{store}/entry", params(EntryQuery), responses((status = NO_CONTENT)))]
 pub(super) async fn delete_entry(
-    Extension(caller): Extension<Caller>,
+    Extension(caller): Extension<Arc<Caller>>,
     Path(store): Path<String>,
-    Query(which): Query<Which>,
+    Query(query): Query<EntryQuery>,
 ) -> Result<StatusCode> {
-    let was_there = open(&caller, store, which.project).await?.delete(&which.key).await?;
-    was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| missing(&which.key))
+    let store = open(&caller, store, query.project).await?;
+    if !store.delete(&query.key).await? {
+        return Err(missing(&query.key));
+    }
+    Ok(StatusCode::NO_CONTENT)
 }

@@ -12,10 +12,18 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncSeekExt;
 use tokio_util::io::ReaderStream;
+use toolcell::{Grants, TenantConnection};
 use utoipa::ToSchema;
 
-use super::{App, Binary, Failure, Page, Paging, Result, page_size};
-use crate::tenants::{self, Description, Grants, GrantsShape, OwnConnection, Tenant, Token, Usage};
+use super::{
+    Binary,
+    paging::{Page, Paging, page_size},
+};
+use crate::{
+    error::{HttpError, Result, skip_missing},
+    http::app::App,
+    tenants::{Description, GrantsShape, Tenant, Token, Usage, temporary_file},
+};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -30,6 +38,9 @@ pub(super) struct NewTenant {
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NewToken {
+    /// The user who owns what the token makes. Default: the member's name. With neither, the token is
+    /// the tenant's own, and reaches everything.
+    user: Option<String>,
     /// One of the config's, whose rights narrow the tenant's.
     member: Option<String>,
     /// In seconds. Default: never.
@@ -52,16 +63,6 @@ pub(super) struct Removed {
     left: Vec<String>,
 }
 
-impl App {
-    fn tenant(&self, name: &str) -> Result<Tenant> {
-        Ok(Tenant::new(&self.sessions, name)?)
-    }
-}
-
-fn internal(error: impl ToString) -> Failure {
-    Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
-}
-
 /// List the tenants, in name order
 #[utoipa::path(get, path = "/v1/tenants", params(Paging), responses((status = OK, body = Page<Description>)))]
 pub(super) async fn list_tenants(
@@ -69,12 +70,14 @@ pub(super) async fn list_tenants(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Description>>> {
     let size = page_size(paging.limit)?;
-    let names =
-        tenants::list(&app.host, &paging.cursor.unwrap_or_default(), size as u32 + 1).await?;
-    let Page { items, next } = Page::new(names, size, String::clone);
-    let describe = |name: &String| Ok(app.tenant(name)?.describe()?);
-    let items = items.iter().filter_map(|name| Failure::unless_gone(describe(name)).transpose());
-    Ok(Json(Page { items: items.collect::<Result<_>>()?, next }))
+    let after = paging.cursor.unwrap_or_default();
+    let names = app.host.tenants().list(&after, size as u32 + 1).await?;
+    let Page { items: names, next } = Page::new(names, size, String::clone);
+    let mut items = Vec::new();
+    for name in &names {
+        items.extend(skip_missing(Tenant::new(&app.sessions, name)?.describe().await)?);
+    }
+    Ok(Json(Page { items, next }))
 }
 
 /// Add a tenant
@@ -83,9 +86,9 @@ pub(super) async fn add_tenant(
     State(app): State<Arc<App>>,
     Json(new): Json<NewTenant>,
 ) -> Result<(StatusCode, Json<Description>)> {
-    let tenant = app.tenant(&new.name)?;
+    let tenant = Tenant::new(&app.sessions, &new.name)?;
     tenant.add(new.grants).await?;
-    Ok((StatusCode::CREATED, Json(tenant.describe()?)))
+    Ok((StatusCode::CREATED, Json(tenant.describe().await?)))
 }
 
 /// Get a tenant's grants and connections
@@ -94,7 +97,7 @@ pub(super) async fn get_tenant(
     State(app): State<Arc<App>>,
     Path(tenant): Path<String>,
 ) -> Result<Json<Description>> {
-    Ok(Json(app.tenant(&tenant)?.describe()?))
+    Ok(Json(Tenant::new(&app.sessions, &tenant)?.describe().await?))
 }
 
 /// Remove a tenant with all its data. It goes on if the client hangs up
@@ -103,10 +106,10 @@ pub(super) async fn remove_tenant(
     State(app): State<Arc<App>>,
     Path(tenant): Path<String>,
 ) -> Result<Json<Removed>> {
-    let tenant = app.tenant(&tenant)?;
-    Ok(Json(Removed {
-        left: tokio::spawn(async move { tenant.remove().await }).await.map_err(internal)??,
-    }))
+    let tenant = Tenant::new(&app.sessions, &tenant)?;
+    let removal = tokio::spawn(async move { tenant.remove().await });
+    let left = removal.await.map_err(HttpError::internal)??;
+    Ok(Json(Removed { left }))
 }
 
 /// Replace a tenant's grants, from its next call on
@@ -116,9 +119,9 @@ pub(super) async fn set_grants(
     Path(tenant): Path<String>,
     Json(grants): Json<Grants>,
 ) -> Result<Json<Description>> {
-    let tenant = app.tenant(&tenant)?;
+    let tenant = Tenant::new(&app.sessions, &tenant)?;
     tenant.change_grants(|old| old.clone_from(&grants)).await?;
-    Ok(Json(tenant.describe()?))
+    Ok(Json(tenant.describe().await?))
 }
 
 /// Give a tenant a connection of its own, in place of any of that name
@@ -128,7 +131,9 @@ pub(super) async fn set_connection(
     Path((tenant, connection)): Path<(String, String)>,
     Json(NewConnection { url, headers }): Json<NewConnection>,
 ) -> Result<StatusCode> {
-    app.tenant(&tenant)?.connect(&connection, OwnConnection { url, headers }).await?;
+    Tenant::new(&app.sessions, &tenant)?
+        .connect(&connection, TenantConnection { url, headers })
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -138,7 +143,7 @@ pub(super) async fn remove_connection(
     State(app): State<Arc<App>>,
     Path((tenant, connection)): Path<(String, String)>,
 ) -> Result<StatusCode> {
-    app.tenant(&tenant)?.disconnect(&connection).await?;
+    Tenant::new(&app.sessions, &tenant)?.disconnect(&connection).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -150,8 +155,9 @@ pub(super) async fn list_tokens(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Token>>> {
     let size = page_size(paging.limit)?;
-    let tokens =
-        app.tenant(&tenant)?.tokens(&paging.cursor.unwrap_or_default(), size as u32 + 1).await?;
+    let tokens = Tenant::new(&app.sessions, &tenant)?
+        .tokens(&paging.cursor.unwrap_or_default(), size as u32 + 1)
+        .await?;
     Ok(Json(Page::new(tokens, size, |token| token.id.clone())))
 }
 
@@ -164,7 +170,14 @@ pub(super) async fn make_token(
 ) -> Result<(StatusCode, Json<Token>)> {
     let Json(new) = new.unwrap_or_default();
     let life = new.expires_in.map(|seconds| Duration::from_secs(seconds.into()));
-    Ok((StatusCode::CREATED, Json(app.tenant(&tenant)?.make_token(new.member, life).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(
+            Tenant::new(&app.sessions, &tenant)?
+                .make_token(new.user.as_deref(), new.member.as_deref(), life)
+                .await?,
+        ),
+    ))
 }
 
 /// Revoke a token, from its next request on
@@ -173,7 +186,7 @@ pub(super) async fn revoke_token(
     State(app): State<Arc<App>>,
     Path((tenant, token)): Path<(String, String)>,
 ) -> Result<StatusCode> {
-    app.tenant(&tenant)?.revoke(&token).await?;
+    Tenant::new(&app.sessions, &tenant)?.revoke(&token).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -183,7 +196,7 @@ pub(super) async fn get_usage(
     State(app): State<Arc<App>>,
     Path(tenant): Path<String>,
 ) -> Result<Json<Usage>> {
-    Ok(Json(app.tenant(&tenant)?.usage().await?))
+    Ok(Json(Tenant::new(&app.sessions, &tenant)?.usage().await?))
 }
 
 /// Download all that a tenant has, as a tar. The response starts when that is whole
@@ -192,10 +205,12 @@ pub(super) async fn export_tenant(
     State(app): State<Arc<App>>,
     Path(tenant): Path<String>,
 ) -> Result<impl IntoResponse> {
-    let tenant = app.tenant(&tenant)?;
-    let mut tar = tokio::fs::File::from_std(tenant.export(tenant.scratch()?).await?);
-    let size = tar.stream_position().await.map_err(internal)?;
-    tar.rewind().await.map_err(internal)?;
+    let tenant = Tenant::new(&app.sessions, &tenant)?;
+    let mut tar = tokio::fs::File::from_std(
+        tenant.export(temporary_file(&app.host).map_err(HttpError::internal)?).await?,
+    );
+    let size = tar.stream_position().await.map_err(HttpError::internal)?;
+    tar.rewind().await.map_err(HttpError::internal)?;
     let body = Body::from_stream(ReaderStream::with_capacity(tar, 256 << 10));
     Ok(([(header::CONTENT_TYPE, "application/x-tar")], [(header::CONTENT_LENGTH, size)], body))
 }

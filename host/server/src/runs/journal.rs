@@ -13,14 +13,28 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
-use toolcell::{Error, ErrorKind, Host, Result, layers::HostExt};
-use toolcell_agent::{Session, layers::SessionExt};
-
-use super::runs::{Key, Wish};
-use crate::tenants::digest;
+use toolcell::{Error, ErrorKind, Host, Member, Result};
+use toolcell_agent::Session;
 
 const FORMAT: u32 = 1;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct RunKey {
+    pub(super) tenant: Arc<str>,
+    /// The session's id.
+    pub(super) session: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum RunMode {
+    /// Answer the messages that are unread, and go on with a run that has not ended.
+    Pending,
+    /// Also go on with a run that has ended early, with this member's rights.
+    Resume(Option<Arc<Member>>),
+}
 
 /// A run that has been asked for, and has not ended.
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,42 +42,45 @@ pub(super) struct Record {
     format: u32,
     pub(super) tenant: Arc<str>,
     pub(super) session: String,
+    /// Tells the session from a later one of the same id.
     pub(super) uid: String,
     /// The thread's length when the run was asked for.
-    pub(super) at: u64,
-    pub(super) wish: Wish,
+    #[serde(rename = "at")]
+    pub(super) thread_length: u64,
+    #[serde(rename = "wish")]
+    pub(super) mode: RunMode,
     /// How often in a row it has been resumed without getting further.
     pub(super) attempts: u32,
 }
 
 impl Record {
-    pub(super) async fn new((tenant, id): Key, session: &Session, wish: Wish) -> Result<Self> {
+    pub(super) async fn new(key: RunKey, session: &Session, mode: RunMode) -> Result<Self> {
         Ok(Self {
             format: FORMAT,
-            tenant,
-            session: id,
+            tenant: key.tenant,
+            session: key.session,
             uid: session.uid().into(),
-            at: session.length().await?,
-            wish,
+            thread_length: session.length().await?,
+            mode,
             attempts: 0,
         })
     }
 
-    pub(super) fn key(&self) -> Key {
-        (Arc::clone(&self.tenant), self.session.clone())
+    pub(super) fn key(&self) -> RunKey {
+        RunKey { tenant: Arc::clone(&self.tenant), session: self.session.clone() }
     }
 }
 
-/// This server's directory and its lock. A host that lives in memory has none.
-pub(super) struct Journal(Option<(PathBuf, File)>);
+/// This server's directory, and the lock on it. A host that lives in memory has neither.
+pub(crate) struct Journal(Option<(PathBuf, File)>);
 
 impl Journal {
-    pub(super) fn open(host: &Host) -> Result<Self> {
-        let state_dir = host.state().0.remote().map_or(host.state_dir(), |remote| remote.dir());
-        let Some(root) = state_dir.map(|dir| dir.join("served")) else { return Ok(Self(None)) };
+    pub(crate) fn open(host: &Host) -> Result<Self> {
+        let Some(dir) = host.local_dir() else { return Ok(Self(None)) };
+        let root = dir.join("served");
         let create = || {
             DirBuilder::new().recursive(true).mode(0o700).create(&root)?;
-            let _alone = lock(&root)?;
+            let _root_lock = lock(&root)?;
             let own = root.join(format!("{:032x}", rand::random::<u128>()));
             fs::create_dir(&own)?;
             lock(&own).map(|lock| Self(Some((own, lock))))
@@ -77,9 +94,9 @@ impl Journal {
     pub(super) fn write(&self, record: &Record) {
         let Some((own, _)) = &self.0 else { return };
         let write = || {
-            let mut draft = NamedTempFile::new_in(own)?;
-            draft.write_all(&serde_json::to_vec(record)?)?;
-            draft.persist(own.join(file_name(&record.key())))?;
+            let mut temporary = NamedTempFile::new_in(own)?;
+            temporary.write_all(&serde_json::to_vec(record)?)?;
+            temporary.persist(own.join(file_name(&record.key())))?;
             io::Result::Ok(())
         };
         if let Err(error) = write() {
@@ -94,7 +111,7 @@ impl Journal {
         }
     }
 
-    pub(super) fn remove(&self, key: &Key) {
+    pub(super) fn remove(&self, key: &RunKey) {
         if let Some((own, _)) = &self.0 {
             // If it stays, the next server finds that its session has nothing to do.
             let _ = fs::remove_file(own.join(file_name(key)));
@@ -105,7 +122,7 @@ impl Journal {
     pub(super) fn adopt(&self, mut adopted: impl FnMut(Record)) -> io::Result<()> {
         let Some((own, _)) = &self.0 else { return Ok(()) };
         let root = own.parent().unwrap_or(own);
-        let _alone = lock(root)?;
+        let _root_lock = lock(root)?;
         for server in fs::read_dir(root)? {
             let dir = server?.path();
             let has_stopped =
@@ -117,7 +134,7 @@ impl Journal {
                 let file = file?;
                 let target = own.join(file.file_name());
                 // This server's own record of a session is the newer.
-                if !target.exists() && is_whole(&file.path()) {
+                if !target.exists() && is_complete(&file.path()) {
                     fs::rename(file.path(), &target)?;
                     match read(&target) {
                         Ok(record) => adopted(record),
@@ -142,15 +159,17 @@ impl Drop for Journal {
 
 fn lock(dir: &Path) -> io::Result<File> {
     let handle = File::open(dir)?;
-    handle.lock().map(|()| handle)
+    handle.lock()?;
+    Ok(handle)
 }
 
-fn file_name((tenant, session): &Key) -> String {
-    format!("{}.json", digest(&format!("{tenant}/{session}")))
+fn file_name(key: &RunKey) -> String {
+    let digest = Sha256::digest(format!("{}/{}", key.tenant, key.session));
+    format!("{}.json", hex::encode(digest))
 }
 
-/// A kill can leave a draft, and a power loss an empty file.
-fn is_whole(file: &Path) -> bool {
+/// A kill can leave a temporary file, and a power loss an empty one.
+fn is_complete(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "json")
         && file.metadata().is_ok_and(|meta| meta.len() > 0)
 }

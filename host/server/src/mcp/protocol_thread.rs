@@ -11,9 +11,10 @@ use tokio::{
     task::JoinSet,
 };
 
-pub(super) struct Lane(Option<Runtime>);
+/// The runtime is in an `Option` so that `drop` can shut it down without blocking.
+pub(super) struct ProtocolThread(Option<Runtime>);
 
-impl Lane {
+impl ProtocolThread {
     pub(super) fn new() -> io::Result<Self> {
         let mut builder = Builder::new_multi_thread();
         Ok(Self(Some(builder.worker_threads(1).thread_name("toolcell-mcp").enable_all().build()?)))
@@ -27,9 +28,11 @@ impl Lane {
     }
 }
 
-impl Drop for Lane {
+impl Drop for ProtocolThread {
     fn drop(&mut self) {
-        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 
@@ -51,7 +54,7 @@ pub(super) async fn begin_here<T: Send + 'static>(
     match task.join_next().await {
         Some(Ok(done)) => done,
         Some(Err(error)) if error.is_panic() => panic::resume_unwind(error.into_panic()),
-        // The runtime is shutting down, and this lane with it.
+        // The runtime is shutting down, and the protocol thread with it.
         _ => std::future::pending().await,
     }
 }

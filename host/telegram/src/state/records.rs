@@ -1,4 +1,4 @@
-//! The channel's state: JSON in stores of a project that no chat's sandbox has.
+//! Typed records in the stores of a project that no chat's sandbox has.
 
 use std::{
     marker::PhantomData,
@@ -59,16 +59,17 @@ impl<T: Serialize + DeserializeOwned> Records<T> {
 
     pub(crate) async fn get(&self, key: impl ToString) -> Result<Option<T>> {
         let key = key.to_string();
-        self.store
-            .get(&key)
-            .await?
-            .map(|entry| serde_json::from_str(&entry.value).map_err(damaged))
-            .transpose()
+        match self.store.get(&key).await? {
+            Some(entry) => serde_json::from_str(&entry.value).map(Some).map_err(damaged),
+            None => Ok(None),
+        }
     }
 
     pub(crate) async fn put(&self, key: impl ToString, value: &T) -> Result<()> {
-        let (key, json) = (key.to_string(), serde_json::to_string(value).map_err(damaged)?);
-        self.store.put(&key, json, Condition::Always).await.map(drop)
+        let key = key.to_string();
+        let json = serde_json::to_string(value).map_err(damaged)?;
+        self.store.put(&key, json, Condition::Always).await?;
+        Ok(())
     }
 
     pub(crate) async fn delete(&self, key: impl ToString) -> Result<bool> {
@@ -76,7 +77,8 @@ impl<T: Serialize + DeserializeOwned> Records<T> {
         self.store.delete(&key).await
     }
 
-    /// Changes a record, or leaves it, whatever others do to it meanwhile. `change` may run again.
+    /// Changes a record by compare-and-swap, so `change` runs again if someone else writes first.
+    /// Nothing is written if `change` leaves the record as it was, or leaves `None`.
     pub(crate) async fn update<R>(
         &self,
         key: impl ToString,
@@ -85,17 +87,13 @@ impl<T: Serialize + DeserializeOwned> Records<T> {
         let key = key.to_string();
         loop {
             let old = self.store.get(&key).await?;
-            let mut value = old
-                .as_ref()
-                .map(|old| serde_json::from_str(&old.value))
-                .transpose()
-                .map_err(damaged)?;
-            let result = change(&mut value);
-            let Some(json) =
-                value.map(|value| serde_json::to_string(&value)).transpose().map_err(damaged)?
-            else {
-                return Ok(result);
+            let mut value = match &old {
+                Some(old) => Some(serde_json::from_str(&old.value).map_err(damaged)?),
+                None => None,
             };
+            let result = change(&mut value);
+            let Some(value) = value else { return Ok(result) };
+            let json = serde_json::to_string(&value).map_err(damaged)?;
             let condition = match old {
                 Some(old) if old.value == json => return Ok(result),
                 Some(old) => Condition::Version(old.version),
@@ -108,9 +106,27 @@ impl<T: Serialize + DeserializeOwned> Records<T> {
         }
     }
 
-    /// In key order. One that is damaged is logged and left.
+    /// Changes a record if there is one, and returns it as changed.
+    pub(crate) async fn update_existing(
+        &self,
+        key: impl ToString,
+        change: impl Fn(&mut T),
+    ) -> Result<Option<T>>
+    where
+        T: Clone,
+    {
+        let change = |record: &mut Option<T>| {
+            let record = record.as_mut()?;
+            change(record);
+            Some(record.clone())
+        };
+        self.update(key, change).await
+    }
+
+    /// Lists all records in key order. A damaged record is logged and left out.
     pub(crate) async fn all(&self) -> Result<Vec<(String, T)>> {
-        let (mut all, mut cursor) = (Vec::new(), None);
+        let mut all = Vec::new();
+        let mut cursor = None;
         loop {
             let page = self.store.list("", cursor.as_deref(), 1000).await?;
             for entry in page.entries {
@@ -126,8 +142,9 @@ impl<T: Serialize + DeserializeOwned> Records<T> {
         }
     }
 
-    /// Deletes those that were last written over `days` ago.
+    /// Deletes the records that were last written over `days` ago.
     pub(crate) async fn prune(&self, days: u32) -> Result<()> {
-        self.store.prune(None, Some(days)).await.map(drop)
+        self.store.prune(None, Some(days)).await?;
+        Ok(())
     }
 }
