@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use toolcell_sandbox::{Recorded, Sandbox};
 
+use super::{Principal, ownership::stored_call_name};
 use crate::{
     Error, ErrorKind, Result,
     tool::{Content, ExecOutput, Output},
@@ -109,6 +110,11 @@ pub(super) fn finished(recorded: Option<Recorded>) -> Result<Option<Vec<u8>>> {
 }
 
 /// What the named call of a tool has left, without making it.
-pub(crate) async fn recall(sandbox: &Sandbox, name: &str) -> Result<Option<Output>> {
-    finished(sandbox.recall(name).await?)?.map(|stored| decode_output(&stored)).transpose()
+pub(crate) async fn recall(
+    principal: &Principal,
+    sandbox: &Sandbox,
+    name: &str,
+) -> Result<Option<Output>> {
+    let name = stored_call_name(principal, sandbox.ownership(), name)?;
+    finished(sandbox.recall(&name).await?)?.map(|stored| decode_output(&stored)).transpose()
 }

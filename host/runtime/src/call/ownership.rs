@@ -18,6 +18,10 @@ const EVERY_USER: &str = "*";
 /// A user's default project is this prefix and then their name.
 const USER_PROJECTS: &str = "toolcell-user:";
 
+/// A user's default sandbox, and a user's named call, are stored under these and a digest of the name.
+const USER_SANDBOXES: &str = "user-";
+const USER_CALLS: &str = "toolcell-call:";
+
 const MAX_USER_NAME: usize = 512;
 const MAX_SHARES: usize = 256;
 
@@ -37,6 +41,46 @@ pub(crate) fn check_user_name(name: &str) -> Result<()> {
 
 pub(crate) fn default_project(user: &str) -> String {
     format!("{USER_PROJECTS}{user}")
+}
+
+/// The name of a user's default sandbox.
+pub(crate) fn default_sandbox(user: &str) -> String {
+    format!("{USER_SANDBOXES}{}", digest_of(user))
+}
+
+/// Keeps a user from taking the name of another's default sandbox.
+pub(crate) fn check_new_sandbox_name(principal: &Principal, name: &str) -> Result<()> {
+    let is_digest =
+        |text: &str| text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if let Some(user) = &principal.user
+        && name.strip_prefix(USER_SANDBOXES).is_some_and(is_digest)
+        && name != default_sandbox(user)
+    {
+        return Err(Error::denied(format!(
+            "names like `{name}` are for users' default sandboxes; choose another"
+        )));
+    }
+    Ok(())
+}
+
+/// The name under which a named call is stored.
+///
+/// An outcome may hold what only its user can read. So in a sandbox that has an owner, each user
+/// has names of their own, and the tenant uses the owner's.
+pub(super) fn stored_call_name(
+    principal: &Principal,
+    sandbox: &Ownership,
+    name: &str,
+) -> Result<String> {
+    if name.starts_with(USER_CALLS) {
+        return Err(Error::invalid(format!("a call's name can't start with `{USER_CALLS}`")));
+    }
+    let Some(owner) = &sandbox.owner else { return Ok(name.into()) };
+    Ok(format!("{USER_CALLS}{}:{name}", digest_of(principal.user.as_deref().unwrap_or(owner))))
+}
+
+fn digest_of(user: &str) -> String {
+    format!("{:.32}", blake3::hash(user.as_bytes()).to_hex().as_str())
 }
 
 /// What ownership lets `principal` do. The rights of its tenant and member may allow less.

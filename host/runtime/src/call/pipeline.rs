@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 use toolcell_sandbox::{self as sandbox, CallName, Label, Purpose, Sandbox, Transaction, Usage};
 use tracing::{Instrument, Span, field::Empty};
 
-use super::named;
+use super::{named, ownership};
 use crate::{
     Error, ErrorKind, Remedy, Result,
     call::{Action, CallInfo, Caller, Principal, Services, SharedTransaction, Target, authorize},
@@ -197,8 +197,9 @@ async fn steps(request: &Request<'_>, work: &mut dyn Work) -> Result<()> {
 async fn take_name(request: &Request<'_>, work: &mut dyn Work) -> Result<Option<CallName>> {
     let Some(name) = request.name else { return Ok(None) };
     let Some(fingerprint) = work.as_named().map(|work| work.fingerprint()) else { return Ok(None) };
+    let name = ownership::stored_call_name(request.principal, request.sandbox.ownership(), name)?;
     let work_name = work.name();
-    Ok(Some(request.sandbox.name_call(name, work_name, &fingerprint).await?))
+    Ok(Some(request.sandbox.name_call(&name, work_name, &fingerprint).await?))
 }
 
 /// Gives `work` the result that an earlier call of its name has left. Returns whether there is one.

@@ -1,6 +1,6 @@
 //! A sandbox, as an embedder holds it.
 
-use std::{any::Any, fmt, io::Write, path::Path, sync::Arc};
+use std::{fmt, io::Write, path::Path, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use toolcell_sandbox::{self as sandbox, Applied, Apply, Fork, MountMode, Ownership, Revision};
@@ -208,7 +208,7 @@ impl Sandbox {
                 )));
             }
             self.authorized(None).await?;
-            recall(&self.inner, name).await
+            recall(&self.host.principal, &self.inner, name).await
         })
     }
 
@@ -332,7 +332,8 @@ impl Sandbox {
     /// that does not depend on their size. A fork of an `:rw` sandbox holds its writes.
     ///
     /// The fork belongs to the handle's user, or else to this sandbox's owner, and has no shares. It
-    /// gets a new project if the user may not write to this one.
+    /// gets a new project if the user may not write to this one. A read share is enough to fork,
+    /// unless the sandbox has a mount.
     pub async fn fork(&self, name: impl Into<String>) -> Result<Self> {
         self.fork_from(name.into(), None).await
     }
@@ -396,14 +397,15 @@ impl Sandbox {
     /// environment and every file that a tool could see, including the mounted directory's, but no
     /// history. `out` is used on a thread that may block, and handed back.
     pub async fn export<W: Write + Send + 'static>(&self, out: W) -> Result<W> {
-        let out: Box<dyn Any> = self.export_to(Box::new(out)).await?;
-        Ok(*out.downcast().expect("the writer comes back as it went in"))
+        Ok(self.for_reading().await?.export(out).await?)
     }
 
     fn fork_from(&self, name: String, at: Option<u64>) -> BoxFuture<'_, Result<Self>> {
         Box::pin(async move {
             let Self { host, inner } = self;
-            self.authorized(None).await?;
+            // A fork keeps the mount, and so could read the directory and write to it for good.
+            self.authorized(inner.mount().map(|_| Action::WriteFiles)).await?;
+            ownership::check_new_sandbox_name(&host.principal, &name)?;
             host.authorized(Some(Action::WriteFiles), Target::Tenant).await?;
             let mut project = None;
             let access =
@@ -421,16 +423,7 @@ impl Sandbox {
     fn discard_paths(&self, paths: Vec<String>) -> BoxFuture<'_, Result<u64>> {
         Box::pin(async move { Ok(self.for_writing().await?.discard(&paths).await?) })
     }
-
-    fn export_to(&self, out: Box<dyn AnyWriter>) -> BoxFuture<'_, Result<Box<dyn AnyWriter>>> {
-        Box::pin(async move { Ok(self.for_reading().await?.export(out).await?) })
-    }
 }
-
-/// A writer whose type is erased, so that exporting is compiled only once.
-trait AnyWriter: Write + Send + Any {}
-
-impl<W: Write + Send + Any> AnyWriter for W {}
 
 /// Up to `limit` of the sandboxes that `host` may see, in name order and starting after `after`.
 pub(super) async fn list(host: &Host, after: &str, limit: u32) -> Result<Vec<Sandbox>> {

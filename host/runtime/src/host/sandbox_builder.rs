@@ -74,7 +74,8 @@ impl SandboxBuilder {
     /// [`NotFound`](crate::ErrorKind::NotFound).
     pub fn get(self) -> BoxFuture<'static, Result<Sandbox>> {
         Box::pin(async move {
-            let (host, spec) = self.finish()?;
+            let (host, mut spec) = self.finish()?;
+            name_default_sandbox(&host, &mut spec);
             let found = host.services.state.get_as(&host.principal.tenant, &spec).await?;
             host.authorized(None, Target::Sandbox(&found)).await?;
             Ok(Sandbox::new(host, found))
@@ -111,6 +112,7 @@ impl SandboxBuilder {
             };
             let mut existing = None;
             if host.user().is_some() && if_exists == IfExists::Open {
+                name_default_sandbox(&host, &mut spec);
                 existing = state.find(&host.principal.tenant, &spec).await?;
             }
             let caller = if let Some(existing) = &existing {
@@ -120,6 +122,7 @@ impl SandboxBuilder {
                 spec.name = Some(existing.name().into());
                 caller
             } else {
+                check_name(&host, &spec)?;
                 use_default_project(&host, &mut spec);
                 host.authorized(action, Target::ProjectToWrite(&spec.project())).await?
             };
@@ -135,6 +138,7 @@ impl SandboxBuilder {
     fn fill(self, from: Import) -> BoxFuture<'static, Result<Sandbox>> {
         Box::pin(async move {
             let (host, mut spec) = self.finish()?;
+            check_name(&host, &spec)?;
             use_default_project(&host, &mut spec);
             host.authorized(Some(Action::WriteFiles), Target::ProjectToWrite(&spec.project()))
                 .await?;
@@ -175,5 +179,23 @@ impl SandboxBuilder {
 fn use_default_project(host: &Host, spec: &mut SandboxSpec) {
     if spec.project.is_none() && spec.mount.is_none() {
         spec.project = host.user().map(ownership::default_project);
+    }
+}
+
+/// Gives a user's default sandbox its name, which no other user can take.
+fn name_default_sandbox(host: &Host, spec: &mut SandboxSpec) {
+    if let Some(user) = host.user()
+        && spec.name.is_none()
+        && spec.mount.is_none()
+        && spec.project == Some(ownership::default_project(user))
+    {
+        spec.name = Some(ownership::default_sandbox(user));
+    }
+}
+
+fn check_name(host: &Host, spec: &SandboxSpec) -> Result<()> {
+    match &spec.name {
+        Some(name) => ownership::check_new_sandbox_name(&host.principal, name),
+        None => Ok(()),
     }
 }

@@ -165,3 +165,52 @@ fn a_handle_stays_its_users_and_a_reader_removes_only_an_empty_sandbox() -> Resu
         Ok(())
     })
 }
+
+#[test]
+fn a_named_call_is_its_users_own() -> Result<()> {
+    let (_cell, alice, bob) = users();
+    Cell::wait(async {
+        let own = alice.sandbox().name("box").create().await?;
+        remember(&own).await?;
+        let get = || Call::new("store_get", json!({ "store": "memory", "key": "k" })).named("job");
+        let output = own.call(get()).await?;
+        assert_eq!(own.recall("job").await?, Some(output));
+
+        share(&own, "bob", Share::Read).await?;
+        let shared = open(&bob).await?;
+        assert_eq!(shared.recall("job").await?, None);
+        assert_eq!(bob.sandbox().open().await?.recall("job").await?, None);
+        assert_has!(shared.call(get()).await.unwrap_err(), "project is not shared");
+        Ok(())
+    })
+}
+
+#[test]
+fn a_reader_can_not_fork_a_mounted_sandbox_or_take_a_default_name() -> Result<()> {
+    let (cell, alice, bob) = users();
+    Cell::wait(async {
+        let own = alice.sandbox().name("box").project("p").mount(&cell.dir, Held).create().await?;
+        share(&own, "bob", Share::Read).await?;
+        assert_eq!(kind(open(&bob).await?.fork("of-bob").await), DENIED);
+
+        let default = alice.sandbox().open().await?;
+        let name = default.name().to_owned();
+        default.remove().await?;
+        assert_eq!(kind(bob.sandbox().name(&name).create().await), DENIED);
+        assert_eq!(kind(bob.sandbox().open().await?.fork(&name).await), DENIED);
+        assert_eq!(alice.sandbox().open().await?.name(), name);
+        Ok(())
+    })
+}
+
+#[test]
+fn what_the_tenant_has_put_into_a_backend_stays_everyones() -> Result<()> {
+    let cell = World::new().configured("[stores.notes]\nbackend = 'files'", Held);
+    let notes = async |host: &Host| host.sandbox().project("old").store("notes").await;
+    Cell::wait(async {
+        notes(&cell.host).await?.put("k", "1", Condition::Always).await?;
+        notes(&cell.host.as_user("alice")?).await?.put("other", "2", Condition::Always).await?;
+        assert!(notes(&cell.host.as_user("bob")?).await?.get("k").await?.is_some());
+        Ok(())
+    })
+}
