@@ -32,8 +32,8 @@ impl Writer<'_> {
         self.fs.has_unapplied()
     }
 
-    /// Commits the files, the stores and the outcome as the next revision. Without any change or
-    /// journal, it does nothing. It may block, so it must run on a task of its own.
+    /// Commits the files, the stores and the outcome as the next revision. Without any change,
+    /// journal or outcome, it does nothing. It may block, so it must run on a task of its own.
     pub(crate) async fn save(
         &mut self,
         label: &Label,
@@ -65,7 +65,11 @@ impl Writer<'_> {
         is_inline: bool,
     ) -> Result<bool> {
         let Fs { head, objects, .. } = &mut *self.fs;
-        if *head == self.start.head && self.stores.buffer.is_empty() && journal.is_none() {
+        if *head == self.start.head
+            && self.stores.buffer.is_empty()
+            && journal.is_none()
+            && outcome.is_none()
+        {
             return Ok(true);
         }
         head.unapplied &= head.usage.held > 0;

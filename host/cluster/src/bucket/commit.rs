@@ -77,7 +77,7 @@ async fn make_unnamed(
         Err(error) => Err(Error::OutcomeUnknown(format!("it may have committed: {error}"))),
     };
     match batch {
-        Some(batch) => batch.settle(published).await,
+        Some(batch) => batch.settle(published),
         None => published,
     }
 }
@@ -111,7 +111,7 @@ async fn make_named(
     // If the lease is gone, whoever took it has published the same revision.
     lease.publish(&pending.revision).await?;
     Ok(match batch {
-        Some(batch) => batch.settle(Ok(())).await,
+        Some(batch) => batch.settle(Ok(())),
         None => Ok(()),
     })
 }

@@ -47,7 +47,7 @@ use self::{
 };
 pub(crate) use self::{
     client::{BucketClient, Listed, Precondition, Reply},
-    document::{Document, Etag},
+    document::Etag,
     handle::Bucket,
 };
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use toolcell_sandbox::{
     Error, Label, Ownership, Recorded, Result, Tenant, check_name,
     storage::{
-        CallAttempt, Catalog, EmptySandbox, Hash, Head, List, NewObjects, NewRevision,
+        CallAttempt, CallTurn, Catalog, EmptySandbox, Hash, Head, List, NewObjects, NewRevision,
         RevisionInfo, SandboxRecord, StoredRevision, StoredSandbox, WriteLock, now_ms,
     },
 };
@@ -287,7 +287,7 @@ impl StoredSandbox for BucketSandbox {
         Ok(Box::new(Lease::acquire(self, call).await?))
     }
 
-    fn attempt(self: Arc<Self>, name: &str, request: Hash) -> Arc<dyn CallAttempt> {
+    fn attempt(self: Arc<Self>, name: &str, request: Hash, _: CallTurn) -> Arc<dyn CallAttempt> {
         Arc::new(Attempt::new(self, name, request))
     }
 

@@ -43,7 +43,7 @@ pub(crate) async fn backend_batch(stores: &Stores) -> Result<Option<BackendBatch
     if !stores.tenant.is_local() {
         stores.storage.note_backend_store(&stores.tenant, scope).await?;
     }
-    Ok(Some(BackendBatch { backends, scope, writes: stores.buffer.batch(store), settings }))
+    Ok(Some(BackendBatch { backends, scope, writes: stores.buffer.batch(store) }))
 }
 
 /// Commits the writes without any sandbox.
@@ -57,7 +57,9 @@ pub(super) async fn alone(stores: Stores) -> Result<()> {
             return commit_tables(&stores).await;
         };
         batch.send(None).await?;
-        batch.settle(commit_tables(&stores).await).await
+        batch.settle(commit_tables(&stores).await)?;
+        stores.apply_retention(batch.scope.store).await;
+        Ok(())
     };
     run_to_end(&*storage, Box::pin(work)).await
 }

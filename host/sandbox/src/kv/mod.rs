@@ -172,6 +172,19 @@ impl Stores {
         self.buffer.stores().find(|store| self.settings(store).has_backend)
     }
 
+    /// Has a store's backend delete what its `max_entries` and `ttl_days` no longer cover. It is
+    /// called after a commit, so a failure is only logged.
+    pub(crate) async fn apply_retention(&self, store: &str) {
+        let settings = self.settings(store);
+        if settings.has_retention()
+            && let Some(backends) = &self.backends
+            && let Err(error) =
+                backends.prune(self.scope(store), settings.max_entries, settings.ttl_days).await
+        {
+            tracing::warn!("old entries stay until the next write: {error}");
+        }
+    }
+
     pub(crate) fn start_trace(&mut self, now: u64, seed: u64) {
         self.tracing = Some(Box::new(Tracing { now, last_version: seed, seen: Mutex::default() }));
     }

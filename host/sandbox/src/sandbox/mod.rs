@@ -24,7 +24,7 @@ use crate::{
     history::{Revision, find_revision, list_revisions},
     mount::{Mount, MountMode},
     seen::{Accesses, Memory, Purpose},
-    storage::{Ownership, Recorded, Storage, StoredSandbox},
+    storage::{CallTurn, Ownership, Recorded, Storage, StoredSandbox},
     tenant::Tenant,
     transaction::{CallName, Transaction},
     tree::{Hash, encode},
@@ -191,9 +191,12 @@ impl Sandbox {
         arguments: &'a str,
     ) -> BoxFuture<'a, Result<CallName>> {
         Box::pin(async move {
-            let turn = self.wait_for_call(name).await?;
+            let turn = CallTurn::new(self.wait_for_call(name).await?);
             let request = Hash::of(&encode(&(self.stored().id(), tool, arguments)));
-            Ok(CallName::new(Arc::clone(&self.inner.stored).attempt(name, request), turn))
+            Ok(CallName::new(
+                Arc::clone(&self.inner.stored).attempt(name, request, turn.clone()),
+                turn,
+            ))
         })
     }
 

@@ -15,7 +15,7 @@ use rusqlite::{Connection, params};
 use super::{StateDir, db::Db, sandboxes::SandboxRow};
 use crate::{
     Error, Result,
-    storage::{BackendBatch, CallAttempt, Recorded},
+    storage::{BackendBatch, CallAttempt, CallTurn, Recorded},
     tenant::Tenant,
     tree::Hash,
     util::{millis, now_ms},
@@ -34,12 +34,14 @@ pub(super) struct CallRow {
     request: Hash,
     attempt: i64,
     ttl: Duration,
+    /// A write on another thread holds the row, and so keeps the next attempt waiting.
+    _turn: CallTurn,
 }
 
 impl CallRow {
     /// Fails with a conflict if another attempt has written the row first.
     pub(super) fn save(&self, conn: &Connection, outcome: Option<&[u8]>) -> Result<()> {
-        let Self { tenant, name, request, attempt, ttl } = self;
+        let Self { tenant, name, request, attempt, ttl, .. } = self;
         let expires_at = now_ms().saturating_add(millis(*ttl));
         let sql = "INSERT INTO named_calls VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
                    SET outcome = excluded.outcome WHERE attempt = excluded.attempt";
@@ -58,13 +60,14 @@ impl CallRow {
 }
 
 impl Attempt {
-    pub(super) fn new(sandbox: &SandboxRow, name: &str, request: Hash) -> Self {
+    pub(super) fn new(sandbox: &SandboxRow, name: &str, request: Hash, turn: CallTurn) -> Self {
         let row = CallRow {
             tenant: sandbox.tenant.clone(),
             name: name.to_owned(),
             request,
             attempt: rand::random(),
             ttl: sandbox.state.settings.limits.named_call_ttl,
+            _turn: turn,
         };
         Self {
             db: Arc::clone(&sandbox.state.db),

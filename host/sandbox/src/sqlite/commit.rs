@@ -93,7 +93,7 @@ impl WriteLock for LockedSandbox {
             Some((attempt, _)) => Attempt::downcast(attempt)?.send(batch).await?,
             None => batch.send(None).await?,
         }
-        batch.settle(save()).await
+        batch.settle(save())
     }
 
     fn try_commit(&self, commit: &Commit<'_>) -> Result<bool> {

@@ -27,8 +27,8 @@ use crate::{
     path::{from_host, to_host},
     settings::Retention,
     storage::{
-        CallAttempt, Catalog, Label, NewRevision, Ownership, Recorded, RevisionInfo, SandboxRecord,
-        StoredRevision, StoredSandbox, WriteLock,
+        CallAttempt, CallTurn, Catalog, Label, NewRevision, Ownership, Recorded, RevisionInfo,
+        SandboxRecord, StoredRevision, StoredSandbox, WriteLock,
     },
     tenant::Tenant,
     tree::{Hash, NewObjects},
@@ -246,8 +246,8 @@ impl StoredSandbox for SandboxRow {
         Ok(Some(Box::new(LockedSandbox { sandbox: self, lock })))
     }
 
-    fn attempt(self: Arc<Self>, name: &str, request: Hash) -> Arc<dyn CallAttempt> {
-        Arc::new(Attempt::new(&self, name, request))
+    fn attempt(self: Arc<Self>, name: &str, request: Hash, turn: CallTurn) -> Arc<dyn CallAttempt> {
+        Arc::new(Attempt::new(&self, name, request, turn))
     }
 
     async fn recall(&self, name: &str) -> Result<Option<Recorded>> {

@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
 use super::entry::{Expected, StoreEntry, Write};
-use crate::{Error, Result, settings::StoreSettings, tenant::Tenant};
+use crate::{Error, Result, tenant::Tenant};
 
 /// The future that a backend's operation returns.
 pub type Answer<'a, T> = BoxFuture<'a, Result<T>>;
@@ -62,7 +62,6 @@ pub struct BackendBatch<'a> {
     pub(crate) backends: &'a dyn Backends,
     pub(crate) scope: Scope<'a>,
     pub(crate) writes: Vec<(&'a str, &'a Write)>,
-    pub(crate) settings: StoreSettings,
 }
 
 impl BackendBatch<'_> {
@@ -75,20 +74,13 @@ impl BackendBatch<'_> {
         self.backends.apply(self.scope, self.writes.clone(), id).await
     }
 
-    /// Ends a commit whose batch was sent: it applies the store's retention, and returns `rest`,
-    /// which is the result of the rest of the commit.
+    /// Returns `rest`, which is the result of the rest of a commit whose batch was sent.
     ///
     /// # Errors
     ///
     /// If `rest` is an error, the backend has writes that the files lack, so that error becomes
     /// [`Error::OutcomeUnknown`].
-    pub async fn settle(&self, rest: Result<()>) -> Result<()> {
-        let StoreSettings { max_entries, ttl_days, .. } = self.settings;
-        if self.settings.has_retention()
-            && let Err(error) = self.backends.prune(self.scope, max_entries, ttl_days).await
-        {
-            tracing::warn!("old entries stay until the next write: {error}");
-        }
+    pub fn settle(&self, rest: Result<()>) -> Result<()> {
         rest.map_err(|error| {
             Error::OutcomeUnknown(format!(
                 "the store `{}` has taken the call's writes, but its files and other stores are unchanged: {error}",

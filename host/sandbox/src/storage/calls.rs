@@ -1,8 +1,9 @@
 //! Named calls, which happen once however often they are made.
 
-use std::any::Any;
+use std::{any::Any, sync::Arc};
 
 use async_trait::async_trait;
+use tokio::sync::OwnedMutexGuard;
 
 use crate::Result;
 
@@ -13,6 +14,19 @@ pub enum Recorded {
     Started,
     /// Its outcome, which was committed with its writes.
     Finished(Vec<u8>),
+}
+
+/// An attempt's turn within this process. The next attempt at the same call waits until the last
+/// clone is dropped, so a write that can outlive its future should hold one.
+#[derive(Clone)]
+pub struct CallTurn {
+    _guard: Arc<OwnedMutexGuard<()>>,
+}
+
+impl CallTurn {
+    pub(crate) fn new(guard: OwnedMutexGuard<()>) -> Self {
+        Self { _guard: Arc::new(guard) }
+    }
 }
 
 /// One attempt at a named call. The name is unique within a tenant, and its record is kept for

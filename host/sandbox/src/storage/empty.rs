@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{
-    calls::{CallAttempt, Recorded},
+    calls::{CallAttempt, CallTurn, Recorded},
     commit::WriteLock,
     owners::Ownership,
     sandboxes::{RevisionInfo, SandboxRecord, StoredRevision, StoredSandbox},
@@ -63,7 +63,7 @@ impl StoredSandbox for EmptySandbox {
         Err(self.read_only())
     }
 
-    fn attempt(self: Arc<Self>, _: &str, _: Hash) -> Arc<dyn CallAttempt> {
+    fn attempt(self: Arc<Self>, _: &str, _: Hash, _: CallTurn) -> Arc<dyn CallAttempt> {
         self
     }
 

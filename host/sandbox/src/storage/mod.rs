@@ -44,7 +44,7 @@ pub(crate) use self::entry::version_conflict;
 pub use self::{
     accounts::{Account, Accounts, Token, UnsavedUsage, Usage},
     backends::{Answer, BackendBatch, BackendFactory, Backends, SavedBatch, Scope},
-    calls::{CallAttempt, Recorded},
+    calls::{CallAttempt, CallTurn, Recorded},
     commit::{Commit, Label, NewRevision, WriteLock},
     empty::EmptySandbox,
     entry::{Condition, Expected, StoreEntry, StorePage, Write},

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive, path::PathBuf, sync::Arc};
 use async_trait::async_trait;
 
 use super::{
-    calls::{CallAttempt, Recorded},
+    calls::{CallAttempt, CallTurn, Recorded},
     commit::{Label, NewRevision, WriteLock},
     owners::Ownership,
 };
@@ -126,7 +126,7 @@ pub trait StoredSandbox: Send + Sync {
 
     /// Starts an attempt at the named call `name`. `request` is a hash of the sandbox's id, the
     /// tool and the arguments.
-    fn attempt(self: Arc<Self>, name: &str, request: Hash) -> Arc<dyn CallAttempt>;
+    fn attempt(self: Arc<Self>, name: &str, request: Hash, turn: CallTurn) -> Arc<dyn CallAttempt>;
 
     /// What the named call `name` has left. No attempt that is under way on another machine may
     /// finish afterwards.

@@ -22,6 +22,7 @@ use crate::{
     seen::{Updates, remember_reads},
     storage::{Label, ReadGuard, Storage, StoredRevision, WriteLock, run_to_end},
     tree::Head,
+    util::detached,
     writer::{CallOutcome, Writer},
 };
 
@@ -162,11 +163,15 @@ impl Transaction {
         let Some((name, outcome)) = outcome else {
             return Box::pin(std::future::ready(Ok(Committed::default())));
         };
-        Box::pin(async move {
+        let is_inline = self.storage().blocks_thread();
+        let work: BoxFuture<'static, Result<Committed>> = Box::pin(async move {
             name.finish(outcome).await?;
             self.remember_writes(&[]);
             Ok(Committed::default())
-        })
+        });
+        // A storage that blocks finishes its one write by itself. Any other may have to retry, which
+        // needs a task that keeps the lock and the call's turn.
+        if is_inline { work } else { Box::pin(detached(work)) }
     }
 
     async fn commit_changes(
@@ -186,6 +191,7 @@ impl Transaction {
         }
         let storage = self.storage();
         let work = async move {
+            let backend_store = self.stores.written_backend_store().map(str::to_owned);
             let mut writer = self.writer()?;
             let committed = if writer.must_apply() {
                 write_through(&mut writer, &label, borrow(&outcome)).await?
@@ -194,6 +200,9 @@ impl Transaction {
                 Committed::default()
             };
             self.remember_writes(&committed.dropped);
+            if let Some(store) = backend_store {
+                self.stores.apply_retention(&store).await;
+            }
             Ok(committed)
         };
         run_to_end(&*storage, Box::pin(work)).await

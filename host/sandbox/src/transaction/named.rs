@@ -2,23 +2,21 @@
 
 use std::sync::Arc;
 
-use tokio::sync::OwnedMutexGuard;
-
 use crate::{
     Result,
-    storage::{CallAttempt, Recorded},
+    storage::{CallAttempt, CallTurn, Recorded},
 };
 
 /// One attempt at a named call. Other attempts in this process wait until its last clone is dropped.
 #[derive(Clone)]
 pub struct CallName {
     attempt: Arc<dyn CallAttempt>,
-    _turn: Arc<OwnedMutexGuard<()>>,
+    _turn: CallTurn,
 }
 
 impl CallName {
-    pub(crate) fn new(attempt: Arc<dyn CallAttempt>, turn: OwnedMutexGuard<()>) -> Self {
-        Self { attempt, _turn: Arc::new(turn) }
+    pub(crate) fn new(attempt: Arc<dyn CallAttempt>, turn: CallTurn) -> Self {
+        Self { attempt, _turn: turn }
     }
 
     pub(crate) fn attempt(&self) -> &dyn CallAttempt {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{hash::Link, table::Table};
 
-/// TreeWalk that a sandbox has of its own at one moment. It is under a kilobyte.
+/// Everything that a sandbox has of its own at one moment. It is under a kilobyte.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Head {
     pub(crate) table: Table,

@@ -60,6 +60,7 @@ over_each_storage! {
     history_can_be_listed_rewound_and_forked,
     garbage_collection_keeps_snapshots_and_the_newest_revisions,
     a_named_call_has_one_outcome,
+    a_named_call_whose_writes_cancel_out_has_its_outcome,
     a_started_call_is_never_taken_for_unmade,
     spills_are_read_by_range_and_only_by_their_tenant,
     spills_expire_unless_they_are_kept,
@@ -231,6 +232,25 @@ async fn a_named_call_has_one_outcome(data: &Data) {
     drop(again);
     let different = other.name_call("call", "tool", r#"{"a":1}"#).await.unwrap();
     assert!(matches!(different.recorded().await, Err(Error::NameReused(_))));
+}
+
+async fn a_named_call_whose_writes_cancel_out_has_its_outcome(data: &Data) {
+    // With full durability no commit is made inline, so the commit is prepared twice.
+    let durability = toolcell_sandbox::Durability::Full;
+    let sandbox =
+        open_sandbox(&data.open_with(Settings { durability, ..Settings::default() }), "work").await;
+    let mut transaction = sandbox.begin_write(Arc::default()).await.unwrap();
+    for number in 0..20 {
+        transaction.fs.write_with_parents(&format!("dir/{number}"), "text".into()).await.unwrap();
+    }
+    transaction.commit(Label::new("fill", ""), None).await.unwrap();
+
+    let name = sandbox.name_call("call", "tool", "{}").await.unwrap();
+    let mut transaction = sandbox.begin_write_as(Some(&name), Arc::default()).await.unwrap();
+    transaction.fs.mv("dir", "other").await.unwrap();
+    transaction.fs.mv("other", "dir").await.unwrap();
+    transaction.commit(Label::new("tool", ""), Some((name, b"done".into()))).await.unwrap();
+    assert_eq!(sandbox.recall("call").await.unwrap(), Some(Recorded::Finished(b"done".into())));
 }
 
 async fn a_started_call_is_never_taken_for_unmade(data: &Data) {
