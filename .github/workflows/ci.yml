@@ -37,7 +37,7 @@ jobs:
           path: |
             ~/.cache/toolcell
             ~/.cargo/registry
-          key: ${{ runner.os }}-${{ hashFiles('Cargo.lock') }}
+          key: ${{ runner.os }}-${{ hashFiles('**/Cargo.lock') }}
           restore-keys: ${{ runner.os }}-
       - run: .ci/run
 
@@ -49,3 +49,4 @@ jobs:
       - uses: actions/checkout@v4
       - run: cargo install --locked cargo-audit
       - run: cargo audit
+      - run: cargo audit --file plugins/Cargo.lock
