@@ -502,6 +502,8 @@ fn a_tenants_token_acts_for_a_user_and_no_other_token_does() {
         acting(ACME, name, "GET /v1/sandboxes").fails(400, "invalid");
     }
     assert_eq!(served.bare(READER, "GET /v1/whoami").ok()["user"], "reader");
+    let made = ["tenant", "token", "acme", "--user", "alice", "--config", "../config.toml"];
+    served.bare(office.world.cli(&made).ok().trim(), "GET /v1/sandboxes/hers").ok();
 }
 
 #[test]

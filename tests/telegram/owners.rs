@@ -29,3 +29,21 @@ fn a_private_chat_is_its_members_and_a_groups_stays_shared() {
     team.ask(ADA, ADA, "/new");
     assert_has!(team.ask(ADA, ADA, read), "kept");
 }
+
+#[test]
+fn a_request_is_the_users_and_gets_no_more_rights_than_the_tokens_member_has() {
+    const OF_ADA: &str = "TOKEN_OF_ADA_012345";
+    let team = Team::set_up(
+        "[[server.tokens]]\nenv = 'OF_ADA'\ntenant = 'local'\nuser = 'ada'\nmember = 'staff'\n\
+         [members.staff]\ntools = ['telegram_request']",
+    );
+    let served = Served::start(&team.world, team.command(&["serve"]).env("OF_ADA", OF_ADA));
+    team.pair(ADA, &["ada"]);
+    let ask = |act_as: bool| {
+        served.json(OF_ADA, ROUTE, json!({ "contact": "ada", "text": "hi", "act_as": act_as }))
+    };
+    assert_has!(ask(true).fails(403, "denied"), "the same name");
+    ask(false).ok();
+    team.next();
+    assert_has!(team.turn(), r#""requester":"ada""#);
+}
