@@ -107,8 +107,8 @@ impl Agent {
         Self { description: Some(description.into()), ..self }
     }
 
-    /// `PROVIDER/NAME`, as in `anthropic/NAME`, or the name of a [model of yours](crate::SessionsBuilder::model).
-    /// A subagent without one has its caller's.
+    /// `PROVIDER/NAME`, as in `anthropic/NAME`, or the name of a
+    /// [model of yours](crate::SessionsBuilder::model). A subagent without one has its caller's.
     pub fn model(self, model: impl Into<String>) -> Self {
         Self { model: Some(model.into()), ..self }
     }

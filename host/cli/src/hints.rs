@@ -3,7 +3,10 @@
 //! The libraries' errors name none, because Python and REST users see those errors too. The hints
 //! are chosen from an error's data, and never from its text.
 
+use std::error::Error as _;
+
 use toolcell::Remedy;
+use toolcell_agent::SessionError;
 
 /// Returns the message of `error` with those of its causes, followed by a hint if there is one.
 pub(crate) fn explain_chain(error: &anyhow::Error) -> String {
@@ -26,10 +29,22 @@ pub(crate) fn explain_chain(error: &anyhow::Error) -> String {
 
 /// Returns the message of `error`, followed by a hint if there is one.
 pub(crate) fn explain(error: &toolcell::Error) -> String {
-    match error.remedy().and_then(advice) {
+    let of_session = || session_advice(error.source()?.downcast_ref()?);
+    match error.remedy().and_then(advice).or_else(of_session) {
         Some(advice) => format!("{error}; {advice}"),
         None => error.to_string(),
     }
+}
+
+fn session_advice(error: &SessionError) -> Option<String> {
+    Some(match error {
+        SessionError::NoModel { .. } => "or give --model openai/NAME or anthropic/NAME".into(),
+        SessionError::NotFound { .. } => "`toolcell session list` shows them".into(),
+        SessionError::RunningElsewhere { session } => {
+            format!("`toolcell session cancel {session}` does that")
+        }
+        _ => return None,
+    })
 }
 
 /// Words a remedy as a clause that follows an error's message.

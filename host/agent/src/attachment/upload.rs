@@ -31,7 +31,8 @@ impl Upload {
         Self { member: Some(member.into()), ..self }
     }
 
-    /// Where it is sent, such as a chat. Only a [session of that](crate::SessionBuilder::conversation) can have it.
+    /// Where it is sent, such as a chat. Only a session of the same
+    /// [conversation](crate::SessionBuilder::conversation) can have it.
     pub fn conversation(self, conversation: impl Into<String>) -> Self {
         Self { conversation: conversation.into(), ..self }
     }

@@ -1,4 +1,5 @@
-//! MCP's streamable HTTP over a [`ConnectionClient`], which adds the credentials and masks them in answers.
+//! MCP's streamable HTTP over a [`ConnectionClient`], which adds the credentials and masks them
+//! in answers.
 
 use std::{collections::HashMap, sync::Arc};
 

@@ -12,10 +12,10 @@ use tokio::{
 };
 use toolcell::net::Mask;
 
-/// This script leads the server's process group. It reads the server's pid, and then waits for the end of its
-/// own stdin, which comes however this process ends, even by `kill -9`. The server's stdin ends at
-/// the same time. As MCP asks, a server that stays gets SIGTERM after two seconds, and SIGKILL
-/// after two more; so does all that it has started.
+/// This script leads the server's process group. It reads the server's pid, and then waits for the
+/// end of its own stdin, which comes however this process ends, even by `kill -9`. The server's
+/// stdin ends at the same time. As MCP asks, a server that stays gets SIGTERM after two seconds, and
+/// SIGKILL after two more; so does all that it has started.
 const WATCHDOG: &str = r#"
 trap '' TERM HUP TTIN TTOU
 read -r server

@@ -11,7 +11,7 @@ use crate::{
 /// The reason to give [`Decision::deny`] when the person who denies a call has given none.
 pub const DEFAULT_DENIAL: &str = "the user has said no";
 
-/// The answer to a call that waits, for [`Session::decide`](crate::Session::decide).
+/// The answer to a call that waits, for [`Session::decide`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Decision {

@@ -66,7 +66,7 @@ pub(super) async fn read(session: &SessionHandle, after: u64, limit: usize) -> R
     Ok(events)
 }
 
-/// The stream of a session's events, from [`Session::follow`](crate::Session::follow).
+/// The stream of a session's events, from [`Session::follow`].
 ///
 /// It has each of the session's saved events exactly once, in order. Between those come the events
 /// that are only seen live, and those of subagents. A reader that falls behind misses some of

@@ -4,7 +4,7 @@ use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use tokio::task::JoinSet;
-use toolcell::{Host, Result, layers::HostExt};
+use toolcell::{Host, Result};
 
 use super::{Sessions, expiry};
 use crate::{
@@ -43,7 +43,7 @@ impl SessionsBuilder {
             agents: Vec::new(),
             models: HashMap::new(),
             hooks: None,
-            threads: Arc::new(HostThreads(host.state().0.clone())),
+            threads: Arc::new(HostThreads(Arc::clone(host.storage()))),
             attachments: Arc::new(LocalStorage { state_dir: host.state_dir().map(PathBuf::from) }),
             executor: Arc::new(LocalExecutor),
             replay: None,

@@ -19,7 +19,7 @@ use crate::{
     rules,
     run::{Assignment, RunCursor, Services, SessionHandle},
     session::{Session, SessionBuilder, is_person, open_visible},
-    thread::Entry,
+    thread::{Entry, nothing_to_list_from},
     util::{if_found, invalid},
 };
 
@@ -123,9 +123,7 @@ impl Sessions {
             && !self.is_visible(before).await?
         {
             // The error is the same for another user's session as for one that does not exist.
-            return Err(invalid(format!(
-                "there is no session `{before:.128}` to list from; start again from the newest"
-            )));
+            return Err(nothing_to_list_from(before));
         }
         let mut cursor = before.map(String::from);
         while (visible.len() as u64) < limit {

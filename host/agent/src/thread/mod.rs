@@ -18,7 +18,7 @@ pub(crate) use self::{
     header::{FORMAT, Header, SandboxChoice},
     log::Log,
     state::{Item, OpenCall, Thread, is_cut_off},
-    storage::HostThreads,
+    storage::{HostThreads, nothing_to_list_from},
 };
 use crate::util::invalid;
 
