@@ -126,9 +126,8 @@ fn a_run_uses_the_sandbox_as_its_owner_with_the_rights_of_the_sender() {
 #[test]
 fn a_session_of_the_tenant_lends_no_user_a_sandbox_that_is_not_theirs() {
     let stage = Stage::with_helper(script([]));
-    let alice = stage.host.as_user("alice").unwrap();
-    let sandbox = Cell::wait(alice.sandbox().name("a").open()).unwrap();
-    Cell::wait(stage.sessions.session("main").id("s").sandbox(&sandbox).create()).unwrap();
+    let sandbox = Cell::wait(create(&stage.sessions, "s").sandbox()).unwrap().unwrap();
+    Cell::wait(sandbox.change_ownership(|all| all.owner = Some("alice".into()))).unwrap();
     let send = |user| Cell::wait(async { stage.of(user).get("s").await?.send("hi").await });
     assert_eq!(send("bob").unwrap_err().kind(), ErrorKind::NotFound);
     assert!(send("alice").unwrap());
@@ -190,4 +189,42 @@ fn an_attachment_is_missing_to_others_until_it_is_shared() {
     assert_eq!(kind(send()), ErrorKind::Denied);
     share(Share::Write);
     assert!(Cell::wait(send()).unwrap());
+}
+
+#[test]
+fn a_session_of_the_tenant_lends_no_user_the_stores_of_another() {
+    let stage = Stage::with_helper(script([]));
+    Cell::wait(stage.sessions.session("main").id("s").create()).unwrap();
+    let assign = |all: &mut Ownership| all.owner = Some("alice".into());
+    Cell::wait(stage.host.change_project_ownership("default", assign)).unwrap();
+    let send = |user| Cell::wait(async { stage.of(user).get("s").await?.send("hi").await });
+    assert_eq!(send("bob").unwrap_err().kind(), ErrorKind::Denied);
+    assert!(send("alice").unwrap());
+}
+
+#[test]
+fn a_session_that_the_tenant_makes_in_the_sandbox_of_a_user_is_that_users() {
+    let stage = Stage::with_helper(script([]));
+    Cell::wait(stage.of("alice").host().sandbox().name("a").open()).unwrap();
+    let sandbox = Cell::wait(stage.host.sandbox().name("a").get()).unwrap();
+    Cell::wait(stage.sessions.session("main").id("s").sandbox(&sandbox).create()).unwrap();
+    assert_eq!(kind(stage.of("bob").get("s")), ErrorKind::NotFound);
+    assert_eq!(Cell::wait(stage.of("alice").get("s")).unwrap().id(), "s");
+}
+
+#[test]
+fn no_user_can_take_the_id_of_a_subagent_or_the_name_of_a_sessions_own_sandbox() {
+    let stage = Stage::with_helper(script([write("secret", "x")]));
+    let bob = stage.of("bob");
+    let id = format!("sub-{}", "0".repeat(24));
+    assert_eq!(kind(bob.session("main").id(&id).create()), ErrorKind::Invalid);
+    assert_eq!(kind(create(&bob, "b").fork(Some(&id), None)), ErrorKind::Invalid);
+
+    let alices = Cell::wait(stage.of("alice").session("main").create()).unwrap();
+    let name = format!("session-{}", alices.uid());
+    let planted = Cell::wait(bob.host().sandbox().name(name).open()).unwrap();
+    let share = |all: &mut Ownership| all.shared = [("alice".to_owned(), Share::Write)].into();
+    Cell::wait(planted.change_ownership(share)).unwrap();
+    run(&alices, "go");
+    assert_has!(stage.results()[0], "belongs to another user");
 }

@@ -230,7 +230,7 @@ impl RunContext {
     /// a run that was killed has left it.
     pub(super) async fn sandbox(&self) -> Result<Sandbox> {
         let cell = Arc::clone(&self.sandbox.lock());
-        cell.get_or_try_init(|| Box::pin(open_or_create_sandbox(&self.services, &self.session)))
+        cell.get_or_try_init(|| Box::pin(open_sandbox(&self.services, &self.session)))
             .await
             .cloned()
     }
@@ -255,10 +255,13 @@ impl RunContext {
             return Ok(());
         }
         let owner = self.services.host_of_owner(&self.session).await?;
-        match self.session.sandbox_on(&owner).await {
+        let found = self.session.sandbox_on(&owner).await;
+        match found {
             Ok(Some(found)) => {
-                // This fails only if another effect has opened it meanwhile.
-                let _ = self.sandbox.lock().set(found);
+                if is_usable(&self.session, &found).await? {
+                    // This fails only if another effect has opened it meanwhile.
+                    let _ = self.sandbox.lock().set(found);
+                }
             }
             Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
             // An effect that needs the sandbox makes it, or reports the error.
@@ -288,7 +291,26 @@ impl RunContext {
     }
 }
 
-async fn open_or_create_sandbox(services: &Services, session: &SessionHandle) -> Result<Sandbox> {
+/// The name of a session's own sandbox can be worked out, so another user may have taken it first.
+/// `sandbox` has been opened as the session's owner.
+async fn is_usable(session: &SessionHandle, sandbox: &Sandbox) -> Result<bool> {
+    if session.header.sandbox.is_given() {
+        return Ok(true);
+    }
+    let owner = sandbox.ownership().await?.owner;
+    Ok(owner.is_none() || owner.as_deref() == sandbox.host().user())
+}
+
+async fn open_sandbox(services: &Services, session: &SessionHandle) -> Result<Sandbox> {
+    let sandbox = find_or_create_sandbox(services, session).await?;
+    if !is_usable(session, &sandbox).await? {
+        let why = format!("the sandbox `{}` belongs to another user", sandbox.name());
+        return Err(Error::new(ErrorKind::AlreadyExists, why));
+    }
+    Ok(sandbox)
+}
+
+async fn find_or_create_sandbox(services: &Services, session: &SessionHandle) -> Result<Sandbox> {
     let host = services.host_of_owner(session).await?;
     let header = &session.header;
     if let Some(found) = session.sandbox_on(&host).await? {

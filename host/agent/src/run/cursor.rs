@@ -11,7 +11,6 @@ use crate::{
     machine::{Effect, Machine, Signals},
     message::Part,
     thread::{Cursor, Entry, TimedEntry},
-    util::if_found,
 };
 
 /// A run of a session, at one position of its thread.
@@ -291,8 +290,9 @@ impl RunCursor {
             if !open.is_some_and(|open| agent.subagent_names().contains(&open.call.tool)) {
                 return Ok(None);
             }
-            let id = session.header.subagent_id(thread.turn, call);
-            let Some(child) = if_found(services.open(&id).await)? else { return Ok(None) };
+            let Some(child) = services.open_subagent(session, thread.turn, call).await? else {
+                return Ok(None);
+            };
             let listener = events.listener.clone();
             let options = RunOptions { listener, only_to_end: true, ..RunOptions::default() };
             Self::load(Arc::clone(services), child, options, Some(HEADER_AND_TASK)).await.map(Some)

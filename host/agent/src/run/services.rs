@@ -59,6 +59,18 @@ impl Services {
         Ok(self.handle(log, header))
     }
 
+    /// Opens the subagent that a call of `parent` has started, if there is one. A session that only
+    /// has the subagent's id does not count.
+    pub(crate) async fn open_subagent(
+        &self,
+        parent: &SessionHandle,
+        turn: u64,
+        call: usize,
+    ) -> Result<Option<SessionHandle>> {
+        let found = if_found(self.open(&parent.header.subagent_id(turn, call)).await)?;
+        Ok(found.filter(|child| child.header.parent.as_deref() == Some(parent.id())))
+    }
+
     /// Opens the outermost caller of a subagent. Any other session is its own root.
     pub(crate) async fn root_of(&self, session: &SessionHandle) -> Result<SessionHandle> {
         let mut root = session.clone();

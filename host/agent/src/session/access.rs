@@ -47,7 +47,7 @@ pub(super) async fn authorize(session: &Session, intent: Intent) -> Result<()> {
             Err(Error::new(ErrorKind::Denied, why))
         }
         Intent::Talk | Intent::Steer if ownership.owner.is_none() => {
-            check_given_sandbox(caller, services, handle).await
+            check_sandbox(caller, services, handle).await
         }
         Intent::Talk | Intent::Steer | Intent::Change => Ok(()),
     }
@@ -89,18 +89,19 @@ pub(crate) async fn open_visible(
 
 /// A session without an owner runs with the tenant's rights. So a user who sets it to work must be
 /// able to write to its sandbox, and to that sandbox's stores, without it.
-async fn check_given_sandbox(
-    caller: &Host,
-    services: &Services,
-    session: &SessionHandle,
-) -> Result<()> {
+async fn check_sandbox(caller: &Host, services: &Services, session: &SessionHandle) -> Result<()> {
     let root = services.root_of(session).await?;
-    let SandboxChoice::Given { name, .. } = &root.header.sandbox else { return Ok(()) };
-    let sandbox = caller.sandbox().name(name).get().await?;
-    sandbox.authorize(Action::WriteFiles).await?;
-    let project = if_found(services.host.project_ownership(sandbox.project()).await)?;
-    if project.is_some_and(|project| caller.access_to(&project) < Access::Write) {
-        let why = format!("the stores of the sandbox `{name}` are not shared with you for writing");
+    let project = match &root.header.sandbox {
+        SandboxChoice::Given { name, .. } => {
+            let sandbox = caller.sandbox().name(name).get().await?;
+            sandbox.authorize(Action::WriteFiles).await?;
+            sandbox.project().to_owned()
+        }
+        SandboxChoice::Own { project, .. } => project.as_deref().unwrap_or("default").to_owned(),
+    };
+    let ownership = if_found(services.host.project_ownership(&project).await)?;
+    if ownership.is_some_and(|ownership| caller.access_to(&ownership) < Access::Write) {
+        let why = "the stores of this session's project are not shared with you for writing";
         return Err(Error::new(ErrorKind::Denied, why));
     }
     Ok(())
@@ -127,6 +128,16 @@ pub(super) async fn change_ownership(
             return Ok(new);
         }
     }
+}
+
+/// Refuses a user an id of the form that subagents get, which could keep someone else's from starting.
+pub(super) fn check_new_id(caller: &Host, id: &str) -> Result<()> {
+    let is_hash =
+        |rest: &str| rest.len() == 24 && rest.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_person(caller) && id.strip_prefix("sub-").is_some_and(is_hash) {
+        return Err(invalid(format!("ids like `{id}` are for subagents; choose another")));
+    }
+    Ok(())
 }
 
 /// Whether a handle acts for a user, and not for the tenant as a whole. A handle that has a member

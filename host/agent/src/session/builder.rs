@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 use toolcell::{Action, Host, Result, Sandbox};
 
-use super::Session;
+use super::{Session, access::check_new_id};
 use crate::{
     run::Services,
     thread::{FORMAT, Header, SandboxChoice, check_depth},
@@ -70,7 +70,7 @@ impl SessionBuilder {
     }
 
     /// Makes the session. It belongs to the [user](toolcell::Host::as_user) of the handle, or without
-    /// one to the tenant.
+    /// one to the owner of its sandbox, and otherwise to the tenant.
     ///
     /// # Errors
     ///
@@ -80,12 +80,17 @@ impl SessionBuilder {
         let Self { caller, services, id, sandbox, mut header } = self;
         Box::pin(async move {
             caller.authorize(Action::ReadFiles).await?;
+            check_new_id(&caller, &id)?;
             services.agent(&header.agent)?;
             check_depth(&header.metadata)?;
             check_depth(&header.state)?;
             if let Some(sandbox) = sandbox {
                 caller.check_owns(&sandbox)?;
                 header.sandbox = SandboxChoice::given(&sandbox).await?;
+                if header.owner.is_none() {
+                    // The thread will quote the sandbox's files, so it must be no more visible.
+                    header.owner = sandbox.ownership().await?.owner;
+                }
             }
             let log = services.log(&id)?;
             log.create(&header, &[]).await?;

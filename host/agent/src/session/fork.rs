@@ -2,7 +2,7 @@
 
 use toolcell::{Error, ErrorKind, Result, Sandbox};
 
-use super::Session;
+use super::{Session, access::check_new_id};
 use crate::{
     run::SessionHandle,
     thread::{Entry, Header, SandboxChoice, Thread, TimedEntry},
@@ -23,6 +23,7 @@ pub(super) async fn fork(
     id: &str,
     turn: Option<u64>,
 ) -> Result<SessionHandle> {
+    check_new_id(caller, id)?;
     let log = services.log(id)?;
     if log.length().await.is_ok() {
         return Err(log.already_exists());

@@ -179,7 +179,7 @@ async fn waits(
     let mut is_waiting = true;
     for effect in thread.machine.effects() {
         if let Effect::Call(call) = effect
-            && let Ok(child) = services.open(&session.header.subagent_id(thread.turn, call)).await
+            && let Ok(Some(child)) = services.open_subagent(session, thread.turn, call).await
         {
             let child = info(services, &child).await?;
             approvals.extend(child.approvals);

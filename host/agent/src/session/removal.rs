@@ -7,7 +7,6 @@ use crate::{
     attachment::{AttachmentState, Reader},
     run::{Services, SessionHandle},
     thread::{Entry, Thread},
-    util::if_found,
 };
 
 pub(super) fn remove<'a>(
@@ -64,8 +63,8 @@ pub(crate) async fn expire(
 /// Removes the subagents, the attachments, the recording and the thread. The thread goes last, so
 /// that all of this can be repeated after a crash.
 async fn remove_thread(services: &Services, session: &SessionHandle, thread: Thread) -> Result<()> {
-    for id in possible_subagents(session).await? {
-        if let Some(subagent) = if_found(services.open(&id).await)? {
+    for (turn, call) in all_calls(session).await? {
+        if let Some(subagent) = services.open_subagent(session, turn, call).await? {
             remove(services, &subagent).await?;
         }
     }
@@ -87,14 +86,13 @@ async fn forget_ownership(services: &Services, session: &SessionHandle) -> Resul
     Ok(())
 }
 
-/// Lists, for every call in the thread, the id that its subagent has if it started one.
-async fn possible_subagents(session: &SessionHandle) -> Result<Vec<String>> {
-    let mut ids = Vec::new();
+/// Lists the turn and the index of every call in the thread.
+async fn all_calls(session: &SessionHandle) -> Result<Vec<(u64, usize)>> {
+    let mut calls = Vec::new();
     for timed in session.log.read_from(1).await? {
         if let Entry::Answer(answer) = timed.entry {
-            let calls = 0..answer.orders.len();
-            ids.extend(calls.map(|call| session.header.subagent_id(answer.turn, call)));
+            calls.extend((0..answer.orders.len()).map(|call| (answer.turn, call)));
         }
     }
-    Ok(ids)
+    Ok(calls)
 }

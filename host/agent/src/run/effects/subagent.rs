@@ -18,7 +18,7 @@ use crate::{
         toolbox::OfferKind,
     },
     thread::{Entry, Header, SandboxChoice, SentMessage, TimedEntry},
-    util::{if_found, now},
+    util::now,
 };
 
 /// Runs the call's subagent to its end.
@@ -71,12 +71,9 @@ async fn assign(
     Ok(Some(run.assignment()))
 }
 
-fn child_id(call: &PendingCall) -> String {
-    call.context.session.header.subagent_id(call.turn.number, call.index)
-}
-
 async fn find(call: &PendingCall) -> Result<Option<SessionHandle>> {
-    if_found(call.context.services.open(&child_id(call)).await)
+    let RunContext { services, session, .. } = &*call.context;
+    services.open_subagent(session, call.turn.number, call.index).await
 }
 
 async fn find_and_cancel(call: &PendingCall) -> Result<Option<SessionHandle>> {
@@ -103,7 +100,7 @@ async fn create(call: &PendingCall, agent: &Agent, prompt: &str) -> Result<Sessi
     let RunContext { services, session: parent, .. } = &*call.context;
     let sandbox = call.context.sandbox().await?;
     let project = Some(sandbox.project().to_owned());
-    let id = child_id(call);
+    let id = parent.header.subagent_id(call.turn.number, call.index);
     let header = Header {
         time: now(),
         uid: id.clone(),
