@@ -35,9 +35,6 @@ mod call;
 
 mod host;
 
-#[doc(hidden)]
-pub mod layers;
-
 pub use call::{
     Action, Call, Case, Difference, Exec, Interceptor, Proceed, Progress, Recorded, Replayed,
     TenantConnection, ToolSource,

@@ -35,7 +35,7 @@ pub use self::{
     command::Exec,
     hooks::{Interceptor, Proceed, ToolSource},
     request::{Call, Progress},
-    tenant_policy::{TenantConfig, TenantConnection},
+    tenant_policy::TenantConnection,
 };
 pub(crate) use self::{
     authorize::{Target, authorize, may_see, no_project, require_operator},
@@ -51,6 +51,6 @@ pub(crate) use self::{
     runner::GuestRunner,
     services::Services,
     store_backend::{BackendClient, Backends},
-    tenant_policy::{TenantPolicies, TenantPolicy},
+    tenant_policy::{TenantConfig, TenantPolicies, TenantPolicy},
     tool_call::call_tool,
 };

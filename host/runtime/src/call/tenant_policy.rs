@@ -21,11 +21,11 @@ const CACHED_POLICIES: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 /// A tenant's grants and connections, as its account stores them.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
-pub struct TenantConfig {
+pub(crate) struct TenantConfig {
     /// What it may do.
-    pub grants: Grants,
+    pub(crate) grants: Grants,
     /// Its own connections, by name.
-    pub connections: BTreeMap<String, TenantConnection>,
+    pub(crate) connections: BTreeMap<String, TenantConnection>,
 }
 
 /// A connection that belongs to one tenant.

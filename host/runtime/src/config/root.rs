@@ -339,10 +339,6 @@ impl Config {
             stores: self.stores.iter().map(|(name, own)| (name.clone(), own.settings())).collect(),
         }
     }
-
-    pub(crate) fn all_extra_tables<T: DeserializeOwned>(&self) -> Result<T> {
-        Node::table(self.extra.0.to_vec()).read().map_err(|fault| located(&self.origin(), fault))
-    }
 }
 
 fn origin_of(file: Option<&Path>) -> String {

@@ -47,7 +47,7 @@ pub struct TenantInfo {
 }
 
 impl Tenant {
-    pub(crate) fn new(host: Host) -> Self {
+    pub(super) fn new(host: Host) -> Self {
         Self { host }
     }
 
@@ -329,23 +329,13 @@ impl Tenant {
         self.state().fetch_account(self.key()).await?.ok_or_else(missing)
     }
 
-    pub(crate) fn account(&self) -> Result<Account> {
-        self.refuse_local()?;
-        let missing =
-            || Error::new(ErrorKind::NotFound, format!("there is no tenant `{}`", self.name()));
-        self.state().recent_account(self.key())?.ok_or_else(missing)
-    }
-
     /// Returns false if the tenant exists already.
-    pub(crate) async fn add(&self, config: &TenantConfig) -> Result<bool> {
+    async fn add(&self, config: &TenantConfig) -> Result<bool> {
         self.refuse_local()?;
         Ok(self.state().add_tenant(self.key(), self.encode(config)?).await?)
     }
 
-    pub(crate) fn change_config<'a>(
-        &'a self,
-        change: &'a ConfigChange<'a>,
-    ) -> BoxFuture<'a, Result<()>> {
+    fn change_config<'a>(&'a self, change: &'a ConfigChange<'a>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             loop {
                 let account = self.fetch_account().await?;
