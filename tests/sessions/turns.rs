@@ -252,7 +252,7 @@ fn its_calls_wait_for_the_permits_that_it_is_given() {
     let (stage, permits) =
         (Stage::new(script([write("a", "")])), Arc::new(tokio::sync::Semaphore::new(0)));
     let session = stage.session();
-    let mut run = session.run().message("go").permits(Arc::clone(&permits)).into_future();
+    let mut run = session.run().message("go").call_permits(Arc::clone(&permits)).into_future();
     stage.ok("tree", json!({}));
     assert!(
         Cell::wait(async { tokio::time::timeout(Duration::from_millis(500), &mut run).await })

@@ -43,8 +43,6 @@ mod session;
 mod sessions;
 
 pub mod backend;
-#[doc(hidden)]
-pub mod layers;
 
 pub use agent::{Agent, Workspace};
 /// For implementing [`Hooks`], [`Model`] and [`Threads`].

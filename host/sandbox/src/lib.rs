@@ -9,7 +9,6 @@
 mod apply;
 mod archive;
 mod change;
-mod compat;
 mod diff;
 mod error;
 mod fs;
@@ -40,7 +39,6 @@ mod writer;
 pub use apply::{Applied, Apply, Committed, stop_landings};
 pub use archive::Import;
 pub use change::{Change, ChangeKind};
-pub use compat::*;
 pub use diff::{Diff, FileDiff};
 pub use error::{Error, Exceeded, Result};
 pub use fs::{Fs, MountRules, OpenFileId, PathRules, ReadOnlyMounts, Walker};
