@@ -13,9 +13,11 @@ use crate::{util::now, wire_log::WireLog};
 /// Receives events. It is called inside the run, and must not block.
 pub type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
+type WeakListener = Weak<dyn Fn(Event) + Send + Sync>;
+
 /// The listeners that follow a session in this process, whoever starts its runs.
 #[derive(Default)]
-pub(crate) struct Followers(Mutex<Vec<Weak<dyn Fn(Event) + Send + Sync>>>);
+pub(crate) struct Followers(Mutex<Vec<WeakListener>>);
 
 impl Followers {
     /// The listener follows the session until its last clone is dropped.

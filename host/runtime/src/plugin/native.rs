@@ -105,7 +105,11 @@ impl NativeTool {
     pub(crate) fn into_tool(self, mut rights: Rights, limits: &Limits) -> Tool {
         rights.files = rights.files.max(self.files);
         let spec = ToolSpec { requests: rights.clone(), ..self.spec.clone() };
-        Tool::with_impl(Plugin::native(rights, self.timeout, limits), spec, ToolImpl::Native(self))
+        Tool::with_impl(
+            Plugin::native(rights, self.timeout, limits),
+            spec,
+            ToolImpl::Native(Box::new(self)),
+        )
     }
 
     pub(crate) fn is_repeatable(&self) -> bool {

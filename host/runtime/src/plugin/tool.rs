@@ -26,7 +26,7 @@ pub(crate) enum ToolImpl {
     /// A function that the tool's component exports directly.
     Export(Export),
     /// A function of the embedder.
-    Native(NativeTool),
+    Native(Box<NativeTool>),
 }
 
 pub(crate) struct Inner {

@@ -89,7 +89,7 @@ impl Buffer {
             None => expected,
         };
         self.bytes = bytes;
-        self.order = self.order + 1;
+        self.order += 1;
         self.set(store, key, Write { entry, expected, pruned: false, order: self.order });
         Ok(())
     }
