@@ -52,10 +52,14 @@ impl Clustered for SessionsBuilder {
     }
 }
 
+/// Stops at an error of ours, whose message already includes its source and says more.
 fn root_cause<'a>(
     error: &'a (dyn std::error::Error + 'static),
 ) -> &'a (dyn std::error::Error + 'static) {
-    error.source().map_or(error, root_cause)
+    match error.source() {
+        Some(source) if !error.is::<toolcell::Error>() => root_cause(source),
+        _ => error,
+    }
 }
 
 mod sealed {

@@ -148,7 +148,7 @@ pub enum ErrorKind {
     Conflict,
     /// A named call had begun to use the network, and its outcome is unknown.
     Interrupted,
-    /// A cluster's bucket or Temporal can't be reached for now. Trying again is safe: a named call
+    /// A service that holds the state or runs the sessions can't be reached for now. Trying again is safe: a named call
     /// may have committed, and then returns its outcome.
     Unavailable,
     /// A store's backend failed, or can't be loaded.

@@ -79,7 +79,7 @@ impl Writer<'_> {
         let objects = objects.seal(tables).await?;
 
         let host_label =
-            self.replaced.as_ref().map(|_| Label::new("host", "as it was before --force"));
+            self.replaced.as_ref().map(|_| Label::new("host", "as it was before the forced write"));
         let preceding = self.replaced.as_ref().zip(host_label.as_ref()).map(|(head, label)| {
             NewRevision { number: self.start.number + 1, label, head, journal: None }
         });

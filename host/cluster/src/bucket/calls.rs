@@ -59,12 +59,12 @@ pub(super) struct Attempt {
     /// The key of the call's document.
     pub(super) key: String,
     has_started: AtomicBool,
-    known: Mutex<Known>,
+    known: Mutex<AttemptState>,
 }
 
 /// What an attempt knows of the call's document.
 #[derive(Default)]
-struct Known {
+struct AttemptState {
     doc: Option<Document<CallDoc>>,
     /// Why a write of it has failed. If the call could not be marked as started, its tool sees an
     /// error, and what the tool makes of that must not be recorded as the outcome.

@@ -136,7 +136,7 @@ impl Guest {
 }
 
 pub(super) fn outside_a_call() -> Error {
-    Error::new(ErrorKind::Trap, "it used a capability, and those are lent only to calls")
+    Error::new(ErrorKind::Trap, "it used a capability, and those are available only during a call")
 }
 
 pub(super) fn check_open(count: usize, what: &str) -> Result<(), Fault> {

@@ -97,7 +97,7 @@ impl Launcher {
         let depth: u8 = env::var(DEPTH).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
         if depth >= MAX_DEPTH {
             return Err(Error::config(format!(
-                "toolcell is a server of a toolcell that is a server too; if `{}` is `toolcell mcp` with this same config, remove it",
+                "toolcell is a server of a toolcell that is a server too; if `{}` runs toolcell with this same config, remove it",
                 program.name
             )));
         }

@@ -47,7 +47,7 @@ fn a_plugin_that_cannot_load_is_named_and_the_others_work() {
         ("g_cut", hello[..hello.len() / 2].to_vec(), "truncated"),
         ("h_nonsense", raw_guest("nonsense"), "did not return a list of tools"),
         ("i_spin", raw_guest("spin"), "plugins.i_spin.timeout"),
-        ("j_prying", raw_guest("read"), "lent only to calls"),
+        ("j_prying", raw_guest("read"), "available only during a call"),
         ("k_schema", schema(json!({ "type": "array" })), "not that of an object"),
         (
             "l_remote",

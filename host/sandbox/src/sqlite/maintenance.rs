@@ -28,7 +28,7 @@ pub(super) struct Maintenance {
 impl Maintenance {
     pub(super) fn start(state: &Arc<StateDir>) -> Result<Self> {
         let stop = Arc::new(AtomicBool::new(false));
-        let thread = thread::Builder::new().name("toolcell-janitor".into()).spawn({
+        let thread = thread::Builder::new().name("toolcell-maintenance".into()).spawn({
             let state = Arc::clone(state);
             let stop = Arc::clone(&stop);
             move || work(&state, &stop)
