@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use toolcell_sandbox::{Recorded, Sandbox};
 
-use super::{Principal, ownership::stored_call_name};
+use super::{Principal, Services, ownership::stored_call_name};
 use crate::{
     Error, ErrorKind, Result,
     tool::{Content, ExecOutput, Output},
@@ -111,10 +111,11 @@ pub(super) fn finished(recorded: Option<Recorded>) -> Result<Option<Vec<u8>>> {
 
 /// What the named call of a tool has left, without making it.
 pub(crate) async fn recall(
+    services: &Services,
     principal: &Principal,
     sandbox: &Sandbox,
     name: &str,
 ) -> Result<Option<Output>> {
-    let name = stored_call_name(principal, sandbox.ownership(), name)?;
+    let name = stored_call_name(services, principal, sandbox, name).await?;
     finished(sandbox.recall(&name).await?)?.map(|stored| decode_output(&stored)).transpose()
 }

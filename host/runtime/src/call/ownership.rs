@@ -4,7 +4,7 @@
 //! users. One that has no owner belongs to the tenant, and all of its users reach it. A handle that
 //! has no user is the tenant itself, and reaches everything.
 
-use toolcell_sandbox::{Ownership, Share};
+use toolcell_sandbox::{Ownership, Sandbox, Share};
 
 use crate::{
     Error, Result,
@@ -66,17 +66,25 @@ pub(crate) fn check_new_sandbox_name(principal: &Principal, name: &str) -> Resul
 /// The name under which a named call is stored.
 ///
 /// An outcome may hold what only its user can read. So in a sandbox that has an owner, each user
-/// has names of their own, and the tenant uses the owner's.
-pub(super) fn stored_call_name(
+/// has names of their own, and the tenant uses the owner's. In any other sandbox the names are
+/// common to all who can read its project.
+pub(super) async fn stored_call_name(
+    services: &Services,
     principal: &Principal,
-    sandbox: &Ownership,
+    sandbox: &Sandbox,
     name: &str,
 ) -> Result<String> {
     if name.starts_with(USER_CALLS) {
         return Err(Error::invalid(format!("a call's name can't start with `{USER_CALLS}`")));
     }
-    let Some(owner) = &sandbox.owner else { return Ok(name.into()) };
-    Ok(format!("{USER_CALLS}{}:{name}", digest_of(principal.user.as_deref().unwrap_or(owner))))
+    let owner = sandbox.ownership().owner.as_deref();
+    let Some(user) = principal.user.as_deref().or(owner) else { return Ok(name.into()) };
+    if owner.is_none()
+        && access_to_project(services, principal, sandbox.project()).await? != Some(Access::None)
+    {
+        return Ok(name.into());
+    }
+    Ok(format!("{USER_CALLS}{}:{name}", digest_of(user)))
 }
 
 fn digest_of(user: &str) -> String {

@@ -197,9 +197,10 @@ async fn steps(request: &Request<'_>, work: &mut dyn Work) -> Result<()> {
 async fn take_name(request: &Request<'_>, work: &mut dyn Work) -> Result<Option<CallName>> {
     let Some(name) = request.name else { return Ok(None) };
     let Some(fingerprint) = work.as_named().map(|work| work.fingerprint()) else { return Ok(None) };
-    let name = ownership::stored_call_name(request.principal, request.sandbox.ownership(), name)?;
+    let Request { services, principal, sandbox, .. } = *request;
+    let name = ownership::stored_call_name(services, principal, sandbox, name).await?;
     let work_name = work.name();
-    Ok(Some(request.sandbox.name_call(&name, work_name, &fingerprint).await?))
+    Ok(Some(sandbox.name_call(&name, work_name, &fingerprint).await?))
 }
 
 /// Gives `work` the result that an earlier call of its name has left. Returns whether there is one.

@@ -208,7 +208,7 @@ impl Sandbox {
                 )));
             }
             self.authorized(None).await?;
-            recall(&self.host.principal, &self.inner, name).await
+            recall(&self.host.services, &self.host.principal, &self.inner, name).await
         })
     }
 

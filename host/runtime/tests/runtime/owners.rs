@@ -186,6 +186,23 @@ fn a_named_call_is_its_users_own() -> Result<()> {
 }
 
 #[test]
+fn a_named_call_in_the_tenants_sandbox_shows_nothing_of_a_private_project() -> Result<()> {
+    let (cell, alice, bob) = users();
+    Cell::wait(async {
+        remember(&alice.sandbox().project("plans").create().await?).await?;
+        cell.host.sandbox().name("box").project("plans").create().await?;
+        let get = || Call::new("store_get", json!({ "store": "memory", "key": "k" })).named("job");
+        let output = open(&alice).await?.call(get()).await?;
+        assert_eq!(open(&alice).await?.recall("job").await?, Some(output));
+
+        let of_bob = open(&bob).await?;
+        assert_eq!(of_bob.recall("job").await?, None);
+        assert_has!(of_bob.call(get()).await.unwrap_err(), "project is not shared");
+        Ok(())
+    })
+}
+
+#[test]
 fn a_reader_can_not_fork_a_mounted_sandbox_or_take_a_default_name() -> Result<()> {
     let (cell, alice, bob) = users();
     Cell::wait(async {
