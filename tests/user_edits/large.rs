@@ -54,7 +54,9 @@ fn the_history_says_what_it_has_not_kept_and_a_rewind_brings_back_the_rest() {
         assert_has!(said, "has not kept `target/0`", "5.0 GiB", "limits.history_copy");
         assert_eq!((cell.listing(), copied(&cell)), (String::new(), false));
 
-        assert_has!(cell.rewind(0).unwrap_err(), "has not kept `target/0`", "--force");
+        let error = cell.rewind(0).unwrap_err();
+        assert_has!(error, "has not kept `target/0`");
+        assert!(matches!(error.remedy(), Some(Remedy::ForceRewind { replaces_edits: false })));
         Cell::wait(cell.sandbox.force_rewind(0)).unwrap();
         assert_eq!((applied(&cell, "target/small"), names(&cell, "target")), (ORIGINAL.into(), 1));
     }

@@ -14,7 +14,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use toolcell::MountMode;
+use toolcell::{MountMode, Remedy};
 
 use crate::support::*;
 

@@ -47,7 +47,9 @@ fn a_rewind_stops_at_a_real_conflict_and_a_fork_s_apply_does() {
         cell.all(json!([["append", "f", "five\n"]]));
         let before = applied(&cell, "f");
 
-        assert_has!(cell.rewind(0).unwrap_err(), "`f` changed on the host", "--force");
+        let error = cell.rewind(0).unwrap_err();
+        assert_has!(error, "`f` changed on the host");
+        assert!(matches!(error.remedy(), Some(Remedy::ForceRewind { replaces_edits: true })));
         let fork = cell.with(Cell::wait(cell.sandbox.fork_at("fork", 0)).unwrap());
         assert_eq!(fork.apply(Apply::new()).unwrap_err().kind(), ErrorKind::Conflict);
         assert_eq!((cell.text("f"), cell.held()), (before, 0));

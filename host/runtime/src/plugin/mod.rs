@@ -30,7 +30,7 @@ pub(crate) use self::{
     python::PYTHON,
     registry::{Registry, Tools},
     skills::{Found, READ_SKILL, Tree},
-    source::{Source, check_size},
+    source::Source,
     specs::{PluginOverrides, PluginSpecs},
     tool::ToolImpl,
     watch::FileWatcher,

@@ -20,8 +20,8 @@ use serde_json::json;
 
 use super::{InstalledPlugins, Transfer, installed, sha256, verify};
 use crate::{
-    Error, Remedy, Result, config::OCI, net::error_chain, plugin::check_size, policy::Limits,
-    wasm::ComponentInterface,
+    Error, Remedy, Result, config::OCI, net::error_chain, plugin::source::check_size,
+    policy::Limits, wasm::ComponentInterface,
 };
 
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
