@@ -39,7 +39,7 @@ test test-cluster: export TOOLCELL_CACHE := $(CARGO_TARGET_DIR)/code-cache
 test test-cluster: export PATH := $(PATH):$(CLIENTS)/cluster/bin:$(CLIENTS)/conda/bin:$(CLIENTS)/python/bin:$(CLIENTS)/node/node_modules/.bin
 test: wasm-target
 	scripts/install-clients
-	cargo test $(ALL) -- --skip cluster::
+	cargo test $(ALL) --no-fail-fast -- --skip cluster::
 	cargo test --locked --manifest-path plugins/Cargo.toml --package toolcell-commands
 	scripts/test-wheel
 

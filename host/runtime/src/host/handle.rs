@@ -217,7 +217,7 @@ impl Host {
     }
 
     /// Makes a [`Tool`] that is not one of the host's and can call no other. It can be called by
-    /// [`Call::of`], or be offered by a [`ToolSource`].
+    /// [`Call::of`], or be offered by a [`ToolSource`](crate::ToolSource).
     pub fn adopt(&self, tool: NativeTool) -> Tool {
         tool.into_tool(Rights::default(), self.services.limits())
     }

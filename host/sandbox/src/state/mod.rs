@@ -167,7 +167,7 @@ impl State {
         self.storage().account(tenant).await
     }
 
-    /// A tenant's account for a caller that can't await. See [`Accounts::recent_account`].
+    /// A tenant's account for a caller that can't await. See [`Accounts::recent_account`](crate::storage::Accounts::recent_account).
     pub fn recent_account(&self, tenant: &Tenant) -> Result<Option<Account>> {
         self.storage().recent_account(tenant)
     }

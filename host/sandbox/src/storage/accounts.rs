@@ -118,7 +118,7 @@ pub trait Accounts {
     ///
     /// # Errors
     ///
-    /// [`Error::TenantNotEmpty`] if it still has a sandbox.
+    /// [`Error::TenantNotEmpty`](crate::Error::TenantNotEmpty) if it still has a sandbox.
     async fn delete_tenant(&self, tenant: &Tenant) -> Result<()>;
 
     /// Stores a token under the digest of its secret. Returns false if its tenant has no account,
@@ -141,7 +141,7 @@ pub trait Accounts {
     async fn usage(&self, account: i64) -> Result<Usage>;
 
     /// The bytes of a tenant's spills, of its sandboxes' own files as they are now, and of its
-    /// values in the storage's [`StoreTables`].
+    /// values in the storage's [`StoreTables`](crate::storage::StoreTables).
     async fn stored_bytes(&self, tenant: &Tenant) -> Result<u64>;
 
     /// Notes that a backend keeps a store for a tenant, so that it can be exported and emptied.

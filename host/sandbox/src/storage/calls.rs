@@ -39,7 +39,7 @@ pub trait CallAttempt: Any + Send + Sync {
     ///
     /// # Errors
     ///
-    /// [`Error::NameReused`] if that attempt had a different request.
+    /// [`Error::NameReused`](crate::Error::NameReused) if that attempt had a different request.
     async fn recorded(&self) -> Result<Option<Recorded>>;
 
     /// Records that the call is about to do something that can't be rolled back. Returns false if

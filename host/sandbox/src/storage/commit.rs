@@ -58,7 +58,7 @@ pub struct Commit<'a> {
     pub preceding: Option<NewRevision<'a>>,
     /// The sandbox's next revision.
     pub revision: NewRevision<'a>,
-    /// The writes to the storage's own [`StoreTables`].
+    /// The writes to the storage's own [`StoreTables`](crate::storage::StoreTables).
     pub table_writes: Vec<TableWrites<'a>>,
     /// The writes to a store that a backend keeps.
     pub batch: Option<BackendBatch<'a>>,

@@ -14,8 +14,8 @@ use crate::{Error, Result, tree::Hash};
 
 /// A sandbox that has no files, can't be written to, and is stored nowhere.
 ///
-/// A store's backend always runs in a sandbox, which belongs to [`Tenant::backends`]. In a shared
-/// storage backends have no files, so [`Catalog::create_sandbox`] can give them this.
+/// A store's backend always runs in a sandbox, which belongs to [`Tenant::backends`](crate::Tenant::backends). In a shared
+/// storage backends have no files, so [`Catalog::create_sandbox`](crate::storage::Catalog::create_sandbox) can give them this.
 pub struct EmptySandbox(pub SandboxRecord);
 
 impl EmptySandbox {

@@ -98,7 +98,7 @@ pub struct Write {
     pub entry: Option<StoreEntry>,
     /// What must be committed under the key for the write to be made.
     pub expected: Expected,
-    /// Whether a prune deletes the key. If the key has been written since, [`StoreTables`] skip
+    /// Whether a prune deletes the key. If the key has been written since, [`StoreTables`](crate::storage::StoreTables) skip
     /// such a write instead of refusing it.
     pub pruned: bool,
     /// The write's place among those of its call.

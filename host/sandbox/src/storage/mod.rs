@@ -5,7 +5,7 @@
 //!
 //! A storage keeps two kinds of data.
 //!
-//! - **Objects** are immutable byte strings, named by their [`Hash`]. They hold files' content and
+//! - **Objects** are immutable byte strings, named by their [`struct@Hash`]. They hold files' content and
 //!   the trees that lead to it. An [`ObjectStore`] reads them, and they are written as part of a
 //!   [`Commit`].
 //! - **Records** change: sandboxes and their revisions ([`Catalog`], [`StoredSandbox`]), named calls
@@ -16,8 +16,8 @@
 //! [links](Head::links) to collect garbage.
 //!
 //! Several processes may use one storage at once, and any of them may die at any moment. No method
-//! may show one tenant's data to another. A method fails with [`Error::Unavailable`] if trying again
-//! may help, and with [`Error::Damaged`] if stored data can't be decoded.
+//! may show one tenant's data to another. A method fails with [`Error::Unavailable`](crate::Error::Unavailable) if trying again
+//! may help, and with [`Error::Damaged`](crate::Error::Damaged) if stored data can't be decoded.
 
 mod accounts;
 mod backends;

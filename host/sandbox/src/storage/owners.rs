@@ -28,7 +28,7 @@ pub enum Share {
 }
 
 /// Keeps the ownership of things that have no record of their own, by a key that is any text.
-/// A sandbox's ownership is in its [`SandboxRecord`].
+/// A sandbox's ownership is in its [`SandboxRecord`](crate::storage::SandboxRecord).
 #[async_trait]
 pub trait Owners {
     /// The ownership under a key.

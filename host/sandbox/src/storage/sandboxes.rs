@@ -75,7 +75,7 @@ pub trait Catalog {
     ///
     /// # Errors
     ///
-    /// [`Error::AlreadyExists`] if the name is taken, and [`Error::Conflict`] if the tenant is
+    /// [`Error::AlreadyExists`](crate::Error::AlreadyExists) if the name is taken, and [`Error::Conflict`](crate::Error::Conflict) if the tenant is
     /// being deleted.
     async fn create_sandbox(
         &self,
@@ -102,7 +102,7 @@ pub trait StoredSandbox: Send + Sync {
     ///
     /// # Errors
     ///
-    /// [`Error::NoSandbox`] if the sandbox has been removed.
+    /// [`Error::NoSandbox`](crate::Error::NoSandbox) if the sandbox has been removed.
     async fn latest(&self) -> Result<StoredRevision>;
 
     /// The newest of the kept revisions whose number is at most `number`.

@@ -36,7 +36,7 @@ pub struct EntryAge {
     pub version: String,
 }
 
-/// Stores whose writes commit together with a sandbox's revision, as part of a [`Commit`].
+/// Stores whose writes commit together with a sandbox's revision, as part of a [`Commit`](crate::storage::Commit).
 #[async_trait]
 pub trait StoreTables: Send + Sync {
     /// The entry under a key.
@@ -65,6 +65,6 @@ pub trait StoreTables: Send + Sync {
     ///
     /// # Errors
     ///
-    /// [`Error::Conflict`] if an entry is not what its write [expects](Write::expected).
+    /// [`Error::Conflict`](crate::Error::Conflict) if an entry is not what its write [expects](Write::expected).
     async fn commit(&self, writes: &[TableWrites<'_>]) -> Result<()>;
 }

@@ -27,7 +27,7 @@ impl CallName {
     ///
     /// # Errors
     ///
-    /// [`Error::NameReused`] if the name was given to a different call.
+    /// [`Error::NameReused`](crate::Error::NameReused) if the name was given to a different call.
     pub async fn recorded(&self) -> Result<Option<Recorded>> {
         self.attempt.recorded().await
     }

@@ -25,7 +25,7 @@ pub trait ObjectStore: Send + Sync {
     ///
     /// # Errors
     ///
-    /// [`Error::Damaged`] if the object is missing, or its bytes have another hash.
+    /// [`Error::Damaged`](crate::Error::Damaged) if the object is missing, or its bytes have another hash.
     async fn get(&self, hash: Hash) -> Result<Bytes>;
 }
 
