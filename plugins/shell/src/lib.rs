@@ -1,0 +1,1 @@
+//! A non-interactive bash.
