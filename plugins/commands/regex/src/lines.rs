@@ -1,0 +1,95 @@
+//! Searching many lines at once, which is much faster than trying them one by one.
+
+use std::ops::Range;
+
+use memchr::{memchr, memrchr};
+use regex_automata::{Input, MatchKind, meta, nfa::thompson::WhichCaptures};
+use regex_syntax::hir::{
+    Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look,
+    Repetition,
+};
+
+use crate::{
+    Error, Regex, Syntax,
+    translate::{config, translate},
+};
+
+/// Finds the lines in which a pattern matches.
+pub struct LineFinder {
+    /// It matches within every line that the pattern does, and never across the end of a line.
+    candidates: meta::Regex,
+    /// The pattern itself, if `candidates` can also match other lines.
+    exact: Option<Regex>,
+    line_end: u8,
+}
+
+impl LineFinder {
+    /// Finds lines that end in the ASCII byte `line_end`, and that one of `patterns` matches.
+    pub fn new(patterns: &[impl AsRef<[u8]>], syntax: Syntax, line_end: u8) -> Result<Self, Error> {
+        let translation = translate(patterns, syntax)?;
+        let is_exact = !translation.has_references()
+            && !translation.hir.properties().look_set().contains_word_unicode();
+        let config =
+            config(MatchKind::LeftmostFirst, line_end).which_captures(WhichCaptures::Implicit);
+        let candidates = meta::Builder::new()
+            .configure(config)
+            .build_from_hir(&within_line(&translation.hir, line_end))
+            .map_err(|_| Error::TooBig)?;
+        let exact = if is_exact { None } else { Some(Regex::from_translation(translation)?) };
+        Ok(Self { candidates, exact, line_end })
+    }
+
+    /// The first line that matches at or after `start`, without the byte that ends it. A line must
+    /// begin at `start`.
+    #[inline]
+    pub fn find_at(&self, lines: &[u8], mut start: usize) -> Option<Range<usize>> {
+        // No line begins after the last line end, so `^$` must not match there.
+        let text = lines.strip_suffix(&[self.line_end]).unwrap_or(lines);
+        while start < lines.len() {
+            let input = Input::new(text).range(start..).earliest(true);
+            let hit = self.candidates.search_half(&input)?.offset();
+            let before = memrchr(self.line_end, &text[start..hit]);
+            let after = memchr(self.line_end, &text[hit..]);
+            let line =
+                before.map_or(start, |at| start + at + 1)..after.map_or(text.len(), |at| hit + at);
+            if self.exact.as_ref().is_none_or(|exact| exact.is_match(&text[line.clone()])) {
+                return Some(line);
+            }
+            start = line.end + 1;
+        }
+        None
+    }
+}
+
+/// Rewrites an expression for a single line into one for a buffer of lines.
+///
+/// Unicode's word boundaries are left out, because the fast automaton gives up on them at the first
+/// byte that is not ASCII.
+fn within_line(hir: &Hir, line_end: u8) -> Hir {
+    let each = |parts: &[Hir]| parts.iter().map(|part| within_line(part, line_end)).collect();
+    match hir.kind() {
+        HirKind::Literal(literal) if literal.0.contains(&line_end) => Hir::fail(),
+        HirKind::Class(Class::Unicode(class)) => {
+            let end = char::from(line_end);
+            let mut class = class.clone();
+            class.difference(&ClassUnicode::new([ClassUnicodeRange::new(end, end)]));
+            Hir::class(Class::Unicode(class))
+        }
+        HirKind::Class(Class::Bytes(class)) => {
+            let mut class = class.clone();
+            class.difference(&ClassBytes::new([ClassBytesRange::new(line_end, line_end)]));
+            Hir::class(Class::Bytes(class))
+        }
+        HirKind::Look(Look::Start) => Hir::look(Look::StartLF),
+        HirKind::Look(Look::End) => Hir::look(Look::EndLF),
+        HirKind::Look(_) if hir.properties().look_set().contains_word_unicode() => Hir::empty(),
+        HirKind::Empty | HirKind::Literal(_) | HirKind::Look(_) => hir.clone(),
+        HirKind::Repetition(repetition) => {
+            let sub = Box::new(within_line(&repetition.sub, line_end));
+            Hir::repetition(Repetition { sub, ..*repetition })
+        }
+        HirKind::Capture(capture) => within_line(&capture.sub, line_end),
+        HirKind::Concat(parts) => Hir::concat(each(parts)),
+        HirKind::Alternation(parts) => Hir::alternation(each(parts)),
+    }
+}
