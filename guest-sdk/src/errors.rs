@@ -69,3 +69,22 @@ pub enum ToolsError {
     Failed(String),
     Other(String),
 }
+
+/// Why an operation on a descriptor or a process of [`exec`](crate::exec) failed, with a sentence
+/// that says so.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+#[expect(missing_docs, reason = "wit/exec.wit explains the cases")]
+pub enum IoError {
+    NotFound(String),
+    AlreadyExists(String),
+    NotADirectory(String),
+    IsADirectory(String),
+    SymlinkLoop(String),
+    Denied(String),
+    BadDescriptor(String),
+    BrokenPipe(String),
+    NotSeekable(String),
+    NoSuchProcess(String),
+    Other(String),
+}

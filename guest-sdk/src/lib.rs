@@ -73,6 +73,7 @@ mod bindings {
             "toolcell:plugin/spill@0.1.0/error": crate::errors::SpillError,
             "toolcell:plugin/store@0.1.0/error": crate::errors::StoreError,
             "toolcell:plugin/exec@0.1.0/error": crate::errors::ExecError,
+            "toolcell:plugin/exec@0.1.0/io-error": crate::errors::IoError,
             "toolcell:plugin/tools@0.1.0/error": crate::errors::ToolsError,
         },
     });
@@ -107,8 +108,32 @@ pub mod store {
 /// let output = exec::run(&Command::new(["bash", "-c", "ls | wc -l"]))?;
 /// # Ok::<(), exec::Error>(())
 /// ```
+///
+/// A process that is spawned runs beside the tool, and is reached through pipes:
+///
+/// ```no_run
+/// use toolcell_sdk::exec::{self, Descriptor, Invocation};
+///
+/// let (reader, writer) = Descriptor::pipe(true);
+/// let id = exec::spawn("seq", &Invocation::new(["seq", "1000000"]), &[(1, &writer)])?;
+/// drop(writer);
+/// let first_line = reader.read(100, Some(b'\n'))?;
+/// drop(reader);
+/// exec::wait(Some(id), None)?;
+/// # Ok::<(), exec::IoError>(())
+/// ```
 pub mod exec {
-    pub use crate::{bindings::toolcell::plugin::exec::*, errors::ExecError as Error};
+    pub use crate::{
+        bindings::toolcell::plugin::exec::*,
+        errors::{ExecError as Error, IoError},
+    };
+
+    impl Invocation {
+        /// A command's name and arguments, with the surroundings of this call.
+        pub fn new(argv: impl IntoIterator<Item: Into<Vec<u8>>>) -> Self {
+            Self { argv: argv.into_iter().map(Into::into).collect(), ..current() }
+        }
+    }
 
     impl Command {
         /// A command's name and arguments, with no input and no time limit of its own.

@@ -5,5 +5,6 @@ mod compile;
 
 fn main() {
     let sources = ["bench/floor", "examples/hello", "tests/guests", "tests/released"];
-    compile::compile("../..".as_ref(), "tests", &sources);
+    let dir = compile::compile("../..".as_ref(), "tests", &sources);
+    println!("cargo::rustc-env=TOOLCELL_TEST_GUESTS={}", dir.display());
 }

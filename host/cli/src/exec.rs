@@ -5,21 +5,23 @@ use std::{
     io::{self, IsTerminal, Read, Write},
     os::{fd::AsFd, unix::fs::FileTypeExt},
     process::ExitCode,
-    time::Duration,
+    sync::{Arc, Mutex},
+    thread,
 };
 
 use anyhow::Result;
-use toolcell::Exec;
+use futures_util::stream;
+use tokio::{io::AsyncRead, sync::oneshot};
+use tokio_util::io::StreamReader;
+use toolcell::{Exec, OutputStream};
 use toolcell_agent::McpServers;
 
 use crate::{
-    error::usage,
     options::{CLIENT, CallOptions, parse_pair},
     terminal,
 };
 
-/// More than the shell could hold under any sensible `limits.memory`.
-const MAX_STDIN: u64 = 1 << 30;
+const BUFFER: usize = 64 << 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -32,7 +34,7 @@ pub(crate) struct Arguments {
     /// Set a variable. It gets none of yours otherwise
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_pair)]
     env: Vec<(String, String)>,
-    /// Don't read stdin. Otherwise a pipe or a file there is read to its end first
+    /// Give it no stdin. Otherwise it can read a pipe or a file there
     #[arg(long, short)]
     no_stdin: bool,
     /// Run it once only: the same name again prints the first result, and runs nothing
@@ -60,51 +62,94 @@ pub(crate) async fn run(
     if let Some(timeout) = options.timeout {
         exec = exec.timeout(timeout);
     }
-    let held = sandbox.held().await?;
-    if !no_stdin {
-        exec = exec.stdin(read_stdin().await?);
+    if !no_stdin && let Some(stdin) = redirected_stdin()? {
+        exec = exec.stdin_stream(stdin);
     }
+    let printer = Arc::new(Mutex::new(Printer::default()));
+    let own = Arc::clone(&printer);
+    exec = exec.on_output(move |stream, bytes| own.lock().expect("it does not panic").print(stream, bytes));
+
+    let held = sandbox.held().await?;
     let servers = McpServers::of(&host)?;
     let output = sandbox.exec(exec.more_tools(servers.clone())).await;
     servers.close().await;
+    let printed = printer.lock().expect("it does not panic").finish();
     let output = output?;
-    write_output(io::stdout(), &output.stdout)?;
-    write_output(io::stderr(), &output.stderr)?;
+    printed?;
     if io::stderr().is_terminal() && sandbox.held().await? > held {
         terminal::say_held(&sandbox).await?;
     }
     Ok(output.exit_code.into())
 }
 
-/// Reads stdin to its end if it is a file, a pipe or a socket. A terminal is not read.
-async fn read_stdin() -> Result<Vec<u8>> {
+/// Stdin, if it is a file, a pipe or a socket. A terminal is not read.
+fn redirected_stdin() -> io::Result<Option<impl AsyncRead + Send + 'static>> {
     let file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let kind = file.metadata()?.file_type();
     if !(kind.is_file() || kind.is_fifo() || kind.is_socket()) {
-        return Ok(Vec::new());
+        return Ok(None);
     }
-    let mut read = tokio::task::spawn_blocking(move || {
-        let mut bytes = Vec::new();
-        file.take(MAX_STDIN + 1).read_to_end(&mut bytes).map(|_| bytes)
+    let chunks = stream::try_unfold(file, |mut file| async {
+        let (sender, receiver) = oneshot::channel();
+        // The runtime would wait for a read on one of its own threads before the program can end.
+        thread::spawn(move || {
+            let mut bytes = vec![0; BUFFER];
+            let read = file.read(&mut bytes).map(|length| bytes.truncate(length));
+            // Nobody listens if the command has ended meanwhile.
+            let _ = sender.send(read.map(|()| (bytes, file)));
+        });
+        let (bytes, file) = receiver.await.map_err(io::Error::other)??;
+        io::Result::Ok((!bytes.is_empty()).then(|| (io::Cursor::new(bytes), file)))
     });
-    let bytes = match tokio::time::timeout(Duration::from_secs(3), &mut read).await {
-        Ok(done) => done,
-        Err(_) => {
-            terminal::say("Waiting for the end of stdin. With --no-stdin, it is not read.");
-            read.await
-        }
-    }??;
-    if bytes.len() as u64 > MAX_STDIN {
-        return Err(usage("stdin is over 1 GiB; mount the directory that holds the data"));
-    }
-    Ok(bytes)
+    Ok(Some(StreamReader::new(chunks)))
 }
 
-fn write_output(mut stream: impl Write + IsTerminal, bytes: &[u8]) -> io::Result<()> {
-    if stream.is_terminal() {
-        stream.write_all(terminal::escape_controls(&String::from_utf8_lossy(bytes)).as_bytes())?;
-    } else {
-        stream.write_all(bytes)?;
+/// Passes a command's output on: unchanged to a pipe or a file, and escaped to a terminal.
+#[derive(Default)]
+struct Printer {
+    /// For stdout and stderr, the start of a character or of a line ending whose rest is to come.
+    unfinished: [Vec<u8>; 2],
+    /// A failure such as a full disk, which the command only sees as a closed pipe.
+    failure: Option<io::Error>,
+}
+
+impl Printer {
+    fn print(&mut self, stream: OutputStream, bytes: &[u8]) -> io::Result<()> {
+        let [stdout, stderr] = &mut self.unfinished;
+        let written = match stream {
+            OutputStream::Stdout => write(io::stdout(), stdout, bytes),
+            OutputStream::Stderr => write(io::stderr(), stderr, bytes),
+        };
+        written.map_err(|error| {
+            let kind = error.kind();
+            self.failure.get_or_insert(error);
+            kind.into()
+        })
     }
-    stream.flush()
+
+    fn finish(&mut self) -> io::Result<()> {
+        let [stdout, stderr] = &self.unfinished;
+        write_escaped(io::stdout(), stdout)?;
+        write_escaped(io::stderr(), stderr)?;
+        self.failure.take().map_or(Ok(()), Err)
+    }
+}
+
+fn write(mut to: impl Write + IsTerminal, unfinished: &mut Vec<u8>, bytes: &[u8]) -> io::Result<()> {
+    if !to.is_terminal() {
+        to.write_all(bytes)?;
+        return to.flush();
+    }
+    unfinished.extend_from_slice(bytes);
+    let kept = match unfinished.utf8_chunks().last() {
+        _ if unfinished.ends_with(b"\r") => 1,
+        last => last.map_or(0, |chunk| chunk.invalid().len()),
+    };
+    let rest = unfinished.split_off(unfinished.len() - kept);
+    write_escaped(to, &std::mem::replace(unfinished, rest))
+}
+
+fn write_escaped(mut to: impl Write, bytes: &[u8]) -> io::Result<()> {
+    to.write_all(terminal::escape_controls(&String::from_utf8_lossy(bytes)).as_bytes())?;
+    to.flush()
 }

@@ -4,38 +4,11 @@
 //! feature off and pass [`file()`] to `HostBuilder::bundle`. A change to a plugin then rebuilds
 //! only this crate and the program.
 
-macro_rules! embed {
-    ($($name:literal),* $(,)?) => {
-        [$(($name, include_bytes!(concat!(env!("TOOLCELL_GUESTS"), "/", $name)))),*]
-    };
-}
-
-static FILES: [(&str, &[u8]); 21] = embed![
-    "attachments.blake3",
-    "attachments.json",
-    "attachments.wasm",
-    "backend-command.blake3",
-    "backend-command.wasm",
-    "backend-files.blake3",
-    "backend-files.wasm",
-    "backend-redis.blake3",
-    "backend-redis.wasm",
-    "bash.blake3",
-    "bash.json",
-    "bash.wasm",
-    "fetch.blake3",
-    "fetch.json",
-    "fetch.wasm",
-    "files.blake3",
-    "files.json",
-    "files.wasm",
-    "store.blake3",
-    "store.json",
-    "store.wasm",
-];
+static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 
 /// Returns one file of a plugin: `NAME.wasm` is the component, `NAME.blake3` is its digest, and
 /// `NAME.json` describes its tools. A store's backend is named `backend-NAME`, and has no tools.
+/// Nor has a group of commands, which is named `command-NAME`. `commands.txt` lists the groups.
 ///
 /// ```
 /// let component = toolcell_guests::file("files.wasm").unwrap();

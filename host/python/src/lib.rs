@@ -10,6 +10,7 @@ mod op;
 mod process;
 mod sandbox;
 mod store;
+mod streams;
 mod values;
 mod wakeup;
 
@@ -19,7 +20,7 @@ use pyo3::prelude::*;
 mod _native {
     #[pymodule_export]
     use crate::{
-        host::Host, invocation::Invocation, op::Op, sandbox::Sandbox, store::Store,
+        host::Host, invocation::Invocation, op::Op, sandbox::Sandbox, store::Store, streams::{InputRequest, Printed},
         wakeup::WakeupSocket,
     };
 

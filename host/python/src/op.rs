@@ -67,7 +67,11 @@ impl Running {
 
     fn poll(&mut self, runtime: &Runtime, context: &mut Context<'_>) -> Poll<Event> {
         if let Poll::Ready(done) = self.future.poll_unpin(context) {
-            return Poll::Ready(Event::Done(done));
+            let Ok(last) = self.invocations.try_recv() else { return Poll::Ready(Event::Done(done)) };
+            // A command's output comes before its result.
+            self.future = std::future::ready(done).boxed();
+            self.is_spawned = true;
+            return Poll::Ready(Event::Invoked(last));
         }
         let Poll::Ready(Some(invocation)) = self.invocations.poll_recv(context) else {
             return Poll::Pending;

@@ -6,7 +6,7 @@ use pyo3::{prelude::*, pybacked::PyBackedBytes};
 use serde_json::Value;
 use toolcell::{Apply, Call, Exec};
 
-use crate::{
+use crate::{streams,
     op::Op,
     process::ProcessLocal,
     store::Store,
@@ -78,12 +78,20 @@ impl Sandbox {
         command: String,
         cwd: String,
         env: BTreeMap<String, String>,
-        stdin: PyBackedBytes,
+        stdin: Option<PyBackedBytes>,
+        streams_output: bool,
         timeout: Option<f64>,
         member: Option<PyMember>,
         name: Option<String>,
     ) -> PyResult<Op> {
-        let mut exec = Exec::new(command).cwd(cwd).stdin(stdin.to_vec());
+        let mut exec = Exec::new(command).cwd(cwd);
+        exec = match stdin {
+            Some(bytes) => exec.stdin(bytes.to_vec()),
+            None => exec.stdin_stream(streams::requested_input()),
+        };
+        if streams_output {
+            exec = exec.on_output(streams::send_output);
+        }
         for (name, value) in env {
             exec = exec.env(name, value);
         }

@@ -23,7 +23,15 @@ pub(crate) fn exception(kind: &str, message: &str) -> PyErr {
 }
 
 pub(crate) fn raise(error: toolcell::Error) -> PyErr {
-    exception(error.kind().as_str(), &error.to_string())
+    let raised = exception(error.kind().as_str(), &error.to_string());
+    let add_output = |py: Python<'_>| {
+        raised.value(py).setattr("stdout", error.stdout())?;
+        raised.value(py).setattr("stderr", error.stderr())
+    };
+    match Python::attach(add_output) {
+        Ok(()) => raised,
+        Err(failure) => failure,
+    }
 }
 
 pub(crate) fn seconds(seconds: f64) -> PyResult<Duration> {

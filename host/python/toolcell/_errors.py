@@ -7,6 +7,10 @@ class Error(Exception):
     A call that raises one has changed no file and no store, unless it is `OutcomeUnknownError`.
     """
 
+    stdout: bytes = b""
+    """What a command had written there when it was stopped."""
+    stderr: bytes = b""
+
 
 class ConfigError(Error):
     """The configuration can't be used."""

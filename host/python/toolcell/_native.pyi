@@ -1,10 +1,10 @@
 from collections.abc import Mapping
 from os import PathLike
-from typing import Any, final
+from typing import Any, Literal, final
 
 from ._types import Member
 
-__all__ = ["VERSION", "Host", "Invocation", "Op", "Sandbox", "Store", "WakeupSocket"]
+__all__ = ["VERSION", "Host", "InputRequest", "Invocation", "Op", "Printed", "Sandbox", "Store", "WakeupSocket"]
 
 VERSION: str
 
@@ -73,7 +73,8 @@ class Sandbox:
         command: str,
         cwd: str,
         env: dict[str, str],
-        stdin: bytes,
+        stdin: bytes | None,
+        streams_output: bool,
         timeout: float | None,
         member: Member | None,
         name: str | None,
@@ -98,3 +99,14 @@ class Store:
     def put(self, key: str, json: str, if_version: str | None, if_absent: bool) -> Op: ...
     def delete(self, key: str) -> Op: ...
     def list(self, prefix: str, limit: int | None) -> Op: ...
+
+@final
+class Printed:
+    @property
+    def stream(self) -> Literal["stdout", "stderr"]: ...
+    @property
+    def data(self) -> bytes: ...
+
+@final
+class InputRequest:
+    def reply(self, data: bytes | None) -> None: ...

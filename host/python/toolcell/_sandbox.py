@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from datetime import datetime, timezone
 from typing import Any, Generic, TypeVar, cast
 
@@ -23,7 +23,7 @@ from ._types import (
     skills_of,
     to_bytes,
 )
-from ._waiting import Functions, Handle, Step, awaitable, blocking, nothing, same
+from ._waiting import Functions, Handle, OnOutput, Step, awaitable, blocking, nothing, same
 
 Path = str | os.PathLike[str]
 S = TypeVar("S")
@@ -92,19 +92,33 @@ class _Sandbox(Handle, Generic[S]):
         *,
         cwd: Path = "",
         env: Mapping[str, str] | None = None,
-        stdin: str | bytes = b"",
+        stdin: str | bytes | Iterable[bytes] = b"",
+        on_output: OnOutput | None = None,
         timeout: float | None = None,
         member: Member | None = None,
         name: str | None = None,
     ) -> Step[ExecOutput]:
         """Runs a line in the sandboxed shell, as one transaction. Any exit code is a result.
 
+        `stdin` may be a binary file or another iterable, which is read as the line asks for input.
+        `on_output` is called with "stdout" or "stderr" and the bytes, as they are printed.
         A line with a `name` runs once: the same name again returns its exit code and output.
         """
+        if isinstance(stdin, str | bytes | bytearray | memoryview):
+            whole, chunks = to_bytes(stdin), iter(())
+        else:
+            whole, chunks = None, iter(stdin)
         op = self._native.exec(
-            command, os.fspath(cwd), dict(env or {}), to_bytes(stdin), timeout, member, name
+            command,
+            os.fspath(cwd),
+            dict(env or {}),
+            whole,
+            on_output is not None,
+            timeout,
+            member,
+            name,
         )
-        return Step(op, lambda row: ExecOutput(*row))
+        return Step(op, lambda row: ExecOutput(*row), stdin=chunks, on_output=on_output)
 
     def _read_bytes(self, path: Path) -> Step[bytes]:
         """Reads a file or a spill, as a tool would see it."""

@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, get_args
+from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar, get_args
 from weakref import WeakKeyDictionary
 
 from ._errors import Error, InvalidError, ToolError
-from ._native import Invocation, Op, WakeupSocket
+from ._native import InputRequest, Invocation, Op, Printed, WakeupSocket
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -36,6 +36,7 @@ class Answerer(Protocol):
 
 
 Functions = Mapping[str, Answerer]
+OnOutput = Callable[[Literal["stdout", "stderr"], bytes], object]
 
 
 class Handle:
@@ -54,6 +55,15 @@ class Step(Generic[T]):
     op: Op
     convert: Callable[[Any], T]
     recover: Callable[[Error], T] | None = None
+    stdin: Iterator[bytes] | None = None
+    on_output: OnOutput | None = None
+
+    def show(self, printed: Printed) -> None:
+        if self.on_output:
+            self.on_output(printed.stream, printed.data)
+
+    def next_input(self) -> bytes | None:
+        return None if self.stdin is None else next(self.stdin, None)
 
     def failed(self, error: Error, cause: Exception | None) -> T:
         if self.recover:
@@ -99,6 +109,10 @@ def wait(handle: Handle, step: Step[T]) -> T:
             if isinstance(event, Invocation):
                 with _inside(handle):
                     cause = handle._functions[event.tool].answer(event, handle._functions)
+            elif isinstance(event, Printed):
+                step.show(event)
+            elif isinstance(event, InputRequest):
+                event.reply(step.next_input())
             elif event is not ...:
                 return step.convert(event)
     except Error as error:
@@ -146,6 +160,10 @@ async def wait_async(handle: Handle, step: Step[T]) -> T:
             if isinstance(event, Invocation):
                 tasks.add(task := loop.create_task(answer(event)))
                 task.add_done_callback(tasks.discard)
+            elif isinstance(event, Printed):
+                step.show(event)
+            elif isinstance(event, InputRequest):
+                event.reply(await asyncio.to_thread(step.next_input))
             elif event is not ...:
                 return step.convert(event)
             else:

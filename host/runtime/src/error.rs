@@ -29,6 +29,8 @@ struct Details {
     limit_key: Option<String>,
     conflicts: Vec<String>,
     remedy: Option<Remedy>,
+    /// Stdout and stderr.
+    output: Option<Arc<(Vec<u8>, Vec<u8>)>>,
 }
 
 /// What a person can do about an [`Error`]. A program words it in terms of its own commands.
@@ -249,6 +251,35 @@ impl Error {
         self.details.as_ref()?.remedy.as_ref()
     }
 
+    /// What a command had written to stdout when it was stopped.
+    pub fn stdout(&self) -> &[u8] {
+        self.output().map_or(&[], |(stdout, _)| stdout)
+    }
+
+    /// What a command had written to stderr when it was stopped.
+    pub fn stderr(&self) -> &[u8] {
+        self.output().map_or(&[], |(_, stderr)| stderr)
+    }
+
+    fn output(&self) -> Option<&(Vec<u8>, Vec<u8>)> {
+        self.details.as_ref()?.output.as_deref()
+    }
+
+    pub(crate) fn with_output(mut self, stdout: Vec<u8>, stderr: Vec<u8>) -> Self {
+        self.details.get_or_insert_default().output = Some(Arc::new((stdout, stderr)));
+        self
+    }
+
+    /// Keeps stdout and stderr, and quotes them in the message too, which is all that a model gets.
+    pub(crate) fn quoting_output(mut self, (stdout, stderr): (Vec<u8>, Vec<u8>)) -> Self {
+        for (name, bytes) in [("stdout", &stdout), ("stderr", &stderr)] {
+            if !bytes.is_empty() {
+                self.message += &format!("\nIts {name} until then:\n{}", excerpt(bytes).trim_end());
+            }
+        }
+        self.with_output(stdout, stderr)
+    }
+
     pub(crate) fn config(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Config, message)
     }
@@ -301,6 +332,18 @@ impl Error {
             ErrorKind::OutcomeUnknown => self.about(format_args!("{what} did not commit")),
             ErrorKind::Unavailable => self.about(format_args!("{what} did not finish")),
             _ => self.about(format_args!("{what} changed nothing")),
+        }
+    }
+}
+
+/// The start and the end of a long text, or all of a short one.
+fn excerpt(bytes: &[u8]) -> String {
+    const END: usize = 6 << 10;
+    let text = String::from_utf8_lossy;
+    match bytes.len().checked_sub(2 * END) {
+        None | Some(0) => text(bytes).into_owned(),
+        Some(cut) => {
+            format!("{}\n[{cut} bytes are left out]\n{}", text(&bytes[..END]), text(&bytes[END + cut..]))
         }
     }
 }

@@ -36,7 +36,7 @@ mod call;
 mod host;
 
 pub use call::{
-    Action, Call, Case, Difference, Exec, Interceptor, Proceed, Progress, Recorded, Replayed,
+    Action, Call, Case, Difference, Exec, Interceptor, OutputStream, Proceed, Progress, Recorded, Replayed,
     TenantConnection, ToolSource,
 };
 pub use config::Config;

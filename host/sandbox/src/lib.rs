@@ -46,6 +46,7 @@ pub use history::Revision;
 pub use kv::{Entries, Stores};
 pub use metadata::{DirEntry, FileType, Metadata, Range};
 pub use mount::{Mount, MountMode};
+pub use path::name_as_text;
 pub use sandbox::{Fork, Sandbox};
 pub use seen::Purpose;
 pub use settings::{Durability, Limits, OTHER_STORES, Retention, Settings, StoreSettings};

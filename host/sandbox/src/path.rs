@@ -182,6 +182,11 @@ pub(crate) fn from_host(name: &OsStr) -> String {
     text
 }
 
+/// A name or an argument as text. Bytes that are not UTF-8 appear as they do in a file's name.
+pub fn name_as_text(bytes: &[u8]) -> String {
+    str::from_utf8(bytes).map_or_else(|_| from_host(OsStr::from_bytes(bytes)), String::from)
+}
+
 pub(crate) fn to_host(name: &str) -> Cow<'_, OsStr> {
     if name.is_ascii() || !name.chars().any(|c| escaped_byte(c).is_some()) {
         return Cow::Borrowed(name.as_ref());

@@ -21,6 +21,8 @@ pub struct HttpError {
     pub(crate) message: String,
     /// What the client is told in place of a `message` that is only for the log.
     public_message: Option<&'static str>,
+    /// Stdout and stderr, of a command that was stopped.
+    output: Option<Box<(String, String)>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -37,6 +39,14 @@ struct ErrorDetails {
     kind: &'static str,
     /// The cause, and where there is one the fix.
     message: String,
+    /// What a command had written there when it was stopped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    stdout: Option<String>,
+    /// The same for stderr.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    stderr: Option<String>,
 }
 
 impl HttpError {
@@ -56,7 +66,7 @@ impl HttpError {
         let public_message = (status == StatusCode::INTERNAL_SERVER_ERROR).then_some(
             "the server has failed; its log says why, under this response's x-request-id",
         );
-        Self { status, kind, message: message.into(), public_message }
+        Self { status, kind, message: message.into(), public_message, output: None }
     }
 
     /// A 400.
@@ -91,6 +101,10 @@ impl From<toolcell::Error> for HttpError {
         // To a client, a config that has no such agent or model is a request that is wrong.
         let kind = if error.kind() == Config { Invalid } else { error.kind() };
         let mut converted = Self { kind: kind.as_str(), ..Self::new(status, error.to_string()) };
+        if !error.stdout().is_empty() || !error.stderr().is_empty() {
+            let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+            converted.output = Some(Box::new((text(error.stdout()), text(error.stderr()))));
+        }
         // The message has the addresses of the server's own storage or scheduler.
         if kind == Unavailable {
             converted.public_message = Some(
@@ -110,9 +124,10 @@ impl fmt::Display for HttpError {
 impl std::error::Error for HttpError {}
 
 impl IntoResponse for HttpError {
-    fn into_response(self) -> Response {
+    fn into_response(mut self) -> Response {
         let message = self.public_message.unwrap_or(&self.message).to_owned();
-        let body = ErrorBody { error: ErrorDetails { kind: self.kind, message } };
+        let (stdout, stderr) = self.output.take().map(|output| *output).unzip();
+        let body = ErrorBody { error: ErrorDetails { kind: self.kind, message, stdout, stderr } };
         let mut response = (self.status, Json(body)).into_response();
         let headers = response.headers_mut();
         match self.status {

@@ -3,8 +3,6 @@
 //! `toolcell-guest-build bundled DIR` writes the files that the crate `toolcell-guests` embeds.
 //! `toolcell-guest-build tests DIR` writes the guests that tests and benchmarks run.
 
-mod snapshot;
-
 use std::{
     env, fs,
     path::{Path, PathBuf},
@@ -13,10 +11,8 @@ use std::{
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// The bundled plugins that have tools, except the shell. Each is the package `toolcell-NAME`, in
-/// the directory `NAME`.
-const PLUGINS: [&str; 4] = ["attachments", "fetch", "files", "store"];
-const SHELL: &str = "bash";
+/// The bundled plugins that have tools. Each is the package `toolcell-NAME`, in the directory `NAME`.
+const PLUGINS: [&str; 5] = ["attachments", "bash", "fetch", "files", "store"];
 const BACKENDS: [&str; 3] = ["backend-command", "backend-files", "backend-redis"];
 
 const TEST_GUESTS: [&str; 8] =
@@ -26,7 +22,7 @@ const RELEASED_PLUGINS: [&str; 1] = ["released-0-1"];
 /// SIMD speeds up searching. A heap from the start saves the two system calls of growing a memory.
 const RUSTFLAGS: [&str; 2] = ["-Ctarget-feature=+simd128", "-Clink-arg=--initial-heap=2097152"];
 
-/// Link-time optimisation would spend minutes on the shell after every change.
+/// Link-time optimisation would compile the libraries again for each group of commands.
 const WITHOUT_LTO: [&str; 2] =
     ["--config=profile.release.lto=false", "--config=profile.release.codegen-units=4"];
 
@@ -43,18 +39,42 @@ fn build_bundled(out: &Path) -> Result<()> {
     fs::create_dir_all(out)?;
     let names = [&PLUGINS[..], &BACKENDS[..]].concat();
     let packages: Vec<String> = names.iter().map(|name| format!("toolcell-{name}")).collect();
-    for (name, wasm) in names.iter().zip(compile("plugins", &packages, &[])?) {
-        write_with_digest(out, name, &wasm)?;
+    let built = compile("plugins", &packages, &[])?;
+    for (name, package) in names.iter().zip(&packages) {
+        write_with_digest(out, name, &read_component(&built, package)?)?;
     }
 
-    let shell = compile("plugins", &[format!("toolcell-{SHELL}")], &WITHOUT_LTO)?.remove(0);
-    write_with_digest(out, SHELL, &snapshot::prepare(&shell)?)?;
+    build_commands(out)?;
 
-    for name in PLUGINS.into_iter().chain([SHELL]) {
+    for name in PLUGINS {
         let description = repository().join("plugins").join(name).join("tools.json");
         fs::copy(description, out.join(format!("{name}.json")))?;
     }
     Ok(())
+}
+
+/// Writes the shell and each group of commands, and `commands.txt`, which has a line for each:
+/// `GROUP: NAME NAME…`. A group is the package `toolcell-GROUP`, and lists its names in `names.txt`.
+fn build_commands(out: &Path) -> Result<()> {
+    let plugins = repository().join("plugins");
+    let mut dirs = vec![plugins.join("shell")];
+    for entry in fs::read_dir(plugins.join("commands"))? {
+        dirs.push(entry?.path());
+    }
+    dirs.retain(|dir| dir.join("names.txt").exists());
+    dirs.sort();
+
+    let groups: Vec<_> = dirs.iter().filter_map(|dir| dir.file_name()?.to_str()).collect();
+    let packages: Vec<String> = groups.iter().map(|group| format!("toolcell-{group}")).collect();
+    let built = compile("plugins", &packages, &WITHOUT_LTO)?;
+    let mut index = String::new();
+    for (dir, group) in dirs.iter().zip(groups) {
+        let wasm = fs::read(built.join(format!("toolcell-{group}.wasm")))?;
+        write_with_digest(out, &format!("command-{group}"), &wasm)?;
+        let names = fs::read_to_string(dir.join("names.txt"))?;
+        index += &format!("{group}: {}\n", names.split_whitespace().collect::<Vec<_>>().join(" "));
+    }
+    Ok(fs::write(out.join("commands.txt"), index)?)
 }
 
 /// The host finds compiled code by the digest, so it need not read the component at start.
@@ -69,19 +89,20 @@ fn build_test_guests(out: &Path) -> Result<()> {
     for (workspace, packages) in
         [("plugins", &TEST_GUESTS[..]), ("tests/released", &RELEASED_PLUGINS[..])]
     {
-        for (package, wasm) in packages.iter().zip(compile(workspace, packages, &[])?) {
-            fs::write(out.join(format!("{package}.wasm")), wasm)?;
+        let built = compile(workspace, packages, &[])?;
+        for package in packages {
+            fs::write(out.join(format!("{package}.wasm")), read_component(&built, package)?)?;
         }
     }
     Ok(())
 }
 
-/// Returns the component of each package, in order.
+/// Returns the directory that has the components.
 fn compile(
     workspace: &str,
     packages: &[impl AsRef<str>],
     options: &[&str],
-) -> Result<Vec<Vec<u8>>> {
+) -> Result<PathBuf> {
     // This program is TARGET/debug/NAME, and the guests share its target directory.
     let program = env::current_exe()?;
     let target_dir = program.ancestors().nth(2).ok_or("run this with `cargo run`")?;
@@ -99,9 +120,12 @@ fn compile(
             .into());
     }
 
-    let built = target_dir.join("wasm32-wasip2/release");
-    let file_name = |package: &str| format!("{}.wasm", package.replace('-', "_"));
-    packages.iter().map(|package| Ok(fs::read(built.join(file_name(package.as_ref())))?)).collect()
+    Ok(target_dir.join("wasm32-wasip2/release"))
+}
+
+/// Cargo names a library's file with underscores.
+fn read_component(built: &Path, package: &str) -> Result<Vec<u8>> {
+    Ok(fs::read(built.join(format!("{}.wasm", package.replace('-', "_"))))?)
 }
 
 /// Read when the program runs, since checkouts that share a target directory share this program.

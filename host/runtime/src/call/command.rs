@@ -1,24 +1,25 @@
 //! A command line for the shell, and running it as work for the pipeline.
 
-use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, fmt, io, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use serde_json::json;
-use tokio::sync::Semaphore;
+use tokio::{io::{AsyncRead, AsyncReadExt}, sync::{Mutex, Semaphore}};
 use toolcell_sandbox::{self as sandbox, Purpose, Sandbox, Usage};
 
 use super::{
     instance, named,
-    pipeline::{self, Begun, NamedWork, Note, Plan, Request, Work},
+    pipeline::{self, Begun, NamedWork, Note, Plan, Request, Work, Writes},
+    process::{self, Descriptor, Input, InputStream, Invocation, OutputStream, Program},
 };
 use crate::{
     Error, ErrorKind, Result,
     call::{
-        Action, CallContext, CallInfo, CallOptions, Caller, Interceptor, Principal, Process,
+        Action, CallContext, CallInfo, CallOptions, Caller, Interceptor, Principal,
         Progress, Services, ToolSource, bytes_in, bytes_out, unknown_tool,
     },
-    plugin::{SHELL, Tool},
+    plugin::{Plugin, SHELL, Tool},
     policy::Member,
     tool::{Arguments, ExecOutput},
     wasm::Limiter,
@@ -32,6 +33,7 @@ pub struct Exec {
     cwd: String,
     env: BTreeMap<String, String>,
     stdin: Bytes,
+    stdin_stream: Option<InputStream>,
     options: CallOptions,
 }
 
@@ -54,7 +56,27 @@ impl Exec {
 
     /// Its input. By default it has none.
     pub fn stdin(self, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { stdin: bytes.into().into(), ..self }
+        Self { stdin: bytes.into().into(), stdin_stream: None, ..self }
+    }
+
+    /// Its input, as a stream that is read only as far as the command asks. The wait for it counts
+    /// toward the timeout. For a [named](Self::named) command it is read to its end first.
+    pub fn stdin_stream(self, stream: impl AsyncRead + Send + 'static) -> Self {
+        let stream: InputStream = Arc::new(Mutex::new(Box::pin(stream)));
+        Self { stdin: Bytes::new(), stdin_stream: Some(stream), ..self }
+    }
+
+    /// Gets the output as it comes, in the order in which it is written. The result still has all
+    /// of it.
+    ///
+    /// `receive` runs inside the call, which waits for it. If it returns an error, the stream is
+    /// taken to be closed, and the process that has written gets SIGPIPE.
+    pub fn on_output(
+        mut self,
+        receive: impl Fn(OutputStream, &[u8]) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.options.on_output = Some(Arc::new(receive));
+        self
     }
 
     /// Makes it happen once only, as [`Call::named`](crate::Call::named) does. The same name again
@@ -111,6 +133,20 @@ impl Exec {
         self.options.on_progress = Some(Arc::new(report));
         self
     }
+
+    /// A name stands for one input, so all of that must be known before the command starts.
+    async fn read_whole_stdin(&mut self, limit: u64) -> Result<()> {
+        let Some(stream) = self.stdin_stream.take() else { return Ok(()) };
+        let mut stream = stream.lock().await;
+        let mut bytes = Vec::new();
+        let read = stream.as_mut().take(limit.saturating_add(1)).read_to_end(&mut bytes).await;
+        if read.map_err(|error| Error::io("can't read stdin", error))? as u64 > limit {
+            let what = "the stdin of a named command";
+            return Err(Error::limit(sandbox::Exceeded::bytes(what, limit, "limits.memory")));
+        }
+        self.stdin = bytes.into();
+        Ok(())
+    }
 }
 
 impl From<&str> for Exec {
@@ -146,27 +182,51 @@ pub(crate) async fn exec(
     let Some(shell) = services.tool(SHELL) else {
         return Err(unknown_tool(services, &Caller::fetch(services, &principal).await?, SHELL));
     };
-    let mut work =
-        Command { services, shell, exec, tool_arguments: None, output: ExecOutput::default() };
+    if options.name.is_some() {
+        exec.read_whole_stdin(services.limits().memory.0).await?;
+    }
+    let mut work = Command { services, shell, exec, entry: None, output: ExecOutput::default(), streamed: (0, 0) };
     let info = CallInfo::new(options);
     pipeline::run(Request::new(services, &principal, sandbox, &info), &mut work).await?;
-    Ok(work.output)
+
+    let Command { output, streamed, .. } = work;
+    if let Some(receive) = &info.options.on_output {
+        for (stream, all, sent) in [
+            (OutputStream::Stdout, &output.stdout, streamed.0),
+            (OutputStream::Stderr, &output.stderr, streamed.1),
+        ] {
+            if let Some(rest) = all.get(sent..).filter(|rest| !rest.is_empty()) {
+                // The command has ended, so a stream that is closed changes nothing.
+                let _ = receive(stream, rest);
+            }
+        }
+    }
+    Ok(output)
 }
 
 struct Command<'a> {
     services: &'a Services,
     shell: Tool,
     exec: Exec,
-    /// Set if the operator's replacement for the shell is only a tool, and not a program too.
-    tool_arguments: Option<String>,
+    /// It is set by `prepare`.
+    entry: Option<Entry>,
     output: ExecOutput,
+    /// How much of stdout and of stderr has been passed on while the command ran.
+    streamed: (usize, usize),
+}
+
+/// How the shell is run.
+enum Entry {
+    Program(Arc<Plugin>),
+    /// The operator's replacement for the shell is only a tool, and gets these arguments.
+    Tool(String),
 }
 
 impl Command<'_> {
     /// The arguments for a shell that is only a tool, which can be given nothing but the command.
     fn arguments_for_tool(&self) -> Result<String> {
-        let Exec { command, cwd, env, stdin, .. } = &self.exec;
-        if !cwd.is_empty() || !env.is_empty() || !stdin.is_empty() {
+        let Exec { command, cwd, env, stdin, stdin_stream, .. } = &self.exec;
+        if !cwd.is_empty() || !env.is_empty() || !stdin.is_empty() || stdin_stream.is_some() {
             let why = format!(
                 "{} replaces the shell and does not export wasi:cli/run, so it takes no working directory, environment or input",
                 self.shell.0.plugin
@@ -176,14 +236,17 @@ impl Command<'_> {
         self.shell.check(Arguments::Value(json!({ "command": command })), self.services.limits())
     }
 
-    fn process(&self, context: &CallContext) -> Process {
+    fn invocation(&self, context: &CallContext) -> Invocation {
         let mut env: BTreeMap<_, _> = context.env().into_iter().collect();
         env.extend(self.exec.env.clone());
-        Process {
-            argv: vec![SHELL.into(), "-c".into(), self.exec.command.clone()],
-            cwd: self.exec.cwd.clone(),
-            env: env.into_iter().collect(),
-            stdin: self.exec.stdin.clone(),
+        let argv = vec![SHELL.into(), "-c".into(), self.exec.command.clone()];
+        Invocation::from_text(argv, env, self.exec.cwd.clone(), context.umask())
+    }
+
+    fn stdin(&self, info: &Arc<CallInfo>) -> Descriptor {
+        match &self.exec.stdin_stream {
+            Some(stream) => Descriptor::input(Input::from_stream(Arc::clone(stream), Arc::clone(info))),
+            None => Descriptor::from_bytes(self.exec.stdin.clone()),
         }
     }
 }
@@ -203,12 +266,17 @@ impl Work for Command<'_> {
 
     fn prepare(&mut self) -> BoxFuture<'_, Result<Plan>> {
         Box::pin(async move {
-            if !self.services.runner.is_program(&self.shell.0.plugin).await? {
-                self.tool_arguments = Some(self.arguments_for_tool()?);
-            }
+            let own = &self.shell.0.plugin;
+            // The bundled tool only starts the bundled program.
+            let plugin = if own.name == SHELL { self.services.command(SHELL)? } else { own };
+            self.entry = Some(if self.services.runner.is_program(plugin).await? {
+                Entry::Program(Arc::clone(plugin))
+            } else {
+                Entry::Tool(self.arguments_for_tool()?)
+            });
             let size = self.exec.command.len() + self.exec.stdin.len();
             Ok(Plan {
-                writes: true,
+                writes: Writes::Perhaps,
                 purpose: Some(Purpose::Work),
                 usage: Usage { calls: 1, ..bytes_in(size) },
             })
@@ -226,17 +294,22 @@ impl Work for Command<'_> {
             let timeout = plugin.timeout_or(begun.request.info.options.timeout);
             let limiter = Limiter::new(plugin.memory.clone());
             let context = CallContext::new(&begun, self.shell.clone());
-            self.output = if let Some(arguments) = &self.tool_arguments {
-                let output =
-                    Box::pin(instance::run_tool(runner, context, arguments, &timeout, limiter))
-                        .await?;
-                let notes = output.notes().map(String::from).collect();
-                ExecOutput { stdout: output.text().into(), notes, ..ExecOutput::default() }
-            } else {
-                let process = self.process(&context);
-                let context = context.with_process(process).await?;
-                instance::run_command(runner, plugin, context, &timeout, limiter).await?
-            };
+            match self.entry.as_ref().expect("the pipeline prepares its work first") {
+                Entry::Tool(arguments) => {
+                    let running = instance::run_tool(runner, context, arguments, &timeout, limiter);
+                    let output = Box::pin(running).await?;
+                    let notes = output.notes().map(String::from).collect();
+                    self.output = ExecOutput { stdout: output.text().into(), notes, ..ExecOutput::default() };
+                }
+                Entry::Program(plugin) => {
+                    let program = Program::new(SHELL, plugin);
+                    let invocation = self.invocation(&context);
+                    let stdin = self.stdin(begun.request.info);
+                    self.output =
+                        process::run_to_end(context, program, invocation, stdin, &timeout, limiter).await?;
+                    self.streamed = (self.output.stdout.len(), self.output.stderr.len());
+                }
+            }
             Ok(bytes_out(self.output.stdout.len() + self.output.stderr.len()))
         })
     }

@@ -2,60 +2,23 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-use tokio::sync::{Mutex, MutexGuard};
-use toolcell_sandbox::{CallName, FileType, Sandbox, Transaction};
+use tokio::sync::MappedMutexGuard;
+use toolcell_sandbox::{CallName, Fs, Sandbox, name_as_text};
 
-use super::{pipeline::Begun, store_backend::BackendConfig};
+use super::{
+    guest::Fault,
+    pipeline::Begun,
+    process::{Invocation, Pid, Process, ProcessGroup},
+    store_backend::BackendConfig,
+    transaction::Turn,
+};
 use crate::{
-    Error, ErrorKind, Result,
-    call::{CallInfo, Caller, Services},
+    Result,
+    call::{CallInfo, Caller, Services, SharedTransaction},
     net::{Egress, HttpRecorder},
     plugin::{Plugin, Tool},
     policy::{Access, Grant, Permission},
 };
-
-/// One transaction, for a call, the calls inside it and their open files. They take turns.
-#[derive(Clone)]
-pub(crate) struct SharedTransaction(Arc<Mutex<Transaction>>);
-
-impl SharedTransaction {
-    pub(super) fn new(transaction: Transaction) -> Self {
-        Self(Arc::new(Mutex::new(transaction)))
-    }
-
-    pub(crate) fn borrow(&self) -> Result<MutexGuard<'_, Transaction>> {
-        self.0.try_lock().map_err(|_| still_in_use())
-    }
-
-    /// As [`Self::borrow`], for a guest's streams, several of which may be waited for at once.
-    pub(super) async fn borrow_when_free(&self) -> MutexGuard<'_, Transaction> {
-        loop {
-            // A waiter in the mutex's queue would be handed the lock even if nobody polls it again.
-            if let Ok(transaction) = self.0.try_lock() {
-                return transaction;
-            }
-            tokio::task::yield_now().await;
-        }
-    }
-
-    pub(super) fn take_back(self) -> Result<Transaction> {
-        Ok(Arc::into_inner(self.0).ok_or_else(still_in_use)?.into_inner())
-    }
-}
-
-fn still_in_use() -> Error {
-    Error::new(ErrorKind::Busy, "the call's transaction is in use; this is a bug in toolcell")
-}
-
-/// What a command is started with.
-pub(crate) struct Process {
-    pub(super) argv: Vec<String>,
-    /// Absolute, or relative to the caller's working directory.
-    pub(super) cwd: String,
-    pub(super) env: Vec<(String, String)>,
-    pub(super) stdin: Bytes,
-}
 
 /// The surroundings of one running tool, command or store backend.
 #[derive(Clone)]
@@ -71,6 +34,7 @@ pub(crate) struct CallContext {
     pub(super) name: Option<CallName>,
     /// How many calls this one is inside.
     pub(super) depth: u32,
+    pub(super) group: Arc<ProcessGroup>,
     /// `None` for a tool.
     pub(super) process: Option<Arc<Process>>,
     /// Set for a store's backend, but not for the commands that the backend runs.
@@ -89,24 +53,70 @@ impl CallContext {
             services: Arc::clone(request.services),
             caller: begun.caller.clone(),
             tool,
+            transaction: begun.transaction.clone().for_tool(grant.paths()),
             grant,
             sandbox: request.sandbox.clone(),
-            transaction: begun.transaction.clone(),
             info: Arc::clone(request.info),
             name: begun.name.cloned(),
             depth: 0,
+            group: ProcessGroup::new(request.services.limits()),
             process: None,
             backend: None,
         }
     }
 
+    /// Waits for a turn on the transaction, if the grant covers `permission`.
+    pub(super) async fn granted(&self, permission: Permission<'_>) -> Result<Turn<'_>, Fault> {
+        self.grant.check(permission).map_err(Fault::Denied)?;
+        self.caller.check_share(permission).map_err(Fault::Denied)?;
+        Ok(match permission {
+            Permission::Files(Access::Write) | Permission::WriteStore(_) => {
+                self.transaction.write().await?
+            }
+            _ => self.transaction.read().await?,
+        })
+    }
+
+    pub(super) async fn files(&self, access: Access) -> Result<MappedMutexGuard<'_, Fs>, Fault> {
+        let turn = self.granted(Permission::Files(access)).await?;
+        Ok(MappedMutexGuard::map(turn, |transaction| &mut transaction.fs))
+    }
+
+    /// Waits until `plugin` can run. The call's clock stops meanwhile.
+    pub(super) async fn compile(&self, plugin: &Arc<Plugin>) -> Result<()> {
+        let _compiling = self.info.clock.pause();
+        self.services.runner.ready(plugin).await
+    }
+
+    /// Whether this is the first instance of its call, for which the call's permit stands.
+    pub(super) fn is_outermost(&self) -> bool {
+        self.depth == 0 && self.process_id() == self.group.leader
+    }
+
+    /// A tool has an id too, as the parent of its processes.
+    pub(super) fn process_id(&self) -> Pid {
+        self.process.as_ref().map_or(self.group.leader, |process| process.id)
+    }
+
+    pub(super) fn invocation(&self) -> Invocation {
+        match &self.process {
+            Some(process) => process.invocation.clone(),
+            None => Invocation::from_text(Vec::new(), self.env(), self.cwd().into(), self.umask()),
+        }
+    }
+
     pub(super) fn cwd(&self) -> &str {
-        self.process.as_ref().map_or("/workspace", |process| &process.cwd)
+        self.process.as_ref().map_or("/workspace", |process| &process.invocation.cwd)
+    }
+
+    pub(super) fn umask(&self) -> u32 {
+        self.process.as_ref().map_or_else(|| self.sandbox.umask(), |own| own.invocation.umask)
     }
 
     pub(super) fn env(&self) -> Vec<(String, String)> {
         if let Some(process) = &self.process {
-            return process.env.clone();
+            let variables = process.invocation.env.iter();
+            return variables.map(|(name, value)| (name_as_text(name), name_as_text(value))).collect();
         }
         // The sandbox's environment is part of the sandbox, as its files are.
         if !self.may_read_files() {
@@ -138,30 +148,11 @@ impl CallContext {
     pub(super) fn egress(&self) -> Egress {
         let recorder =
             self.info.options.recording.clone().map(|recording| recording as Arc<dyn HttpRecorder>);
-        self.caller.egress(self.grant.clone(), &self.services).for_call(self.name.clone(), recorder)
+        let egress = self.caller.egress(self.grant.clone(), &self.services);
+        egress.for_call(self.name.clone(), recorder, self.transaction.before_network())
     }
 
-    /// Makes this the context of a command. The working directory becomes absolute, and is checked
-    /// if the call may know whether it exists.
-    pub(super) async fn with_process(self, mut process: Process) -> Result<Self> {
-        if !process.cwd.starts_with('/') {
-            process.cwd = [self.cwd(), &process.cwd].join("/").trim_end_matches('/').into();
-        }
-        if self.may_read_files() {
-            let mut transaction = self.transaction.borrow()?;
-            let found = transaction.fs.stat(&process.cwd).await;
-            transaction.fs.check_reached()?;
-            if !found.is_ok_and(|meta| meta.file_type == FileType::Directory) {
-                return Err(Error::invalid(format!(
-                    "`{:.200}` is not a directory to work in",
-                    process.cwd
-                )));
-            }
-        }
-        Ok(Self { process: Some(process.into()), ..self })
-    }
-
-    fn may_read_files(&self) -> bool {
+    pub(super) fn may_read_files(&self) -> bool {
         self.grant.check_quietly(Permission::Files(Access::Read)).is_ok()
     }
 }

@@ -65,7 +65,7 @@ impl Work for FileWork<'_, '_> {
 
     fn prepare(&mut self) -> BoxFuture<'_, Result<Plan>> {
         let plan = Plan {
-            writes: self.op.writes,
+            writes: self.op.writes.into(),
             purpose: Some(self.op.purpose),
             usage: Usage::default(),
         };

@@ -4,14 +4,18 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{MappedMutexGuard, MutexGuard};
-use toolcell_sandbox::{self as sandbox, Fs, Transaction};
+use tokio::sync::MappedMutexGuard;
+use toolcell_sandbox::{self as sandbox, Fs};
 use wasmtime::component::{ResourceTable, ResourceTableError};
 
-use super::wasi::{Capture, Wasi};
+use super::{
+    process::Process,
+    transaction::Turn,
+    wasi::{self, Capture, STDERR_TAIL, Wasi},
+};
 use crate::{
     Error, ErrorKind, Result,
-    call::{CallContext, Process},
+    call::CallContext,
     net::Egress,
     plugin::Plugin,
     policy::{Access, Limits, Permission},
@@ -68,23 +72,15 @@ impl Guest {
         self.context.as_ref()?.process.as_deref()
     }
 
-    /// The transaction, if the call's grant covers `permission`.
-    pub(super) fn granted(
-        &mut self,
-        permission: Permission<'_>,
-    ) -> Result<MutexGuard<'_, Transaction>, Fault> {
+    /// Waits for a turn on the transaction, if the call's grant covers `permission`.
+    pub(super) async fn granted(&mut self, permission: Permission<'_>) -> Result<Turn<'_>, Fault> {
         let context = self.context()?;
-        context.grant.check(permission).map_err(Fault::Denied)?;
-        context.caller.check_share(permission).map_err(Fault::Denied)?;
-        let mut transaction = context.transaction.borrow()?;
-        transaction.fs.confine(context.grant.paths());
-        Ok(transaction)
+        context.granted(permission).await
     }
 
-    pub(super) fn files(&mut self, access: Access) -> Result<MappedMutexGuard<'_, Fs>, Fault> {
-        Ok(MutexGuard::map(self.granted(Permission::Files(access))?, |transaction| {
-            &mut transaction.fs
-        }))
+    pub(super) async fn files(&mut self, access: Access) -> Result<MappedMutexGuard<'_, Fs>, Fault> {
+        let context = self.context()?;
+        context.files(access).await
     }
 
     /// The fault for an answer that would not fit into the guest's memory.
@@ -99,39 +95,48 @@ impl Guest {
     }
 
     pub(super) fn capture(&mut self) -> &Capture {
-        let (limit, key) = match self.process() {
-            Some(_) => (self.limits.result.0, "limits.result"),
-            None => (self.limits.log.0, "limits.log"),
-        };
-        self.capture.get_or_insert_with(|| Capture::new(limit, key))
+        self.capture.get_or_insert_with(|| Capture::new(self.limits.log.0))
     }
 
-    /// Returns stdout and stderr, and starts them and their limit anew.
-    pub(super) fn take_output(&self) -> (Vec<u8>, Vec<u8>) {
-        self.capture.as_ref().map(Capture::take).unwrap_or_default()
-    }
-
-    /// Logs what a tool has printed. A command's output is its result, and is not logged.
+    /// Logs what has been captured, and starts its limit anew.
     pub(super) fn log_output(&self) {
-        if let Some(capture) = &self.capture
-            && self.process().is_none()
-        {
+        if let Some(capture) = &self.capture {
             capture.log(&self.plugin.name);
         }
     }
 
-    /// The end of stderr, where a panic leaves its message.
+    /// The end of stderr, where a panic leaves its message. A process that has been spawned has
+    /// shown its stderr to somebody already.
     pub(super) fn stderr_tail(&self) -> Option<String> {
-        self.capture.as_ref()?.stderr_tail()
+        let of_leader = || {
+            let group = &self.context.as_ref()?.group;
+            if self.process()?.id != group.leader {
+                return None;
+            }
+            wasi::tail(&group.printed()?.end_of_stderr(2 * STDERR_TAIL))
+        };
+        self.capture.as_ref().and_then(Capture::stderr_tail).or_else(of_leader)
     }
 
-    /// A line with the last refusal that the guest got only as an error code. It is empty if there
-    /// was none, or if the guest has `said` the reason itself.
+    /// The last refusal that the guest got only as an error code.
+    pub(super) fn last_refusal(&self) -> Option<String> {
+        self.capture.as_ref()?.last_refusal()
+    }
+
+    /// A line with the last refusal. It is empty if there was none, or if the guest has `said` the
+    /// reason itself.
     pub(super) fn refusal(&self, said: &str) -> String {
-        match self.capture.as_ref().and_then(Capture::last_refusal) {
+        match self.last_refusal() {
             Some(why) if !said.contains(&why) => format!("\n({why})"),
             _ => String::new(),
         }
+    }
+}
+
+impl Drop for Guest {
+    /// A guest that runs out of time is dropped without a word, and its output is wanted most then.
+    fn drop(&mut self) {
+        self.log_output();
     }
 }
 

@@ -10,14 +10,14 @@ use wasmtime::{
 };
 use wasmtime_wasi::I32Exit;
 
-use super::{guest::Guest, imports, native, runner::Linked, wasi};
+use super::{guest::Guest, imports, native, process::{Killed, Status}, runner::Linked};
 use crate::{
     Error, ErrorKind, Result,
-    call::{CallContext, CallInfo, CallOptions, GuestRunner},
+    call::{CallContext, GuestRunner},
     plugin::{NativeTool, Plugin, ToolImpl},
     policy::Limit,
-    tool::{ExecOutput, External, Output, ToolFailure, check_result_size},
-    wasm::{Engine, Limiter, component_tools, describe_backtrace},
+    tool::{External, Output, ToolFailure, check_result_size},
+    wasm::{Clock, Engine, Limiter, component_tools, describe_backtrace},
 };
 
 /// Runs a plugin's `describe`, outside any call.
@@ -26,12 +26,18 @@ pub(super) async fn describe(runner: &GuestRunner, plugin: &Arc<Plugin>) -> Resu
         linked.tool(store, &instance)?.toolcell_plugin_handler().call_describe(store).await
     };
     let limiter = Limiter::new(plugin.memory.clone());
-    let ran = run(runner, plugin, None, &plugin.timeout, limiter, enter).await;
-    let (description, _) = ran.map_err(|error| error.about("`describe` failed"))?;
-    Ok(description)
+    let describing = async {
+        runner.linked(plugin).await?;
+        let _permit = runner.engine.admit().await?;
+        let _ticking = runner.engine.keep_ticking()?;
+        let work = run(runner, plugin, None, limiter, enter);
+        let ran = Clock::default().within(plugin.timeout.limit, work).await;
+        Ok(ran.ok_or_else(|| timed_out(&plugin.timeout))??.0)
+    };
+    describing.await.map_err(|error: Error| error.about("`describe` failed"))
 }
 
-/// Runs the tool of `context`.
+/// Runs the tool of `context`, which is compiled already.
 pub(super) async fn run_tool(
     runner: &GuestRunner,
     context: CallContext,
@@ -58,9 +64,23 @@ pub(super) async fn run_tool(
         let handler = exports.toolcell_plugin_handler();
         handler.call_call(store, &tool.0.declared_name, arguments).await.map(imports::from_handler)
     };
-    let ran = run(runner, &tool.0.plugin, Some(context), timeout, limiter, enter).await;
-    let (result, guest) = ran.map_err(|error| stopped(tool.name(), depth, error))?;
-    guest.log_output();
+    let leader = async {
+        let (result, guest) = run(runner, &tool.0.plugin, Some(context.clone()), limiter, enter).await?;
+        Ok(result.map_err(|failure| {
+            // Their writes are dropped with the tool's, so there is nothing to wait for.
+            context.group.kill_all();
+            match failure {
+                ToolFailure::Other(why) => ToolFailure::Other(format!("{why}{}", guest.refusal(&why))),
+                other => other,
+            }
+        }))
+    };
+    let with_output = |error: Error| match context.group.printed() {
+        Some(printed) => error.quoting_output(printed.take()),
+        None => error,
+    };
+    let ran = lead(&context, timeout, leader).await;
+    let result = ran.map_err(|error| with_output(stopped(tool.name(), depth, error)))?;
 
     let limits = runner.engine.limits();
     let refused = |error: Error| error.about(format_args!("`{}` changed nothing", tool.name()));
@@ -71,8 +91,7 @@ pub(super) async fn run_tool(
         }
         Err(ToolFailure::Other(why)) => {
             check_result_size(why.len(), limits).map_err(refused)?;
-            let refusal = guest.refusal(&why);
-            Err(Error::new(ErrorKind::Tool, why + &refusal))
+            Err(with_output(Error::new(ErrorKind::Tool, why)))
         }
     }
 }
@@ -93,30 +112,42 @@ async fn run_native(
     info.clock.within(timeout.limit, work).await.ok_or_else(|| timed_out(timeout))?
 }
 
-/// Runs `command` with the process of `context`.
-pub(super) async fn run_command(
-    runner: &GuestRunner,
-    command: &Arc<Plugin>,
-    context: CallContext,
-    timeout: &Limit<Duration>,
+/// Runs the instance of the process that `context` has. Returns how it has ended, and the last
+/// refusal that it was given only as an error code.
+pub(super) async fn run_program(
+    context: &CallContext,
+    program: &Arc<Plugin>,
     limiter: Limiter,
-) -> Result<ExecOutput> {
+) -> Result<(Status, Option<String>)> {
     let enter = async |linked: &Linked, instance: Instance, store: &mut Store<Guest>| {
         let exports = linked.command(store, &instance)?;
         match exports.wasi_cli_run().call_run(store).await {
-            Ok(status) => Ok(u8::from(status.is_err())),
-            Err(trap) => trap.downcast().map(|I32Exit(code)| code as u8),
+            Ok(status) => Ok(Status::Exited(status.is_err().into())),
+            Err(trap) => match trap.downcast() {
+                Ok(I32Exit(code)) => Ok(Status::Exited(code as u8)),
+                Err(trap) => trap.downcast().map(|Killed(signal)| Status::Signaled(signal)),
+            },
         }
     };
-    let depth = context.depth;
-    let ran = run(runner, command, Some(context), timeout, limiter, enter).await;
-    let (exit_code, guest) = ran.map_err(|error| stopped(&command.name, depth, error))?;
-    let refusal = guest.refusal("");
-    let (stdout, mut stderr) = guest.take_output();
-    if exit_code != 0 && !refusal.is_empty() {
-        stderr.extend(format!("{}\n", refusal.trim_start()).bytes());
-    }
-    Ok(ExecOutput { exit_code, stdout, stderr, notes: Vec::new() })
+    let runner = &context.services.runner;
+    let (status, guest) = run(runner, program, Some(context.clone()), limiter, enter).await?;
+    Ok((status, guest.last_refusal()))
+}
+
+/// Runs the `leader` of the process group that `context` has, and waits for the rest of that group.
+pub(super) async fn lead<T>(
+    context: &CallContext,
+    timeout: &Limit<Duration>,
+    leader: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let engine = &context.services.runner.engine;
+    // The permit outlives the instances, so that their slots in the pool are free before the next
+    // call is admitted.
+    let _permit = if context.depth == 0 { Some(engine.admit().await?) } else { None };
+    let _ticking = engine.keep_ticking()?;
+    // Epochs only make a guest yield. The clock is what ends it, its sleeps and its host calls.
+    let outcome = context.info.clock.within(timeout.limit, context.group.drive(leader)).await;
+    outcome.ok_or_else(|| timed_out(timeout))?
 }
 
 /// Instantiates `plugin` and calls `enter`. Returns its value, and the host's side of the instance.
@@ -124,32 +155,24 @@ async fn run<T>(
     runner: &GuestRunner,
     plugin: &Arc<Plugin>,
     context: Option<CallContext>,
-    timeout: &Limit<Duration>,
     limiter: Limiter,
     enter: impl AsyncFnOnce(&Linked, Instance, &mut Store<Guest>) -> wasmtime::Result<T>,
 ) -> Result<(T, Guest)> {
     let engine = &runner.engine;
     let linked = runner.linked(plugin).await?;
-    // The permit is declared before the store, so that the store's slots in the pool are free
-    // before the next call is admitted.
-    let is_nested = context.as_ref().is_some_and(|context| context.depth > 0);
-    let _permit = if is_nested { None } else { Some(engine.admit().await?) };
-    let _ticking = engine.keep_ticking()?;
-    let info = match &context {
-        Some(context) => Arc::clone(&context.info),
-        None => CallInfo::new(CallOptions::default()),
+    let inner = context.as_ref().filter(|context| !context.is_outermost());
+    let group = inner.map(|context| Arc::clone(&context.group));
+    let _permit = match &group {
+        Some(group) => Some(Box::pin(group.admit_instance(engine)).await?),
+        None => None,
     };
     let mut store = new_store(engine, linked, plugin, limiter, context);
-
-    let work = async {
-        let instance = linked.pre.instantiate_async(&mut store).await?;
-        let value = enter(linked, instance, &mut store).await?;
-        wasi::finish_writes(store.data_mut()).await.map(|()| value)
+    let outcome = match linked.pre.instantiate_async(&mut store).await {
+        Ok(instance) => enter(linked, instance, &mut store).await,
+        Err(error) => Err(error),
     };
-    // Epochs only make the guest yield. The clock is what ends it, its sleeps and its host calls.
-    let outcome = info.clock.within(timeout.limit, work).await;
     let guest = store.into_data();
-    Ok((conclude(outcome, timeout, &guest)?, guest))
+    Ok((outcome.map_err(|trap| explain(&trap, &guest))?, guest))
 }
 
 pub(super) fn new_store(
@@ -173,22 +196,8 @@ pub(super) fn new_store(
     store
 }
 
-/// Turns a trap into an error. An `outcome` of `None` means that the time ran out.
-pub(super) fn conclude<T>(
-    outcome: Option<wasmtime::Result<T>>,
-    timeout: &Limit<Duration>,
-    guest: &Guest,
-) -> Result<T> {
-    let error = match outcome {
-        Some(Ok(value)) => return Ok(value),
-        Some(Err(trap)) => explain(&trap, guest),
-        None => timed_out(timeout),
-    };
-    guest.log_output();
-    Err(error)
-}
-
-fn explain(trap: &wasmtime::Error, guest: &Guest) -> Error {
+/// Turns a trap into an error.
+pub(super) fn explain(trap: &wasmtime::Error, guest: &Guest) -> Error {
     if let Some(ours) = trap.downcast_ref::<Error>() {
         return ours.clone();
     }
@@ -210,22 +219,26 @@ fn explain(trap: &wasmtime::Error, guest: &Guest) -> Error {
         return Error::limit(guest.limiter.exceeded("what it passed to the host at once"));
     }
     let backtrace = describe_backtrace(trap);
+    let who = match guest.process() {
+        Some(process) => format!("the command `{}`", process.name),
+        None => guest.plugin.to_string(),
+    };
     if trap.downcast_ref() == Some(&Trap::StackOverflow) {
-        return Error::new(ErrorKind::Trap, format!("it overflowed its stack{backtrace}"));
+        return Error::new(ErrorKind::Trap, format!("{who} overflowed its stack{backtrace}"));
     }
     let why = guest.stderr_tail().unwrap_or(cause);
     let refusal = guest.refusal(&why);
-    Error::new(ErrorKind::Trap, format!("{} crashed: {why}{refusal}{backtrace}", guest.plugin))
+    Error::new(ErrorKind::Trap, format!("{who} crashed: {why}{refusal}{backtrace}"))
 }
 
-fn timed_out(timeout: &Limit<Duration>) -> Error {
+pub(super) fn timed_out(timeout: &Limit<Duration>) -> Error {
     Error::exceeded(
         ErrorKind::Timeout,
         &Exceeded::time("its running time", timeout.limit, &timeout.key),
     )
 }
 
-fn stopped(name: &str, depth: u32, error: Error) -> Error {
+pub(super) fn stopped(name: &str, depth: u32, error: Error) -> Error {
     if depth == 0 {
         error.about(format_args!("`{name}` was stopped, and changed nothing"))
     } else {

@@ -2,7 +2,8 @@
 //!
 //! Start with [`pipeline`]: every tool call, command, file operation and operation of a store's
 //! backend goes through it. [`authorize`] decides who may do what. A running guest has a
-//! [`context`], and reaches the host through [`imports`] and [`wasi`].
+//! [`context`], and reaches the host through [`imports`] and [`wasi`]. The commands of a call run
+//! side by side as [`process`]es, and take turns on its [`transaction`].
 
 mod authorize;
 pub(crate) mod case;
@@ -21,12 +22,14 @@ pub(crate) mod ownership;
 mod pipeline;
 mod preview;
 mod principal;
+mod process;
 mod request;
 mod runner;
 mod services;
 mod store_backend;
 mod tenant_policy;
 mod tool_call;
+mod transaction;
 mod wasi;
 
 pub use self::{
@@ -34,13 +37,14 @@ pub use self::{
     case::{Case, Difference, Recorded, Replayed},
     command::Exec,
     hooks::{Interceptor, Proceed, ToolSource},
+    process::OutputStream,
     request::{Call, Progress},
     tenant_policy::TenantConnection,
 };
 pub(crate) use self::{
     authorize::{Target, authorize, may_see, no_project, require_operator},
     command::exec,
-    context::{CallContext, Process, SharedTransaction},
+    context::CallContext,
     file_op::{FileOp, run_file_op},
     listing::{find_tool, list_tools, unknown_tool},
     named::recall,
@@ -53,4 +57,5 @@ pub(crate) use self::{
     store_backend::{BackendClient, Backends},
     tenant_policy::{TenantConfig, TenantPolicies, TenantPolicy},
     tool_call::call_tool,
+    transaction::SharedTransaction,
 };

@@ -72,7 +72,7 @@ impl NativeContext for SharedState {
             if let Some(fault) = fault {
                 return Err(fault.clone());
             }
-            // This stays set if the future is dropped, since the savepoint is then left open.
+            // This stays set if the future is dropped, since the inner call may have had effects.
             *fault =
                 Some(Error::new(ErrorKind::Trap, format!("it gave up on `{name:.100}` midway")));
             let result = nested::call_tool(context, name, arguments, limiter).await;
@@ -91,8 +91,7 @@ impl NativeContext for SharedState {
             let state = self.0.lock().await;
             let context = &state.as_ref().ok_or_else(NativeCall::has_ended)?.context;
             context.grant.check(Permission::Files(Access::Read)).map_err(Error::denied)?;
-            let mut transaction = context.transaction.borrow()?;
-            transaction.fs.confine(context.grant.paths());
+            let mut transaction = context.transaction.read().await?;
             let range = transaction.fs.read(path, 0, u64::MAX, most).await?;
             Ok(range.map(|range| range.bytes))
         })

@@ -3,14 +3,14 @@
 //! A [`Work`] supplies what differs between a tool call, a command, a file operation and an
 //! operation of a store's backend. Calls inside a call share its transaction; see `nested`.
 
-use std::sync::Arc;
+use std::{mem, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
 use toolcell_sandbox::{self as sandbox, CallName, Label, Purpose, Sandbox, Transaction, Usage};
 use tracing::{Instrument, Span, field::Empty};
 
-use super::{named, ownership};
+use super::{named, ownership, transaction::LateLock};
 use crate::{
     Error, ErrorKind, Remedy, Result,
     call::{Action, CallInfo, Caller, Principal, Services, SharedTransaction, Target, authorize},
@@ -95,12 +95,27 @@ pub(super) trait NamedWork {
 /// The transaction that some work needs.
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
-    pub(super) writes: bool,
+    pub(super) writes: Writes,
     /// What its reads mean for the client. With `None` the work has no client, and sees the
     /// sandbox's own files but no skills, packages or store backends.
     pub(super) purpose: Option<Purpose>,
     /// What is counted once it starts to run.
     pub(super) usage: Usage,
+}
+
+/// Whether work needs the sandbox's lock.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Writes {
+    No,
+    /// It takes the lock when it turns out to need it, and may then have to run a second time.
+    Perhaps,
+    Yes,
+}
+
+impl From<bool> for Writes {
+    fn from(writes: bool) -> Self {
+        if writes { Self::Yes } else { Self::No }
+    }
 }
 
 /// What work runs with.
@@ -157,21 +172,29 @@ async fn steps(request: &Request<'_>, work: &mut dyn Work) -> Result<()> {
     let caller = authorize(services, principal, action, target).await?;
     let mut plan = work.prepare().await?;
     // Someone who may only read the sandbox must not keep its writers waiting.
-    plan.writes &= caller.file_share == Access::Write;
+    if caller.file_share < Access::Write {
+        plan.writes = Writes::No;
+    }
 
     let name = take_name(request, work).await?;
-    let transaction = SharedTransaction::new(begin(request, plan, name.as_ref()).await?);
-    if restore(name.as_ref(), work).await? {
-        return Ok(());
-    }
-    let _slot = match request.slots {
-        Some(slots) => slots.acquire().await.ok(),
-        None => None,
+    let (transaction, ran, _slot) = loop {
+        let transaction = begin(request, plan, name.as_ref()).await?;
+        if restore(name.as_ref(), work).await? {
+            return Ok(());
+        }
+        let slot = match request.slots {
+            Some(slots) => slots.acquire().await.ok(),
+            None => None,
+        };
+        caller.count(services, mem::take(&mut plan.usage));
+        let begun = Begun { request, caller: &caller, transaction: &transaction, name: name.as_ref() };
+        let ran = work.run(begun).await;
+        if !transaction.should_restart() {
+            let ran = conclude(&transaction, work, ran).await;
+            break (transaction, ran, slot);
+        }
+        plan.writes = Writes::Yes;
     };
-
-    caller.count(services, plan.usage);
-    let begun = Begun { request, caller: &caller, transaction: &transaction, name: name.as_ref() };
-    let ran = work.run(begun).await;
     if let Ok(usage) = ran {
         caller.count(services, usage);
     }
@@ -186,11 +209,30 @@ async fn steps(request: &Request<'_>, work: &mut dyn Work) -> Result<()> {
     }
     ran?;
 
-    reconcile(&transaction, plan, work).await?;
+    reconcile(&transaction, work).await?;
     if name.is_some() || transaction.borrow()?.is_dirty() {
         Box::pin(commit(request, transaction.take_back()?, name, work)).await?;
     }
     Ok(())
+}
+
+/// Carries out the writes that are still pending. A failure of the transaction counts, whatever the
+/// guests have made of it.
+async fn conclude(
+    transaction: &SharedTransaction,
+    work: &mut dyn Work,
+    ran: Result<Usage>,
+) -> Result<Usage> {
+    match (ran, transaction.failure()) {
+        (Err(error), Some(failure)) if error.kind() != failure.kind() => {
+            Err(work.not_committed(failure.clone()))
+        }
+        (Err(error), _) => Err(error),
+        (Ok(usage), _) => match transaction.finish().await {
+            Ok(()) => Ok(usage),
+            Err(error) => Err(work.not_committed(error)),
+        },
+    }
 }
 
 /// Starts an attempt at a named call. Other attempts in this process wait until it ends.
@@ -212,7 +254,7 @@ async fn restore(name: Option<&CallName>, work: &mut dyn Work) -> Result<bool> {
     }
 }
 
-async fn begin(request: &Request<'_>, plan: Plan, name: Option<&CallName>) -> Result<Transaction> {
+async fn begin(request: &Request<'_>, plan: Plan, name: Option<&CallName>) -> Result<SharedTransaction> {
     let Request { services, principal, sandbox, info, .. } = *request;
     let mut mounts = None;
     if plan.purpose.is_some() {
@@ -222,10 +264,14 @@ async fn begin(request: &Request<'_>, plan: Plan, name: Option<&CallName>) -> Re
         }
     }
     let task = Arc::clone(&info.task);
-    let mut transaction = if plan.writes {
-        sandbox.begin_write_as(name, task).await?
-    } else {
-        sandbox.begin_read(task).await?
+    let mut late_lock = None;
+    let mut transaction = match plan.writes {
+        Writes::No => sandbox.begin_read(task).await?,
+        Writes::Yes => sandbox.begin_write_as(name, task).await?,
+        Writes::Perhaps => {
+            late_lock = Some(LateLock::new(sandbox.clone(), name.cloned(), Arc::clone(info)).into());
+            sandbox.begin_optimistic(task).await?
+        }
     };
     if let (Some(mounts), Some(purpose)) = (mounts, plan.purpose) {
         transaction.fs.show(mounts);
@@ -233,7 +279,7 @@ async fn begin(request: &Request<'_>, plan: Plan, name: Option<&CallName>) -> Re
         let client = info.options.session.as_deref().map(client_of_session);
         sandbox.watch(&mut transaction, client.as_deref(), purpose);
     }
-    Ok(transaction)
+    Ok(SharedTransaction::new(transaction, late_lock))
 }
 
 /// The name under which a session's reads are remembered.
@@ -243,10 +289,10 @@ pub(crate) fn client_of_session(session: &str) -> String {
 
 /// Merges writes with what the user has changed since the client read those files, and says where
 /// the work has seen another version than the mounted directory has.
-async fn reconcile(transaction: &SharedTransaction, plan: Plan, work: &mut dyn Work) -> Result<()> {
+async fn reconcile(transaction: &SharedTransaction, work: &mut dyn Work) -> Result<()> {
     let mut transaction = transaction.borrow()?;
     transaction.fs.confine(None);
-    if plan.writes {
+    if transaction.may_write() {
         let texts = work.texts();
         let merged = transaction.rebase(&texts).await;
         for note in merged.map_err(|error| work.not_committed(error.into()))? {

@@ -1,11 +1,11 @@
 //! A request to run a tool.
 
-use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
+use std::{fmt, path::PathBuf, sync::{Arc, atomic::{AtomicBool, Ordering::Relaxed}}, time::Duration};
 
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::case::Recording;
+use super::{case::Recording, process::OnOutput};
 use crate::{
     call::{Interceptor, ToolSource},
     names::new_id,
@@ -54,6 +54,7 @@ pub(crate) struct CallOptions {
     pub(crate) interceptor: Option<Arc<dyn Interceptor>>,
     pub(crate) read_only_mounts: Vec<(String, PathBuf)>,
     pub(crate) on_progress: Option<OnProgress>,
+    pub(crate) on_output: Option<OnOutput>,
     pub(crate) recording: Option<Arc<Recording>>,
 }
 
@@ -63,13 +64,24 @@ pub(crate) struct CallInfo {
     pub(crate) task: Arc<str>,
     pub(crate) clock: Clock,
     pub(crate) options: CallOptions,
+    has_used_streams: AtomicBool,
 }
 
 impl CallInfo {
     pub(crate) fn new(options: CallOptions) -> Arc<Self> {
         let id = options.recording.as_ref().map_or_else(new_id, |recording| recording.call_id());
         let task = Arc::clone(options.task.as_ref().unwrap_or(&id));
-        Arc::new(Self { id, task, clock: Clock::default(), options })
+        Arc::new(Self { id, task, clock: Clock::default(), options, has_used_streams: AtomicBool::new(false) })
+    }
+
+    /// Notes that the call has passed output to its caller, or has taken input from a stream. It
+    /// can't be started again after that.
+    pub(crate) fn note_use_of_streams(&self) {
+        self.has_used_streams.store(true, Relaxed);
+    }
+
+    pub(crate) fn has_used_streams(&self) -> bool {
+        self.has_used_streams.load(Relaxed)
     }
 }
 
@@ -175,7 +187,7 @@ impl Call {
     }
 
     /// Hears of the tool's progress. `report` runs inside the call, as often as the tool likes,
-    /// and must not block.
+    /// and must not block. The progress of `bash` is its output, as it comes.
     pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.options.on_progress = Some(Arc::new(report));
         self

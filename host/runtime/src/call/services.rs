@@ -23,6 +23,8 @@ pub(crate) struct Services {
     pub(crate) backends: Backends,
     pub(crate) registry: Arc<Registry>,
     pub(crate) commands: Commands,
+    /// The keys of `commands`, which are what `/usr/bin` shows.
+    pub(crate) command_names: Arc<[String]>,
     pub(crate) tenant_policies: TenantPolicies,
     /// The skills in the host's directories.
     pub(crate) skills: Skills,
@@ -56,7 +58,10 @@ impl Services {
             let how = how.map(|command| format!(" with `{command}`")).unwrap_or_default();
             format!("Python is not installed; the user can add it{how}")
         } else {
-            format!("there is no command `{name:.100}`; the shell's own run through `bash -c`")
+            format!(
+                "there is no command `{name:.100}`. This sandbox has no git, compiler, package manager or \
+                 network; `ls /usr/bin` lists the commands that it has"
+            )
         };
         Err(Error::new(ErrorKind::NotFound, why))
     }

@@ -8,7 +8,7 @@ use toolcell_sandbox::{Purpose, Sandbox, Usage};
 
 use super::{
     instance, named,
-    pipeline::{self, Begun, NamedWork, Note, Plan, Request, Work},
+    pipeline::{self, Begun, NamedWork, Note, Plan, Request, Work, Writes},
 };
 use crate::{
     Error, Result,
@@ -16,7 +16,7 @@ use crate::{
         Action, Call, CallContext, CallInfo, Caller, Principal, Services, bytes_in, bytes_out,
         find_tool, fit_for_model,
     },
-    plugin::Tool,
+    plugin::{SHELL, Tool},
     tool::{Arguments, Content, Output},
     wasm::Limiter,
 };
@@ -57,6 +57,7 @@ async fn run(
         tool,
         unchecked: Some(arguments),
         arguments: String::new(),
+        is_recorded: options.recording.is_some(),
         output: Output::default(),
     };
     let info = CallInfo::new(options);
@@ -71,6 +72,8 @@ struct ToolCall<'a> {
     unchecked: Option<Arguments>,
     /// The arguments as the tool gets them.
     arguments: String,
+    /// A recording needs one revision to start from, and one run.
+    is_recorded: bool,
     output: Output,
 }
 
@@ -94,8 +97,13 @@ impl Work for ToolCall<'_> {
                 self.arguments = self.tool.check(arguments, self.services.limits())?;
             }
             self.services.runner.ready(&self.tool.0.plugin).await?;
+            let writes = if self.tool.plugin() == SHELL && !self.is_recorded {
+                Writes::Perhaps
+            } else {
+                (!self.tool.is_read_only()).into()
+            };
             Ok(Plan {
-                writes: !self.tool.is_read_only(),
+                writes,
                 purpose: Some(purpose_of(&self.tool, &self.arguments)),
                 usage: Usage { calls: 1, ..bytes_in(self.arguments.len()) },
             })
@@ -121,6 +129,7 @@ impl Work for ToolCall<'_> {
             let result =
                 instance::run_tool(runner, context, &self.arguments, &timeout, limiter).await;
             if let Some(recording) = &options.recording {
+                begun.transaction.finish().await?;
                 Box::pin(recording.end(&mut *begun.transaction.borrow()?, result.as_ref().ok()))
                     .await;
             }

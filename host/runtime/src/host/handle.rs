@@ -22,7 +22,7 @@ use crate::{
         Diagnosis, HostBuilder, Package, PluginWatcher, Sandbox, SandboxBuilder, Spills, Tenants,
     },
     plugin::{
-        Installation, InstalledPlugins, NativeTool, Skills, Source, Tool, Transfer, blocking,
+        Installation, InstalledPlugins, NativeTool, SHELL, Skills, Source, Tool, Transfer, blocking,
         python,
     },
     policy::{Access, Member, Rights, Secret, SecretValue},
@@ -419,6 +419,12 @@ impl Host {
             let plugin = &tool.0.plugin;
             if plugin.has_component() && !matches!(plugin.source, Source::Installed(..)) {
                 self.services.runner.prepare(plugin);
+            }
+        }
+        // Each group of the other commands is compiled when it is first used.
+        for name in [SHELL, "ls"] {
+            if let Some(command) = self.services.commands.get(name) {
+                self.services.runner.prepare(command);
             }
         }
     }

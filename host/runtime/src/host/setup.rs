@@ -116,6 +116,7 @@ pub(super) async fn build(mut setup: Setup) -> Result<Host> {
         network,
         backends,
         registry,
+        command_names: commands.keys().cloned().collect(),
         commands,
         tenant_policies: TenantPolicies::default(),
         skills,

@@ -7,6 +7,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -24,12 +25,16 @@ const REMEMBERED: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
 const NO_SOCKETS: &str = "a case is replayed offline, and holds HTTP exchanges but no sockets";
 
+/// What a call must do before it uses the network.
+pub(crate) type BeforeNetwork = Arc<dyn Fn() -> BoxFuture<'static, crate::Result<()>> + Send + Sync>;
+
 pub(crate) struct Egress {
     pub(super) network: Arc<Network>,
     pub(super) limits: Arc<Limits>,
     pub(super) grant: Grant,
     pub(super) tenant: Tenant,
     name: Option<CallName>,
+    before_network: Option<BeforeNetwork>,
     pub(super) tenant_connections: Option<Arc<[Connection]>>,
     pub(super) recorder: Option<Arc<dyn HttpRecorder>>,
     /// Each address that the guest has looked up, with the name that it was looked up by.
@@ -58,6 +63,7 @@ impl Egress {
             tenant,
             tenant_connections,
             name: None,
+            before_network: None,
             recorder: None,
             looked_up: Mutex::new(LruCache::sparse(REMEMBERED)),
             redirects: Mutex::new(LruCache::sparse(REMEMBERED)),
@@ -69,8 +75,9 @@ impl Egress {
         self,
         name: Option<CallName>,
         recorder: Option<Arc<dyn HttpRecorder>>,
+        before_network: Option<BeforeNetwork>,
     ) -> Self {
-        Self { name, recorder, ..self }
+        Self { name, recorder, before_network, ..self }
     }
 
     /// Checks that a name may be looked up. `localhost` always may, since that sends no query.
@@ -132,13 +139,26 @@ impl Egress {
         request::send_whole(self, request).await
     }
 
-    /// Records that a named call is about to use the network. That can't be rolled back, so the call
-    /// must never start again.
+    /// Prepares for a use of the network, which can't be rolled back. A call that does not have the
+    /// sandbox's lock yet takes it, and a named call records that it must never start again.
     pub(super) async fn mark_side_effect(&self) -> Result<(), String> {
-        let Some(name) = self.name.clone() else { return Ok(()) };
+        let name = self.name.clone();
+        let before_network = self.before_network.clone();
+        if name.is_none() && before_network.is_none() {
+            return Ok(());
+        }
+        let mark = async move {
+            if let Some(before_network) = before_network {
+                before_network().await?;
+            }
+            if let Some(name) = name {
+                name.start().await?;
+            }
+            crate::Result::Ok(())
+        };
         // It runs as a task because the socket interface needs this future to be `Sync`.
-        match tokio::spawn(async move { name.start().await }).await {
-            Ok(started) => started.map(drop).map_err(|error| error.to_string()),
+        match tokio::spawn(mark).await {
+            Ok(marked) => marked.map_err(|error| error.to_string()),
             Err(error) => Err(error.to_string()),
         }
     }

@@ -21,7 +21,7 @@ pub(crate) use self::{
     client::RootCerts,
     connection::{Connection, SCHEME},
     connection_client::max_message,
-    egress::Egress,
+    egress::{BeforeNetwork, Egress},
     failure::Failure,
     recorder::{ExchangeRecorder, HttpRecorder, RecordedAnswer},
     response::Incoming,

@@ -1,6 +1,6 @@
 //! The plugins inside the binary. They differ from other plugins only in their default grants.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, str::SplitWhitespace};
 
 use super::Source;
 use crate::{
@@ -90,6 +90,16 @@ impl Bundle {
     /// What the plugin's `describe` returns. It is stored so that listing tools compiles nothing.
     pub(crate) fn description(self, plugin: &str) -> Option<&'static [u8]> {
         self.0(&format!("{plugin}.json"))
+    }
+
+    /// Each group of commands: its name, its program, and the names that the program answers to.
+    pub(crate) fn commands(self) -> Vec<(&'static str, Source, SplitWhitespace<'static>)> {
+        let index = self.0("commands.txt").and_then(|index| str::from_utf8(index).ok());
+        let parse = |line: &'static str| {
+            let (group, names) = line.split_once(':')?;
+            Some((group, self.source(&format!("command-{group}"))?, names.split_whitespace()))
+        };
+        index.unwrap_or_default().lines().filter_map(parse).collect()
     }
 
     /// Returns `None` if `name` is not one of the bundled store backends.

@@ -130,6 +130,7 @@ impl InstalledPlugins {
     }
 
     /// The file that caches a manifest or a component which was pulled for a `source` in the config.
+    #[cfg(feature = "oci")]
     pub(crate) fn pulled(&self, digest: &str) -> PathBuf {
         self.dir.join("pulled").join(digest.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
     }

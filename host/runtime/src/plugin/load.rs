@@ -20,9 +20,6 @@ use crate::{
 
 pub(crate) type Commands = BTreeMap<String, Arc<Plugin>>;
 
-/// Each alias of a command, with the command that it stands for.
-const ALIASES: [(&str, &str); 2] = [("sh", SHELL), ("python3", PYTHON)];
-
 pub(crate) struct Loader<'a> {
     pub(crate) config: &'a Config,
     pub(crate) specs: &'a PluginSpecs,
@@ -41,10 +38,8 @@ impl Loader<'_> {
         for bundled in &BUNDLED {
             self.load_bundled(bundled.name)?;
         }
-        for (alias, name) in ALIASES {
-            if let Some(command) = self.commands.get(name).cloned() {
-                self.commands.entry(alias.into()).or_insert(command);
-            }
+        if let Some(python) = self.commands.get(PYTHON).cloned() {
+            self.commands.entry("python3".into()).or_insert(python);
         }
         native_tools.into_iter().try_for_each(|tool| self.add_native(tool))
     }
@@ -87,13 +82,24 @@ impl Loader<'_> {
                 let more = format!("\n\nAlso installed: {}.", names.join(", "));
                 tools = tools.iter().map(|tool| tool.also_described(&more)).collect();
             }
-            self.commands.insert(SHELL.into(), plugin);
+            self.load_bundled_commands();
         }
         for tool in tools {
             self.tools.add(tool);
         }
         self.tools.listed.retain(|tool| tool.plugin() != ATTACHMENTS);
         Ok(())
+    }
+
+    /// The operator's commands take the place of bundled ones of the same name.
+    fn load_bundled_commands(&mut self) {
+        let config = PluginConfig::default();
+        for (group, source, names) in self.bundle.commands() {
+            let plugin = Plugin::new(group, PluginKind::Command, source, &config, self.engine.limits());
+            for name in names {
+                self.commands.entry(name.into()).or_insert_with(|| Arc::clone(&plugin));
+            }
+        }
     }
 
     /// Returns why the tools of a bundled plugin could not work with its grants.

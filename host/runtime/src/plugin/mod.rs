@@ -144,6 +144,11 @@ impl Plugin {
         self.kind != PluginKind::Native
     }
 
+    /// Whether it is the shell's program, or a group of the commands that come with it.
+    pub(crate) fn is_bundled_command(&self) -> bool {
+        self.kind == PluginKind::Command && matches!(self.source, Source::Bytes(..))
+    }
+
     /// The time that a caller has set, or else the plugin's own.
     pub(crate) fn timeout_or(&self, set: Option<Duration>) -> Limit<Duration> {
         match set {

@@ -51,6 +51,8 @@ limits! {
         timeout: Time = Time::secs(30),
         /// A guest's memories, summed with those of the tools and commands that it calls.
         memory: Size = Size::mib(256),
+        /// The processes that one call has spawned, and that have not ended.
+        processes: u32 = 64,
         /// A guest's open resources.
         handles: u32 = 256,
         /// What a tool prints and logs.
@@ -116,6 +118,7 @@ pub(crate) fn check_limits(limits: &Limits) -> Result<(), String> {
         // The JSON parser gives up at 128, and MCP wraps the arguments in a few levels more.
         ("argument_depth", limits.argument_depth.into(), 1..=120),
         ("concurrent_calls", limits.concurrent_calls.into(), 1..=4096),
+        ("processes", limits.processes.into(), 1..=256),
         ("handles", limits.handles.into(), 8..=1 << 20),
         ("path_depth", limits.path_depth, 2..=2048),
     ];

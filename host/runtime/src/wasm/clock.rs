@@ -12,6 +12,8 @@ pub(crate) struct Clock(Mutex<Pauses>);
 struct Pauses {
     ended: Duration,
     since: Option<Instant>,
+    /// Several processes may be waiting at once.
+    count: usize,
 }
 
 /// Keeps the clock stopped while it lives.
@@ -24,7 +26,9 @@ impl Clock {
     }
 
     pub(crate) fn pause(&self) -> Pause<'_> {
-        self.0.lock().since = Some(Instant::now());
+        let mut pauses = self.0.lock();
+        pauses.count += 1;
+        pauses.since.get_or_insert_with(Instant::now);
         Pause(self)
     }
 
@@ -55,7 +59,11 @@ impl Clock {
 impl Drop for Pause<'_> {
     fn drop(&mut self) {
         let mut pauses = self.0.0.lock();
-        let lasted = pauses.since.take().map(|since| since.elapsed());
-        pauses.ended += lasted.unwrap_or_default();
+        pauses.count -= 1;
+        if pauses.count == 0
+            && let Some(since) = pauses.since.take()
+        {
+            pauses.ended += since.elapsed();
+        }
     }
 }

@@ -72,7 +72,19 @@ pub(crate) fn compile_component(
     let compiled = compiled.map_err(unusable)?;
     engine.cache().write(&entry, &compiled.serialize().map_err(unusable)?);
     // Code that is mapped from the file is shared with other processes, and read only where it runs.
-    Ok(cached(engine, &entry).unwrap_or(compiled))
+    let component = cached(engine, &entry).unwrap_or(compiled);
+    release_free_memory();
+    Ok(component)
+}
+
+/// The compiler frees hundreds of megabytes, which glibc would keep for the life of the process.
+fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "it has no safe wrapper")]
+    // SAFETY: it takes no pointers, and may be called from any thread.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 /// Checks that `wasm` is a program. A module for WASI preview 1 is turned into a component.

@@ -6,7 +6,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use toolcell_sandbox::Exceeded;
 
-use super::{Cache, Compilation, OnCompile, setup::Runtime, ticker::Running};
+use super::{Cache, Compilation, OnCompile, setup::{Runtime, SHARED_INSTANCES}, ticker::Running};
 use crate::{Error, ErrorKind, Result, policy::Limits};
 
 /// Cheap to make and to clone: wasmtime is set up when the first plugin is needed.
@@ -19,6 +19,8 @@ struct Shared {
     on_compile: Option<OnCompile>,
     /// One permit for each call that the pool has room for, together with the calls inside it.
     permits: Semaphore,
+    /// One permit for each instance beyond those, which any call's processes may use.
+    shared_instances: Semaphore,
     /// Each compilation uses every core, so only one small and one large component compile at once.
     compilers: [Mutex<()>; 2],
     runtime: OnceLock<Result<Runtime>>,
@@ -28,6 +30,7 @@ impl Engine {
     pub(crate) fn new(limits: Limits, cache: Cache, on_compile: Option<OnCompile>) -> Self {
         Self(Arc::new(Shared {
             permits: Semaphore::new(limits.concurrent_calls as usize),
+            shared_instances: Semaphore::new(SHARED_INSTANCES as usize),
             limits: Arc::new(limits),
             cache,
             on_compile,
@@ -65,6 +68,11 @@ impl Engine {
     /// Waits until the pool has room for one more call.
     pub(crate) async fn admit(&self) -> Result<SemaphorePermit<'_>> {
         self.acquire(&self.0.permits).await
+    }
+
+    /// Waits until the pool has room for one more instance of a call that has used up its own share.
+    pub(crate) async fn admit_process(&self) -> Result<SemaphorePermit<'_>> {
+        self.acquire(&self.0.shared_instances).await
     }
 
     /// Takes one of `permits`, waiting no longer than `limits.queue_wait`.

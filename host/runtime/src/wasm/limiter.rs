@@ -1,5 +1,7 @@
 //! Bounds what a guest's memories and tables take, summed over all of them.
 
+use std::sync::{Arc, OnceLock, atomic::{AtomicU64, Ordering::Relaxed}};
+
 use toolcell_sandbox::Exceeded;
 use wasmtime::{ResourceLimiter, Result};
 
@@ -11,21 +13,73 @@ use crate::{Error, policy::Limit};
 pub(crate) struct Limiter {
     memory: Limit<u64>,
     used: u64,
-    /// Set for a call inside another. It has the limit of the outermost call, and the bytes that the
-    /// calls around this one use.
-    outer: Option<(Limit<u64>, u64)>,
+    /// It is made once the call has more than this one instance.
+    total: OnceLock<Arc<Total>>,
+}
+
+/// The memory of all of a call's instances and pipes, which the outermost call's limit bounds.
+struct Total {
+    limit: Limit<u64>,
+    used: AtomicU64,
+}
+
+impl Total {
+    fn add(&self, bytes: u64) -> crate::Result<()> {
+        let Limit { limit, key } = &self.limit;
+        let grow = |used: u64| used.checked_add(bytes).filter(|sum| sum <= limit);
+        let what = "its memory, with that of the rest of the call,";
+        match self.used.fetch_update(Relaxed, Relaxed, grow) {
+            Ok(_) => Ok(()),
+            Err(_) => Err(Error::limit(Exceeded::bytes(what, *limit, key))),
+        }
+    }
+}
+
+/// Memory that the host keeps for a guest. It counts as the call's until this is dropped.
+pub(crate) struct Reservation {
+    total: Arc<Total>,
+    bytes: u64,
+}
+
+impl Reservation {
+    /// Makes it at least `bytes` large.
+    pub(crate) fn raise_to(&mut self, bytes: usize) -> crate::Result<()> {
+        let more = (bytes as u64).saturating_sub(self.bytes);
+        self.total.add(more)?;
+        self.bytes += more;
+        Ok(())
+    }
+
+    pub(crate) fn release(&mut self) {
+        self.total.used.fetch_sub(std::mem::take(&mut self.bytes), Relaxed);
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.release();
+    }
 }
 
 impl Limiter {
     pub(crate) fn new(memory: Limit<u64>) -> Self {
-        Self { memory, used: 0, outer: None }
+        Self { memory, used: 0, total: OnceLock::new() }
     }
 
-    /// For a call inside this one: a tool, with its `own` limit too, or a command.
+    /// For another instance of the same call: a tool, with its `own` limit too, or a command.
     pub(crate) fn nested(&self, own: Option<&Limit<u64>>) -> Self {
-        let (limit, used) = self.outer.clone().unwrap_or_else(|| (self.memory.clone(), 0));
         let memory = own.unwrap_or(&self.memory).clone();
-        Self { memory, used: 0, outer: Some((limit, used + self.used)) }
+        Self { memory, used: 0, total: self.total().into() }
+    }
+
+    /// An empty reservation.
+    pub(crate) fn reservation(&self) -> Reservation {
+        Reservation { total: self.total(), bytes: 0 }
+    }
+
+    fn total(&self) -> Arc<Total> {
+        let new = || Total { limit: self.memory.clone(), used: self.used.into() }.into();
+        Arc::clone(self.total.get_or_init(new))
     }
 
     pub(crate) fn exceeded(&self, what: impl Into<String>) -> Exceeded {
@@ -35,6 +89,14 @@ impl Limiter {
     /// The most bytes that it makes sense to hand to the guest at once.
     pub(crate) fn capacity(&self) -> u64 {
         self.memory.limit
+    }
+}
+
+impl Drop for Limiter {
+    fn drop(&mut self) {
+        if let Some(total) = self.total.get() {
+            total.used.fetch_sub(self.used, Relaxed);
+        }
     }
 }
 
@@ -49,21 +111,14 @@ impl ResourceLimiter for Limiter {
         if used > self.memory.limit {
             return Err(Error::limit(self.exceeded("its memory")).into());
         }
-        if let Some((Limit { limit, key }, around)) = &self.outer
-            && used + around > *limit
-        {
-            return Err(Error::limit(Exceeded::bytes(
-                "its memory, with its callers',",
-                *limit,
-                key,
-            ))
-            .into());
+        if maximum.is_some_and(|maximum| desired > maximum) {
+            return Ok(false);
         }
-        let allowed = maximum.is_none_or(|maximum| desired <= maximum);
-        if allowed {
-            self.used = used;
+        if let Some(total) = self.total.get() {
+            total.add(used - self.used)?;
         }
-        Ok(allowed)
+        self.used = used;
+        Ok(true)
     }
 
     fn table_growing(

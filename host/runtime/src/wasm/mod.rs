@@ -25,6 +25,6 @@ pub(crate) use self::{
     compile::{OnCompile, compile_component, unusable},
     engine::Engine,
     inspect::{CONFIG_INTERFACES, ComponentInterface, check_imports},
-    limiter::Limiter,
+    limiter::{Limiter, Reservation},
     setup::{MAX_DEPTH, MAX_IDLE_BACKENDS, MAX_RUNNING_BACKENDS},
 };

@@ -7,8 +7,11 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 use super::ticker::Ticker;
 use crate::{Error, ErrorKind, Result, policy::Limits};
 
-/// How many instances one call may have at once: its own, and those of the calls inside it.
+/// How deeply calls nest. The pool has room for this many instances of every call.
 pub(crate) const MAX_DEPTH: u32 = 6;
+
+/// How many more instances the pool has room for, which all calls share for their processes.
+pub(super) const SHARED_INSTANCES: u32 = 256;
 
 /// How many operations of store backends may run at once.
 pub(crate) const MAX_RUNNING_BACKENDS: u32 = 32;
@@ -42,8 +45,8 @@ pub(super) struct Runtime {
 impl Runtime {
     pub(super) fn new(limits: &Limits) -> Result<Self> {
         let set_up = || {
-            let instances =
-                (limits.concurrent_calls + MAX_RUNNING_BACKENDS) * MAX_DEPTH + MAX_IDLE_BACKENDS;
+            let calls = limits.concurrent_calls + MAX_RUNNING_BACKENDS;
+            let instances = calls * MAX_DEPTH + SHARED_INSTANCES + MAX_IDLE_BACKENDS;
             let mut why = None;
             let engine = Engine::new(&pooled(instances)).or_else(|error| {
                 why = Some(format!("{error:#}"));

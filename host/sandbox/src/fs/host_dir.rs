@@ -78,7 +78,7 @@ impl Mounted {
     }
 
     /// The permission bits that this process's umask leaves to a new file.
-    pub(super) fn permitted_bits() -> u32 {
+    pub(crate) fn permitted_bits() -> u32 {
         // The system call that reads the umask also sets it for all threads, so a probe file is
         // made instead.
         static BITS: LazyLock<u32> = LazyLock::new(|| {

@@ -12,11 +12,13 @@ mod handle;
 mod host_dir;
 pub(crate) mod notes;
 pub(crate) mod read;
+mod read_set;
 mod readonly_mounts;
 pub(crate) mod records;
 pub(crate) mod reference;
 pub(crate) mod resolve;
 mod subtree;
+mod system_dirs;
 pub(crate) mod walk;
 mod write;
 
@@ -33,6 +35,7 @@ pub(crate) use self::{
     filter::PathFilter,
     host_dir::{HostDir, Mounted, host_error},
     read::{BLOCK, Source},
+    read_set::ReadSet,
     reference::DIRECTORY_BITS,
 };
 use crate::{
@@ -78,12 +81,16 @@ pub struct Fs {
     /// handle.
     host: Option<HostDir>,
     readonly: Arc<ReadOnlyMounts>,
+    /// The names in `/usr/bin`, in order. Without them, there are no system directories.
+    programs: Option<Arc<[String]>>,
     /// The read-only mount that was used last.
     open_readonly: Option<(Arc<Mounted>, HostDir)>,
     pub(crate) open_file: Option<(OpenFileId, Option<GuestPath>, Source)>,
     openings: u64,
     spills: Spills,
-    writable: bool,
+    pub(crate) writable: bool,
+    /// It is set while an optimistic transaction does not have the write lock.
+    pub(crate) read_set: Option<Box<ReadSet>>,
     pub(crate) changed_workspace: bool,
     /// The held files that were read, each with whether the host's copy has changed.
     pub(crate) held_reads: BTreeMap<GuestPath, bool>,
@@ -111,11 +118,13 @@ impl Fs {
             mounted,
             host: None,
             readonly: Arc::default(),
+            programs: None,
             open_readonly: None,
             open_file: None,
             openings: 0,
             spills,
             writable,
+            read_set: None,
             changed_workspace: false,
             held_reads: BTreeMap::new(),
             accesses: None,
@@ -233,6 +242,16 @@ impl Fs {
         Box::pin(write::write_at(self, path, offset, bytes))
     }
 
+    /// Like [`Self::write_at`], for a file that is open for writing. Its mode no longer matters.
+    pub fn write_opened<'a>(
+        &'a mut self,
+        path: &'a str,
+        offset: Option<u64>,
+        bytes: Bytes,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(write::write_opened(self, path, offset, bytes))
+    }
+
     /// Cuts a file to `size`, or extends it with zeros.
     pub fn truncate<'a>(&'a mut self, path: &'a str, size: u64) -> BoxFuture<'a, Result<()>> {
         Box::pin(write::truncate(self, path, size))
@@ -306,6 +325,11 @@ impl Fs {
     /// Shows these read-only mounts beside `/workspace` and `/tmp`.
     pub fn show(&mut self, readonly: Arc<ReadOnlyMounts>) {
         readonly_mounts::show(self, readonly)
+    }
+
+    /// Shows `/dev`, and `/usr/bin` with these names, which must be in order. `None` hides both.
+    pub fn show_system(&mut self, programs: Option<&Arc<[String]>>) {
+        self.programs = programs.cloned();
     }
 
     /// Fails if the storage has been unavailable during this transaction. It is for code that skips

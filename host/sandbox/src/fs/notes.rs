@@ -80,6 +80,9 @@ pub(crate) fn note_absent(fs: &mut Fs, path: &GuestPath, is_opened: bool) {
 
 /// Notes which names a directory has, and so which it has not.
 pub(crate) fn note_listing(fs: &mut Fs, dir: &GuestPath, entries: &[DirEntry]) {
+    if let Some(read_set) = &mut fs.read_set {
+        read_set.note_listing(dir);
+    }
     let Some(accesses) = noting_reads_of(fs, dir) else { return };
     let weight = entries.len() * size_of::<u64>();
     if accesses.listings.len() < MAX_LOOKUPS
@@ -140,5 +143,12 @@ pub(crate) fn only_extended(fs: &Fs, path: &GuestPath) -> bool {
 pub(crate) fn touch(fs: &mut Fs, path: &GuestPath, is_used: bool) {
     if let Some(touched) = &mut fs.touched {
         *touched.entry(path.clone()).or_default() |= is_used;
+    }
+}
+
+/// Notes that an optimistic transaction depends on what is at `path`.
+pub(crate) fn note_lookup(fs: &mut Fs, path: &GuestPath) {
+    if let Some(read_set) = &mut fs.read_set {
+        read_set.note_path(path);
     }
 }

@@ -1,6 +1,6 @@
 //! Resolving the text that a guest wrote to the one path that it means.
 
-use super::{Fs, Node, checks, host_dir::host_error, notes, readonly_mounts, records};
+use super::{Fs, Node, checks, host_dir::host_error, notes, readonly_mounts, records, system_dirs};
 use crate::{
     Error, Result,
     metadata::FileType,
@@ -87,7 +87,7 @@ pub(super) async fn locate(fs: &mut Fs, text: &str, follow: Follow) -> Result<Lo
             _ => has_parent = node.is_some(),
         }
         let next = path.join(&name, fs.limits())?;
-        if path.is_root() && ![WORKSPACE, TMP].contains(&next.as_str()) && !fs.readonly.has(&next) {
+        if path.is_root() && !is_in_root(fs, &next) {
             return Err(Error::Outside(text.into()));
         }
         // The mounted directory may lie in the host's /tmp, and `..` or a symlink may lead to its
@@ -135,6 +135,12 @@ pub(super) async fn locate(fs: &mut Fs, text: &str, follow: Follow) -> Result<Lo
     Ok(Location { path, node, has_parent, links })
 }
 
+fn is_in_root(fs: &Fs, path: &GuestPath) -> bool {
+    [WORKSPACE, TMP].contains(&path.as_str())
+        || fs.readonly.has(path)
+        || system_dirs::node(fs, path).is_some()
+}
+
 /// The path as it is spelled through a symlink. It is `None` if no name follows the symlink, or one
 /// is `..`.
 fn spelled_through(fs: &Fs, link: &GuestPath, pending: &[Component]) -> Option<GuestPath> {
@@ -154,6 +160,7 @@ pub(super) async fn plain_path(fs: &mut Fs, text: &str) -> Result<Option<GuestPa
     let plain =
         |path: &GuestPath| path.in_workspace().is_some() && checks::check_visible(fs, path).is_ok();
     let Some(path) = path.filter(plain) else { return Ok(None) };
+    notes::note_lookup(fs, &path);
     if fs.head.table.is_empty() {
         return Ok(Some(path));
     }
@@ -210,7 +217,11 @@ pub(crate) fn dealias<'a>(fs: &Fs, text: &'a str) -> Option<&'a str> {
 
 /// What is at `path`, whose parent is a directory.
 pub(crate) async fn node_at(fs: &mut Fs, path: &GuestPath) -> Result<Option<Node>> {
+    if let Some(node) = system_dirs::node(fs, path) {
+        return Ok(Some(node));
+    }
     notes::touch(fs, path, true);
+    notes::note_lookup(fs, path);
     if !path.is_fixed()
         && let Some(record) = records::get(fs, path).await?
     {

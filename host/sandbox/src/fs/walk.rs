@@ -7,6 +7,7 @@ use super::{
     host_dir::host_error,
     notes, readonly_mounts,
     resolve::{self, Follow},
+    system_dirs,
 };
 use crate::{
     Error, Result,
@@ -86,11 +87,14 @@ async fn locate_dir(fs: &mut Fs, text: &str) -> Result<GuestPath> {
 pub(crate) async fn list(fs: &mut Fs, dir: &GuestPath) -> Result<Listing> {
     if dir.is_root() {
         let entry = |name: &str| DirEntry { name: name.into(), file_type: FileType::Directory };
-        let entries = fs.readonly.children(dir).chain(["tmp", "workspace"].map(entry));
-        return Ok(Listing { entries: entries.collect(), conceals: false });
+        let mut entries = system_dirs::children(fs, dir);
+        entries.extend(fs.readonly.children(dir).chain(["tmp", "workspace"].map(entry)));
+        entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
+        return Ok(Listing { entries, conceals: false });
     }
     let records = fs.head.table.children(&mut fs.objects, dir).await?;
-    let mut entries: Vec<_> = fs.readonly.children(dir).collect();
+    let mut entries = system_dirs::children(fs, dir);
+    entries.extend(fs.readonly.children(dir));
     if let Some((host, relative)) = readonly_mounts::host_at(fs, dir)? {
         for entry in host.list(relative).map_err(host_error(dir))? {
             let entry = entry.map_err(host_error(dir))?;

@@ -50,8 +50,28 @@ pub(crate) async fn write_at(
     offset: Option<u64>,
     bytes: Bytes,
 ) -> Result<()> {
+    let place = locate_file(fs, path).await?;
+    write_at_place(fs, place, offset, bytes).await
+}
+
+pub(crate) async fn write_opened(
+    fs: &mut Fs,
+    path: &str,
+    offset: Option<u64>,
+    bytes: Bytes,
+) -> Result<()> {
+    let place = locate_file_of_any_mode(fs, path).await?;
+    write_at_place(fs, place, offset, bytes).await
+}
+
+async fn write_at_place(
+    fs: &mut Fs,
+    place: Location,
+    offset: Option<u64>,
+    bytes: Bytes,
+) -> Result<()> {
     let kind = if offset.is_some() { WriteKind::Patch } else { WriteKind::Extend };
-    let mut edit = begin_edit(fs, path, kind).await?;
+    let mut edit = begin_edit_at(fs, place, kind).await?;
     let size = edit.content.size();
     let len = bytes.len() as u64;
     let offset = offset.unwrap_or(size);
@@ -139,13 +159,18 @@ pub(crate) async fn check_file_writable(fs: &mut Fs, path: &str) -> Result<()> {
     Ok(())
 }
 
-async fn locate_file(fs: &mut Fs, text: &str) -> Result<Location> {
+async fn locate_file_of_any_mode(fs: &mut Fs, text: &str) -> Result<Location> {
     let place = resolve::locate(fs, text, Follow::Yes).await?;
     if place.node.as_ref().map_or(text.ends_with('/'), super::Node::is_dir) {
         return Err(Error::IsADirectory(place.path.to_string()));
     }
     check_place(fs, &place)?;
     check_parent(&place)?;
+    Ok(place)
+}
+
+async fn locate_file(fs: &mut Fs, text: &str) -> Result<Location> {
+    let place = locate_file_of_any_mode(fs, text).await?;
     if place.node.as_ref().is_some_and(|node| node.meta.mode & 0o200 == 0) {
         return Err(Error::ReadOnly {
             path: place.path.to_string(),
@@ -158,6 +183,10 @@ async fn locate_file(fs: &mut Fs, text: &str) -> Result<Location> {
 /// Begins to change a file. If the file is to be replaced, its content is not loaded.
 pub(super) async fn begin_edit(fs: &mut Fs, text: &str, kind: WriteKind) -> Result<Edit> {
     let place = locate_file(fs, text).await?;
+    begin_edit_at(fs, place, kind).await
+}
+
+async fn begin_edit_at(fs: &mut Fs, place: Location, kind: WriteKind) -> Result<Edit> {
     let mut record = match kind {
         WriteKind::Replace => records::to_replace(fs, &place.path).await?,
         _ => records::to_change(fs, &place.path).await?,

@@ -8,7 +8,9 @@ use super::{Inner, Sandbox, mounts, reentry};
 use crate::{
     Error, Result,
     apply::Manifest,
+    error::name_some,
     fs::Fs,
+    history::changes_between,
     mount::MountMode,
     storage::{StoredRevision, WriteLock},
     transaction::{Access, CallName, Transaction},
@@ -35,6 +37,40 @@ pub(super) async fn read(sandbox: &Sandbox, task: Arc<str>) -> Result<Transactio
         latest = sandbox.stored().latest().await?;
     }
     Ok(start(sandbox, latest, Access::Read { _guard: guard }, task))
+}
+
+/// Begins a call's transaction that reads, and can be given the write lock later.
+pub(super) async fn optimistic(sandbox: &Sandbox, task: Arc<str>) -> Result<Transaction> {
+    let mut transaction = read(sandbox, task).await?;
+    transaction.fs.read_set = Some(Box::default());
+    Ok(transaction)
+}
+
+/// Moves an optimistic transaction to the revision of `writer`, and gives it that one's lock.
+pub(super) async fn take_over(
+    sandbox: &Sandbox,
+    transaction: &mut Transaction,
+    writer: Transaction,
+) -> Result<()> {
+    let Some(read_set) = transaction.fs.read_set.take() else {
+        return Err(Error::Invalid("the transaction is not an optimistic one".into()));
+    };
+    if writer.start.number != transaction.start.number {
+        let objects = &mut transaction.fs.objects;
+        let changes =
+            changes_between(sandbox.stored(), objects, &transaction.start, &writer.start).await?;
+        let stale = changes.iter().filter(|(path, change)| read_set.depends_on(path, change));
+        let paths: Vec<String> = stale.map(|(path, _)| path.to_string()).collect();
+        if !paths.is_empty() {
+            let message = format!(
+                "another call has changed {} since this one looked there; run it again",
+                name_some(&paths)
+            );
+            return Err(Error::WriteConflict { paths, message });
+        }
+    }
+    transaction.continue_as(writer);
+    Ok(())
 }
 
 /// Begins a transaction that can read any revision.

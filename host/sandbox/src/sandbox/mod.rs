@@ -164,6 +164,31 @@ impl Sandbox {
         Box::pin(begin::read(self, task))
     }
 
+    /// Like [`Self::begin_read`], but the transaction notes what it looks at, so that it can go on
+    /// to write with [`Self::upgrade`].
+    pub fn begin_optimistic(&self, task: Arc<str>) -> BoxFuture<'_, Result<Transaction>> {
+        Box::pin(begin::optimistic(self, task))
+    }
+
+    /// Lets an optimistic transaction write, by giving it the lock and the revision of `writer`,
+    /// which has just been begun.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WriteConflict`] if something that the transaction has looked at has changed since.
+    pub fn upgrade<'a>(
+        &'a self,
+        transaction: &'a mut Transaction,
+        writer: Transaction,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(begin::take_over(self, transaction, writer))
+    }
+
+    /// The permission bits that new files lack. Over a mounted directory, this is the host's umask.
+    pub fn umask(&self) -> u32 {
+        if self.mount().is_some() { 0o777 & !Mounted::permitted_bits() } else { 0o022 }
+    }
+
     /// Begins a transaction that may write, once those before it have ended.
     ///
     /// # Errors

@@ -61,6 +61,21 @@ impl Transaction {
         Self { fs, stores, start, access, updates: Updates::new() }
     }
 
+    /// Takes the revision and the lock of `writer`. Neither may have written anything.
+    pub(crate) fn continue_as(&mut self, writer: Self) {
+        self.fs.head = writer.fs.head;
+        self.fs.writable = true;
+        self.fs.open_file = None;
+        self.fs.close_host();
+        self.start = writer.start;
+        self.access = writer.access;
+    }
+
+    /// Whether it has the sandbox's write lock.
+    pub fn may_write(&self) -> bool {
+        matches!(self.access, Access::Write(_))
+    }
+
     /// Whether it has changed a mounted directory in a way that the host won't see yet.
     pub fn holds_changes(&self) -> bool {
         self.fs.changed_workspace
@@ -70,7 +85,7 @@ impl Transaction {
 
     /// Whether committing would write anything.
     pub fn is_dirty(&self) -> bool {
-        matches!(self.access, Access::Write(_))
+        self.may_write()
             && (!self.stores.buffer.is_empty()
                 || self.fs.head != self.start.head
                 || self.fs.has_unapplied())

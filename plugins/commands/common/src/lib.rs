@@ -36,7 +36,14 @@ pub fn dispatch(commands: &[Command]) -> ! {
     };
     stdio::set_name(command.name);
 
-    let ran = (command.main)(lexopt::Parser::from_args(arguments));
+    let ran = if arguments.as_slice() == ["--version"] {
+        print_version(command.name)
+    } else {
+        let mut parser = lexopt::Parser::from_args(arguments);
+        // In `sort -t=`, the `=` is the option's value.
+        parser.set_short_equals(false);
+        (command.main)(parser)
+    };
     let flushed = Stdout.flush().map_err(|error| Error::io("write error", &error));
     match ran.and_then(|code| flushed.map(|()| code)) {
         Ok(code) => os::exit(code),
@@ -45,4 +52,10 @@ pub fn dispatch(commands: &[Command]) -> ! {
             os::exit(error.code().unwrap_or(command.error_code))
         }
     }
+}
+
+/// Scripts try `--version` to tell GNU's commands from BSD's.
+fn print_version(name: &str) -> Result<u8> {
+    writeln!(Stdout, "{name} (toolcell) {}", env!("CARGO_PKG_VERSION"))?;
+    Ok(0)
 }

@@ -59,6 +59,7 @@ fn in_memory(real: &Services) -> Result<Arc<Services>> {
         backends: Backends::default(),
         registry: Arc::clone(&real.registry),
         commands: real.commands.clone(),
+        command_names: Arc::clone(&real.command_names),
         tenant_policies: TenantPolicies::default(),
         skills: real.skills.clone(),
         sandbox_skill_dirs: Vec::new(),

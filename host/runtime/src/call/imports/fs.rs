@@ -26,7 +26,7 @@ async fn read_within(
     length: u64,
     most: u64,
 ) -> Result<Range> {
-    let range = guest.files(Read)?.read(path, offset, length, most).await?;
+    let range = guest.files(Read).await?.read(path, offset, length, most).await?;
     match range {
         Some(sandbox::Range { bytes, size }) => Ok(Range { bytes, size }),
         None => Err(guest.too_large(&format!("reading this much of `{path}` at once"))),
@@ -65,43 +65,43 @@ impl Host for Guest {
     }
 
     async fn write(&mut self, path: String, bytes: Vec<u8>) -> Result<()> {
-        Ok(self.files(Write)?.write(&path, bytes.into()).await?)
+        Ok(self.files(Write).await?.write(&path, bytes.into()).await?)
     }
 
     async fn write_at(&mut self, path: String, offset: u64, bytes: Vec<u8>) -> Result<()> {
-        Ok(self.files(Write)?.write_at(&path, Some(offset), bytes.into()).await?)
+        Ok(self.files(Write).await?.write_at(&path, Some(offset), bytes.into()).await?)
     }
 
     async fn append(&mut self, path: String, bytes: Vec<u8>) -> Result<()> {
-        Ok(self.files(Write)?.write_at(&path, None, bytes.into()).await?)
+        Ok(self.files(Write).await?.write_at(&path, None, bytes.into()).await?)
     }
 
     async fn truncate(&mut self, path: String, size: u64) -> Result<()> {
-        Ok(self.files(Write)?.truncate(&path, size).await?)
+        Ok(self.files(Write).await?.truncate(&path, size).await?)
     }
 
     async fn exists(&mut self, path: String) -> Result<bool> {
-        Ok(self.files(Read)?.exists(&path).await?)
+        Ok(self.files(Read).await?.exists(&path).await?)
     }
 
     async fn stat(&mut self, path: String) -> Result<Metadata> {
-        Ok(metadata(self.files(Read)?.stat(&path).await?))
+        Ok(metadata(self.files(Read).await?.stat(&path).await?))
     }
 
     async fn lstat(&mut self, path: String) -> Result<Metadata> {
-        Ok(metadata(self.files(Read)?.lstat(&path).await?))
+        Ok(metadata(self.files(Read).await?.lstat(&path).await?))
     }
 
     async fn mkdir(&mut self, path: String, recursive: bool) -> Result<()> {
-        Ok(self.files(Write)?.mkdir(&path, recursive).await?)
+        Ok(self.files(Write).await?.mkdir(&path, recursive).await?)
     }
 
     async fn cp(&mut self, from: String, to: String, recursive: bool) -> Result<()> {
-        Ok(self.files(Write)?.cp(&from, &to, recursive).await?)
+        Ok(self.files(Write).await?.cp(&from, &to, recursive).await?)
     }
 
     async fn readdir(&mut self, path: String) -> Result<Vec<DirEntry>> {
-        let entries = self.files(Read)?.readdir(&path).await?.into_iter();
+        let entries = self.files(Read).await?.readdir(&path).await?.into_iter();
         Ok(entries
             .map(|entry| DirEntry { name: entry.name, file_type: file_type(entry.file_type) })
             .collect())
@@ -110,37 +110,37 @@ impl Host for Guest {
     async fn walk(&mut self, path: String, depth: Option<u32>) -> Result<Resource<Walker>> {
         check_open(self.open_walkers, "walkers")?;
         let walker =
-            self.files(Read)?.walk(&path, depth.map_or(usize::MAX, |depth| depth as usize)).await?;
+            self.files(Read).await?.walk(&path, depth.map_or(usize::MAX, |depth| depth as usize)).await?;
         self.open_walkers += 1;
         Ok(self.table.push(walker)?)
     }
 
     async fn rm(&mut self, path: String, recursive: bool, force: bool) -> Result<()> {
-        Ok(self.files(Write)?.rm(&path, recursive, force).await?)
+        Ok(self.files(Write).await?.rm(&path, recursive, force).await?)
     }
 
     async fn mv(&mut self, from: String, to: String) -> Result<()> {
-        Ok(self.files(Write)?.mv(&from, &to).await?)
+        Ok(self.files(Write).await?.mv(&from, &to).await?)
     }
 
     async fn symlink(&mut self, target: String, path: String) -> Result<()> {
-        Ok(self.files(Write)?.symlink(&target, &path).await?)
+        Ok(self.files(Write).await?.symlink(&target, &path).await?)
     }
 
     async fn readlink(&mut self, path: String) -> Result<String> {
-        Ok(self.files(Read)?.readlink(&path).await?)
+        Ok(self.files(Read).await?.readlink(&path).await?)
     }
 
     async fn chmod(&mut self, path: String, mode: u32) -> Result<()> {
-        Ok(self.files(Write)?.chmod(&path, mode).await?)
+        Ok(self.files(Write).await?.chmod(&path, mode).await?)
     }
 
     async fn set_times(&mut self, path: String, mtime: i64) -> Result<()> {
-        Ok(self.files(Write)?.set_mtime(&path, mtime).await?)
+        Ok(self.files(Write).await?.set_mtime(&path, mtime).await?)
     }
 
     async fn resolve(&mut self, path: String) -> Result<String> {
-        Ok(self.files(Read)?.resolve(&path).await?)
+        Ok(self.files(Read).await?.resolve(&path).await?)
     }
 
     fn convert_error(&mut self, fault: Fault) -> wasmtime::Result<Error> {
@@ -171,7 +171,8 @@ impl Host for Guest {
 
 impl HostWalker for Guest {
     async fn next(&mut self, walker: Resource<Walker>, limit: u32) -> Result<Vec<WalkEntry>> {
-        let fs = &mut self.context.as_ref().ok_or_else(outside_a_call)?.transaction.borrow()?.fs;
+        let context = self.context.as_ref().ok_or_else(outside_a_call)?;
+        let fs = &mut context.transaction.read().await?.fs;
         let entries = fs
             .walk_on(self.table.get_mut(&walker)?, limit.clamp(1, WALK_PAGE) as usize)
             .await?

@@ -6,6 +6,7 @@
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing)]
 
 mod context;
+mod descriptor;
 mod exec;
 mod fs;
 mod http;
@@ -27,10 +28,12 @@ pub(crate) mod bindings {
         imports: { "toolcell:plugin/context": trappable, default: async | trappable },
         exports: { default: async },
         with: {
+            "toolcell:plugin/exec.descriptor": crate::call::process::Descriptor,
             "toolcell:plugin/fs.walker": toolcell_sandbox::Walker,
             "toolcell:plugin/spill.writer": toolcell_sandbox::SpillWriter,
         },
         trappable_error_type: {
+            "toolcell:plugin/exec.io-error" => crate::call::process::IoFault,
             "toolcell:plugin/fs.error" => super::Fault,
             "toolcell:plugin/spill.error" => super::Fault,
             "toolcell:plugin/store.error" => super::Fault,

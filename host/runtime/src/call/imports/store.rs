@@ -12,7 +12,7 @@ type Result<T> = std::result::Result<T, Fault>;
 
 impl Host for Guest {
     async fn get(&mut self, store: String, key: String) -> Result<Option<Entry>> {
-        Ok(self.granted(ReadStore(&store))?.stores.get(&store, &key).await?.map(entry))
+        Ok(self.granted(ReadStore(&store)).await?.stores.get(&store, &key).await?.map(entry))
     }
 
     async fn put(
@@ -27,11 +27,11 @@ impl Host for Guest {
             Condition::Absent => sandbox::Condition::Absent,
             Condition::Version(version) => sandbox::Condition::Version(version),
         };
-        Ok(self.granted(WriteStore(&store))?.stores.put(&store, &key, value, condition).await?)
+        Ok(self.granted(WriteStore(&store)).await?.stores.put(&store, &key, value, condition).await?)
     }
 
     async fn delete(&mut self, store: String, key: String) -> Result<bool> {
-        Ok(self.granted(WriteStore(&store))?.stores.delete(&store, &key).await?)
+        Ok(self.granted(WriteStore(&store)).await?.stores.delete(&store, &key).await?)
     }
 
     async fn list(
@@ -42,7 +42,7 @@ impl Host for Guest {
         limit: u32,
     ) -> Result<Page> {
         let page = self
-            .granted(ReadStore(&store))?
+            .granted(ReadStore(&store)).await?
             .stores
             .list(&store, &prefix, cursor.as_deref(), limit as usize)
             .await?;
@@ -55,7 +55,7 @@ impl Host for Guest {
         max_entries: Option<u64>,
         days: Option<u32>,
     ) -> Result<u64> {
-        Ok(self.granted(WriteStore(&store))?.stores.prune(&store, max_entries, days).await?)
+        Ok(self.granted(WriteStore(&store)).await?.stores.prune(&store, max_entries, days).await?)
     }
 
     fn convert_error(&mut self, fault: Fault) -> wasmtime::Result<Error> {

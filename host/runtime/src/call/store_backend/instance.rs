@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 use wasmtime::Store;
 
 use crate::{
@@ -11,8 +11,7 @@ use crate::{
         CallContext, GuestRunner,
         guest::Guest,
         imports::backend_bindings::{StoreBackend, exports::toolcell::plugin::backend},
-        instance::{conclude, new_store},
-        wasi::finish_writes,
+        instance::{explain, new_store, timed_out},
     },
     wasm::Limiter,
 };
@@ -56,6 +55,7 @@ pub(super) async fn operate<T>(
 ) -> Result<Operated<T>> {
     let plugin = Arc::clone(&context.tool.0.plugin);
     let info = Arc::clone(&context.info);
+    let group = Arc::clone(&context.group);
     let linked = runner.linked(&plugin).await?;
     let _ticking = runner.engine.keep_ticking()?;
     let (mut store, exports) = match kept {
@@ -76,16 +76,15 @@ pub(super) async fn operate<T>(
             }
         };
         let answer = operation(exports.toolcell_plugin_backend(), &mut store).await?;
-        finish_writes(store.data_mut()).await?;
-        Ok((answer, exports))
+        wasmtime::Result::Ok((answer, exports))
     };
-    let outcome = info.clock.within(plugin.timeout.limit, work).await;
-    let (answer, exports) = conclude(outcome, &plugin.timeout, store.data())?;
+    let outcome = info.clock.within(plugin.timeout.limit, group.drive(work.map(Ok))).await;
+    let outcome = outcome.ok_or_else(|| timed_out(&plugin.timeout))??;
+    let (answer, exports) = outcome.map_err(|trap| explain(&trap, store.data()))?;
 
     let guest = store.data_mut();
     let refusal = guest.refusal("");
     guest.log_output();
-    guest.take_output();
     guest.context = None;
     Ok(Operated { answer, refusal, instance: BackendInstance { store, exports } })
 }

@@ -12,7 +12,7 @@ use tokio::{
 };
 use toolcell_sandbox::Exceeded;
 
-use crate::{Error, Result, call::Process, tool::ExecOutput};
+use crate::{Error, Result, tool::ExecOutput};
 
 /// A line gets its arguments in these variables, so none of them may be inherited from the host.
 const ARGUMENTS: [&str; 7] =
@@ -36,7 +36,8 @@ impl Drop for Group {
 
 /// `limit` bounds each of the two streams.
 pub(crate) async fn run_natively(
-    Process { argv, env, .. }: Process,
+    argv: Vec<String>,
+    env: Vec<(String, String)>,
     dir: &Path,
     limit: u64,
 ) -> Result<ExecOutput> {

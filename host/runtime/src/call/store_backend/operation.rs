@@ -106,7 +106,7 @@ impl<T: Send, O: Operation<Result<T, Refusal>>> Work for BackendWork<'_, T, O> {
             // Nobody can tell whether a shell line only reads.
             let may_write = self.writes || !plugin.allowed.commands.is_empty();
             Ok(Plan {
-                writes: has_files(self.backend) && may_write,
+                writes: (has_files(self.backend) && may_write).into(),
                 purpose: None,
                 usage: Usage::default(),
             })

@@ -1,25 +1,16 @@
-//! A guest's stdout and stderr. A command's are its result, and a tool's go to the log.
+//! What a tool prints, which goes to the log, and the refusals that WASI could not pass on.
 
-use std::{
-    io, mem,
-    pin::Pin,
-    sync::Arc,
-    task::{Context, Poll},
-};
+use std::{mem, sync::Arc};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tokio::io::AsyncWrite;
 use toolcell_sandbox::Exceeded;
-use wasmtime_wasi::{
-    cli::{IsTerminal, StdoutStream},
-    p2::{OutputStream, Pollable, StreamError, StreamResult},
-};
+use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
 use crate::{Error, Result};
 
 /// How much of the end of stderr explains a crash.
-const STDERR_TAIL: usize = 2 << 10;
+pub(crate) const STDERR_TAIL: usize = 2 << 10;
 
 /// How many lines of each stream a call can add to the log.
 const LOGGED_LINES: usize = 1000;
@@ -41,14 +32,13 @@ struct Captured {
 pub(crate) struct Capture {
     captured: Arc<Mutex<Captured>>,
     limit: u64,
-    key: &'static str,
     is_stderr: bool,
 }
 
 impl Capture {
-    /// `key` names the limit on all that is printed and logged.
-    pub(crate) fn new(limit: u64, key: &'static str) -> Self {
-        Self { captured: Arc::default(), limit, key, is_stderr: false }
+    /// `limit` bounds all that is printed and logged.
+    pub(crate) fn new(limit: u64) -> Self {
+        Self { captured: Arc::default(), limit, is_stderr: false }
     }
 
     pub(super) fn stderr(&self) -> Self {
@@ -62,7 +52,7 @@ impl Capture {
             return Err(Error::limit(Exceeded::bytes(
                 "what it printed and logged",
                 self.limit,
-                self.key,
+                "limits.log",
             )));
         }
         Ok(())
@@ -83,14 +73,9 @@ impl Capture {
         self.captured.lock().refusal.clone()
     }
 
-    /// Returns stdout and stderr, and forgets all that has been captured.
-    pub(crate) fn take(&self) -> (Vec<u8>, Vec<u8>) {
-        let Captured { stdout, stderr, .. } = mem::take(&mut *self.captured.lock());
-        (stdout, stderr)
-    }
-
+    /// Logs what has been printed, and forgets all that has been captured.
     pub(crate) fn log(&self, plugin: &str) {
-        let captured = self.captured.lock();
+        let captured = mem::take(&mut *self.captured.lock());
         for (stream, bytes) in [("stdout", &captured.stdout), ("stderr", &captured.stderr)] {
             let text = String::from_utf8_lossy(bytes);
             for line in text.lines().filter(|line| is_informative(line)).take(LOGGED_LINES) {
@@ -100,29 +85,17 @@ impl Capture {
     }
 
     pub(crate) fn stderr_tail(&self) -> Option<String> {
-        let captured = self.captured.lock();
-        let stderr = String::from_utf8_lossy(&captured.stderr);
-        let lines: Vec<_> = stderr.lines().filter(|line| is_informative(line)).collect();
-        let text = lines.join("\n");
-        let tail = text.get(text.ceil_char_boundary(text.len().saturating_sub(STDERR_TAIL))..)?;
-        (!tail.is_empty()).then(|| tail.to_owned())
+        tail(&self.captured.lock().stderr)
     }
 }
 
-impl IsTerminal for Capture {
-    fn is_terminal(&self) -> bool {
-        false
-    }
-}
-
-impl StdoutStream for Capture {
-    fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
-        Box::new(self.clone())
-    }
-
-    fn p2_stream(&self) -> Box<dyn OutputStream> {
-        Box::new(self.clone())
-    }
+/// The informative lines at the end of `stderr`.
+pub(crate) fn tail(stderr: &[u8]) -> Option<String> {
+    let stderr = String::from_utf8_lossy(stderr);
+    let lines: Vec<_> = stderr.lines().filter(|line| is_informative(line)).collect();
+    let text = lines.join("\n");
+    let tail = text.get(text.ceil_char_boundary(text.len().saturating_sub(STDERR_TAIL))..)?;
+    (!tail.is_empty()).then(|| tail.to_owned())
 }
 
 #[wasmtime_wasi::async_trait]
@@ -141,23 +114,5 @@ impl OutputStream for Capture {
 
     fn check_write(&mut self) -> StreamResult<usize> {
         Ok(64 << 10)
-    }
-}
-
-impl AsyncWrite for Capture {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        _: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Poll::Ready(self.append(bytes).map(|()| bytes.len()).map_err(io::Error::other))
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
     }
 }

@@ -1,12 +1,11 @@
 //! `wasi:filesystem`, over the same transaction and under the same grants as `fs`.
 
 use std::{
-    sync::Arc,
     time::{SystemTime, UNIX_EPOCH},
     vec,
 };
 
-use toolcell_sandbox::{self as sandbox, DirEntry, FileType, Metadata};
+use toolcell_sandbox::{DirEntry, FileType, Metadata};
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::{
     DynInputStream, DynOutputStream, FsError, FsResult,
@@ -18,12 +17,12 @@ use wasmtime_wasi::p2::{
 
 use super::{
     Guest,
-    descriptor::{Open, Refused, add_open, errno, opened, path_at, rename, unlink},
-    streams::{Deferred, FileStream, STEP},
+    descriptor::{Handle, Refused, add_handle, at_offset, errno, handle, io_errno, path_at},
+    streams::{Reader, Writer},
 };
 use crate::{
     Error,
-    call::guest::Fault,
+    call::process::{self, OpenOptions, Opened, set_new_mode},
     policy::Access::{Read, Write},
 };
 
@@ -36,11 +35,10 @@ const NANOSECONDS: i64 = 1_000_000_000;
 
 impl preopens::Host for Guest {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
-        let Some(cwd) = self.context.as_ref().map(|context| context.cwd().into()) else {
-            return Ok(Vec::new());
-        };
+        let Some(context) = &self.context else { return Ok(Vec::new()) };
+        let open = context.transaction.open_files().add(context.cwd(), None, true);
         let flags = DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY;
-        match add_open(self, Open::new(cwd, None, true, 0, flags)) {
+        match add_handle(self, Handle { open, flags, special: None }) {
             Ok(root) => Ok(vec![(root, "/".into())]),
             Err(full) => Err(full.downcast()?.into()),
         }
@@ -64,24 +62,18 @@ impl Host for Guest {
     }
 }
 
-fn stream(
+fn output_stream(
     guest: &mut Guest,
     fd: &Fd,
-    flag: DescriptorFlags,
     offset: Option<u64>,
-) -> FsResult<Box<FileStream>> {
-    let open = opened(guest, fd)?;
-    let context = guest.context().map_err(errno)?;
-    let transaction = context.transaction.clone();
-    let is_remote = context.services.state.storage().is_shared();
-    let opening = open.for_use(flag)?;
-    let backlog = Arc::clone(guest.wasi.backlog.get_or_insert_default());
-    let deferred = Deferred::Nothing;
-    Ok(Box::new(FileStream { transaction, backlog, open, opening, offset, deferred, is_remote }))
+) -> FsResult<Resource<DynOutputStream>> {
+    let descriptor = at_offset(guest, fd, DescriptorFlags::WRITE, offset)?;
+    let process = guest.context().map_err(errno)?.process.clone();
+    Ok(guest.table.push::<DynOutputStream>(Box::new(Writer::new(descriptor, process)))?)
 }
 
 async fn metadata(guest: &mut Guest, path: &str, flags: PathFlags) -> FsResult<Metadata> {
-    let mut fs = guest.files(Read).map_err(errno)?;
+    let mut fs = guest.files(Read).await.map_err(errno)?;
     let follow = flags.contains(PathFlags::SYMLINK_FOLLOW);
     if follow { fs.stat(path).await } else { fs.lstat(path).await }.map_err(errno)
 }
@@ -97,22 +89,7 @@ async fn set_mtime(guest: &mut Guest, path: &str, time: NewTimestamp) -> FsResul
         }
     };
     let mtime = nanoseconds.try_into().map_err(|_| ErrorCode::Overflow)?;
-    guest.files(Write).map_err(errno)?.set_mtime(path, mtime).await.map_err(errno)
-}
-
-/// Makes or empties a file, as far as `how` asks for that.
-async fn prepare(guest: &mut Guest, path: &str, how: OpenFlags) -> Result<(), Fault> {
-    let mut fs = guest.files(Write)?;
-    let exclusive = how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE);
-    Ok(match if exclusive { fs.lstat(path).await } else { fs.stat(path).await } {
-        Ok(_) if exclusive => Err(sandbox::Error::AlreadyExists(path.into())),
-        Ok(_) if how.contains(OpenFlags::TRUNCATE) => fs.truncate(path, 0).await,
-        Ok(_) => fs.check_file_writable(path).await,
-        Err(sandbox::Error::NotFound(_)) if how.contains(OpenFlags::CREATE) => {
-            fs.write(path, Default::default()).await
-        }
-        Err(error) => Err(error),
-    }?)
+    guest.files(Write).await.map_err(errno)?.set_mtime(path, mtime).await.map_err(errno)
 }
 
 impl HostDescriptor for Guest {
@@ -133,70 +110,79 @@ impl HostDescriptor for Guest {
         {
             return Err(ErrorCode::Loop.into());
         }
-        let writes = flags.contains(DescriptorFlags::WRITE)
-            || how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
-        if writes && !how.contains(OpenFlags::DIRECTORY) {
-            prepare(self, &path, how).await.map_err(errno)?;
-        }
-        let (opening, path, meta) =
-            self.files(Read).map_err(errno)?.open_path(&path).await.map_err(errno)?;
-        let is_dir = meta.file_type == FileType::Directory;
-        if how.contains(OpenFlags::DIRECTORY) && !is_dir {
+        let context = self.context().map_err(errno)?;
+        let wants_dir = how.contains(OpenFlags::DIRECTORY);
+        let creates = how.contains(OpenFlags::CREATE) && !wants_dir;
+        let options = OpenOptions {
+            read: flags.contains(DescriptorFlags::READ),
+            write: flags.contains(DescriptorFlags::WRITE) && !wants_dir,
+            append: false,
+            truncate: how.contains(OpenFlags::TRUNCATE) && !wants_dir,
+            create: creates.then(|| 0o666 & !context.umask()),
+            exclusive: how.contains(OpenFlags::EXCLUSIVE),
+        };
+        let opened = match process::open(context, &path, options).await.map_err(io_errno)? {
+            Opened::Path(open) => Handle { open, flags, special: None },
+            Opened::Special(descriptor) => {
+                let open = context.transaction.open_files().add(&path, None, false);
+                Handle { open, flags, special: Some(descriptor) }
+            }
+        };
+        if wants_dir && !opened.open.is_dir {
             return Err(ErrorCode::NotDirectory.into());
         }
-        add_open(self, Open::new(path, Some(opening), is_dir, meta.size, flags))
+        add_handle(self, opened)
     }
 
     fn drop(&mut self, fd: Fd) -> wasmtime::Result<()> {
-        Ok(self.table.delete(Resource::<Arc<Open>>::new_own(fd.rep())).map(drop)?)
+        self.table.delete(Resource::<Handle>::new_own(fd.rep()))?;
+        Ok(())
     }
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
-        let stream = stream(self, &fd, DescriptorFlags::READ, Some(offset))?;
-        Ok(self.table.push::<DynInputStream>(stream)?)
+        let descriptor = at_offset(self, &fd, DescriptorFlags::READ, Some(offset))?;
+        Ok(self.table.push::<DynInputStream>(Box::new(Reader::new(descriptor)))?)
     }
 
     fn write_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynOutputStream>> {
-        let stream = stream(self, &fd, DescriptorFlags::WRITE, Some(offset))?;
-        Ok(self.table.push::<DynOutputStream>(stream)?)
+        output_stream(self, &fd, Some(offset))
     }
 
     fn append_via_stream(&mut self, fd: Fd) -> FsResult<Resource<DynOutputStream>> {
-        let stream = stream(self, &fd, DescriptorFlags::WRITE, None)?;
-        Ok(self.table.push::<DynOutputStream>(stream)?)
+        output_stream(self, &fd, None)
     }
 
     async fn read(&mut self, fd: Fd, len: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
-        let open = opened(self, &fd)?;
-        let len = len.min(STEP as u64);
-        let opening = open.for_use(DescriptorFlags::READ)?;
-        let mut fs = self.files(Read).map_err(errno)?;
-        let bytes = fs.read_opened(opening, &open.path(), offset, len).await.map_err(errno)?;
+        let descriptor = at_offset(self, &fd, DescriptorFlags::READ, Some(offset))?;
+        let most = len.try_into().unwrap_or(usize::MAX);
+        let bytes = descriptor.read(most, None).await.map_err(io_errno)?;
         let at_end = bytes.is_empty() && len > 0;
         Ok((bytes, at_end))
     }
 
     async fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
-        let open = opened(self, &fd)?;
-        let len = bytes.len() as u64;
-        open.for_use(DescriptorFlags::WRITE)?;
-        let mut fs = self.files(Write).map_err(errno)?;
-        fs.write_at(&open.path(), Some(offset), bytes.into()).await.map(|()| len).map_err(errno)
+        let descriptor = at_offset(self, &fd, DescriptorFlags::WRITE, Some(offset))?;
+        descriptor.write(&bytes).await.map_err(io_errno)?;
+        Ok(bytes.len() as u64)
     }
 
     async fn set_size(&mut self, fd: Fd, size: u64) -> FsResult<()> {
-        let open = opened(self, &fd)?;
-        open.for_use(DescriptorFlags::WRITE)?;
-        self.files(Write).map_err(errno)?.truncate(&open.path(), size).await.map_err(errno)
+        let Handle { open, flags, special } = handle(self, &fd)?;
+        if !flags.contains(DescriptorFlags::WRITE) || special.is_some() {
+            return Err(ErrorCode::Invalid.into());
+        }
+        self.files(Write).await.map_err(errno)?.truncate(&open.path(), size).await.map_err(errno)
     }
 
     async fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
-        let open = opened(self, &fd)?;
-        let path = open.path();
-        let mut fs = self.files(Read).map_err(errno)?;
-        let meta = match open.opening {
-            Some(opening) => fs.stat_opened(opening, &path).await,
-            None => fs.stat(&path).await,
+        let Handle { open, special, .. } = handle(self, &fd)?;
+        if special.is_some() {
+            return Ok(stat(Metadata { file_type: FileType::Other, size: 0, mode: 0, mtime: 0 }));
+        }
+        let mut fs = self.files(Read).await.map_err(errno)?;
+        let meta = match open.id {
+            Some(id) => fs.stat_opened(id, &open.path()).await,
+            None => fs.stat(&open.path()).await,
         };
         meta.map(stat).map_err(errno)
     }
@@ -212,7 +198,7 @@ impl HostDescriptor for Guest {
     }
 
     async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
-        Ok(identity(&opened(self, &fd)?.path()))
+        Ok(identity(&handle(self, &fd)?.open.path()))
     }
 
     async fn metadata_hash_at(
@@ -225,28 +211,28 @@ impl HostDescriptor for Guest {
         if metadata(self, &path, flags).await?.file_type == FileType::Symlink {
             return Ok(identity(&path));
         }
-        Ok(identity(&self.files(Read).map_err(errno)?.resolve(&path).await.map_err(errno)?))
+        Ok(identity(&self.files(Read).await.map_err(errno)?.resolve(&path).await.map_err(errno)?))
     }
 
     async fn is_same_object(&mut self, one: Fd, other: Fd) -> wasmtime::Result<bool> {
-        let path = |fd| opened(self, fd).map(|open| open.path()).ok();
+        let path = |fd| handle(self, fd).map(|found| found.open.path()).ok();
         Ok(path(&one) == path(&other))
     }
 
     async fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
-        Ok(opened(self, &fd)?.flags)
+        Ok(handle(self, &fd)?.flags)
     }
 
     async fn get_type(&mut self, fd: Fd) -> FsResult<DescriptorType> {
-        Ok(if opened(self, &fd)?.is_dir {
-            DescriptorType::Directory
-        } else {
-            DescriptorType::RegularFile
+        Ok(match handle(self, &fd)? {
+            Handle { special: Some(_), .. } => DescriptorType::Unknown,
+            Handle { open, .. } if open.is_dir => DescriptorType::Directory,
+            _ => DescriptorType::RegularFile,
         })
     }
 
     async fn set_times(&mut self, fd: Fd, _: NewTimestamp, mtime: NewTimestamp) -> FsResult<()> {
-        let path = opened(self, &fd)?.path();
+        let path = handle(self, &fd)?.open.path();
         set_mtime(self, &path, mtime).await
     }
 
@@ -267,8 +253,8 @@ impl HostDescriptor for Guest {
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let path = opened(self, &fd)?.path();
-        let entries = self.files(Read).map_err(errno)?.readdir(&path).await.map_err(errno)?;
+        let path = handle(self, &fd)?.open.path();
+        let entries = self.files(Read).await.map_err(errno)?.readdir(&path).await.map_err(errno)?;
         let bytes =
             entries.iter().map(|entry| (size_of::<DirEntry>() + entry.name.len()) as u64).sum();
         self.wasi.listed += bytes;
@@ -280,7 +266,10 @@ impl HostDescriptor for Guest {
 
     async fn create_directory_at(&mut self, dir: Fd, path: String) -> FsResult<()> {
         let path = path_at(self, &dir, &path).await?;
-        self.files(Write).map_err(errno)?.mkdir(&path, false).await.map_err(errno)
+        let mode = 0o777 & !self.context().map_err(errno)?.umask();
+        let mut fs = self.files(Write).await.map_err(errno)?;
+        fs.mkdir(&path, false).await.map_err(errno)?;
+        set_new_mode(&mut fs, &path, mode).await.map_err(errno)
     }
 
     async fn remove_directory_at(&mut self, dir: Fd, path: String) -> FsResult<()> {
@@ -288,7 +277,7 @@ impl HostDescriptor for Guest {
         if metadata(self, &path, PathFlags::empty()).await?.file_type != FileType::Directory {
             return Err(ErrorCode::NotDirectory.into());
         }
-        self.files(Write).map_err(errno)?.rm(&path, false, false).await.map_err(errno)
+        self.files(Write).await.map_err(errno)?.rm(&path, false, false).await.map_err(errno)
     }
 
     async fn unlink_file_at(&mut self, dir: Fd, path: String) -> FsResult<()> {
@@ -296,23 +285,27 @@ impl HostDescriptor for Guest {
         if metadata(self, &path, PathFlags::empty()).await?.file_type == FileType::Directory {
             return Err(ErrorCode::IsDirectory.into());
         }
-        unlink(self, &path).await.map_err(errno)
+        let context = self.context().map_err(errno)?;
+        let mut fs = context.files(Write).await.map_err(errno)?;
+        context.transaction.open_files().unlink(&mut fs, &path).await.map_err(errno)
     }
 
     async fn rename_at(&mut self, dir: Fd, from: String, to_dir: Fd, to: String) -> FsResult<()> {
         let from = path_at(self, &dir, &from).await?;
         let to = path_at(self, &to_dir, &to).await?;
-        rename(self, &from, &to).await.map_err(errno)
+        let context = self.context().map_err(errno)?;
+        let mut fs = context.files(Write).await.map_err(errno)?;
+        context.transaction.open_files().rename(&mut fs, &from, &to).await.map_err(errno)
     }
 
     async fn symlink_at(&mut self, dir: Fd, target: String, path: String) -> FsResult<()> {
         let path = path_at(self, &dir, &path).await?;
-        self.files(Write).map_err(errno)?.symlink(&target, &path).await.map_err(errno)
+        self.files(Write).await.map_err(errno)?.symlink(&target, &path).await.map_err(errno)
     }
 
     async fn readlink_at(&mut self, dir: Fd, path: String) -> FsResult<String> {
         let path = path_at(self, &dir, &path).await?;
-        self.files(Read).map_err(errno)?.readlink(&path).await.map_err(errno)
+        self.files(Read).await.map_err(errno)?.readlink(&path).await.map_err(errno)
     }
 
     async fn link_at(&mut self, _: Fd, _: PathFlags, _: String, _: Fd, _: String) -> FsResult<()> {

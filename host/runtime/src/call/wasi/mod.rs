@@ -1,4 +1,4 @@
-//! WASI 0.2, so that stock toolchains work: clocks, randomness, captured output, the sandbox's
+//! WASI 0.2, so that stock toolchains work: clocks, randomness, standard streams, the sandbox's
 //! files and environment, HTTP and TCP to granted hosts, and TLS for store backends.
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing)]
@@ -9,26 +9,23 @@ mod descriptor;
 mod filesystem;
 mod http;
 mod sockets;
+mod stdio;
 mod streams;
 mod tls;
 
-use std::sync::{Arc, Weak};
-
+use toolcell_sandbox::name_as_text;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime_wasi::{
     WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView,
-    p2::{
-        bindings::{
-            cli::environment,
-            filesystem::{preopens, types},
-            sockets::ip_name_lookup,
-        },
-        pipe::MemoryInputPipe,
+    p2::bindings::{
+        cli::{environment, stderr, stdin, stdout},
+        filesystem::{preopens, types},
+        sockets::ip_name_lookup,
     },
 };
 
-pub(super) use self::capture::Capture;
-use self::{descriptor::Open, http::Http, streams::Backlog};
+pub(super) use self::capture::{Capture, STDERR_TAIL, tail};
+use self::http::Http;
 use super::guest::Guest;
 
 /// The most random bytes in one request.
@@ -40,14 +37,10 @@ pub(super) struct Wasi {
     context: Option<Box<WasiCtx>>,
     http: Option<Box<Http>>,
     tls: Option<wasmtime_wasi_tls::WasiTlsCtx>,
-    open: Vec<Weak<Open>>,
-    /// The paths of the copies that keep files alive which were removed while open.
-    unlinked: Vec<Arc<str>>,
-    backlog: Option<Arc<Backlog>>,
     /// The bytes of the directory listings that the host keeps for the guest.
     listed: u64,
     /// Whether the guest has asked for its working directory, and so makes its paths absolute.
-    knows_cwd: bool,
+    pub(super) knows_cwd: bool,
 }
 
 pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
@@ -58,6 +51,9 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
     linker.allow_shadowing(true);
     ip_name_lookup::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     environment::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    stdin::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    stdout::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
+    stderr::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     preopens::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     types::add_to_linker::<_, HasSelf<Guest>>(linker, |guest| guest)?;
     linker.allow_shadowing(false);
@@ -74,11 +70,8 @@ impl WasiView for Guest {
 fn build_context(guest: &mut Guest) -> WasiCtx {
     let capture = guest.capture().clone();
     let mut wasi = WasiCtxBuilder::new();
-    wasi.stdout(capture.clone()).stderr(capture.stderr()).max_random_size(MAX_RANDOM);
+    wasi.max_random_size(MAX_RANDOM);
     wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
-    if let Some(process) = guest.process() {
-        wasi.stdin(MemoryInputPipe::new(process.stdin.clone()));
-    }
     if let Some(context) = &guest.context
         && let Some(recording) = &context.info.options.recording
     {
@@ -90,25 +83,14 @@ fn build_context(guest: &mut Guest) -> WasiCtx {
     wasi.build()
 }
 
-/// Carries out the file writes that the guest has left without waiting for them, and removes
-/// the copies of its unlinked files.
-pub(super) async fn finish_writes(guest: &mut Guest) -> wasmtime::Result<()> {
-    if let (Some(backlog), Some(context)) = (&guest.wasi.backlog, &guest.context) {
-        Box::pin(backlog.finish(&context.transaction)).await.map_err(crate::Error::from)?;
-    }
-    if !guest.wasi.unlinked.is_empty() {
-        Box::pin(descriptor::remove_copies(guest)).await.map_err(descriptor::errno)?;
-    }
-    Ok(())
-}
-
 impl environment::Host for Guest {
     fn get_environment(&mut self) -> wasmtime::Result<Vec<(String, String)>> {
         Ok(self.context.as_ref().map(|context| context.env()).unwrap_or_default())
     }
 
     fn get_arguments(&mut self) -> wasmtime::Result<Vec<String>> {
-        Ok(self.process().map(|process| process.argv.clone()).unwrap_or_default())
+        let argv = self.process().into_iter().flat_map(|process| &process.invocation.argv);
+        Ok(argv.map(|argument| name_as_text(argument)).collect())
     }
 
     fn initial_cwd(&mut self) -> wasmtime::Result<Option<String>> {
