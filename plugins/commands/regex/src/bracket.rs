@@ -32,7 +32,8 @@ pub(crate) fn translate<'a>(
     syntax: Syntax,
     pattern: &mut String,
 ) -> Result<&'a [u8], Error> {
-    let negated = text.starts_with(b"^");
+    let is_wildcard = syntax.dialect == Dialect::Wildcard;
+    let negated = text.starts_with(b"^") || (is_wildcard && text.starts_with(b"!"));
     let list = &text[usize::from(negated)..];
     let mut rest = list;
     let mut members = String::new();
@@ -40,7 +41,9 @@ pub(crate) fn translate<'a>(
         let is_first = rest.len() == list.len();
         match rest {
             [b']', ..] if !is_first => break,
-            [b'-', next, ..] if !is_first && *next != b']' => return Err(Error::Range),
+            [b'-', next, ..] if !is_first && *next != b']' && !is_wildcard => {
+                return Err(Error::Range);
+            }
             _ => {}
         }
         let start = item(&mut rest, syntax)?;
@@ -62,7 +65,7 @@ pub(crate) fn translate<'a>(
         }
     }
     if let [b':', _, .., b':'] = list[..list.len() - rest.len()]
-        && !matches!(syntax.dialect, Dialect::Awk | Dialect::Emacs)
+        && !matches!(syntax.dialect, Dialect::Awk | Dialect::Emacs | Dialect::Wildcard)
     {
         return Err(Error::BareClass);
     }
@@ -103,6 +106,10 @@ fn item(rest: &mut &[u8], syntax: Syntax) -> Result<Item, Error> {
         [b'\\', escaped @ ..] if syntax.dialect == Dialect::Awk => {
             *rest = escaped;
             Literal::take_awk_escape(rest, syntax.utf8)
+        }
+        [b'\\', escaped @ ..] if syntax.dialect == Dialect::Wildcard => {
+            *rest = escaped;
+            Literal::take(rest, syntax.utf8)
         }
         _ => Literal::take(rest, syntax.utf8),
     };

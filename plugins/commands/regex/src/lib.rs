@@ -7,6 +7,7 @@ mod backtrack;
 mod bracket;
 mod error;
 mod lines;
+mod pcre;
 mod regex;
 mod syntax;
 mod text;
@@ -14,6 +15,7 @@ mod translate;
 
 pub use error::Error;
 pub use lines::LineFinder;
+pub use pcre::{PerlClasses, pcre_to_fancy};
 pub use regex::{Captures, Regex};
 pub use syntax::{Dialect, Extent, Syntax};
 pub use text::{characters, first_character, locale_is_utf8};

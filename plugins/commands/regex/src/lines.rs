@@ -21,6 +21,7 @@ pub struct LineFinder {
     /// The pattern itself, if `candidates` can also match other lines.
     exact: Option<Regex>,
     line_end: u8,
+    idle_operator: Option<u8>,
 }
 
 impl LineFinder {
@@ -35,8 +36,15 @@ impl LineFinder {
             .configure(config)
             .build_from_hir(&within_line(&translation.hir, line_end))
             .map_err(|_| Error::TooBig)?;
+        let idle_operator = translation.idle_operator;
         let exact = if is_exact { None } else { Some(Regex::from_translation(translation)?) };
-        Ok(Self { candidates, exact, line_end })
+        Ok(Self { candidates, exact, line_end, idle_operator })
+    }
+
+    /// A `*`, `+`, `?` or `{` at the start of an expression of `egrep`. It has no effect there, so
+    /// it is likely to be a mistake.
+    pub fn idle_operator(&self) -> Option<char> {
+        self.idle_operator.map(char::from)
     }
 
     /// The first line that matches at or after `start`, without the byte that ends it. A line must

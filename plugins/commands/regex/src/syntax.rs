@@ -19,6 +19,8 @@ pub enum Dialect {
     Emacs,
     /// Every character stands for itself.
     Literal,
+    /// The wildcards `*`, `?` and `[…]`, as in `fnmatch(3)` without flags.
+    Wildcard,
 }
 
 impl Dialect {
@@ -64,6 +66,12 @@ pub struct Syntax {
 }
 
 impl Syntax {
+    /// Wildcards that must match all of a name.
+    pub fn wildcard(ignore_case: bool) -> Self {
+        let plain = Self::new(Dialect::Wildcard, crate::locale_is_utf8());
+        Self { ignore_case, extent: Extent::Whole, ..plain }
+    }
+
     /// A dialect with no options.
     pub fn new(dialect: Dialect, utf8: bool) -> Self {
         Self { dialect, utf8, ignore_case: false, multiline: None, extent: Extent::Any }

@@ -25,6 +25,8 @@ pub(crate) struct Translation {
     pub(crate) references: Vec<Option<usize>>,
     /// True if there is no alternative, and at most one repetition.
     pub(crate) greedy_is_longest: bool,
+    /// An operator of repetition that has nothing to repeat, and is not refused.
+    pub(crate) idle_operator: Option<u8>,
 }
 
 impl Translation {
@@ -57,6 +59,7 @@ pub(crate) fn translate(patterns: &[impl AsRef<[u8]>], syntax: Syntax) -> Result
         closed_groups: Vec::new(),
         has_alternatives: patterns.len() > 1,
         repetitions: 0,
+        idle_operator: None,
     };
     for (index, pattern) in patterns.iter().enumerate() {
         if index > 0 {
@@ -64,7 +67,7 @@ pub(crate) fn translate(patterns: &[impl AsRef<[u8]>], syntax: Syntax) -> Result
         }
         translator.whole(pattern.as_ref())?;
     }
-    let Translator { pattern, groups, references, has_alternatives, repetitions, .. } = translator;
+    let Translator { pattern, groups, references, idle_operator, .. } = translator;
     let pattern = match syntax.extent {
         _ if patterns.is_empty() => "[a&&b]".into(),
         Extent::Any => pattern,
@@ -82,8 +85,8 @@ pub(crate) fn translate(patterns: &[impl AsRef<[u8]>], syntax: Syntax) -> Result
         .build()
         .parse(&pattern)
         .map_err(|_| Error::TooBig)?;
-    let greedy_is_longest = !has_alternatives && repetitions <= 1;
-    Ok(Translation { hir, syntax, groups, references, greedy_is_longest })
+    let greedy_is_longest = !translator.has_alternatives && translator.repetitions <= 1;
+    Ok(Translation { hir, syntax, groups, references, greedy_is_longest, idle_operator })
 }
 
 struct Translator<'a> {
@@ -98,20 +101,54 @@ struct Translator<'a> {
     closed_groups: Vec<usize>,
     has_alternatives: bool,
     repetitions: usize,
+    idle_operator: Option<u8>,
 }
 
 impl<'a> Translator<'a> {
     fn whole(&mut self, pattern: &'a [u8]) -> Result<()> {
         self.rest = pattern;
         self.earlier_groups = self.groups.len() - 1;
-        if self.syntax.dialect == Dialect::Literal {
-            while !self.rest.is_empty() {
-                self.literal(Literal::take)?;
+        match self.syntax.dialect {
+            Dialect::Literal => {
+                while !self.rest.is_empty() {
+                    self.literal(Literal::take)?;
+                }
             }
-            return Ok(());
+            Dialect::Wildcard => self.wildcards()?,
+            _ => self.alternatives(0)?,
         }
-        self.alternatives(0)?;
         if self.rest.is_empty() { Ok(()) } else { Err(Error::UnopenedGroup) }
+    }
+
+    fn wildcards(&mut self) -> Result<()> {
+        while let [first, rest @ ..] = self.rest {
+            self.rest = match first {
+                b'*' => {
+                    self.pattern.push_str("(?s-u:.)*");
+                    self.repetitions += 1;
+                    rest
+                }
+                b'?' => {
+                    self.pattern.push_str(r"(?:.|(?-u:[\x80-\xFF]))");
+                    self.has_alternatives = true;
+                    rest
+                }
+                // A bracket that opens no valid expression is an ordinary character.
+                b'[' if let Ok(after) =
+                    bracket::translate(rest, self.syntax, &mut self.pattern) =>
+                {
+                    after
+                }
+                _ => {
+                    if *first == b'\\' && !rest.is_empty() {
+                        self.rest = rest;
+                    }
+                    self.literal(Literal::take)?;
+                    self.rest
+                }
+            };
+        }
+        Ok(())
     }
 
     /// The length of the operator `symbol`, if it is next.
@@ -169,13 +206,16 @@ impl<'a> Translator<'a> {
         let mut is_first = true;
         while !self.at_end_of_branch() || (unopened_is_literal && self.at_operator(b")")) {
             let start = self.pattern.len();
+            let is_anchor = self.anchor(is_first);
             if dialect == Dialect::Egrep && is_first && self.at_operator(b"*+?{") {
-                self.pattern.push_str("(?:)");
-                self.repetitions(start)?;
-            } else if !self.anchor(is_first) {
+                self.idle_operator = self.rest.first().copied();
+                if !is_anchor {
+                    self.pattern.push_str("(?:)");
+                }
+            } else if !is_anchor {
                 self.atom(depth)?;
-                self.repetitions(start)?;
-            } else if dialect == Dialect::Egrep {
+            }
+            if !is_anchor || dialect == Dialect::Egrep {
                 self.repetitions(start)?;
             }
             is_first = false;

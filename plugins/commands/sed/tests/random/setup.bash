@@ -1,0 +1,1 @@
+# Each script writes its own input.
