@@ -1,0 +1,20 @@
+//! The commands that show what is in a file that may not be text.
+
+mod file;
+mod hexdump;
+mod input;
+mod shasum;
+mod strings;
+mod xxd;
+
+use toolcell_command::{Command, dispatch};
+
+fn main() {
+    dispatch(&[
+        Command { name: "file", main: file::main, error_code: 1 },
+        Command { name: "hexdump", main: hexdump::main, error_code: 1 },
+        Command { name: "shasum", main: shasum::main, error_code: 1 },
+        Command { name: "strings", main: strings::main, error_code: 1 },
+        Command { name: "xxd", main: xxd::main, error_code: 1 },
+    ])
+}
