@@ -1,0 +1,3 @@
+[ "$(arch)" = "$(uname -m)" ]
+arch extra
+arch -x

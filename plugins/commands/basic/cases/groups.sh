@@ -1,0 +1,3 @@
+[ "$(groups)" = "$(id -Gn)" ]
+groups nobody-of-that-name
+groups -x

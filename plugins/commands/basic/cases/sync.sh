@@ -1,0 +1,3 @@
+sync
+sync a.txt src
+sync missing

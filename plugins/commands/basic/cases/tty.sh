@@ -1,0 +1,3 @@
+tty
+tty -s
+tty -x

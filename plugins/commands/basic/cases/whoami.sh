@@ -1,0 +1,3 @@
+[ "$(whoami)" = "$(id -un)" ]
+whoami extra
+whoami -x

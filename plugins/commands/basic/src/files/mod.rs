@@ -1,0 +1,17 @@
+//! Commands that list, make, copy and remove files.
+
+pub(crate) mod chmod;
+mod copy;
+pub(crate) mod cp;
+pub(crate) mod dd;
+pub(crate) mod du;
+pub(crate) mod install;
+pub(crate) mod ln;
+pub(crate) mod ls;
+pub(crate) mod mkdir;
+pub(crate) mod mktemp;
+pub(crate) mod mv;
+mod overwrite;
+pub(crate) mod rm;
+pub(crate) mod stat;
+mod targets;

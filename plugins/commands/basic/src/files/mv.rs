@@ -1,0 +1,141 @@
+//! `mv`.
+
+use std::{
+    collections::HashSet,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use lexopt::{Parser, prelude::*};
+use toolcell_command::{Error, Result};
+use toolcell_os::{self as os, FileKind};
+
+use super::{
+    copy::{Copier, CopyOptions, Follow, ModeRule, refuse_same_file},
+    overwrite::{Backup, Overwrite, announce},
+    targets::Targets,
+};
+use crate::util::{
+    paths::{last_name, resolve_entry},
+    report::{Context, fail, for_each, print, quote},
+};
+
+const HELP: &str = "\
+Usage: mv [OPTION]... SOURCE DESTINATION
+       mv [OPTION]... SOURCE... DIRECTORY
+
+  -n, --no-clobber            keep files that exist
+  -i, --interactive           ask first
+  -f, --force                 undo -n and -i
+  -u, --update                overwrite only older files
+  -b, --backup[=CONTROL]      rename them first, with the suffix ~ or that of -S
+  -t, --target-directory DIR  move into DIR
+  -T, --no-target-directory   never move into DESTINATION
+  -v, --verbose               print what is moved";
+
+#[derive(Default)]
+struct Mover {
+    overwrite: Overwrite,
+    only_if_newer: bool,
+    backup: Backup,
+    is_verbose: bool,
+    /// The destinations so far, which a later source of the same name must not replace.
+    moved: HashSet<PathBuf>,
+}
+
+pub(crate) fn main(mut parser: Parser) -> Result<u8> {
+    let mut mover = Mover::default();
+    let mut targets = Targets::default();
+    while let Some(argument) = parser.next()? {
+        match argument {
+            Short('n') | Long("no-clobber") => mover.overwrite = Overwrite::Never,
+            Short('i') | Long("interactive") => mover.overwrite = Overwrite::Ask,
+            Short('f') | Long("force") => mover.overwrite = Overwrite::Always,
+            Short('u') | Long("update") => mover.only_if_newer = true,
+            Short('b') => mover.backup.enable(None)?,
+            Long("backup") => mover.backup.enable(parser.optional_value())?,
+            Short('S') | Long("suffix") => mover.backup.set_suffix(parser.value()?)?,
+            Short('t') | Long("target-directory") => {
+                targets.directory = Some(parser.value()?.into())
+            }
+            Short('T') | Long("no-target-directory") => targets.is_exact = true,
+            Short('v') | Long("verbose") => mover.is_verbose = true,
+            Long("help") => return print(HELP),
+            Value(operand) => targets.operands.push(operand.into()),
+            other => return Err(other.unexpected().into()),
+        }
+    }
+    for_each(targets.pairs()?, |(source, destination)| mover.move_one(&source, &destination))
+}
+
+impl Mover {
+    fn move_one(&mut self, source: &Path, destination: &Path) -> Result<()> {
+        let found = os::symlink_metadata(source).cannot("stat", source)?;
+        let is_directory = found.kind == FileKind::Directory;
+        let from = quote(source);
+        let to = quote(destination);
+        if last_name(source) == "." || last_name(source) == ".." {
+            fail!("cannot move {from} to {to}: Device or resource busy");
+        }
+        if is_directory && resolve_entry(destination)?.starts_with(resolve_entry(source)?) {
+            fail!("cannot move {from} to a subdirectory of itself, {to}");
+        }
+
+        let mut backup = None;
+        if let Ok(existing) = os::symlink_metadata(destination) {
+            if self.overwrite == Overwrite::Never {
+                return Ok(());
+            }
+            refuse_same_file(source, destination, false)?;
+            let is_older =
+                self.only_if_newer && !is_directory && found.modified <= existing.modified;
+            if is_older || !self.overwrite.allows(destination)? {
+                return Ok(());
+            }
+            backup = self.backup.make(destination, source)?;
+            if backup.is_none() && self.moved.contains(destination) {
+                fail!("will not overwrite just-created {to} with {from}");
+            }
+            if backup.is_none() && is_directory != (existing.kind == FileKind::Directory) {
+                fail!("cannot overwrite {to} with {from}, since only one of them is a directory");
+            }
+        }
+
+        match fs::rename(source, destination) {
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+                copy_and_remove(source, destination, is_directory)?;
+            }
+            Err(error) => {
+                return Err(Error::io(format_args!("cannot move {from} to {to}"), &error));
+            }
+            Ok(()) => {}
+        }
+        self.moved.insert(destination.into());
+        if self.is_verbose {
+            announce("renamed ", source, destination, backup.as_deref())?;
+        }
+        Ok(())
+    }
+}
+
+fn copy_and_remove(source: &Path, destination: &Path, is_directory: bool) -> Result<()> {
+    if is_directory && os::symlink_metadata(destination).is_ok() {
+        // As with a rename, only an empty directory is replaced.
+        fs::remove_dir(destination).cannot("overwrite", destination)?;
+    }
+    let options = CopyOptions {
+        is_recursive: true,
+        follow: Follow::None,
+        mode_rule: ModeRule::Preserved,
+        preserves_time: true,
+        removes_destination: true,
+        ..CopyOptions::default()
+    };
+    let mut copier = Copier::new(&options);
+    copier.copy(source, destination);
+    if copier.failures.count() > 0 {
+        fail!("{} is kept, since not all of it has been copied", quote(source));
+    }
+    let removed = if is_directory { fs::remove_dir_all(source) } else { fs::remove_file(source) };
+    removed.cannot("remove", source)
+}
