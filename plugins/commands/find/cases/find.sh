@@ -13,7 +13,7 @@ find . \( -name '*.md' -o -name '*.csv' \) | sort
 find . -type f -empty
 find . -type f -size +100c | sort
 find . -name '*.txt' -delete
-find . -type l
+find . -type l | sort
 find . -type f -perm -u+x
 find src -type f -printf '%f %s\n' | sort
 find . -name '*.rs' -print0 | xargs -0 grep -l todo | sort
@@ -88,7 +88,7 @@ find a.txt b.txt -quit; find a.txt b.txt -print -quit -print
 
 # Actions
 find src -name '*.py' -exec echo {} '<{}>' {}{} \; -print
-find src -name '*.py' -print -exec echo + \; -exec false \; -o -printf 'failed\n'
+find src/lib.rs src/tool.py -name '*.py' -print -exec echo + \; -exec false \; -o -printf 'failed\n'
 find a.txt b.txt -exec echo x {} + -print; find a.txt b.txt -exec echo {} + -quit
 find src -name '*.rs' -execdir sh -c 'echo "${PWD##*/} $1"' _ {} \; | sort
 find src -name '*.rs' -execdir ls {} + | sort; find src/ a.txt -maxdepth 0 -execdir echo {} \;

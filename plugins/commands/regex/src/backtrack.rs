@@ -10,7 +10,7 @@ use regex_automata::{
     },
 };
 
-use crate::{Error, Syntax, characters, first_character, translate::Translation};
+use crate::{Error, Syntax, characters, first_character, translation::Translation};
 
 /// The start and end of each group, in pairs.
 type Slots = [Option<NonMaxUsize>];

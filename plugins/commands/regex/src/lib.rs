@@ -12,6 +12,7 @@ mod regex;
 mod syntax;
 mod text;
 mod translate;
+mod translation;
 
 pub use error::Error;
 pub use lines::LineFinder;

@@ -9,10 +9,7 @@ use regex_syntax::hir::{
     Repetition,
 };
 
-use crate::{
-    Error, Regex, Syntax,
-    translate::{config, translate},
-};
+use crate::{Error, Regex, Syntax, translate::translate, translation::config};
 
 /// Finds the lines in which a pattern matches.
 pub struct LineFinder {

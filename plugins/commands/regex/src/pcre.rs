@@ -22,6 +22,16 @@ pub fn pcre_to_fancy(pattern: &str, classes: PerlClasses) -> String {
                     result.push_str(&regex_syntax::escape(quoted));
                     rest = after;
                 }
+                Some('0') => {
+                    let digits = rest.chars().take(2).map_while(|digit| digit.to_digit(8));
+                    let code = digits.clone().fold(0, |code, digit| code * 8 + digit);
+                    rest = &rest[digits.count()..];
+                    result.push_str(&format!(r"\x{code:02X}"));
+                }
+                // `fancy-regex` would take this back-reference for a call of the group.
+                Some('g') if let Some(group) = take_group(&mut rest) => {
+                    result.extend([r"\k<", group, ">"]);
+                }
                 Some(letter) => match escape(letter, in_class, classes) {
                     Some(replacement) => result.push_str(replacement),
                     None => result.extend(['\\', letter]),
@@ -46,6 +56,7 @@ pub fn pcre_to_fancy(pattern: &str, classes: PerlClasses) -> String {
             }
             // In PCRE, classes are neither nested nor combined.
             '[' | '&' | '~' if in_class => result.extend(['\\', character]),
+            '-' if in_class && result.ends_with('-') => result.push_str(r"\-"),
             _ => {
                 in_class &= character != ']';
                 result.push(character);
@@ -59,6 +70,16 @@ fn take(text: &mut &str) -> Option<char> {
     let character = text.chars().next()?;
     *text = &text[character.len_utf8()..];
     Some(character)
+}
+
+/// Takes `1` or `{name}` off `text`.
+fn take_group<'a>(text: &mut &'a str) -> Option<&'a str> {
+    let (group, rest) = match text.strip_prefix('{') {
+        Some(inner) => inner.split_once('}')?,
+        None => text.split_at(text.bytes().take_while(u8::is_ascii_digit).count()),
+    };
+    *text = rest;
+    (!group.is_empty()).then_some(group)
 }
 
 fn escape(letter: char, in_class: bool, classes: PerlClasses) -> Option<&'static str> {

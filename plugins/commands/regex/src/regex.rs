@@ -12,17 +12,18 @@ use crate::{
     Error, Syntax,
     backtrack::{Backtracker, span},
     first_character,
-    translate::{Translation, translate},
+    translate::translate,
+    translation::Translation,
 };
 
 /// A compiled pattern.
 pub struct Regex {
-    translation: Translation,
+    translation: Box<Translation>,
     /// It takes a back-reference for any text, so then it only finds where a match may start.
     first: meta::Regex,
     /// Built when it is first needed.
     longest: OnceCell<Option<meta::Regex>>,
-    backtracker: Option<Backtracker>,
+    backtracker: Option<Box<Backtracker>>,
 }
 
 /// Where a match and its groups lie. Keep it from one search to the next to save allocations.
@@ -44,9 +45,16 @@ impl Regex {
 
     pub(crate) fn from_translation(translation: Translation) -> Result<Self, Error> {
         let first = translation.build(MatchKind::LeftmostFirst)?;
-        let backtracker =
-            translation.has_references().then(|| Backtracker::new(&translation)).transpose()?;
-        Ok(Self { translation, first, longest: OnceCell::new(), backtracker })
+        let backtracker = translation
+            .has_references()
+            .then(|| Backtracker::new(&translation).map(Box::new))
+            .transpose()?;
+        Ok(Self {
+            translation: Box::new(translation),
+            first,
+            longest: OnceCell::new(),
+            backtracker,
+        })
     }
 
     /// The number of groups in parentheses.

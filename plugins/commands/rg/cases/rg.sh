@@ -187,6 +187,6 @@ true | rg alpha
 rg alpha <&-
 cd src; rg --files | sort; rg -l foo .. | sort
 rg -A=1 alpha > found
-set -o pipefail; seq 100000 > big; rg 1 big | head -n 1
+set -o pipefail; seq 100000 > big; rg -j2 -g big 1 | head -n 1
 yes | rg -m2 y
 rg -oP '\Qa.b\E\h[[a]' README.md

@@ -91,6 +91,8 @@ echo '<a>' | grep -oP '\<\w\>'
 grep -Pwi foo w; grep -Px app fruit.txt; grep -Pv '(p)\1' fruit.txt
 grep -Pzo '(?s)def parse.*?\n\n' app.py
 LC_ALL=C grep -nP '[\x80-\xFF]' mixed; LC_ALL=C grep -P é utf
+printf 'a\033[0m\n' | grep -oP '\033\['; grep -caP '\0|[\001-\010]' nul
+grep -oP '([a-z])\g1|([A-Z])\g{-1}|[+--]|(?<b>b)a\g<b>' w; grep -oP '[a\--]|[--/]' conf
 grep -P '(' w
 grep -P -e a -e b w
 

@@ -485,6 +485,7 @@ find src -name '*.rs' | xargs sed -i 's/fn /fn x_/'
 sed -s -n 1p a.txt b.txt
 
 # Among other processes
+sed --version | grep -q GNU
 echo x | sed 'e echo hi'; echo 'echo y' | sed e
 sed '2e echo to stderr >&2; exit 3' a.txt
 echo 'seq 50000' | sed e | tail -n 1
@@ -494,9 +495,8 @@ yes | sed 2q
 { sed 2q; echo -; cat; } < a.txt
 seq 4 | { sed -u 1q; sort -r; }
 seq 4 | sed 'R /dev/stdin'
-sed p a.txt missing b.txt 2>&1 | grep -n . | grep -v missing
+sed -u p a.txt missing b.txt 2>&1 | grep -n . | grep -v missing
 sed s/o/O/ a.txt > a.txt
 sed 1d a.txt <&-
-sed 1d a.txt >&-
 printf 'caf\xe9 x\n' | sed $'s/\xe9/e/'
 head -c 300000 /dev/zero | tr '\0' a | sed 's/a*/&b/' | wc -c

@@ -162,7 +162,8 @@ impl Field {
                 path.strip_prefix(b"/").unwrap_or(path).into()
             }
             b'H' => start.into(),
-            b'f' => name.into(),
+            b'f' if name.ends_with(b"/") && entry.name() != b"/" => [entry.name(), b"/"].concat(),
+            b'f' => entry.name().into(),
             b'h' => directory.strip_suffix(b"/").unwrap_or(b".").into(),
             b'l' => entry.link()?.unwrap_or_default(),
             b'd' => entry.depth.to_string().into(),

@@ -20,7 +20,7 @@ const OWNER_ID: u64 = 1000;
 
 pub(crate) fn main(mut parser: lexopt::Parser) -> Result<u8> {
     match parse::parse(parser.raw_args()?.collect())? {
-        Request::Print(text) => Ok(Stdout.write_all(text.as_bytes()).map(|()| 0)?),
+        Request::Help => Ok(Stdout.write_all(include_bytes!("help.txt")).map(|()| 0)?),
         Request::Run { starts, settings, expression } => {
             let has_failed = Walk::new(settings, expression).run(&starts)?;
             Ok(has_failed.into())

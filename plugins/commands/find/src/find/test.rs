@@ -10,9 +10,9 @@ use crate::mode;
 
 pub(super) enum Test {
     Constant(bool),
-    Name(Box<Regex>),
-    Path(Box<Regex>),
-    Link(Box<Regex>),
+    Name(Regex),
+    Path(Regex),
+    Link(Regex),
     /// The letters of `-type`.
     Kind(String),
     /// `-xtype`, which follows a symlink only if the walk does not.

@@ -11,15 +11,14 @@ use toolcell_os as os;
 
 use self::{
     items::Items,
-    options::{Batching, Options, Request},
+    options::{Batching, HELP, Options},
     runner::Runner,
 };
 use crate::arguments::replace;
 
 pub(crate) fn main(parser: lexopt::Parser) -> Result<u8> {
-    let options = match Options::parse(parser)? {
-        Request::Run(options) => options,
-        Request::Print(text) => return Ok(Stdout.write_all(text.as_bytes()).map(|()| 0)?),
+    let Some(options) = Options::parse(parser)? else {
+        return Ok(Stdout.write_all(HELP.as_bytes()).map(|()| 0)?);
     };
     let file = &options.file;
     let input = Input::open(file).map_err(|error| Error::io(file.display(), &error))?;

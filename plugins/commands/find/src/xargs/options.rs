@@ -7,7 +7,7 @@ use toolcell_command::{Error, Result, warn};
 
 use crate::arguments::LONGEST_COMMAND;
 
-const HELP: &str = "\
+pub(super) const HELP: &str = "\
 Usage: xargs [OPTION]... [COMMAND [ARGUMENT]...]
 
 Runs COMMAND, by default echo, with the items of stdin as further arguments. Items are separated
@@ -28,15 +28,9 @@ by blanks and newlines, and may be quoted.
 The exit code is 123 if a command has failed, 124 if one has exited with 255, 125 if one has been
 killed, 126 if it can't be run, and 127 if it is not found.
 ";
-const VERSION: &str = "xargs (toolcell), compatible with GNU findutils 4.9\n";
 
 /// What `-P 0` means. The processes of a call share its memory, so more would only risk that.
 const MOST_PROCESSES: usize = 16;
-
-pub(super) enum Request {
-    Run(Options),
-    Print(&'static str),
-}
 
 /// Which items one command gets.
 #[derive(PartialEq)]
@@ -64,7 +58,8 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub(super) fn parse(mut parser: lexopt::Parser) -> Result<Request> {
+    /// None if help is asked for.
+    pub(super) fn parse(mut parser: lexopt::Parser) -> Result<Option<Self>> {
         let mut options = Self {
             command: vec!["echo".into()],
             file: "-".into(),
@@ -77,7 +72,6 @@ impl Options {
             max_processes: 1,
             verbose: false,
         };
-        parser.set_short_equals(false);
         while let Some(argument) = parser.next()? {
             match argument {
                 Short('0') | Long("null") => options.delimiter = Some(0),
@@ -110,8 +104,7 @@ impl Options {
                     };
                 }
                 Short('t') | Long("verbose") => options.verbose = true,
-                Long("help") => return Ok(Request::Print(HELP)),
-                Long("version") => return Ok(Request::Print(VERSION)),
+                Long("help") => return Ok(None),
                 Value(program) => {
                     options.command = vec![program];
                     options.command.extend(parser.raw_args()?);
@@ -122,7 +115,7 @@ impl Options {
         if options.delimiter.is_some() && options.end_marker.is_some() {
             warn("warning: -E has no effect with -0 or -d");
         }
-        Ok(Request::Run(options))
+        Ok(Some(options))
     }
 
     fn end_at(&mut self, marker: OsString) {

@@ -16,7 +16,7 @@ use toolcell_regex::Dialect;
 
 use self::{
     matcher::Matcher,
-    options::{Options, Report, Request},
+    options::{HELP, Options, Report},
     search::Search,
     walk::Walk,
 };
@@ -26,12 +26,8 @@ const TROUBLE: u8 = 2;
 
 /// `dialect` is what the name `egrep` or `fgrep` implies.
 pub(crate) fn main(parser: lexopt::Parser, dialect: Option<Dialect>) -> Result<u8> {
-    let options = match Options::parse(parser, dialect)? {
-        Request::Run(options) => options,
-        Request::Print(text) => {
-            Stdout.write_all(text.as_bytes())?;
-            return Ok(0);
-        }
+    let Some(options) = Options::parse(parser, dialect)? else {
+        return Ok(Stdout.write_all(HELP.as_bytes()).map(|()| 0)?);
     };
     if options.selects_nothing() && options.report != Report::FilesWithoutMatch {
         return Ok(NO_MATCH);

@@ -8,14 +8,7 @@ use toolcell_regex::{Dialect, Extent, locale_is_utf8};
 
 use super::filter::Filter;
 
-const HELP: &str = include_str!("help.txt");
-/// Scripts look for `GNU grep` here to learn whether `-P` will work.
-const VERSION: &str = "grep (toolcell), compatible with GNU grep 3.8\n";
-
-pub(super) enum Request {
-    Run(Box<Options>),
-    Print(&'static str),
-}
+pub(super) const HELP: &str = include_str!("help.txt");
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Language {
@@ -97,7 +90,8 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub(super) fn parse(mut parser: Parser, dialect: Option<Dialect>) -> Result<Request> {
+    /// None if help is asked for.
+    pub(super) fn parse(mut parser: Parser, dialect: Option<Dialect>) -> Result<Option<Self>> {
         let mut options = Self {
             language: dialect.map(Language::Posix),
             utf8: locale_is_utf8(),
@@ -105,15 +99,13 @@ impl Options {
             group_separator: Some(b"--".into()),
             ..Self::default()
         };
-        parser.set_short_equals(false);
         // The digits of `-NUM` come as separate options.
         let mut digits = String::new();
         while let Some(argument) = parser.next()? {
             let earlier_digits = mem::take(&mut digits);
             match argument {
                 Value(operand) => options.operands.push(operand.into()),
-                Long("help") => return Ok(Request::Print(HELP)),
-                Short('V') | Long("version") => return Ok(Request::Print(VERSION)),
+                Long("help") => return Ok(None),
                 Short(digit @ '0'..='9') => {
                     let number = format!("{earlier_digits}{digit}");
                     options.context = Some(context_length(number.as_str().into())?);
@@ -143,7 +135,7 @@ impl Options {
         } else if options.count && options.report == Report::Lines {
             options.report = Report::Count;
         }
-        Ok(Request::Run(Box::new(options)))
+        Ok(Some(options))
     }
 
     pub(super) fn extent(&self) -> Extent {

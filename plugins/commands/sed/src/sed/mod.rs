@@ -26,7 +26,7 @@ use toolcell_os::{self as os, FileKind};
 use self::{
     execute::Machine,
     input::Input,
-    options::{Fragment, Options, Request},
+    options::{Fragment, HELP, Options},
     output::Output,
     stdin::Stdin,
     streams::Streams,
@@ -38,12 +38,8 @@ const BAD_INPUT: u8 = 2;
 pub(crate) const IO_ERROR: u8 = 4;
 
 pub(crate) fn main(parser: lexopt::Parser) -> Result<u8> {
-    let options = match Options::parse(parser)? {
-        Request::Run(options) => options,
-        Request::Print(text) => {
-            Stdout.write_all(text.as_bytes())?;
-            return Ok(0);
-        }
+    let Some(options) = Options::parse(parser)? else {
+        return Ok(Stdout.write_all(HELP.as_bytes()).map(|()| 0)?);
     };
     let script = parse::parse(&options)?;
     let mut machine = Machine::new(&script, &options, Streams::new(&script, &options)?);

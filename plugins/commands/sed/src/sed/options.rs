@@ -8,7 +8,7 @@ use toolcell_regex::{Dialect, Syntax, locale_is_utf8};
 
 use super::BAD_USAGE;
 
-const HELP: &str = "\
+pub(super) const HELP: &str = "\
 Usage: sed [OPTION]... {SCRIPT | -e SCRIPT | -f FILE} [FILE]...
 
 Scripts are those of GNU sed.
@@ -25,14 +25,6 @@ Scripts are those of GNU sed.
   -b, --binary                   keep carriage returns, as is always done
       --sandbox                  refuse the commands e, r and w
 ";
-
-/// Scripts look for `GNU sed` here to choose the form of `-i`.
-const VERSION: &str = "sed (toolcell), compatible with GNU sed 4.9\n";
-
-pub(super) enum Request {
-    Run(Options),
-    Print(&'static str),
-}
 
 /// One `-e` or `-f`.
 pub(super) struct Fragment {
@@ -78,11 +70,11 @@ impl Options {
         Syntax::new(if self.extended { Dialect::Extended } else { Dialect::Basic }, self.utf8)
     }
 
-    pub(super) fn parse(mut parser: lexopt::Parser) -> Result<Request> {
+    /// None if help is asked for.
+    pub(super) fn parse(mut parser: lexopt::Parser) -> Result<Option<Self>> {
         let usage = |error| Error::from(error).with_code(BAD_USAGE);
         let mut options = Self::new(locale_is_utf8());
         let mut operands = Vec::new();
-        parser.set_short_equals(false);
         while let Some(argument) = parser.next().map_err(usage)? {
             match argument {
                 Short('n') | Long("quiet" | "silent") => options.quiet = true,
@@ -108,8 +100,7 @@ impl Options {
                 Short('f') | Long("file") => {
                     options.fragments.push(Fragment::read(parser.value().map_err(usage)?.into())?);
                 }
-                Long("help") => return Ok(Request::Print(HELP)),
-                Long("version") => return Ok(Request::Print(VERSION)),
+                Long("help") => return Ok(None),
                 Value(operand) => operands.push(operand),
                 other => return Err(usage(other.unexpected())),
             }
@@ -128,6 +119,6 @@ impl Options {
             }
             options.files.push("-".into());
         }
-        Ok(Request::Run(options))
+        Ok(Some(options))
     }
 }

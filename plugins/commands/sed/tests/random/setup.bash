@@ -1,1 +1,2 @@
-# Each script writes its own input.
+# Each script writes its own input. GNU sed creates the file of `w` even if the script has an error.
+: > out

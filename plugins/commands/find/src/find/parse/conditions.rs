@@ -31,7 +31,7 @@ impl Parser {
                     .is_some_and(|path| matches!(path.as_encoded_bytes(), [_, .., b'/']))
                 {
                     warn(format_args!(
-                        "warning: a pattern of {name} that ends with / matches nothing found"
+                        "warning: a pattern of {name} that ends with / can match only a starting point"
                     ));
                 }
                 Test::Path(self.pattern(name, Dialect::Wildcard)?)
@@ -73,10 +73,10 @@ impl Parser {
         })
     }
 
-    fn pattern(&mut self, name: &str, dialect: Dialect) -> Result<Box<Regex>> {
+    fn pattern(&mut self, name: &str, dialect: Dialect) -> Result<Regex> {
         let syntax = Syntax { dialect, ..Syntax::wildcard(name.starts_with("-i")) };
         let regex = Regex::new(self.value(name)?.as_encoded_bytes(), syntax);
-        regex.map(Box::new).map_err(|error| Error::new(format_args!("{name}: {error}")))
+        regex.map_err(|error| Error::new(format_args!("{name}: {error}")))
     }
 }
 

@@ -17,14 +17,11 @@ use super::{
 };
 use crate::time;
 
-const HELP: &str = include_str!("../help.txt");
-/// Scripts look for `GNU` here to learn whether `-printf` will work.
-const VERSION: &str = "find (toolcell), compatible with GNU findutils 4.9\n";
 const DEEPEST_NESTING: usize = 200;
 
 pub(super) enum Request {
     Run { starts: Vec<PathBuf>, settings: Settings, expression: Expression },
-    Print(&'static str),
+    Help,
 }
 
 pub(super) fn parse(words: Vec<OsString>) -> Result<Request> {
@@ -40,10 +37,7 @@ pub(super) fn parse(words: Vec<OsString>) -> Result<Request> {
     };
     let starts = parser.starts();
     if parser.eat(&["-help", "--help"]) {
-        return Ok(Request::Print(HELP));
-    }
-    if parser.eat(&["-version", "--version"]) {
-        return Ok(Request::Print(VERSION));
+        return Ok(Request::Help);
     }
     let mut terms = Vec::new();
     if parser.words.peek().is_some() {
