@@ -1,0 +1,11 @@
+//! The tables of cases, against gawk.
+
+use std::path::Path;
+
+use toolcell_compare::{check, native_group};
+
+#[test]
+fn cases_agree_with_gawk() {
+    let dir = Path::new(env!("CARGO_MANIFEST_DIR"));
+    check(&dir.join("cases"), native_group(dir, Path::new(env!("CARGO_BIN_EXE_toolcell-awk"))));
+}

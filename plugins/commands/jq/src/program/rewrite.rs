@@ -1,0 +1,162 @@
+//! Rewriting what jaq would evaluate differently from jq.
+//!
+//! Names that start with `!` or `$!` can't be spelled in a program, so they hide none of its own.
+
+use std::mem;
+
+use jaq_core::{
+    load::{
+        lex::{StrPart, Tok, Token},
+        parse::{BinaryOp, Pattern},
+    },
+    ops::Math,
+    path::{Opt, Part},
+};
+
+use super::tree::{Term, children, walk};
+
+const REMAINDER: &str = "!%";
+
+/// In jaq `%` binds more tightly than `*` and `/`, and the tree no longer shows parentheses. So
+/// `a % b` is parsed as `a / MARK / b`, which [`rewrite`] turns back.
+pub(super) fn mark_remainders(tokens: &mut Vec<Token<&str>>) {
+    for mut token in mem::take(tokens) {
+        mark_within(&mut token);
+        if token.0 == "%" {
+            tokens.extend([Token("/", Tok::Sym), Token(REMAINDER, Tok::Var), Token("/", Tok::Sym)]);
+        } else {
+            tokens.push(token);
+        }
+    }
+}
+
+fn mark_within(token: &mut Token<&str>) {
+    match &mut token.1 {
+        Tok::Block(tokens) => mark_remainders(tokens),
+        Tok::Str(parts) => {
+            for part in parts {
+                if let StrPart::Term(token) = part {
+                    mark_within(token);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn rewrite(term: &mut Term<'_>) {
+    walk(term, &mut |term| *term = rewrite_one(mem::take(term)));
+}
+
+fn rewrite_one(term: Term<'_>) -> Term<'_> {
+    match term {
+        Term::BinOp(left, operator, right) => binary(*left, operator, *right),
+        Term::Str(format, parts) => interpolation(format, parts),
+        Term::Obj(entries) => object(entries),
+        // The state is the last value of the update, or null.
+        Term::Fold("reduce", source, pattern, mut arguments) => {
+            if let [_, update] = &mut arguments[..] {
+                *update = Term::Call("!last", vec![mem::take(update)]);
+            }
+            Term::Fold("reduce", source, pattern, arguments)
+        }
+        Term::Def(mut definitions, body) => {
+            for definition in &mut definitions {
+                let check = Term::Call("!check_depth", Vec::new());
+                definition.body =
+                    operation(check, BinaryOp::Pipe(None), mem::take(&mut definition.body));
+            }
+            Term::Def(definitions, body)
+        }
+        other => other,
+    }
+}
+
+fn binary<'a>(mut left: Term<'a>, operator: BinaryOp<&'a str>, mut right: Term<'a>) -> Term<'a> {
+    let bound = || Term::Var("$!right");
+    match operator {
+        BinaryOp::Math(Math::Div)
+            if let Term::BinOp(dividend, _, mark) = &mut left
+                && let Term::Var(REMAINDER) = **mark =>
+        {
+            binary(mem::take(dividend), BinaryOp::Math(Math::Rem), right)
+        }
+        // jq evaluates the right side first, which shows unless the left has exactly one value.
+        BinaryOp::Math(_) | BinaryOp::Cmp(_) if !is_single(&mut left) && !is_constant(&right) => {
+            bind(right, "$!right", operation(left, operator, bound()))
+        }
+        BinaryOp::Update => modify(left, right),
+        BinaryOp::Assign => bind(right, "$!right", modify(left, bound())),
+        BinaryOp::UpdateAlt => {
+            bind(right, "$!right", modify(left, operation(Term::Id, BinaryOp::Alt, bound())))
+        }
+        BinaryOp::UpdateMath(math) => {
+            bind(right, "$!right", modify(left, operation(Term::Id, BinaryOp::Math(math), bound())))
+        }
+        _ => operation(left, operator, right),
+    }
+}
+
+/// jq finds all paths before it changes any, where jaq changes values as it meets them.
+fn modify<'a>(target: Term<'a>, change: Term<'a>) -> Term<'a> {
+    let paths = Term::Arr(Some(Box::new(Term::Call("!path", vec![target]))));
+    Term::Call("!modify", vec![paths, change])
+}
+
+/// As with operators, the outer loop is over the last part.
+fn interpolation<'a>(
+    format: Option<&'a str>,
+    mut parts: Vec<StrPart<&'a str, Term<'a>>>,
+) -> Term<'a> {
+    const NAMES: [&str; 8] = ["$!1", "$!2", "$!3", "$!4", "$!5", "$!6", "$!7", "$!8"];
+    let generators = parts.iter_mut().filter_map(|part| match part {
+        StrPart::Term(term) => (!is_single(term)).then_some(term),
+        _ => None,
+    });
+    let bindings: Vec<_> = generators
+        .zip(NAMES)
+        .map(|(term, name)| (mem::replace(term, Term::Var(name)), name))
+        .collect();
+    let string = Term::Str(format, parts);
+    bindings.into_iter().fold(string, |body, (source, name)| bind(source, name, body))
+}
+
+/// jaq would drop an error in one entry if a later entry has no value.
+fn object<'a>(mut entries: Vec<(Term<'a>, Option<Term<'a>>)>) -> Term<'a> {
+    let may_be_empty = |(_, value): &mut (_, Option<Term>)| !value.as_mut().is_none_or(is_single);
+    let Some(last @ 1..) = entries.iter_mut().rposition(may_be_empty) else {
+        return Term::Obj(entries);
+    };
+    let rest = Term::Obj(entries.split_off(last));
+    bind(object(entries), "$!left", operation(Term::Var("$!left"), BinaryOp::Math(Math::Add), rest))
+}
+
+/// Whether `term` plainly yields one value or an error.
+fn is_single(term: &mut Term<'_>) -> bool {
+    let is_plain =
+        |step: &(_, _)| !matches!(step, (Part::Range(None, None), _) | (_, Opt::Optional));
+    match term {
+        Term::Arr(_) => true,
+        Term::Path(_, path) if !path.0.iter().all(is_plain) => false,
+        Term::Recurse | Term::Call(..) | Term::Fold(..) | Term::TryCatch(..) | Term::Break(_) => {
+            false
+        }
+        Term::BinOp(_, BinaryOp::Comma, _) => false,
+        _ => children(term).into_iter().all(is_single),
+    }
+}
+
+fn is_constant(term: &Term<'_>) -> bool {
+    match term {
+        Term::Str(_, parts) => !parts.iter().any(|part| matches!(part, StrPart::Term(_))),
+        _ => matches!(term, Term::Id | Term::Num(_) | Term::Var(_)),
+    }
+}
+
+fn bind<'a>(source: Term<'a>, name: &'a str, body: Term<'a>) -> Term<'a> {
+    operation(source, BinaryOp::Pipe(Some(Pattern::Var(name))), body)
+}
+
+fn operation<'a>(left: Term<'a>, operator: BinaryOp<&'a str>, right: Term<'a>) -> Term<'a> {
+    Term::BinOp(Box::new(left), operator, Box::new(right))
+}
