@@ -14,7 +14,9 @@ pub fn pcre_to_fancy(pattern: &str, classes: PerlClasses) -> String {
     let mut result = String::new();
     let mut rest = pattern;
     let mut in_class = false;
+    let mut is_in_range = false;
     while let Some(character) = take(&mut rest) {
+        let ends_range = std::mem::take(&mut is_in_range);
         match character {
             '\\' => match take(&mut rest) {
                 Some('Q') => {
@@ -47,6 +49,10 @@ pub fn pcre_to_fancy(pattern: &str, classes: PerlClasses) -> String {
                         rest = after;
                     }
                 }
+                if rest.starts_with("--") {
+                    result.push_str(r"\-");
+                    rest = &rest[1..];
+                }
             }
             '[' if rest.starts_with(':')
                 && let Some((name, after)) = rest.split_once(":]") =>
@@ -56,9 +62,10 @@ pub fn pcre_to_fancy(pattern: &str, classes: PerlClasses) -> String {
             }
             // In PCRE, classes are neither nested nor combined.
             '[' | '&' | '~' if in_class => result.extend(['\\', character]),
-            '-' if in_class && result.ends_with('-') => result.push_str(r"\-"),
+            '-' if ends_range => result.push_str(r"\-"),
             _ => {
                 in_class &= character != ']';
+                is_in_range = in_class && character == '-';
                 result.push(character);
             }
         }
