@@ -13,9 +13,11 @@ tar xf a.txt
 # Creating. With a fixed owner, the archive has the same bytes as GNU's.
 tar --sort=name --owner=0 --group=0 -cvf t.tar src a.txt
 tar --sort=name --owner=0 --group=ann:5 --numeric-owner --mtime='2020-01-02 03:04:05' -cf t.tar src link.txt
+tar --owner=0 --group=0 -cvvf t.tar a.txt run.sh
+# known failure: with -v, the real program says on stderr how it has read the date
 tar --owner=0 --group=0 --mtime=@0 -cvvf t.tar a.txt run.sh
 n=$(printf 'n%.0s' {1..100}); echo > $n; ln -s $n/$n $n.link; tar --owner=0 --group=0 --mtime=@0 -cf t.tar nn*
-echo > $'a\xff\tb\\'; tar --owner=0 --group=0 --mtime=@1 -cvf t.tar a?*b?; tar tf t.tar
+touch -d @1 $'a\xff\tb\\'; tar --owner=0 --group=0 -cvf t.tar a?*b?; tar tf t.tar
 tar cf - a.txt missing b.txt | tar tf -; echo "${PIPESTATUS[0]}"
 tar cvf - a.txt | tar t
 tar -c -C src main.rs -C deep x.pyc | tar t
@@ -47,6 +49,8 @@ tar tf made/src.tar --wildcards '*.py' 'src/de*'
 tar tf made/src.tar '*.py'
 tar tf made/src.tar src/deep/ --exclude='*.pyc'
 tar tzf made/src.tar
+# known failure: compression is detected on a pipe too, where the real program asks for -z
+cat made/src.tgz | tar t
 tar tf empty
 tar tf missing
 head -c 600 made/odd.tar | tar t

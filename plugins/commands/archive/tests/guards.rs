@@ -75,6 +75,7 @@ with tarfile.open('made.tar', 'w') as t:
         member = tarfile.TarInfo(name)
         member.type, member.linkname, member.mode = kind, link, 0o700
         t.addfile(member)
+    add('.', SYMTYPE, 'outside')
     add('new', SYMTYPE, '../outside')
     for name in ['../outside/up', 'a/../../outside/deep', os.path.abspath('outside/absolute'),
                  'new/through', 'old/through', 'file', 'alias/g']:

@@ -13,6 +13,9 @@ iconv -t ascii//IGNORE utf8.txt
 iconv -t ascii//IGNORE a.txt
 head -c -6 utf8.txt | iconv -t ASCII//TRANSLIT; head -c -6 utf8.txt | iconv -t latin1//translit//ignore
 echo 'Ærøskøbing Łódź Straße ‘a’ — «b» ½ ™ ≤ → İş ñ é þ' | iconv -t ascii//TRANSLIT
+for code in {160..383}; do printf "\\u$(printf %04x $code)"; done | iconv -t ascii//TRANSLIT
+# known failure: the rarer symbols have no stand-in, and become a question mark
+echo '⅓ ₪' | iconv -t ascii//TRANSLIT
 echo 'Привет' | iconv -t ascii//TRANSLIT
 for to in utf-16 UTF-16LE utf-16be utf-32 utf-32le utf-32be; do iconv -t $to utf8.txt > $to; iconv -f $to $to; done
 printf '\xfe\xff\0a' | iconv -f utf-16; printf '\xff\xfea\0' | iconv -f utf-16le; iconv -t utf-16 empty

@@ -55,6 +55,8 @@ printf -- '--- crlf.txt\n+++ crlf.txt\n@@ -1 +1 @@\n-one\r\n+x\r\n' | patch
 printf -- '--- crlf.txt\r\n+++ crlf.txt\r\n@@ -1 +1 @@\r\n-one\r\n+x\r\n' | patch --binary
 diff -u a.txt latin1.txt | patch a.txt; diff -u b.txt nonl.txt | patch b.txt
 printf -- '--- nonl.txt\n+++ nonl.txt\n@@ -1,2 +1,3 @@\n start\n end\n+more\n' | patch
+# known failure: the real program joins two lines of the reject file, where this one marks the missing line break
+printf -- '--- f\n+++ f\n@@ -9 +9 @@\n-z\n\\ No newline at end of file\n+x\n' | patch
 
 # Finding the file
 printf -- 'junk\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-1\n+2\n' > p; patch < p; patch -p1 -t < p; patch -s -p1 < p
@@ -85,6 +87,8 @@ printf 'diff --git a/f b/f\nold mode 100644\nnew mode 100755\n' | patch -p1
 printf 'diff --git a/empty b/empty\ndeleted file mode 100644\nindex e69de29..0000000\n' | patch -p1
 printf 'diff --git a/x b/f\nrename from x\nrename to f\n' | patch -p1; printf 'diff --git a/x b/y\nrename from x\nrename to y\n' | patch -p1
 printf 'diff --git a/f b/f\nindex 1..2 100644\nGIT binary patch\nliteral 1\nx\n' | patch -p1
+# known failure: a change that git has left out is a failure, and the real program passes over it
+printf 'diff --git a/f b/f\nindex 1..2 100644\nBinary files a/f and b/f differ\n' | patch -p1
 printf 'diff --git a/l b/l\nnew file mode 120000\n--- /dev/null\n+++ b/l\n@@ -0,0 +1 @@\n+f\n\\ No newline at end of file\n' | patch -p1
 printf 'diff --git "a/\\303\\251" "b/\\303\\251"\nnew file mode 100644\n--- /dev/null\n+++ "b/\\303\\251"\n@@ -0,0 +1 @@\n+x\n' | patch -p1
 

@@ -124,3 +124,10 @@ fn careless_diffs_apply_alike() {
         format!("{}{}patch -p1 {options} < p", write("x", &old), write("p", &diff))
     });
 }
+
+/// The real program never ends on this input, so it can't be a case.
+#[test]
+fn a_command_that_is_indented_unlike_its_lines_is_garbage() {
+    let outcome = ours()(r"printf '  1c1\n< 1\n---\n> x\n' | patch --dry-run names.txt", dir());
+    assert_eq!((outcome.code, outcome.stdout.is_empty()), (2, true), "{outcome}");
+}

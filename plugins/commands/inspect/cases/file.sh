@@ -1,7 +1,7 @@
 file ./*
 file -i ./*.txt data.bin empty dir link
 file code/{sh,bash,env-bash,python,node,perl,ruby,zsh,other,env-other}
-file code/*.{py,c,cpp,php,md,diff,pem}
+file code/*.{py,c,h,cpp,php,md,diff,pem}
 file code/*.{json,csv,xml,svg,html}
 file --mime-type code/{sh,python,node,perl,ruby,other,def.py} code/*.{c,cpp,php,diff,json,csv,xml,svg,html}
 # known failure: of the real program's many guesses at a language, only a few are made

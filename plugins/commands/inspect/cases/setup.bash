@@ -36,6 +36,7 @@ printf 'x = 1\nclass A(B):\n    pass\n' > class.py
 printf '"""Doc."""\nx = 1\n' > doc.py
 printf 'x = 1\n' > plain.py
 printf '#include <stdio.h>\nint main(void) { return 0; }\n' > main.c
+printf '#ifndef A\n#define A\n#endif\n' > main.h
 printf '#include <vector>\nusing namespace std;\nclass A {\n};\n' > main.cpp
 printf '<?php\necho 1;\n' > index.php
 printf '{"a": [1, 2]}\n' > object.json

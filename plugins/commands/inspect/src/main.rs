@@ -1,7 +1,8 @@
-//! The commands that show what is in a file that may not be text.
+//! The commands that show what is in a file that may not be text, and `hostname`.
 
 mod file;
 mod hexdump;
+mod hostname;
 mod input;
 mod shasum;
 mod strings;
@@ -13,6 +14,7 @@ fn main() {
     dispatch(&[
         Command { name: "file", main: file::main, error_code: 1 },
         Command { name: "hexdump", main: hexdump::main, error_code: 1 },
+        Command { name: "hostname", main: hostname::main, error_code: 255 },
         Command { name: "shasum", main: shasum::main, error_code: 1 },
         Command { name: "strings", main: strings::main, error_code: 1 },
         Command { name: "xxd", main: xxd::main, error_code: 1 },

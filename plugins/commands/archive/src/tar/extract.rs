@@ -48,6 +48,9 @@ impl<'a> Extractor<'a> {
         content: &mut dyn Read,
         report: &mut Report,
     ) -> io::Result<()> {
+        if relative.as_os_str().is_empty() && member.kind != EntryType::Directory {
+            return Err(io::Error::other("it would replace the target directory"));
+        }
         if member.kind == EntryType::Link {
             let Some(original) = self.place(&member.link, report) else { return Ok(()) };
             return self.copy(&member, &original, &relative);

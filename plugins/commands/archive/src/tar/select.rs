@@ -13,7 +13,7 @@ pub(super) struct Exclusions(GlobSet);
 impl Exclusions {
     pub(super) fn new(patterns: &[String]) -> Result<Self> {
         let forms =
-            |it| [format!("{it}"), format!("{it}/*"), format!("*/{it}"), format!("*/{it}/*")];
+            |it: &String| [it.clone(), format!("{it}/*"), format!("*/{it}"), format!("*/{it}/*")];
         let patterns: Vec<_> = patterns.iter().flat_map(forms).collect();
         wildcards(&patterns, false).map(Self).map_err(Error::new)
     }

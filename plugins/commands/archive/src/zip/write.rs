@@ -70,7 +70,9 @@ fn add(
     match metadata.kind {
         FileKind::Directory => return new.add_directory(name, entry),
         FileKind::Symlink => {
-            return new.add_symlink(name, fs::read_link(path)?.to_string_lossy(), entry);
+            let target = fs::read_link(path)?;
+            let target = target.to_str().ok_or(io::Error::other("its target is not UTF-8"))?;
+            return new.add_symlink(name, target, entry);
         }
         FileKind::File | FileKind::Pipe | FileKind::Device => {}
     }

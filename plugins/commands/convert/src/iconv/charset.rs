@@ -2,30 +2,16 @@
 //!
 //! `encoding_rs` has the encodings of the web, which are more lenient than those of the same names
 //! elsewhere: its ASCII and ISO-8859-1 are windows-1252, for example. So only the tables are taken
-//! from it that give the same characters as the GNU C library's.
+//! from it that give the same character as the GNU C library for every valid sequence.
 
 use encoding_rs::{DecoderResult, EncoderResult, Encoding};
 
 /// The encodings of one byte a character that are taken from `encoding_rs`.
+#[rustfmt::skip]
 const SINGLE_BYTE: [&str; 19] = [
-    "ISO-8859-2",
-    "ISO-8859-3",
-    "ISO-8859-4",
-    "ISO-8859-5",
-    "ISO-8859-6",
-    "ISO-8859-7",
-    "ISO-8859-8",
-    "ISO-8859-10",
-    "ISO-8859-13",
-    "ISO-8859-14",
-    "ISO-8859-15",
-    "ISO-8859-16",
-    "KOI8-R",
-    "WINDOWS-1250",
-    "WINDOWS-1251",
-    "WINDOWS-1252",
-    "WINDOWS-1253",
-    "WINDOWS-1254",
+    "ISO-8859-2", "ISO-8859-3", "ISO-8859-4", "ISO-8859-5", "ISO-8859-6", "ISO-8859-7",
+    "ISO-8859-8", "ISO-8859-10", "ISO-8859-13", "ISO-8859-14", "ISO-8859-15", "ISO-8859-16",
+    "KOI8-R", "WINDOWS-1250", "WINDOWS-1251", "WINDOWS-1252", "WINDOWS-1253", "WINDOWS-1254",
     "WINDOWS-1257",
 ];
 
@@ -157,9 +143,11 @@ impl Charset {
             Self::SingleByte(table) => checked(table[usize::from(bytes[0] - 128)], 1, 1),
             Self::DoubleByte(encoding) => {
                 match (decode_whole(encoding, &bytes[..1]), bytes.get(..2)) {
-                    (Some(character), _) => Decoded::Character(character, 1),
-                    (None, Some(pair)) => checked(decode_whole(encoding, pair), 2, 1),
-                    (None, None) => Decoded::Incomplete,
+                    (Some(character), _) if !character.is_control() => {
+                        Decoded::Character(character, 1)
+                    }
+                    (_, Some(pair)) => checked(decode_whole(encoding, pair), 2, 1),
+                    (_, None) => Decoded::Incomplete,
                 }
             }
         }

@@ -33,7 +33,7 @@ impl<'a> Editor<'a> {
         let expected = hunk.old.start + self.offset;
         let length = hunk.old.lines.len() as i64;
         if length == 0 {
-            return Some(expected);
+            return (expected != 0).then_some(expected);
         }
         let (before, after) = hunk.context();
         let checked = before.max(after) - fuzz;

@@ -65,11 +65,12 @@ impl Header {
         let mut header = Self::new();
         let mut has_name = options.file.is_some();
         let mut has_crs = false;
-        let mut previous: &[u8] = b"";
+        let mut last: (usize, &[u8]) = (0, b"");
         let allows = |format| options.format.is_none_or(|only| only == format);
         reader.wrapping = Wrapping::default();
         while let Some(raw) = reader.next_raw() {
             let (indent, line) = unindent(raw, usize::MAX);
+            let previous = if last.0 == indent { last.1 } else { b"" };
             let mut found = |format, lines_back: usize, has_crs: bool| {
                 reader.position -= lines_back;
                 reader.wrapping = Wrapping { indent, has_crs: has_crs && !options.binary };
@@ -108,7 +109,7 @@ impl Header {
                     return Some(header);
                 }
             }
-            previous = line;
+            last = (indent, line);
         }
         header.has_git_change.then_some(Self { has_hunks: false, ..header })
     }

@@ -9,7 +9,7 @@ const SHELL: &str = "text/x-shellscript";
 const PYTHON: &str = "text/x-script.python";
 
 /// Only this many characters at the start are searched for signs of a language.
-const SEARCHED: usize = 4096;
+const SEARCHED: usize = 8192;
 
 /// `bytes` may go on beyond what `text` has of them.
 pub(super) fn identify(text: &Text, bytes: &[u8]) -> Kind {
@@ -108,7 +108,7 @@ fn source(text: &str) -> Option<(String, &'static str)> {
         ("unified diff output", "text/x-diff")
     } else if text.starts_with("\"\"\"") || text.lines().any(is_python) {
         ("Python script", PYTHON)
-    } else if has_line("#include") {
+    } else if has_line("#include") || has_line("#pragma") || has_line("#if") && has_line("#endif") {
         let signs = ["using namespace ", "namespace ", "template", "class "];
         if signs.into_iter().any(has_line) {
             ("C++ source", "text/x-c++")

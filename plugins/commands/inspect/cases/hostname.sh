@@ -1,0 +1,3 @@
+[ "$(hostname)" = "$(uname -n)" ] && echo same
+hostname | wc -l
+hostname --nonsense 2>&1 | grep -c nonsense; echo "${PIPESTATUS[0]}"
