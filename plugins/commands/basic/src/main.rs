@@ -3,7 +3,7 @@
 //!
 //! The first `ls` waits for this group to compile, so it has no regular expressions, and none of
 //! what uutils brings along. `sort`, `tac` and `dd` are here because those of uutils need threads,
-//! or all of their input in memory.
+//! or all of their input in memory, and `split` and `pr` because theirs differ from GNU's.
 
 mod files;
 mod processes;
@@ -34,10 +34,12 @@ const COMMANDS: &[Command] = &[
     command("nl", text::nl::main, 1),
     command("nohup", processes::wrappers::nohup, 125),
     command("nproc", system::nproc, 1),
+    command("pr", text::pr::main, 1),
     command("printenv", processes::env::printenv, 2),
     command("rm", files::rm::main, 1),
     command("sleep", processes::sleep::main, 1),
     command("sort", text::sort::main, 2),
+    command("split", text::split::main, 1),
     command("stat", files::stat::main, 1),
     command("stdbuf", processes::wrappers::stdbuf, 125),
     command("sync", system::sync, 1),

@@ -32,6 +32,16 @@ pub(crate) fn number<T: FromStr>(parser: &mut Parser) -> Result<T> {
     text.parse().map_err(|_| invalid("number", text))
 }
 
+/// The value of the option that has just been read, as a separator. `\0` stands for NUL.
+pub(crate) fn byte(parser: &mut Parser) -> Result<u8> {
+    let value = parser.value()?;
+    match value.as_encoded_bytes() {
+        [byte] => Ok(*byte),
+        br"\0" => Ok(0),
+        _ => fail!("the separator {} is not a single byte", quote(&value)),
+    }
+}
+
 /// Reads a time such as `1.5`, `10m` or `inf`.
 pub(crate) fn duration(value: &OsStr) -> Result<Duration> {
     let text = value.to_string_lossy();

@@ -10,9 +10,9 @@ use super::{
     order::Order,
 };
 use crate::util::{
-    arguments::{invalid, number, optional_text, or_stdin, text},
+    arguments::{byte, invalid, number, optional_text, or_stdin, text},
     paths::temporary_directory,
-    report::{fail, quote},
+    report::fail,
     size,
 };
 
@@ -103,14 +103,7 @@ impl Options {
                     other => return Err(invalid("value for --sort", other)),
                 })?,
                 Short('k') | Long("key") => keys.push(Key::parse(&text(&mut parser)?)?),
-                Short('t') | Long("field-separator") => {
-                    let value = parser.value()?;
-                    separator = match value.as_encoded_bytes() {
-                        [byte] => Some(*byte),
-                        br"\0" => Some(0),
-                        _ => fail!("the separator {} is not a single byte", quote(&value)),
-                    };
-                }
+                Short('t') | Long("field-separator") => separator = Some(byte(&mut parser)?),
                 Short('s') | Long("stable") => is_stable = true,
                 Short('u') | Long("unique") => is_unique = true,
                 Short('o') | Long("output") => output = Some(parser.value()?.into()),

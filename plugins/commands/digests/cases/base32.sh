@@ -1,0 +1,3 @@
+base32 data.bin
+base32 app.log | base32 -d
+echo '!' | base32 -d

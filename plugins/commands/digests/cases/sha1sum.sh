@@ -1,0 +1,3 @@
+sha1sum < data.bin
+sha1sum -b a.txt empty
+sha1sum missing

@@ -1,0 +1,3 @@
+sha224sum a.txt empty
+sha224sum a.txt | sha224sum -c
+sha224sum missing

@@ -1,0 +1,3 @@
+sha384sum a.txt empty
+sha384sum a.txt | sha384sum -c
+sha384sum missing

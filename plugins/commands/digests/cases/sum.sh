@@ -1,0 +1,4 @@
+sum a.txt
+sum -s data.bin empty
+sum < app.log
+sum missing

@@ -1,0 +1,4 @@
+factor 12 97 1 0
+echo 600851475143 | factor
+factor 18446744073709551617
+factor x

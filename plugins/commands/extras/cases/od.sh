@@ -1,0 +1,11 @@
+od -An -tx1 data.bin
+od -c nonl.txt
+od data.bin; od -x data.bin; od -b crlf.txt; od -a data.bin
+od -A x -t x1z -v app.log
+od -An -tu1 -j 2 -N 4 data.bin; od -td4 -w8 a.txt; od -An -tx1 -c crlf.txt
+echo é | od -c; od -c latin empty
+head -c 100 /dev/zero | od -Ad
+od -An -N4 -tu4 /dev/urandom | wc -w
+od -tf4 -tf8 -N8 a.txt
+od missing
+od -t q a.txt

@@ -1,0 +1,8 @@
+basename src/main.rs .rs; dirname src/util/io.rs
+basename -a -s .txt a.txt b.txt
+basename a/b/; basename /; basename ''; basename a/.; basename .rs .rs; basename -z a/b
+basename $'a/caf\xe9'
+basename
+basename a b c
+# The messages are in the program, and no id of one shows.
+for name in basename cut dirname paste readlink realpath rmdir seq tee tr uniq yes; do $name --help | grep -c -e "^Usage: $name " -e "$name-about"; done
