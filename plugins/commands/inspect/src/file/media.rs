@@ -60,9 +60,8 @@ fn jpeg_segment(marker: u8, length: usize, body: &[u8]) -> Option<String> {
             let unit = ["aspect ratio", "resolution (DPI)", "resolution (DPCM)"]
                 .get(usize::from(*unit))?;
             let density = format!("{}x{}", big(body, 8, 2)?, big(body, 10, 2)?);
-            Some(format!(
-                ", JFIF standard {major}.{minor:02}, {unit}, density {density}, segment length {length}"
-            ))
+            let version = format!("JFIF standard {major}.{minor:02}");
+            Some(format!(", {version}, {unit}, density {density}, segment length {length}"))
         }
         (0xc0..=0xc2, [precision, _, _, _, _, components, ..]) => {
             let coding =

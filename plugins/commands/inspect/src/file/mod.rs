@@ -24,7 +24,7 @@ Usage: file [OPTION]... FILE...
 Says what each FILE holds. It knows encodings, line endings, scripts, and common formats of data,
 images and archives. Any other file is called text or data.
   -b, --brief           print no names
-  -i, --mime            print the MIME type and encoding; or one, with --mime-type or --mime-encoding
+  -i, --mime            print the MIME type (--mime-type) and the encoding (--mime-encoding)
   -L, --dereference     follow symlinks; -h (--no-dereference) does not, as by default
   -N, --no-pad          do not line the descriptions up
   -E                    exit with 1 if a file can't be read
