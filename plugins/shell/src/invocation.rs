@@ -32,7 +32,8 @@ Runs the commands of FILE, of COMMANDS or of stdin. There is no interactive mode
 /// Runs the program as what it is called by, and ends the process.
 pub fn main() -> ! {
     os::start();
-    let mut arguments: Vec<Bytes> = os::arguments().into_iter().map(OsString::into_encoded_bytes).collect();
+    let mut arguments: Vec<Bytes> =
+        os::arguments().into_iter().map(OsString::into_encoded_bytes).collect();
     let name = if arguments.is_empty() { join!("bash") } else { arguments.remove(0) };
     let (mut shell, result) = match &arguments[..] {
         [option, number] if option == RESUME.as_bytes() => resume(number),
@@ -70,7 +71,8 @@ fn run(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
 }
 
 fn run_script(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
-    let Request { has_commands, reads_stdin, reads_profile, mut operands } = read_options(shell, arguments)?;
+    let Request { has_commands, reads_stdin, reads_profile, mut operands } =
+        read_options(shell, arguments)?;
     let script = if reads_stdin && !has_commands { None } else { operands.split_off_first() };
     if has_commands && let Some(name) = operands.split_off_first() {
         shell.name = name.clone().into();
@@ -79,7 +81,11 @@ fn run_script(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     run_startup_files(shell, reads_profile)?;
     match script {
         Some(commands) if has_commands => {
-            shell.variables.insert(GLOBAL, "BASH_EXECUTION_STRING", Variable::scalar(commands.clone(), 0));
+            shell.variables.insert(
+                GLOBAL,
+                "BASH_EXECUTION_STRING",
+                Variable::scalar(commands.clone(), 0),
+            );
             shell.run_script(&mut Parser::new(commands, 1), Origin::Argument)
         }
         None if has_commands => Err(misuse!("-c: option requires an argument")),
@@ -95,11 +101,19 @@ fn run_file(shell: &mut Shell, path: &[u8]) -> Result<u8> {
         Unwind::Error(format!("{}: {}", show(path), os::describe(&cause)).into(), status)
     })?;
     if script.lines().next().is_some_and(|line| line.contains(&0)) {
-        return Err(Unwind::Error(format!("{}: cannot execute binary file", show(path)).into(), 126));
+        return Err(Unwind::Error(
+            format!("{}: cannot execute binary file", show(path)).into(),
+            126,
+        ));
     }
     shell.input = Input::File;
     shell.name = path.to_vec().into();
-    let main = Frame { name: join!("main").into(), source: shell.name.clone(), called_at_line: 0, is_function: false };
+    let main = Frame {
+        name: join!("main").into(),
+        source: shell.name.clone(),
+        called_at_line: 0,
+        is_function: false,
+    };
     shell.frames = Rc::new(vec![main]);
     shell.run_script(&mut Parser::new(&script.replace("\0", ""), 1), Origin::File)
 }
@@ -151,7 +165,9 @@ struct Request<'a> {
 fn read_options<'a>(shell: &mut Shell, mut arguments: &'a [Bytes]) -> Result<Request<'a>> {
     let mut request = Request::default();
     let mut skips_profile = false;
-    while let Some(option @ [sign @ (b'-' | b'+'), letters @ ..]) = arguments.first().map(Vec::as_slice) {
+    while let Some(option @ [sign @ (b'-' | b'+'), letters @ ..]) =
+        arguments.first().map(Vec::as_slice)
+    {
         arguments = &arguments[1..];
         match option {
             b"-" | b"--" => break,

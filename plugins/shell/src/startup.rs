@@ -86,7 +86,9 @@ impl Shell {
             }
             self.define(name, Variable::scalar(value, EXPORTED));
             self.variable_changed(name);
-        } else if let Some(name) = name.strip_prefix(b"BASH_FUNC_").and_then(|n| n.strip_suffix(b"%%")) {
+        } else if let Some(name) =
+            name.strip_prefix(b"BASH_FUNC_").and_then(|n| n.strip_suffix(b"%%"))
+        {
             self.import_function(name, &value);
         } else {
             Rc::make_mut(&mut self.variables.foreign).push((name, value));
@@ -117,7 +119,10 @@ impl Shell {
             variable.attributes = variable.attributes & EXPORTED | attributes | DYNAMIC;
         }
         let version = ["5", "2", "15", "1", "release", MACHINE].map(|part| join!(part).into());
-        self.define("BASH_VERSINFO", Variable { attributes: READONLY, ..Variable::array(version.into()) });
+        self.define(
+            "BASH_VERSINFO",
+            Variable { attributes: READONLY, ..Variable::array(version.into()) },
+        );
         self.define("GROUPS", Variable::array(vec![join!(USER_ID).into()]));
         self.define("PPID", Variable::scalar(decimal(os::parent_id()), INTEGER | READONLY));
         let level = self.scalar("SHLVL").and_then(|level| text::integer(&level)).unwrap_or(0);
@@ -131,8 +136,10 @@ impl Shell {
             let path = os::os_string(&path[..]);
             path == actual || os::canonicalize(path).is_ok_and(|path| path == actual)
         };
-        let inherited = self.scalar("PWD").filter(|path| path.starts_with(b"/") && leads_there(path));
-        self.directory = inherited.unwrap_or_else(|| actual.into_os_string().into_encoded_bytes().into());
+        let inherited =
+            self.scalar("PWD").filter(|path| path.starts_with(b"/") && leads_there(path));
+        self.directory =
+            inherited.unwrap_or_else(|| actual.into_os_string().into_encoded_bytes().into());
         self.define("PWD", Variable::scalar(self.directory.clone(), EXPORTED));
         if !self.scalar("OLDPWD").is_some_and(|path| self.is_directory(&path)) {
             self.define("OLDPWD", Variable::scalar(Text::default(), EXPORTED | UNSET));

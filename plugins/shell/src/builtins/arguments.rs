@@ -43,7 +43,8 @@ impl<'a> Given<'a> {
                     [] => arguments.split_off_first().map(Vec::as_slice),
                     attached => Some(attached),
                 };
-                let value = value.ok_or_else(|| misuse!("{}: option requires an argument", show(&option)))?;
+                let value = value
+                    .ok_or_else(|| misuse!("{}: option requires an argument", show(&option)))?;
                 options.push((*sign, *letter, value));
                 break;
             }
@@ -74,7 +75,10 @@ impl<'a> Given<'a> {
 
     /// The one of `letters` that has come last.
     pub(crate) fn last_of(&self, letters: &str) -> Option<u8> {
-        self.all().map(|option| option.0).filter(|letter| letters.as_bytes().contains(letter)).last()
+        self.all()
+            .map(|option| option.0)
+            .filter(|letter| letters.as_bytes().contains(letter))
+            .last()
     }
 
     /// The value of an option that takes a number. `what` names it in the error.

@@ -22,7 +22,9 @@ enum Meaning {
     Keyword,
     /// With its definition.
     Function(Bytes),
-    Builtin { is_special: bool },
+    Builtin {
+        is_special: bool,
+    },
     Hashed(Bytes),
     File(Bytes),
 }
@@ -60,10 +62,16 @@ fn meanings(shell: &Shell, name: &[u8], path: &[u8], wants_all: bool) -> Vec<Mea
     let mut meanings = Vec::new();
     let alias = shell.aliases.get(name).filter(|_| shell.is(Flag::ExpandAliases));
     meanings.extend(alias.cloned().map(Meaning::Alias));
-    meanings.extend(RESERVED_WORDS.iter().find(|word| word.as_bytes() == name).map(|_| Meaning::Keyword));
-    meanings.extend(shell.functions.get(name).map(|own| Meaning::Function(function_text(name, &own.body))));
+    meanings.extend(
+        RESERVED_WORDS.iter().find(|word| word.as_bytes() == name).map(|_| Meaning::Keyword),
+    );
+    meanings.extend(
+        shell.functions.get(name).map(|own| Meaning::Function(function_text(name, &own.body))),
+    );
     let is_posix = shell.is(Flag::Posix);
-    meanings.extend(shell.builtin(name).map(|own| Meaning::Builtin { is_special: own.is_special && is_posix }));
+    meanings.extend(
+        shell.builtin(name).map(|own| Meaning::Builtin { is_special: own.is_special && is_posix }),
+    );
     if wants_all || name.contains(&b'/') {
         let programs = shell.search(name, path).filter(|(_, is_executable)| *is_executable);
         meanings.extend(programs.map(|(path, _)| Meaning::File(path)));
@@ -109,7 +117,11 @@ pub(crate) fn command(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         if shell.builtin(name).is_some() {
             return run_builtin(shell, operands);
         }
-        let found = if given.has(b'p') { shell.find_program(name, &path) } else { shell.locate_program(name) };
+        let found = if given.has(b'p') {
+            shell.find_program(name, &path)
+        } else {
+            shell.locate_program(name)
+        };
         return shell.run_program(found, operands.to_vec(), Launch::Return);
     };
     let mut status = 1;
@@ -137,7 +149,8 @@ pub(crate) fn builtin(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
 fn run_builtin(shell: &mut Shell, words: &[Bytes]) -> Result<u8> {
     let Some((name, arguments)) = words.split_first() else { return Ok(0) };
     let _level = Level::enter().ok_or_else(|| error!("{TOO_DEEP}"))?;
-    let builtin = shell.builtin(name).ok_or_else(|| error!("{}: not a shell builtin", show(name)))?;
+    let builtin =
+        shell.builtin(name).ok_or_else(|| error!("{}: not a shell builtin", show(name)))?;
     let result = (builtin.run)(shell, arguments);
     shell.recover(builtin.name, result)
 }
@@ -152,7 +165,8 @@ pub(crate) fn exec(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         None => Err(Unwind::Error(format!("{}: not found", show(name)).into(), 127)),
         Some(path) => {
             let mut arguments = operands.to_vec();
-            arguments[0] = join!(if given.has(b'l') { "-" } else { "" }, given.value(b'a').unwrap_or(name));
+            arguments[0] =
+                join!(if given.has(b'l') { "-" } else { "" }, given.value(b'a').unwrap_or(name));
             let describe = if given.has(b'c') { Shell::bare_process } else { Shell::process };
             shell.start_program(Some(&path), describe(shell, &path, arguments))
         }
@@ -187,7 +201,10 @@ pub(crate) fn hash(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
             Rc::make_mut(&mut shell.hashed).remove(known.ok_or_else(not_found)?);
         } else if let Some(path) = given.value(b'p') {
             shell.remember_program(name, path.to_vec(), 0);
-        } else if !name.contains(&b'/') && shell.builtin(name).is_none() && !shell.functions.contains_key(name) {
+        } else if !name.contains(&b'/')
+            && shell.builtin(name).is_none()
+            && !shell.functions.contains_key(name)
+        {
             let path = shell.find_program(name, &shell.search_path()).ok_or_else(not_found)?;
             shell.remember_program(name, path, 0);
         }
@@ -197,11 +214,20 @@ pub(crate) fn hash(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
 
 fn print_hashed(shell: &Shell, as_commands: bool) -> Result<()> {
     if !as_commands {
-        shell.print_line(if shell.hashed.is_empty() { b"hash: hash table empty" } else { b"hits\tcommand" })?;
+        shell.print_line(if shell.hashed.is_empty() {
+            b"hash: hash table empty"
+        } else {
+            b"hits\tcommand"
+        })?;
     }
     shell.hashed.iter().try_for_each(|hashed| {
         shell.print_line(&if as_commands {
-            join!("builtin hash -p ", quote::if_needed(&hashed.path), " ", quote::if_needed(&hashed.name))
+            join!(
+                "builtin hash -p ",
+                quote::if_needed(&hashed.path),
+                " ",
+                quote::if_needed(&hashed.name)
+            )
         } else {
             join!(format!("{:4}\t", hashed.hits), hashed.path)
         })
@@ -217,7 +243,11 @@ pub(crate) fn enable(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         for builtin in BUILTINS.iter().filter(|builtin| builtin.is_special || !given.has(b's')) {
             let is_disabled = shell.builtin(builtin.name.as_bytes()).is_none();
             if given.has(b'a') || is_disabled == given.has(b'n') {
-                shell.print_line(&join!("enable ", if is_disabled { "-n " } else { "" }, builtin.name))?;
+                shell.print_line(&join!(
+                    "enable ",
+                    if is_disabled { "-n " } else { "" },
+                    builtin.name
+                ))?;
             }
         }
     }

@@ -9,11 +9,7 @@ use super::{
 use crate::{
     state::{SET_OPTIONS, SHOPT_OPTIONS, Shell, Variable, attribute},
     syntax::{Context, RESERVED_WORDS, construct_end, parse_parts},
-    text::{
-        Bytes, join,
-        pattern::Pattern,
-        show,
-    },
+    text::{Bytes, join, pattern::Pattern, show},
     unwind::{Result, misuse},
 };
 
@@ -36,8 +32,11 @@ const ACTIONS: [(&str, u8); 12] = [
 pub(crate) fn compgen(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let (given, operands) = Given::parse(arguments, "abcdefkvA:G:P:S:W:X:")?;
     let prefix = operands.first().map_or(&[][..], Vec::as_slice);
-    let named: Vec<_> = given.all().filter(|option| option.0 == b'A').map(|option| option.1).collect();
-    if let Some(unknown) = named.iter().find(|name| !ACTIONS.iter().any(|own| own.0.as_bytes() == **name)) {
+    let named: Vec<_> =
+        given.all().filter(|option| option.0 == b'A').map(|option| option.1).collect();
+    if let Some(unknown) =
+        named.iter().find(|name| !ACTIONS.iter().any(|own| own.0.as_bytes() == **name))
+    {
         return Err(misuse!("{}: invalid action name", show(unknown)));
     }
     let mut found = Vec::new();
@@ -51,7 +50,8 @@ pub(crate) fn compgen(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     }
     found.retain(|word| word.starts_with(prefix));
     if let Some(pattern) = given.value(b'G') {
-        let literal = || shell.file_metadata(pattern).map(|_| pattern.to_vec()).into_iter().collect();
+        let literal =
+            || shell.file_metadata(pattern).map(|_| pattern.to_vec()).into_iter().collect();
         found.extend(shell.glob(pattern).unwrap_or_else(literal));
     }
     if let Some(filter) = given.value(b'X') {
@@ -86,10 +86,14 @@ fn list(shell: &Shell, action: &str, prefix: &[u8]) -> Vec<Bytes> {
     let variables = |wanted: fn(&Variable) -> bool| {
         let is_listed = |variable: &Variable| !variable.has(attribute::UNSET) && wanted(variable);
         let names = shell.variables.names(None).into_iter();
-        names.filter(|name| shell.variables.get(name).is_some_and(is_listed)).map(|name| join!(*name)).collect()
+        names
+            .filter(|name| shell.variables.get(name).is_some_and(is_listed))
+            .map(|name| join!(*name))
+            .collect()
     };
     let files = |directory: &[u8]| {
-        let mut paths: Vec<_> = shell.entries(directory, true).into_iter().map(|entry| entry.0).collect();
+        let mut paths: Vec<_> =
+            shell.entries(directory, true).into_iter().map(|entry| entry.0).collect();
         paths.sort_unstable();
         paths.into_iter()
     };
@@ -104,10 +108,14 @@ fn list(shell: &Shell, action: &str, prefix: &[u8]) -> Vec<Bytes> {
         "shopt" => SHOPT_OPTIONS.iter().map(|option| option.0.into()).collect(),
         "variable" => variables(|_| true),
         "command" => {
-            let mut names = ["alias", "keyword", "function", "builtin"].map(|own| list(shell, own, prefix)).concat();
+            let mut names = ["alias", "keyword", "function", "builtin"]
+                .map(|own| list(shell, own, prefix))
+                .concat();
             for directory in shell.search_path().split_str(":") {
                 let is_program = |name: &Bytes| shell.search(name, directory).any(|file| file.1);
-                names.extend(files(directory).filter(|name| name.starts_with(prefix) && is_program(name)));
+                names.extend(
+                    files(directory).filter(|name| name.starts_with(prefix) && is_program(name)),
+                );
             }
             names
         }

@@ -13,10 +13,10 @@ use crate::{
 /// The only operand, which is a number. Several operands abort the command.
 fn number(shell: &Shell, builtin: &str, arguments: &[Bytes]) -> Result<Option<i64>> {
     let Some((first, others)) = after_dashes(arguments).split_first() else { return Ok(None) };
-    let number = text::integer(first).ok_or_else(|| error!("{}: numeric argument required", show(first)))?;
+    let number =
+        text::integer(first).ok_or_else(|| error!("{}: numeric argument required", show(first)))?;
     if !others.is_empty() {
-        shell.warn(&format_args!("{builtin}: too many arguments"));
-        return Err(if shell.input == Input::Argument { Unwind::Exit(1) } else { Unwind::Abort(1) });
+        return Err(shell.abort_input(error!("{builtin}: too many arguments")));
     }
     Ok(Some(number))
 }
@@ -52,10 +52,17 @@ pub(crate) fn continue_loop(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8
     leave_loop(shell, "continue", arguments, Unwind::Continue)
 }
 
-fn leave_loop(shell: &Shell, builtin: &str, arguments: &[Bytes], unwind: fn(u32) -> Unwind) -> Result<u8> {
+fn leave_loop(
+    shell: &Shell,
+    builtin: &str,
+    arguments: &[Bytes],
+    unwind: fn(u32) -> Unwind,
+) -> Result<u8> {
     if shell.loop_depth == 0 {
         if !shell.is(Flag::Posix) {
-            shell.warn(&format_args!("{builtin}: only meaningful in a `for', `while', or `until' loop"));
+            shell.warn(&format_args!(
+                "{builtin}: only meaningful in a `for', `while', or `until' loop"
+            ));
         }
         return Ok(0);
     }
@@ -90,7 +97,8 @@ pub(crate) fn eval(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
 }
 
 pub(crate) fn source(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
-    let (name, arguments) = operands(arguments)?.split_first().ok_or_else(|| misuse!("filename argument required"))?;
+    let (name, arguments) =
+        operands(arguments)?.split_first().ok_or_else(|| misuse!("filename argument required"))?;
     let found = if shell.is(Flag::Sourcepath) { shell.find_script(name) } else { None };
     let path = found.as_ref().unwrap_or(name);
     match shell.read_file(path) {
@@ -110,7 +118,8 @@ pub(crate) fn evaluate(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
 }
 
 pub(crate) fn caller(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
-    let parse = |text: &Bytes| text::digits(text).ok_or_else(|| misuse!("{}: invalid number", show(text)));
+    let parse =
+        |text: &Bytes| text::digits(text).ok_or_else(|| misuse!("{}: invalid number", show(text)));
     let depth = operands(arguments)?.first().map(parse).transpose()?;
     let mut frames = shell.frames.iter().rev().skip(depth.unwrap_or(0) as usize);
     let Some(line) = frames.next().map(|frame| decimal(frame.called_at_line)) else { return Ok(1) };

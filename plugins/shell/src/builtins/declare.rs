@@ -7,7 +7,9 @@ use crate::{
     expansion::Reference,
     state::{
         Flag, GLOBAL, ScopeKind, Shell, Variable,
-        attribute::{CAPITALIZED, EXPORTED, LETTERS, LOWERCASE, NAMEREF, READONLY, UNSET, UPPERCASE},
+        attribute::{
+            CAPITALIZED, EXPORTED, LETTERS, LOCAL, LOWERCASE, NAMEREF, READONLY, UNSET, UPPERCASE,
+        },
     },
     syntax::{Assignment, array_words, function_text},
     text::{self, Bytes, join, quote, show},
@@ -60,7 +62,11 @@ fn run(shell: &mut Shell, builtin: &'static str, arguments: &[Bytes]) -> Result<
         removed: bits(&|letter| given.has_plus(letter)),
         array: [b'A', b'a'].into_iter().find(|letter| given.has(*letter)),
         removes_array: given.has_plus(b'a') || given.has_plus(b'A'),
-        scope: if is_local { Some(shell.variables.local_scope()) } else { given.has(b'g').then_some(GLOBAL) },
+        scope: if is_local {
+            Some(shell.variables.local_scope())
+        } else {
+            given.has(b'g').then_some(GLOBAL)
+        },
         inherits: given.has(b'I') || shell.is(Flag::LocalvarInherit),
     };
     if given.has(b'f') || given.has(b'F') {
@@ -87,7 +93,12 @@ fn run(shell: &mut Shell, builtin: &'static str, arguments: &[Bytes]) -> Result<
     })
 }
 
-fn mark(shell: &mut Shell, builtin: &'static str, attribute: u16, arguments: &[Bytes]) -> Result<u8> {
+fn mark(
+    shell: &mut Shell,
+    builtin: &'static str,
+    attribute: u16,
+    arguments: &[Bytes],
+) -> Result<u8> {
     let (given, operands) = Given::parse(arguments, "aAfnp")?;
     let declaration = Declaration {
         builtin,
@@ -104,7 +115,9 @@ fn mark(shell: &mut Shell, builtin: &'static str, attribute: u16, arguments: &[B
     if operands.is_empty() {
         return declaration.list(shell);
     }
-    for_each(shell, builtin, operands, &mut |shell, operand| declaration.apply(shell, operand).map(|()| 0))
+    for_each(shell, builtin, operands, &mut |shell, operand| {
+        declaration.apply(shell, operand).map(|()| 0)
+    })
 }
 
 /// What `set` prints without arguments.
@@ -139,7 +152,11 @@ impl Declaration {
                 continue;
             }
             if self.only_marks() && shell.is(Flag::Posix) {
-                shell.print_line(&join!(self.builtin, " ", variable.assignment(&name, quote::double)))?;
+                shell.print_line(&join!(
+                    self.builtin,
+                    " ",
+                    variable.assignment(&name, quote::double)
+                ))?;
             } else {
                 shell.print_line(&variable.declaration(&name))?;
             }
@@ -153,12 +170,17 @@ impl Declaration {
         for_each(shell, self.builtin, if is_listing { &all } else { names }, &mut |shell, name| {
             let Some(mut function) = shell.functions.get(name).cloned() else {
                 let is_silent = !self.only_marks() && !given.has(b'p');
-                return if is_silent { Ok(1) } else { Err(error!("{}: not a function", show(name))) };
+                return if is_silent {
+                    Ok(1)
+                } else {
+                    Err(error!("{}: not a function", show(name)))
+                };
             };
             let letters = Variable::scalar(Bytes::new(), function.attributes).letters();
             let declaration = join!("declare -f", letters, " ", name);
             if !is_listing && self.added | self.removed != 0 {
-                function.attributes = (function.attributes | self.added) & !(self.removed & !READONLY);
+                function.attributes =
+                    (function.attributes | self.added) & !(self.removed & !READONLY);
                 Rc::make_mut(&mut shell.functions).insert(name.to_vec(), function);
             } else if self.added != 0 && function.attributes & self.added == 0 {
                 return Ok(0);
@@ -183,17 +205,20 @@ impl Declaration {
         let appends = assignment.as_ref().is_some_and(|assignment| assignment.appends);
         let value = assignment.as_ref().map(|assignment| &operand[assignment.value_offset..]);
         let reference = match &assignment {
-            Some(assignment) => Some(Reference::new(&assignment.name, assignment.subscript.as_deref())),
+            Some(assignment) => {
+                Some(Reference::new(&assignment.name, assignment.subscript.as_deref()))
+            }
             None => Reference::parse(operand),
         };
         let takes_subscript = !self.only_marks() && self.added & NAMEREF == 0;
-        let reference = reference.filter(|reference| reference.subscript.is_none() || takes_subscript);
-        let mut reference = reference.ok_or_else(|| error!("`{}': not a valid identifier", show(operand)))?;
-        reference.scope = self.scope;
+        let reference =
+            reference.filter(|reference| reference.subscript.is_none() || takes_subscript);
+        let mut reference =
+            reference.ok_or_else(|| error!("`{}': not a valid identifier", show(operand)))?;
         if self.added & NAMEREF != 0 {
             self.check_nameref(shell, &reference, value)?;
         }
-        self.prepare_scope(shell, &reference.name)?;
+        reference.scope = self.prepare_scope(shell, &reference.name)?;
         if (self.added | self.removed) & NAMEREF == 0 {
             reference = shell.resolve(reference)?;
         }
@@ -219,7 +244,8 @@ impl Declaration {
             let is_literal = shell.array_arguments.iter().any(|argument| argument == operand);
             let is_list = is_literal || (takes_list && reference.subscript.is_none());
             if is_list && value.starts_with(b"(") && value.ends_with(b")") {
-                let words = array_words(value).ok_or_else(|| error!("{}: syntax error", show(value)))?;
+                let words =
+                    array_words(value).ok_or_else(|| error!("{}: syntax error", show(value)))?;
                 let elements = shell.expand_elements(&words, is_associative)?;
                 shell.assign_array(reference.clone(), elements, appends)?;
             } else if self.added & NAMEREF != 0 {
@@ -237,7 +263,12 @@ impl Declaration {
         Ok(())
     }
 
-    fn check_nameref(&self, shell: &Shell, reference: &Reference, value: Option<&[u8]>) -> Result<()> {
+    fn check_nameref(
+        &self,
+        shell: &Shell,
+        reference: &Reference,
+        value: Option<&[u8]>,
+    ) -> Result<()> {
         let name = &reference.name;
         let variable = shell.stored(self.scope, name);
         if variable.is_some_and(Variable::is_array) || self.array.is_some() {
@@ -247,7 +278,10 @@ impl Declaration {
         match Reference::parse(target) {
             None => Err(error!("`{}': invalid variable name for name reference", show(target))),
             Some(target) if target.name == *name && shell.is_in_function() => {
-                shell.warn(&format_args!("{}: warning: {name}: circular name reference", self.builtin));
+                shell.warn(&format_args!(
+                    "{}: warning: {name}: circular name reference",
+                    self.builtin
+                ));
                 Ok(())
             }
             Some(target) if target.name == *name => {
@@ -258,30 +292,55 @@ impl Declaration {
     }
 
     /// Creates a local variable, or makes an assignment before the builtin's name outlast it.
-    fn prepare_scope(&self, shell: &mut Shell, name: &str) -> Result<()> {
+    /// Returns the scope in which the variable is to be declared.
+    fn prepare_scope(&self, shell: &mut Shell, name: &str) -> Result<Option<usize>> {
         let variables = &mut shell.variables;
-        let Some(found) = variables.scope_of(name) else { return Ok(()) };
-        let is_temporary = variables.kind(found) == ScopeKind::Temporary;
+        let Some(found) = variables.scope_of(name) else { return Ok(self.scope) };
+        let kind = variables.kind(found);
+        let is_temporary = !matches!(kind, ScopeKind::Global | ScopeKind::Function);
         match self.scope {
+            Some(local) if local != GLOBAL && local < found && kind == ScopeKind::Eval => {
+                variables.entry(Some(found), name).attributes |= LOCAL;
+                return Ok(Some(found));
+            }
             Some(local) if local != GLOBAL && variables.get_in(local, name).is_none() => {
                 let outer = variables.get(name).cloned().unwrap_or_default();
                 if outer.has(READONLY) && found == GLOBAL {
                     return Err(error!("{name}: readonly variable"));
                 }
-                let fresh = Variable { attributes: UNSET | outer.attributes & EXPORTED, ..Variable::default() };
-                let inherited = Variable { attributes: outer.attributes & !(NAMEREF | READONLY), ..outer };
-                variables.insert(local, name, if self.inherits || is_temporary { inherited } else { fresh });
+                let fresh = Variable {
+                    attributes: UNSET | outer.attributes & EXPORTED,
+                    ..Variable::default()
+                };
+                let inherited =
+                    Variable { attributes: outer.attributes & !(NAMEREF | READONLY), ..outer };
+                variables.insert(
+                    local,
+                    name,
+                    if self.inherits || is_temporary { inherited } else { fresh },
+                );
+                if kind == ScopeKind::Call && found + 1 == local {
+                    variables.remove(found, name);
+                }
             }
-            None if is_temporary && found == variables.innermost() && self.added & (EXPORTED | READONLY) != 0 => {
+            None if is_temporary
+                && found == variables.innermost()
+                && self.added & (EXPORTED | READONLY) != 0 =>
+            {
                 let variable = variables.remove(found, name).unwrap_or_default();
                 *variables.entry(None, name) = variable;
             }
             _ => {}
         }
-        Ok(())
+        Ok(self.scope)
     }
 
-    fn set_kind(&self, variable: &mut Variable, reference: &Reference, has_value: bool) -> Result<()> {
+    fn set_kind(
+        &self,
+        variable: &mut Variable,
+        reference: &Reference,
+        has_value: bool,
+    ) -> Result<()> {
         let refuse = |why: &str| -> Unwind { error!("{}: {why}", reference.name) };
         match self.array.filter(|_| has_value || !self.only_marks()) {
             _ if self.removes_array && variable.is_array() => {

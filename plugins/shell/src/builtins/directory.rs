@@ -87,7 +87,9 @@ pub(crate) fn cd(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let named = |shell: &Shell, name| shell.scalar(name).ok_or_else(|| error!("{name} not set"));
     let prints = match operands {
         [] => enter(shell, &named(shell, "HOME")?, is_physical).map(|()| false)?,
-        [dash] if dash == b"-" => enter(shell, &named(shell, "OLDPWD")?, is_physical).map(|()| true)?,
+        [dash] if dash == b"-" => {
+            enter(shell, &named(shell, "OLDPWD")?, is_physical).map(|()| true)?
+        }
         [path] => search_and_enter(shell, path, is_physical)?,
         _ => return Err(error!("too many arguments")),
     };
@@ -101,7 +103,8 @@ pub(crate) fn pwd(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let (given, _) = Given::parse(arguments, "LP")?;
     let mut directory = shell.directory.to_vec();
     if is_physical(shell, &given) {
-        directory = physical(shell, &directory).map_err(|e| io_error(b"error retrieving current directory", &e))?;
+        directory = physical(shell, &directory)
+            .map_err(|e| io_error(b"error retrieving current directory", &e))?;
     }
     shell.print_line(&directory).map(|()| 0)
 }
@@ -117,16 +120,21 @@ struct StackArguments<'a> {
 impl<'a> StackArguments<'a> {
     fn parse(shell: &Shell, mut arguments: &'a [Bytes], accepted: &[u8]) -> Result<Self> {
         let mut parsed = Self::default();
-        while let Some(argument @ [sign @ (b'+' | b'-'), rest @ ..]) = arguments.first().map(Vec::as_slice)
+        while let Some(argument @ [sign @ (b'+' | b'-'), rest @ ..]) =
+            arguments.first().map(Vec::as_slice)
             && argument != b"-"
         {
             arguments = &arguments[1..];
             match (rest, text::digits(rest)) {
                 (b"-", _) => break,
-                ([letter], _) if *sign == b'-' && accepted.contains(letter) => parsed.letters.push(*letter),
+                ([letter], _) if *sign == b'-' && accepted.contains(letter) => {
+                    parsed.letters.push(*letter)
+                }
                 (_, Some(number)) => {
                     let from_end = shell.directory_stack.len().checked_sub(number as usize);
-                    let from_end = from_end.ok_or_else(|| error!("{}: directory stack index out of range", show(argument)))?;
+                    let from_end = from_end.ok_or_else(|| {
+                        error!("{}: directory stack index out of range", show(argument))
+                    })?;
                     parsed.index = Some(if *sign == b'+' { number as usize } else { from_end });
                 }
                 _ => return Err(misuse!("{}: invalid number", show(argument))),
@@ -137,7 +145,8 @@ impl<'a> StackArguments<'a> {
 }
 
 pub(crate) fn dirs(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
-    let StackArguments { letters, index, operands } = StackArguments::parse(shell, arguments, b"clpv")?;
+    let StackArguments { letters, index, operands } =
+        StackArguments::parse(shell, arguments, b"clpv")?;
     if let Some(operand) = operands.first() {
         return Err(misuse!("{}: invalid option", show(operand)));
     }
@@ -149,7 +158,10 @@ pub(crate) fn dirs(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     for (at, path) in shell.directories().iter().enumerate() {
         let number = if letters.contains(&b'v') { format!("{at:2}  ") } else { String::new() };
         if index.is_none_or(|index| index == at) {
-            lines.push(join!(number, if letters.contains(&b'l') { path.to_vec() } else { shell.abbreviate_home(path) }));
+            lines.push(join!(
+                number,
+                if letters.contains(&b'l') { path.to_vec() } else { shell.abbreviate_home(path) }
+            ));
         }
     }
     let separator = if letters.find_byteset("pv").is_some() { b'\n' } else { b' ' };
@@ -157,7 +169,8 @@ pub(crate) fn dirs(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
 }
 
 pub(crate) fn pushd(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
-    let StackArguments { letters, index, operands } = StackArguments::parse(shell, arguments, b"n")?;
+    let StackArguments { letters, index, operands } =
+        StackArguments::parse(shell, arguments, b"n")?;
     let mut all = shell.directories();
     match (index, operands) {
         (Some(index), _) => all.rotate_left(index),
@@ -177,7 +190,8 @@ pub(crate) fn pushd(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
 }
 
 pub(crate) fn popd(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
-    let StackArguments { letters, index, operands } = StackArguments::parse(shell, arguments, b"n")?;
+    let StackArguments { letters, index, operands } =
+        StackArguments::parse(shell, arguments, b"n")?;
     if let Some(operand) = operands.first() {
         return Err(misuse!("{}: invalid argument", show(operand)));
     }

@@ -13,12 +13,21 @@ pub(crate) fn getopts(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let [accepted, name, given @ ..] = after_dashes(arguments) else {
         return Err(misuse!("usage: getopts optstring name [arg ...]"));
     };
-    let words = if given.is_empty() { shell.positional.iter().map(|word| word.to_vec()).collect() } else { given.to_vec() };
+    let words = if given.is_empty() {
+        shell.positional.iter().map(|word| word.to_vec()).collect()
+    } else {
+        given.to_vec()
+    };
     let index = shell.scalar("OPTIND").and_then(|index| text::digits(&index)).unwrap_or(1).max(1);
-    let mut cursor = Cursor { words: &words, index: (index as usize - 1).min(words.len()), offset: shell.getopts_offset };
+    let mut cursor = Cursor {
+        words: &words,
+        index: (index as usize - 1).min(words.len()),
+        offset: shell.getopts_offset,
+    };
 
     let letter = cursor.next_letter();
-    let (found, value) = letter.map_or((b'?', None), |letter| interpret(shell, letter, accepted, &mut cursor));
+    let (found, value) =
+        letter.map_or((b'?', None), |letter| interpret(shell, letter, accepted, &mut cursor));
     shell.set("OPTIND", decimal(cursor.index as i64 + 1))?;
     shell.getopts_offset = cursor.offset;
     match value {
@@ -34,7 +43,12 @@ pub(crate) fn getopts(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
 }
 
 /// Returns the values of the variable and of `$OPTARG`.
-fn interpret(shell: &Shell, letter: u8, accepted: &[u8], cursor: &mut Cursor<'_>) -> (u8, Option<Bytes>) {
+fn interpret(
+    shell: &Shell,
+    letter: u8,
+    accepted: &[u8],
+    cursor: &mut Cursor<'_>,
+) -> (u8, Option<Bytes>) {
     let (silent_result, message) = match accepted.find_byte(letter).filter(|_| letter != b':') {
         None => (b'?', "illegal option"),
         Some(at) if accepted.get(at + 1) != Some(&b':') => return (letter, None),

@@ -35,7 +35,8 @@ fn find_job(shell: &Shell, operand: &[u8]) -> Result<Job> {
 fn retire(shell: &mut Shell, job: &Job) -> u8 {
     shell.jobs.table.retain(|other| other.number != job.number);
     Rc::make_mut(&mut shell.jobs.waited_for).extend(&job.pids);
-    let mut codes = job.pids.iter().rev().filter_map(|pid| shell.jobs.status(*pid)).map(Status::code);
+    let mut codes =
+        job.pids.iter().rev().filter_map(|pid| shell.jobs.status(*pid)).map(Status::code);
     if shell.is(Flag::Pipefail) { codes.find(|code| *code != 0) } else { codes.next() }.unwrap_or(0)
 }
 
@@ -57,13 +58,15 @@ pub(crate) fn jobs(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
             shell.print_line(&decimal(job.pids[0]))?;
             continue;
         }
-        let state = match job.pids.last().and_then(|pid| shell.jobs.status(*pid)).filter(|_| has_ended) {
-            None => "Running".to_owned(),
-            Some(Status::Exited(0)) => "Done".to_owned(),
-            Some(Status::Exited(code)) => format!("Exit {code}"),
-            Some(Status::Signaled(signal)) => traps::describe(signal).to_owned(),
-        };
-        let mark = latest.iter().position(|number| *number == job.number).map_or(' ', |at| ['+', '-'][at]);
+        let state =
+            match job.pids.last().and_then(|pid| shell.jobs.status(*pid)).filter(|_| has_ended) {
+                None => "Running".to_owned(),
+                Some(Status::Exited(0)) => "Done".to_owned(),
+                Some(Status::Exited(code)) => format!("Exit {code}"),
+                Some(Status::Signaled(signal)) => traps::describe(signal).to_owned(),
+            };
+        let mark =
+            latest.iter().position(|number| *number == job.number).map_or(' ', |at| ['+', '-'][at]);
         let pid = if given.has(b'l') { format!("{:5}", job.pids[0]) } else { String::new() };
         let heading = format!("[{}]{mark} {pid} {state:24}", job.number);
         shell.print_line(&join!(heading, *job.text, if has_ended { "" } else { " &" }))?;
@@ -85,11 +88,16 @@ pub(crate) fn disown(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         return Ok(0);
     }
     let current = [join!("%%")];
-    for_each(shell, "disown", if operands.is_empty() { &current } else { operands }, &mut |shell, operand| {
-        let number = find_job(shell, operand)?.number;
-        shell.jobs.table.retain(|job| !removes || job.number != number);
-        Ok(0)
-    })
+    for_each(
+        shell,
+        "disown",
+        if operands.is_empty() { &current } else { operands },
+        &mut |shell, operand| {
+            let number = find_job(shell, operand)?.number;
+            shell.jobs.table.retain(|job| !removes || job.number != number);
+            Ok(0)
+        },
+    )
 }
 
 /// Waits for one child, or for any. Returns the signal that has interrupted the wait, if one has.
@@ -145,11 +153,15 @@ fn wait_for_operand(shell: &mut Shell, operand: &[u8], variable: Option<&[u8]>) 
     let unknown = |message: String| Unwind::Error(message.into(), 127);
     let job = match (find_job(shell, operand), text::digits(operand)) {
         (Ok(job), _) if !job.is_inherited => job,
-        (_, Some(pid)) if shell.jobs.substitution == Some(pid) || shell.jobs.waited_for.contains(&pid) => {
+        (_, Some(pid))
+            if shell.jobs.substitution == Some(pid) || shell.jobs.waited_for.contains(&pid) =>
+        {
             Job { number: 0, pids: vec![pid], text: Rc::default(), is_inherited: false }
         }
         (_, Some(pid)) => return Err(unknown(format!("pid {pid} is not a child of this shell"))),
-        _ if operand.starts_with(b"%") => return Err(unknown(format!("{}: no such job", show(operand)))),
+        _ if operand.starts_with(b"%") => {
+            return Err(unknown(format!("{}: no such job", show(operand))));
+        }
         _ => return Err(error!("`{}': not a pid or valid job spec", show(operand))),
     };
     match wait_all(shell, &job.pids)? {
@@ -158,7 +170,12 @@ fn wait_for_operand(shell: &mut Shell, operand: &[u8], variable: Option<&[u8]>) 
     }
 }
 
-fn wait_next(shell: &mut Shell, mut jobs: Vec<Job>, operands: &[Bytes], variable: Option<&[u8]>) -> Result<u8> {
+fn wait_next(
+    shell: &mut Shell,
+    mut jobs: Vec<Job>,
+    operands: &[Bytes],
+    variable: Option<&[u8]>,
+) -> Result<u8> {
     if !operands.is_empty() {
         jobs.clear();
         for_each(shell, "wait", operands, &mut |shell, operand| {
@@ -178,15 +195,21 @@ fn wait_next(shell: &mut Shell, mut jobs: Vec<Job>, operands: &[Bytes], variable
 }
 
 fn report(shell: &mut Shell, job: &Job, variable: Option<&[u8]>) -> Result<u8> {
-    if let (Some(name), Some(pid)) = (variable, job.pids.last()) {
-        shell.assign(shell.operand_reference(name)?, decimal(*pid), false)?;
+    let pid = job.pids.last().copied().unwrap_or_default();
+    if let Some(name) = variable {
+        shell.assign(shell.operand_reference(name)?, decimal(pid), false)?;
+    }
+    if let Some(Status::Signaled(signal)) = shell.jobs.status(pid) {
+        shell.report_death(pid, signal, &job.text);
     }
     Ok(retire(shell, job))
 }
 
 pub(crate) fn kill(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let (name, targets): (&[u8], _) = match arguments {
-        [option, rest @ ..] if option == b"-l" || option == b"-L" => return describe_signals(shell, after_dashes(rest)),
+        [option, rest @ ..] if option == b"-l" || option == b"-L" => {
+            return describe_signals(shell, after_dashes(rest));
+        }
         [option, name, rest @ ..] if option == b"-s" || option == b"-n" => (name, rest),
         [option, rest @ ..] if option.starts_with(b"-") && option != b"--" => (&option[1..], rest),
         _ => (b"TERM", arguments),
@@ -194,7 +217,9 @@ pub(crate) fn kill(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let signal = parse_signal(name)?;
     let targets = after_dashes(targets);
     if targets.is_empty() {
-        return Err(misuse!("usage: kill [-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]"));
+        return Err(misuse!(
+            "usage: kill [-s sigspec | -n signum | -sigspec] pid | jobspec ... or kill -l [sigspec]"
+        ));
     }
     for_each(shell, "kill", targets, &mut |shell, target| {
         let failed = |cause| error!("({}) - {}", show(target), os::describe(&cause));
@@ -206,7 +231,8 @@ pub(crate) fn kill(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
             return Ok(0);
         }
         let id = text::integer(target).filter(|id| i32::try_from(*id).is_ok());
-        let id = id.ok_or_else(|| error!("{}: arguments must be process or job IDs", show(target)))?;
+        let id =
+            id.ok_or_else(|| error!("{}: arguments must be process or job IDs", show(target)))?;
         shell.jobs.poll();
         match Pid::try_from(id) {
             Ok(pid) if pid == shell.subshell_pid => shell.raise(signal)?,
@@ -214,7 +240,9 @@ pub(crate) fn kill(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
             Ok(0) => os::kill_with_descendants(shell.pid, signal).map_err(failed)?,
             Ok(pid) => os::kill(pid, signal).map_err(failed)?,
             Err(_) if id == -1 => return Err(error!("(-1) - Operation not permitted")),
-            Err(_) => os::kill_with_descendants(id.unsigned_abs() as Pid, signal).map_err(failed)?,
+            Err(_) => {
+                os::kill_with_descendants(id.unsigned_abs() as Pid, signal).map_err(failed)?
+            }
         }
         Ok(0)
     })

@@ -27,7 +27,8 @@ const LIMITS: [(u8, &str, &str, &str); 11] = [
 
 pub(crate) fn ulimit(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let (given, operands) = Given::parse(arguments, "HSacdflmnpstuv")?;
-    let mut chosen: Vec<_> = LIMITS.iter().filter(|limit| given.has(limit.0) || given.has(b'a')).collect();
+    let mut chosen: Vec<_> =
+        LIMITS.iter().filter(|limit| given.has(limit.0) || given.has(b'a')).collect();
     if chosen.is_empty() {
         chosen.extend(LIMITS.iter().find(|limit| limit.0 == b'f'));
     }
@@ -57,9 +58,11 @@ pub(crate) fn umask(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     if let Some(mode) = operands.first() {
         shell.umask = if mode.first().is_some_and(u8::is_ascii_digit) {
             let mask = mode.to_str().ok().and_then(|digits| u32::from_str_radix(digits, 8).ok());
-            mask.filter(|mask| *mask <= 0o7777).ok_or_else(|| error!("{}: octal number out of range", show(mode)))?
+            mask.filter(|mask| *mask <= 0o7777)
+                .ok_or_else(|| error!("{}: octal number out of range", show(mode)))?
         } else {
-            !apply_symbolic(!shell.umask, mode).ok_or_else(|| error!("`{}': invalid symbolic mode", show(mode)))?
+            !apply_symbolic(!shell.umask, mode)
+                .ok_or_else(|| error!("`{}': invalid symbolic mode", show(mode)))?
         } & 0o777;
         if !given.has(b'S') {
             return Ok(0);
@@ -68,7 +71,11 @@ pub(crate) fn umask(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let text = if given.has(b'S') {
         let allowed = |shift: u32| -> Bytes {
             let is_allowed = |(bit, _): &(u32, u8)| shell.umask >> shift & bit == 0;
-            [(4, b'r'), (2, b'w'), (1, b'x')].into_iter().filter(is_allowed).map(|pair| pair.1).collect()
+            [(4, b'r'), (2, b'w'), (1, b'x')]
+                .into_iter()
+                .filter(is_allowed)
+                .map(|pair| pair.1)
+                .collect()
         };
         join!("u=", allowed(6), ",g=", allowed(3), ",o=", allowed(0))
     } else {
@@ -89,7 +96,11 @@ fn apply_symbolic(mut bits: u32, mode: &[u8]) -> Option<u32> {
     };
     for clause in mode.split_str(",") {
         let at = clause.find_byteset("+-=")?;
-        let who = if at == 0 { 0o777 } else { union(&clause[..at], b"ugoa", &[0o700, 0o070, 0o007, 0o777])? };
+        let who = if at == 0 {
+            0o777
+        } else {
+            union(&clause[..at], b"ugoa", &[0o700, 0o070, 0o007, 0o777])?
+        };
         let permissions = union(&clause[at + 1..], b"rwx", &[0o444, 0o222, 0o111])? & who;
         bits = match clause[at] {
             b'+' => bits | permissions,

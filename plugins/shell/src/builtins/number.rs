@@ -23,7 +23,8 @@ pub(crate) fn parse_integer(text: &[u8]) -> (i128, bool) {
     };
     let values = digits.iter().map_while(|byte| char::from(*byte).to_digit(radix));
     let count = values.clone().count();
-    let value = values.fold(0_i128, |value, digit| (value * i128::from(radix) + i128::from(digit)).min(1 << 65));
+    let value = values
+        .fold(0_i128, |value, digit| (value * i128::from(radix) + i128::from(digit)).min(1 << 65));
     (sign * value, text.is_empty() || (count > 0 && count == digits.len()))
 }
 
@@ -34,7 +35,9 @@ pub(crate) fn parse_float(text: &[u8]) -> (f64, bool) {
         let (value, is_whole) = parse_integer(text);
         return (value as f64, is_whole);
     }
-    let parse = |length| Some((str::from_utf8(&trimmed[..length]).ok()?.parse().ok()?, length == trimmed.len()));
+    let parse = |length| {
+        Some((str::from_utf8(&trimmed[..length]).ok()?.parse().ok()?, length == trimmed.len()))
+    };
     (1..=trimmed.len()).rev().find_map(parse).unwrap_or((0.0, false))
 }
 
@@ -96,7 +99,12 @@ impl Layout {
         let sign = self.sign(value.is_sign_negative());
         let value = value.abs();
         if !value.is_finite() {
-            return self.number(sign, if value.is_nan() { "nan" } else { "inf" }, false, conversion);
+            return self.number(
+                sign,
+                if value.is_nan() { "nan" } else { "inf" },
+                false,
+                conversion,
+            );
         }
         // A double has no more digits than this, and Rust's formatting takes no huge precision.
         let precision = self.precision.unwrap_or(6).min(1100);
@@ -106,7 +114,9 @@ impl Layout {
             _ => {
                 let decimals = precision.max(1) - 1;
                 let (mut digits, mut exponent) = scientific(value, decimals);
-                if let Some(power) = exponent.take_if(|power| (-4..=decimals as i32).contains(power)) {
+                if let Some(power) =
+                    exponent.take_if(|power| (-4..=decimals as i32).contains(power))
+                {
                     digits = format!("{value:.*}", (decimals as i32 - power) as usize);
                 }
                 if digits.contains('.') && !self.has(b'#') {

@@ -12,8 +12,17 @@ use crate::{
     unwind::{Result, error, misuse},
 };
 
-pub(crate) fn change_option(shell: &mut Shell, name: &[u8], setting: Setting, is_on: bool) -> Result<()> {
-    if shell.options.change(setting, is_on) { Ok(()) } else { Err(misuse!("{}: option not supported", show(name))) }
+pub(crate) fn change_option(
+    shell: &mut Shell,
+    name: &[u8],
+    setting: Setting,
+    is_on: bool,
+) -> Result<()> {
+    if shell.options.change(setting, is_on) {
+        Ok(())
+    } else {
+        Err(misuse!("{}: option not supported", show(name)))
+    }
 }
 
 pub(crate) fn set(shell: &mut Shell, mut arguments: &[Bytes]) -> Result<u8> {
@@ -21,7 +30,9 @@ pub(crate) fn set(shell: &mut Shell, mut arguments: &[Bytes]) -> Result<u8> {
         return print_everything(shell);
     }
     let mut replaces_arguments = false;
-    while let Some(word @ [sign @ (b'-' | b'+'), letters @ ..]) = arguments.first().map(Vec::as_slice) {
+    while let Some(word @ [sign @ (b'-' | b'+'), letters @ ..]) =
+        arguments.first().map(Vec::as_slice)
+    {
         arguments = &arguments[1..];
         if word == b"--" {
             replaces_arguments = true;
@@ -36,11 +47,15 @@ pub(crate) fn set(shell: &mut Shell, mut arguments: &[Bytes]) -> Result<u8> {
             let is_on = *sign == b'-';
             if *letter != b'o' {
                 let option = [*sign, *letter];
-                let setting = Setting::of_letter(*letter).ok_or_else(|| misuse!("{}: invalid option", show(&option)))?;
+                let setting = Setting::of_letter(*letter)
+                    .ok_or_else(|| misuse!("{}: invalid option", show(&option)))?;
                 change_option(shell, &option, setting, is_on)?;
-            } else if let Some(name) = arguments.first().filter(|name| !matches!(name.first(), None | Some(b'-' | b'+'))) {
+            } else if let Some(name) =
+                arguments.first().filter(|name| !matches!(name.first(), None | Some(b'-' | b'+')))
+            {
                 arguments = &arguments[1..];
-                let setting = Setting::of_set(name).ok_or_else(|| misuse!("{}: invalid option name", show(name)))?;
+                let setting = Setting::of_set(name)
+                    .ok_or_else(|| misuse!("{}: invalid option name", show(name)))?;
                 change_option(shell, name, setting, is_on)?;
             } else {
                 for (name, _, setting) in SET_OPTIONS {
@@ -78,7 +93,8 @@ pub(crate) fn shopt(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let is_set = given.has(b'o');
     let commands = given.has(b'p').then_some(if is_set { SET_COMMANDS } else { SHOPT_COMMANDS });
     if names.is_empty() && !given.has(b'q') {
-        let all: &[_] = if is_set { &SET_OPTIONS.map(|option| (option.0, option.2)) } else { &SHOPT_OPTIONS };
+        let all: &[_] =
+            if is_set { &SET_OPTIONS.map(|option| (option.0, option.2)) } else { &SHOPT_OPTIONS };
         for (name, setting) in all {
             if wanted.is_none_or(|is_on| is_on == shell.options.get(*setting)) {
                 print(shell, name.as_bytes(), *setting, commands)?;

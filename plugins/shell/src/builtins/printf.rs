@@ -31,7 +31,8 @@ pub(crate) fn echo(shell: &mut Shell, mut arguments: &[Bytes]) -> Result<u8> {
         }
         arguments = &arguments[1..];
     }
-    let mut output = Bytes::with_capacity(arguments.iter().map(|argument| argument.len() + 1).sum());
+    let mut output =
+        Bytes::with_capacity(arguments.iter().map(|argument| argument.len() + 1).sum());
     for (index, argument) in arguments.iter().enumerate() {
         if index > 0 {
             output.push(b' ');
@@ -52,8 +53,13 @@ pub(crate) fn echo(shell: &mut Shell, mut arguments: &[Bytes]) -> Result<u8> {
 pub(crate) fn printf(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let (given, operands) = Given::parse(arguments, "v:")?;
     let invalid = |name| misuse!("`{}': not a valid identifier", show(name));
-    let variable = given.value(b'v').map(|name| shell.operand_reference(name).map_err(|_| invalid(name))).transpose()?;
-    let (format, arguments) = operands.split_first().ok_or_else(|| misuse!("usage: printf [-v var] format [arguments]"))?;
+    let variable = given
+        .value(b'v')
+        .map(|name| shell.operand_reference(name).map_err(|_| invalid(name)))
+        .transpose()?;
+    let (format, arguments) = operands
+        .split_first()
+        .ok_or_else(|| misuse!("usage: printf [-v var] format [arguments]"))?;
 
     let mut printer = Printer { shell, arguments, output: Bytes::new(), status: 0 };
     let result = loop {
@@ -87,7 +93,10 @@ impl<'a> Printer<'a> {
     fn format(&mut self, mut format: &[u8]) -> Result<bool> {
         while let Some(byte) = format.split_off_first() {
             match byte {
-                b'\\' => format = &format[escape::decode_one(format, Dialect::Format, &mut self.output)..],
+                b'\\' => {
+                    format =
+                        &format[escape::decode_one(format, Dialect::Format, &mut self.output)..]
+                }
                 b'%' if !format.starts_with(b"%") => {
                     if !self.convert(&mut format)? {
                         return Ok(false);
@@ -128,14 +137,16 @@ impl<'a> Printer<'a> {
 
     fn convert(&mut self, format: &mut &[u8]) -> Result<bool> {
         let layout = self.layout(format)?;
-        let conversion = *format.split_off_first().ok_or_else(|| error!("`%': missing format character"))?;
+        let conversion =
+            *format.split_off_first().ok_or_else(|| error!("`%': missing format character"))?;
         let mut goes_on = true;
         let text = match conversion {
             b's' => layout.string(self.next()),
             b'c' => layout.pad(self.next().get(..1).unwrap_or(b"\0")),
             b'q' => layout.string(&quote::backslashes(self.next())),
             b'Q' => {
-                let cut = Layout { precision: layout.precision, ..Layout::default() }.string(self.next());
+                let cut =
+                    Layout { precision: layout.precision, ..Layout::default() }.string(self.next());
                 layout.pad(&quote::backslashes(&cut))
             }
             b'b' => {
@@ -181,7 +192,9 @@ impl<'a> Printer<'a> {
 
     fn integer(&mut self, is_signed: bool) -> i128 {
         let text = self.next();
-        let (value, is_valid) = self.character_code(text).map_or_else(|| parse_integer(text), |code| (code.into(), true));
+        let (value, is_valid) = self
+            .character_code(text)
+            .map_or_else(|| parse_integer(text), |code| (code.into(), true));
         self.check(text, is_valid);
         let limited = if is_signed {
             value.clamp(i64::MIN.into(), i64::MAX.into())
@@ -191,14 +204,18 @@ impl<'a> Printer<'a> {
             value
         };
         if limited != value {
-            self.shell.warn(&format_args!("printf: warning: {}: Numerical result out of range", show(text)));
+            self.shell.warn(&format_args!(
+                "printf: warning: {}: Numerical result out of range",
+                show(text)
+            ));
         }
         limited
     }
 
     fn float(&mut self) -> f64 {
         let text = self.next();
-        let (value, is_valid) = self.character_code(text).map_or_else(|| parse_float(text), |code| (code.into(), true));
+        let (value, is_valid) =
+            self.character_code(text).map_or_else(|| parse_float(text), |code| (code.into(), true));
         self.check(text, is_valid);
         value
     }
@@ -215,7 +232,11 @@ impl<'a> Printer<'a> {
 }
 
 fn invalid_conversion(conversion: u8) -> Unwind {
-    let why = if matches!(conversion, b'a' | b'A') { "format not supported" } else { "invalid format character" };
+    let why = if matches!(conversion, b'a' | b'A') {
+        "format not supported"
+    } else {
+        "invalid format character"
+    };
     error!("`{}': {why}", char::from(conversion))
 }
 

@@ -40,7 +40,8 @@ impl Input {
         let number = given.number(b'u', "file descriptor specification")?.unwrap_or(0);
         let descriptor = shell.descriptors.get(number).cloned();
         Ok(Self {
-            descriptor: descriptor.ok_or_else(|| error!("{number}: invalid file descriptor: Bad file descriptor"))?,
+            descriptor: descriptor
+                .ok_or_else(|| error!("{number}: invalid file descriptor: Bad file descriptor"))?,
             delimiter: given.value(b'd').map_or(b'\n', |text| text.first().copied().unwrap_or(0)),
             deadline: None,
         })
@@ -51,7 +52,9 @@ impl Input {
         loop {
             let mut attempt = || -> io::Result<End> {
                 if let Some(deadline) = self.deadline
-                    && !self.descriptor.wait_readable(deadline.saturating_duration_since(Instant::now()))?
+                    && !self
+                        .descriptor
+                        .wait_readable(deadline.saturating_duration_since(Instant::now()))?
                 {
                     return Ok(End::Timeout);
                 }
@@ -59,7 +62,9 @@ impl Input {
                 Ok(if count == 0 { End::EndOfFile } else { End::Complete })
             };
             match attempt() {
-                Err(cause) if cause.kind() == ErrorKind::Interrupted => shell.run_pending_traps()?,
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => {
+                    shell.run_pending_traps()?
+                }
                 other => return other.map_err(|cause| io_error(b"read error", &cause)),
             }
         }
@@ -96,13 +101,23 @@ struct Line {
 
 impl Line {
     /// `limit` counts characters.
-    fn read(&mut self, shell: &mut Shell, input: &Input, given: &Given<'_>, mut limit: Option<u32>) -> Result<End> {
+    fn read(
+        &mut self,
+        shell: &mut Shell,
+        input: &Input,
+        given: &Given<'_>,
+        mut limit: Option<u32>,
+    ) -> Result<End> {
         let is_raw = given.has(b'r');
         let delimiter = (!given.has(b'N')).then_some(input.delimiter);
         let mut is_escaped = false;
         while limit != Some(0) {
             let mut piece = Bytes::new();
-            let end = if limit.is_some() { input.character(shell, &mut piece)? } else { input.record(shell, &mut piece)? };
+            let end = if limit.is_some() {
+                input.character(shell, &mut piece)?
+            } else {
+                input.record(shell, &mut piece)?
+            };
             let length = self.bytes.len();
             self.bytes.reserve(piece.len());
             for byte in piece {
@@ -132,7 +147,9 @@ impl Line {
     }
 
     fn skip_blanks(&self, at: usize, separators: &Separators) -> usize {
-        (at..self.bytes.len()).find(|at| !self.is_blank(*at, separators)).unwrap_or(self.bytes.len())
+        (at..self.bytes.len())
+            .find(|at| !self.is_blank(*at, separators))
+            .unwrap_or(self.bytes.len())
     }
 
     /// The length of the character at `at`, and whether it separates fields.
@@ -185,14 +202,16 @@ pub(crate) fn read(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     if let Some(text) = given.value(b't') {
         let seconds = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
         let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let timeout = timeout.ok_or_else(|| error!("{}: invalid timeout specification", show(text)))?;
+        let timeout =
+            timeout.ok_or_else(|| error!("{}: invalid timeout specification", show(text)))?;
         if timeout.is_zero() {
             return Ok((!input.descriptor.wait_readable(timeout).unwrap_or(false)).into());
         }
         input.deadline = Instant::now().checked_add(timeout);
     }
     let array = given.value(b'a').map(identifier).transpose()?;
-    let references = names.iter().map(|name| shell.operand_reference(name)).collect::<Result<Vec<_>>>()?;
+    let references =
+        names.iter().map(|name| shell.operand_reference(name)).collect::<Result<Vec<_>>>()?;
 
     let mut line = Line::default();
     let end = line.read(shell, &input, &given, limit)?;
@@ -227,7 +246,8 @@ pub(crate) fn mapfile(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let name = operands.first().map_or(Ok("MAPFILE"), |name| identifier(name))?;
     let input = Input::new(shell, &given)?;
     let skipped = u64::from(given.number(b's', "line count")?.unwrap_or(0));
-    let count = given.number(b'n', "line count")?.filter(|count| *count > 0).map_or(u64::MAX, u64::from);
+    let count =
+        given.number(b'n', "line count")?.filter(|count| *count > 0).map_or(u64::MAX, u64::from);
     let quantum = u64::from(given.number(b'c', "callback quantum")?.unwrap_or(5000));
     let origin = given.number(b'O', "array origin")?;
     check_indexed(shell, name)?;
@@ -244,7 +264,10 @@ pub(crate) fn mapfile(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         line.truncate(line.iter().position(|byte| *byte == 0).unwrap_or(line.len()));
         let index = i64::from(origin.unwrap_or(0)) + kept as i64;
         if let Some(callback) = given.value(b'C').filter(|_| (kept + 1).is_multiple_of(quantum)) {
-            shell.run_text(&join!(callback, " ", decimal(index), " ", quote::single(&line)), Origin::Eval)?;
+            shell.run_text(
+                &join!(callback, " ", decimal(index), " ", quote::single(&line)),
+                Origin::Eval,
+            )?;
         }
         shell.set_element(&array, index, line)?;
     }

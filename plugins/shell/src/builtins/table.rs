@@ -1,12 +1,12 @@
 //! The list of builtins.
 
 use super::{
-    alias, command, compgen, control, declare, directory, getopts, jobs, limits, options, printf,
-    read, test, trap, unset,
+    alias, arguments::Given, command, compgen, control, declare, directory, getopts, jobs, limits,
+    options, printf, read, test, trap, unset,
 };
 use crate::{
     state::Shell,
-    text::Bytes,
+    text::{Bytes, integer, show},
     unwind::{Result, error, misuse},
 };
 
@@ -59,7 +59,7 @@ pub(crate) static BUILTINS: [Builtin; 61] = [
     regular("getopts", getopts::getopts),
     regular("hash", command::hash),
     regular("help", interactive_only),
-    regular("history", interactive_only),
+    regular("history", history),
     regular("jobs", jobs::jobs),
     regular("kill", jobs::kill),
     regular("let", control::evaluate),
@@ -99,6 +99,18 @@ pub(crate) fn find(name: &[u8]) -> Option<&'static Builtin> {
 
 fn no_job_control(_: &mut Shell, _: &[Bytes]) -> Result<u8> {
     Err(error!("no job control"))
+}
+
+/// The history is always empty, so there is nothing to list or to clear.
+fn history(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
+    match Given::parse(arguments, "acd:nprsw")? {
+        (given, _) if given.last_of("adnprsw").is_some() => interactive_only(shell, arguments),
+        (_, [count, ..]) if integer(count).is_none() => {
+            Err(error!("{}: numeric argument required", show(count)))
+        }
+        (_, [_, _, ..]) => Err(error!("too many arguments")),
+        _ => Ok(0),
+    }
 }
 
 fn interactive_only(_: &mut Shell, _: &[Bytes]) -> Result<u8> {

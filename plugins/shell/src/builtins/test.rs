@@ -28,7 +28,9 @@ fn by_count(shell: &mut Shell, words: &[&[u8]]) -> Result<bool> {
         [b"!", word] => Ok(word.is_empty()),
         [operator, operand] if is_unary_test(operator) => shell.test_unary(operator[1], operand),
         [operator, _] => Err(misuse!("{}: unary operator expected", show(operator))),
-        [left, operator, right] if is_binary_test(operator) => shell.test_binary(left, operator, right, integer),
+        [left, operator, right] if is_binary_test(operator) => {
+            shell.test_binary(left, operator, right, integer)
+        }
         [left, b"-a", right] => Ok(!left.is_empty() && !right.is_empty()),
         [left, b"-o", right] => Ok(!left.is_empty() || !right.is_empty()),
         [b"!", _, _] | [b"!", _, _, _] => Ok(!by_count(shell, &words[1..])?),

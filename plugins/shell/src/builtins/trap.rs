@@ -13,14 +13,24 @@ pub(crate) fn trap(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         return list_signals(shell);
     }
     let (action, conditions) = match operands {
-        [] => return (0..=traps::RETURN).try_for_each(|condition| print(shell, condition)).map(|()| 0),
-        _ if given.has(b'p') => {
-            return for_each(shell, "trap", operands, &mut |shell, name| print(shell, condition(name)?).map(|()| 0));
+        [] => {
+            return (0..=traps::RETURN)
+                .try_for_each(|condition| print(shell, condition))
+                .map(|()| 0);
         }
-        [first, ..] if text::digits(first).is_some() && traps::parse(first).is_some() => (None, operands),
+        _ if given.has(b'p') => {
+            return for_each(shell, "trap", operands, &mut |shell, name| {
+                print(shell, condition(name)?).map(|()| 0)
+            });
+        }
+        [first, ..] if text::digits(first).is_some() && traps::parse(first).is_some() => {
+            (None, operands)
+        }
         [only] if traps::parse(only).is_some() => (None, operands),
         [_] => return Err(misuse!("usage: trap [-lp] [[arg] signal_spec ...]")),
-        [action, conditions @ ..] => ((action != b"-").then(|| Text::new(action.clone())), conditions),
+        [action, conditions @ ..] => {
+            ((action != b"-").then(|| Text::new(action.clone())), conditions)
+        }
     };
     let result = for_each(shell, "trap", conditions, &mut |shell, name| {
         shell.traps.set(condition(name)?, action.clone());

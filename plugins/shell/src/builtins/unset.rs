@@ -7,7 +7,7 @@ use crate::{
     expansion::Reference,
     state::{
         Flag, Key, ScopeKind, Shell, Variable,
-        attribute::{NAMEREF, READONLY},
+        attribute::{LOCAL, NAMEREF, READONLY},
     },
     text::{Bytes, show},
     unwind::{Result, error},
@@ -59,9 +59,9 @@ fn unset_function(shell: &mut Shell, name: &[u8]) -> Result<u8> {
 /// A variable of the running function stays local. One of a caller goes, and shows the next.
 fn unset_variable(shell: &mut Shell, Reference { name, scope, .. }: &Reference) {
     let Some(scope) = scope.or_else(|| shell.variables.scope_of(name)) else { return };
-    let stays_local = scope == shell.variables.local_scope() || shell.is(Flag::LocalvarUnset);
-    shell.variables.remove(scope, name);
-    if stays_local && shell.variables.kind(scope) == ScopeKind::Function {
+    let is_own = scope >= shell.variables.local_scope() || shell.is(Flag::LocalvarUnset);
+    let is_marked = shell.variables.remove(scope, name).is_some_and(|variable| variable.has(LOCAL));
+    if is_own && (is_marked || shell.variables.kind(scope) == ScopeKind::Function) {
         shell.variables.insert(scope, name, Variable::default());
     }
     shell.variable_changed(name);

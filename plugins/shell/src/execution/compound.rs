@@ -33,7 +33,9 @@ impl Shell {
             }
             Kind::For(iteration) => self.run_for(command, iteration),
             Kind::Select(iteration) => self.run_select(command, iteration),
-            Kind::ArithmeticFor(expressions, body) => self.run_arithmetic_for(command, expressions, body),
+            Kind::ArithmeticFor(expressions, body) => {
+                self.run_arithmetic_for(command, expressions, body)
+            }
             Kind::Case(subject, items) => self.run_case(command, subject, items),
             Kind::Arithmetic(expression) => {
                 let result = self.test_arithmetic(command, expression);
@@ -49,7 +51,11 @@ impl Shell {
     }
 
     /// Runs `body` for as long as `advance` returns true.
-    fn run_loop(&mut self, body: &List, advance: &mut dyn FnMut(&mut Self) -> Result<bool>) -> Result<u8> {
+    fn run_loop(
+        &mut self,
+        body: &List,
+        advance: &mut dyn FnMut(&mut Self) -> Result<bool>,
+    ) -> Result<u8> {
         self.loop_depth += 1;
         let mut status = 0;
         let result = loop {
@@ -125,15 +131,23 @@ impl Shell {
             }
             let reply = self.scalar("REPLY").unwrap_or_default();
             if !reply.is_empty() {
-                let index = text::integer(&reply).and_then(|n| usize::try_from(n).ok()?.checked_sub(1));
-                return Ok(Some(index.and_then(|index| values.get(index)).cloned().unwrap_or_default()));
+                let index =
+                    text::integer(&reply).and_then(|n| usize::try_from(n).ok()?.checked_sub(1));
+                return Ok(Some(
+                    index.and_then(|index| values.get(index)).cloned().unwrap_or_default(),
+                ));
             }
             shows_menu = true;
         }
     }
 
     #[inline(never)]
-    fn run_arithmetic_for(&mut self, command: &Rc<Command>, expressions: &[Word; 3], body: &List) -> Result<u8> {
+    fn run_arithmetic_for(
+        &mut self,
+        command: &Rc<Command>,
+        expressions: &[Word; 3],
+        body: &List,
+    ) -> Result<u8> {
         let [start, condition, step] = expressions;
         let mut next = start;
         let result = self.run_loop(body, &mut |shell| {
@@ -152,7 +166,12 @@ impl Shell {
     }
 
     #[inline(never)]
-    fn run_case(&mut self, command: &Rc<Command>, subject: &Word, items: &[CaseItem]) -> Result<u8> {
+    fn run_case(
+        &mut self,
+        command: &Rc<Command>,
+        subject: &Word,
+        items: &[CaseItem],
+    ) -> Result<u8> {
         self.announce_heading(command)?;
         let subject = self.expand_string(subject.parts(Context::Word))?;
         let mut status = 0;
@@ -171,7 +190,8 @@ impl Shell {
 
     fn matches_any(&mut self, patterns: &[Word], subject: &[u8]) -> Result<bool> {
         for pattern in patterns {
-            if self.compile(pattern.parts(Context::Word), Some(Flag::Nocasematch))?.matches(subject) {
+            if self.compile(pattern.parts(Context::Word), Some(Flag::Nocasematch))?.matches(subject)
+            {
                 return Ok(true);
             }
         }

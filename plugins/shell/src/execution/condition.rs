@@ -84,7 +84,11 @@ impl Shell {
     }
 
     #[inline(never)]
-    pub(super) fn run_conditional(&mut self, command: &Rc<Command>, condition: &Condition) -> Result<u8> {
+    pub(super) fn run_conditional(
+        &mut self,
+        command: &Rc<Command>,
+        condition: &Condition,
+    ) -> Result<u8> {
         self.announce(command)?;
         let result = self.condition_status(condition, false);
         self.recover("[[", result)
@@ -121,7 +125,13 @@ impl Shell {
         Ok(if is_negated { (status == 0).into() } else { status })
     }
 
-    fn comparison_status(&mut self, left: &Word, operator: &[u8], right: &Word, bang: &str) -> Result<u8> {
+    fn comparison_status(
+        &mut self,
+        left: &Word,
+        operator: &[u8],
+        right: &Word,
+        bang: &str,
+    ) -> Result<u8> {
         let left = self.expand_string(left.parts(Context::Word))?;
         let is_pattern = matches!(operator, b"=" | b"==" | b"!=");
         let right = match right.parts(Context::Word) {
@@ -134,8 +144,11 @@ impl Shell {
             return self.match_regex(&left, &right);
         }
         if is_pattern {
-            let settings = Settings { extglob: true, ..self.pattern_settings(Some(Flag::Nocasematch)) };
-            return Ok((Pattern::new(&right, settings).matches(&left) == (operator == b"!=")).into());
+            let settings =
+                Settings { extglob: true, ..self.pattern_settings(Some(Flag::Nocasematch)) };
+            return Ok(
+                (Pattern::new(&right, settings).matches(&left) == (operator == b"!=")).into()
+            );
         }
         match self.test_binary(&left, operator, &right, Self::evaluate) {
             Err(error @ Unwind::Error(..)) => self.recover("[[", Err(error)),

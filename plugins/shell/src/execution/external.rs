@@ -6,7 +6,9 @@ use std::{
 };
 
 use bstr::ByteSlice;
-use toolcell_os::{self as os, Capture, Descriptor, FileKind, Open, Pid, Status, os_string, signal};
+use toolcell_os::{
+    self as os, Capture, Descriptor, FileKind, Open, Pid, Status, os_string, signal,
+};
 
 use super::Launch;
 use crate::{
@@ -18,7 +20,11 @@ use crate::{
 
 impl Shell {
     /// The regular files that `name` may mean, and whether each is executable.
-    pub(crate) fn search<'a>(&'a self, name: &'a [u8], path: &'a [u8]) -> impl Iterator<Item = (Bytes, bool)> {
+    pub(crate) fn search<'a>(
+        &'a self,
+        name: &'a [u8],
+        path: &'a [u8],
+    ) -> impl Iterator<Item = (Bytes, bool)> {
         let directories = if name.contains(&b'/') { b"" } else { path };
         directories.split_str(":").filter_map(move |directory| {
             let path = match directory {
@@ -83,7 +89,8 @@ impl Shell {
         let mut env = self.variables.foreign.to_vec();
         for (name, mut value) in self.variables.exported() {
             if self.variables.get(&name).is_some_and(|variable| variable.has(attribute::DYNAMIC)) {
-                value = self.variable(&name).and_then(|own| own.get(None).cloned()).unwrap_or(value);
+                value =
+                    self.variable(&name).and_then(|own| own.get(None).cloned()).unwrap_or(value);
             }
             env.push((join!(*name), value.to_vec()));
         }
@@ -94,7 +101,8 @@ impl Shell {
             }
         }
         env.push((join!("_"), program.to_vec()));
-        let env = env.into_iter().map(|(name, value)| (os_string(name), os_string(value))).collect();
+        let env =
+            env.into_iter().map(|(name, value)| (os_string(name), os_string(value))).collect();
         os::Command { env, ..self.bare_process(program, arguments) }
     }
 
@@ -106,7 +114,11 @@ impl Shell {
     }
 
     /// Starts a program, or says why it can't. `path` is `None` if the search has failed.
-    pub(crate) fn start_program(&self, path: Option<&[u8]>, mut process: os::Command) -> Result<Pid> {
+    pub(crate) fn start_program(
+        &self,
+        path: Option<&[u8]>,
+        mut process: os::Command,
+    ) -> Result<Pid> {
         let name = process.program.clone().into_encoded_bytes();
         if path.is_some_and(|path| self.is_plain_script(path)) {
             process.arguments.splice(..1, ["bash".into(), "--".into(), process.program]);
@@ -138,7 +150,8 @@ impl Shell {
             return false;
         }
         let mut start = Vec::new();
-        self.file_metadata(path).is_some_and(|file| file.kind == FileKind::File && file.mode & 0o111 != 0)
+        self.file_metadata(path)
+            .is_some_and(|file| file.kind == FileKind::File && file.mode & 0o111 != 0)
             && Descriptor::open(self.absolute(path), Open::read())
                 .and_then(|file| file.take(80).read_to_end(&mut start))
                 .is_ok()
@@ -147,7 +160,12 @@ impl Shell {
     }
 
     /// `path` is where the first argument has been found.
-    pub(crate) fn run_program(&mut self, path: Option<Bytes>, arguments: Vec<Bytes>, launch: Launch) -> Result<u8> {
+    pub(crate) fn run_program(
+        &mut self,
+        path: Option<Bytes>,
+        arguments: Vec<Bytes>,
+        launch: Launch,
+    ) -> Result<u8> {
         let program = path.clone().unwrap_or_else(|| arguments[0].clone());
         let process = self.process(&program, arguments);
         let pid = match self.start_program(path.as_deref(), process) {
@@ -190,7 +208,9 @@ impl Shell {
     /// Waits for a command in the foreground. Traps wait until it has ended.
     pub(crate) fn wait_for(&mut self, pid: Pid) -> Result<Status> {
         loop {
-            if let Some(status) = self.jobs.wait(Some(pid), None).map_err(|e| io_error(b"wait", &e))? {
+            if let Some(status) =
+                self.jobs.wait(Some(pid), None).map_err(|e| io_error(b"wait", &e))?
+            {
                 self.jobs.forget(pid);
                 return Ok(status);
             }
@@ -204,19 +224,27 @@ impl Shell {
 
     pub(crate) fn report_signal(&self, pid: Pid, status: Status) {
         match status {
-            Status::Exited(_) | Status::Signaled(signal::INT | signal::PIPE) => {}
+            Status::Exited(_) => {}
             Status::Signaled(signal::TERM) => self.write_stderr(b"Terminated\n"),
             Status::Signaled(signal) => {
                 let command = self.current_command.as_deref().map(command_text).unwrap_or_default();
-                self.warn(&format_args!("{pid:5} {:24}{}", traps::describe(signal), show(&command)));
+                self.report_death(pid, signal, &command);
             }
+        }
+    }
+
+    /// Says which signal has ended a command, unless it is one of the usual ways to end one.
+    pub(crate) fn report_death(&self, pid: Pid, signal: u8, command: &[u8]) {
+        if !matches!(signal, signal::INT | signal::PIPE | signal::TERM) {
+            self.warn(&format_args!("{pid:5} {:24}{}", traps::describe(signal), show(command)));
         }
     }
 
     /// As `strftime`. It asks `date`, so that the shell needs no database of time zones.
     pub(crate) fn format_time(&mut self, format: &[u8], seconds: i64) -> Result<Bytes> {
         let failed = |cause: io::Error| io_error(b"date", &cause);
-        let arguments = vec![join!("date"), join!("--date=@", decimal(seconds)), join!("+", format)];
+        let arguments =
+            vec![join!("date"), join!("--date=@", decimal(seconds)), join!("+", format)];
         let mut process = self.process(b"/bin/date", arguments);
         let (capture, writer) = Capture::new().map_err(failed)?;
         process.set_descriptor(1, writer);

@@ -17,7 +17,12 @@ type HiddenTraps = Vec<(u8, Text)>;
 
 impl Shell {
     #[inline(never)]
-    pub(super) fn define_function(&mut self, name: &[u8], body: &Rc<Command>, line: u32) -> Result<u8> {
+    pub(super) fn define_function(
+        &mut self,
+        name: &[u8],
+        body: &Rc<Command>,
+        line: u32,
+    ) -> Result<u8> {
         if name.find_byteset("$`'\"\\").is_some() {
             return Err(error!("`{}': not a valid identifier", show(name)));
         }
@@ -59,7 +64,9 @@ impl Shell {
         self.variables.push(ScopeKind::Function);
 
         self.line = function.body.line;
-        let result = self.run_trap(traps::DEBUG).and_then(|_| self.run_command(&function.body, Launch::Return));
+        let result = self
+            .run_trap(traps::DEBUG)
+            .and_then(|_| self.run_command(&function.body, Launch::Return));
         let result = self.leave_frame(result);
 
         if let Some(options) = self.variables.pop().saved_options {
@@ -76,7 +83,10 @@ impl Shell {
         if let Some(limit @ 1..) = self.scalar("FUNCNEST").and_then(|limit| text::digits(&limit))
             && self.frames.iter().filter(|frame| frame.is_function).count() >= limit as usize
         {
-            return Err(error!("{}: maximum function nesting level exceeded ({limit})", show(name)));
+            return Err(error!(
+                "{}: maximum function nesting level exceeded ({limit})",
+                show(name)
+            ));
         }
         Ok(())
     }
@@ -84,7 +94,10 @@ impl Shell {
     /// Runs `script`, which is the text of the file at `path`.
     pub(crate) fn source(&mut self, path: &[u8], script: &[u8], arguments: &[Bytes]) -> Result<u8> {
         let outer = (!arguments.is_empty()).then(|| {
-            mem::replace(&mut self.positional, Rc::new(arguments.iter().cloned().map(Text::new).collect()))
+            mem::replace(
+                &mut self.positional,
+                Rc::new(arguments.iter().cloned().map(Text::new).collect()),
+            )
         });
         let hidden = self.hide_traps(&[(traps::DEBUG, self.is(Flag::Functrace))]);
         self.push_frame(join!("source").into(), path.to_vec().into(), false);
@@ -95,7 +108,8 @@ impl Shell {
         self.reveal_traps(hidden);
         // Outside functions, the arguments that the file has chosen with `set` stay.
         let is_shifted = |rest: &VecDeque<Text>| {
-            rest.len() <= arguments.len() && rest.iter().rev().zip(arguments.iter().rev()).all(|(a, b)| **a == *b)
+            rest.len() <= arguments.len()
+                && rest.iter().rev().zip(arguments.iter().rev()).all(|(a, b)| **a == *b)
         };
         if let Some(outer) = outer
             && (self.is_in_function() || is_shifted(&self.positional))
@@ -119,7 +133,9 @@ impl Shell {
     /// Catches `return`, and runs the `RETURN` trap.
     fn leave_frame(&mut self, result: Result<u8>) -> Result<u8> {
         match result {
-            Ok(status) | Err(Unwind::Return(status)) => self.run_trap(traps::RETURN).map(|_| status),
+            Ok(status) | Err(Unwind::Return(status)) => {
+                self.run_trap(traps::RETURN).map(|_| status)
+            }
             other => other,
         }
     }
@@ -127,7 +143,9 @@ impl Shell {
     /// Takes away each trap whose flag is false.
     fn hide_traps(&mut self, inherited: &[(u8, bool)]) -> HiddenTraps {
         let hidden = inherited.iter().filter(|(_, is_inherited)| !is_inherited);
-        hidden.filter_map(|(condition, _)| Some((*condition, self.traps.take(*condition)?))).collect()
+        hidden
+            .filter_map(|(condition, _)| Some((*condition, self.traps.take(*condition)?)))
+            .collect()
     }
 
     /// A trap that the call has set stays in force.

@@ -17,7 +17,11 @@ impl Shell {
             if self.is(Flag::Noexec) {
                 break;
             }
-            status = if and_or.is_background { self.start_job(and_or)? } else { self.run_and_or(and_or)? };
+            status = if and_or.is_background {
+                self.start_job(and_or)?
+            } else {
+                self.run_and_or(and_or)?
+            };
             self.status = status;
         }
         Ok(status)
@@ -76,7 +80,10 @@ impl Shell {
                 let status = self.run_command(command, Launch::Return)?;
                 let is_leaf = matches!(
                     command.kind,
-                    Kind::Simple(_) | Kind::Subshell(_) | Kind::Arithmetic(_) | Kind::Conditional(_)
+                    Kind::Simple(_)
+                        | Kind::Subshell(_)
+                        | Kind::Arithmetic(_)
+                        | Kind::Conditional(_)
                 );
                 if is_leaf {
                     self.pipe_status.clear();
@@ -133,7 +140,10 @@ impl Shell {
     #[inline(never)]
     fn run_redirected(&mut self, command: &Rc<Command>, launch: Launch) -> Result<u8> {
         let Some(saved) = self.redirect(&command.redirects, launch)? else {
-            if !matches!(command.kind, Kind::Subshell(_) | Kind::Arithmetic(_) | Kind::Conditional(_)) {
+            if !matches!(
+                command.kind,
+                Kind::Subshell(_) | Kind::Arithmetic(_) | Kind::Conditional(_)
+            ) {
                 self.handle_failure(1, true)?;
             }
             return Ok(1);

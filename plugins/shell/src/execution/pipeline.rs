@@ -7,7 +7,10 @@ use toolcell_os::{Capture, Descriptor, Open, Pid};
 use super::{Launch, redirect::readable, simple::Callee, subshell::Task};
 use crate::{
     state::{Flag, Shell},
-    syntax::{AndOr, Command, Kind, Pipeline, Redirect, RedirectOperator, Simple, Word, and_or_text, command_text},
+    syntax::{
+        AndOr, Command, Kind, Pipeline, Redirect, RedirectOperator, Simple, Word, and_or_text,
+        command_text,
+    },
     text::{self, Bytes, decimal, show},
     unwind::{Result, error, io_error},
 };
@@ -74,7 +77,8 @@ impl Shell {
         let mut pids = Vec::new();
         for (index, command) in commands.iter().enumerate() {
             let stage = self.stage(command, input)?;
-            let (pid, output) = stage.start_stage(command, is_piped || index + 1 < commands.len())?;
+            let (pid, output) =
+                stage.start_stage(command, is_piped || index + 1 < commands.len())?;
             pids.push(pid);
             input = output;
         }
@@ -96,7 +100,9 @@ impl Shell {
                     drop(self);
                     return copy.start_in_place(command, simple, arguments, is_piped);
                 }
-                Some(Callee::Builtin(builtin)) if is_piped && QUICK_BUILTINS.contains(&builtin.name) => {
+                Some(Callee::Builtin(builtin))
+                    if is_piped && QUICK_BUILTINS.contains(&builtin.name) =>
+                {
                     return copy.run_ahead(command, simple, arguments);
                 }
                 _ => {}
@@ -125,18 +131,29 @@ impl Shell {
     ) -> Result<Started> {
         let output = self.pipe_stdout(is_piped)?;
         let mut pid = None;
-        let result = self.with_surroundings(command, simple, arguments, Launch::Replace, &mut |shell, arguments| {
-            let Some(path) = shell.locate_program(&arguments[0]) else {
-                return shell.run_not_found(arguments);
-            };
-            let started = shell.start_program(Some(&path), shell.process(&path, arguments));
-            shell.recover("", started.map(|started| pid = Some(started)).map(|()| 0))
-        });
+        let result = self.with_surroundings(
+            command,
+            simple,
+            arguments,
+            Launch::Replace,
+            &mut |shell, arguments| {
+                let Some(path) = shell.locate_program(&arguments[0]) else {
+                    return shell.run_not_found(arguments);
+                };
+                let started = shell.start_program(Some(&path), shell.process(&path, arguments));
+                shell.recover("", started.map(|started| pid = Some(started)).map(|()| 0))
+            },
+        );
         Ok((pid.unwrap_or_else(|| self.jobs.record_ended(result.unwrap_or(1))), output))
     }
 
     /// Runs a builtin to its end, and keeps its output for the next stage.
-    fn run_ahead(mut self: Box<Self>, command: &Command, simple: &Simple, arguments: Vec<Bytes>) -> Result<Started> {
+    fn run_ahead(
+        mut self: Box<Self>,
+        command: &Command,
+        simple: &Simple,
+        arguments: Vec<Bytes>,
+    ) -> Result<Started> {
         let failed = |cause| io_error(b"pipe error", &cause);
         let (capture, writer) = Capture::new().map_err(failed)?;
         self.descriptors.replace(1, Some(writer));
@@ -171,8 +188,14 @@ impl Shell {
     }
 
     #[inline(never)]
-    pub(super) fn start_coprocess(&mut self, command: &Command, name: &[u8], body: &Rc<Command>) -> Result<u8> {
-        let name = text::name(name).ok_or_else(|| error!("`{}': not a valid identifier", show(name)))?;
+    pub(super) fn start_coprocess(
+        &mut self,
+        command: &Command,
+        name: &[u8],
+        body: &Rc<Command>,
+    ) -> Result<u8> {
+        let name =
+            text::name(name).ok_or_else(|| error!("`{}': not a valid identifier", show(name)))?;
         let (input, writer) = pipe()?;
         let (pid, reader) = self.stage(body, Some(input))?.start_stage(body, true)?;
         self.last_background = Some(pid);

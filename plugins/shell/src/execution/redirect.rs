@@ -44,8 +44,13 @@ impl Shell {
     }
 
     /// Returns `None`, with nothing changed, if a redirection has failed and been reported.
-    pub(super) fn redirect(&mut self, redirects: &[Redirect], launch: Launch) -> Result<Option<Saved>> {
-        let mut saved = Saved { descriptors: Vec::new(), was_stdin_redirected: self.is_stdin_redirected };
+    pub(super) fn redirect(
+        &mut self,
+        redirects: &[Redirect],
+        launch: Launch,
+    ) -> Result<Option<Saved>> {
+        let mut saved =
+            Saved { descriptors: Vec::new(), was_stdin_redirected: self.is_stdin_redirected };
         for redirect in redirects {
             if let Err(unwind) = self.apply(redirect, &mut saved) {
                 let reported = self.recover("", Err(unwind));
@@ -73,19 +78,26 @@ impl Shell {
     }
 
     fn apply(&mut self, redirect: &Redirect, saved: &mut Saved) -> Result<()> {
-        use RedirectOperator::{AppendBoth, DuplicateInput, DuplicateOutput, HereDocument, HereString, WriteBoth};
+        use RedirectOperator::{
+            AppendBoth, DuplicateInput, DuplicateOutput, HereDocument, HereString, WriteBoth,
+        };
 
         let Redirect { source, operator, target } = redirect;
-        let number = if let Source::Number(number) = source { *number } else { operator.default_number() };
+        let number =
+            if let Source::Number(number) = source { *number } else { operator.default_number() };
         let mut takes_stderr = matches!(operator, WriteBoth | AppendBoth);
         let mut moved = None;
         let descriptor = match operator {
-            HereDocument(document) if document.is_quoted => document_of(&document.body.borrow().text)?,
+            HereDocument(document) if document.is_quoted => {
+                document_of(&document.body.borrow().text)?
+            }
             HereDocument(document) => {
                 let body = document.body.borrow();
                 document_of(&self.expand_string(body.parts(Context::HereDocument))?)?
             }
-            HereString => document_of(&text::join!(self.expand_string(target.parts(Context::Word))?, "\n"))?,
+            HereString => {
+                document_of(&text::join!(self.expand_string(target.parts(Context::Word))?, "\n"))?
+            }
             DuplicateInput | DuplicateOutput => {
                 let word = self.expand_target(target)?;
                 if word == b"-" {
@@ -97,7 +109,9 @@ impl Shell {
                     return Ok(());
                 }
                 match text::digits(word.strip_suffix(b"-").unwrap_or(&word)) {
-                    Some(other) if other == number && !matches!(source, Source::Variable(_)) => return Ok(()),
+                    Some(other) if other == number && !matches!(source, Source::Variable(_)) => {
+                        return Ok(());
+                    }
                     Some(other) => {
                         moved = word.ends_with(b"-").then_some(other);
                         let open = self.descriptors.get(other).cloned();
@@ -155,7 +169,9 @@ impl Shell {
         let how = match operator {
             RedirectOperator::Read => Open::read(),
             RedirectOperator::ReadWrite => Open { read: true, ..write },
-            RedirectOperator::Append | RedirectOperator::AppendBoth => Open { append: true, ..write },
+            RedirectOperator::Append | RedirectOperator::AppendBoth => {
+                Open { append: true, ..write }
+            }
             RedirectOperator::Write | RedirectOperator::WriteBoth if self.is(Flag::Noclobber) => {
                 match self.file_metadata(path) {
                     Some(file) if file.kind == FileKind::File => {

@@ -2,7 +2,7 @@
 
 use crate::{
     state::{Flag, Shell, traps},
-    syntax::{List, Parser, SyntaxError},
+    syntax::{Construct, List, Parser, SyntaxError},
     text::{join, show},
     unwind::{Result, Unwind},
 };
@@ -25,21 +25,46 @@ impl Shell {
             let list = match self.read_command(parser, origin) {
                 Ok(Some(list)) => list,
                 Ok(None) => return Ok(status),
-                Err(error) => return self.report_syntax_error(&error, origin),
+                Err(error) => {
+                    self.report_syntax_error(&error, origin);
+                    if error.within != Some(Construct::Array) || self.is(Flag::Noexec) {
+                        return self.end_after(&error, origin);
+                    }
+                    parser.skip_line();
+                    status = self.resume_after(Err(self.fail()))?;
+                    continue;
+                }
             };
             let result = if origin == Origin::Argument && parser.is_finished() {
                 self.run_last_list(&list)
             } else {
                 self.run_list(&list)
             };
-            status = match result {
-                Err(Unwind::Abort(status)) if self.subshell_depth == 0 => status,
-                other => other?,
-            };
-            self.status = status;
+            status = self.resume_after(result)?;
             if self.is(Flag::Onecmd) && origin == Origin::File {
                 return Err(Unwind::Exit(status));
             }
+        }
+    }
+
+    /// After a command that has been aborted, the script goes on, but a subshell ends.
+    fn resume_after(&mut self, result: Result<u8>) -> Result<u8> {
+        self.status = match result {
+            Err(Unwind::Abort(status)) if self.subshell_depth == 0 => status,
+            other => other?,
+        };
+        Ok(self.status)
+    }
+
+    /// The status of a script that ends in a syntax error.
+    fn end_after(&self, error: &SyntaxError, origin: Origin) -> Result<u8> {
+        let is_script = matches!(origin, Origin::Argument | Origin::File) && !self.is(Flag::Noexec);
+        match error.within {
+            // Bash 5.2 reports the error, but keeps the status of the command before.
+            Some(Construct::Conditional) if is_script => Ok(self.status),
+            Some(Construct::Substitution) if origin == Origin::Argument => Err(self.fatal()),
+            _ if origin == Origin::Eval && self.is(Flag::Posix) => Err(Unwind::Exit(2)),
+            _ => Ok(2),
         }
     }
 
@@ -80,7 +105,7 @@ impl Shell {
     }
 
     #[cold]
-    fn report_syntax_error(&self, error: &SyntaxError, origin: Origin) -> Result<u8> {
+    fn report_syntax_error(&self, error: &SyntaxError, origin: Origin) {
         let label = match origin {
             Origin::Argument => "-c: ",
             Origin::File => "",
@@ -93,6 +118,5 @@ impl Shell {
         if let Some(excerpt) = &error.excerpt {
             self.write_stderr(&join!(prefix, "`", excerpt, "'\n"));
         }
-        if self.is(Flag::Posix) && origin == Origin::Eval { Err(Unwind::Exit(2)) } else { Ok(2) }
     }
 }

@@ -8,12 +8,13 @@ use crate::{
     expansion::{Element, Reference},
     state::{Flag, Function, ScopeKind, Shell, Variable, attribute},
     syntax::{AssignedValue, Assignment, Command, Context, Simple, Word},
-    text::{Bytes, Text, join, quote},
+    text::{Bytes, Text, join, leading_name, quote},
     unwind::{Result, Unwind, error},
 };
 
 /// The builtins whose arguments are expanded as assignments, if they look like assignments.
-const DECLARATIONS: [&[u8]; 6] = [b"alias", b"declare", b"export", b"local", b"readonly", b"typeset"];
+const DECLARATIONS: [&[u8]; 6] =
+    [b"alias", b"declare", b"export", b"local", b"readonly", b"typeset"];
 
 const NOT_FOUND_HANDLER: &[u8] = b"command_not_found_handle";
 
@@ -24,13 +25,21 @@ pub(super) enum Callee {
 }
 
 impl Shell {
-    pub(super) fn run_simple(&mut self, command: &Rc<Command>, simple: &Simple, launch: Launch) -> Result<u8> {
+    pub(super) fn run_simple(
+        &mut self,
+        command: &Rc<Command>,
+        simple: &Simple,
+        launch: Launch,
+    ) -> Result<u8> {
         if !self.announce(command)? {
             return Ok(0);
         }
         self.substitution_status = None;
         let arguments = self.expand_arguments(&simple.words)?;
-        let last_argument = Text::new(arguments.last().cloned().unwrap_or_default());
+        let last_argument = Text::new(match arguments.last() {
+            Some(array) if self.array_arguments.contains(array) => leading_name(array).into(),
+            other => other.cloned().unwrap_or_default(),
+        });
         let result = if arguments.is_empty() {
             self.run_assignments(command, simple)
         } else {
@@ -47,7 +56,8 @@ impl Shell {
 
     #[inline(never)]
     pub(super) fn expand_arguments(&mut self, words: &[Word]) -> Result<Vec<Bytes>> {
-        let is_declaration = words.first().is_some_and(|word| DECLARATIONS.contains(&&word.text[..]));
+        let is_declaration =
+            words.first().is_some_and(|word| DECLARATIONS.contains(&&word.text[..]));
         let mut arguments = Vec::with_capacity(words.len());
         let mut arrays = Vec::new();
         for word in words {
@@ -61,16 +71,20 @@ impl Shell {
             let target = &word.text[..assignment.value_offset];
             match &assignment.value {
                 AssignedValue::Array(words) => {
-                    let has_option = |argument: &Bytes| argument.starts_with(b"-") && argument.contains(&b'A');
+                    let has_option =
+                        |argument: &Bytes| argument.starts_with(b"-") && argument.contains(&b'A');
                     let elements = self.expand_elements(words, arguments.iter().any(has_option))?;
                     arrays.push(join!(target, Element::quote_all(&elements)));
                     arguments.extend(arrays.last().cloned());
                 }
-                AssignedValue::Scalar(_) if self.expand_braces(word, Context::Argument)?.is_some() => {
+                AssignedValue::Scalar(_)
+                    if self.expand_braces(word, Context::Argument)?.is_some() =>
+                {
                     self.expand_word(word, &mut arguments)?;
                 }
                 AssignedValue::Scalar(value) => {
-                    arguments.push(join!(target, self.expand_string(value.parts(Context::Assignment))?));
+                    arguments
+                        .push(join!(target, self.expand_string(value.parts(Context::Assignment))?));
                 }
             }
         }
@@ -118,7 +132,9 @@ impl Shell {
                 Callee::Function(function) => shell.call(&function, arguments),
                 Callee::Builtin(builtin) => {
                     let result = (builtin.run)(shell, &arguments[1..]);
-                    let is_fatal = shell.is_posix_special(&arguments[0]) && matches!(result, Err(Unwind::Error(..)));
+                    let is_fatal = shell.is_posix_special(&arguments[0])
+                        && !shell.is_in_condition
+                        && matches!(result, Err(Unwind::Error(..)));
                     let status = shell.recover(builtin.name, result)?;
                     if is_fatal { Err(Unwind::Exit(status)) } else { Ok(status) }
                 }
@@ -143,20 +159,35 @@ impl Shell {
         let has_scope = !simple.assignments.is_empty() || self.is(Flag::Keyword);
         let mut scope = None;
         if has_scope {
-            self.variables.push(ScopeKind::Temporary);
-            let assigned = self.assign_temporarily(simple, is_special);
+            self.variables.push(match self.callee(&arguments[0]) {
+                Callee::Function(_) => ScopeKind::Call,
+                Callee::Builtin(Builtin { name: "eval" | "source" | ".", .. }) => ScopeKind::Eval,
+                _ => ScopeKind::Temporary,
+            });
+            let assigned = self.assign_temporarily(simple);
             scope = Some(self.variables.pop());
             assigned?;
         }
         self.trace(|| bstr::join(" ", arguments.iter().map(|argument| quote::if_needed(argument))));
-        let Some(saved) = self.redirect(&command.redirects, launch)? else {
-            return if is_special { Err(Unwind::Exit(1)) } else { Ok(1) };
+        let saved = match self.redirect(&command.redirects, launch) {
+            Ok(Some(saved)) => saved,
+            Ok(None) if is_special => return Err(Unwind::Exit(1)),
+            Ok(None) => return Ok(1),
+            // In bash, a program's redirections are expanded by its own process.
+            Err(Unwind::Exit(status) | Unwind::Abort(status))
+                if matches!(self.callee(&arguments[0]), Callee::Program) =>
+            {
+                return Ok(status);
+            }
+            Err(unwind) => return Err(unwind),
         };
         if let Some(scope) = scope {
             self.variables.push_again(scope);
         }
         let result = run(self, arguments);
-        if has_scope && self.variables.pop().has("PATH") {
+        if has_scope && is_special {
+            self.variables.pop_and_keep();
+        } else if has_scope && self.variables.pop().has("PATH") {
             self.variable_changed("PATH");
         }
         if !mem::take(&mut self.keeps_redirections) {
@@ -165,19 +196,22 @@ impl Shell {
         result
     }
 
-    /// Fills the innermost scope. If `persists`, the variables are set for good too.
+    /// Fills the innermost scope.
     #[inline(never)]
-    fn assign_temporarily(&mut self, simple: &Simple, persists: bool) -> Result<()> {
+    fn assign_temporarily(&mut self, simple: &Simple) -> Result<()> {
         let keywords = if self.is(Flag::Keyword) { &simple.words[..] } else { &[] };
         for word in simple.assignments.iter().chain(keywords) {
             let Some(assignment) = word.assignment() else { continue };
             let (target, value) = word.text.split_at(assignment.value_offset);
             let mut value = match &assignment.value {
-                AssignedValue::Scalar(value) => self.expand_string(value.parts(Context::Assignment))?,
+                AssignedValue::Scalar(value) => {
+                    self.expand_string(value.parts(Context::Assignment))?
+                }
                 AssignedValue::Array(_) => self.expand_text(value, Context::Assignment)?,
             };
             self.trace(|| join!(target, traced_value(&value)));
-            let reference = self.resolve(Reference::new(&assignment.name, assignment.subscript.as_deref()))?;
+            let reference =
+                self.resolve(Reference::new(&assignment.name, assignment.subscript.as_deref()))?;
             let refusal = match reference.subscript {
                 Some(_) => Err(error!("`{}': not a valid identifier", reference.text())),
                 None => self.check_writable(None, &reference.name).map(|_| 0),
@@ -188,12 +222,8 @@ impl Shell {
             if assignment.appends {
                 value.splice(..0, self.value_of(&reference)?.unwrap_or_default().iter().copied());
             }
-            if persists {
-                self.set(&reference.name, value)?;
-            } else {
-                let variable = Variable::scalar(value, attribute::EXPORTED);
-                self.variables.insert(self.variables.innermost(), &reference.name, variable);
-            }
+            let variable = Variable::scalar(value, attribute::EXPORTED);
+            self.variables.insert(self.variables.innermost(), &reference.name, variable);
             if reference.name == "PATH" {
                 self.variable_changed("PATH");
             }

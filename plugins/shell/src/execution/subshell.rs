@@ -44,7 +44,7 @@ pub(crate) fn resume(number: &[u8]) -> (Shell, Result<u8>) {
     let result = match task {
         Task::Command(command) => shell.run_command(&command, Launch::Replace),
         Task::AndOr(and_or) => shell.run_and_or(&and_or),
-        Task::Text(text) => shell.run_text(&text, Origin::Substitution),
+        Task::Text(text) => shell.run_substitution(&text),
     };
     (shell, result)
 }
@@ -94,7 +94,12 @@ impl Shell {
 
     /// `( … )`
     #[inline(never)]
-    pub(super) fn run_subshell(&mut self, command: &Rc<Command>, list: &List, launch: Launch) -> Result<u8> {
+    pub(super) fn run_subshell(
+        &mut self,
+        command: &Rc<Command>,
+        list: &List,
+        launch: Launch,
+    ) -> Result<u8> {
         if launch == Launch::Replace {
             self.loop_depth = 0;
             return self.run_last_list(list);
@@ -116,7 +121,8 @@ impl Shell {
     pub(super) fn start_task(mut self: Box<Self>, task: Task) -> Result<Pid> {
         let failed = |cause| io_error(b"fork", &cause);
         self.current_command = None;
-        let state = postcard::to_allocvec(&(&*self, task)).map_err(|cause| error!("fork: {cause}"))?;
+        let state =
+            postcard::to_allocvec(&(&*self, task)).map_err(|cause| error!("fork: {cause}"))?;
         let number = self.descriptors.add_high(Descriptor::from_bytes(&state).map_err(failed)?);
         let program = os::own_program().map_err(failed)?;
         let arguments = vec![join!("bash"), join!(RESUME), decimal(number)];
@@ -135,10 +141,7 @@ impl Shell {
         if !self.is(Flag::InheritErrexit) {
             subshell.options.set(Flag::Errexit, false);
         }
-        let result = match lone_input(commands) {
-            Some(command) => subshell.copy_input(&command),
-            None => subshell.run_text(commands, Origin::Substitution),
-        };
+        let result = subshell.run_substitution(commands);
         self.status = self.join(subshell, result).code();
         self.substitution_status = Some(self.status);
 
@@ -151,13 +154,21 @@ impl Shell {
         Ok(output)
     }
 
+    fn run_substitution(&mut self, commands: &[u8]) -> Result<u8> {
+        match lone_input(commands) {
+            Some(command) => self.copy_input(&command),
+            None => self.run_text(commands, Origin::Substitution),
+        }
+    }
+
     /// `$(< file)`
     fn copy_input(&mut self, command: &Command) -> Result<u8> {
         if self.redirect(&command.redirects, Launch::Replace)?.is_none() {
             return Ok(1);
         }
         let bytes = self.read_file(b"/dev/stdin");
-        self.print(&bytes.map_err(|cause| io_error(&command.redirects[0].target.text, &cause))?).map(|()| 0)
+        self.print(&bytes.map_err(|cause| io_error(&command.redirects[0].target.text, &cause))?)
+            .map(|()| 0)
     }
 
     /// `<( … )` and `>( … )`. Returns the path that stands for the process.
@@ -182,7 +193,8 @@ fn lone_input(text: &[u8]) -> Option<Rc<Command>> {
         && let [pipeline] = &and_or.pipelines[..]
         && let [command] = &pipeline.commands[..]
         && let Kind::Simple(simple) = &command.kind
-        && let [Redirect { source: Source::Default, operator: RedirectOperator::Read, .. }] = command.redirects[..]
+        && let [Redirect { source: Source::Default, operator: RedirectOperator::Read, .. }] =
+            command.redirects[..]
     {
         return (simple.words.is_empty() && simple.assignments.is_empty() && parser.is_finished())
             .then(|| command.clone());

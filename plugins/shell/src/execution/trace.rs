@@ -47,7 +47,8 @@ impl Shell {
                 report.push(byte);
                 continue;
             }
-            let decimals = bytes.next_if(u8::is_ascii_digit).map_or(3, |digit| (digit - b'0').min(3));
+            let decimals =
+                bytes.next_if(u8::is_ascii_digit).map_or(3, |digit| (digit - b'0').min(3));
             let is_long = bytes.next_if_eq(&b'l').is_some();
             report.extend(match bytes.next() {
                 Some(b'R') => seconds(elapsed, decimals.into(), is_long),

@@ -77,8 +77,10 @@ impl Shell {
 
     /// Acts on a signal that the shell has sent to itself.
     pub(crate) fn raise(&mut self, signal: u8) -> Result<()> {
-        let is_harmless = matches!(traps::name(signal), "EXIT" | "CHLD" | "CONT" | "URG" | "WINCH" | "QUIT");
-        if signal != toolcell_os::signal::KILL && signal != 0 && self.traps.action(signal).is_some() {
+        let is_harmless =
+            matches!(traps::name(signal), "EXIT" | "CHLD" | "CONT" | "URG" | "WINCH" | "QUIT");
+        if signal != toolcell_os::signal::KILL && signal != 0 && self.traps.action(signal).is_some()
+        {
             self.status = 0;
             return self.run_trap(signal).map(|_| ());
         }

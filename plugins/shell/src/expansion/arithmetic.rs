@@ -14,7 +14,7 @@ use crate::{
 impl Shell {
     pub(crate) fn evaluate_parts(&mut self, expression: &[Part]) -> Result<i64> {
         let text = self.expand_string(expression)?;
-        self.evaluate(&text)
+        self.evaluate(&text).map_err(|unwind| self.abort_arithmetic(unwind))
     }
 
     pub(crate) fn evaluate(&mut self, text: &[u8]) -> Result<i64> {
@@ -27,12 +27,10 @@ impl Shell {
             return evaluator.number();
         }
         let value = evaluator.sequence()?;
-        match evaluator.rest() {
-            [] => Ok(value),
-            [next, ..] if next.is_ascii_alphanumeric() || b"_():!~".contains(next) => {
-                Err(evaluator.error("syntax error in expression"))
-            }
-            _ => Err(evaluator.error("syntax error: invalid arithmetic operator")),
+        if evaluator.rest().is_empty() {
+            Ok(value)
+        } else {
+            Err(evaluator.error("syntax error in expression"))
         }
     }
 }
@@ -70,7 +68,9 @@ fn binary_operator(text: &[u8]) -> Option<(&[u8], u8)> {
 /// What stands before the `=` of the assignment operator with which `text` starts.
 fn assignment_operator(text: &[u8]) -> Option<&[u8]> {
     match binary_operator(text) {
-        Some((operator, 3..=5 | 8..=10)) if text.get(operator.len()) == Some(&b'=') => Some(operator),
+        Some((operator, 3..=5 | 8..=10)) if text.get(operator.len()) == Some(&b'=') => {
+            Some(operator)
+        }
         None if text.starts_with(b"=") => Some(b""),
         _ => None,
     }
@@ -161,6 +161,13 @@ impl<'a> Evaluator<'a> {
     /// Evaluates the operators whose precedence is above `floor`.
     fn binary(&mut self, floor: u8) -> Result<i64> {
         let mut left = self.unary()?;
+        if self
+            .rest()
+            .first()
+            .is_some_and(|next| !next.is_ascii() || b"\"#$'.;@[\\]`{}".contains(next))
+        {
+            return Err(self.error("syntax error: invalid arithmetic operator"));
+        }
         while let Some((operator, precedence)) = binary_operator(self.rest())
             && precedence > floor
             && assignment_operator(self.rest()).is_none()
@@ -232,7 +239,8 @@ impl<'a> Evaluator<'a> {
             [b'0'..=b'9', ..] => self.number(),
             _ => {
                 let variable = self.variable()?;
-                let variable = variable.ok_or_else(|| self.error("syntax error: operand expected"))?;
+                let variable =
+                    variable.ok_or_else(|| self.error("syntax error: operand expected"))?;
                 let place = self.place(variable)?;
                 let value = self.read(place.as_ref())?;
                 match self.step() {
@@ -293,7 +301,8 @@ impl<'a> Evaluator<'a> {
             self.at += name.len();
             return Ok(Some((name, None)));
         }
-        let end = matching_end(rest, name.len()).ok_or_else(|| self.error("bad array subscript"))?;
+        let end =
+            matching_end(rest, name.len()).ok_or_else(|| self.error("bad array subscript"))?;
         self.at += end;
         Ok(Some((name, Some(&rest[name.len() + 1..end - 1]))))
     }

@@ -48,7 +48,12 @@ impl Shell {
         self.assign_array(Reference::new(name, None), elements, false)
     }
 
-    pub(crate) fn assign(&mut self, reference: Reference, value: Bytes, appends: bool) -> Result<()> {
+    pub(crate) fn assign(
+        &mut self,
+        reference: Reference,
+        value: Bytes,
+        appends: bool,
+    ) -> Result<()> {
         let reference = self.resolve(reference)?;
         let place = self.locate(&reference)?.ok_or_else(|| reference.bad_subscript())?;
         self.store(&place, value, appends)
@@ -63,15 +68,21 @@ impl Shell {
         Ok(attributes)
     }
 
-    pub(super) fn store(&mut self, place: &Place, mut value: Bytes, mut appends: bool) -> Result<()> {
+    pub(super) fn store(
+        &mut self,
+        place: &Place,
+        mut value: Bytes,
+        mut appends: bool,
+    ) -> Result<()> {
         let attributes = self.check_writable(place.scope, &place.name)?;
         let has = |attribute: u16| attributes & attribute != 0;
         if has(attribute::NAMEREF) && Reference::parse(&value).is_none() {
             return Err(error!("`{}': not a valid identifier", show(&value)));
         } else if has(attribute::INTEGER) {
             let old = if appends { self.value_at(place) } else { None }.unwrap_or_default();
-            let sum = self.evaluate(&old).and_then(|old| Ok(old.wrapping_add(self.evaluate(&value)?)));
-            value = decimal(sum.map_err(|unwind| self.abort(unwind))?);
+            let sum =
+                self.evaluate(&old).and_then(|old| Ok(old.wrapping_add(self.evaluate(&value)?)));
+            value = decimal(sum.map_err(|unwind| self.abort_input(unwind))?);
             appends = false;
         } else if has(attribute::UPPERCASE) {
             value = self.encoding().change_case(&value, Case::Upper);
@@ -103,7 +114,11 @@ impl Shell {
     }
 
     /// The words of an associative array are not split.
-    pub(crate) fn expand_elements(&mut self, words: &[Word], is_associative: bool) -> Result<Vec<Element>> {
+    pub(crate) fn expand_elements(
+        &mut self,
+        words: &[Word],
+        is_associative: bool,
+    ) -> Result<Vec<Element>> {
         let mut elements = Vec::new();
         for word in words {
             let keyed = split_keyed(&word.text);
@@ -127,7 +142,9 @@ impl Shell {
 
     pub(crate) fn is_associative(&self, name: &str) -> bool {
         let reference = self.resolve(Reference::new(name, None)).ok();
-        reference.and_then(|own| self.find(own.scope, &own.name)).is_some_and(|v| v.is_associative())
+        reference
+            .and_then(|own| self.find(own.scope, &own.name))
+            .is_some_and(|v| v.is_associative())
     }
 
     pub(crate) fn assign_array(
@@ -152,7 +169,11 @@ impl Shell {
             variable.clear(is_associative);
         }
         let place = Place { name, key: None, scope };
-        if is_associative { self.store_entries(place, elements) } else { self.store_elements(place, elements) }
+        if is_associative {
+            self.store_entries(place, elements)
+        } else {
+            self.store_elements(place, elements)
+        }
     }
 
     fn store_elements(&mut self, mut place: Place, elements: Vec<Element>) -> Result<()> {
@@ -162,7 +183,7 @@ impl Shell {
         let mut index = end(self, &place);
         for Element { key, appends, value } in elements {
             if let Some(key) = key {
-                index = self.evaluate(&key).map_err(|unwind| self.abort(unwind))?;
+                index = self.evaluate(&key).map_err(|unwind| self.abort_input(unwind))?;
                 if index < 0 {
                     index += end(self, &place);
                 }
@@ -205,7 +226,12 @@ impl Shell {
     }
 
     /// Sets one element of the array that a resolved reference names.
-    pub(crate) fn set_element(&mut self, reference: &Reference, index: i64, value: Bytes) -> Result<()> {
+    pub(crate) fn set_element(
+        &mut self,
+        reference: &Reference,
+        index: i64,
+        value: Bytes,
+    ) -> Result<()> {
         let Reference { name, scope, .. } = reference.clone();
         self.store(&Place { name, key: Some(Key::Index(index)), scope }, value, false)
     }

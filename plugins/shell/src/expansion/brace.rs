@@ -98,7 +98,8 @@ fn sequence(text: &[u8]) -> Result<Option<Vec<Bytes>>> {
     let width = if is_padded(first) || is_padded(last) { first.len().max(last.len()) } else { 0 };
     let word = |index: u64| {
         let distance = (index * step) as i64;
-        let value = if from < to { from.wrapping_add(distance) } else { from.wrapping_sub(distance) };
+        let value =
+            if from < to { from.wrapping_add(distance) } else { from.wrapping_sub(distance) };
         match value as u8 {
             _ if !is_letters => format!("{value:0width$}").into_bytes(),
             b'\\' => b"''".to_vec(),

@@ -70,9 +70,9 @@ impl Buffer {
 
     pub(crate) fn spans(&self) -> impl Iterator<Item = (Origin, &[u8])> {
         let mut rest = &self.bytes[..];
-        self.spans.iter().map(move |(origin, length)| {
-            (*origin, rest.split_off(..*length).unwrap_or_default())
-        })
+        self.spans
+            .iter()
+            .map(move |(origin, length)| (*origin, rest.split_off(..*length).unwrap_or_default()))
     }
 
     pub(crate) fn needs_splitting(&self) -> bool {

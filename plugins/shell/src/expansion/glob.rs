@@ -46,8 +46,11 @@ impl Shell {
                         found.push(path);
                     }
                 } else {
-                    let names = self.entries(&path, pattern.starts_with_dot()).into_iter();
-                    let names = names.filter(|(name, _)| pattern.matches(name));
+                    let mut names = self.entries(&path, pattern.starts_with_dot());
+                    if pattern.starts_with_dot() && !self.is(Flag::Globskipdots) {
+                        names.extend([(join!("."), true), (join!(".."), true)]);
+                    }
+                    let names = names.into_iter().filter(|(name, _)| pattern.matches(name));
                     found.extend(names.map(|(name, _)| join!(path, name, slash)));
                 }
             }
@@ -103,7 +106,10 @@ impl Shell {
     }
 
     fn remove_ignored(&self, paths: &mut Vec<Bytes>) {
-        let Some(ignored) = self.scalar("GLOBIGNORE") else { return };
+        let Some(ignored) = self.scalar("GLOBIGNORE").filter(|text| !text.is_empty()) else {
+            return;
+        };
+        paths.retain(|path| !matches!(path.rsplit_str("/").next(), Some(b"." | b"..")));
         let settings = self.pattern_settings(Some(Flag::Nocaseglob));
         let mut depth = 0;
         let is_separator = |byte: &u8| {

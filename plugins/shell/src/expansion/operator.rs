@@ -21,7 +21,9 @@ impl Shell {
         contents: Contents,
     ) -> Result<Contents> {
         Ok(match (operator, contents) {
-            (Operator::Transform(letter), contents) => self.transform(*letter, subject, contents)?,
+            (Operator::Transform(letter), contents) => {
+                self.transform(*letter, subject, contents)?
+            }
             (Operator::Length, Contents::One(text)) => {
                 Contents::one(decimal(self.encoding().length(&text) as i64))
             }
@@ -44,7 +46,8 @@ impl Shell {
                 contents.map(|text| self.replace(text, &pattern, *anchor, &replacement))
             }
             (Operator::ChangeCase { case, is_all, pattern }, contents) => {
-                let pattern = if pattern.is_empty() { None } else { Some(self.compile(pattern, None)?) };
+                let pattern =
+                    if pattern.is_empty() { None } else { Some(self.compile(pattern, None)?) };
                 contents.map(|text| self.change_case(text, *case, *is_all, pattern.as_ref()))
             }
             (_, contents) => contents,
@@ -55,7 +58,12 @@ impl Shell {
         Ok(Pattern::new(&self.expand_pattern(pattern)?, self.pattern_settings(no_case)))
     }
 
-    fn slice_text(&mut self, text: &[u8], offset: &[Part], length: Option<&[Part]>) -> Result<Bytes> {
+    fn slice_text(
+        &mut self,
+        text: &[u8],
+        offset: &[Part],
+        length: Option<&[Part]>,
+    ) -> Result<Bytes> {
         let encoding = self.encoding();
         let count = || encoding.length(text) as i64;
         let mut start = self.evaluate_parts(offset)?;
@@ -70,7 +78,7 @@ impl Shell {
         let length = self.evaluate_parts(length)?;
         let taken = if length < 0 { (count() - start).saturating_add(length) } else { length };
         if taken < 0 {
-            return Err(negative_length(length));
+            return Err(self.abort_arithmetic(negative_length(length)));
         }
         Ok(rest[..encoding.offset(rest, taken.try_into().unwrap_or(usize::MAX))].to_vec())
     }
@@ -103,7 +111,7 @@ impl Shell {
         }
         let length = length.map_or(Ok(i64::MAX), |length| self.evaluate_parts(length))?;
         if length < 0 {
-            return Err(negative_length(length));
+            return Err(self.abort_arithmetic(negative_length(length)));
         }
         let length = length.try_into().unwrap_or(usize::MAX);
         let items = match &array.value {
@@ -127,7 +135,8 @@ impl Shell {
             result.extend(&text[copied..found.start]);
             self.push_replacement(&mut result, with, &text[found.clone()]);
             copied = found.end;
-            let skipped = if found.is_empty() { self.encoding().offset(&text[copied..], 1) } else { 0 };
+            let skipped =
+                if found.is_empty() { self.encoding().offset(&text[copied..], 1) } else { 0 };
             if anchor == Anchor::All && copied + skipped < text.len() {
                 next = pattern.find(text, copied + skipped);
             }
@@ -147,7 +156,9 @@ impl Shell {
             while let Some(byte) = bytes.next() {
                 match byte {
                     b'&' => result.extend(matched),
-                    b'\\' => result.push(*bytes.next_if(|b| matches!(b, b'&' | b'\\')).unwrap_or(byte)),
+                    b'\\' => {
+                        result.push(*bytes.next_if(|b| matches!(b, b'&' | b'\\')).unwrap_or(byte))
+                    }
                     _ => result.push(*byte),
                 }
             }
@@ -156,10 +167,15 @@ impl Shell {
 
     fn change_case(&self, text: &[u8], case: Case, is_all: bool, only: Option<&Pattern>) -> Bytes {
         let encoding = self.encoding();
-        let (head, tail) = text.split_at(if is_all { text.len() } else { encoding.offset(text, 1) });
+        let (head, tail) =
+            text.split_at(if is_all { text.len() } else { encoding.offset(text, 1) });
         let Some(pattern) = only else { return join!(encoding.change_case(head, case), tail) };
         let changed = encoding.characters(head).flat_map(|character| {
-            if pattern.matches(character) { encoding.change_case(character, case) } else { character.to_vec() }
+            if pattern.matches(character) {
+                encoding.change_case(character, case)
+            } else {
+                character.to_vec()
+            }
         });
         changed.chain(tail.iter().copied()).collect()
     }
@@ -180,7 +196,9 @@ impl Shell {
             (b'P', _, contents) => {
                 let mut failure = None;
                 let expanded = contents.map(|text| {
-                    self.expand_prompt(text).map_err(|unwind| failure = Some(unwind)).unwrap_or_default()
+                    self.expand_prompt(text)
+                        .map_err(|unwind| failure = Some(unwind))
+                        .unwrap_or_default()
                 });
                 return failure.map_or(Ok(expanded), Err);
             }
@@ -199,12 +217,18 @@ impl Shell {
                 Contents::Many { items: words.map(Text::new).collect(), is_star }
             }
             (b'A', None, _) => Contents::Unset,
-            (b'K' | b'k', Some((_, array)), Contents::Many { items, is_star }) if array.is_array() => {
+            (b'K' | b'k', Some((_, array)), Contents::Many { items, is_star })
+                if array.is_array() =>
+            {
                 let pairs = array.keys().into_iter().zip(items);
                 if letter == b'k' {
-                    return Ok(Contents::Many { items: pairs.flat_map(<[Text; 2]>::from).collect(), is_star });
+                    return Ok(Contents::Many {
+                        items: pairs.flat_map(<[Text; 2]>::from).collect(),
+                        is_star,
+                    });
                 }
-                let pairs = pairs.map(|(key, value)| join!(quote::key(&key), " ", quote::double(&value)));
+                let pairs =
+                    pairs.map(|(key, value)| join!(quote::key(&key), " ", quote::double(&value)));
                 let end = if array.is_associative() && array.len() > 0 { " " } else { "" };
                 Contents::one(join!(bstr::join(" ", pairs), end))
             }
@@ -230,7 +254,8 @@ fn assignment(name: &str, variable: &Variable, contents: Contents) -> Contents {
     let letters = variable.letters();
     let assignment = match contents {
         Contents::Many { is_star, .. } if variable.is_array() => {
-            let words = [join!("declare"), join!("-", letters), variable.assignment(name, quote::always)];
+            let words =
+                [join!("declare"), join!("-", letters), variable.assignment(name, quote::always)];
             return Contents::Many { items: words.map(Text::new).into(), is_star };
         }
         Contents::One(text) => join!(name, "=", quote::always(&text)),
@@ -238,5 +263,9 @@ fn assignment(name: &str, variable: &Variable, contents: Contents) -> Contents {
         Contents::Unset if letters.is_empty() => return Contents::Unset,
         Contents::Unset => name.into(),
     };
-    Contents::one(if letters.is_empty() { assignment } else { join!("declare -", letters, " ", assignment) })
+    Contents::one(if letters.is_empty() {
+        assignment
+    } else {
+        join!("declare -", letters, " ", assignment)
+    })
 }

@@ -17,8 +17,13 @@ use crate::{
 pub(crate) enum Subject {
     /// A variable or one element.
     Scalar(Reference),
-    Array { reference: Reference, is_star: bool },
-    Arguments { is_star: bool },
+    Array {
+        reference: Reference,
+        is_star: bool,
+    },
+    Arguments {
+        is_star: bool,
+    },
     /// A positional or special parameter.
     Other(Option<Text>),
 }
@@ -38,9 +43,10 @@ impl Contents {
         match self {
             Self::Unset => Self::Unset,
             Self::One(text) => Self::one(change(&text)),
-            Self::Many { items, is_star } => {
-                Self::Many { items: items.iter().map(|item| change(item).into()).collect(), is_star }
-            }
+            Self::Many { items, is_star } => Self::Many {
+                items: items.iter().map(|item| change(item).into()).collect(),
+                is_star,
+            },
         }
     }
 }
@@ -93,7 +99,8 @@ impl Expander<'_> {
                 return self.parts(word, if is_quoted { quoting } else { Quoting::Operand });
             }
             (b'=', true) => {
-                let (Subject::Scalar(reference) | Subject::Array { reference, .. }) = subject else {
+                let (Subject::Scalar(reference) | Subject::Array { reference, .. }) = subject
+                else {
                     return Err(error!("${}: cannot assign in this way", parameter.name));
                 };
                 let value = self.shell.expand_string(word)?;
@@ -132,7 +139,9 @@ impl Shell {
         {
             let mut names = self.variables.names(None);
             let is_set = |variable: &Variable| !variable.has(attribute::UNSET);
-            names.retain(|name| name.starts_with(prefix) && self.variables.get(name).is_some_and(is_set));
+            names.retain(|name| {
+                name.starts_with(prefix) && self.variables.get(name).is_some_and(is_set)
+            });
             let items = names.iter().map(|name| Text::new(name.as_bytes().to_vec())).collect();
             return Ok(Contents::Many { items, is_star: *is_star });
         }
@@ -154,7 +163,10 @@ impl Shell {
             (Operator::Length, Subject::Arguments { .. }) => {
                 return Ok(Contents::one(decimal(self.positional.len() as i64)));
             }
-            (Operator::Slice { offset, length }, Subject::Array { .. } | Subject::Arguments { .. }) => {
+            (
+                Operator::Slice { offset, length },
+                Subject::Array { .. } | Subject::Arguments { .. },
+            ) => {
                 return self.slice_list(&subject, offset, length.as_deref());
             }
             _ => {}
@@ -240,9 +252,10 @@ impl Shell {
                 let items = array.map(|array| array.values()).unwrap_or_default();
                 Contents::Many { items, is_star: *is_star }
             }
-            Subject::Arguments { is_star } => {
-                Contents::Many { items: self.positional.iter().cloned().collect(), is_star: *is_star }
-            }
+            Subject::Arguments { is_star } => Contents::Many {
+                items: self.positional.iter().cloned().collect(),
+                is_star: *is_star,
+            },
             Subject::Other(text) => text.clone().map_or(Contents::Unset, Contents::One),
         })
     }

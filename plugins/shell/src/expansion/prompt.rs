@@ -16,8 +16,13 @@ impl Shell {
         while let [first, rest @ ..] = prompt {
             prompt = rest;
             match (first, rest) {
-                (b'\\', [b'0'..=b'7', b'0'..=b'7', b'0'..=b'7', ..] | [b'a' | b'e' | b'n' | b'r' | b'\\', ..]) => {
-                    prompt = &rest[escape::decode_one(rest, escape::Dialect::AnsiC, &mut decoded)..];
+                (
+                    b'\\',
+                    [b'0'..=b'7', b'0'..=b'7', b'0'..=b'7', ..]
+                    | [b'a' | b'e' | b'n' | b'r' | b'\\', ..],
+                ) => {
+                    prompt =
+                        &rest[escape::decode_one(rest, escape::Dialect::AnsiC, &mut decoded)..];
                 }
                 (b'\\', [b'D', b'{', rest @ ..]) => {
                     let (format, rest) = rest.split_once_str("}").unwrap_or((rest, b""));

@@ -144,7 +144,7 @@ impl Shell {
         } else {
             self.evaluate(subscript)
         };
-        index.map_err(|unwind| self.abort(unwind))
+        index.map_err(|unwind| self.abort_input(unwind))
     }
 
     pub(crate) fn value_at(&self, place: &Place) -> Option<Text> {
@@ -169,7 +169,8 @@ impl Shell {
         if let Some(number) = text::digits(operand) {
             return Ok(number as usize <= self.positional.len());
         }
-        let Ok(reference) = self.operand_reference(operand).and_then(|own| self.resolve(own)) else {
+        let Ok(reference) = self.operand_reference(operand).and_then(|own| self.resolve(own))
+        else {
             return Ok(false);
         };
         match self.find(reference.scope, &reference.name) {

@@ -2,6 +2,8 @@
 
 use std::mem;
 
+use bstr::ByteSlice;
+
 use super::{
     Separators, brace,
     buffer::{Buffer, Origin},
@@ -109,8 +111,12 @@ impl Shell {
     }
 
     pub(super) fn expand(&mut self, parts: &[Part], makes_fields: bool) -> Result<Buffer> {
-        let mut expander =
-            Expander { shell: self, buffer: Buffer::default(), makes_fields, has_empty_list: false };
+        let mut expander = Expander {
+            shell: self,
+            buffer: Buffer::default(),
+            makes_fields,
+            has_empty_list: false,
+        };
         match expander.parts(parts, Quoting::None) {
             Ok(()) => Ok(expander.buffer),
             Err(unwind) => Err(self.abort(unwind)),
@@ -158,8 +164,12 @@ impl Shell {
     }
 
     /// Returns `None` for a word that brace expansion leaves as it is.
-    pub(crate) fn expand_braces(&self, word: &Word, context: Context) -> Result<Option<Vec<Bytes>>> {
-        let has_brace = |part: &Part| matches!(part, Part::Literal(text) if text.contains(&b'{'));
+    pub(crate) fn expand_braces(
+        &self,
+        word: &Word,
+        context: Context,
+    ) -> Result<Option<Vec<Bytes>>> {
+        let has_brace = |part: &Part| matches!(part, Part::Literal(text) | Part::Tilde(text) if text.contains(&b'{'));
         if !self.is(Flag::Braceexpand) || !word.parts(context).iter().any(has_brace) {
             return Ok(None);
         }
@@ -196,6 +206,12 @@ impl Shell {
             b"+" => self.scalar("PWD"),
             b"-" => self.scalar("OLDPWD"),
             _ if prefix == USER.as_bytes() => self.scalar("HOME"),
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
+                let users = self.read_file(b"/etc/passwd").ok()?;
+                let user =
+                    users.lines().find(|line| line.starts_with(&text::join!(prefix, ":")))?;
+                Some(user.split_str(":").nth(5)?.to_vec().into())
+            }
             [b'-', number @ ..] => {
                 self.directories().into_iter().nth_back(text::digits(number)? as usize)
             }

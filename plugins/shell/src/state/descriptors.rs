@@ -24,7 +24,11 @@ impl Descriptors {
     }
 
     /// Opens or closes a number, and returns what it has meant before.
-    pub(crate) fn replace(&mut self, number: u32, descriptor: Option<Descriptor>) -> Option<Descriptor> {
+    pub(crate) fn replace(
+        &mut self,
+        number: u32,
+        descriptor: Option<Descriptor>,
+    ) -> Option<Descriptor> {
         let at = self.open.iter().position(|(own, _)| *own == number);
         let old = at.map(|at| self.open.swap_remove(at).1);
         self.open.extend(descriptor.map(|descriptor| (number, descriptor)));

@@ -80,7 +80,11 @@ impl Jobs {
     }
 
     /// As [`os::wait`], but the status is remembered.
-    pub(crate) fn wait(&self, child: Option<Pid>, timeout: Option<Duration>) -> io::Result<Option<Status>> {
+    pub(crate) fn wait(
+        &self,
+        child: Option<Pid>,
+        timeout: Option<Duration>,
+    ) -> io::Result<Option<Status>> {
         if let Some(status) = child.and_then(|pid| self.status(pid)) {
             return Ok(Some(status));
         }

@@ -32,6 +32,7 @@ pub(crate) enum Flag {
     Extdebug,
     Extglob,
     Failglob,
+    Globskipdots,
     Globstar,
     InheritErrexit,
     Lastpipe,
@@ -64,7 +65,7 @@ use Setting::{Fixed, Flag as Is, Inert};
 pub(crate) const SET_OPTIONS: [(&str, u8, Setting); 27] = [
     ("allexport", b'a', Is(Flag::Allexport)),
     ("braceexpand", b'B', Is(Flag::Braceexpand)),
-    ("emacs", 0, Inert(10)),
+    ("emacs", 0, Inert(EMACS)),
     ("errexit", b'e', Is(Flag::Errexit)),
     ("errtrace", b'E', Is(Flag::Errtrace)),
     ("functrace", b'T', Is(Flag::Functrace)),
@@ -87,12 +88,14 @@ pub(crate) const SET_OPTIONS: [(&str, u8, Setting); 27] = [
     ("posix", 0, Is(Flag::Posix)),
     ("privileged", b'p', Inert(16)),
     ("verbose", b'v', Is(Flag::Verbose)),
-    ("vi", 0, Inert(17)),
+    ("vi", 0, Inert(VI)),
     ("xtrace", b'x', Is(Flag::Xtrace)),
 ];
 
 /// The inert options whose numbers are below this are on at the start.
 const INERT_DEFAULTS: u8 = 7;
+const EMACS: u8 = 10;
+const VI: u8 = 17;
 
 pub(crate) const SHOPT_OPTIONS: [(&str, Setting); 57] = [
     ("autocd", Inert(18)),
@@ -122,7 +125,7 @@ pub(crate) const SHOPT_OPTIONS: [(&str, Setting); 57] = [
     ("failglob", Is(Flag::Failglob)),
     ("force_fignore", Inert(4)),
     ("globasciiranges", Fixed(true)),
-    ("globskipdots", Fixed(true)),
+    ("globskipdots", Is(Flag::Globskipdots)),
     ("globstar", Is(Flag::Globstar)),
     ("gnu_errfmt", Fixed(false)),
     ("histappend", Inert(23)),
@@ -162,9 +165,12 @@ pub(crate) struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        use Flag::{Braceexpand, Hashall, PatsubReplacement, Promptvars, Sourcepath};
-        let on = [Braceexpand, Hashall, PatsubReplacement, Promptvars, Sourcepath];
-        Self { flags: on.iter().map(|flag| 1 << *flag as u8).sum(), inert: (1 << INERT_DEFAULTS) - 1 }
+        use Flag::{Braceexpand, Globskipdots, Hashall, PatsubReplacement, Promptvars, Sourcepath};
+        let on = [Braceexpand, Globskipdots, Hashall, PatsubReplacement, Promptvars, Sourcepath];
+        Self {
+            flags: on.iter().map(|flag| 1 << *flag as u8).sum(),
+            inert: (1 << INERT_DEFAULTS) - 1,
+        }
     }
 }
 
@@ -201,6 +207,10 @@ impl Options {
     pub(crate) fn change(&mut self, setting: Setting, is_on: bool) -> bool {
         match setting {
             Is(flag) => self.set(flag, is_on),
+            // The two modes of editing exclude each other.
+            Inert(bit @ (EMACS | VI)) if is_on => {
+                self.inert = self.inert & !(1 << EMACS | 1 << VI) | 1 << bit
+            }
             Inert(bit) => self.inert = self.inert & !(1 << bit) | u32::from(is_on) << bit,
             Fixed(_) => {}
         }

@@ -210,7 +210,10 @@ impl Shell {
     }
 
     pub(crate) fn warn(&self, message: &dyn Display) {
-        self.write_stderr(&join!(**self.source_name(), format!(": line {}: {message}\n", self.line)));
+        self.write_stderr(&join!(
+            **self.source_name(),
+            format!(": line {}: {message}\n", self.line)
+        ));
     }
 
     /// Reports an [`Unwind::Error`] as the failure of `command`, and returns its status.
@@ -223,9 +226,31 @@ impl Shell {
 
     /// Reports an [`Unwind::Error`], and makes it end the complete command.
     pub(crate) fn abort(&self, unwind: Unwind) -> Unwind {
-        let Unwind::Error(message, status) = unwind else { return unwind };
+        self.report(unwind, self.fail())
+    }
+
+    /// As [`Self::abort`], but `set -e` does not apply, as after a fault in `$(( ))`.
+    pub(crate) fn abort_arithmetic(&self, unwind: Unwind) -> Unwind {
+        self.report(unwind, if self.is(Flag::Posix) { self.fatal() } else { Unwind::Abort(1) })
+    }
+
+    /// As [`Self::abort`], but all the commands of `-c` are given up, as after a bad subscript.
+    pub(crate) fn abort_input(&self, unwind: Unwind) -> Unwind {
+        self.report(
+            unwind,
+            if self.input == Input::Argument { Unwind::Exit(1) } else { Unwind::Abort(1) },
+        )
+    }
+
+    fn report(&self, unwind: Unwind, consequence: Unwind) -> Unwind {
+        let Unwind::Error(message, _) = unwind else { return unwind };
         self.warn(&message);
-        if self.is(Flag::Posix) { self.fatal() } else { Unwind::Abort(status) }
+        consequence
+    }
+
+    /// Ends the complete command after an error that has been reported.
+    pub(crate) fn fail(&self) -> Unwind {
+        if self.is(Flag::Posix) || self.is(Flag::Errexit) { self.fatal() } else { Unwind::Abort(1) }
     }
 
     /// Ends the shell after an error that has been reported, such as an unbound variable.

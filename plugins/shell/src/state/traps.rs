@@ -113,7 +113,9 @@ impl Traps {
     /// A bit for each signal that has an action, or else for each that is ignored.
     fn signals(&self, is_ignored: bool) -> u32 {
         let own = self.traps.iter().filter(|trap| is_signal(trap.condition) && !trap.is_inherited);
-        own.filter(|trap| trap.action.is_empty() == is_ignored).map(|trap| 1 << trap.condition).sum()
+        own.filter(|trap| trap.action.is_empty() == is_ignored)
+            .map(|trap| 1 << trap.condition)
+            .sum()
     }
 
     pub(crate) fn has_actions(&self) -> bool {
@@ -161,7 +163,8 @@ impl Signals {
     /// As [`Self::apply`], and catches the signals in `more` too.
     pub(crate) fn catch(&self, traps: &Traps, more: u32) {
         let ignored = traps.signals(true);
-        let caught = (traps.signals(false) | more | self.caught_outside | 1 << signal::PIPE) & !ignored;
+        let caught =
+            (traps.signals(false) | more | self.caught_outside | 1 << signal::PIPE) & !ignored;
         let changed = (self.process.caught.replace(caught) ^ caught)
             | (self.process.ignored.replace(ignored) ^ ignored);
         for signal in SIGNALS.filter(|signal| changed & 1 << signal != 0) {
@@ -179,7 +182,8 @@ impl Signals {
     /// The lowest signal that has arrived and that this shell must act on.
     pub(crate) fn pending(&self, traps: &Traps) -> Option<u8> {
         let mut pending = self.process.pending.get();
-        if (self.process.caught.get() & !(1 << signal::PIPE)) | traps.signals(false) | pending == 0 {
+        if (self.process.caught.get() & !(1 << signal::PIPE)) | traps.signals(false) | pending == 0
+        {
             return None;
         }
         while let Some(signal) = os::take_signal() {

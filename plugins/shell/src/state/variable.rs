@@ -20,6 +20,8 @@ pub(crate) mod attribute {
     pub(crate) const UNSET: u16 = 1 << 8;
     /// The shell computes its value.
     pub(crate) const DYNAMIC: u16 = 1 << 9;
+    /// It has been declared local while it was in the scope of an `eval`.
+    pub(crate) const LOCAL: u16 = 1 << 10;
 
     /// The letters by which `declare` knows the lowest bits.
     pub(crate) const LETTERS: &[u8] = b"inrtxclu";

@@ -16,8 +16,12 @@ pub(crate) enum ScopeKind {
     #[default]
     Global,
     Function,
-    /// The assignments before a command's name.
+    /// The assignments before the name of a builtin or a program.
     Temporary,
+    /// The assignments before the name of a function. Its `local` takes them over.
+    Call,
+    /// The assignments before `eval` or `source`. A `local` in the text leaves them here.
+    Eval,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -54,6 +58,13 @@ impl Variables {
 
     pub(crate) fn pop(&mut self) -> Scope {
         self.scopes.pop().unwrap_or_default()
+    }
+
+    /// Moves the variables of the innermost scope to the scopes around it.
+    pub(crate) fn pop_and_keep(&mut self) {
+        for (name, variable) in self.pop().variables.iter() {
+            *self.entry(None, name) = variable.clone();
+        }
     }
 
     pub(crate) fn push_again(&mut self, scope: Scope) {

@@ -171,7 +171,8 @@ impl Parser<'_> {
         let mut line = None;
         let mut mode = Mode::Assignment;
         loop {
-            if self.follows_blank_alias() || mode == Mode::Assignment {
+            self.expand_after_blank_alias();
+            if mode == Mode::Assignment {
                 self.expand_aliases();
             }
             if let Some(redirect) = self.redirect()? {
@@ -195,7 +196,11 @@ impl Parser<'_> {
                 let line = line.ok_or_else(|| self.unexpected())?;
                 return Ok(Command { kind: Kind::Simple(simple), redirects, line });
             }
-            line.get_or_insert_with(|| self.line());
+            // Bash notes the line when it has looked past the first word.
+            let count = simple.assignments.len() + redirects.len() + simple.words.len();
+            if count == 1 || (count == 2 && simple.words.len() == 2) {
+                line = Some(self.line());
+            }
         }
     }
 }

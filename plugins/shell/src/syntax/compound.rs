@@ -1,7 +1,7 @@
 //! Parsing compound commands.
 
 use super::{
-    CaseEnd, CaseItem, Command, Iteration, Kind, List, Parser, Word,
+    CaseEnd, CaseItem, Command, Construct, Iteration, Kind, List, Parser, Word,
     parser::Result,
     scan::{Mode, construct_end},
 };
@@ -20,7 +20,9 @@ impl Parser<'_> {
                 None => Kind::Subshell(self.enclosed_list("(", ")")?),
             },
             "{" => Kind::Group(self.enclosed_list("{", "}")?),
-            "[[" => Kind::Conditional(self.conditional()?),
+            "[[" => Kind::Conditional(
+                self.conditional().map_err(|error| error.within(Construct::Conditional))?,
+            ),
             "if" => self.if_command()?,
             "while" | "until" => {
                 self.eat(opener);
@@ -106,6 +108,7 @@ impl Parser<'_> {
         let mut words = vec![Word::new(b"\"$@\"".to_vec())];
         if !self.eat(";") {
             self.skip_newlines();
+            self.expand_after_blank_alias();
             if self.eat("in") {
                 words.clear();
                 while let Some(word) = self.word(Mode::Plain)? {

@@ -47,7 +47,10 @@ impl Parser<'_> {
         }
         let left = self.operand(Mode::Plain, "command")?;
         if is_unary_test(&left.text) {
-            return Ok(Condition::Unary(left.text[1], self.operand(Mode::Plain, "unary operator")?));
+            return Ok(Condition::Unary(
+                left.text[1],
+                self.operand(Mode::Plain, "unary operator")?,
+            ));
         }
         if self.sees_word("]]") || matches!(self.operator(), Some("&&" | "||" | ")")) {
             return Ok(Condition::Unary(b'n', left));
@@ -67,7 +70,11 @@ impl Parser<'_> {
     }
 
     fn operand(&mut self, mode: Mode, of: &str) -> Result<Word> {
-        let word = if self.sees_word("]]") { None } else { self.word(mode)? };
-        word.ok_or_else(|| self.error(format!("unexpected argument to conditional {of}")))
+        let closer = self.sees_word("]]").then_some("]]");
+        let word = if closer.is_some() { None } else { self.word(mode)? };
+        word.ok_or_else(|| {
+            let token = closer.or(self.operator()).unwrap_or("EOF").replace('\n', "newline");
+            self.error(format!("unexpected argument `{token}' to conditional {of}"))
+        })
     }
 }

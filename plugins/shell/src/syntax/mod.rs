@@ -22,7 +22,7 @@ mod word;
 pub(crate) use assignment::{AssignedValue, Assignment, array_words, split_keyed, split_reference};
 pub(crate) use condition::{is_binary_test, is_unary_test};
 pub(crate) use parameter::{Anchor, Name, Operator, Parameter};
-pub(crate) use parser::{Aliases, Parser, RESERVED_WORDS, SyntaxError};
+pub(crate) use parser::{Aliases, Construct, Parser, RESERVED_WORDS, SyntaxError};
 pub(crate) use print::{and_or_text, command_text, function_text, heading};
 pub(crate) use scan::{construct_end, matching_end};
 pub(crate) use tree::*;

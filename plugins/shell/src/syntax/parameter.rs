@@ -30,13 +30,34 @@ pub(crate) enum Operator {
     /// `${!name[@]}`
     Keys,
     /// `${!prefix@}` or, with the flag, `${!prefix*}`.
-    Names { is_star: bool },
+    Names {
+        is_star: bool,
+    },
     /// `kind` is one of `-=?+`.
-    Test { kind: u8, has_colon: bool, word: Vec<Part> },
-    Remove { is_suffix: bool, is_longest: bool, pattern: Vec<Part> },
-    Replace { anchor: Anchor, pattern: Vec<Part>, replacement: Vec<Part> },
-    Slice { offset: Vec<Part>, length: Option<Vec<Part>> },
-    ChangeCase { case: Case, is_all: bool, pattern: Vec<Part> },
+    Test {
+        kind: u8,
+        has_colon: bool,
+        word: Vec<Part>,
+    },
+    Remove {
+        is_suffix: bool,
+        is_longest: bool,
+        pattern: Vec<Part>,
+    },
+    Replace {
+        anchor: Anchor,
+        pattern: Vec<Part>,
+        replacement: Vec<Part>,
+    },
+    Slice {
+        offset: Vec<Part>,
+        length: Option<Vec<Part>>,
+    },
+    ChangeCase {
+        case: Case,
+        is_all: bool,
+        pattern: Vec<Part>,
+    },
     /// The letter after `@`.
     Transform(u8),
 }

@@ -33,6 +33,22 @@ pub(crate) struct SyntaxError {
     pub line: u32,
     /// The text of the line, where bash prints it.
     pub excerpt: Option<Bytes>,
+    pub within: Option<Construct>,
+}
+
+/// The constructs in which bash treats a syntax error in a way of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Construct {
+    Array,
+    Conditional,
+    Substitution,
+}
+
+impl SyntaxError {
+    pub(super) fn within(mut self: Box<Self>, construct: Construct) -> Box<Self> {
+        self.within.get_or_insert(construct);
+        self
+    }
 }
 
 #[derive(Default)]
@@ -85,6 +101,14 @@ impl<'a> Parser<'a> {
     /// True if it is known that no command follows.
     pub(crate) fn is_finished(&self) -> bool {
         self.feed.is_none() && self.text[self.at..].trim_ascii_start().is_empty()
+    }
+
+    /// Gives up the rest of the line, after an error.
+    pub(crate) fn skip_line(&mut self) {
+        self.pending_documents.clear();
+        while self.byte(self.at).is_some_and(|byte| byte != b'\n') {
+            self.at += 1;
+        }
     }
 
     pub(super) fn line(&mut self) -> u32 {
@@ -223,12 +247,14 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// True, once, for the word after an alias that ends in a blank.
-    pub(super) fn follows_blank_alias(&mut self) -> bool {
+    /// Expands aliases in the next word, if the word follows an alias that ends in a blank.
+    pub(super) fn expand_after_blank_alias(&mut self) {
         self.skip_blanks();
         let count = self.blank_alias_ends.len();
         self.blank_alias_ends.retain(|end| *end > self.at);
-        self.blank_alias_ends.len() < count
+        if self.blank_alias_ends.len() < count {
+            self.expand_aliases();
+        }
     }
 
     pub(super) fn nest(&mut self) -> Result<Level> {
@@ -236,7 +262,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn error(&mut self, message: String) -> Box<SyntaxError> {
-        Box::new(SyntaxError { message, line: self.line(), excerpt: None })
+        Box::new(SyntaxError { message, line: self.line(), excerpt: None, within: None })
     }
 
     /// The error for a token that can't stand here.
@@ -264,6 +290,6 @@ impl<'a> Parser<'a> {
             },
         };
         let message = format!("syntax error near unexpected token `{}'", show(&token));
-        Box::new(SyntaxError { message, line, excerpt })
+        Box::new(SyntaxError { message, line, excerpt, within: None })
     }
 }

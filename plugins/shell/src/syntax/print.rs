@@ -27,7 +27,9 @@ pub(crate) fn heading(command: &Command) -> Bytes {
         Kind::Select(Iteration { name, words, .. }) => {
             join!("select ", name, " in ", spaced(words, " "))
         }
-        Kind::ArithmeticFor(expressions, _) => join!("for ((", spaced(&expressions[..], "; "), "))"),
+        Kind::ArithmeticFor(expressions, _) => {
+            join!("for ((", spaced(&expressions[..], "; "), "))")
+        }
         Kind::Case(subject, _) => join!("case ", subject.text, " in "),
         _ => command_text(command),
     }
@@ -179,7 +181,9 @@ impl Printer {
                 self.case_items(items);
             }
             Kind::Arithmetic(expression) => self.put(join!("((", expression.text, "))")),
-            Kind::Conditional(condition) => self.put(join!("[[ ", condition_text(condition), " ]]")),
+            Kind::Conditional(condition) => {
+                self.put(join!("[[ ", condition_text(condition), " ]]"))
+            }
             Kind::Function { name, body } => self.function(&join!("function ", name), body),
             Kind::Coprocess { name, body } => {
                 let is_simple = matches!(body.kind, Kind::Simple(_));

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::{
-    Parser, SyntaxError, Word,
+    Construct, Parser, SyntaxError, Word,
     assignment::ends_in_assignment_operator,
     parser::{Result, is_metacharacter},
 };
@@ -49,7 +49,7 @@ pub(super) fn commands_end(text: &[u8], at: usize) -> Option<usize> {
 impl Parser<'_> {
     /// Reads a word, unless an operator or the end comes next.
     pub(super) fn word(&mut self, mode: Mode) -> Result<Option<Word>> {
-        self.skip_blanks();
+        self.expand_after_blank_alias();
         let mut text = Bytes::new();
         while let Some(byte) = self.peek() {
             let start = self.at;
@@ -111,7 +111,8 @@ impl Parser<'_> {
             if self.peek().is_none() {
                 return Err(self.unclosed(start, b')'));
             }
-            words.push(self.required_word(Mode::Element)?);
+            let word = self.word(Mode::Element)?;
+            words.push(word.ok_or_else(|| self.unexpected_token().within(Construct::Array))?);
         }
     }
 
@@ -215,7 +216,7 @@ impl Parser<'_> {
         self.aliases = aliases;
         self.pending_documents.splice(0..0, outer_documents);
         self.is_in_substitution = was_in_substitution;
-        parsed?;
+        parsed.map_err(|error| error.within(Construct::Substitution))?;
         if self.skip_blanks().is_none() {
             return Err(self.unclosed(start, b')'));
         }

@@ -46,7 +46,11 @@ pub(crate) enum Kind {
     Subshell(List),
     /// Each condition with its body, and the body of `else`.
     If(Vec<(List, List)>, Option<List>),
-    While { is_until: bool, condition: List, body: List },
+    While {
+        is_until: bool,
+        condition: List,
+        body: List,
+    },
     For(Iteration),
     Select(Iteration),
     /// The start, the condition and the step.
@@ -54,8 +58,14 @@ pub(crate) enum Kind {
     Case(Word, Vec<CaseItem>),
     Arithmetic(Word),
     Conditional(Condition),
-    Function { name: Bytes, body: Rc<Command> },
-    Coprocess { name: Bytes, body: Rc<Command> },
+    Function {
+        name: Bytes,
+        body: Rc<Command>,
+    },
+    Coprocess {
+        name: Bytes,
+        body: Rc<Command>,
+    },
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -55,7 +55,10 @@ pub(crate) enum Part {
     Parameter(Box<Parameter>),
     Command(Bytes),
     Arithmetic(Vec<Part>),
-    Process { is_output: bool, commands: Bytes },
+    Process {
+        is_output: bool,
+        commands: Bytes,
+    },
     /// Expanding it fails with this message.
     Invalid(String),
 }
@@ -147,7 +150,9 @@ impl<'a> Reader<'a> {
                 return Some(());
             }
             [b'$', b'(', ..] => parenthesized(self.enclosed(2)?),
-            [b'$', b'[', ..] => Part::Arithmetic(parse_parts(self.enclosed(2)?, Context::Arithmetic)),
+            [b'$', b'[', ..] => {
+                Part::Arithmetic(parse_parts(self.enclosed(2)?, Context::Arithmetic))
+            }
             [b'$', b'{', ..] => {
                 Part::Parameter(Box::new(Parameter::braced(self.enclosed(2)?, context)?))
             }

@@ -25,7 +25,11 @@ pub(crate) struct Bracket {
 
 impl Bracket {
     /// Parses what follows `[`. Returns the length too, which includes the `]`.
-    pub(crate) fn parse(text: &[u8], dialect: Dialect, encoding: Encoding) -> Option<(Self, usize)> {
+    pub(crate) fn parse(
+        text: &[u8],
+        dialect: Dialect,
+        encoding: Encoding,
+    ) -> Option<(Self, usize)> {
         let is_negated =
             text.starts_with(b"^") || (dialect == Dialect::Pattern && text.starts_with(b"!"));
         let mut rest = &text[usize::from(is_negated)..];

@@ -1,0 +1,3 @@
+false; echo $?
+false a
+env false; echo $?

@@ -1,0 +1,3 @@
+true; echo $?
+true --nosuch a
+env true; echo $?
