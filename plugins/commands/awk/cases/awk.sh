@@ -156,6 +156,10 @@ awk 'BEGIN {printf "a"; print system("echo b; exit 2"); print "x" > "f"; system(
 awk '{f = "part" NR % 2; print > f ".txt"} END {close("part0.txt"); print "again" > "part0.txt"}' a.txt
 awk 'BEGIN {print "e" > "/dev/stderr"; print "o" > "/dev/stdout"; print "n" > "/dev/null"}' 2> err
 awk 'BEGIN {print 1 > "dir/no/f"}'
+awk 'BEGIN {ENVIRON["X"] = "1"; system("echo $X")}'
+seq 100000 | awk '{print | "head -1"} END {print "done"}'
+awk '/\d/' app.log
+awk 'BEGIN {a[10]; a[9]; for (o = 1; o <= split("ind_num ind_str val_num", n); o++) {PROCINFO["sorted_in"] = "@" n[o] "_asc"; for (k in a) print k, (k > 5)}}'
 
 # known failure: the order of subscripts that are not integers is that of their creation
 awk '{a[$0]} END {for (k in a) print k}' fruit.txt
@@ -165,3 +169,5 @@ awk 'BEGIN {print "b" |& "cat"; close("cat", "to"); "cat" |& getline; print}'
 awk 'BEGIN {srand(1); print rand()}'
 # known failure: there is no warning about bytes that are not UTF-8
 awk '{print length($1)}' latin1.txt
+# known failure: an empty match does not split a character, as it does in gawk 5.2
+awk '{gsub(/x*/, "-")} 1' utf8.txt

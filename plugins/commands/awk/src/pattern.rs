@@ -3,7 +3,7 @@
 use std::{cell::OnceCell, collections::HashMap, iter, ops::Range, rc::Rc};
 
 use foldhash::fast::FixedState;
-use toolcell_command::{Error, Result};
+use toolcell_command::{Error, Result, warn};
 use toolcell_regex::{Captures, Dialect, Regex, Syntax};
 
 use crate::{locale, text::Text};
@@ -20,6 +20,7 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub(crate) fn new(source: Text) -> Result<Self> {
+        warn_of_unknown_escapes(&source);
         Ok(Self { exact: Matcher::new(&source, false)?, caseless: OnceCell::new(), source })
     }
 
@@ -37,6 +38,22 @@ impl Pattern {
         }
         let matcher = Matcher::new(&self.source, true)?;
         Ok(self.caseless.get_or_init(|| matcher))
+    }
+}
+
+/// An escape such as `\d` means something in other dialects, and would fail to match in silence.
+fn warn_of_unknown_escapes(source: &[u8]) {
+    let mut bytes = source.iter();
+    while bytes.any(|&byte| byte == b'\\') {
+        if let Some(&letter) = bytes.next()
+            && letter.is_ascii_alphabetic()
+            && !b"abfnrtvxyBsSwW".contains(&letter)
+        {
+            warn(format_args!(
+                "warning: `\\{}' is not a known regexp operator",
+                char::from(letter)
+            ));
+        }
     }
 }
 

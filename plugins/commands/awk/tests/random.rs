@@ -21,7 +21,7 @@ const GRAMMAR: [(&str, &[&str]); 8] = [
     (
         "<R>",
         &[
-            "/a/", "/[0-9]+/", "/^./", "/.$/", "/(a|ap)(p*)/", "/[^a-z]/", "/x*/", "\" \"", "\",\"",
+            "/a/", "/[0-9]+/", "/^./", "/.$/", "/(a|ap)(p*)/", "/[^a-z]/", "/[^ -~]*/", "\" \"", "\",\"",
             "\"[ :]+\"",
         ],
     ),
@@ -50,14 +50,16 @@ const GRAMMAR: [(&str, &[&str]); 8] = [
             "print <E>", "print <E>, <E>", "printf \"<F>|<F>\\n\", <E>, <E>", "<L> = <E>",
             "<L> += <E>", "print <L>++", "print --<L>", "x = x <E>", "print sub(<R>, <T>, <L>)",
             "print gsub(<R>, <T>, <L>)", "print split(<E>, p, <R>), p[1], p[2]", "delete a[<A>]",
-            "if (<E>) { <S> } else { <S> }", "for (i = 0; i < 2; i++) { <S>; if (<E>) break }",
+            "if (<E>) { <S> } else { <S> }", "for (i in pair) { <S>; if (<E>) break }",
             "NF = 2", "OFS = \":\"", "FS = \",\"", "CONVFMT = \"%.2f\"", "getline", "getline <L>",
         ],
     ),
 ];
 
-const PROGRAM: &str = "awk 'function twice(v) { return v v } \
-    { <S>; <S>; <S>; <S>; print NF, $0, x, y, length(a), RSTART, RLENGTH }' \
+/// The variables are cut short after each record, or they could grow exponentially.
+const PROGRAM: &str = "awk 'function twice(v) { return v v } BEGIN { delete a; pair[1]; pair[2] } \
+    { <S>; <S>; <S>; <S>; print NF, $0, x, y, length(a), RSTART, RLENGTH } \
+    length(x y a[1]) > 30 { x = y = u; delete a }' \
     app.log numbers.txt data.csv utf8.txt notes.md";
 
 fn expand(mut template: &str, depth: u32, rng: &mut Rng, out: &mut String) {

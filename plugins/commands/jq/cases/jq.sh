@@ -105,7 +105,10 @@ jq -n '[[1]] | @csv'
 jq -nc '"v1.20 é Build-7" | test("build"; "i"), [scan("\\d+")], [scan("(\\w)(\\d)")], capture("(?<major>\\d+)\\.(?<minor>\\d+)"), match("(x)?(é)"), [splits(" +")], split("[. ]"; null)'
 jq -nc '"a-b_c" | sub("[-_]"; " "), gsub("[-_](?<c>.)"; .c | ascii_upcase), gsub(""; "."), gsub("^"; ">"), gsub("(?<=a)-|c$"; ""), sub("x"; "y"), [gsub("[ab]"; "1", "2")]'
 jq -nc '"a\nb\n" | test("b$"), test("a$"), test("^b"), test("(?m)^b"), test("a.b"), test("a.b"; "p"), test("a \\n b"; "x"), test("[$]|\\$")'
+jq -nc '"a[1]$ " | gsub("[][]"; ""), gsub("[[:digit:][]"; ""), gsub("[^]$]"; "")'
 jq -n '"a" | test("(")'
+jq -n '"+0100", "+01:00", "Z" | "2024-01-02T03:04:05" + . | strptime("%Y-%m-%dT%H:%M:%S%z") | mktime'
+jq -n 'limit(-1; 1)'
 jq -c '.time | fromdate | ., todate, gmtime, (gmtime | mktime), strftime("%a %e %b %Y, %H:%M")' events.jsonl
 TZ=Asia/Tokyo jq -nc '("2024-02-29" | strptime("%Y-%m-%d") | ., mktime), (0 | localtime, strflocaltime("%H %Z")), now > 1e9'
 
@@ -123,3 +126,7 @@ jq -n '{(1 + 1): 2}'
 jq -R . odd.txt
 # known failure: jq loses the input after the first of several initial values
 jq -nc '[1] | reduce .[] as $x (0, 1; . + $x)'
+# known failure: in a filter, jaq needs digits on both sides of a decimal point
+jq -n '.5'
+# known failure: in a filter, jaq refuses the escapes of a surrogate pair
+jq -n '"\ud83d\ude00"'

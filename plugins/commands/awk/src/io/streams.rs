@@ -5,18 +5,21 @@ use std::io::{self, BufWriter, Write};
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 use toolcell_command::{Error, Input, Result, Stdout, inherited};
-use toolcell_os::{self as os, Command, Descriptor, Open, Pid, Status};
+use toolcell_os::{self as os, Command, Descriptor, Open, Pid, SignalAction, Status, signal};
 
 use super::Reader;
 use crate::{
     syntax::ast::{Redirection, Source},
     text::Text,
+    value::{Array, NumberFormat},
 };
 
 #[derive(Default)]
 pub(crate) struct Streams {
     readers: Table<Reader>,
     writers: Table<BufWriter<Descriptor>>,
+    /// `ENVIRON`, which commands get as it is when they start.
+    pub(crate) environment: Array,
 }
 
 type Table<T> = IndexMap<Text, Stream<T>, FixedState>;
@@ -62,6 +65,8 @@ impl Streams {
             Redirection::Write => (Descriptor::open(path, Open::write())?, None),
             Redirection::Append => (Descriptor::open(path, Open::append())?, None),
             Redirection::Pipe => {
+                // A command that stops reading must not end us with output still buffered.
+                os::set_signal_action(signal::PIPE, SignalAction::Catch);
                 let (theirs, ours) = Descriptor::pipe()?;
                 (ours, Some(self.spawn(name, Some((0, theirs)))?))
             }
@@ -79,6 +84,12 @@ impl Streams {
         self.flush_all()?;
         let mut command = Command::new(vec!["sh".into(), "-c".into(), os::os_string(script)])?;
         command.program = "/bin/sh".into();
+        command.env.clear();
+        for name in self.environment.keys() {
+            let value = self.environment.get(&name).unwrap_or_default();
+            let value = value.text(&NumberFormat::default());
+            command.env.push((os::os_string(&*name.into_text()), os::os_string(&*value)));
+        }
         if let Some((number, end)) = pipe {
             command.set_descriptor(number, end);
         }
@@ -129,8 +140,10 @@ impl Streams {
 }
 
 fn close_writer(Stream { mut end, child }: Stream<BufWriter<Descriptor>>) -> io::Result<u16> {
-    end.flush()?;
-    drop(end);
+    match end.flush() {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error),
+        _ => drop(end),
+    }
     wait(child)
 }
 

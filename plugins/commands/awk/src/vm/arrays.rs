@@ -62,12 +62,21 @@ impl Machine<'_> {
 
     pub(super) fn start_iteration(&mut self) -> Result<(), Stop> {
         let array = self.pop_array();
-        let subscripts = match self.get_element(Special::Procinfo, "sorted_in") {
-            Some(order) if !matches!(&*order, b"" | b"@unsorted") => {
-                self.sorted_entries(&array, &order)?.into_iter().map(|entry| entry.index).collect()
-            }
-            _ => unsorted_subscripts(&array),
+        let order = self.get_element(Special::Procinfo, "sorted_in").unwrap_or_default();
+        let keys = if order.is_empty() {
+            array.keys()
+        } else {
+            let entries = self.sorted_entries(&array, &order)?;
+            entries.iter().map(|entry| self.text(&entry.index).into()).collect()
         };
+        // gawk compares the subscripts as numbers if all are integers, and programs rely on it.
+        let are_numbers = !order.starts_with(b"@ind_str")
+            && keys.iter().all(|key| matches!(key, Key::Integer(_)));
+        let subscript = |key| match key {
+            Key::Integer(value) if are_numbers => Value::Number(value.into()),
+            other => Value::String(other.into_text()),
+        };
+        let subscripts: Vec<_> = keys.into_iter().map(subscript).collect();
         self.iterations.push(subscripts.into_iter());
         Ok(())
     }
@@ -100,17 +109,6 @@ impl Machine<'_> {
         self.execute_nested(start)?;
         Ok(self.pop().number().partial_cmp(&0.0).unwrap_or(Ordering::Equal))
     }
-}
-
-/// gawk compares the subscripts as numbers if the array has only integers, and programs rely on it.
-fn unsorted_subscripts(array: &Array) -> Vec<Value> {
-    let keys = array.keys();
-    let has_only_integers = matches!(keys.first(), Some(Key::Integer(_)));
-    let subscript = |key| match key {
-        Key::Integer(value) if has_only_integers => Value::Number(value.into()),
-        other => Value::String(other.into_text()),
-    };
-    keys.into_iter().map(subscript).collect()
 }
 
 /// Element N is what follows field N, and element 0 what precedes the first.

@@ -137,7 +137,7 @@ impl<'a> Machine<'a> {
         self.set(Argc, arguments.len().into());
         self.set(Argv, Value::Array(arguments));
 
-        let environment = Array::default();
+        let environment = self.streams.environment.clone();
         for (name, value) in os::environment() {
             let value = Value::Input(value.into_encoded_bytes().into());
             environment.insert(Text::from(name.into_encoded_bytes()), value);

@@ -6,9 +6,11 @@ use toolcell_command::Input;
 
 use crate::code::Name;
 
-const KEYWORDS: [&str; 20] = [
-    "auto", "break", "continue", "define", "else", "for", "halt", "ibase", "if", "last", "length",
-    "obase", "print", "quit", "read", "return", "scale", "sqrt", "void", "while",
+/// No statement starts with `limits` or `warranty`, but they must not pass for variables.
+const KEYWORDS: [&str; 22] = [
+    "limits", "warranty", "auto", "break", "continue", "define", "else", "for", "halt", "ibase",
+    "if", "last", "length", "obase", "print", "quit", "read", "return", "scale", "sqrt", "void",
+    "while",
 ];
 
 /// A symbol comes before those that it starts with.

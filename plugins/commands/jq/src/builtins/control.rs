@@ -13,7 +13,6 @@ use super::{Builtin, Jq, function};
 use crate::value::{Error, Result, Value};
 
 pub(super) fn all() -> Vec<Builtin> {
-    let path = jaq_core::funs().find(|(name, ..)| *name == "path").expect("jaq has `path`");
     vec![
         function!("null", |_| Ok(Value::Null)),
         function!("true", |_| Ok(true.into())),
@@ -65,8 +64,9 @@ pub(super) fn all() -> Vec<Builtin> {
                 bome(Ok(scope.data().inputs.borrow().line_number().into()))
             }),
         ),
+        renamed("limit", "_limit"),
         // The rest are what a program is rewritten with.
-        ("!path", path.1, path.2),
+        renamed("path", "!path"),
         (
             "!modify",
             [Bind::Var(()), Bind::Fun(())].into(),
@@ -87,6 +87,12 @@ pub(super) fn all() -> Vec<Builtin> {
                 .with_paths(|call| box_once(check_depth(call))),
         ),
     ]
+}
+
+/// One of jaq's builtins, under a name that a definition does not hide.
+fn renamed(old: &str, new: &'static str) -> Builtin {
+    let (_, arguments, native) = jaq_core::funs().find(|(name, ..)| *name == old).expect(old);
+    (new, arguments, native)
 }
 
 /// Replaces what each path leads to with the first value of a filter, or deletes it if there is none.

@@ -48,7 +48,7 @@ fn compile(pattern: Value, flags: Value) -> Result<Rc<Regex>> {
 }
 
 fn build([pattern, flags]: &[Value; 2]) -> Result<Regex> {
-    let mut builder = RegexBuilder::new(&with_final_newline(string(pattern)?));
+    let mut builder = RegexBuilder::new(&translate(string(pattern)?));
     let flags = if let Value::Null = flags { "" } else { string(flags)? };
     for flag in flags.chars() {
         match flag {
@@ -63,25 +63,31 @@ fn build([pattern, flags]: &[Value; 2]) -> Result<Regex> {
     builder.build().map_err(failure)
 }
 
-/// In Oniguruma, `$` also matches before a line break that ends the text, as `\Z` does.
-fn with_final_newline(pattern: &str) -> String {
-    if pattern.contains("(?m") {
-        return pattern.to_owned();
-    }
+/// In Oniguruma, `$` also matches before a line break that ends the text, and brackets don't nest.
+fn translate(pattern: &str) -> String {
+    let is_multiline = pattern.contains("(?m");
     let mut translated = String::new();
-    let mut brackets = 0_usize;
-    let mut characters = pattern.chars();
-    while let Some(character) = characters.next() {
-        match character {
-            '$' if brackets == 0 => translated.push_str(r"(?=\n?\z)"),
-            '\\' => translated.extend([character].into_iter().chain(characters.next())),
-            _ => translated.push(character),
-        }
-        match character {
-            '[' => brackets += 1,
-            ']' => brackets = brackets.saturating_sub(1),
-            _ => {}
-        }
+    let mut is_in_brackets = false;
+    let mut rest = pattern;
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '\\' => rest.ceil_char_boundary(2),
+            '[' if is_in_brackets && rest.starts_with("[:") => {
+                rest.find(":]").map_or(1, |end| end + 2)
+            }
+            '[' if !is_in_brackets => {
+                ["[]", "[^]"].into_iter().find(|it| rest.starts_with(it)).map_or(1, str::len)
+            }
+            _ => first.len_utf8(),
+        };
+        let token;
+        (token, rest) = rest.split_at(length);
+        translated.push_str(match token {
+            "$" if !is_in_brackets && !is_multiline => r"(?=\n?\z)",
+            "[" if is_in_brackets => r"\[",
+            _ => token,
+        });
+        is_in_brackets = first == '[' || (is_in_brackets && first != ']');
     }
     translated
 }

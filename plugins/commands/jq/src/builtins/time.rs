@@ -90,9 +90,12 @@ fn strftime(input: &Value, layout: &Value, zone: TimeZone) -> Result {
     text.map(Value::from).map_err(Error::str)
 }
 
-/// As with C's, an offset from UTC is read and not applied.
+/// As with C's, `%z` reads `+0100`, `+01:00` or `Z`, and the offset is not applied.
 fn strptime(text: &str, layout: &str) -> Option<DateTime> {
-    let parsed = BrokenDownTime::parse(layout, text).ok()?;
+    let with_colon = |_| BrokenDownTime::parse(layout.replace("%z", "%:z"), text);
+    let with_letter = |_| BrokenDownTime::parse(layout.replace("%z", "Z"), text);
+    let parsed =
+        BrokenDownTime::parse(layout, text).or_else(with_colon).or_else(with_letter).ok()?;
     if let Some(time) = parsed.timestamp() {
         return Some(TimeZone::UTC.to_datetime(time));
     }

@@ -44,6 +44,7 @@ def any: any(.);
 def all(f; condition): isempty(f | select(condition | not));
 def all(condition): all(.[]; condition);
 def all: all(.);
+def limit($n; f): if $n < 0 then error("limit doesn't support negative count") else _limit($n; f) end;
 def nth($n; f): if $n < 0 then error("nth doesn't support negative indices") else first(skip($n; f)) end;
 def IN(candidates): . as $wanted | any(candidates; . == $wanted);
 def IN(f; candidates): any(f; IN(candidates));

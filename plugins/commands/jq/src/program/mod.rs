@@ -46,9 +46,6 @@ fn parse(source: &str) -> Result<Term<&str>, String> {
     let mut tokens = Lexer::new(source)
         .lex()
         .map_err(|errors| syntax_error(source, errors[0].0.as_str(), Some(errors[0].1)))?;
-    if tokens.is_empty() {
-        return Ok(Term::Id);
-    }
     rewrite::mark_remainders(&mut tokens);
     Parser::new(&tokens).parse(|parser| parser.term()).map_err(|errors| {
         let (expected, found) = &errors[0];

@@ -72,7 +72,7 @@ fn rewrite_one(term: Term<'_>) -> Term<'_> {
     }
 }
 
-fn binary<'a>(mut left: Term<'a>, operator: BinaryOp<&'a str>, mut right: Term<'a>) -> Term<'a> {
+fn binary<'a>(mut left: Term<'a>, operator: BinaryOp<&'a str>, right: Term<'a>) -> Term<'a> {
     let bound = || Term::Var("$!right");
     match operator {
         BinaryOp::Math(Math::Div)
@@ -103,20 +103,23 @@ fn modify<'a>(target: Term<'a>, change: Term<'a>) -> Term<'a> {
     Term::Call("!modify", vec![paths, change])
 }
 
-/// As with operators, the outer loop is over the last part.
+/// As with operators, the outer loop is over the last part. Parts beyond the eighth are left in
+/// jaq's order.
 fn interpolation<'a>(
     format: Option<&'a str>,
     mut parts: Vec<StrPart<&'a str, Term<'a>>>,
 ) -> Term<'a> {
     const NAMES: [&str; 8] = ["$!1", "$!2", "$!3", "$!4", "$!5", "$!6", "$!7", "$!8"];
-    let generators = parts.iter_mut().filter_map(|part| match part {
-        StrPart::Term(term) => (!is_single(term)).then_some(term),
+    let terms = parts.iter_mut().filter_map(|part| match part {
+        StrPart::Term(term) => Some(term),
         _ => None,
     });
-    let bindings: Vec<_> = generators
-        .zip(NAMES)
-        .map(|(term, name)| (mem::replace(term, Term::Var(name)), name))
-        .collect();
+    let mut terms: Vec<_> = terms.collect();
+    if terms.len() < 2 || terms.iter_mut().all(|term| is_single(term)) {
+        return Term::Str(format, parts);
+    }
+    let take = |(term, name)| (mem::replace(term, Term::Var(name)), name);
+    let bindings: Vec<_> = terms.into_iter().zip(NAMES).map(take).collect();
     let string = Term::Str(format, parts);
     bindings.into_iter().fold(string, |body, (source, name)| bind(source, name, body))
 }
