@@ -6,9 +6,11 @@ CLIENTS := $(CARGO_TARGET_DIR)/clients
 ALL := --locked --workspace --features toolcell-cli/cluster
 # The guests' workspace, in the target directory that the build scripts use for it.
 PLUGINS := --locked --manifest-path plugins/Cargo.toml --target-dir $(CARGO_TARGET_DIR)/guests
-WASM_ONLY := --workspace --exclude toolcell-guest-build --exclude toolcell-test-guests --target wasm32-wasip2
+WASM_ONLY := --workspace --exclude toolcell-compare --exclude toolcell-guest-build --exclude toolcell-test-guests --target wasm32-wasip2
+# The crates of the shell and its commands that have tests of their own, which run natively.
+NATIVE := shell $(patsubst plugins/commands/%/tests,%,$(wildcard plugins/commands/*/tests))
 
-.PHONY: build install wheel dist package demo test test-cluster lint bench fuzz descriptions wasm-target
+.PHONY: build install wheel dist package demo test test-cluster lint bench conformance fuzz descriptions wasm-target
 
 # The binary, without the feature `cluster`.
 build: wasm-target
@@ -36,11 +38,11 @@ demo: wasm-target
 	scripts/demo
 
 test test-cluster: export TOOLCELL_CACHE := $(CARGO_TARGET_DIR)/code-cache
-test test-cluster: export PATH := $(PATH):$(CLIENTS)/cluster/bin:$(CLIENTS)/conda/bin:$(CLIENTS)/python/bin:$(CLIENTS)/node/node_modules/.bin
+test test-cluster: export PATH := $(CLIENTS)/reference:$(PATH):$(CLIENTS)/cluster/bin:$(CLIENTS)/conda/bin:$(CLIENTS)/python/bin:$(CLIENTS)/node/node_modules/.bin
 test: wasm-target
 	scripts/install-clients
 	cargo test $(ALL) --no-fail-fast -- --skip cluster::
-	cargo test --locked --manifest-path plugins/Cargo.toml --package toolcell-commands
+	cargo test --locked --manifest-path plugins/Cargo.toml --no-fail-fast $(addprefix --package toolcell-,$(NATIVE))
 	scripts/test-wheel
 
 # ONLY=word runs just the tests with that word in their name.
@@ -55,22 +57,26 @@ lint: wasm-target
 	cargo clippy $(ALL) --features toolcell-fuzz/libfuzzer --all-targets -- -D warnings
 	cargo clippy --locked --package toolcell-cli --no-default-features -- -D warnings
 	cargo clippy $(PLUGINS) $(WASM_ONLY) -- -D warnings
-	cargo clippy $(PLUGINS) --package toolcell-commands --package toolcell-guest-build --all-targets -- -D warnings
+	cargo clippy $(PLUGINS) $(addprefix --package toolcell-,$(NATIVE) compare guest-build os) --all-targets -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 	scripts/install-clients
-	$(CLIENTS)/python/bin/ruff check --no-cache .
-	$(CLIENTS)/python/bin/ruff format --no-cache --check .
-	$(CLIENTS)/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy plugins/python examples bench host/python/toolcell
+	$(CLIENTS)/python/bin/ruff check --no-cache . scripts/conformance
+	$(CLIENTS)/python/bin/ruff format --no-cache --check . scripts/conformance
+	$(CLIENTS)/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy plugins/python examples bench host/python/toolcell scripts/conformance
 	MYPYPATH=guest-sdk/python $(CLIENTS)/python/bin/mypy --strict --cache-dir $(CARGO_TARGET_DIR)/mypy guest-sdk/python host/project/templates/python
 
 # ONLY=word runs just the benchmarks with that word in their name.
-bench: export PATH := $(PATH):$(CARGO_TARGET_DIR)/bin:$(CLIENTS)/conda/bin
+bench: export PATH := $(CLIENTS)/reference:$(PATH):$(CARGO_TARGET_DIR)/bin:$(CLIENTS)/conda/bin
 bench: wheel
 	cargo build --locked --release --package toolcell-cli --package toolcell-bench --features toolcell-cli/cluster
 	cargo run $(PLUGINS) --package toolcell-guest-build -- tests $(CARGO_TARGET_DIR)/bench-guests
 	scripts/install-clients cluster
 	scripts/install-peers
 	$(CARGO_TARGET_DIR)/release/toolcell-bench $(ONLY)
+
+# DIR is the directory `spec` of Oils.
+conformance: build
+	scripts/conformance $(DIR) --shell '$(CARGO_TARGET_DIR)/release/toolcell exec'
 
 # Ten minutes for each parser. ONLY=NAME runs one of fuzz/targets.
 fuzz: wasm-target

@@ -78,6 +78,24 @@ fn a_cancelled_call_stops_and_is_not_answered() {
 }
 
 #[test]
+fn the_output_of_bash_is_its_progress() {
+    let world = World::new();
+    let mut mcp = Mcp::start(&mut world.command(&PROBING));
+    let arguments = json!({ "command": "echo first; sleep 0.1; echo second >&2; sleep 3600" });
+    mcp.send(
+        "tools/call",
+        json!({ "name": "bash", "arguments": arguments, "_meta": { "progressToken": 1 } }),
+    );
+    for (done, text) in [(6.0, "first\n"), (13.0, "second\n")] {
+        let report = mcp.receive().unwrap()["params"].take();
+        assert_eq!(
+            (report["progress"].as_f64(), report["message"].as_str()),
+            (Some(done), Some(text))
+        );
+    }
+}
+
+#[test]
 fn progress_grows_and_cannot_flood() {
     let world = World::new();
     let mut mcp = Mcp::start(&mut world.command(&PROBING));

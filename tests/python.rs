@@ -50,6 +50,24 @@ fn it_runs_scripts_commands_modules_and_stdin() {
 }
 
 #[test]
+fn it_is_a_process_like_any_other() {
+    let cell = with_python(World::new(), "");
+    for (line, expected) in [
+        ("yes | python -c 'print(input())'", "y\n"),
+        ("python -c 'while True: print(1)' | head -n 1", "1\n"),
+        ("python -c 'import sys; print(open(sys.argv[1]).read())' <(echo -n piped)", "piped\n"),
+        (
+            "python -uc 'import sys; print(1, end=\"\"); print(2, file=sys.stderr); print(3)' 2>&1",
+            "12\n3\n",
+        ),
+        ("python -c 'print(len(open(\"/dev/urandom\", \"rb\").read(5)))'", "5\n"),
+        ("python -c 'import sys; print(1, file=open(\"/dev/null\", \"w\"))'", ""),
+    ] {
+        assert_eq!(cell.sh(line), expected, "{line}");
+    }
+}
+
+#[test]
 fn failures_have_tracebacks_and_exit_codes() {
     let cell = with_python(
         World::new().file("bad.py", "import json\ndef f():\n    json.loads('{')\nf()\n"),

@@ -6,6 +6,7 @@
 mod calls;
 mod chart;
 mod cluster;
+mod commands;
 mod cores;
 mod download;
 mod floor;
@@ -30,7 +31,7 @@ use crate::setup::Setup;
 
 type Group = fn(&Setup) -> Result<()>;
 
-const GROUPS: [(&str, Group); 32] = [
+const GROUPS: [(&str, Group); 36] = [
     ("read", calls::read),
     ("write", calls::write),
     ("cores", cores::calls),
@@ -44,6 +45,10 @@ const GROUPS: [(&str, Group); 32] = [
     ("idle", history::idle),
     ("shell", shell::pipeline),
     ("shell-grep", shell::grep),
+    ("shell-read", commands::while_read),
+    ("shell-first", commands::first_command),
+    ("filters", commands::filters),
+    ("gigabyte", commands::filters_of_a_gigabyte),
     ("python", shell::python),
     ("wasi", shell::wasi_files),
     ("store-redis", stores::redis),

@@ -56,6 +56,8 @@ class Run(exports.Run):  # type: ignore[misc]
 
 def main(words: list[str]) -> None:
     flags, mode, subject, arguments = parse(words)
+    if "u" in flags or os.environ.get("PYTHONUNBUFFERED"):
+        toolcell_system.stop_buffering()
     if os.path.isdir("/packages"):
         sys.path.append("/packages")
     if not flags & {"E", "I"}:
@@ -168,12 +170,12 @@ for preloaded in PRELOADED.split():
     importlib.import_module(preloaded)
 toolcell_stdlib.embed()
 toolcell_modes.install()
-toolcell_system.install()
 sys.dont_write_bytecode = True
 # Those that componentize-py leaves are unbuffered, and cut a large write short.
+# As in CPython, stderr is flushed after each line.
 STREAMS = [
-    open(fd, "w", errors=errors, closefd=False)  # noqa: SIM115
-    for fd, errors in ((1, "surrogateescape"), (2, "backslashreplace"))
+    open(fd, "w", buffering, errors=errors, closefd=False)  # noqa: SIM115
+    for fd, buffering, errors in ((1, -1, "surrogateescape"), (2, 1, "backslashreplace"))
 ]
 sys.stdout, sys.stderr = vars(sys)["__stdout__"], vars(sys)["__stderr__"] = STREAMS
 # No collection then touches the snapshot's pages, which a run would have to copy.

@@ -1,4 +1,4 @@
-//! Commands, and the caps that bashkit has.
+//! Commands.
 
 use super::*;
 
@@ -26,62 +26,29 @@ fn a_command_may_be_the_sixth_of_a_chain() {
 }
 
 #[test]
-fn functions_nest_16_deep() {
+fn functions_nest_a_thousand_deep_and_endless_recursion_is_an_error() {
     let cell = limited("");
-    let of_depth = |depth: usize| {
-        format!("f() {{ if [ $1 -gt 1 ]; then f $(($1 - 1)); else echo reached; fi; }}; f {depth}")
-    };
-    assert_eq!(cell.sh(of_depth(16)), "reached\n");
-    assert_has!(
-        cell.err("bash", json!({ "command": of_depth(17) })),
-        "function depth exceeded (16)",
-        "a fixed limit"
-    );
+    let countdown = "f() { if [ $1 -gt 1 ]; then f $(($1 - 1)); else echo reached; fi; }; f 1000";
+    assert_eq!(cell.sh(countdown), "reached\n");
+    for endless in ["f() { f; }; f", "f() { eval f; }; f", "x=x; echo $((x))"] {
+        let (code, _, stderr) = cell.exec(endless);
+        assert_eq!(code, 1, "{endless}");
+        assert_has!(stderr, "level exceeded");
+    }
 }
 
-/// Runs `line` with `$N` at the limit, and one more. Returns its stdout at the limit.
-#[track_caller]
-fn capped(line: &str, limit: usize, refusal: &str) -> String {
+#[test]
+fn commands_have_no_caps_of_their_own() {
     let cell = limited("");
-    let with = |n: usize| cell.exec(format!("set -o pipefail; N={n}; {line}"));
-    let ((code, stdout, stderr), past) = (with(limit), with(limit + 1));
-    assert_eq!((code, &*stderr), (0, ""));
-    assert_has!(past.2, refusal);
-    stdout
-}
-
-#[test]
-fn awk_nests_calls_64_deep() {
-    let line =
-        "awk -v n=$N 'function f(n) { return n > 1 ? f(n - 1) + 1 : 1 } BEGIN { print f(n) }'";
-    assert_eq!(capped(line, 64, "depth limit (64)"), "64\n");
-}
-
-#[test]
-fn awk_prints_10_mb() {
-    let line = r#"awk -v n=$N 'BEGIN { s = sprintf("%1000s", ""); for (; n >= 1000; n -= 1000) printf "%s", s; printf "%s", substr(s, 1, n) }' | wc -c"#;
-    assert_eq!(capped(line, 10_000_000, "10MB"), "10000000\n");
-}
-
-#[test]
-fn expand_prints_1_mib() {
-    assert_eq!(capped("head -c $N /dev/zero | expand | wc -c", 1 << 20, "1048576"), "1048576\n");
-}
-
-#[test]
-fn numfmt_stops_at_the_first_line_past_1_mib() {
-    let line = "seq $N | numfmt --padding=1023 | wc -c";
-    assert_eq!(capped(line, 1025, "1048576"), "1049600\n");
-}
-
-#[test]
-fn dd_copies_64_mib() {
-    let line = "dd if=/dev/zero of=/dev/null bs=1M count=$N status=none";
-    capped(line, 64, "stopped after 67108864 bytes");
-}
-
-#[test]
-fn dev_zero_ends_after_1_mib_except_for_head() {
-    let line = "cat /dev/zero | wc -c; head -c 1048577 /dev/zero | wc -c";
-    assert_eq!(limited("").sh(line), "1048576\n1048577\n");
+    for (line, printed) in [
+        ("awk 'function f(n) { return n > 1 ? f(n - 1) + 1 : 1 } BEGIN { print f(500) }'", "500"),
+        (r#"awk 'BEGIN { for (n = 0; n < 20000; n++) printf "%1000s", "" }' | wc -c"#, "20000000"),
+        ("head -c 3000000 /dev/zero | expand | wc -c", "3000000"),
+        ("seq 3000 | numfmt --padding=1023 | wc -c", "3072000"),
+        ("dd if=/dev/zero bs=1M count=100 status=none | wc -c", "104857600"),
+        ("cat /dev/zero | head -c 3000000 | wc -c", "3000000"),
+        ("echo {1..400}{1..400} | wc -w", "160000"),
+    ] {
+        assert_eq!(cell.sh(line).trim_end(), printed, "{line}");
+    }
 }

@@ -21,6 +21,8 @@ fn rg_searches_the_working_directory_unless_it_has_input() {
         "bash -c 'rg -n TODO'",
         "timeout 60 rg -n TODO",
         "echo src | xargs rg -n TODO",
+        "echo TODO | xargs rg -n",
+        "rg -n TODO < /dev/null",
         "rg -n TODO > /tmp/found; cat /tmp/found",
     ] {
         assert_eq!(cell.sh(line), found, "{line}");
@@ -33,10 +35,8 @@ fn rg_searches_the_working_directory_unless_it_has_input() {
         assert_eq!(cell.sh(line), "TODO\n", "{line}");
     }
     assert_eq!(cell.sh(Exec::new("rg TODO").stdin("TODO\n")), "TODO\n");
-    for line in ["true | rg TODO", "seq 0 | rg TODO", "rg TODO < empty", "echo TODO | xargs rg"] {
-        let (code, stdout, stderr) = cell.exec(line);
-        assert_eq!((code != 0, &*stdout), (true, ""), "{line}");
-        assert_has!(stderr, "its input was empty");
+    for line in ["true | rg TODO", "seq 0 | rg TODO", "rg TODO < empty"] {
+        assert_eq!(cell.exec(line), (1, String::new(), String::new()), "{line}");
     }
 }
 

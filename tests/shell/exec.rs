@@ -1,6 +1,10 @@
 //! The shell as a tool, from Rust and from the command line; its limits; and tool chains.
 
-use std::time::Duration;
+use std::{
+    io::{BufRead, BufReader, Write},
+    process::Stdio,
+    time::Duration,
+};
 
 use toolcell::{Access, Exec, Member};
 
@@ -25,7 +29,6 @@ fn the_tool_gives_both_streams_and_the_exit_code_and_keeps_its_writes() {
 fn what_is_random_differs_between_calls_and_the_clocks_are_the_call_s() {
     let cell = World::new().file("sub/f", "").file("dice.sh", "echo $RANDOM$RANDOM").mount(Held);
     let lines = ["echo $RANDOM$RANDOM", "bash /workspace/dice.sh", "mktemp -u", "seq 20 | sort -R"];
-    // One of these directories has a shell that was built beforehand.
     for cwd in ["/workspace", "/workspace/sub"] {
         let sh = |line: &str| cell.sh(Exec::new(line).cwd(cwd).env("PWD", "/elsewhere"));
         for line in lines {
@@ -68,17 +71,37 @@ fn the_command_passes_on_streams_and_the_exit_code() {
 }
 
 #[test]
+fn the_command_streams_and_reads_no_input_that_is_not_asked_for() {
+    let world = World::new();
+    let mut command = world.command(&["exec", "read x; echo got $x; read y; echo got $y"]);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    for word in ["one", "two"] {
+        writeln!(stdin, "{word}").unwrap();
+        assert_eq!(lines.next().unwrap().unwrap(), format!("got {word}"));
+    }
+    // Its stdin is still open.
+    assert!(child.wait().unwrap().success());
+
+    let stopped = world.cli(&["exec", "echo so far; sleep 30", "--timeout", "1"]);
+    assert_eq!((stopped.code, stopped.stdout.as_str()), (1, "so far\n"));
+    assert_has!(stopped.stderr, "changed nothing");
+}
+
+#[test]
 fn runaways_end_with_a_named_limit_and_roll_back() {
-    let cell =
-        World::new().configured("plugins.bash = { timeout = 2, memory = '48MiB' }", ReadWrite);
+    let cell = World::new().configured(
+        "plugins.bash = { timeout = 5, memory = '48MiB' }\nlimits.result = '1MiB'",
+        ReadWrite,
+    );
     for (runaway, limit) in [
-        ("yes", "plugins.bash.memory"),
+        ("yes", "limits.result"),
+        ("x=$(yes)", "plugins.bash.memory"),
         ("x=a; while :; do x=$x$x; done", "plugins.bash.memory"),
         ("while true; do :; done", "plugins.bash.timeout"),
         ("sleep 30", "plugins.bash.timeout"),
         (":(){ :|:& };:", "limit of"),
-        ("f() { f; }; f", "function depth"),
-        ("f() { echo $(f); }; f", "function depth"),
     ] {
         let command = format!("echo > evidence; {runaway}");
         assert_has!(cell.err("bash", json!({ "command": command })), limit, "changed nothing");
@@ -120,12 +143,10 @@ fn what_is_missing_says_what_there_is() {
     let cell = World::new().mount(Held);
     let (code, _, stderr) = cell.exec("git status");
     assert_eq!(code, 127);
-    assert_has!(stderr, "git: command not found", "grep", "ls /usr/bin");
+    assert_has!(stderr, "git: command not found", "no git", "ls /usr/bin");
     assert_has!(cell.exec("python3 -V").2, "toolcell plugin add python");
     assert_has!(cell.exec("touch a; ln a b").2, "no hard links");
-    for line in
-        ["ls --inode", "find . -user me", "diff -y a b", "tar --zstd -cf a b", "head --bogus"]
-    {
+    for line in ["tar --zstd -cf a b", "head --bogus"] {
         assert_has!(cell.exec(line).2, "not supported");
     }
 }

@@ -5,7 +5,7 @@ use std::{
     io::{self, IsTerminal, Read, Write},
     os::{fd::AsFd, unix::fs::FileTypeExt},
     process::ExitCode,
-    sync::{Arc, Mutex},
+    sync::mpsc,
     thread,
 };
 
@@ -65,15 +65,18 @@ pub(crate) async fn run(
     if !no_stdin && let Some(stdin) = redirected_stdin()? {
         exec = exec.stdin_stream(stdin);
     }
-    let printer = Arc::new(Mutex::new(Printer::default()));
-    let own = Arc::clone(&printer);
-    exec = exec.on_output(move |stream, bytes| own.lock().expect("it does not panic").print(stream, bytes));
+    let (sender, pieces) = mpsc::channel();
+    // With a thread of its own, a slow reader such as a pager does not hold up the command.
+    let printer = thread::spawn(|| print(pieces));
+    exec = exec.on_output(move |stream, bytes| {
+        sender.send((stream, bytes.to_vec())).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    });
 
     let held = sandbox.held().await?;
     let servers = McpServers::of(&host)?;
     let output = sandbox.exec(exec.more_tools(servers.clone())).await;
     servers.close().await;
-    let printed = printer.lock().expect("it does not panic").finish();
+    let printed = tokio::task::spawn_blocking(|| printer.join()).await?.expect("it does not panic");
     let output = output?;
     printed?;
     if io::stderr().is_terminal() && sandbox.held().await? > held {
@@ -105,37 +108,25 @@ fn redirected_stdin() -> io::Result<Option<impl AsyncRead + Send + 'static>> {
 }
 
 /// Passes a command's output on: unchanged to a pipe or a file, and escaped to a terminal.
-#[derive(Default)]
-struct Printer {
-    /// For stdout and stderr, the start of a character or of a line ending whose rest is to come.
-    unfinished: [Vec<u8>; 2],
-    /// A failure such as a full disk, which the command only sees as a closed pipe.
-    failure: Option<io::Error>,
+fn print(pieces: mpsc::Receiver<(OutputStream, Vec<u8>)>) -> io::Result<()> {
+    // Each has the start of a character or of a line ending whose rest is still to come.
+    let mut unfinished_stdout = Vec::new();
+    let mut unfinished_stderr = Vec::new();
+    for (stream, bytes) in pieces {
+        match stream {
+            OutputStream::Stdout => write(io::stdout(), &mut unfinished_stdout, &bytes)?,
+            OutputStream::Stderr => write(io::stderr(), &mut unfinished_stderr, &bytes)?,
+        }
+    }
+    write_escaped(io::stdout(), &unfinished_stdout)?;
+    write_escaped(io::stderr(), &unfinished_stderr)
 }
 
-impl Printer {
-    fn print(&mut self, stream: OutputStream, bytes: &[u8]) -> io::Result<()> {
-        let [stdout, stderr] = &mut self.unfinished;
-        let written = match stream {
-            OutputStream::Stdout => write(io::stdout(), stdout, bytes),
-            OutputStream::Stderr => write(io::stderr(), stderr, bytes),
-        };
-        written.map_err(|error| {
-            let kind = error.kind();
-            self.failure.get_or_insert(error);
-            kind.into()
-        })
-    }
-
-    fn finish(&mut self) -> io::Result<()> {
-        let [stdout, stderr] = &self.unfinished;
-        write_escaped(io::stdout(), stdout)?;
-        write_escaped(io::stderr(), stderr)?;
-        self.failure.take().map_or(Ok(()), Err)
-    }
-}
-
-fn write(mut to: impl Write + IsTerminal, unfinished: &mut Vec<u8>, bytes: &[u8]) -> io::Result<()> {
+fn write(
+    mut to: impl Write + IsTerminal,
+    unfinished: &mut Vec<u8>,
+    bytes: &[u8],
+) -> io::Result<()> {
     if !to.is_terminal() {
         to.write_all(bytes)?;
         return to.flush();

@@ -83,7 +83,6 @@ fn advice(remedy: &Remedy) -> Option<String> {
             format!("`toolcell plugin inspect {source}` prints the `source` that pins it")
         }
         Remedy::InspectPlugin { source: None } => "`toolcell plugin inspect` prints it".into(),
-        Remedy::ChooseModel => "give --model openai/NAME or anthropic/NAME".into(),
         _ => return None,
     })
 }

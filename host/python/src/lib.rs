@@ -20,7 +20,12 @@ use pyo3::prelude::*;
 mod _native {
     #[pymodule_export]
     use crate::{
-        host::Host, invocation::Invocation, op::Op, sandbox::Sandbox, store::Store, streams::{InputRequest, Printed},
+        host::Host,
+        invocation::Invocation,
+        op::Op,
+        sandbox::Sandbox,
+        store::Store,
+        streams::{InputRequest, Printed},
         wakeup::WakeupSocket,
     };
 

@@ -67,7 +67,9 @@ impl Running {
 
     fn poll(&mut self, runtime: &Runtime, context: &mut Context<'_>) -> Poll<Event> {
         if let Poll::Ready(done) = self.future.poll_unpin(context) {
-            let Ok(last) = self.invocations.try_recv() else { return Poll::Ready(Event::Done(done)) };
+            let Ok(last) = self.invocations.try_recv() else {
+                return Poll::Ready(Event::Done(done));
+            };
             // A command's output comes before its result.
             self.future = std::future::ready(done).boxed();
             self.is_spawned = true;

@@ -6,10 +6,11 @@ use pyo3::{prelude::*, pybacked::PyBackedBytes};
 use serde_json::Value;
 use toolcell::{Apply, Call, Exec};
 
-use crate::{streams,
+use crate::{
     op::Op,
     process::ProcessLocal,
     store::Store,
+    streams,
     values::{self, PyMember, seconds},
 };
 
@@ -90,7 +91,7 @@ impl Sandbox {
             None => exec.stdin_stream(streams::requested_input()),
         };
         if streams_output {
-            exec = exec.on_output(streams::send_output);
+            exec = exec.on_output(streams::output_sender());
         }
         for (name, value) in env {
             exec = exec.env(name, value);

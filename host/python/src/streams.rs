@@ -2,7 +2,10 @@
 //!
 //! Both go through the thread or task that waits for the command, as a Python tool's calls do.
 
-use std::io::{self, Cursor};
+use std::{
+    io::{self, Cursor},
+    sync::Arc,
+};
 
 use futures_util::stream;
 use parking_lot::Mutex;
@@ -13,22 +16,39 @@ use toolcell::OutputStream;
 
 use crate::op::send_to_waiter;
 
-/// Something that a command has printed.
+/// The name of a stream, and bytes that were written to it.
+type Piece = (&'static str, Vec<u8>);
+
+/// What a command has printed, and Python has not taken yet.
 #[pyclass(frozen)]
-pub(crate) struct Printed {
-    #[pyo3(get)]
-    stream: &'static str,
-    #[pyo3(get)]
-    data: Vec<u8>,
+#[derive(Clone, Default)]
+pub(crate) struct Printed(Arc<Mutex<Vec<Piece>>>);
+
+#[pymethods]
+impl Printed {
+    fn take(&self) -> Vec<Piece> {
+        std::mem::take(&mut self.0.lock())
+    }
 }
 
-pub(crate) fn send_output(stream: OutputStream, bytes: &[u8]) -> io::Result<()> {
-    let stream = match stream {
-        OutputStream::Stdout => "stdout",
-        OutputStream::Stderr => "stderr",
-    };
-    send_to_waiter(Printed { stream, data: bytes.to_vec() });
-    Ok(())
+/// A function for `Exec::on_output`. What is printed while Python is busy is joined.
+pub(crate) fn output_sender() -> impl Fn(OutputStream, &[u8]) -> io::Result<()> {
+    let printed = Printed::default();
+    move |stream, bytes| {
+        let name = match stream {
+            OutputStream::Stdout => "stdout",
+            OutputStream::Stderr => "stderr",
+        };
+        let mut pieces = printed.0.lock();
+        if pieces.is_empty() {
+            send_to_waiter(printed.clone());
+        }
+        match pieces.last_mut() {
+            Some((last, piece)) if *last == name => piece.extend_from_slice(bytes),
+            _ => pieces.push((name, bytes.to_vec())),
+        }
+        Ok(())
+    }
 }
 
 /// A command's wish for more input.

@@ -35,6 +35,30 @@ def test_files_commands_and_calls(box):
     assert box.read_text("log") == "once\n"
 
 
+def test_a_command_streams_its_output_and_its_input(box):
+    heard = []
+
+    def lines():
+        for word in (b"one", b"two"):
+            yield word + b"\n"
+            assert heard[-1] == ("stdout", word + b"!\n")
+
+    ran = box.exec(
+        "while read x; do echo $x!; done; echo end >&2",
+        stdin=lines(),
+        on_output=lambda *printed: heard.append(printed),
+    )
+    assert heard == [("stdout", b"one!\n"), ("stdout", b"two!\n"), ("stderr", b"end\n")]
+    assert ran.stdout == "one!\ntwo!\n"
+    assert box.exec("head -n 1", stdin=iter(lambda: b"y\n", None)).stdout == "y\n"
+
+
+def test_a_command_that_is_stopped_keeps_its_output(box):
+    with pytest.raises(toolcell.CallTimeoutError) as stopped:
+        box.exec("echo so far; sleep 99", timeout=1)
+    assert (stopped.value.stdout, stopped.value.stderr) == (b"so far\n", b"")
+
+
 def test_a_named_command_runs_once(box):
     for _ in range(2):
         ran = box.exec("echo once >> log; wc -l < log; exit 3", name="command")

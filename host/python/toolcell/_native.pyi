@@ -102,10 +102,7 @@ class Store:
 
 @final
 class Printed:
-    @property
-    def stream(self) -> Literal["stdout", "stderr"]: ...
-    @property
-    def data(self) -> bytes: ...
+    def take(self) -> list[tuple[Literal["stdout", "stderr"], bytes]]: ...
 
 @final
 class InputRequest:

@@ -59,8 +59,9 @@ class Step(Generic[T]):
     on_output: OnOutput | None = None
 
     def show(self, printed: Printed) -> None:
-        if self.on_output:
-            self.on_output(printed.stream, printed.data)
+        for stream, data in printed.take():
+            if self.on_output:
+                self.on_output(stream, data)
 
     def next_input(self) -> bytes | None:
         return None if self.stdin is None else next(self.stdin, None)

@@ -104,8 +104,6 @@ pub enum Remedy {
         /// The component's place in a registry, if it has one.
         source: Option<String>,
     },
-    /// Name the model that an agent should use.
-    ChooseModel,
 }
 
 /// Names the command or flag by which the users of a program carry out a remedy.
@@ -343,7 +341,11 @@ fn excerpt(bytes: &[u8]) -> String {
     match bytes.len().checked_sub(2 * END) {
         None | Some(0) => text(bytes).into_owned(),
         Some(cut) => {
-            format!("{}\n[{cut} bytes are left out]\n{}", text(&bytes[..END]), text(&bytes[END + cut..]))
+            format!(
+                "{}\n[{cut} bytes are left out]\n{}",
+                text(&bytes[..END]),
+                text(&bytes[END + cut..])
+            )
         }
     }
 }

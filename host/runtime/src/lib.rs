@@ -36,8 +36,8 @@ mod call;
 mod host;
 
 pub use call::{
-    Action, Call, Case, Difference, Exec, Interceptor, OutputStream, Proceed, Progress, Recorded, Replayed,
-    TenantConnection, ToolSource,
+    Action, Call, Case, Difference, Exec, Interceptor, OutputStream, Proceed, Progress, Recorded,
+    Replayed, TenantConnection, ToolSource,
 };
 pub use config::Config;
 pub use error::{Error, ErrorKind, Remedy, Result};

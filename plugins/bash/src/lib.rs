@@ -63,7 +63,10 @@ fn bash(
     };
     match exec::wait(Some(shell), None)?.ok_or("the shell has not ended")? {
         (_, Status::Exited(code)) => Ok(present(stdout, stderr, code)),
-        (_, Status::Signaled(SIGABRT)) => stopped(String::from_utf8_lossy(&stderr).trim_end()),
+        (_, Status::Signaled(SIGABRT)) => stopped(&format!(
+            "the shell has crashed\n{}",
+            String::from_utf8_lossy(&[stdout, stderr].concat())
+        )),
         (_, Status::Signaled(signal)) => Ok(present(stdout, stderr, 128 + signal)),
     }
 }

@@ -1,10 +1,6 @@
 //! Describing a process to start, and how it has ended.
 
-use std::{
-    ffi::OsString,
-    io,
-    path::PathBuf,
-};
+use std::{ffi::OsString, io, path::PathBuf};
 
 use crate::{Descriptor, system};
 

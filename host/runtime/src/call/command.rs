@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, fmt, io, sync::Arc, time::Duration};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use serde_json::json;
-use tokio::{io::{AsyncRead, AsyncReadExt}, sync::{Mutex, Semaphore}};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    sync::{Mutex, Semaphore},
+};
 use toolcell_sandbox::{self as sandbox, Purpose, Sandbox, Usage};
 
 use super::{
@@ -16,8 +19,8 @@ use super::{
 use crate::{
     Error, ErrorKind, Result,
     call::{
-        Action, CallContext, CallInfo, CallOptions, Caller, Interceptor, Principal,
-        Progress, Services, ToolSource, bytes_in, bytes_out, unknown_tool,
+        Action, CallContext, CallInfo, CallOptions, Caller, Interceptor, Principal, Progress,
+        Services, ToolSource, bytes_in, bytes_out, unknown_tool,
     },
     plugin::{Plugin, SHELL, Tool},
     policy::Member,
@@ -185,7 +188,14 @@ pub(crate) async fn exec(
     if options.name.is_some() {
         exec.read_whole_stdin(services.limits().memory.0).await?;
     }
-    let mut work = Command { services, shell, exec, entry: None, output: ExecOutput::default(), streamed: (0, 0) };
+    let mut work = Command {
+        services,
+        shell,
+        exec,
+        entry: None,
+        output: ExecOutput::default(),
+        streamed: (0, 0),
+    };
     let info = CallInfo::new(options);
     pipeline::run(Request::new(services, &principal, sandbox, &info), &mut work).await?;
 
@@ -245,7 +255,9 @@ impl Command<'_> {
 
     fn stdin(&self, info: &Arc<CallInfo>) -> Descriptor {
         match &self.exec.stdin_stream {
-            Some(stream) => Descriptor::input(Input::from_stream(Arc::clone(stream), Arc::clone(info))),
+            Some(stream) => {
+                Descriptor::input(Input::from_stream(Arc::clone(stream), Arc::clone(info)))
+            }
             None => Descriptor::from_bytes(self.exec.stdin.clone()),
         }
     }
@@ -299,14 +311,16 @@ impl Work for Command<'_> {
                     let running = instance::run_tool(runner, context, arguments, &timeout, limiter);
                     let output = Box::pin(running).await?;
                     let notes = output.notes().map(String::from).collect();
-                    self.output = ExecOutput { stdout: output.text().into(), notes, ..ExecOutput::default() };
+                    self.output =
+                        ExecOutput { stdout: output.text().into(), notes, ..ExecOutput::default() };
                 }
                 Entry::Program(plugin) => {
                     let program = Program::new(SHELL, plugin);
                     let invocation = self.invocation(&context);
                     let stdin = self.stdin(begun.request.info);
                     self.output =
-                        process::run_to_end(context, program, invocation, stdin, &timeout, limiter).await?;
+                        process::run_to_end(context, program, invocation, stdin, &timeout, limiter)
+                            .await?;
                     self.streamed = (self.output.stdout.len(), self.output.stderr.len());
                 }
             }
@@ -330,7 +344,8 @@ impl Work for Command<'_> {
     }
 
     fn not_committed(&self, error: Error) -> Error {
-        error.uncommitted("the command")
+        let ExecOutput { stdout, stderr, .. } = self.output.clone();
+        error.uncommitted("the command").with_output(stdout, stderr)
     }
 
     fn as_named(&mut self) -> Option<&mut dyn NamedWork> {

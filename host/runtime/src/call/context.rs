@@ -116,7 +116,9 @@ impl CallContext {
     pub(super) fn env(&self) -> Vec<(String, String)> {
         if let Some(process) = &self.process {
             let variables = process.invocation.env.iter();
-            return variables.map(|(name, value)| (name_as_text(name), name_as_text(value))).collect();
+            return variables
+                .map(|(name, value)| (name_as_text(name), name_as_text(value)))
+                .collect();
         }
         // The sandbox's environment is part of the sandbox, as its files are.
         if !self.may_read_files() {

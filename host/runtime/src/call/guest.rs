@@ -78,7 +78,10 @@ impl Guest {
         context.granted(permission).await
     }
 
-    pub(super) async fn files(&mut self, access: Access) -> Result<MappedMutexGuard<'_, Fs>, Fault> {
+    pub(super) async fn files(
+        &mut self,
+        access: Access,
+    ) -> Result<MappedMutexGuard<'_, Fs>, Fault> {
         let context = self.context()?;
         context.files(access).await
     }

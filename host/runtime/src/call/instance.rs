@@ -10,7 +10,12 @@ use wasmtime::{
 };
 use wasmtime_wasi::I32Exit;
 
-use super::{guest::Guest, imports, native, process::{Killed, Status}, runner::Linked};
+use super::{
+    guest::Guest,
+    imports, native,
+    process::{Killed, Status},
+    runner::Linked,
+};
 use crate::{
     Error, ErrorKind, Result,
     call::{CallContext, GuestRunner},
@@ -65,12 +70,15 @@ pub(super) async fn run_tool(
         handler.call_call(store, &tool.0.declared_name, arguments).await.map(imports::from_handler)
     };
     let leader = async {
-        let (result, guest) = run(runner, &tool.0.plugin, Some(context.clone()), limiter, enter).await?;
+        let (result, guest) =
+            run(runner, &tool.0.plugin, Some(context.clone()), limiter, enter).await?;
         Ok(result.map_err(|failure| {
             // Their writes are dropped with the tool's, so there is nothing to wait for.
             context.group.kill_all();
             match failure {
-                ToolFailure::Other(why) => ToolFailure::Other(format!("{why}{}", guest.refusal(&why))),
+                ToolFailure::Other(why) => {
+                    ToolFailure::Other(format!("{why}{}", guest.refusal(&why)))
+                }
                 other => other,
             }
         }))

@@ -187,9 +187,12 @@ async fn steps(request: &Request<'_>, work: &mut dyn Work) -> Result<()> {
             None => None,
         };
         caller.count(services, mem::take(&mut plan.usage));
-        let begun = Begun { request, caller: &caller, transaction: &transaction, name: name.as_ref() };
+        let begun =
+            Begun { request, caller: &caller, transaction: &transaction, name: name.as_ref() };
         let ran = work.run(begun).await;
-        if !transaction.should_restart() {
+        // A guest that is gone may have left a task that waits for the lock, and is being ended.
+        transaction.wait_until_idle().await;
+        if plan.writes != Writes::Perhaps || !request.info.restart.take() {
             let ran = conclude(&transaction, work, ran).await;
             break (transaction, ran, slot);
         }
@@ -254,7 +257,11 @@ async fn restore(name: Option<&CallName>, work: &mut dyn Work) -> Result<bool> {
     }
 }
 
-async fn begin(request: &Request<'_>, plan: Plan, name: Option<&CallName>) -> Result<SharedTransaction> {
+async fn begin(
+    request: &Request<'_>,
+    plan: Plan,
+    name: Option<&CallName>,
+) -> Result<SharedTransaction> {
     let Request { services, principal, sandbox, info, .. } = *request;
     let mut mounts = None;
     if plan.purpose.is_some() {
@@ -269,7 +276,8 @@ async fn begin(request: &Request<'_>, plan: Plan, name: Option<&CallName>) -> Re
         Writes::No => sandbox.begin_read(task).await?,
         Writes::Yes => sandbox.begin_write_as(name, task).await?,
         Writes::Perhaps => {
-            late_lock = Some(LateLock::new(sandbox.clone(), name.cloned(), Arc::clone(info)).into());
+            late_lock =
+                Some(LateLock::new(sandbox.clone(), name.cloned(), Arc::clone(info)).into());
             sandbox.begin_optimistic(task).await?
         }
     };

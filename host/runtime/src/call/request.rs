@@ -1,11 +1,11 @@
 //! A request to run a tool.
 
-use std::{fmt, path::PathBuf, sync::{Arc, atomic::{AtomicBool, Ordering::Relaxed}}, time::Duration};
+use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::{case::Recording, process::OnOutput};
+use super::{case::Recording, process::OnOutput, transaction::Restart};
 use crate::{
     call::{Interceptor, ToolSource},
     names::new_id,
@@ -64,24 +64,14 @@ pub(crate) struct CallInfo {
     pub(crate) task: Arc<str>,
     pub(crate) clock: Clock,
     pub(crate) options: CallOptions,
-    has_used_streams: AtomicBool,
+    pub(super) restart: Restart,
 }
 
 impl CallInfo {
     pub(crate) fn new(options: CallOptions) -> Arc<Self> {
         let id = options.recording.as_ref().map_or_else(new_id, |recording| recording.call_id());
         let task = Arc::clone(options.task.as_ref().unwrap_or(&id));
-        Arc::new(Self { id, task, clock: Clock::default(), options, has_used_streams: AtomicBool::new(false) })
-    }
-
-    /// Notes that the call has passed output to its caller, or has taken input from a stream. It
-    /// can't be started again after that.
-    pub(crate) fn note_use_of_streams(&self) {
-        self.has_used_streams.store(true, Relaxed);
-    }
-
-    pub(crate) fn has_used_streams(&self) -> bool {
-        self.has_used_streams.load(Relaxed)
+        Arc::new(Self { id, task, clock: Clock::default(), options, restart: Restart::default() })
     }
 }
 

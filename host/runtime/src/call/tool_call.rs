@@ -157,7 +157,11 @@ impl Work for ToolCall<'_> {
     }
 
     fn not_committed(&self, error: Error) -> Error {
-        error.uncommitted(format_args!("`{}`", self.tool.name()))
+        let error = error.uncommitted(format_args!("`{}`", self.tool.name()));
+        if self.tool.plugin() != SHELL {
+            return error;
+        }
+        error.quoting_output((self.output.text().into(), Vec::new()))
     }
 
     fn as_named(&mut self) -> Option<&mut dyn NamedWork> {

@@ -22,8 +22,8 @@ use crate::{
         Diagnosis, HostBuilder, Package, PluginWatcher, Sandbox, SandboxBuilder, Spills, Tenants,
     },
     plugin::{
-        Installation, InstalledPlugins, NativeTool, SHELL, Skills, Source, Tool, Transfer, blocking,
-        python,
+        Installation, InstalledPlugins, NativeTool, SHELL, Skills, Source, Tool, Transfer,
+        blocking, python,
     },
     policy::{Access, Member, Rights, Secret, SecretValue},
     tool::Output,

@@ -12,6 +12,7 @@ use http::{Request, Response};
 use lru::LruCache;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
 use toolcell_sandbox::{CallName, Tenant};
 use url::Url;
 use wasmtime_wasi_http::{RequestOptions, WasiBody};
@@ -26,7 +27,8 @@ const REMEMBERED: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 const NO_SOCKETS: &str = "a case is replayed offline, and holds HTTP exchanges but no sockets";
 
 /// What a call must do before it uses the network.
-pub(crate) type BeforeNetwork = Arc<dyn Fn() -> BoxFuture<'static, crate::Result<()>> + Send + Sync>;
+pub(crate) type BeforeNetwork =
+    Arc<dyn Fn() -> BoxFuture<'static, crate::Result<()>> + Send + Sync>;
 
 pub(crate) struct Egress {
     pub(super) network: Arc<Network>,
@@ -142,24 +144,18 @@ impl Egress {
     /// Prepares for a use of the network, which can't be rolled back. A call that does not have the
     /// sandbox's lock yet takes it, and a named call records that it must never start again.
     pub(super) async fn mark_side_effect(&self) -> Result<(), String> {
-        let name = self.name.clone();
-        let before_network = self.before_network.clone();
-        if name.is_none() && before_network.is_none() {
-            return Ok(());
+        // These run as tasks because the socket interface needs this future to be `Sync`.
+        if let Some(before_network) = &self.before_network {
+            let locking = AbortOnDropHandle::new(tokio::spawn(before_network()));
+            locking.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
         }
-        let mark = async move {
-            if let Some(before_network) = before_network {
-                before_network().await?;
-            }
-            if let Some(name) = name {
-                name.start().await?;
-            }
-            crate::Result::Ok(())
-        };
-        // It runs as a task because the socket interface needs this future to be `Sync`.
-        match tokio::spawn(mark).await {
-            Ok(marked) => marked.map_err(|error| error.to_string()),
-            Err(error) => Err(error.to_string()),
+        if let Some(name) = self.name.clone() {
+            let starting = tokio::spawn(async move { name.start().await });
+            starting
+                .await
+                .map_err(|error| error.to_string())?
+                .map_err(|error| error.to_string())?;
         }
+        Ok(())
     }
 }

@@ -95,7 +95,8 @@ impl Loader<'_> {
     fn load_bundled_commands(&mut self) {
         let config = PluginConfig::default();
         for (group, source, names) in self.bundle.commands() {
-            let plugin = Plugin::new(group, PluginKind::Command, source, &config, self.engine.limits());
+            let plugin =
+                Plugin::new(group, PluginKind::Command, source, &config, self.engine.limits());
             for name in names {
                 self.commands.entry(name.into()).or_insert_with(|| Arc::clone(&plugin));
             }

@@ -6,7 +6,11 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use toolcell_sandbox::Exceeded;
 
-use super::{Cache, Compilation, OnCompile, setup::{Runtime, SHARED_INSTANCES}, ticker::Running};
+use super::{
+    Cache, Compilation, OnCompile,
+    setup::{Runtime, SHARED_INSTANCES},
+    ticker::Running,
+};
 use crate::{Error, ErrorKind, Result, policy::Limits};
 
 /// Cheap to make and to clone: wasmtime is set up when the first plugin is needed.

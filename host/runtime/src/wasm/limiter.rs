@@ -1,6 +1,9 @@
 //! Bounds what a guest's memories and tables take, summed over all of them.
 
-use std::sync::{Arc, OnceLock, atomic::{AtomicU64, Ordering::Relaxed}};
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use toolcell_sandbox::Exceeded;
 use wasmtime::{ResourceLimiter, Result};

@@ -26,5 +26,5 @@ pub(crate) use self::{
     engine::Engine,
     inspect::{CONFIG_INTERFACES, ComponentInterface, check_imports},
     limiter::{Limiter, Reservation},
-    setup::{MAX_DEPTH, MAX_IDLE_BACKENDS, MAX_RUNNING_BACKENDS},
+    setup::{MAX_DEPTH, MAX_IDLE_BACKENDS, MAX_RUNNING_BACKENDS, OWN_INSTANCES},
 };

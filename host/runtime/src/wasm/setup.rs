@@ -7,8 +7,12 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 use super::ticker::Ticker;
 use crate::{Error, ErrorKind, Result, policy::Limits};
 
-/// How deeply calls nest. The pool has room for this many instances of every call.
+/// How deeply calls nest.
 pub(crate) const MAX_DEPTH: u32 = 6;
+
+/// How many instances the pool has room for in every call, whatever the other calls do. It is
+/// enough for the deepest nesting, and for the tool `bash` with a pipeline of six commands.
+pub(crate) const OWN_INSTANCES: u32 = 8;
 
 /// How many more instances the pool has room for, which all calls share for their processes.
 pub(super) const SHARED_INSTANCES: u32 = 256;
@@ -19,8 +23,8 @@ pub(crate) const MAX_RUNNING_BACKENDS: u32 = 32;
 /// How many instances of store backends are kept between operations.
 pub(crate) const MAX_IDLE_BACKENDS: u32 = 64;
 
-/// The most that one component may have of each. The pool holds this much for every level of
-/// every permit, and for the backends' instances, so it is never full.
+/// The most that one component may have of each. The pool holds this much for every instance
+/// that is admitted, so it is never full.
 pub(super) const CORE_INSTANCES: u32 = 64;
 pub(super) const MEMORIES: u32 = 4;
 pub(super) const TABLES: u32 = 8;
@@ -33,7 +37,7 @@ pub(super) const TABLE_ELEMENTS: usize = 100_000;
 const KEEP_RESIDENT: usize = 1 << 20;
 
 /// The stack for a guest's own frames. It is large because interpreters recurse deeply.
-const STACK: usize = 2 << 20;
+const STACK: usize = 4 << 20;
 
 pub(super) struct Runtime {
     pub(super) engine: Engine,
@@ -46,7 +50,7 @@ impl Runtime {
     pub(super) fn new(limits: &Limits) -> Result<Self> {
         let set_up = || {
             let calls = limits.concurrent_calls + MAX_RUNNING_BACKENDS;
-            let instances = calls * MAX_DEPTH + SHARED_INSTANCES + MAX_IDLE_BACKENDS;
+            let instances = calls * OWN_INSTANCES + SHARED_INSTANCES + MAX_IDLE_BACKENDS;
             let mut why = None;
             let engine = Engine::new(&pooled(instances)).or_else(|error| {
                 why = Some(format!("{error:#}"));

@@ -19,15 +19,36 @@ fn nothing_can_be_called_or_run_without_a_grant() {
     assert_has!(cell.refused(shell("ls"), "Denied"), "--grant probe.commands=bash");
 
     let cell = granted(&["probe.tools=tree", "probe.commands=bash"]);
-    assert_eq!(cell.run(json!([["tools"], ["commands"]])), json!([["tree"], ["bash", "sh"]]));
+    assert_eq!(cell.step(json!(["tools"])), json!(["tree"]));
+    assert_has!(cell.step(json!(["commands"])), r#""bash""#, r#""sh""#, r#""ls""#);
     assert_eq!(
         cell.step(json!(["exec", ["sh", "-c", "rev; echo $0 $1 >&2; exit 4", "a", "b"], "in\n"])),
         json!([4, "ni\n", "a b\n"])
     );
     assert_eq!(cell.step(json!(["exec", ["bash"], "echo from stdin"]))[1], "from stdin\n");
-    cell.refused(json!(["exec", ["ls"]]), "NotFound");
+    assert_eq!(cell.step(json!(["exec", ["seq", "2"]]))[1], "1\n2\n");
+    cell.refused(json!(["exec", ["git"]]), "NotFound");
     cell.refused(json!(["exec", []]), "Invalid");
     cell.refused(json!(["call", "tree", { "depth": "deep" }]), "InvalidArguments");
+}
+
+#[test]
+fn a_grant_of_one_bundled_command_includes_no_other() {
+    let cell = granted(&["probe.commands=env"]);
+    assert_eq!(cell.step(json!(["commands"])), json!(["env"]));
+    assert_has!(cell.refused(json!(["exec", ["ls"]]), "Denied"), "--grant probe.commands=ls");
+    for program in ["ls", "sh", "/bin/bash"] {
+        let ran = cell.step(json!(["exec", ["env", program]]));
+        assert_eq!(ran[0], 126, "{ran}");
+    }
+}
+
+#[test]
+fn the_bundled_commands_need_no_right_to_files() {
+    let world = World::new();
+    let host = world.builder().grant("probe.commands=bash");
+    let cell = world.cell(host, |sandbox| sandbox);
+    assert_eq!(cell.step(shell("echo a | wc -c 2> /dev/null")), json!([0, "2\n", ""]));
 }
 
 #[test]
@@ -94,7 +115,7 @@ fn a_limit_passed_inside_ends_the_whole_call() {
         (json!([["write", "f", ""], nest(7, json!(["ids"]))]), "nesting"),
         (
             json!([["write", "f", ""], ["hold", 40 << 20], nest(2, json!(["allocate", 40 << 20]))]),
-            "with its callers'",
+            "the rest of the call",
         ),
     ] {
         let error = cell.send(steps(step)).unwrap_err();

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use super::{Fs, filter::fold};
+use super::{Fs, filter::fold, system_dirs};
 use crate::{
     mount::Mount,
     path::{GuestPath, TMP, WORKSPACE, below, from_host},
@@ -108,7 +108,7 @@ pub(super) fn may_see(fs: &Fs, path: &GuestPath) -> bool {
         let path = path.as_str();
         let is_on_the_way = readable.iter().any(|top| below(top, path).is_some());
         (is_on_the_way || covers(readable, path)) && !covers(hidden, &fold(path))
-    })
+    }) || system_dirs::node(fs, path).is_some()
 }
 
 pub(super) fn may_change(fs: &Fs, path: &GuestPath) -> bool {

@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::{path::GuestPath, tree::{Entry, Record}};
+use crate::{
+    path::GuestPath,
+    tree::{Entry, Record},
+};
 
 /// Beyond this many paths, every change is taken to matter.
 const MAX_PATHS: usize = 20_000;
@@ -31,7 +34,8 @@ impl ReadSet {
     /// Whether the transaction could have seen something else after this change.
     pub(crate) fn depends_on(&self, path: &GuestPath, change: &Record) -> bool {
         // A listing shows only names and types.
-        let type_of = |entry: &Option<Entry>| entry.as_ref().map(|entry| entry.metadata().file_type);
+        let type_of =
+            |entry: &Option<Entry>| entry.as_ref().map(|entry| entry.metadata().file_type);
         let shows_in_listing = type_of(&change.base) != type_of(&change.now);
         self.is_full()
             || self.paths.contains(path)

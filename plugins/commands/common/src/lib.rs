@@ -56,6 +56,6 @@ pub fn dispatch(commands: &[Command]) -> ! {
 
 /// Scripts try `--version` to tell GNU's commands from BSD's.
 fn print_version(name: &str) -> Result<u8> {
-    writeln!(Stdout, "{name} (toolcell) {}", env!("CARGO_PKG_VERSION"))?;
+    writeln!(Stdout, "{name} (toolcell, in the manner of GNU) {}", env!("CARGO_PKG_VERSION"))?;
     Ok(0)
 }

@@ -30,7 +30,10 @@ impl TemporaryFile {
         Self::create(destination, |path| os::symlink(target, path)).map(|(link, ())| link)
     }
 
-    fn create<T>(destination: &Path, make: impl Fn(&Path) -> io::Result<T>) -> io::Result<(Self, T)> {
+    fn create<T>(
+        destination: &Path,
+        make: impl Fn(&Path) -> io::Result<T>,
+    ) -> io::Result<(Self, T)> {
         let dir = destination.parent().unwrap_or(Path::new(""));
         let mut number = os::id();
         loop {

@@ -41,12 +41,18 @@ impl Descriptor {
     /// Opens a file or a device.
     pub fn open(path: impl AsRef<Path>, how: Open) -> io::Result<Self> {
         let mut flags = OpenFlags::empty();
-        flags.set(OpenFlags::READ, how.read);
-        flags.set(OpenFlags::WRITE, how.write);
-        flags.set(OpenFlags::APPEND, how.append);
-        flags.set(OpenFlags::TRUNCATE, how.truncate);
-        flags.set(OpenFlags::CREATE, how.create.is_some());
-        flags.set(OpenFlags::EXCLUSIVE, how.exclusive);
+        for (is_set, flag) in [
+            (how.read, OpenFlags::READ),
+            (how.write, OpenFlags::WRITE),
+            (how.append, OpenFlags::APPEND),
+            (how.truncate, OpenFlags::TRUNCATE),
+            (how.create.is_some(), OpenFlags::CREATE),
+            (how.exclusive, OpenFlags::EXCLUSIVE),
+        ] {
+            if is_set {
+                flags = flags | flag;
+            }
+        }
         let path = absolute(path.as_ref())?;
         Ok(Self::new(exec::Descriptor::open(&path, flags, how.create.unwrap_or(0))?))
     }

@@ -20,8 +20,11 @@ static CURRENT: LazyLock<Invocation> = LazyLock::new(exec::current);
 
 /// The first thing that a program calls.
 pub fn start() {
-    // This fails if the call may read no files, and then no path matters.
-    let _ = env::set_current_dir(&CURRENT.cwd);
+    // Asking WASI tells the host that this program's paths are absolute, so that it need not guess.
+    if let Some(cwd) = wasip2::cli::environment::initial_cwd() {
+        // This fails if the call may read no files, and then no path matters.
+        let _ = env::set_current_dir(cwd);
+    }
 }
 
 /// The name that this process is called by, and then its arguments.

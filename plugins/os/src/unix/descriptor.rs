@@ -91,7 +91,8 @@ impl Descriptor {
         let mut buffer = [0; 256];
         let size = if file.stream_position().is_ok() { buffer.len() } else { 1 };
         let read = file.read(&mut buffer[..size.min(limit)])?;
-        let used = buffer[..read].iter().position(|byte| *byte == delimiter).map_or(read, |at| at + 1);
+        let used =
+            buffer[..read].iter().position(|byte| *byte == delimiter).map_or(read, |at| at + 1);
         if used < read {
             file.seek_relative(used as i64 - read as i64)?;
         }

@@ -42,7 +42,12 @@ impl HostDescriptor for Guest {
         Ok((self.table.push(reader)?, self.table.push(writer)?))
     }
 
-    async fn read(&mut self, handle: Handle, length: u32, delimiter: Option<u8>) -> IoResult<Vec<u8>> {
+    async fn read(
+        &mut self,
+        handle: Handle,
+        length: u32,
+        delimiter: Option<u8>,
+    ) -> IoResult<Vec<u8>> {
         let descriptor = self.table.get(&handle)?;
         descriptor.read(length as usize, delimiter).await
     }

@@ -52,7 +52,6 @@ impl Host for Guest {
     }
 
     async fn current(&mut self) -> Result<Invocation> {
-        self.wasi.knows_cwd = true;
         let process::Invocation { argv, env, cwd, umask } = self.context()?.invocation();
         Ok(Invocation { argv, env, cwd, umask })
     }
@@ -133,7 +132,7 @@ impl Host for Guest {
 
     async fn output_descriptors(&mut self) -> Result<(Resource<Descriptor>, Resource<Descriptor>)> {
         let context = context_of_tool(self)?;
-        let (stdout, stderr) = context.group.output(context);
+        let (stdout, stderr) = context.group.output(context, &self.limiter);
         Ok((self.table.push(stdout)?, self.table.push(stderr)?))
     }
 

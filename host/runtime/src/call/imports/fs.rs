@@ -10,7 +10,10 @@ use super::{
     },
     check_open, outside_a_call,
 };
-use crate::policy::Access::{Read, Write};
+use crate::{
+    call::process::command_at,
+    policy::Access::{Read, Write},
+};
 
 const WALK_PAGE: u32 = 4096;
 
@@ -85,7 +88,12 @@ impl Host for Guest {
     }
 
     async fn stat(&mut self, path: String) -> Result<Metadata> {
-        Ok(metadata(self.files(Read).await?.stat(&path).await?))
+        let context = self.context()?;
+        // A shell must find the commands even if its call may read no files.
+        if context.process.is_some() && command_at(context, &path).is_some() {
+            return Ok(metadata(context.transaction.read().await?.fs.stat(&path).await?));
+        }
+        Ok(metadata(context.files(Read).await?.stat(&path).await?))
     }
 
     async fn lstat(&mut self, path: String) -> Result<Metadata> {
@@ -109,18 +117,25 @@ impl Host for Guest {
 
     async fn walk(&mut self, path: String, depth: Option<u32>) -> Result<Resource<Walker>> {
         check_open(self.open_walkers, "walkers")?;
-        let walker =
-            self.files(Read).await?.walk(&path, depth.map_or(usize::MAX, |depth| depth as usize)).await?;
+        let walker = self
+            .files(Read)
+            .await?
+            .walk(&path, depth.map_or(usize::MAX, |depth| depth as usize))
+            .await?;
         self.open_walkers += 1;
         Ok(self.table.push(walker)?)
     }
 
     async fn rm(&mut self, path: String, recursive: bool, force: bool) -> Result<()> {
-        Ok(self.files(Write).await?.rm(&path, recursive, force).await?)
+        let context = self.context()?;
+        let mut fs = context.files(Write).await?;
+        Ok(context.transaction.open_files().remove(&mut fs, &path, recursive, force).await?)
     }
 
     async fn mv(&mut self, from: String, to: String) -> Result<()> {
-        Ok(self.files(Write).await?.mv(&from, &to).await?)
+        let context = self.context()?;
+        let mut fs = context.files(Write).await?;
+        Ok(context.transaction.open_files().rename(&mut fs, &from, &to).await?)
     }
 
     async fn symlink(&mut self, target: String, path: String) -> Result<()> {

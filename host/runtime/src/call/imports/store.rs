@@ -27,7 +27,12 @@ impl Host for Guest {
             Condition::Absent => sandbox::Condition::Absent,
             Condition::Version(version) => sandbox::Condition::Version(version),
         };
-        Ok(self.granted(WriteStore(&store)).await?.stores.put(&store, &key, value, condition).await?)
+        Ok(self
+            .granted(WriteStore(&store))
+            .await?
+            .stores
+            .put(&store, &key, value, condition)
+            .await?)
     }
 
     async fn delete(&mut self, store: String, key: String) -> Result<bool> {
@@ -42,7 +47,8 @@ impl Host for Guest {
         limit: u32,
     ) -> Result<Page> {
         let page = self
-            .granted(ReadStore(&store)).await?
+            .granted(ReadStore(&store))
+            .await?
             .stores
             .list(&store, &prefix, cursor.as_deref(), limit as usize)
             .await?;

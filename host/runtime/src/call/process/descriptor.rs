@@ -54,7 +54,11 @@ impl Descriptor {
 
     /// A stdin that has these bytes. Without any it is `/dev/null`, which to `rg` is no input at all.
     pub(crate) fn from_bytes(bytes: Bytes) -> Self {
-        if bytes.is_empty() { Self::device(Device::Null) } else { Self::input(Input::from_bytes(bytes)) }
+        if bytes.is_empty() {
+            Self::device(Device::Null)
+        } else {
+            Self::input(Input::from_bytes(bytes))
+        }
     }
 
     pub(crate) fn input(input: Input) -> Self {
@@ -73,7 +77,11 @@ impl Descriptor {
 
     /// Waits for input. Returns up to `most` bytes, none from beyond the first `delimiter`, and no
     /// bytes at the end. If the future is dropped, nothing has been taken.
-    pub(crate) async fn read(&self, most: usize, delimiter: Option<u8>) -> Result<Vec<u8>, IoFault> {
+    pub(crate) async fn read(
+        &self,
+        most: usize,
+        delimiter: Option<u8>,
+    ) -> Result<Vec<u8>, IoFault> {
         let most = most.min(MAX_TRANSFER);
         if let Target::File(file) = &*self.0 {
             return file.read(most, delimiter).await;
@@ -87,11 +95,7 @@ impl Descriptor {
     }
 
     /// As [`Self::read`], but returns `None` in place of waiting.
-    fn try_read(
-        &self,
-        most: usize,
-        delimiter: Option<u8>,
-    ) -> Result<Option<Vec<u8>>, IoFault> {
+    fn try_read(&self, most: usize, delimiter: Option<u8>) -> Result<Option<Vec<u8>>, IoFault> {
         let most = most.min(MAX_TRANSFER);
         Ok(match &*self.0 {
             Target::File(file) => file.try_read(most, delimiter),

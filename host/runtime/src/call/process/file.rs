@@ -48,7 +48,11 @@ impl OpenFile {
         position.take(most, delimiter)
     }
 
-    pub(super) async fn read(&self, most: usize, delimiter: Option<u8>) -> Result<Vec<u8>, IoFault> {
+    pub(super) async fn read(
+        &self,
+        most: usize,
+        delimiter: Option<u8>,
+    ) -> Result<Vec<u8>, IoFault> {
         if let Some(bytes) = self.try_read(most, delimiter) {
             return Ok(bytes);
         }

@@ -1,7 +1,6 @@
 //! The processes of one tool call or one command, and of everything that those have spawned.
 
 use std::{
-    collections::BTreeMap,
     future::poll_fn,
     pin::pin,
     sync::{
@@ -17,12 +16,16 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use toolcell_sandbox::{self as sandbox, Exceeded};
 
-use super::{Descriptor, IoFault, OutputStream, Pid, Printed, Process, Status, signal::{self, SIGKILL}};
+use super::{
+    Descriptor, IoFault, OutputStream, Pid, Printed, Process, Status,
+    signal::{self, SIGKILL},
+    table::ProcessTable,
+};
 use crate::{
     Error, Result,
     call::CallContext,
     policy::Limits,
-    wasm::{Engine, MAX_DEPTH},
+    wasm::{Engine, Limiter, OWN_INSTANCES},
 };
 
 /// A loop may start jobs faster than they end. So at the limit, it waits this long for one to end.
@@ -36,7 +39,7 @@ pub(crate) struct ProcessGroup {
     /// The tool or command that the group is for.
     pub(crate) leader: Pid,
     allowance: Arc<Allowance>,
-    table: Mutex<BTreeMap<Pid, Entry>>,
+    table: Mutex<ProcessTable>,
     /// A process has ended, or has caught a signal.
     changed: Notify,
     /// The processes that [`Self::drive`] has not taken over yet.
@@ -51,19 +54,6 @@ struct Allowance {
     processes: Semaphore,
     /// A permit for each further instance that the call's place in the pool has room for.
     instances: Semaphore,
-}
-
-struct Entry {
-    /// Its parent, or after the parent's end its nearest ancestor that still runs.
-    ancestor: Pid,
-    /// Whether `ancestor` is its parent, and so may wait for it.
-    is_child: bool,
-    state: State,
-}
-
-enum State {
-    Running(Arc<Process>),
-    Ended(Status),
 }
 
 /// Counts as one of the call's processes until it is dropped.
@@ -81,7 +71,7 @@ impl ProcessGroup {
         Self::sharing(Arc::new(Allowance {
             next_id: AtomicU32::new(FIRST_ID),
             processes: Semaphore::new(limits.processes as usize),
-            instances: Semaphore::new(MAX_DEPTH as usize - 1),
+            instances: Semaphore::new(OWN_INSTANCES as usize - 1),
         }))
     }
 
@@ -132,7 +122,10 @@ impl ProcessGroup {
     }
 
     /// Waits for room in the engine's pool, for an instance that is not the call's first.
-    pub(crate) async fn admit_instance<'a>(&'a self, engine: &'a Engine) -> Result<SemaphorePermit<'a>> {
+    pub(crate) async fn admit_instance<'a>(
+        &'a self,
+        engine: &'a Engine,
+    ) -> Result<SemaphorePermit<'a>> {
         tokio::select! {
             biased;
             Ok(permit) = self.allowance.instances.acquire() => Ok(permit),
@@ -152,8 +145,7 @@ impl ProcessGroup {
     }
 
     pub(super) fn add(&self, process: &Arc<Process>) {
-        let state = State::Running(Arc::clone(process));
-        self.table.lock().insert(process.id, Entry { ancestor: process.parent, is_child: true, state });
+        self.table.lock().add(process);
     }
 
     /// Only the group's own guests call this, so [`Self::drive`] is running and needs no waking.
@@ -162,16 +154,7 @@ impl ProcessGroup {
     }
 
     pub(super) fn note_end(&self, id: Pid, status: Status) {
-        let mut table = self.table.lock();
-        let Some(Entry { ancestor, is_child, .. }) = table.remove(&id) else { return };
-        table.retain(|_, entry| entry.ancestor != id || matches!(entry.state, State::Running(_)));
-        for orphan in table.values_mut().filter(|entry| entry.ancestor == id) {
-            orphan.ancestor = ancestor;
-            orphan.is_child = false;
-        }
-        if is_child {
-            table.insert(id, Entry { ancestor, is_child, state: State::Ended(status) });
-        }
+        self.table.lock().note_end(id, status);
         self.changed.notify_waiters();
     }
 
@@ -182,38 +165,21 @@ impl ProcessGroup {
         parent: Option<&Process>,
         child: Option<Pid>,
     ) -> Result<Option<(Pid, Status)>, IoFault> {
-        let count_caught = || parent.map(|parent| parent.signals.count_caught());
-        let caught = count_caught();
+        let parent_id = parent.map_or(self.leader, |parent| parent.id);
         loop {
             let changed = self.changed.notified();
-            let ended = self.reap(parent.map_or(self.leader, |parent| parent.id), child)?;
-            if ended.is_some() || count_caught() != caught {
+            let ended = self.table.lock().reap(parent_id, child)?;
+            if ended.is_some() || parent.is_some_and(|parent| parent.signals.interrupts_wait()) {
                 return Ok(ended);
             }
             changed.await;
         }
     }
 
-    fn reap(&self, parent: Pid, child: Option<Pid>) -> Result<Option<(Pid, Status)>, IoFault> {
-        let mut table = self.table.lock();
-        let candidates = table.range(child.unwrap_or(Pid::MIN)..=child.unwrap_or(Pid::MAX));
-        let mut children =
-            candidates.filter(|(_, entry)| entry.is_child && entry.ancestor == parent).peekable();
-        children.peek().ok_or(IoFault::NoSuchProcess)?;
-        let ended = children.find_map(|(id, entry)| match entry.state {
-            State::Ended(status) => Some((*id, status)),
-            State::Running(_) => None,
-        });
-        if let Some((id, _)) = ended {
-            table.remove(&id);
-        }
-        Ok(ended)
-    }
-
     pub(crate) async fn wait_for_all(&self) {
         loop {
             let changed = self.changed.notified();
-            if self.table.lock().values().all(|entry| matches!(entry.state, State::Ended(_))) {
+            if self.table.lock().running().next().is_none() {
                 return;
             }
             changed.await;
@@ -222,37 +188,39 @@ impl ProcessGroup {
 
     pub(crate) fn kill(&self, id: Pid, signal: u8, with_descendants: bool) -> Result<(), IoFault> {
         signal::check(signal).map_err(sandbox::Error::Invalid)?;
-        let table = self.table.lock();
-        if !table.get(&id).is_some_and(|entry| matches!(entry.state, State::Running(_))) {
+        let mut targets = self.table.lock().family(id);
+        if targets.is_empty() {
             return Err(IoFault::NoSuchProcess);
         }
-        // A process has a higher id than its ancestors.
-        let mut targets = Vec::new();
-        for (other, entry) in table.range(id..) {
-            if let State::Running(process) = &entry.state
-                && signal != 0
-                && (*other == id || (with_descendants && targets.contains(&entry.ancestor)))
-            {
-                targets.push(*other);
+        if !with_descendants {
+            targets.truncate(1);
+        }
+        if signal != 0 {
+            for process in targets {
                 process.signals.send(signal);
             }
+            self.changed.notify_waiters();
         }
-        self.changed.notify_waiters();
         Ok(())
     }
 
     pub(crate) fn kill_all(&self) {
-        for entry in self.table.lock().values() {
-            if let State::Running(process) = &entry.state {
-                process.signals.send(SIGKILL);
-            }
+        for process in self.table.lock().running() {
+            process.signals.send(SIGKILL);
         }
     }
 
     /// The descriptors of the group's own stdout and stderr.
-    pub(crate) fn output(&self, context: &CallContext) -> (Descriptor, Descriptor) {
-        let printed = self.printed.get_or_init(|| Printed::new(context).into());
-        (Descriptor::output(printed, OutputStream::Stdout), Descriptor::output(printed, OutputStream::Stderr))
+    pub(crate) fn output(
+        &self,
+        context: &CallContext,
+        limiter: &Limiter,
+    ) -> (Descriptor, Descriptor) {
+        let printed = self.printed.get_or_init(|| Printed::new(context, limiter).into());
+        (
+            Descriptor::output(printed, OutputStream::Stdout),
+            Descriptor::output(printed, OutputStream::Stderr),
+        )
     }
 
     /// `None` if nobody has asked for [`Self::output`].
@@ -261,12 +229,12 @@ impl ProcessGroup {
     }
 }
 
-/// The futures that have not been taken over refer to their group, and would keep it alive.
+/// Processes refer to their group and to the transaction, and must not keep those alive.
 struct ClearOnDrop<'a>(&'a ProcessGroup);
 
 impl Drop for ClearOnDrop<'_> {
     fn drop(&mut self) {
         self.0.started.lock().clear();
-        self.0.table.lock().clear();
+        *self.0.table.lock() = ProcessTable::default();
     }
 }

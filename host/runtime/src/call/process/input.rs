@@ -51,11 +51,9 @@ impl Input {
         if self.try_read(0, None).is_some() {
             return Ok(());
         }
+        info.restart.rule_out()?;
         let mut bytes = Vec::with_capacity(BUFFER);
         stream.read_buf(&mut bytes).await.map_err(|error| Error::io("can't read stdin", error))?;
-        if !bytes.is_empty() {
-            info.note_use_of_streams();
-        }
         *self.state.lock() = State { is_complete: bytes.is_empty(), buffer: bytes.into() };
         Ok(())
     }

@@ -16,19 +16,21 @@ mod pipe;
 mod program;
 mod run;
 mod signal;
+mod table;
 
 use parking_lot::Mutex;
 
 pub use self::output::OutputStream;
+#[expect(unreachable_pub, reason = "the generated traits name them")]
+pub use self::{descriptor::Descriptor, error::IoFault};
 pub(super) use self::{
-    descriptor::{Descriptor, Device, MAX_TRANSFER, Stat},
-    error::IoFault,
+    descriptor::{Device, MAX_TRANSFER, Stat},
     file::OpenFile,
     group::ProcessGroup,
     input::{Input, InputStream},
-    open::{OpenOptions, Opened, open, set_new_mode},
+    open::{OpenOptions, Opened, is_special, open, set_new_mode},
     output::{OnOutput, Printed},
-    program::{Program, may_run},
+    program::{Program, command_at, may_run},
     run::{run_to_end, spawn},
     signal::{Killed, SignalAction, Signals},
 };

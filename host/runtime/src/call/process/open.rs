@@ -53,18 +53,39 @@ pub(crate) async fn open(
     Err(fault)
 }
 
+/// What a path in `/dev` stands for.
+enum Special {
+    Device(Device),
+    Descriptor(u32),
+}
+
+impl Special {
+    fn at(path: &str) -> Option<Self> {
+        Some(match path.strip_prefix("/dev/")? {
+            "null" => Self::Device(Device::Null),
+            "zero" => Self::Device(Device::Zero),
+            "random" | "urandom" => Self::Device(Device::Random),
+            "stdin" => Self::Descriptor(0),
+            "stdout" => Self::Descriptor(1),
+            "stderr" => Self::Descriptor(2),
+            other => Self::Descriptor(other.strip_prefix("fd/")?.parse().ok()?),
+        })
+    }
+}
+
+/// Whether `path` is the plain name of a device or of one of a process's own descriptors.
+pub(crate) fn is_special(path: &str) -> bool {
+    Special::at(path).is_some()
+}
+
 fn open_special(context: &CallContext, path: &str) -> Option<Result<Descriptor, IoFault>> {
-    let number = match path.strip_prefix("/dev/")? {
-        "null" => return Some(Ok(Descriptor::device(Device::Null))),
-        "zero" => return Some(Ok(Descriptor::device(Device::Zero))),
-        "random" | "urandom" => return Some(Ok(Descriptor::device(Device::Random))),
-        "stdin" => 0,
-        "stdout" => 1,
-        "stderr" => 2,
-        other => other.strip_prefix("fd/")?.parse().ok()?,
+    let found = match Special::at(path)? {
+        Special::Device(device) => Some(Descriptor::device(device)),
+        Special::Descriptor(number) => {
+            context.process.as_ref().and_then(|own| own.descriptor(number))
+        }
     };
-    let own = context.process.as_ref().and_then(|process| process.descriptor(number));
-    Some(own.ok_or_else(|| sandbox::Error::NotFound(path.into()).into()))
+    Some(found.ok_or_else(|| sandbox::Error::NotFound(path.into()).into()))
 }
 
 async fn open_path(

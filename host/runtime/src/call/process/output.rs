@@ -9,6 +9,7 @@ use super::IoFault;
 use crate::{
     Error,
     call::{CallContext, CallInfo, Progress},
+    wasm::{Limiter, Reservation},
 };
 
 /// The most text in one report of progress.
@@ -38,13 +39,16 @@ struct Streams {
     stderr: Vec<u8>,
     /// All that has been written, including what has been taken.
     total: u64,
+    /// A call has one outermost group, and any number of others, whose output counts as its memory.
+    memory: Option<Reservation>,
 }
 
 impl Printed {
-    pub(super) fn new(context: &CallContext) -> Self {
+    pub(super) fn new(context: &CallContext, limiter: &Limiter) -> Self {
         let is_outermost = context.depth == 0 && context.backend.is_none();
+        let memory = (!is_outermost).then(|| limiter.reservation());
         Self {
-            streams: Mutex::default(),
+            streams: Mutex::new(Streams { memory, ..Streams::default() }),
             limit: context.services.limits().result.0,
             listener: is_outermost.then(|| Arc::clone(&context.info)),
         }
@@ -56,7 +60,11 @@ impl Printed {
         let kept = bytes.get(..room.try_into().unwrap_or(usize::MAX)).unwrap_or(bytes);
         streams.total += kept.len() as u64;
         if let Some(listener) = &self.listener {
-            pass_on(listener, stream, kept, streams.total).map_err(|_| IoFault::BrokenPipe)?;
+            pass_on(listener, stream, kept, streams.total)?;
+        }
+        let size = streams.stdout.len() + streams.stderr.len() + kept.len();
+        if let Some(memory) = &mut streams.memory {
+            memory.raise_to(size)?;
         }
         match stream {
             OutputStream::Stdout => streams.stdout.extend_from_slice(kept),
@@ -72,6 +80,9 @@ impl Printed {
     /// Returns stdout and stderr, and forgets them.
     pub(crate) fn take(&self) -> (Vec<u8>, Vec<u8>) {
         let mut streams = self.streams.lock();
+        if let Some(memory) = &mut streams.memory {
+            memory.release();
+        }
         (mem::take(&mut streams.stdout), mem::take(&mut streams.stderr))
     }
 
@@ -82,10 +93,10 @@ impl Printed {
     }
 }
 
-fn pass_on(info: &CallInfo, stream: OutputStream, bytes: &[u8], total: u64) -> io::Result<()> {
+fn pass_on(info: &CallInfo, stream: OutputStream, bytes: &[u8], total: u64) -> Result<(), IoFault> {
     if let Some(on_output) = &info.options.on_output {
-        info.note_use_of_streams();
-        return on_output(stream, bytes);
+        info.restart.rule_out()?;
+        return on_output(stream, bytes).map_err(|_| IoFault::BrokenPipe);
     }
     // Progress is only for show, so a call that has reported some can still start again.
     if let Some(on_progress) = &info.options.on_progress {

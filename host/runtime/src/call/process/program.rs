@@ -12,7 +12,7 @@ use crate::{
     policy::{Access, Permission},
 };
 
-pub(super) const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+pub(super) const DEFAULT_PATH: &str = "/usr/bin:/bin";
 
 /// As on Linux: how much of a script is searched for its `#!` line, and how many scripts may
 /// interpret one another.
@@ -46,13 +46,20 @@ impl Program {
         wanted: &str,
         invocation: &mut Invocation,
     ) -> Result<Self, IoFault> {
+        let limit = context.services.limits().path_length.0;
+        if wanted.len().max(invocation.cwd.len()) as u64 > limit {
+            let exceeded =
+                sandbox::Exceeded::bytes("the length of a path", limit, "limits.path_length");
+            return Err(sandbox::Error::TooLarge(exceeded).into());
+        }
         let mut path = if wanted.contains('/') {
             wanted.to_owned()
         } else {
             search(context, wanted, invocation).await?
         };
         for _ in 0..=MAX_INTERPRETERS {
-            let mut interpreter = match identify(context, &absolute(&invocation.cwd, &path)).await? {
+            let mut interpreter = match identify(context, &absolute(&invocation.cwd, &path)).await?
+            {
                 Executable::Command(name) => {
                     let denied = |error: Error| Fault::Denied(error.to_string()).into();
                     return Self::named(context, &name).map_err(denied);
@@ -74,7 +81,8 @@ impl Program {
 
 /// Whether the call may run the command `name`, whose code is `plugin`.
 pub(crate) fn may_run(context: &CallContext, name: &str, plugin: &Arc<Plugin>) -> bool {
-    right_to_run(context, name, plugin).is_none_or(|needed| context.grant.check_quietly(needed).is_ok())
+    right_to_run(context, name, plugin)
+        .is_none_or(|needed| context.grant.check_quietly(needed).is_ok())
 }
 
 /// Returns `None` if the call needs no right for it.
@@ -112,6 +120,8 @@ async fn search(
 ) -> Result<String, IoFault> {
     let dirs = name_as_text(invocation.variable("PATH").unwrap_or(DEFAULT_PATH.as_bytes()));
     for dir in dirs.split(':') {
+        // A PATH can be long enough to outlast the call's time.
+        tokio::task::coop::consume_budget().await;
         let path = format!("{}/{name}", if dir.is_empty() { "." } else { dir });
         if command_at(context, &path).is_some() {
             return Ok(path);
@@ -120,7 +130,8 @@ async fn search(
             let mut fs = context.files(Access::Read).await?;
             let found = fs.stat(&absolute(&invocation.cwd, &path)).await;
             fs.check_reached()?;
-            if found.is_ok_and(|found| found.file_type == FileType::File && found.mode & 0o111 != 0) {
+            if found.is_ok_and(|found| found.file_type == FileType::File && found.mode & 0o111 != 0)
+            {
                 return Ok(path);
             }
         }
@@ -155,7 +166,8 @@ async fn identify(context: &CallContext, path: &str) -> Result<Executable, IoFau
     Ok(Executable::Script(words.map(|word| word.trim_ascii().to_vec()).collect()))
 }
 
-fn command_at<'a>(context: &CallContext, path: &'a str) -> Option<&'a str> {
+/// The name of the command that `path` is the plain path of.
+pub(crate) fn command_at<'a>(context: &CallContext, path: &'a str) -> Option<&'a str> {
     let name = path.strip_prefix("/usr/bin/").or(path.strip_prefix("/bin/"))?;
     context.services.commands.contains_key(name).then_some(name)
 }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use toolcell_sandbox::FileType;
 
 use super::{
-    Descriptor, Invocation, IoFault, Pid, Process, Program, Status,
+    Descriptor, Invocation, IoFault, Killed, OutputStream, Pid, Process, Program, Status,
     program::{DEFAULT_PATH, absolute},
     signal::SIGABRT,
 };
@@ -35,7 +35,7 @@ pub(crate) async fn run_to_end(
     check_cwd(&context, &invocation.cwd).await?;
     let caller = CallContext { process: None, ..context };
     let group = &caller.group;
-    let (stdout, stderr) = group.output(&caller);
+    let (stdout, stderr) = group.output(&caller, &limiter);
     let descriptors = vec![(0, stdin), (1, stdout), (2, stderr)];
     let context = create(&caller, group.leader, &program, invocation, descriptors);
 
@@ -47,7 +47,9 @@ pub(crate) async fn run_to_end(
     let ended = instance::lead(&caller, timeout, leader).await;
     let (stdout, stderr) = group.printed().map(|printed| printed.take()).unwrap_or_default();
     match ended {
-        Ok(status) => Ok(ExecOutput { exit_code: status.code(), stdout, stderr, notes: Vec::new() }),
+        Ok(status) => {
+            Ok(ExecOutput { exit_code: status.code(), stdout, stderr, notes: Vec::new() })
+        }
         Err(error) => {
             Err(instance::stopped(&program.name, caller.depth, error).with_output(stdout, stderr))
         }
@@ -72,6 +74,10 @@ pub(crate) async fn spawn(
     let mut memory = limiter.reservation();
     memory.raise_to(invocation.size())?;
     let (id, permit) = parent.group.admit_process(parent.services.limits()).await?;
+    // A process runs on for a moment after a fatal signal, and must leave no child that has missed it.
+    if let Some(signal) = parent.process.as_ref().and_then(|own| own.signals.fatal()) {
+        return Err(Fault::Trap(Killed(signal).into()).into());
+    }
 
     let context = create(parent, id, &program, invocation, descriptors);
     parent.group.start(Box::pin(async move {
@@ -154,10 +160,15 @@ fn end(context: &CallContext, status: Status) {
 
 /// Writes a line to a process's stderr, or if it has none to its group's.
 fn tell(context: &CallContext, line: &str) {
-    let own = context.process.as_ref().and_then(|process| process.descriptor(2));
-    let stderr = own.unwrap_or_else(|| context.group.output(context).1);
-    // There is nowhere else to say it.
-    let _ = stderr.write_now(format!("{line}\n").as_bytes());
+    let line = format!("{line}\n");
+    // If this fails, there is nowhere else to say it.
+    let _ =
+        match (context.process.as_ref().and_then(|own| own.descriptor(2)), context.group.printed())
+        {
+            (Some(stderr), _) => stderr.write_now(line.as_bytes()),
+            (None, Some(printed)) => printed.write(OutputStream::Stderr, line.as_bytes()),
+            (None, None) => Ok(()),
+        };
 }
 
 /// A call that may not read files may not learn whether the directory exists either.

@@ -54,8 +54,8 @@ struct Sets {
     ignored: u128,
     caught: u128,
     pending: u128,
-    /// How many signals have been caught in all.
-    count: u64,
+    /// Whether one has been caught since the process last looked.
+    has_news: bool,
 }
 
 impl Signals {
@@ -81,7 +81,7 @@ impl Signals {
         let mut sets = self.sets.lock();
         if sets.caught & bit != 0 {
             sets.pending |= bit;
-            sets.count += 1;
+            sets.has_news = true;
             return false;
         }
         if sets.ignored & bit != 0 || HARMLESS.contains(&signal) {
@@ -95,13 +95,15 @@ impl Signals {
     /// Takes the lowest of the signals that have been caught.
     pub(crate) fn take_caught(&self) -> Option<u8> {
         let mut sets = self.sets.lock();
+        sets.has_news = false;
         let signal = sets.pending.trailing_zeros();
         sets.pending &= !1_u128.checked_shl(signal)?;
         Some(signal as u8)
     }
 
-    pub(super) fn count_caught(&self) -> u64 {
-        self.sets.lock().count
+    /// Whether a signal has been caught since the last call of this or of [`Self::take_caught`].
+    pub(super) fn interrupts_wait(&self) -> bool {
+        std::mem::take(&mut self.sets.lock().has_news)
     }
 
     pub(crate) fn fatal(&self) -> Option<u8> {

@@ -3,14 +3,9 @@
 //! Nobody can tell beforehand whether a command line will write. So it starts on a snapshot, and
 //! waits for nobody until it first writes or uses the network.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::{mem, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use tokio::time::timeout;
 use toolcell_sandbox::{CallName, Sandbox, Transaction};
 
@@ -24,12 +19,11 @@ pub(crate) struct LateLock {
     sandbox: Sandbox,
     name: Option<CallName>,
     info: Arc<CallInfo>,
-    was_too_late: AtomicBool,
 }
 
 impl LateLock {
     pub(crate) fn new(sandbox: Sandbox, name: Option<CallName>, info: Arc<CallInfo>) -> Self {
-        Self { sandbox, name, info, was_too_late: AtomicBool::new(false) }
+        Self { sandbox, name, info }
     }
 
     pub(super) async fn take(&self, transaction: &mut Transaction) -> Result<()> {
@@ -38,20 +32,56 @@ impl LateLock {
         let mut begin = self.sandbox.begin_write_as(self.name.as_ref(), task);
         let writer = match timeout(MAX_WAIT, &mut begin).await {
             Ok(begun) => begun?,
-            Err(_) if self.info.has_used_streams() => begin.await?,
-            Err(_) => {
-                self.was_too_late.store(true, Relaxed);
+            Err(_) if self.info.restart.ask() => {
                 return Err(Error::new(ErrorKind::Busy, "another call is writing to the sandbox"));
             }
+            Err(_) => begin.await?,
         };
         let upgraded = self.sandbox.upgrade(transaction, writer).await.map_err(Error::from);
         if upgraded.as_ref().is_err_and(|error| error.kind() == ErrorKind::Conflict) {
-            self.was_too_late.store(true, Relaxed);
+            self.info.restart.ask();
         }
         upgraded
     }
+}
 
-    pub(super) fn should_restart(&self) -> bool {
-        self.was_too_late.load(Relaxed) && !self.info.has_used_streams()
+/// Whether a call starts again. It can't once it has passed output to its caller or has asked a
+/// stream for input, and it can do neither once it is to start again.
+#[derive(Default)]
+pub(crate) struct Restart(Mutex<Decision>);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Decision {
+    #[default]
+    Open,
+    Asked,
+    RuledOut,
+}
+
+impl Restart {
+    /// Returns whether the call will start again.
+    fn ask(&self) -> bool {
+        self.decide(Decision::Asked)
+    }
+
+    /// This comes before each use of the caller's streams.
+    pub(crate) fn rule_out(&self) -> Result<()> {
+        if !self.decide(Decision::RuledOut) {
+            return Err(Error::new(ErrorKind::Busy, "the call is about to start again"));
+        }
+        Ok(())
+    }
+
+    /// Returns whether the call must start again now.
+    pub(crate) fn take(&self) -> bool {
+        mem::take(&mut *self.0.lock()) == Decision::Asked
+    }
+
+    fn decide(&self, wanted: Decision) -> bool {
+        let mut decision = self.0.lock();
+        if *decision == Decision::Open {
+            *decision = wanted;
+        }
+        *decision == wanted
     }
 }

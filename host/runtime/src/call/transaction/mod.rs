@@ -17,9 +17,9 @@ use futures_util::FutureExt;
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard, Notify};
 use toolcell_sandbox::{PathRules, Savepoint, Transaction};
 
-use self::backlog::Backlog;
+use self::{backlog::Backlog, open_files::Locations};
 pub(super) use self::{
-    late_lock::LateLock,
+    late_lock::{LateLock, Restart},
     open_files::{Open, OpenFiles},
 };
 use crate::{Error, ErrorKind, Result, net::BeforeNetwork};
@@ -54,7 +54,7 @@ struct Shared {
 struct State {
     transaction: Transaction,
     /// The scopes that have written, from the outermost to the innermost.
-    savepoints: Vec<(Arc<Scope>, Savepoint)>,
+    savepoints: Vec<(Arc<Scope>, Savepoint, Locations)>,
 }
 
 /// The writes of one call inside another.
@@ -138,10 +138,11 @@ impl SharedTransaction {
     pub(super) async fn write(&self) -> Result<Turn<'_>> {
         let mut state = self.wait_for_turn().await?;
         self.take_late_lock(&mut state).await?;
-        let unsaved: Vec<_> = self.scopes().take_while(|scope| !state.is_innermost(scope)).collect();
+        let unsaved: Vec<_> =
+            self.scopes().take_while(|scope| !state.is_innermost(scope)).collect();
         for scope in unsaved.into_iter().rev() {
             let savepoint = state.transaction.savepoint();
-            state.savepoints.push((Arc::clone(scope), savepoint));
+            state.savepoints.push((Arc::clone(scope), savepoint, self.open_files().locations()));
         }
         self.shared.version.fetch_add(1, Relaxed);
         Ok(self.view(state))
@@ -149,7 +150,9 @@ impl SharedTransaction {
 
     /// Waits until no operation is under way.
     pub(super) async fn wait_until_idle(&self) {
-        let _idle = self.shared.state.lock().await;
+        if self.shared.state.try_lock().is_err() {
+            let _idle = self.shared.state.lock().await;
+        }
     }
 
     /// Takes the sandbox's lock, if the call will need it and does not have it yet. After that the
@@ -177,7 +180,12 @@ impl SharedTransaction {
 
     /// Adds a write to the backlog, which the next turn carries out first. An `offset` of `None`
     /// appends. The file must have been opened for writing in this scope.
-    pub(super) fn write_later(&self, open: &Arc<Open>, offset: Option<u64>, bytes: &[u8]) -> Result<()> {
+    pub(super) fn write_later(
+        &self,
+        open: &Arc<Open>,
+        offset: Option<u64>,
+        bytes: &[u8],
+    ) -> Result<()> {
         self.backlog().push(open, offset, bytes, self.paths.as_ref())
     }
 
@@ -214,11 +222,6 @@ impl SharedTransaction {
         self.shared.failure.get()
     }
 
-    /// Whether the call has failed only because it has not had the lock from the start.
-    pub(super) fn should_restart(&self) -> bool {
-        self.shared.late_lock.as_ref().is_some_and(|late_lock| late_lock.should_restart())
-    }
-
     pub(super) fn take_back(self) -> Result<Transaction> {
         Ok(Arc::into_inner(self.shared).ok_or_else(still_in_use)?.state.into_inner().transaction)
     }
@@ -248,7 +251,7 @@ impl SharedTransaction {
     /// Carries out the backlog of the innermost scope, and closes the scopes that have ended.
     async fn catch_up(&self, state: &mut State) -> Result<()> {
         loop {
-            let innermost = state.savepoints.last().map(|(scope, _)| Arc::clone(scope));
+            let innermost = state.savepoints.last().map(|(scope, ..)| Arc::clone(scope));
             let backlog = innermost.as_ref().map_or(&self.shared.backlog, |scope| &scope.backlog);
             let ending = || innermost.as_ref().and_then(|scope| scope.is_kept.get().copied());
             // A scope that is rolled back may have been cut off in the middle of an operation.
@@ -257,11 +260,12 @@ impl SharedTransaction {
                 backlog.write_first(&mut state.transaction).await?;
             }
             let Some(is_kept) = ending() else { return Ok(()) };
-            let Some((_, savepoint)) = state.savepoints.pop() else { return Ok(()) };
+            let Some((_, savepoint, locations)) = state.savepoints.pop() else { return Ok(()) };
             if is_kept {
                 state.transaction.release(savepoint);
             } else {
                 state.transaction.roll_back(savepoint);
+                locations.restore();
                 self.shared.version.fetch_add(1, Relaxed);
             }
         }
@@ -271,7 +275,9 @@ impl SharedTransaction {
         match (&self.shared.late_lock, self.failure()) {
             (_, Some(failure)) => Err(failure.clone()),
             (Some(late_lock), None) if !state.transaction.may_write() => {
-                Box::pin(late_lock.take(&mut state.transaction)).await.map_err(|error| self.fail(error))
+                Box::pin(late_lock.take(&mut state.transaction))
+                    .await
+                    .map_err(|error| self.fail(error))
             }
             _ => Ok(()),
         }
@@ -299,7 +305,7 @@ impl SharedTransaction {
 
 impl State {
     fn is_innermost(&self, scope: &Arc<Scope>) -> bool {
-        self.savepoints.last().is_some_and(|(innermost, _)| Arc::ptr_eq(innermost, scope))
+        self.savepoints.last().is_some_and(|(innermost, ..)| Arc::ptr_eq(innermost, scope))
     }
 }
 

@@ -4,6 +4,7 @@
 //! a copy in `/tmp`, until it is closed.
 
 use std::{
+    collections::BTreeSet,
     mem, ptr,
     sync::{Arc, Weak},
 };
@@ -30,6 +31,20 @@ impl Open {
     }
 }
 
+/// Where each open file was at some moment.
+pub(super) struct Locations(Vec<(Weak<Open>, Arc<str>)>);
+
+impl Locations {
+    /// Undoes the effect of the renames and removals since that moment.
+    pub(super) fn restore(self) {
+        for (open, path) in self.0 {
+            if let Some(open) = open.upgrade() {
+                *open.path.lock() = path;
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct OpenFiles {
     open: Mutex<Vec<Weak<Open>>>,
@@ -47,31 +62,45 @@ impl OpenFiles {
         added
     }
 
-    /// Renames, and takes along what is open at and beneath `from`.
+    /// As [`Fs::mv`]. What is open at and beneath `from` goes along.
     pub(crate) async fn rename(&self, fs: &mut Fs, from: &str, to: &str) -> Result<()> {
-        let source = name_of(fs, from).await?;
-        let target = name_of(fs, to).await?;
-        let replaced = if source == target { None } else { self.copy_if_open(fs, &target).await? };
+        let (Some(source), Some(target)) =
+            (self.name_of(fs, from).await, self.name_of(fs, to).await)
+        else {
+            return fs.mv(from, to).await;
+        };
+        let replaced =
+            if source == target { Vec::new() } else { self.copy_open(fs, &target).await? };
         fs.mv(from, to).await?;
-        self.redirect(&target, replaced);
+        self.redirect(replaced);
         for open in self.all() {
             let mut path = open.path.lock();
-            if let Some(rest) = path.strip_prefix(&source)
-                && (rest.is_empty() || rest.starts_with('/'))
-            {
+            if let Some(rest) = below(&path, &source) {
                 *path = [&target, rest].concat().into();
             }
         }
         Ok(())
     }
 
-    /// Removes a file. Its descriptors go on working, as those of temporary files must.
-    pub(crate) async fn unlink(&self, fs: &mut Fs, path: &str) -> Result<()> {
-        let name = name_of(fs, path).await?;
-        let copy = self.copy_if_open(fs, &name).await?;
-        fs.rm(path, false, false).await?;
-        self.redirect(&name, copy);
+    /// As [`Fs::rm`]. The descriptors of what it removes go on working, as those of temporary files must.
+    pub(crate) async fn remove(
+        &self,
+        fs: &mut Fs,
+        path: &str,
+        recursive: bool,
+        force: bool,
+    ) -> Result<()> {
+        let copies = match self.name_of(fs, path).await {
+            Some(name) => self.copy_open(fs, &name).await?,
+            None => Vec::new(),
+        };
+        fs.rm(path, recursive, force).await?;
+        self.redirect(copies);
         Ok(())
+    }
+
+    pub(super) fn locations(&self) -> Locations {
+        Locations(self.all().iter().map(|open| (Arc::downgrade(open), open.path())).collect())
     }
 
     /// Returns the paths of all copies, which must be removed before the commit.
@@ -81,34 +110,51 @@ impl OpenFiles {
         copies
     }
 
-    async fn copy_if_open(&self, fs: &mut Fs, path: &str) -> Result<Option<Arc<str>>> {
-        if self.files_at(path).is_empty() {
-            return Ok(None);
+    /// `path` with the symlinks before its last name followed. `None` if it can't lead to anything
+    /// that is open.
+    async fn name_of(&self, fs: &mut Fs, path: &str) -> Option<String> {
+        if self.open.lock().is_empty() {
+            return None;
         }
-        // Closing a file can't wait for a turn, so this is when the copies of closed files go.
+        let path = path.trim_end_matches('/');
+        let (dir, name) = path.rsplit_once('/').unwrap_or((".", path));
+        let dir = fs.resolve(&format!("{dir}/")).await.ok()?;
+        Some([dir.trim_end_matches('/'), "/", name].concat())
+    }
+
+    /// Copies the files that are open at and beneath `top`. Returns the path of each, and its copy's.
+    async fn copy_open(&self, fs: &mut Fs, top: &str) -> Result<Vec<(Arc<str>, Arc<str>)>> {
+        let files = self.all().into_iter().filter(|open| open.id.is_some() && !open.is_dir);
+        let paths: BTreeSet<_> =
+            files.map(|open| open.path()).filter(|path| below(path, top).is_some()).collect();
+        let mut copies = Vec::new();
+        for path in paths {
+            self.remove_closed_copies(fs).await?;
+            let copy: Arc<str> = format!("/tmp/.unlinked-{:016x}", rand::random::<u64>()).into();
+            fs.cp(&path, &copy, false).await?;
+            self.copies.lock().push(Arc::clone(&copy));
+            copies.push((path, copy));
+        }
+        Ok(copies)
+    }
+
+    /// Closing a file can't wait for a turn, so its copy goes when the next one is made.
+    async fn remove_closed_copies(&self, fs: &mut Fs) -> Result<()> {
         let is_closed = |copy: &mut Arc<str>| Arc::strong_count(copy) == 1;
         let closed: Vec<_> = self.copies.lock().extract_if(.., is_closed).collect();
         self.removed_copies.lock().extend(closed.iter().cloned());
         for copy in closed {
             fs.rm(&copy, false, true).await?;
         }
-        let copy: Arc<str> = format!("/tmp/.unlinked-{:016x}", rand::random::<u64>()).into();
-        fs.cp(path, &copy, false).await?;
-        self.copies.lock().push(Arc::clone(&copy));
-        Ok(Some(copy))
+        Ok(())
     }
 
-    fn redirect(&self, path: &str, copy: Option<Arc<str>>) {
-        let Some(copy) = copy else { return };
-        for open in self.files_at(path) {
-            *open.path.lock() = Arc::clone(&copy);
+    fn redirect(&self, copies: Vec<(Arc<str>, Arc<str>)>) {
+        for (path, copy) in copies {
+            for open in self.all().iter().filter(|open| open.path() == path) {
+                *open.path.lock() = Arc::clone(&copy);
+            }
         }
-    }
-
-    fn files_at(&self, path: &str) -> Vec<Arc<Open>> {
-        let mut all = self.all();
-        all.retain(|open| !open.is_dir && *open.path() == *path);
-        all
     }
 
     fn all(&self) -> Vec<Arc<Open>> {
@@ -116,9 +162,7 @@ impl OpenFiles {
     }
 }
 
-/// `path` with the symlinks before its last name followed.
-async fn name_of(fs: &mut Fs, path: &str) -> Result<String> {
-    let (dir, name) = path.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
-    let dir = fs.resolve(&format!("{dir}/")).await?;
-    Ok([dir.trim_end_matches('/'), "/", name].concat())
+/// What follows `top` in `path`, with its slash, if `path` is `top` or lies beneath it.
+fn below<'a>(path: &'a str, top: &str) -> Option<&'a str> {
+    path.strip_prefix(top).filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }

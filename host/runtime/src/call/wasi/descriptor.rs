@@ -55,7 +55,12 @@ pub(super) fn at_offset(
             let append = offset.is_none();
             let how = OpenOptions { read: !write, write, append, ..OpenOptions::default() };
             let transaction = guest.context().map_err(errno)?.transaction.clone();
-            Ok(process::Descriptor::file(OpenFile::new(transaction, open, how, offset.unwrap_or(0))))
+            Ok(process::Descriptor::file(OpenFile::new(
+                transaction,
+                open,
+                how,
+                offset.unwrap_or(0),
+            )))
         }
     }
 }
@@ -87,9 +92,12 @@ async fn starts_at_root(guest: &mut Guest, cwd: &str, path: &str) -> Result<bool
         return Ok(true);
     }
     let absolute = format!("/{path}");
+    if process::is_special(&absolute) {
+        return Ok(true);
+    }
     let first = path.split('/').next().unwrap_or_default();
     let mut fs = guest.files(Read).await?;
-    let may_be = ["workspace", "tmp", "skills", "packages", "dev"].contains(&first)
+    let may_be = ["workspace", "tmp", "skills", "packages"].contains(&first)
         || fs.dealias(&absolute).is_some();
     let mut exists = async |path: &str| match fs.exists(path).await {
         Err(sandbox::Error::Denied { .. }) => Ok(false),

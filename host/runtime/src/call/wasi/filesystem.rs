@@ -287,7 +287,7 @@ impl HostDescriptor for Guest {
         }
         let context = self.context().map_err(errno)?;
         let mut fs = context.files(Write).await.map_err(errno)?;
-        context.transaction.open_files().unlink(&mut fs, &path).await.map_err(errno)
+        context.transaction.open_files().remove(&mut fs, &path, false, false).await.map_err(errno)
     }
 
     async fn rename_at(&mut self, dir: Fd, from: String, to_dir: Fd, to: String) -> FsResult<()> {

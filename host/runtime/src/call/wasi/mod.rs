@@ -40,7 +40,7 @@ pub(super) struct Wasi {
     /// The bytes of the directory listings that the host keeps for the guest.
     listed: u64,
     /// Whether the guest has asked for its working directory, and so makes its paths absolute.
-    pub(super) knows_cwd: bool,
+    knows_cwd: bool,
 }
 
 pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
