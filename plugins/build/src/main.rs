@@ -98,11 +98,7 @@ fn build_test_guests(out: &Path) -> Result<()> {
 }
 
 /// Returns the directory that has the components.
-fn compile(
-    workspace: &str,
-    packages: &[impl AsRef<str>],
-    options: &[&str],
-) -> Result<PathBuf> {
+fn compile(workspace: &str, packages: &[impl AsRef<str>], options: &[&str]) -> Result<PathBuf> {
     // This program is TARGET/debug/NAME, and the guests share its target directory.
     let program = env::current_exe()?;
     let target_dir = program.ancestors().nth(2).ok_or("run this with `cargo run`")?;

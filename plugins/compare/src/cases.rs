@@ -20,7 +20,8 @@ pub fn names(crate_dir: &Path) -> Vec<String> {
 }
 
 pub(crate) fn read(dir: &Path) -> Vec<Case> {
-    let mut tables: Vec<_> = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut tables: Vec<_> =
+        fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()).collect();
     tables.retain(|path| path.extension().is_some_and(|extension| extension == "sh"));
     if let Some(only) = env::var_os("ONLY") {
         tables.retain(|path| path.file_stem() == Some(&only));

@@ -52,7 +52,13 @@ fn check_cases(dir: &Path, cases: &[Case], ours: &(impl Fn(&str, &Path) -> Outco
     });
     let known = cases.iter().filter(|case| case.is_known_failure).count();
     println!("{} cases, of which {known} are known failures", cases.len());
-    assert!(faults.is_empty(), "{} of {} differ:\n{}", faults.len(), cases.len(), faults.join("\n"));
+    assert!(
+        faults.is_empty(),
+        "{} of {} differ:\n{}",
+        faults.len(),
+        cases.len(),
+        faults.join("\n")
+    );
 }
 
 fn set_up(dir: &Path) -> Files {

@@ -55,5 +55,9 @@ pub fn run_shell(shell: &Path, first_on_path: Option<&Path>, script: &str, dir: 
         .output()
         .unwrap();
     let code = output.status.code().or(output.status.signal().map(|signal| 128 + signal));
-    Outcome { code: code.unwrap() as u8, stdout: output.stdout.into(), stderr: output.stderr.into() }
+    Outcome {
+        code: code.unwrap() as u8,
+        stdout: output.stdout.into(),
+        stderr: output.stderr.into(),
+    }
 }

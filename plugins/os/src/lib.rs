@@ -18,7 +18,10 @@ pub use file::{FileKind, Metadata, Open};
 pub use process::{Command, Pid, SignalAction, Status, signal};
 pub use system::{
     descriptor::{Capture, Descriptor},
-    fs::{canonicalize, metadata, set_mode, set_modified, symlink, symlink_metadata},
+    fs::{
+        canonicalize, copy_content, metadata, remove_tree, set_mode, set_modified, symlink,
+        symlink_metadata,
+    },
     process::{
         arguments, environment, exit, id, kill, kill_with_descendants, own_program, parent_id,
         set_signal_action, start, take_signal, umask, wait,

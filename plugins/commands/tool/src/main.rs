@@ -33,7 +33,9 @@ fn tool(mut parser: Parser) -> Result<u8> {
         }
         [name, "--help" | "-h"] => {
             let Some(tool) = tools::list().into_iter().find(|tool| tool.name == name) else {
-                return Err(Error::new(format!("there is no tool named `{name}`; `tool` lists them")));
+                return Err(Error::new(format!(
+                    "there is no tool named `{name}`; `tool` lists them"
+                )));
             };
             writeln!(Stdout, "{}\n\n{}", tool.description, tool.input_schema)?;
         }

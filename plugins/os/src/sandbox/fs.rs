@@ -38,6 +38,17 @@ pub fn symlink(target: impl AsRef<Path>, path: impl AsRef<Path>) -> io::Result<(
     Ok(fs::symlink(&text(target.as_ref()), &absolute(path.as_ref())?)?)
 }
 
+/// Removes a directory with all that is in it. In the sandbox, a refusal removes nothing.
+pub fn remove_tree(path: impl AsRef<Path>) -> io::Result<()> {
+    Ok(fs::rm(&absolute(path.as_ref())?, true, false)?)
+}
+
+/// Replaces the content of a regular file that exists and is writable with that of another. In the
+/// sandbox, the two then share their bytes.
+pub fn copy_content(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
+    Ok(fs::cp(&absolute(from.as_ref())?, &absolute(to.as_ref())?, false)?)
+}
+
 /// Sets the permission bits.
 pub fn set_mode(path: impl AsRef<Path>, mode: u32) -> io::Result<()> {
     Ok(fs::chmod(&absolute(path.as_ref())?, mode)?)

@@ -33,6 +33,18 @@ pub fn symlink(target: impl AsRef<Path>, path: impl AsRef<Path>) -> io::Result<(
     std::os::unix::fs::symlink(target, path)
 }
 
+/// Removes a directory with all that is in it. In the sandbox, a refusal removes nothing.
+pub fn remove_tree(path: impl AsRef<Path>) -> io::Result<()> {
+    fs::remove_dir_all(path)
+}
+
+/// Replaces the content of a regular file that exists and is writable with that of another. In the
+/// sandbox, the two then share their bytes.
+pub fn copy_content(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
+    io::copy(&mut fs::File::open(from)?, &mut fs::File::create(to)?)?;
+    Ok(())
+}
+
 /// Sets the permission bits.
 pub fn set_mode(path: impl AsRef<Path>, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
