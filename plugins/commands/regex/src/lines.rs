@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memrchr};
+use memchr::{memchr, memmem, memrchr};
 use regex_automata::{Input, MatchKind, meta, nfa::thompson::WhichCaptures};
 use regex_syntax::hir::{
     Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look,
@@ -11,10 +11,19 @@ use regex_syntax::hir::{
 
 use crate::{Error, Regex, Syntax, translate::translate, translation::config};
 
+/// A shorter text is in too many lines to be worth looking for.
+const SHORTEST_LITERAL: usize = 3;
+
+/// What finds a place in every line that the pattern matches, and maybe in other lines.
+enum Candidates {
+    /// A text that is a part of every match.
+    Literal(Box<memmem::Finder<'static>>),
+    Automaton(meta::Regex),
+}
+
 /// Finds the lines in which a pattern matches.
 pub struct LineFinder {
-    /// It matches within every line that the pattern does, and never across the end of a line.
-    candidates: meta::Regex,
+    candidates: Candidates,
     /// The pattern itself, if `candidates` can also match other lines.
     exact: Option<Regex>,
     line_end: u8,
@@ -25,14 +34,21 @@ impl LineFinder {
     /// Finds lines that end in the ASCII byte `line_end`, and that one of `patterns` matches.
     pub fn new(patterns: &[impl AsRef<[u8]>], syntax: Syntax, line_end: u8) -> Result<Self, Error> {
         let translation = translate(patterns, syntax)?;
-        let is_exact = !translation.has_references()
-            && !translation.hir.properties().look_set().contains_word_unicode();
-        let config =
-            config(MatchKind::LeftmostFirst, line_end).which_captures(WhichCaptures::Implicit);
-        let candidates = meta::Builder::new()
-            .configure(config)
-            .build_from_hir(&within_line(&translation.hir, line_end))
-            .map_err(|_| Error::TooBig)?;
+        let relaxed = within_line(&translation.hir, line_end);
+        let (candidates, is_exact) = match required_literal(&relaxed) {
+            Some(literal) if literal.len() >= SHORTEST_LITERAL => {
+                let finder = Box::new(memmem::Finder::new(literal).into_owned());
+                (Candidates::Literal(finder), translation.hir.properties().is_literal())
+            }
+            _ => {
+                let config = config(MatchKind::LeftmostFirst, line_end)
+                    .which_captures(WhichCaptures::Implicit);
+                let built = meta::Builder::new().configure(config).build_from_hir(&relaxed);
+                let is_exact = !translation.has_references()
+                    && !translation.hir.properties().look_set().contains_word_unicode();
+                (Candidates::Automaton(built.map_err(|_| Error::TooBig)?), is_exact)
+            }
+        };
         let idle_operator = translation.idle_operator;
         let exact = if is_exact { None } else { Some(Regex::from_translation(translation)?) };
         Ok(Self { candidates, exact, line_end, idle_operator })
@@ -51,8 +67,12 @@ impl LineFinder {
         // No line begins after the last line end, so `^$` must not match there.
         let text = lines.strip_suffix(&[self.line_end]).unwrap_or(lines);
         while start < lines.len() {
-            let input = Input::new(text).range(start..).earliest(true);
-            let hit = self.candidates.search_half(&input)?.offset();
+            let hit = match &self.candidates {
+                Candidates::Literal(finder) => start + finder.find(&text[start..])?,
+                Candidates::Automaton(regex) => {
+                    regex.search_half(&Input::new(text).range(start..).earliest(true))?.offset()
+                }
+            };
             let before = memrchr(self.line_end, &text[start..hit]);
             let after = memchr(self.line_end, &text[hit..]);
             let line =
@@ -63,6 +83,18 @@ impl LineFinder {
             start = line.end + 1;
         }
         None
+    }
+}
+
+/// The longest text that is plainly a part of every match.
+fn required_literal(hir: &Hir) -> Option<&[u8]> {
+    match hir.kind() {
+        HirKind::Literal(literal) => Some(&literal.0),
+        HirKind::Repetition(repetition) if repetition.min > 0 => required_literal(&repetition.sub),
+        HirKind::Concat(parts) => {
+            parts.iter().filter_map(required_literal).max_by_key(|literal| literal.len())
+        }
+        _ => None,
     }
 }
 

@@ -69,6 +69,7 @@ echo 'a @b c@d' | grep -ow '@.'
 grep -Fw -e aab -e ab w; grep -Fx app fruit.txt; grep -Fi 'A|B+' w
 grep -i éà utf; grep -o '\w*' utf; grep -c '\bw.rld\b' utf; grep -cw rld utf
 grep -n '[^a]$' a.txt; grep -c 'e\st' a.txt; grep -c 'e[^x]t' a.txt
+grep -nE '(abab)?aab|^foo' w; grep -n '^\s*def .*)' app.py; grep -nE '(xyz)*(ab){2}' w; grep -x 'foo' w
 grep -c 'e$' crlf; grep -c $'\r$' crlf; grep -c '\r' a.txt
 grep end nonl nonl; grep -c '' nonl empty
 grep -E '{x}|\(z\)|c?)' w; grep -E 'a{1' w; grep 'b**' -c w; grep '\{1\}' w
@@ -93,6 +94,7 @@ grep -Pzo '(?s)def parse.*?\n\n' app.py
 LC_ALL=C grep -nP '[\x80-\xFF]' mixed; LC_ALL=C grep -P é utf
 printf 'a\033[0m\n' | grep -oP '\033\['; grep -caP '\0|[\001-\010]' nul
 grep -oP '([a-z])\g1|([A-Z])\g{-1}|[+--]|(?<b>b)a\g<b>' w; grep -oP '[a\--]|[--/]' conf
+grep -nP '(?i)FOO b' w; grep -nP '(?<!Foo )foo' w; grep -nP 'nothing|(aab)' w; grep -nP 'x?abab(cdefg)*' w
 grep -P '(' w
 grep -P -e a -e b w
 

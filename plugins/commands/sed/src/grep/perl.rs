@@ -2,8 +2,8 @@
 
 use std::{cell::OnceCell, ops::Range};
 
-use fancy_regex::{BytesMode, Regex, RegexBuilder, RegexInput};
-use memchr::memchr;
+use fancy_regex::{BytesMode, Expr, LookAround, Regex, RegexBuilder, RegexInput};
+use memchr::{memchr, memmem, memrchr};
 use toolcell_command::{Error, Result};
 use toolcell_regex::{Extent, PerlClasses, first_character, pcre_to_fancy};
 
@@ -14,6 +14,8 @@ pub(super) struct Perl {
     ignore_case: bool,
     utf8: bool,
     line_end: u8,
+    /// A text, which may be empty, that is in every line that matches.
+    required: memmem::Finder<'static>,
     /// Its `\w` and `\b` are Unicode's, which makes no difference in a line of ASCII.
     fast: Regex,
     /// For other lines in UTF-8. Its `\w` and `\b` are ASCII's, as in GNU grep.
@@ -41,18 +43,24 @@ impl Perl {
             Extent::Whole => format!("^(?:{pattern})$"),
         };
         let fast = compile(&pattern, PerlClasses::Unchanged, ignore_case, utf8)?;
-        Ok(Self { pattern, ignore_case, utf8, line_end, fast, exact: OnceCell::new() })
+        let tree = Expr::parse_tree(fast.as_str()).ok().filter(|_| !ignore_case);
+        let required = tree.map(|tree| required_text(&tree.expr)).unwrap_or_default();
+        let required = memmem::Finder::new(&required).into_owned();
+        Ok(Self { pattern, ignore_case, utf8, line_end, required, fast, exact: OnceCell::new() })
     }
 
     pub(super) fn find_line(&self, lines: &[u8], mut start: usize) -> Result<Option<Range<usize>>> {
-        while let Some(length) = memchr(self.line_end, &lines[start..]) {
-            let line = &lines[start..start + length];
+        while let Some(hit) = self.required.find(&lines[start..]).map(|at| start + at)
+            && let Some(end) = memchr(self.line_end, &lines[hit..]).map(|at| hit + at)
+        {
+            start += memrchr(self.line_end, &lines[start..hit]).map_or(0, |at| at + 1);
+            let line = &lines[start..end];
             if self
                 .any_stretch(line, |regex, input| regex.is_match_input(input).map_err(Error::new))?
             {
-                return Ok(Some(start..start + length));
+                return Ok(Some(start..end));
             }
-            start += length + 1;
+            start = end + 1;
         }
         Ok(None)
     }
@@ -105,6 +113,29 @@ impl Perl {
             start = end + chunk.invalid().len();
         }
         Ok(false)
+    }
+}
+
+/// The longest run of ASCII that is plainly in any line that `expression` matches.
+fn required_text(expression: &Expr) -> String {
+    match expression {
+        Expr::Group(inner) => required_text(inner),
+        Expr::LookAround(inner, LookAround::LookAhead | LookAround::LookBehind) => {
+            required_text(inner)
+        }
+        Expr::Concat(parts) => {
+            let runs = parts.chunk_by(|one, next| ascii(one).is_some() && ascii(next).is_some());
+            let texts = runs.map(|run| run.iter().map(required_text).collect::<String>());
+            texts.max_by_key(String::len).unwrap_or_default()
+        }
+        other => ascii(other).unwrap_or_default().into(),
+    }
+}
+
+fn ascii(expression: &Expr) -> Option<&str> {
+    match expression {
+        Expr::Literal { val, casei: false } if val.is_ascii() => Some(val),
+        _ => None,
     }
 }
 
