@@ -56,6 +56,18 @@ impl Text {
     }
 }
 
+/// Appends what is usually a field or a separator. In WebAssembly a copy is a call to the host,
+/// which costs more than a loop over a few bytes.
+#[inline]
+pub(crate) fn append_short(out: &mut Vec<u8>, bytes: &[u8]) {
+    if bytes.len() > 16 {
+        return out.extend_from_slice(bytes);
+    }
+    for &byte in bytes {
+        out.push(byte);
+    }
+}
+
 impl Deref for Text {
     type Target = [u8];
 

@@ -6,7 +6,7 @@ use toolcell_command::{Error, Result};
 
 use super::Splitter;
 use crate::{
-    text::Text,
+    text::{Text, append_short},
     value::{NumberFormat, Value},
 };
 
@@ -179,7 +179,7 @@ impl Record {
         let mut text = Vec::with_capacity(self.text.len() + 16);
         for (index, value) in self.values.iter().enumerate() {
             if index > 0 {
-                text.extend_from_slice(&self.separator);
+                append_short(&mut text, &self.separator);
             }
             value.write(format, &mut text);
         }

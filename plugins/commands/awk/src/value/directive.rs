@@ -1,9 +1,7 @@
 //! One `%…` of a format.
 
-use std::iter::repeat_n;
-
 use super::float;
-use crate::locale;
+use crate::{locale, text::append_short};
 
 const TWO_TO_THE_63: f64 = (1_u64 << 63) as f64;
 
@@ -95,9 +93,17 @@ impl Directive {
             width => width.saturating_sub(prefix.len() + zeros + locale::count(body)),
         };
         let (before, after) = if self.is_left_aligned { (0, spaces) } else { (spaces, 0) };
-        out.extend(repeat_n(b' ', before).chain(prefix.bytes()).chain(repeat_n(b'0', zeros)));
-        out.extend_from_slice(body);
-        out.extend(repeat_n(b' ', after));
+        fill(out, b' ', before);
+        append_short(out, prefix.as_bytes());
+        fill(out, b'0', zeros);
+        append_short(out, body);
+        fill(out, b' ', after);
+    }
+}
+
+fn fill(out: &mut Vec<u8>, byte: u8, count: usize) {
+    if count > 0 {
+        out.resize(out.len() + count, byte);
     }
 }
 

@@ -12,7 +12,11 @@ pub(crate) use array::{Array, Key};
 pub(crate) use order::{Entry, Order, compare, merge_sort};
 pub(crate) use printf::{NumberFormat, printf};
 
-use crate::{number, pattern::Pattern, text::Text};
+use crate::{
+    number,
+    pattern::Pattern,
+    text::{Text, append_short},
+};
 
 #[derive(Clone, Default)]
 pub(crate) enum Value {
@@ -88,6 +92,7 @@ impl Value {
     pub(crate) fn write(&self, format: &NumberFormat, out: &mut Vec<u8>) {
         match self {
             Self::Number(value) => format.write(*value, out),
+            Self::String(text) | Self::Input(text) => append_short(out, text),
             other => out.extend_from_slice(&other.bytes(format)),
         }
     }

@@ -3,7 +3,10 @@
 use toolcell_command::{Error, Result};
 
 use super::{Value, directive::Directive};
-use crate::{locale, text::Text};
+use crate::{
+    locale,
+    text::{Text, append_short},
+};
 
 /// The greatest width or precision.
 const MAX_WIDTH: f64 = 1e8;
@@ -28,7 +31,7 @@ impl NumberFormat {
     pub(crate) fn write(&self, value: f64, out: &mut Vec<u8>) {
         let integer = value as i64;
         if integer as f64 == value && integer != i64::MAX {
-            out.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
+            append_short(out, itoa::Buffer::new().format(integer).as_bytes());
         } else {
             self.write_unusual(value, out);
         }
@@ -54,7 +57,7 @@ pub(crate) fn printf(
     let mut reader = FormatReader { rest: format, arguments, used: 0 };
     while let Some(percent) = reader.rest.iter().position(|&byte| byte == b'%') {
         let (literal, source) = reader.rest.split_at(percent);
-        out.extend_from_slice(literal);
+        append_short(out, literal);
         reader.rest = &source[1..];
         let position = reader.position();
         let directive = reader.directive()?;
@@ -71,7 +74,7 @@ pub(crate) fn printf(
             _ => out.extend_from_slice(&source[..source.len() - reader.rest.len()]),
         }
     }
-    out.extend_from_slice(reader.rest);
+    append_short(out, reader.rest);
     Ok(())
 }
 

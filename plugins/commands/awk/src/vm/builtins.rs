@@ -22,6 +22,7 @@ impl Machine<'_> {
     pub(super) fn call_builtin(&mut self, builtin: Builtin, count: usize) -> Result<(), Stop> {
         let start = self.stack.len() - count;
         let result = match builtin {
+            Builtin::Length => self.length(start).into(),
             Builtin::Asort | Builtin::Asorti => {
                 let arguments = self.take_arguments(start);
                 self.asort(arguments, builtin == Builtin::Asorti)?
@@ -49,6 +50,17 @@ impl Machine<'_> {
         array::from_fn(|index| self.stack.get_mut(start + index).map(mem::take))
     }
 
+    #[inline]
+    fn length(&mut self, start: usize) -> usize {
+        let format = &self.settings.conversion_format;
+        match self.stack.get(start) {
+            Some(Value::String(text) | Value::Input(text)) => locale::count(text),
+            Some(value) if let Some(array) = value.as_array() => array.len(),
+            Some(value) => locale::count(&value.bytes(format)),
+            None => locale::count(self.record.text(format)),
+        }
+    }
+
     fn scalar_builtin(&mut self, builtin: Builtin, start: usize) -> Result<Value> {
         let arguments = &self.stack[start..];
         let format = &self.settings.conversion_format;
@@ -71,11 +83,6 @@ impl Machine<'_> {
         };
 
         Ok(match builtin {
-            Builtin::Length => match arguments.first() {
-                Some(value) if let Some(array) = value.as_array() => array.len().into(),
-                Some(value) => locale::count(&value.bytes(format)).into(),
-                None => locale::count(self.record.text(format)).into(),
-            },
             Builtin::Substr => substr(&text(0), number(1), arguments.get(2).map(Value::number)),
             Builtin::Index if self.settings.ignore_case => {
                 index(&locale::lowercase(&text(0)), &locale::lowercase(&text(1)))
@@ -146,7 +153,7 @@ impl Machine<'_> {
                 }
                 Value::Number(0.0)
             }
-            _ => unreachable!("{} takes an array or a regular expression", builtin.name()),
+            _ => unreachable!("{} may take an array or a regular expression", builtin.name()),
         })
     }
 }

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     compile::{Op, Outcome, Place, Special},
     syntax::ast::{Arithmetic, Comparison, Redirection},
+    text::append_short,
     value::{self, Value},
 };
 
@@ -62,6 +63,11 @@ impl Machine<'_> {
             Op::Field(number) => {
                 let field = self.record.field(number as usize, &self.settings.conversion_format);
                 self.stack.push(field);
+            }
+            Op::Load(Place::Field) => self.load_field().map(|field| self.stack.push(field))?,
+            Op::Load(Place::Special(special)) => {
+                let value = self.load_special(special);
+                self.stack.push(value);
             }
             Op::Load(place) => self.load(place).map(|value| self.stack.push(value))?,
             Op::LoadArray(place) => {
@@ -163,7 +169,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn pop_number(&mut self) -> f64 {
+    pub(super) fn pop_number(&mut self) -> f64 {
         match self.pop() {
             number @ Value::Number(value) => {
                 // A number owns nothing, but the compiler would still call the destructor.
@@ -226,9 +232,7 @@ impl Machine<'_> {
         self.scratch.clear();
         for part in &self.stack[start..] {
             part.write(&self.settings.conversion_format, &mut self.scratch);
-            if !separator.is_empty() {
-                self.scratch.extend_from_slice(separator);
-            }
+            append_short(&mut self.scratch, separator);
         }
         self.stack.truncate(start);
         self.stack.push(Value::String(self.scratch[..self.scratch.len() - separator.len()].into()));
@@ -291,7 +295,7 @@ impl Machine<'_> {
         } else {
             first.write(&self.settings.output_format, out);
             for value in rest {
-                out.extend_from_slice(self.record.separator());
+                append_short(out, self.record.separator());
                 value.write(&self.settings.output_format, out);
             }
             self.stack[Special::Ors as usize].write(format, out);

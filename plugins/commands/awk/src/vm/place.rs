@@ -33,12 +33,15 @@ impl Machine<'_> {
     fn load_any(&mut self, place: Place) -> Result<Value> {
         match place {
             Place::Special(special) => Ok(self.load_special(special)),
-            Place::Field => {
-                let number = self.pop_field_number()?;
-                Ok(self.record.field(number, &self.settings.conversion_format))
-            }
+            Place::Field => self.load_field(),
             _ => self.with_stored(place, |value| value.clone()),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn load_field(&mut self) -> Result<Value> {
+        let number = self.pop_field_number()?;
+        Ok(self.record.field(number, &self.settings.conversion_format))
     }
 
     pub(super) fn load_argument(&mut self, place: Place) -> Result<Value> {
@@ -169,10 +172,12 @@ impl Machine<'_> {
         self.pop().make_array().expect("the compiler has pushed an array")
     }
 
+    #[inline(always)]
     fn pop_field_number(&mut self) -> Result<usize> {
-        let number = self.pop().number();
-        usize::try_from(number.min(u32::MAX.into()) as i64)
-            .map_err(|_| Error::new(format_args!("attempt to access field {number}")))
+        match self.pop_number() {
+            number @ ..=-1.0 => Err(Error::new(format_args!("attempt to access field {number}"))),
+            number => Ok(number as usize),
+        }
     }
 
     #[cold]

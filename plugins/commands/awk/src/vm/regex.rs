@@ -9,7 +9,7 @@ use crate::{
     compile::{Place, Special},
     locale,
     pattern::Matcher,
-    text::Text,
+    text::{Text, append_short},
     value::{Array, Value},
 };
 
@@ -126,7 +126,7 @@ fn replace(
     let mut copied = 0;
     for found in matches {
         out.reserve(text.len() - copied);
-        out.extend_from_slice(&text[copied..found.start]);
+        append_short(&mut out, &text[copied..found.start]);
         copied = found.end;
         count += 1;
         expand(found, &mut out);
@@ -149,7 +149,7 @@ fn expand_for_sub(mut replacement: &[u8], matched: &[u8], out: &mut Vec<u8>) {
             [b'&', ..] => (matched, 1),
             _ => (&replacement[..1], 1),
         };
-        out.extend_from_slice(piece);
+        append_short(out, piece);
         replacement = &replacement[length..];
     }
 }
@@ -170,7 +170,7 @@ fn expand_for_gensub(
             [b'&', ..] => (group(0), 1),
             _ => (&replacement[..1], 1),
         };
-        out.extend_from_slice(piece);
+        append_short(out, piece);
         replacement = &replacement[length..];
     }
 }

@@ -8,7 +8,12 @@ mod math;
 mod regex;
 mod time;
 
+use std::array;
+
 pub(crate) use context::{Context, Jq};
+use jaq_core::{Cv, ValXs, native::bome};
+
+use crate::value::{Result, Value};
 
 type Builtin = jaq_core::native::Fun<Jq>;
 
@@ -16,17 +21,24 @@ type Builtin = jaq_core::native::Fun<Jq>;
 macro_rules! function {
     ($name:expr, |$input:pat_param $(, $argument:ident)*| $body:expr) => {{
         const COUNT: usize = <[&str]>::len(&[$(stringify!($argument)),*]);
-        let native = jaq_core::Native::<$crate::builtins::Jq>::new(|(mut scope, input)| {
-            let function = |$input: $crate::value::Value, [$($argument),*]: [$crate::value::Value; COUNT]|
-                -> $crate::value::Result { $body };
-            let mut arguments = std::array::from_fn(|_| scope.pop_var());
-            arguments.reverse();
-            jaq_core::native::bome(function(input, arguments))
+        let native = jaq_core::Native::new(|call| {
+            $crate::builtins::apply::<COUNT>(call, |$input, [$($argument),*]| $body)
         });
         ($name, jaq_core::native::v(COUNT), native)
     }};
 }
 use function;
+
+/// It is kept out of line, so that the many builtins share its code.
+#[inline(never)]
+fn apply<const COUNT: usize>(
+    (mut scope, input): Cv<'_, Jq>,
+    function: fn(Value, [Value; COUNT]) -> Result,
+) -> ValXs<'_, Value> {
+    let mut arguments = array::from_fn(|_| scope.pop_var());
+    arguments.reverse();
+    bome(function(input, arguments))
+}
 
 /// The first with a given name and number of arguments counts, so ours come before jaq's.
 pub(crate) fn all() -> impl Iterator<Item = Builtin> {
