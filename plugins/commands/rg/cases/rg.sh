@@ -163,10 +163,10 @@ rg --color=sometimes foo
 rg --include='*.py' foo
 rg -R foo
 
-# Outside a repository, .gitignore counts only on request.
-rm -r .git; rg --files | sort
-rm -r .git; rg --files --no-require-git | sort
-rm -r .git; rg -l foo src | sort
+# Outside a repository, .gitignore counts only on request. A sandbox does not let .git be removed.
+d=$(mktemp -d); cp -r .gitignore .ignore src *.log "$d"; (cd "$d"; rg --files | sort); rm -r "$d"
+d=$(mktemp -d); cp -r .gitignore .ignore src *.log "$d"; (cd "$d"; rg --files --no-require-git | sort); rm -r "$d"
+d=$(mktemp -d); cp -r .gitignore .ignore src *.log "$d"; (cd "$d"; rg -l foo src | sort); rm -r "$d"
 
 # Symlinks that loop or dangle
 ln -s .. src/up; ln -s nowhere dangling; rg -l foo | sort

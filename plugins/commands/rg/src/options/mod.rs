@@ -4,7 +4,7 @@ mod flags;
 
 use std::{io::Read, path::PathBuf};
 
-use grep_printer::ColorSpecs;
+use grep_printer::{ColorSpecs, default_color_specs};
 use ignore::types::TypesBuilder;
 use toolcell_command::{Error, Input, Result, inherited};
 use toolcell_os::FileKind;
@@ -168,7 +168,13 @@ impl Options {
     }
 
     pub(crate) fn color_specs(&self) -> ColorSpecs {
-        if self.color { ColorSpecs::default_with_color() } else { ColorSpecs::default() }
+        if !self.color {
+            return ColorSpecs::default();
+        }
+        // The library's defaults have a colour for paths only on Unix and Windows.
+        let mut specs = default_color_specs();
+        specs.push("path:fg:magenta".parse().expect("the specification is valid"));
+        ColorSpecs::new(&specs)
     }
 }
 
