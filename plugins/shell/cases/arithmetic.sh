@@ -13,3 +13,4 @@ a=a; echo $((a))
 declare -i n=2*3; n+=4; echo $n; n=abc; echo $n
 readonly r=1; ((r++)); echo $? $r
 RANDOM=42; echo $RANDOM $RANDOM $RANDOM
+x=0; ((x = 1.5)); echo $x; a[1 +]=1⏎echo never

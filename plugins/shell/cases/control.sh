@@ -39,3 +39,8 @@ HOME=$PWD; pushd src; pushd util; dirs -v; pushd +2; popd; popd; popd
 umask 022; umask; umask -S; umask g-rx,o=; umask -p; umask 9
 while getopts :ab:c o -acb1 -x -b; do echo "$o ${OPTARG-unset} $OPTIND"; done
 set -- -a -- -b c; while getopts ab o; do echo $o; done; shift $((OPTIND - 1)); echo $@; OPTIND=1; getopts a o -z; echo $o
+set -- -ab; f() { local OPTIND; getopts x o -x; }; getopts ab o; f; getopts ab o; echo $o
+set -e; readonly r; r=1⏎echo never
+set -u; cat > $u; echo alive
+{ set -x; declare -a a=(1 'b c') b; } 2>&1
+history; echo $?

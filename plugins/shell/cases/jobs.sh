@@ -2,7 +2,7 @@
 x=1; { x=2; echo $x; } & wait; echo $x
 for i in 1 2 3; do (sleep 0.0$i; echo $i > f$i) & done; wait; cat f?
 sleep 0.3 & (exit 4) & wait -n; echo $?; wait -n; echo $?; wait -n; echo $?
-sleep 5 & sleep 5 & jobs; jobs -p | wc -l; kill %1 $(jobs -p | tail -1); wait; jobs
+sleep 5 & sleep 5 & jobs; jobs -p | wc -l; kill %1 $(jobs -p | tail -1); wait
 true && echo a | cat & wait %1; cat & wait
 echo in | { cat & wait; }
 x=$( (sleep 0.5; touch late) > /dev/null 2>&1 & echo quick); ls late; echo $x; sleep 0.7

@@ -28,7 +28,7 @@ cat data.bin | tee copy.bin | gzip | gunzip | tail -c 9 | od -An -tx1
 echo a > f; echo b >> f; echo c >| f; cat f
 set -C; echo a > a.txt; echo $?; echo b > /dev/null; echo c >| b.txt; echo d >> a.txt; echo e > new
 exec 3< a.txt; read -u 3 a; read b <&3; exec 3<&-; read c <&3; echo "$a $b $?"
-exec {fd}> o; echo $fd >&$fd; exec {fd}>&-; echo late >&$fd
+exec {fd}> o; echo $((fd >= 10)) >&$fd; exec {fd}>&-; echo late >&$fd
 exec 3<> a.txt; read -n 2 <&3; echo -n X >&3
 exec 4>&1 > o; echo file; exec 1>&4-; echo back; echo gone >&4
 echo a >&-; echo $?

@@ -25,3 +25,5 @@ SECONDS=100; echo $((SECONDS / 10)) ${BASH_VERSINFO[0]}; echo $-
 f() { echo exported $1; }; export -f f; bash -c 'f a'; echo b | xargs bash -c 'f $0'; unset -f f; bash -c f
 x=$'a\nb' y='c d' z=(1); set | grep '^[xyz]='
 for ((i = 0; i < 20000; i++)); do s+=x; a+=($i); done; echo ${#s} ${#a[@]}
+declare -A m; for k in '$(echo x)' "it's" 'a]'; do m[$k]=1; [[ -v m[$k] ]] && unset m["$k"]; done; declare -p m
+f() { local v=own; v=temporary eval 'local v=inner; echo $v'; echo $v; }; v=outer f

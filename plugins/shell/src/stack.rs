@@ -5,8 +5,10 @@ use std::cell::Cell;
 /// How much of the stack may be used. `build.rs` gives the WebAssembly program somewhat more.
 const MAX_BYTES: usize = if cfg!(target_family = "wasm") { 1920 << 10 } else { 7 << 20 };
 
-/// WebAssembly keeps return addresses on a second stack, which a program can't measure.
-const MAX_LEVELS: u32 = 5000;
+/// WebAssembly has a second stack, which a program can't measure. The host gives it 4 MiB, and a
+/// level takes up to 900 bytes of it. A call of a function is two levels, and one more for each
+/// compound command around the next call.
+const MAX_LEVELS: u32 = 4096;
 
 pub(crate) const TOO_DEEP: &str = "maximum nesting level exceeded";
 

@@ -170,11 +170,8 @@ impl Declaration {
         for_each(shell, self.builtin, if is_listing { &all } else { names }, &mut |shell, name| {
             let Some(mut function) = shell.functions.get(name).cloned() else {
                 let is_silent = !self.only_marks() && !given.has(b'p');
-                return if is_silent {
-                    Ok(1)
-                } else {
-                    Err(error!("{}: not a function", show(name)))
-                };
+                let why = if self.only_marks() { "not a function" } else { "not found" };
+                return if is_silent { Ok(1) } else { Err(error!("{}: {why}", show(name))) };
             };
             let letters = Variable::scalar(Bytes::new(), function.attributes).letters();
             let declaration = join!("declare -f", letters, " ", name);

@@ -20,7 +20,7 @@ fn find_job(shell: &Shell, operand: &[u8]) -> Result<Job> {
     let mut jobs = shell.jobs.table.iter().rev();
     let found = match operand {
         b"%" | b"%%" | b"%+" => jobs.next(),
-        b"%-" => jobs.take(2).last(),
+        b"%-" => jobs.take(2).next_back(),
         [b'%', b'?', text @ ..] => jobs.find(|job| job.text.contains_str(text)),
         [b'%', rest @ ..] => match text::digits(rest) {
             Some(number) => jobs.find(|job| job.number == number),

@@ -81,11 +81,8 @@ pub(crate) fn umask(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     } else {
         format!("{:04o}", shell.umask).into()
     };
-    let command = match given.has(b'p') && operands.is_empty() {
-        true if given.has(b'S') => "umask -S ",
-        true => "umask ",
-        false => "",
-    };
+    let command = if given.has(b'S') { "umask -S " } else { "umask " };
+    let command = if given.has(b'p') && operands.is_empty() { command } else { "" };
     shell.print_line(&join!(command, text)).map(|()| 0)
 }
 

@@ -79,7 +79,7 @@ fn print(shell: &Shell, name: &[u8], setting: Setting, commands: Option<Commands
     let state = usize::from(shell.options.get(setting));
     let line = match commands {
         Some(commands) => format!("{} {}", commands[state], show(name)),
-        None => format!("{:15}\t{}", show(name), ["off", "on"][state]),
+        None => format!("{:15}\t{}", show(name).to_string(), ["off", "on"][state]),
     };
     shell.print_line(line.as_bytes())
 }

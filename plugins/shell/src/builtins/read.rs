@@ -25,7 +25,7 @@ const TIMED_OUT: u8 = 142;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum End {
     Complete,
-    EndOfFile,
+    Exhausted,
     Timeout,
 }
 
@@ -59,7 +59,7 @@ impl Input {
                     return Ok(End::Timeout);
                 }
                 let count = self.descriptor.read_until(self.delimiter, limit, bytes)?;
-                Ok(if count == 0 { End::EndOfFile } else { End::Complete })
+                Ok(if count == 0 { End::Exhausted } else { End::Complete })
             };
             match attempt() {
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => {
@@ -232,7 +232,7 @@ pub(crate) fn read(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     }
     Ok(match end {
         End::Complete => 0,
-        End::EndOfFile => 1,
+        End::Exhausted => 1,
         End::Timeout => TIMED_OUT,
     })
 }

@@ -58,7 +58,7 @@ pub(crate) static BUILTINS: [Builtin; 61] = [
     regular("fg", no_job_control),
     regular("getopts", getopts::getopts),
     regular("hash", command::hash),
-    regular("help", interactive_only),
+    regular("help", |_, _| Err(error!("no help topics match: this shell has none"))),
     regular("history", history),
     regular("jobs", jobs::jobs),
     regular("kill", jobs::kill),

@@ -54,6 +54,7 @@ impl Shell {
         self.check_function_depth(&name)?;
         let positional = mem::replace(&mut self.positional, Rc::new(arguments.collect()));
         let loop_depth = mem::take(&mut self.loop_depth);
+        let getopts_offset = self.getopts_offset;
         let is_traced = function.attributes & attribute::TRACED != 0 || self.is(Flag::Functrace);
         let hidden = self.hide_traps(&[
             (traps::DEBUG, is_traced),
@@ -69,7 +70,11 @@ impl Shell {
             .and_then(|_| self.run_command(&function.body, Launch::Return));
         let result = self.leave_frame(result);
 
-        if let Some(options) = self.variables.pop().saved_options {
+        let scope = self.variables.pop();
+        if scope.has("OPTIND") {
+            self.getopts_offset = getopts_offset;
+        }
+        if let Some(options) = scope.saved_options {
             self.options = options;
         }
         self.pop_frame();

@@ -132,7 +132,7 @@ impl Shell {
     }
 
     #[cold]
-    fn too_deep(&self) -> Unwind {
+    pub(super) fn too_deep(&self) -> Unwind {
         let name = self.frames.last().map_or(&self.name, |frame| &frame.name);
         self.abort(error!("{}: {TOO_DEEP}", crate::text::show(name)))
     }

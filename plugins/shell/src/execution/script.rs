@@ -1,6 +1,7 @@
 //! Reading and running one complete command after another.
 
 use crate::{
+    stack::Level,
     state::{Flag, Shell, traps},
     syntax::{Construct, List, Parser, SyntaxError},
     text::{join, show},
@@ -20,6 +21,7 @@ pub(crate) enum Origin {
 
 impl Shell {
     pub(crate) fn run_script(&mut self, parser: &mut Parser<'_>, origin: Origin) -> Result<u8> {
+        let Some(_level) = Level::enter() else { return Err(self.too_deep()) };
         let mut status = 0;
         loop {
             let list = match self.read_command(parser, origin) {
@@ -93,6 +95,7 @@ impl Shell {
         let parsed = parser.complete_command();
         parser.aliases = None;
         for warning in std::mem::take(&mut parser.warnings) {
+            self.line = parser.line();
             self.warn(&warning);
         }
         if self.is(Flag::Verbose) && origin != Origin::Substitution {

@@ -7,7 +7,7 @@ use crate::{
     builtins::{self, Builtin},
     expansion::{Element, Reference},
     state::{Flag, Function, ScopeKind, Shell, Variable, attribute},
-    syntax::{AssignedValue, Assignment, Command, Context, Simple, Word},
+    syntax::{AssignedValue, Assignment, Command, Context, Simple, Word, split_reference},
     text::{Bytes, Text, join, leading_name, quote},
     unwind::{Result, Unwind, error},
 };
@@ -62,6 +62,14 @@ impl Shell {
         let mut arrays = Vec::new();
         for word in words {
             if self.is_keyword_assignment(word) {
+                continue;
+            }
+            // `unset` expands a key itself, and it must be expanded only once.
+            if words[0].text == b"unset"
+                && let Some((name, Some(_))) = split_reference(&word.text)
+                && self.is_associative(name)
+            {
+                arguments.push(word.text.clone());
                 continue;
             }
             let Some(assignment) = is_declaration.then(|| word.assignment()).flatten() else {
@@ -168,7 +176,7 @@ impl Shell {
             scope = Some(self.variables.pop());
             assigned?;
         }
-        self.trace(|| bstr::join(" ", arguments.iter().map(|argument| quote::if_needed(argument))));
+        self.trace_command(&arguments);
         let saved = match self.redirect(&command.redirects, launch) {
             Ok(Some(saved)) => saved,
             Ok(None) if is_special => return Err(Unwind::Exit(1)),

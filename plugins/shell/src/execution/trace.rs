@@ -5,7 +5,7 @@ use std::{io::Write, time::Duration};
 use crate::{
     state::{Flag, Shell},
     syntax::TimeFormat,
-    text::{self, Bytes, join},
+    text::{self, Bytes, join, quote},
 };
 
 impl Shell {
@@ -13,6 +13,23 @@ impl Shell {
         if self.is(Flag::Xtrace) {
             self.write_trace(&line());
         }
+    }
+
+    /// The arrays of a declaration are traced first, each on a line of its own.
+    pub(super) fn trace_command(&mut self, arguments: &[Bytes]) {
+        if !self.is(Flag::Xtrace) {
+            return;
+        }
+        let mut words = Vec::new();
+        for argument in arguments {
+            if self.array_arguments.contains(argument) {
+                self.write_trace(argument);
+                words.push(text::leading_name(argument).into());
+            } else {
+                words.push(quote::if_needed(argument));
+            }
+        }
+        self.write_trace(&words.join(&b' '));
     }
 
     #[cold]

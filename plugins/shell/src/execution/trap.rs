@@ -2,11 +2,13 @@
 
 use std::{mem, rc::Rc};
 
+use toolcell_os::{self as os, signal};
+
 use super::Origin;
 use crate::{
     state::{Flag, Shell, traps},
     syntax::Command,
-    unwind::{Result, Unwind},
+    unwind::{Result, Unwind, io_error},
 };
 
 impl Shell {
@@ -76,17 +78,23 @@ impl Shell {
     }
 
     /// Acts on a signal that the shell has sent to itself.
-    pub(crate) fn raise(&mut self, signal: u8) -> Result<()> {
-        let is_harmless =
-            matches!(traps::name(signal), "EXIT" | "CHLD" | "CONT" | "URG" | "WINCH" | "QUIT");
-        if signal != toolcell_os::signal::KILL && signal != 0 && self.traps.action(signal).is_some()
-        {
-            self.status = 0;
-            return self.run_trap(signal).map(|_| ());
+    pub(crate) fn raise(&mut self, number: u8) -> Result<()> {
+        if number == 0 {
+            return Ok(());
         }
-        if signal == toolcell_os::signal::KILL {
+        if number == signal::KILL {
             self.traps.take(traps::EXIT);
+        } else if self.traps.action(number).is_some() {
+            self.status = 0;
+            return self.run_trap(number).map(|_| ());
         }
-        if is_harmless { Ok(()) } else { Err(Unwind::Signal(signal)) }
+        match traps::name(number) {
+            "CHLD" | "CONT" | "QUIT" | "URG" | "WINCH" => Ok(()),
+            _ if self.signals.is_in_subshell() || number == signal::PIPE => {
+                Err(Unwind::Signal(number))
+            }
+            // Only the system knows whether the process has been started with the signal ignored.
+            _ => os::kill(os::id(), number).map_err(|cause| io_error(b"kill", &cause)),
+        }
     }
 }

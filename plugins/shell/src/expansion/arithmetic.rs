@@ -26,6 +26,7 @@ impl Shell {
         if text.iter().all(u8::is_ascii_digit) {
             return evaluator.number();
         }
+        let _level = evaluator.nest()?;
         let value = evaluator.sequence()?;
         if evaluator.rest().is_empty() {
             Ok(value)
@@ -34,6 +35,9 @@ impl Shell {
         }
     }
 }
+
+/// A variable's name, and its subscript.
+type Target<'a> = (&'a str, Option<&'a [u8]>);
 
 struct Evaluator<'a> {
     shell: &'a mut Shell,
@@ -291,7 +295,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Reads a name and its subscript, if a name comes next.
-    fn variable(&mut self) -> Result<Option<(&'a str, Option<&'a [u8]>)>> {
+    fn variable(&mut self) -> Result<Option<Target<'a>>> {
         let rest = self.rest();
         let name = leading_name(rest);
         if name.is_empty() {
@@ -308,7 +312,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// There is no place while skipping, or for a subscript that is out of range.
-    fn place(&mut self, (name, subscript): (&str, Option<&[u8]>)) -> Result<Option<Place>> {
+    fn place(&mut self, (name, subscript): Target<'_>) -> Result<Option<Place>> {
         if self.is_skipping {
             return Ok(None);
         }

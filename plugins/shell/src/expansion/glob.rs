@@ -1,10 +1,9 @@
 //! Matching a pattern with the names of files.
 
-use std::fs;
-
 use bstr::ByteSlice;
 use toolcell_os::{self as os, FileKind};
 
+use super::directory;
 use crate::{
     state::{Flag, Shell},
     text::{
@@ -74,12 +73,8 @@ impl Shell {
     }
 
     /// Each name in a directory, and whether it is a directory that is no symlink.
-    pub(crate) fn entries(&self, directory: &[u8], with_hidden: bool) -> Vec<(Bytes, bool)> {
-        let directory = self.absolute(if directory.is_empty() { b"." } else { directory });
-        let entries = fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| {
-            let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            (entry.file_name().into_encoded_bytes(), is_directory)
-        });
+    pub(crate) fn entries(&self, path: &[u8], with_hidden: bool) -> Vec<(Bytes, bool)> {
+        let entries = directory::list(&self.absolute(if path.is_empty() { b"." } else { path }));
         let with_hidden = with_hidden || self.is(Flag::Dotglob);
         entries.filter(|(name, _)| with_hidden || !name.starts_with(b".")).collect()
     }

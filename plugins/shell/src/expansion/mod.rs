@@ -8,6 +8,7 @@ mod arithmetic;
 mod assign;
 mod brace;
 mod buffer;
+mod directory;
 mod glob;
 mod operator;
 mod parameter;

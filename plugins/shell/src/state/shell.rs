@@ -25,7 +25,7 @@ use crate::{
     unwind::{Result, Unwind, error, io_error},
 };
 
-pub(crate) const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+pub(crate) const DEFAULT_PATH: &str = "/usr/bin:/bin";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Shell {

@@ -111,7 +111,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub(super) fn line(&mut self) -> u32 {
+    pub(crate) fn line(&mut self) -> u32 {
         let between = &self.text[self.counted.min(self.at)..self.counted.max(self.at)];
         let breaks = between.iter().filter(|byte| **byte == b'\n').count() as i64;
         self.line += if self.at < self.counted { -breaks } else { breaks };

@@ -186,6 +186,7 @@ impl Printer {
             }
             Kind::Function { name, body } => self.function(&join!("function ", name), body),
             Kind::Coprocess { name, body } => {
+                // Bash prints the name before a simple command too, which would not parse again.
                 let is_simple = matches!(body.kind, Kind::Simple(_));
                 self.put(if is_simple { join!("coproc ") } else { join!("coproc ", name, " ") });
                 self.command(body);

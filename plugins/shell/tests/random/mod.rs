@@ -127,7 +127,8 @@ const GRAMMAR: [(&str, &[&str]); 11] = [
             "(«regex»){1,2}",
         ],
     ),
-    ("separators", &["' '", ":", "' :'", "''", "b"]),
+    // With an empty IFS, bash 5.2 lets its own escape bytes slip into some expansions of arrays.
+    ("separators", &["' '", ":", "' :'", "b"]),
 ];
 
 const START: &str =
