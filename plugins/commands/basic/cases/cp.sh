@@ -46,3 +46,4 @@ cp a.txt
 cp
 # known failure: a sandbox has no hard links
 cp -l a.txt hard
+chmod 444 a.txt; cp a.txt c.txt; cp /dev/stdin d.txt < b.txt; chmod 644 d.txt; chmod 600 empty; cp b.txt empty

@@ -22,3 +22,4 @@ yes | rm -ri src; echo n | rm -rI docs
 rm -f
 rm
 rm -x a.txt
+mkdir -p d/e; touch d/e/f; rm -rv d/

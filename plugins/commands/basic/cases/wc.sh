@@ -22,3 +22,4 @@ seq 3 | wc -l /dev/stdin
 wc missing a.txt
 wc -l src a.txt
 wc -x a.txt
+touch $'new\nline'; wc -c new*

@@ -2,8 +2,11 @@
 //! processes, or a stdin that can seek.
 //!
 //! The first `ls` waits for this group to compile, so it has no regular expressions, and none of
-//! what uutils brings along. `sort`, `tac` and `dd` are here because those of uutils need threads,
-//! or all of their input in memory, and `split` and `pr` because theirs differ from GNU's.
+//! what uutils brings along.
+//!
+//! Some are here because those of uutils 0.12 fall short on WASI: `sort`, `tac` and `dd` need
+//! threads or all of their input in memory, `paste` writes each line on its own, and `dirname`,
+//! `pr` and `split` give other results than GNU's.
 
 mod files;
 mod processes;
@@ -19,6 +22,7 @@ const COMMANDS: &[Command] = &[
     command("chmod", files::chmod::main, 1),
     command("cp", files::cp::main, 1),
     command("dd", files::dd::main, 1),
+    command("dirname", files::dirname::main, 1),
     command("du", files::du::main, 1),
     command("env", processes::env::main, 125),
     command("groups", system::groups, 1),
@@ -34,6 +38,7 @@ const COMMANDS: &[Command] = &[
     command("nl", text::nl::main, 1),
     command("nohup", processes::wrappers::nohup, 125),
     command("nproc", system::nproc, 1),
+    command("paste", text::paste::main, 1),
     command("pr", text::pr::main, 1),
     command("printenv", processes::env::printenv, 2),
     command("rm", files::rm::main, 1),

@@ -15,7 +15,7 @@ pub(crate) fn expand(mut format: &str, time: &Zoned) -> Result<String> {
     while let Some((literal, rest)) = format.split_once('%') {
         text += literal;
         let end =
-            rest.trim_start_matches(|flag: char| flag.is_ascii_digit() || "-_^#:".contains(flag));
+            rest.trim_start_matches(|flag: char| flag.is_ascii_digit() || "-_^#:+".contains(flag));
         let flags = &rest[..rest.len() - end.len()];
         // These ask for a locale's own era or digits.
         let end = end.strip_prefix(['E', 'O']).unwrap_or(end);

@@ -1,4 +1,4 @@
-//! The checksums and encodings of uutils.
+//! The checksums, encodings and dumps of uutils.
 
 toolcell_uutils::main! {
     "b2sum" => uu_b2sum,
@@ -7,6 +7,7 @@ toolcell_uutils::main! {
     "basenc" => uu_basenc,
     "cksum" => uu_cksum,
     "md5sum" => uu_md5sum,
+    "od" => uu_od,
     "sha1sum" => uu_sha1sum,
     "sha224sum" => uu_sha224sum,
     "sha256sum" => uu_sha256sum,

@@ -6,5 +6,5 @@ sort fruit.txt > f; comm -12 f f; comm latin latin; comm empty latin
 comm a.txt b.txt
 comm a.txt missing
 comm a.txt
-# The messages are in the program, and no id of one shows.
-for name in comm dircolors expand factor fmt fold join numfmt od pathchk shred shuf truncate tsort unexpand; do $name --help | grep -c -e "^Usage: $name " -e "$name-about"; done
+# The messages are in the program. Otherwise their ids would show.
+for name in comm dircolors expand expr factor fmt fold join numfmt pathchk ptx shred shuf truncate tsort unexpand; do $name --help > help && ! grep -e "$name-about" -e "$name-usage" help; echo $?; done; rm help

@@ -4,5 +4,5 @@ basename a/b/; basename /; basename ''; basename a/.; basename .rs .rs; basename
 basename $'a/caf\xe9'
 basename
 basename a b c
-# The messages are in the program, and no id of one shows.
-for name in basename cut dirname paste readlink realpath rmdir seq tee tr uniq yes; do $name --help | grep -c -e "^Usage: $name " -e "$name-about"; done
+# The messages are in the program. Otherwise their ids would show.
+for name in basename cut readlink realpath rmdir seq tee tr uniq yes; do $name --help > help && ! grep -e "$name-about" -e "$name-usage" help; echo $?; done; rm help

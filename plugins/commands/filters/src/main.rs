@@ -3,8 +3,6 @@
 toolcell_uutils::main! {
     "basename" => uu_basename,
     "cut" => uu_cut,
-    "dirname" => uu_dirname,
-    "paste" => uu_paste,
     "readlink" => uu_readlink,
     "realpath" => uu_realpath,
     "rmdir" => uu_rmdir,

@@ -37,7 +37,7 @@ pub fn dispatch(commands: &[(&str, Main)]) -> ! {
 }
 
 /// A sandbox has no locales but C and C.UTF-8, so that `comm` and `join` expect the order that
-/// `sort` gives. As in coreutils 9.1, only `expr` counts characters where the others count bytes.
+/// `sort` gives. As in coreutils 9.1, `cut` and the like count bytes, and only `expr` characters.
 #[expect(unsafe_code, reason = "uutils takes the locale from the environment alone")]
 fn set_locale(name: &str) {
     let mut settings = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(env::var_os);

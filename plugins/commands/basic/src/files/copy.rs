@@ -1,4 +1,4 @@
-//! Copying files and trees, for `cp`, `install`, and `mv` between two file systems.
+//! Copying files and trees, for `cp` and `install`.
 
 use std::{
     collections::HashMap,
@@ -210,6 +210,14 @@ impl CopyOptions {
             opened = Descriptor::open(destination, how);
         }
         let mut output = opened.cannot("create regular file", destination)?;
+        let made = output.metadata()?;
+        let are_regular = found.kind == FileKind::File && made.kind == FileKind::File;
+        // A name such as `/dev/stdout` stands for an open file, with its offset.
+        let is_descriptor = source.starts_with("/dev") || destination.starts_with("/dev");
+        if are_regular && made.mode & 0o200 != 0 && !is_descriptor {
+            drop(output);
+            return os::copy_content(source, destination).cannot("copy", source);
+        }
         io::copy(&mut BufReader::with_capacity(BUFFER, input), &mut output)
             .cannot("copy", source)?;
         Ok(())

@@ -4,6 +4,7 @@ pub(crate) mod chmod;
 mod copy;
 pub(crate) mod cp;
 pub(crate) mod dd;
+pub(crate) mod dirname;
 pub(crate) mod du;
 pub(crate) mod install;
 pub(crate) mod ln;

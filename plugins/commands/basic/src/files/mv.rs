@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashSet,
-    fs, io,
+    fs,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +11,7 @@ use toolcell_command::{Error, Result};
 use toolcell_os::{self as os, FileKind};
 
 use super::{
-    copy::{Copier, CopyOptions, Follow, ModeRule, refuse_same_file},
+    copy::refuse_same_file,
     overwrite::{Backup, Overwrite, announce},
     targets::Targets,
 };
@@ -101,41 +101,13 @@ impl Mover {
             }
         }
 
-        match fs::rename(source, destination) {
-            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-                copy_and_remove(source, destination, is_directory)?;
-            }
-            Err(error) => {
-                return Err(Error::io(format_args!("cannot move {from} to {to}"), &error));
-            }
-            Ok(()) => {}
-        }
+        // A sandbox renames across its mounts too, so there is never a need to copy.
+        fs::rename(source, destination)
+            .map_err(|error| Error::io(format_args!("cannot move {from} to {to}"), &error))?;
         self.moved.insert(destination.into());
         if self.is_verbose {
             announce("renamed ", source, destination, backup.as_deref())?;
         }
         Ok(())
     }
-}
-
-fn copy_and_remove(source: &Path, destination: &Path, is_directory: bool) -> Result<()> {
-    if is_directory && os::symlink_metadata(destination).is_ok() {
-        // As with a rename, only an empty directory is replaced.
-        fs::remove_dir(destination).cannot("overwrite", destination)?;
-    }
-    let options = CopyOptions {
-        is_recursive: true,
-        follow: Follow::None,
-        mode_rule: ModeRule::Preserved,
-        preserves_time: true,
-        removes_destination: true,
-        ..CopyOptions::default()
-    };
-    let mut copier = Copier::new(&options);
-    copier.copy(source, destination);
-    if copier.failures.count() > 0 {
-        fail!("{} is kept, since not all of it has been copied", quote(source));
-    }
-    let removed = if is_directory { fs::remove_dir_all(source) } else { fs::remove_file(source) };
-    removed.cannot("remove", source)
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{ErrorKind, Write},
+    io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
@@ -86,8 +86,22 @@ impl Remover {
             if os::canonicalize(path)? == Path::new("/") {
                 fail!("it is dangerous to operate recursively on '/'");
             }
+            // With a final slash, a symlink stands for its directory, which is only emptied.
+            if self.mode != Mode::AskEach && !path.components().as_path().is_symlink() {
+                return self.remove_tree(path).map(|()| true);
+            }
         }
         self.remove(path)
+    }
+
+    /// Removes it in one step, so that nothing is lost if a file in it is protected.
+    fn remove_tree(&self, directory: &Path) -> Result<()> {
+        let mut report = String::new();
+        if self.is_verbose {
+            report_tree(directory, &mut report).cannot("remove", directory)?;
+        }
+        os::remove_tree(directory).cannot("remove", directory)?;
+        Ok(Stdout.write_all(report.as_bytes())?)
     }
 
     /// Returns whether it is gone.
@@ -106,12 +120,7 @@ impl Remover {
         let removed = if is_directory { fs::remove_dir(path) } else { fs::remove_file(path) };
         removed.cannot("remove", path)?;
         if self.is_verbose {
-            writeln!(
-                Stdout,
-                "removed {}{}",
-                if is_directory { "directory " } else { "" },
-                quote(path)
-            )?;
+            Stdout.write_all(report_line(path, is_directory).as_bytes())?;
         }
         Ok(true)
     }
@@ -133,6 +142,21 @@ impl Remover {
     fn may(&self, action: &str, path: &Path) -> Result<bool> {
         Ok(self.mode != Mode::AskEach || confirm(format_args!("rm: {action} {}", quote(path)))?)
     }
+}
+
+fn report_line(path: &Path, is_directory: bool) -> String {
+    format!("removed {}{}\n", if is_directory { "directory " } else { "" }, quote(path))
+}
+
+fn report_tree(path: &Path, report: &mut String) -> io::Result<()> {
+    let is_directory = os::symlink_metadata(path)?.kind == FileKind::Directory;
+    if is_directory {
+        for name in names_in(path)? {
+            report_tree(&path.join(name), report)?;
+        }
+    }
+    *report += &report_line(path, is_directory);
+    Ok(())
 }
 
 pub(crate) fn unlink(mut parser: Parser) -> Result<u8> {

@@ -4,6 +4,7 @@ pub(crate) mod cat;
 mod ends;
 pub(crate) mod head;
 pub(crate) mod nl;
+pub(crate) mod paste;
 pub(crate) mod pr;
 mod scratch;
 pub(crate) mod sort;

@@ -14,7 +14,7 @@ use unicode_width::UnicodeWidthChar;
 use super::stream::{for_each_line, unread_range};
 use crate::util::{
     arguments::or_stdin,
-    report::{Context, Failures, fail, print},
+    report::{Context, Failures, fail, print, quote},
 };
 
 const HELP: &str = "\
@@ -74,7 +74,7 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
         let mut row = numbers.collect::<Vec<_>>().join(" ").into_bytes();
         if is_named {
             row.push(b' ');
-            row.extend(name.as_encoded_bytes());
+            row.extend(on_one_line(name));
         }
         row.push(b'\n');
         Stdout.write_all(&row)
@@ -96,6 +96,17 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
         print_row(&total, "total".as_ref())?;
     }
     Ok(failures.exit_code())
+}
+
+/// A name with a newline is quoted for a shell.
+fn on_one_line(name: &OsStr) -> Vec<u8> {
+    let bytes = name.as_encoded_bytes();
+    if !bytes.contains(&b'\n') {
+        return bytes.into();
+    }
+    let lines =
+        bytes.split(|byte| *byte == b'\n').map(|line| quote(&os::os_string(line)).to_string());
+    lines.collect::<Vec<_>>().join(r"$'\n'").into()
 }
 
 fn open(name: &OsStr) -> io::Result<Descriptor> {

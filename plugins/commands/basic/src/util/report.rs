@@ -44,24 +44,20 @@ pub(crate) use fail;
 /// Prints errors as they occur, so that a command can go on with its next operand.
 #[derive(Default)]
 pub(crate) struct Failures {
-    count: usize,
+    has_any: bool,
 }
 
 impl Failures {
     pub(crate) fn check<T>(&mut self, result: Result<T>) -> Option<T> {
         if let Err(error) = &result {
             warn(error);
-            self.count += 1;
+            self.has_any = true;
         }
         result.ok()
     }
 
-    pub(crate) fn count(&self) -> usize {
-        self.count
-    }
-
     pub(crate) fn exit_code(&self) -> u8 {
-        u8::from(self.count > 0)
+        u8::from(self.has_any)
     }
 }
 

@@ -7,5 +7,3 @@ expr length grüße; expr substr hello 2 3; expr index hello lo
 expr 1 / 0
 expr a + 1
 expr
-# The messages are in the program, and no id of one shows.
-for name in expr ptx; do $name --help | grep -c -e "^Usage: $name " -e "$name-about"; done
