@@ -34,4 +34,5 @@ for f in *' '*; do cat "$f"; done; echo [[:alpha:]].txt [] [a
 shopt -s extglob⏎s='  a b  '; echo "[${s##+( )}]" "[${s%%*( )}]" "${s//@(a|b)/x}"; case ab in !(a*)) echo 1;; ?(a)+(b)) echo 2;; esac
 s=$(printf 'a%.0s' {1..60}); [[ $s == *a*a*a*a*a*a*a*a*b ]] || echo quick
 PS1='\\ $((1 + 1)) \101\n'; echo "${PS1@P}"
-mkdir $'d\xe9'; : > $'d\xe9/caf\xe9'; printf '%s\n' d?/* | od -An -c; cd d?; echo caf$'\xe9'* | od -An -c
+: > $'caf\xe9'; printf '%s\n' caf? *$'\xe9' | od -An -c
+set -- a b; IFS=:; w=$@ x=${@#c} y=${@^} z="${@^}"; echo "$w,$x,$y,$z"

@@ -53,12 +53,22 @@ impl Contents {
 
 impl Expander<'_> {
     pub(super) fn parameter(&mut self, parameter: &Parameter, quoting: Quoting) -> Result<()> {
-        let contents = match &parameter.operator {
+        let mut contents = match &parameter.operator {
             Operator::Test { kind, has_colon, word } => {
                 return self.test(parameter, *kind, *has_colon, word, quoting);
             }
             _ => self.shell.evaluate_parameter(parameter)?,
         };
+        // Where one string is wanted, bash joins the results of most operators as it does `$*`.
+        if let Contents::Many { is_star, .. } = &mut contents
+            && !self.makes_fields
+        {
+            *is_star |= match parameter.operator {
+                Operator::None => false,
+                Operator::Remove { .. } | Operator::Transform(_) => true,
+                _ => quoting == Quoting::Double,
+            };
+        }
         self.push_contents(contents, quoting);
         Ok(())
     }
