@@ -42,3 +42,4 @@ sort -k1x a.txt
 sort -t ab a.txt
 sort -nh a.txt
 sort -j a.txt
+{ seq -f 'a long common start %g x' 3000; seq -f 'A LONG common %g' 300; yes 'a long c' | head; } > f; for o in '' -r -fu '-s -k1,4' '-S 20K -T . -r'; do sort $o f | md5sum; done

@@ -13,6 +13,9 @@ use toolcell_command::Result;
 use super::numbers::{self, Decimal, is_blank};
 use crate::util::{arguments::invalid, report::fail, version};
 
+/// How much of a text its rank holds.
+pub(super) const RANKED_BYTES: usize = size_of::<u64>();
+
 static RANDOM: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -164,8 +167,14 @@ impl Key {
     /// A number that is quick to compare. Where those of two keys differ, they give their order.
     pub(super) fn rank(&self, text: &[u8]) -> u64 {
         let rank = match self.modifiers.method {
+            Method::Text
+                if self.is_verbatim()
+                    && let Some(start) = text.first_chunk() =>
+            {
+                u64::from_be_bytes(*start)
+            }
             Method::Text => {
-                let mut start = [0; 8];
+                let mut start = [0; RANKED_BYTES];
                 start.iter_mut().zip(self.significant(text)).for_each(|(slot, byte)| *slot = byte);
                 u64::from_be_bytes(start)
             }
@@ -176,6 +185,11 @@ impl Key {
             Method::Size | Method::Version => 0,
         };
         if self.modifiers.is_reversed { !rank } else { rank }
+    }
+
+    pub(super) fn is_ranked_by_first_bytes(&self) -> bool {
+        let Modifiers { method, keeps_only_words, keeps_only_printable, .. } = self.modifiers;
+        method == Method::Text && !keeps_only_words && !keeps_only_printable
     }
 
     fn is_verbatim(&self) -> bool {

@@ -2,7 +2,11 @@
 
 use std::{cmp::Ordering, ops::Range};
 
-use super::key::{Key, Modifiers, compare_bytes};
+use super::key::{Key, Modifiers, RANKED_BYTES, compare_bytes};
+
+/// Ranking again is not worth it for this few lines, or this far into their keys.
+const FEW_LINES: usize = 4;
+const MAX_OFFSET: usize = 128;
 
 /// A line without its terminator, with its first key found and ranked in advance.
 pub(super) struct Line<'a> {
@@ -104,14 +108,38 @@ impl Order {
 
     /// Sorts lines that lie in one buffer, in the order of the input.
     pub(super) fn sort(&self, lines: &mut [Line<'_>]) {
-        // Sorting by the ranks alone is several times faster, and leaves little for the second step.
+        self.sort_from(lines, 0);
+    }
+
+    /// Sorting by the ranks alone is several times faster than comparing text. Lines that tie, as
+    /// those of a log do, are ranked again by the bytes of their keys that follow `offset`.
+    fn sort_from(&self, lines: &mut [Line<'_>], offset: usize) {
         lines.sort_unstable_by_key(|line| line.rank);
-        let is_stable = self.tie_break == TieBreak::Input;
+        let offset = offset + RANKED_BYTES;
+        let may_descend = offset <= MAX_OFFSET && self.first_key.is_ranked_by_first_bytes();
         for tied in lines.chunk_by_mut(|a, b| a.rank == b.rank) {
-            tied.sort_unstable_by(|a, b| match self.compare_text(a, b) {
-                Ordering::Equal if is_stable => a.text.as_ptr().cmp(&b.text.as_ptr()),
-                order => order,
-            });
+            if may_descend
+                && tied.len() > FEW_LINES
+                && tied.iter().any(|line| line.key.len() > offset)
+            {
+                let rank = tied[0].rank;
+                for line in tied.iter_mut() {
+                    let rest = line.text[line.key.clone()].get(offset..);
+                    line.rank = self.first_key.rank(rest.unwrap_or_default());
+                }
+                self.sort_from(tied, offset);
+                tied.iter_mut().for_each(|line| line.rank = rank);
+            } else {
+                self.sort_by_text(tied);
+            }
         }
+    }
+
+    fn sort_by_text(&self, lines: &mut [Line<'_>]) {
+        let is_stable = self.tie_break == TieBreak::Input;
+        lines.sort_unstable_by(|a, b| match self.compare_text(a, b) {
+            Ordering::Equal if is_stable => a.text.as_ptr().cmp(&b.text.as_ptr()),
+            order => order,
+        });
     }
 }
