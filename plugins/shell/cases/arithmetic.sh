@@ -14,3 +14,4 @@ declare -i n=2*3; n+=4; echo $n; n=abc; echo $n
 readonly r=1; ((r++)); echo $? $r
 RANDOM=42; echo $RANDOM $RANDOM $RANDOM
 x=0; ((x = 1.5)); echo $x; a[1 +]=1⏎echo never
+x=-9223372036854775808 y=99999999999999999999; echo $((x)) $((y)) $((0)) $((-10))

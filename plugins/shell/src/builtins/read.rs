@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use bstr::ByteSlice;
 use toolcell_os::Descriptor;
 
 use super::arguments::{Given, identifier};
@@ -118,6 +119,12 @@ impl Line {
             } else {
                 input.record(shell, &mut piece)?
             };
+            let is_plain = piece.find_byteset("\\\0").is_none() && self.bytes.is_empty();
+            if is_plain && limit.is_none() && !is_escaped {
+                piece.pop_if(|last| Some(*last) == delimiter);
+                self.bytes = piece;
+                return Ok(end);
+            }
             let length = self.bytes.len();
             self.bytes.reserve(piece.len());
             for byte in piece {

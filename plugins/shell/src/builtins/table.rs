@@ -93,7 +93,8 @@ pub(crate) static BUILTINS: [Builtin; 61] = [
 ];
 
 pub(crate) fn find(name: &[u8]) -> Option<&'static Builtin> {
-    let at = BUILTINS.binary_search_by(|builtin| builtin.name.as_bytes().cmp(name)).ok()?;
+    let at =
+        BUILTINS.binary_search_by(|builtin| builtin.name.bytes().cmp(name.iter().copied())).ok()?;
     Some(&BUILTINS[at])
 }
 

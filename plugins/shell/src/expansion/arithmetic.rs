@@ -5,7 +5,7 @@
 use super::reference::{Place, Reference};
 use crate::{
     stack::Level,
-    state::{Flag, Shell},
+    state::{Flag, Shell, attribute},
     syntax::{Part, matching_end},
     text::{decimal, leading_name, show},
     unwind::{Result, Unwind, error},
@@ -19,13 +19,13 @@ impl Shell {
 
     pub(crate) fn evaluate(&mut self, text: &[u8]) -> Result<i64> {
         let text = text.trim_ascii_start();
-        if text.is_empty() {
-            return Ok(0);
+        // Most variables hold a plain decimal number, or nothing.
+        if text.iter().all(u8::is_ascii_digit) && !text.starts_with(b"0") {
+            let append =
+                |value: i64, digit: &u8| value.wrapping_mul(10).wrapping_add((digit - b'0').into());
+            return Ok(text.iter().fold(0, append));
         }
         let mut evaluator = Evaluator { shell: self, text, at: 0, token: 0, is_skipping: false };
-        if text.iter().all(u8::is_ascii_digit) {
-            return evaluator.number();
-        }
         let _level = evaluator.nest()?;
         let value = evaluator.sequence()?;
         if evaluator.rest().is_empty() {
@@ -168,7 +168,7 @@ impl<'a> Evaluator<'a> {
         if self
             .rest()
             .first()
-            .is_some_and(|next| !next.is_ascii() || b"\"#$'.;@[\\]`{}".contains(next))
+            .is_some_and(|next| matches!(next, b'"' | b'#' | b'$' | b'\'' | b'.' | b';' | b'@' | b'['..=b']' | b'`' | b'{' | b'}' | 128..))
         {
             return Err(self.error("syntax error: invalid arithmetic operator"));
         }
@@ -312,16 +312,25 @@ impl<'a> Evaluator<'a> {
     }
 
     /// There is no place while skipping, or for a subscript that is out of range.
-    fn place(&mut self, (name, subscript): Target<'_>) -> Result<Option<Place>> {
+    fn place(&mut self, (name, subscript): Target<'a>) -> Result<Option<Place<'a>>> {
         if self.is_skipping {
             return Ok(None);
+        }
+        let is_nameref =
+            self.shell.variables.get(name).is_some_and(|own| own.has(attribute::NAMEREF));
+        if subscript.is_none() && !is_nameref {
+            return Ok(Some(Place { name: name.into(), key: None, scope: None }));
         }
         let reference = self.shell.resolve(Reference::new(name, subscript))?;
         let place = self.shell.locate(&reference)?;
         if place.is_none() {
             self.shell.warn(&format_args!("{}: bad array subscript", reference.text()));
         }
-        Ok(place)
+        Ok(place.map(|Place { name, key, scope }| Place {
+            name: name.into_owned().into(),
+            key,
+            scope,
+        }))
     }
 
     fn read(&mut self, place: Option<&Place>) -> Result<i64> {

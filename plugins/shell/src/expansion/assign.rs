@@ -40,7 +40,7 @@ impl Shell {
 
     /// As [`Self::set`], but a nameref is pointed at `value`.
     pub(crate) fn set_loop_variable(&mut self, name: &str, value: Bytes) -> Result<()> {
-        self.store(&Place { name: name.to_owned(), key: None, scope: None }, value, false)
+        self.store(&Place { name: name.into(), key: None, scope: None }, value, false)
     }
 
     pub(crate) fn set_array(&mut self, name: &str, values: Vec<Bytes>) -> Result<()> {
@@ -106,6 +106,8 @@ impl Shell {
         let text = variable.entry(place.key.as_ref());
         if appends {
             Rc::make_mut(text).extend(value);
+        } else if let Some(unshared) = Rc::get_mut(text) {
+            *unshared = value;
         } else {
             *text = Text::new(value);
         }
@@ -168,7 +170,7 @@ impl Shell {
         if !appends {
             variable.clear(is_associative);
         }
-        let place = Place { name, key: None, scope };
+        let place = Place { name: name.into(), key: None, scope };
         if is_associative {
             self.store_entries(place, elements)
         } else {
@@ -232,7 +234,11 @@ impl Shell {
         index: i64,
         value: Bytes,
     ) -> Result<()> {
-        let Reference { name, scope, .. } = reference.clone();
-        self.store(&Place { name, key: Some(Key::Index(index)), scope }, value, false)
+        let Reference { name, scope, .. } = reference;
+        self.store(
+            &Place { name: name.into(), key: Some(Key::Index(index)), scope: *scope },
+            value,
+            false,
+        )
     }
 }

@@ -1,5 +1,7 @@
 //! Finding the variable or the element that a name means, through namerefs and subscripts.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 
 use crate::{
@@ -22,8 +24,8 @@ pub(crate) struct Reference {
 }
 
 /// A reference whose namerefs have been followed, and whose subscript has been evaluated.
-pub(crate) struct Place {
-    pub name: String,
+pub(crate) struct Place<'a> {
+    pub name: Cow<'a, str>,
     pub key: Option<Key>,
     pub scope: Option<usize>,
 }
@@ -107,7 +109,7 @@ impl Shell {
     }
 
     /// Evaluates the subscript of a resolved reference. Returns `None` if it is out of range.
-    pub(crate) fn locate(&mut self, reference: &Reference) -> Result<Option<Place>> {
+    pub(crate) fn locate<'a>(&mut self, reference: &'a Reference) -> Result<Option<Place<'a>>> {
         let Reference { name, subscript, scope } = reference;
         let is_associative = |shell: &Self| {
             shell.find(*scope, name).is_some_and(|variable| variable.is_associative())
@@ -134,7 +136,7 @@ impl Shell {
                 Some(Key::Index(index))
             }
         };
-        Ok(Some(Place { name: name.clone(), key, scope: *scope }))
+        Ok(Some(Place { name: name.into(), key, scope: *scope }))
     }
 
     fn evaluate_subscript(&mut self, subscript: &[u8]) -> Result<i64> {
@@ -148,15 +150,17 @@ impl Shell {
     }
 
     pub(crate) fn value_at(&self, place: &Place) -> Option<Text> {
-        self.find(place.scope, &place.name)?.get(place.key.as_ref()).cloned()
+        let key = place.key.as_ref();
+        match self.stored(place.scope, &place.name)? {
+            variable if variable.has(attribute::DYNAMIC) => {
+                self.variable(&place.name)?.get(key).cloned()
+            }
+            variable => variable.get(key).cloned(),
+        }
     }
 
     /// The value that a resolved reference has.
     pub(crate) fn value_of(&mut self, reference: &Reference) -> Result<Option<Text>> {
-        if reference.subscript.is_none() {
-            let variable = self.find(reference.scope, &reference.name);
-            return Ok(variable.and_then(|variable| variable.get(None).cloned()));
-        }
         let place = self.locate(reference)?;
         if place.is_none() {
             self.warn(&format_args!("{}: bad array subscript", reference.name));

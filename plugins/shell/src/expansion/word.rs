@@ -179,7 +179,8 @@ impl Shell {
 
     pub(crate) fn expand_fields(&mut self, parts: &[Part], fields: &mut Vec<Bytes>) -> Result<()> {
         if let [Part::Literal(text)] = parts
-            && (text.len() == 1 && text[0] == b'[' || !text.iter().any(|b| b"*?[(".contains(b)))
+            && (text.len() == 1 && text[0] == b'['
+                || !text.iter().any(|b| matches!(b, b'*' | b'?' | b'[' | b'(')))
         {
             fields.push(text.clone());
             return Ok(());

@@ -27,7 +27,17 @@ pub(crate) fn show(bytes: &[u8]) -> &BStr {
 }
 
 pub(crate) fn decimal(number: impl Into<i64>) -> Bytes {
-    number.into().to_string().into_bytes()
+    // A loop's counter passes through here, and this is several times quicker than `to_string`.
+    let number = number.into();
+    let mut digits = [b'-'; 20];
+    let mut start = digits.len();
+    let mut rest = number.unsigned_abs();
+    while rest > 0 || start == digits.len() {
+        start -= 1;
+        digits[start] = b'0' + (rest % 10) as u8;
+        rest /= 10;
+    }
+    digits[start - usize::from(number < 0)..].to_vec()
 }
 
 /// Reads a decimal integer, which may have a sign, and blanks around it.
