@@ -154,7 +154,12 @@ pub(super) async fn lead<T>(
     let _permit = if context.depth == 0 { Some(engine.admit().await?) } else { None };
     let _ticking = engine.keep_ticking()?;
     // Epochs only make a guest yield. The clock is what ends it, its sleeps and its host calls.
-    let outcome = context.info.clock.within(timeout.limit, context.group.drive(leader)).await;
+    let work = async {
+        let value = context.group.drive(leader).await?;
+        context.transaction.flush().await?;
+        Ok(value)
+    };
+    let outcome = context.info.clock.within(timeout.limit, work).await;
     outcome.ok_or_else(|| timed_out(timeout))?
 }
 

@@ -85,9 +85,9 @@ fn std_fs_shares_the_transaction_the_grants_and_the_guards() {
 }
 
 #[test]
-fn a_crash_is_taken_back_and_a_flood_ends_the_call() {
+fn a_crash_ends_only_its_process_and_a_flood_ends_the_call() {
     let cell = with_program(World::new(), "limits.result = '1MiB'");
-    let (_, stdout, stderr) = cell.exec("echo > kept; prog crash lost; echo $?");
+    let (_, stdout, stderr) = cell.exec("prog crash kept; echo $?");
     assert_eq!((stdout.as_str(), cell.listing().as_str()), ("134\n", "kept"));
     assert_has!(stderr, "the reason");
     assert_has!(cell.err("bash", json!({ "command": "echo > lost; prog flood" })), "limits.result");

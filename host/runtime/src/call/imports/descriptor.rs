@@ -88,7 +88,10 @@ impl HostDescriptor for Guest {
         };
         Ok(match descriptor.stat().await? {
             Stat::Pipe => special(DescriptorType::Pipe, 0o600),
-            Stat::Device => special(DescriptorType::Device, 0o666),
+            Stat::Device(device) => DescriptorStat {
+                path: Some(device.path().into()),
+                ..special(DescriptorType::Device, 0o666)
+            },
             Stat::File(path, Metadata { file_type, size, mode, mtime }) => {
                 let descriptor_type = match file_type {
                     FileType::Directory => DescriptorType::Directory,

@@ -40,7 +40,7 @@ pub(crate) enum Device {
 pub(crate) enum Stat {
     File(Arc<str>, Metadata),
     Pipe,
-    Device,
+    Device(Device),
 }
 
 impl Descriptor {
@@ -175,13 +175,21 @@ impl Descriptor {
     pub(crate) async fn stat(&self) -> Result<Stat, IoFault> {
         Ok(match &*self.0 {
             Target::File(file) => Stat::File(file.path(), file.stat().await?),
-            Target::Device(_) => Stat::Device,
+            Target::Device(device) => Stat::Device(*device),
             _ => Stat::Pipe,
         })
     }
 }
 
 impl Device {
+    pub(crate) fn path(self) -> &'static str {
+        match self {
+            Self::Null => "/dev/null",
+            Self::Zero => "/dev/zero",
+            Self::Random => "/dev/urandom",
+        }
+    }
+
     fn read(self, most: usize, delimiter: Option<u8>) -> Vec<u8> {
         let mut bytes = match self {
             Self::Null => return Vec::new(),

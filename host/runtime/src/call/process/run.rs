@@ -142,6 +142,7 @@ async fn run(context: &CallContext, program: &Program, limiter: Limiter) -> Resu
         signal = killed => Ok(Status::Signaled(signal)),
         ended = Box::pin(instance::run_program(context, &program.plugin, limiter)) => {
             let (status, refusal) = ended?;
+            context.transaction.remove_closed_copies().await?;
             // WASI has given the program only an error code, and this is the reason.
             if let (Status::Exited(1..), Some(why)) = (status, refusal) {
                 tell(context, &format!("({why})"));

@@ -56,6 +56,7 @@ pub(super) async fn operate<T>(
     let plugin = Arc::clone(&context.tool.0.plugin);
     let info = Arc::clone(&context.info);
     let group = Arc::clone(&context.group);
+    let transaction = context.transaction.clone();
     let linked = runner.linked(&plugin).await?;
     let _ticking = runner.engine.keep_ticking()?;
     let (mut store, exports) = match kept {
@@ -76,6 +77,7 @@ pub(super) async fn operate<T>(
             }
         };
         let answer = operation(exports.toolcell_plugin_backend(), &mut store).await?;
+        transaction.flush().await?;
         wasmtime::Result::Ok((answer, exports))
     };
     let outcome = info.clock.within(plugin.timeout.limit, group.drive(work.map(Ok))).await;

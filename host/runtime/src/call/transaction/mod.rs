@@ -208,6 +208,25 @@ impl SharedTransaction {
         &self.shared.open_files
     }
 
+    /// Carries out this scope's backlog. That may take long, since the first write to a large file
+    /// of the host copies all of it.
+    pub(super) async fn flush(&self) -> Result<()> {
+        if !self.backlog().is_empty() {
+            let _turn = self.read().await?;
+        }
+        Ok(())
+    }
+
+    /// Removes the copies of the unlinked files that nobody has open any more.
+    pub(super) async fn remove_closed_copies(&self) -> Result<()> {
+        if self.open_files().has_closed_copies() {
+            let mut transaction = self.write().await?;
+            transaction.fs.confine(None);
+            self.open_files().remove_closed_copies(&mut transaction.fs).await?;
+        }
+        Ok(())
+    }
+
     /// Brings the transaction up to date once all guests have ended.
     pub(super) async fn finish(&self) -> Result<()> {
         let mut transaction = self.read().await?;

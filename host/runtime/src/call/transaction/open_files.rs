@@ -138,8 +138,13 @@ impl OpenFiles {
         Ok(copies)
     }
 
-    /// Closing a file can't wait for a turn, so its copy goes when the next one is made.
-    async fn remove_closed_copies(&self, fs: &mut Fs) -> Result<()> {
+    pub(super) fn has_closed_copies(&self) -> bool {
+        self.copies.lock().iter().any(|copy| Arc::strong_count(copy) == 1)
+    }
+
+    /// Closing a file can't wait for a turn, so its copy goes when a process ends, or when the next
+    /// copy is made.
+    pub(super) async fn remove_closed_copies(&self, fs: &mut Fs) -> Result<()> {
         let is_closed = |copy: &mut Arc<str>| Arc::strong_count(copy) == 1;
         let closed: Vec<_> = self.copies.lock().extract_if(.., is_closed).collect();
         self.removed_copies.lock().extend(closed.iter().cloned());

@@ -207,8 +207,13 @@ impl HostDescriptor for Guest {
         flags: PathFlags,
         path: String,
     ) -> FsResult<MetadataHashValue> {
+        let is_entry = !path.contains('/')
+            && !matches!(path.as_str(), "." | "..")
+            && !flags.contains(PathFlags::SYMLINK_FOLLOW)
+            && handle(self, &dir)?.open.id.is_some();
         let path = path_at(self, &dir, &path).await?;
-        if metadata(self, &path, flags).await?.file_type == FileType::Symlink {
+        // The C library asks this of each entry that it lists, so that case looks nothing up.
+        if is_entry || metadata(self, &path, flags).await?.file_type == FileType::Symlink {
             return Ok(identity(&path));
         }
         Ok(identity(&self.files(Read).await.map_err(errno)?.resolve(&path).await.map_err(errno)?))
