@@ -79,10 +79,9 @@ fn calls_every_tool(client: impl FnOnce(&World) -> Command, version: &str, over_
         .collect();
     let probe_s_others = ["bare", "emit", "misbehave", "read_many", "run", "snoop"];
     assert_eq!(listed, calls.iter().map(|(tool, ..)| *tool).chain(probe_s_others).collect());
-    assert_eq!(
-        (seen["progress"][0][1].as_f64(), &seen["progress"][0][2]),
-        (Some(2.0), &json!("half"))
-    );
+    // The output of `bash` may have been reported before it.
+    let last = seen["progress"].as_array().unwrap().last().unwrap();
+    assert_eq!((last[1].as_f64(), &last[2]), (Some(2.0), &json!("half")));
     assert_eq!(world.text("src/a.txt"), "two\n");
 }
 

@@ -168,10 +168,8 @@ fn a_hog_ends_with_a_named_limit_and_rolls_back() {
     assert_has!(cell.err("bash", json!({ "command": hog })), "`python`", "limits.memory");
     let spin = "python -c 'open(\"evidence\", \"w\")\nwhile True: pass'";
     assert_has!(cell.err("bash", json!({ "command": spin, "timeout": 0.5 })), "`timeout`");
-    assert_eq!(
-        (cell.sh(format!("timeout 0.5 {spin}; echo $?")).as_str(), cell.listing().as_str()),
-        ("124\n", "")
-    );
+    assert_eq!(cell.listing(), "");
+    assert_eq!(cell.sh(format!("timeout 0.5 {spin}; echo $?")), "124\n");
 }
 
 #[test]
@@ -181,7 +179,7 @@ import asyncio, getpass, os, random, time
 async def twice():
     return await asyncio.gather(asyncio.sleep(0.01, 1), asyncio.sleep(0, 2))
 print("lost", file=open(os.devnull, "w"))
-print(asyncio.run(twice()), random.OWN, open("/dev/stdin").read(), os.access("random.py", os.X_OK))
+print(asyncio.run(twice()), random.OWN, open("/dev/stdin").read(), os.access("random.py", os.X_OK), flush=True)
 print(getpass.getuser(), 0 <= time.process_time() < 60, file=open("/dev/stdout", "w"))
 "#;
     let cell = with_python(World::new().file("s.py", script).file("random.py", "OWN = 'own'"), "");

@@ -175,7 +175,10 @@ sys.dont_write_bytecode = True
 # As in CPython, stderr is flushed after each line.
 STREAMS = [
     open(fd, "w", buffering, errors=errors, closefd=False)  # noqa: SIM115
-    for fd, buffering, errors in ((1, -1, "surrogateescape"), (2, 1, "backslashreplace"))
+    for fd, buffering, errors in (
+        (1, -1, "surrogateescape"),
+        (2, 1, "backslashreplace"),
+    )
 ]
 sys.stdout, sys.stderr = vars(sys)["__stdout__"], vars(sys)["__stderr__"] = STREAMS
 # No collection then touches the snapshot's pages, which a run would have to copy.

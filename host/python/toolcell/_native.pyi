@@ -4,7 +4,17 @@ from typing import Any, Literal, final
 
 from ._types import Member
 
-__all__ = ["VERSION", "Host", "InputRequest", "Invocation", "Op", "Printed", "Sandbox", "Store", "WakeupSocket"]
+__all__ = [
+    "VERSION",
+    "Host",
+    "InputRequest",
+    "Invocation",
+    "Op",
+    "Printed",
+    "Sandbox",
+    "Store",
+    "WakeupSocket",
+]
 
 VERSION: str
 

@@ -35,6 +35,13 @@ pub fn os_string(bytes: impl Into<Vec<u8>>) -> OsString {
     unsafe { OsString::from_encoded_bytes_unchecked(bytes.into()) }
 }
 
+/// Whether the environment asks for the C locale in `category`, such as `LC_CTYPE`. In that locale each
+/// byte is a character. Any other is taken to be C.UTF-8.
+pub fn is_c_locale(category: &str) -> bool {
+    let mut names = ["LC_ALL", category, "LANG"].into_iter().filter_map(std::env::var_os);
+    names.find(|name| !name.is_empty()).is_some_and(|name| name == "C" || name == "POSIX")
+}
+
 /// The text of an error as C programs print it, which is without Rust's "(os error 2)".
 pub fn describe(error: &io::Error) -> String {
     let text = error.to_string();

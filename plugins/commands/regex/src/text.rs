@@ -1,11 +1,10 @@
 //! Characters in text that need not be valid UTF-8.
 
-use std::{env, iter};
+use std::iter;
 
 /// False if the environment asks for the C locale, in which each byte is a character.
 pub fn locale_is_utf8() -> bool {
-    let mut values = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(env::var_os);
-    values.find(|value| !value.is_empty()).is_none_or(|locale| locale != "C" && locale != "POSIX")
+    !toolcell_os::is_c_locale("LC_CTYPE")
 }
 
 /// The first character of `bytes`, or the first byte if no character starts there.

@@ -40,9 +40,7 @@ pub fn dispatch(commands: &[(&str, Main)]) -> ! {
 /// `sort` gives. As in coreutils 9.1, `cut` and the like count bytes, and only `expr` characters.
 #[expect(unsafe_code, reason = "uutils takes the locale from the environment alone")]
 fn set_locale(name: &str) {
-    let mut settings = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(env::var_os);
-    let is_c =
-        settings.find(|name| !name.is_empty()).is_some_and(|name| name == "C" || name == "POSIX");
+    let is_c = os::is_c_locale("LC_CTYPE");
     // SAFETY: there are no other threads.
     unsafe {
         env::set_var("LC_ALL", if name == "expr" && !is_c { "C.UTF-8" } else { "C" });

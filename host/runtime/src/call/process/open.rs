@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use toolcell_sandbox::{self as sandbox, FileType, Fs};
 
 use super::{Descriptor, Device, IoFault};
@@ -114,7 +115,13 @@ async fn prepare(fs: &mut Fs, path: &str, how: OpenOptions) -> sandbox::Result<b
         (Ok(_), _) if how.truncate => fs.truncate(path, 0).await?,
         (Ok(_), _) => fs.check_file_writable(path).await?,
         (Err(sandbox::Error::NotFound(_)), Some(mode)) => {
-            fs.write(path, Default::default()).await?;
+            // An append does not depend on what the file has, so it merges with a file that somebody
+            // else makes meanwhile.
+            if how.truncate || is_exclusive {
+                fs.write(path, Bytes::new()).await?;
+            } else {
+                fs.write_at(path, None, Bytes::new()).await?;
+            }
             set_new_mode(fs, path, mode).await?;
             return Ok(true);
         }

@@ -1,7 +1,6 @@
 //! `wc`.
 
 use std::{
-    env,
     ffi::{OsStr, OsString},
     io::{self, Read, Seek, SeekFrom, Write},
 };
@@ -134,11 +133,6 @@ fn column_width(names: &[OsString]) -> usize {
     sizes.iter().flatten().sum::<u64>().to_string().len().max(least)
 }
 
-fn is_c_locale() -> bool {
-    let mut settings = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(env::var_os);
-    settings.find(|name| !name.is_empty()).is_some_and(|name| name == "C" || name == "POSIX")
-}
-
 #[derive(Default)]
 struct Counter {
     counts: Counts,
@@ -155,7 +149,7 @@ impl Counter {
             file.seek(SeekFrom::Start(range.end))?;
         }
         let decodes = columns.iter().any(|column| ![LINES, BYTES].contains(column));
-        let is_utf8 = decodes && !is_c_locale();
+        let is_utf8 = decodes && !os::is_c_locale("LC_CTYPE");
         let measures = columns.contains(&WIDEST);
 
         let mut buffer = vec![0; FIRST_BUFFER];

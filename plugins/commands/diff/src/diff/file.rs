@@ -71,7 +71,7 @@ impl<'a> File<'a> {
             return self.name().to_vec();
         }
         let time = DateTime::from_timestamp_nanos(self.metadata.map_or(0, |found| found.modified));
-        let is_traditional = format == Format::Context && is_c_locale();
+        let is_traditional = format == Format::Context && os::is_c_locale("LC_TIME");
         let time = time.format(if is_traditional { "\t%a %b %e %T %Y" } else { "\t%F %T%.9f %z" });
         [quote::c_string(self.name()), time.to_string().into_bytes()].concat()
     }
@@ -140,9 +140,4 @@ impl Content<'_> {
     fn fill(&mut self) -> Result<&[u8]> {
         self.reader.fill_buf().map_err(|error| self.file.error(&error))
     }
-}
-
-fn is_c_locale() -> bool {
-    let mut values = ["LC_ALL", "LC_TIME", "LANG"].into_iter().filter_map(std::env::var_os);
-    values.find(|value| !value.is_empty()).is_some_and(|value| value == "C" || value == "POSIX")
 }
