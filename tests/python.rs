@@ -50,6 +50,24 @@ fn it_runs_scripts_commands_modules_and_stdin() {
 }
 
 #[test]
+fn it_is_a_process_like_any_other() {
+    let cell = with_python(World::new(), "");
+    for (line, expected) in [
+        ("yes | python -c 'print(input())'", "y\n"),
+        ("python -c 'while True: print(1)' | head -n 1", "1\n"),
+        ("python -c 'import sys; print(open(sys.argv[1]).read())' <(echo -n piped)", "piped\n"),
+        (
+            "python -uc 'import sys; print(1, end=\"\"); print(2, file=sys.stderr); print(3)' 2>&1",
+            "12\n3\n",
+        ),
+        ("python -c 'print(len(open(\"/dev/urandom\", \"rb\").read(5)))'", "5\n"),
+        ("python -c 'import sys; print(1, file=open(\"/dev/null\", \"w\"))'", ""),
+    ] {
+        assert_eq!(cell.sh(line), expected, "{line}");
+    }
+}
+
+#[test]
 fn failures_have_tracebacks_and_exit_codes() {
     let cell = with_python(
         World::new().file("bad.py", "import json\ndef f():\n    json.loads('{')\nf()\n"),
@@ -150,10 +168,8 @@ fn a_hog_ends_with_a_named_limit_and_rolls_back() {
     assert_has!(cell.err("bash", json!({ "command": hog })), "`python`", "limits.memory");
     let spin = "python -c 'open(\"evidence\", \"w\")\nwhile True: pass'";
     assert_has!(cell.err("bash", json!({ "command": spin, "timeout": 0.5 })), "`timeout`");
-    assert_eq!(
-        (cell.sh(format!("timeout 0.5 {spin}; echo $?")).as_str(), cell.listing().as_str()),
-        ("124\n", "")
-    );
+    assert_eq!(cell.listing(), "");
+    assert_eq!(cell.sh(format!("timeout 0.5 {spin}; echo $?")), "124\n");
 }
 
 #[test]
@@ -163,7 +179,7 @@ import asyncio, getpass, os, random, time
 async def twice():
     return await asyncio.gather(asyncio.sleep(0.01, 1), asyncio.sleep(0, 2))
 print("lost", file=open(os.devnull, "w"))
-print(asyncio.run(twice()), random.OWN, open("/dev/stdin").read(), os.access("random.py", os.X_OK))
+print(asyncio.run(twice()), random.OWN, open("/dev/stdin").read(), os.access("random.py", os.X_OK), flush=True)
 print(getpass.getuser(), 0 <= time.process_time() < 60, file=open("/dev/stdout", "w"))
 "#;
     let cell = with_python(World::new().file("s.py", script).file("random.py", "OWN = 'own'"), "");

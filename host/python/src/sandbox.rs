@@ -10,6 +10,7 @@ use crate::{
     op::Op,
     process::ProcessLocal,
     store::Store,
+    streams,
     values::{self, PyMember, seconds},
 };
 
@@ -78,12 +79,20 @@ impl Sandbox {
         command: String,
         cwd: String,
         env: BTreeMap<String, String>,
-        stdin: PyBackedBytes,
+        stdin: Option<PyBackedBytes>,
+        streams_output: bool,
         timeout: Option<f64>,
         member: Option<PyMember>,
         name: Option<String>,
     ) -> PyResult<Op> {
-        let mut exec = Exec::new(command).cwd(cwd).stdin(stdin.to_vec());
+        let mut exec = Exec::new(command).cwd(cwd);
+        exec = match stdin {
+            Some(bytes) => exec.stdin(bytes.to_vec()),
+            None => exec.stdin_stream(streams::requested_input()),
+        };
+        if streams_output {
+            exec = exec.on_output(streams::output_sender());
+        }
         for (name, value) in env {
             exec = exec.env(name, value);
         }
