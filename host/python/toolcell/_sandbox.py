@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from datetime import datetime, timezone
 from typing import Any, Generic, TypeVar, cast
 
@@ -104,8 +104,9 @@ class _Sandbox(Handle, Generic[S]):
         `on_output` is called with "stdout" or "stderr" and the bytes, as they are printed.
         A line with a `name` runs once: the same name again returns its exit code and output.
         """
-        if isinstance(stdin, str | bytes | bytearray | memoryview):
-            whole, chunks = to_bytes(stdin), iter(())
+        chunks: Iterator[bytes] | None = None
+        if isinstance(stdin, str | bytes | bytearray):
+            whole = to_bytes(stdin)
         else:
             whole, chunks = None, iter(stdin)
         op = self._native.exec(
