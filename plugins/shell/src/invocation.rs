@@ -143,7 +143,9 @@ fn run_startup_files(shell: &mut Shell, reads_profile: bool) -> Result<()> {
         paths.push(join!("/etc/profile"));
         paths.extend(own.into_iter().find(|path| shell.file_metadata(path).is_some()));
     }
-    if let Some(path) = shell.scalar("BASH_ENV").filter(|_| !shell.is(Flag::Posix)) {
+    if !shell.is(Flag::Posix)
+        && let Some(path) = shell.scalar("BASH_ENV")
+    {
         paths.push(shell.expand_text(&path, Context::DoubleQuotes)?);
     }
     for path in paths {

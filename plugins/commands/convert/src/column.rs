@@ -102,8 +102,8 @@ fn print_table(lines: &[String], options: &Options) -> Result<()> {
     if lines.is_empty() {
         return Ok(());
     }
-    let heading = Some(options.names.iter().map(String::as_str).collect())
-        .filter(|_| !options.names.is_empty());
+    let heading =
+        (!options.names.is_empty()).then(|| options.names.iter().map(String::as_str).collect());
     let rows = || heading.clone().into_iter().chain(lines.iter().map(|line| fields(line, options)));
     let mut widths = Vec::new();
     for row in rows() {

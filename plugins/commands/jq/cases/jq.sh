@@ -112,8 +112,9 @@ jq -n 'limit(-1; 1)'
 jq -c '.time | fromdate | ., todate, gmtime, (gmtime | mktime), strftime("%a %e %b %Y, %H:%M")' events.jsonl
 TZ=Asia/Tokyo jq -nc '("2024-02-29" | strptime("%Y-%m-%d") | ., mktime), (0 | localtime, strflocaltime("%H %Z")), now > 1e9'
 
-# known failure: in jaq, `//` binds more tightly than an assignment
 jq -nc '.a = .b // 1'
+jq -nc '.a = (.b // 1), .a |= . // 2 // 3, (.a += 1 // 2), (.x // .a = 4), ((.x // .a) = 5)'
+jq -nc '.a = if .b // true then .c // 1 else 2 end // 3 | .d = first(.e // 4) | "\(.f // .)"'
 # known failure: in jaq, a `foreach` whose update yields nothing ends
 jq -nc '[foreach (1, 2, 3) as $x (0; select($x != 2) | . + $x)]'
 # known failure: jaq has no alternative patterns

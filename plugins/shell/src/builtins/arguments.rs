@@ -33,7 +33,7 @@ impl<'a> Given<'a> {
             }
             for (index, letter) in letters.iter().enumerate() {
                 let option = [*sign, *letter];
-                let at = accepted.find_byte(*letter).filter(|_| *letter != b':');
+                let at = if *letter == b':' { None } else { accepted.find_byte(*letter) };
                 let at = at.ok_or_else(|| misuse!("{}: invalid option", show(&option)))?;
                 if accepted.get(at + 1) != Some(&b':') {
                     options.push((*sign, *letter, &[][..]));

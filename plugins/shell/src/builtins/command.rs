@@ -60,8 +60,9 @@ impl Meaning {
 /// Everything that `name` means, in the order in which the shell tries them.
 fn meanings(shell: &Shell, name: &[u8], path: &[u8], wants_all: bool) -> Vec<Meaning> {
     let mut meanings = Vec::new();
-    let alias = shell.aliases.get(name).filter(|_| shell.is(Flag::ExpandAliases));
-    meanings.extend(alias.cloned().map(Meaning::Alias));
+    if shell.is(Flag::ExpandAliases) {
+        meanings.extend(shell.aliases.get(name).cloned().map(Meaning::Alias));
+    }
     meanings.extend(
         RESERVED_WORDS.iter().find(|word| word.as_bytes() == name).map(|_| Meaning::Keyword),
     );

@@ -30,7 +30,8 @@ fn status(shell: &Shell, builtin: &str, arguments: &[Bytes], default: u8) -> Res
 }
 
 pub(crate) fn exit(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
-    let in_exit_trap = shell.traps.interrupted_status.filter(|_| shell.traps.running & 1 != 0);
+    let in_exit_trap =
+        if shell.traps.running & 1 != 0 { shell.traps.interrupted_status } else { None };
     let status = status(shell, "exit", arguments, in_exit_trap.unwrap_or(shell.status))?;
     // The trap runs here, where it still sees the variables of the running functions.
     Err(Unwind::Exit(shell.run_exit_trap(status)))

@@ -81,7 +81,8 @@ fn run(shell: &mut Shell, builtin: &'static str, arguments: &[Bytes]) -> Result<
     for_each(shell, builtin, operands, &mut |shell, operand| {
         if given.has(b'p') {
             let name = text::name(operand).unwrap_or_default();
-            let variable = shell.find(declaration.scope.filter(|_| builtin == "local"), name);
+            let scope = if builtin == "local" { declaration.scope } else { None };
+            let variable = shell.find(scope, name);
             let variable = variable.ok_or_else(|| error!("{}: not found", show(operand)))?;
             shell.print_line(&variable.declaration(name))?;
         } else if operand == b"-" && is_local {
@@ -131,8 +132,10 @@ pub(crate) fn print_everything(shell: &Shell) -> Result<u8> {
             shell.print_line(&variable.assignment(&name, quote))?;
         }
     }
-    for name in sorted(shell.functions.keys().filter(|_| !shell.is(Flag::Posix))) {
-        shell.print_line(&function_text(&name, &shell.functions[&name].body))?;
+    if !shell.is(Flag::Posix) {
+        for name in sorted(shell.functions.keys()) {
+            shell.print_line(&function_text(&name, &shell.functions[&name].body))?;
+        }
     }
     Ok(0)
 }
@@ -144,7 +147,7 @@ impl Declaration {
     }
 
     fn list(&self, shell: &Shell) -> Result<u8> {
-        let scope = self.scope.filter(|_| self.builtin == "local");
+        let scope = if self.builtin == "local" { self.scope } else { None };
         for name in shell.variables.names(scope) {
             let variable = shell.find(scope, &name).unwrap_or_default();
             let has_kind = self.array.is_none_or(|letter| variable.letters().contains(&letter));
@@ -166,7 +169,7 @@ impl Declaration {
 
     fn functions(&self, shell: &mut Shell, given: &Given<'_>, names: &[Bytes]) -> Result<u8> {
         let is_listing = names.is_empty();
-        let all = sorted(shell.functions.keys().filter(|_| is_listing));
+        let all = if is_listing { sorted(shell.functions.keys()) } else { Vec::new() };
         for_each(shell, self.builtin, if is_listing { &all } else { names }, &mut |shell, name| {
             let Some(mut function) = shell.functions.get(name).cloned() else {
                 let is_silent = !self.only_marks() && !given.has(b'p');
@@ -339,7 +342,8 @@ impl Declaration {
         has_value: bool,
     ) -> Result<()> {
         let refuse = |why: &str| -> Unwind { error!("{}: {why}", reference.name) };
-        match self.array.filter(|_| has_value || !self.only_marks()) {
+        let array = if has_value || !self.only_marks() { self.array } else { None };
+        match array {
             _ if self.removes_array && variable.is_array() => {
                 return Err(refuse("cannot destroy array variables in this way"));
             }

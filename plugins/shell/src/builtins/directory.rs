@@ -64,7 +64,7 @@ fn enter(shell: &mut Shell, path: &[u8], is_physical: bool) -> Result<()> {
 /// Tries `$CDPATH` and `cdable_vars` too. Returns true if the new directory should be printed.
 fn search_and_enter(shell: &mut Shell, path: &[u8], is_physical: bool) -> Result<bool> {
     let is_anchored = matches!(path.split_str("/").next(), Some(b"" | b"." | b".."));
-    if let Some(roots) = shell.scalar("CDPATH").filter(|_| !is_anchored) {
+    if !is_anchored && let Some(roots) = shell.scalar("CDPATH") {
         for root in roots.split_str(":") {
             let candidate = if root.is_empty() { path.to_vec() } else { join!(root, "/", path) };
             if shell.is_directory(&candidate) {

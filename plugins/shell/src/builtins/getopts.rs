@@ -49,7 +49,8 @@ fn interpret(
     accepted: &[u8],
     cursor: &mut Cursor<'_>,
 ) -> (u8, Option<Bytes>) {
-    let (silent_result, message) = match accepted.find_byte(letter).filter(|_| letter != b':') {
+    let found = if letter == b':' { None } else { accepted.find_byte(letter) };
+    let (silent_result, message) = match found {
         None => (b'?', "illegal option"),
         Some(at) if accepted.get(at + 1) != Some(&b':') => return (letter, None),
         Some(_) => match cursor.take_value() {

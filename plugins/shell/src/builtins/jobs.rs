@@ -58,13 +58,13 @@ pub(crate) fn jobs(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
             shell.print_line(&decimal(job.pids[0]))?;
             continue;
         }
-        let state =
-            match job.pids.last().and_then(|pid| shell.jobs.status(*pid)).filter(|_| has_ended) {
-                None => "Running".to_owned(),
-                Some(Status::Exited(0)) => "Done".to_owned(),
-                Some(Status::Exited(code)) => format!("Exit {code}"),
-                Some(Status::Signaled(signal)) => traps::describe(signal).to_owned(),
-            };
+        let last = if has_ended { job.pids.last() } else { None };
+        let state = match last.and_then(|pid| shell.jobs.status(*pid)) {
+            None => "Running".to_owned(),
+            Some(Status::Exited(0)) => "Done".to_owned(),
+            Some(Status::Exited(code)) => format!("Exit {code}"),
+            Some(Status::Signaled(signal)) => traps::describe(signal).to_owned(),
+        };
         let mark =
             latest.iter().position(|number| *number == job.number).map_or(' ', |at| ['+', '-'][at]);
         let pid = if given.has(b'l') { format!("{:5}", job.pids[0]) } else { String::new() };

@@ -270,7 +270,9 @@ pub(crate) fn mapfile(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         line.pop_if(|last| *last == input.delimiter && given.has(b't'));
         line.truncate(line.iter().position(|byte| *byte == 0).unwrap_or(line.len()));
         let index = i64::from(origin.unwrap_or(0)) + kept as i64;
-        if let Some(callback) = given.value(b'C').filter(|_| (kept + 1).is_multiple_of(quantum)) {
+        if let Some(callback) = given.value(b'C')
+            && (kept + 1).is_multiple_of(quantum)
+        {
             shell.run_text(
                 &join!(callback, " ", decimal(index), " ", quote::single(&line)),
                 Origin::Eval,

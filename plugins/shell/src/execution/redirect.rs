@@ -161,7 +161,8 @@ impl Shell {
         }
         let mut fields = Vec::new();
         self.expand_word(target, &mut fields)?;
-        fields.pop().filter(|_| fields.is_empty()).ok_or_else(|| ambiguous(target))
+        let [field] = fields.try_into().map_err(|_| ambiguous(target))?;
+        Ok(field)
     }
 
     fn open_target(&self, path: &[u8], operator: &RedirectOperator) -> Result<Descriptor> {

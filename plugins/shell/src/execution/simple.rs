@@ -245,13 +245,14 @@ impl Shell {
 
     /// The builtin of that name, unless `enable -n` has turned it off.
     pub(crate) fn builtin(&self, name: &[u8]) -> Option<&'static Builtin> {
-        builtins::find(name).filter(|_| !self.disabled_builtins.iter().any(|other| other == name))
+        let is_disabled = self.disabled_builtins.iter().any(|other| other == name);
+        if is_disabled { None } else { builtins::find(name) }
     }
 
     pub(super) fn callee(&self, name: &[u8]) -> Callee {
-        match self.functions.get(name).filter(|_| !self.is_posix_special(name)) {
-            Some(function) => Callee::Function(function.clone()),
-            None => self.builtin(name).map_or(Callee::Program, Callee::Builtin),
+        match self.functions.get(name) {
+            Some(function) if !self.is_posix_special(name) => Callee::Function(function.clone()),
+            _ => self.builtin(name).map_or(Callee::Program, Callee::Builtin),
         }
     }
 

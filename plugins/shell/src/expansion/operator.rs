@@ -99,7 +99,9 @@ impl Shell {
                 (Variable::array(arguments.cloned().collect()), is_star)
             }
         };
-        if let Some(text) = array.get(None).filter(|_| !array.is_array()) {
+        if !array.is_array()
+            && let Some(text) = array.get(None)
+        {
             return Ok(Contents::one(self.slice_text(text, offset, length)?));
         }
         let mut start = self.evaluate_parts(offset)?;

@@ -136,8 +136,7 @@ impl Variables {
             let all = self.scopes.iter().rev().filter_map(|scope| scope.variables.get(&name));
             let mut exported = all.filter(|variable| variable.has(attribute::EXPORTED));
             let variable = exported.find(|variable| !variable.has(attribute::UNSET))?;
-            let value = variable.get(None).filter(|_| !variable.is_array())?.clone();
-            Some((name, value))
+            if variable.is_array() { None } else { Some((name, variable.get(None)?.clone())) }
         };
         self.names(None).into_iter().filter_map(value).collect()
     }

@@ -50,7 +50,10 @@ impl Assignment {
     /// Takes the value as a scalar, whatever it looks like.
     pub(crate) fn split(text: &[u8]) -> Option<Self> {
         let target = Target::of(text);
-        let (appends, value) = target.value().filter(|_| !target.name.is_empty())?;
+        if target.name.is_empty() {
+            return None;
+        }
+        let (appends, value) = target.value()?;
         Some(Self {
             name: target.name.to_owned(),
             subscript: target.subscript.map(<[u8]>::to_vec),
@@ -73,7 +76,8 @@ impl Assignment {
 pub(crate) fn array_words(text: &[u8]) -> Option<Vec<Word>> {
     text.strip_prefix(b"(")?;
     let mut parser = Parser::within(text, 0);
-    parser.array().ok().filter(|_| parser.at == text.len())
+    let array = parser.array().ok()?;
+    (parser.at == text.len()).then_some(array)
 }
 
 pub(super) fn is_assignment(text: &[u8]) -> bool {
@@ -86,7 +90,10 @@ pub(super) fn ends_in_assignment_operator(text: &[u8]) -> bool {
 
 pub(super) fn value_offset(text: &[u8]) -> Option<usize> {
     let target = Target::of(text);
-    let (_, value) = target.value().filter(|_| !target.name.is_empty())?;
+    if target.name.is_empty() {
+        return None;
+    }
+    let (_, value) = target.value()?;
     Some(text.len() - value.len())
 }
 

@@ -229,7 +229,8 @@ impl<'a> Parser<'a> {
             let length = self.text[start..].iter().take_while(|byte| !is_metacharacter(**byte));
             let name = self.text[start..start + length.count()].to_vec();
             let is_active = self.active_aliases.iter().any(|(active, _)| *active == name);
-            let Some(value) = aliases.get(&name).filter(|_| !is_active) else {
+            let alias = if is_active { None } else { aliases.get(&name) };
+            let Some(value) = alias else {
                 return has_expanded;
             };
             self.line();

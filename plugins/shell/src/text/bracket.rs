@@ -36,8 +36,11 @@ impl Bracket {
         let mut members = Vec::new();
         while *rest.first()? != b']' || members.is_empty() {
             if let Some((name, after)) = enclosed(rest, b"[:", b":]") {
-                let unknown: Option<fn(char) -> bool> = Some(|_| false);
-                let class = class(name).or(unknown.filter(|_| dialect == Dialect::Pattern))?;
+                let class = match class(name) {
+                    Some(class) => class,
+                    None if dialect == Dialect::Pattern => |_| false,
+                    None => return None,
+                };
                 members.push(Member::Class(class));
                 rest = after;
                 continue;

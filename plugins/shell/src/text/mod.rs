@@ -48,7 +48,7 @@ pub(crate) fn integer(text: &[u8]) -> Option<i64> {
 /// Reads a number that has nothing but digits.
 pub(crate) fn digits(text: &[u8]) -> Option<u32> {
     let is_plain = text.iter().all(u8::is_ascii_digit);
-    integer(text).filter(|_| is_plain)?.try_into().ok()
+    if is_plain { integer(text)?.try_into().ok() } else { None }
 }
 
 /// The variable's name with which `text` starts, which is empty if there is none.

@@ -95,7 +95,7 @@ fn compress(
         settings.size = Some(found.size);
         if !options.no_name {
             settings.modified = (found.modified / NANOSECONDS).try_into().unwrap_or(0);
-            let name = path.file_name().filter(|_| path.as_os_str() != "-");
+            let name = if path.as_os_str() == "-" { None } else { path.file_name() };
             settings.name = name.map(|name| name.as_encoded_bytes());
         }
     }

@@ -33,7 +33,8 @@ use crate::{
 pub(crate) fn main(parser: Parser) -> Result<u8> {
     let options =
         Options::parse(parser).map_err(|error| Error::from(error).with_code(BAD_ARGUMENTS))?;
-    let Some(name) = options.archive.as_ref().filter(|_| options.mode != Mode::Help) else {
+    let archive = if options.mode == Mode::Help { None } else { options.archive.as_ref() };
+    let Some(name) = archive else {
         return Ok(Stdout.write_all(HELP.as_bytes()).map(|()| 0)?);
     };
     let quiet = options.quiet > 0 || options.mode == Mode::Names;

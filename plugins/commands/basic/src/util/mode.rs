@@ -30,7 +30,7 @@ enum Permissions {
 
 impl ModeChange {
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let octal = u32::from_str_radix(text, 8).ok().filter(|_| !text.starts_with('+'));
+        let octal = if text.starts_with('+') { None } else { u32::from_str_radix(text, 8).ok() };
         match octal {
             Some(bits @ ..=ALL) => {
                 let permissions = Permissions::Listed { bits, has_capital_x: false };

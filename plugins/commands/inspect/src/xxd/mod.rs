@@ -35,7 +35,7 @@ pub(crate) fn main(parser: Parser) -> Result<u8> {
     let offset = start(&input, &options)?;
     skip(&mut input, offset).map_err(failed)?;
     let name = options.name.as_deref().map(str::as_bytes).or(from.map(|it| it.as_encoded_bytes()));
-    let length = options.length.filter(|_| !options.reverse);
+    let length = if options.reverse { None } else { options.length };
     let mut input = input.take(length.unwrap_or(u64::MAX));
     let converted = match options.style {
         Style::Plain if options.reverse => reverse::plain(input, &mut out),

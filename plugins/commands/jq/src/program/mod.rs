@@ -46,7 +46,7 @@ fn parse(source: &str) -> Result<Term<&str>, String> {
     let mut tokens = Lexer::new(source)
         .lex()
         .map_err(|errors| syntax_error(source, errors[0].0.as_str(), Some(errors[0].1)))?;
-    rewrite::mark_remainders(&mut tokens);
+    rewrite::mark(&mut tokens);
     Parser::new(&tokens).parse(|parser| parser.term()).map_err(|errors| {
         let (expected, found) = &errors[0];
         syntax_error(source, expected.as_str(), found.map(|Token(text, _)| *text))

@@ -17,22 +17,30 @@ use super::tree::{Term, children, walk};
 
 const REMAINDER: &str = "!%";
 
-/// In jaq `%` binds more tightly than `*` and `/`, and the tree no longer shows parentheses. So
-/// `a % b` is parsed as `a / MARK / b`, which [`rewrite`] turns back.
-pub(super) fn mark_remainders(tokens: &mut Vec<Token<&str>>) {
+/// In jaq `%` binds more tightly than `*` and `/`, and `//` more tightly than an assignment. Its tree
+/// no longer shows parentheses, so the tokens get marks by which [`rewrite`] puts both right:
+/// `a % b` is parsed as `a / MARK / b`, and `(a // b)` as `(a // b | .)`.
+pub(super) fn mark(tokens: &mut Vec<Token<&str>>) {
+    let has_alternative = tokens.iter().any(|token| token.0 == "//");
     for mut token in mem::take(tokens) {
         mark_within(&mut token);
-        if token.0 == "%" {
-            tokens.extend([Token("/", Tok::Sym), Token(REMAINDER, Tok::Var), Token("/", Tok::Sym)]);
-        } else {
-            tokens.push(token);
+        match token.0 {
+            "%" => tokens.extend([
+                Token("/", Tok::Sym),
+                Token(REMAINDER, Tok::Var),
+                Token("/", Tok::Sym),
+            ]),
+            ")" if has_alternative => {
+                tokens.extend([Token("|", Tok::Sym), Token(".", Tok::Sym), token])
+            }
+            _ => tokens.push(token),
         }
     }
 }
 
 fn mark_within(token: &mut Token<&str>) {
     match &mut token.1 {
-        Tok::Block(tokens) => mark_remainders(tokens),
+        Tok::Block(tokens) => mark(tokens),
         Tok::Str(parts) => {
             for part in parts {
                 if let StrPart::Term(token) = part {
@@ -72,9 +80,19 @@ fn rewrite_one(term: Term<'_>) -> Term<'_> {
     }
 }
 
-fn binary<'a>(mut left: Term<'a>, operator: BinaryOp<&'a str>, right: Term<'a>) -> Term<'a> {
+fn binary<'a>(mut left: Term<'a>, operator: BinaryOp<&'a str>, mut right: Term<'a>) -> Term<'a> {
     let bound = || Term::Var("$!right");
+    let assigns = matches!(
+        operator,
+        BinaryOp::Assign | BinaryOp::Update | BinaryOp::UpdateAlt | BinaryOp::UpdateMath(_)
+    );
     match operator {
+        _ if assigns && let Term::BinOp(first, BinaryOp::Alt, target) = &mut left => {
+            operation(mem::take(first), BinaryOp::Alt, binary(mem::take(target), operator, right))
+        }
+        _ if assigns && let Term::BinOp(value, BinaryOp::Alt, last) = &mut right => {
+            operation(binary(left, operator, mem::take(value)), BinaryOp::Alt, mem::take(last))
+        }
         BinaryOp::Math(Math::Div)
             if let Term::BinOp(dividend, _, mark) = &mut left
                 && let Term::Var(REMAINDER) = **mark =>
@@ -120,8 +138,11 @@ fn interpolation<'a>(
     }
     let take = |(term, name)| (mem::replace(term, Term::Var(name)), name);
     let bindings: Vec<_> = terms.into_iter().zip(NAMES).map(take).collect();
-    let string = Term::Str(format, parts);
-    bindings.into_iter().fold(string, |body, (source, name)| bind(source, name, body))
+    let mut term = Term::Str(format, parts);
+    for (source, name) in bindings {
+        term = bind(source, name, term);
+    }
+    term
 }
 
 /// jaq would drop an error in one entry if a later entry has no value.

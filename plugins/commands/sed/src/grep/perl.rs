@@ -43,7 +43,7 @@ impl Perl {
             Extent::Whole => format!("^(?:{pattern})$"),
         };
         let fast = compile(&pattern, PerlClasses::Unchanged, ignore_case, utf8)?;
-        let tree = Expr::parse_tree(fast.as_str()).ok().filter(|_| !ignore_case);
+        let tree = if ignore_case { None } else { Expr::parse_tree(fast.as_str()).ok() };
         let required = tree.map(|tree| required_text(&tree.expr)).unwrap_or_default();
         let required = memmem::Finder::new(&required).into_owned();
         Ok(Self { pattern, ignore_case, utf8, line_end, required, fast, exact: OnceCell::new() })
