@@ -36,7 +36,7 @@ pub(crate) struct SecretContext<'a> {
 ///
 /// ```
 /// let header: toolcell::config::Secret = "Bearer ${GITHUB_TOKEN}".parse()?;
-/// # toolcell::Result::Ok(())
+/// # Ok::<(), toolcell::Error>(())
 /// ```
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]

@@ -15,7 +15,7 @@ use crate::{Error, Result, policy::Limits};
 /// # use toolcell::{InputSchema, Limits};
 /// let schema = InputSchema::new(&json!({ "properties": { "count": { "type": "integer" } } }))?;
 /// assert_eq!(schema.check(r#"{"count":"3"}"#, &Limits::default())?, r#"{"count":3}"#);
-/// # toolcell::Result::Ok(())
+/// # Ok::<(), toolcell::Error>(())
 /// ```
 pub struct InputSchema {
     checker: Checker,

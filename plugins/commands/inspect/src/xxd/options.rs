@@ -63,12 +63,13 @@ impl Options {
         {
             let word = word.string()?;
             let option = word.trim_start_matches('-');
-            // The value may be attached, unless the option is written out.
+            // The value may be attached, unless the option is written out or has two dashes.
             let mut value = |long: &str| match &option[1..] {
                 rest if long[1..].starts_with(rest) => words
                     .next()
                     .ok_or_else(|| lexopt::Error::MissingValue { option: Some(word.clone()) })?
                     .string(),
+                _ if word.starts_with("--") => Err(lexopt::Error::UnexpectedOption(word.clone())),
                 rest => Ok(rest.to_owned()),
             };
             match (option, option.as_bytes().first()) {
