@@ -3,13 +3,15 @@
 //! A directory of cases has a file `NAME.sh` for each command or topic. Each line of one is a
 //! case, in which `⏎` stands for a line break. A line that starts with `#` is a comment. The comment
 //! `# known failure: WHY` says that the next case still differs, and the test fails once it does not.
-//! Each case runs on a fresh copy of the files that the directory's `setup.bash` makes.
+//! Each case runs on a fresh copy of the files that the directory's `setup.bash` makes. That script
+//! may call `sample_files`, which makes a small project with text of several kinds.
 //!
 //! Two runs agree if they have the same exit code, the same stdout, and the same files afterwards,
 //! and if both or neither have written to stderr. `ONLY=NAME` runs the cases of one file.
 
 mod cases;
 mod files;
+mod random;
 mod run;
 
 use std::{env, fs, os::unix::fs::symlink, path::Path, thread};
@@ -17,7 +19,10 @@ use std::{env, fs, os::unix::fs::symlink, path::Path, thread};
 use cases::Case;
 pub use cases::names;
 use files::Files;
+pub use random::{pick, several};
 pub use run::{Outcome, run_shell};
+
+const SAMPLE_FILES: &str = include_str!("sample_files.bash");
 
 /// Compares the cases in `dir`. `ours` runs a command line in the directory that it is given.
 pub fn check(dir: &Path, ours: impl Fn(&str, &Path) -> Outcome + Sync) {
@@ -28,6 +33,17 @@ pub fn check(dir: &Path, ours: impl Fn(&str, &Path) -> Outcome + Sync) {
 pub fn check_scripts(dir: &Path, scripts: &[String], ours: impl Fn(&str, &Path) -> Outcome + Sync) {
     let cases: Vec<Case> = scripts.iter().map(Case::new).collect();
     check_cases(dir, &cases, &ours);
+}
+
+/// Compares `count` scripts of commands that `command` makes up, for the group in `crate_dir`.
+pub fn check_random(
+    crate_dir: &Path,
+    program: &Path,
+    count: u64,
+    command: impl Fn(&mut fastrand::Rng) -> String,
+) {
+    let scripts = random::scripts(count, command);
+    check_scripts(&crate_dir.join("cases"), &scripts, native_group(crate_dir, program));
 }
 
 /// Returns an `ours` for [`check`]: the machine's bash, with `program` in place of each command
@@ -64,7 +80,12 @@ fn check_cases(dir: &Path, cases: &[Case], ours: &(impl Fn(&str, &Path) -> Outco
 fn set_up(dir: &Path) -> Files {
     let made = tempfile::tempdir().unwrap();
     let script = fs::read_to_string(dir.join("setup.bash")).unwrap();
-    let outcome = run_shell(Path::new("bash"), None, &format!("set -e\n{script}"), made.path());
+    let outcome = run_shell(
+        Path::new("bash"),
+        None,
+        &format!("set -e\n{SAMPLE_FILES}\n{script}"),
+        made.path(),
+    );
     assert_eq!(outcome.code, 0, "setup.bash has failed: {}", outcome.stderr);
     Files::read(made.path())
 }

@@ -76,3 +76,5 @@ tar xf made/src.tar -C missing
 tar -f made/src.tar
 tar -xtf made/src.tar
 tar --nonsense -tf made/src.tar 2>&1 | grep -c nonsense
+TZ=Asia/Tokyo tar --owner=0 --group=0 --mtime='UTC 2020-01-02 20:00' -cf t.tar a.txt; TZ=America/New_York tar tvf t.tar
+TZ=Asia/Tokyo tar --owner=0 --group=0 --mtime='2020-01-02 20:00' -cf t.tar a.txt; tar tvf t.tar

@@ -13,3 +13,6 @@ zip -qrj s.zip src -i '*.md' '*.sh'; unzip -Z1 s.zip | sort; rm s.zip
 zip -qrT s.zip src; zip -T s.zip; rm s.zip
 echo text | zip -q s.zip -; unzip -p s.zip; rm s.zip
 zip -q s.zip missing 2>&1 | grep -c 'Nothing to do'; echo "${PIPESTATUS[0]}"
+touch -d @1600000000 a.txt; TZ=Asia/Tokyo zip -qX t.zip a.txt; unzip -l t.zip; rm t.zip
+touch -d @1600000000 a.txt; TZ=Asia/Tokyo zip -q t.zip a.txt; TZ=America/New_York unzip -l t.zip; rm t.zip
+touch -d @1600000000 a.txt; zip -qX t.zip a.txt; TZ=Asia/Tokyo unzip -qo t.zip; stat -c %Y a.txt; rm t.zip

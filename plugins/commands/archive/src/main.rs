@@ -1,8 +1,9 @@
-//! The commands for archives and compressed files. Times that they print or read are in UTC.
+//! The commands for archives and compressed files.
 
 mod codec;
 mod compress;
 mod counter;
+mod local_time;
 mod tar;
 mod target;
 mod unzip;

@@ -1,10 +1,15 @@
 //! What `zip` and `unzip` share.
 
-use std::{io::BufReader, path::Path};
+use std::{
+    io::{self, BufReader},
+    path::Path,
+};
 
-use chrono::{Datelike, NaiveDate, Timelike};
+use jiff::civil;
 use toolcell_os::{Descriptor, Open};
 use zip::{DateTime, ExtraField, ZipArchive, read::ZipFile, result::ZipResult};
+
+use crate::local_time;
 
 pub(crate) type Archive = ZipArchive<BufReader<Descriptor>>;
 pub(crate) type Entry<'a> = ZipFile<'a, BufReader<Descriptor>>;
@@ -25,28 +30,33 @@ pub(crate) fn join(dir: &str, name: &str) -> String {
 }
 
 /// When an entry was modified, in seconds since 1970.
-pub(crate) fn modified(entry: &Entry<'_>) -> Option<i64> {
+pub(crate) fn modified(entry: &Entry<'_>) -> io::Result<Option<i64>> {
     let exact = entry.extra_data_fields().find_map(|field| match field {
         ExtraField::ExtendedTimestamp(times) => times.mod_time(),
         _ => None,
     });
-    exact.map(i64::from).or_else(|| {
-        let time = entry.last_modified()?;
-        let date =
-            NaiveDate::from_ymd_opt(time.year().into(), time.month().into(), time.day().into());
-        let time =
-            date?.and_hms_opt(time.hour().into(), time.minute().into(), time.second().into());
-        Some(time?.and_utc().timestamp())
-    })
+    if let Some(seconds) = exact {
+        return Ok(Some(seconds.into()));
+    }
+    let local = entry.last_modified().and_then(|time| {
+        let [month, day, hour, minute, second] =
+            [time.month(), time.day(), time.hour(), time.minute(), time.second()]
+                .map(u8::cast_signed);
+        civil::DateTime::new(time.year().cast_signed(), month, day, hour, minute, second, 0).ok()
+    });
+    local.map(local_time::to_seconds).transpose()
 }
 
-/// The format's own time has steps of two seconds, and runs from 1980 to 2107.
-pub(crate) fn dos_time(seconds: i64) -> Option<DateTime> {
-    let time = chrono::DateTime::from_timestamp(seconds + seconds % 2, 0)?;
-    let [month, day, hour, minute, second] =
-        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|n| n as u8);
-    DateTime::from_date_and_time(time.year().try_into().ok()?, month, day, hour, minute, second)
-        .ok()
+/// The format's own time is local, has steps of two seconds, and runs from 1980 to 2107.
+pub(crate) fn dos_time(seconds: i64) -> io::Result<DateTime> {
+    let time = local_time::from_seconds(seconds + seconds % 2)?.and_then(|time| {
+        let [month, day, hour, minute, second] =
+            [time.month(), time.day(), time.hour(), time.minute(), time.second()]
+                .map(i8::cast_unsigned);
+        DateTime::from_date_and_time(time.year().try_into().ok()?, month, day, hour, minute, second)
+            .ok()
+    });
+    Ok(time.unwrap_or_default())
 }
 
 /// How much smaller an entry is in the archive, in percent. Info-ZIP rounds to tenths first.

@@ -3,14 +3,15 @@
 use std::ffi::OsString;
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::Result;
+use toolcell_command::{
+    Result,
+    arguments::number,
+    fail,
+    report::{Context, for_each, print, quote},
+};
 use toolcell_os as os;
 
-use crate::util::{
-    USER, USER_ID,
-    arguments::number,
-    report::{Context, fail, for_each, print, quote},
-};
+use crate::util::{USER, USER_ID};
 
 const MACHINE: &str = "wasm32";
 

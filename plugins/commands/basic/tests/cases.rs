@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fastrand::Rng;
-use toolcell_compare::{check, check_scripts, native_group};
+use toolcell_compare::{check, check_random, native_group, pick, several};
 
 const DIR: &str = env!("CARGO_MANIFEST_DIR");
 const PROGRAM: &str = env!("CARGO_BIN_EXE_toolcell-basic");
@@ -11,29 +11,6 @@ const PROGRAM: &str = env!("CARGO_BIN_EXE_toolcell-basic");
 #[test]
 fn cases_agree_with_coreutils() {
     check(&Path::new(DIR).join("cases"), native_group(DIR.as_ref(), PROGRAM.as_ref()));
-}
-
-/// Compares `count` command lines, each of which has several commands that `command` makes up.
-fn check_random(count: u64, command: fn(&mut Rng) -> String) {
-    let script = |seed| {
-        let mut rng = Rng::with_seed(seed);
-        (0..10).map(|_| command(&mut rng)).collect::<Vec<_>>().join("\n")
-    };
-    let scripts: Vec<String> = (0..count).map(script).collect();
-    check_scripts(
-        &Path::new(DIR).join("cases"),
-        &scripts,
-        native_group(DIR.as_ref(), PROGRAM.as_ref()),
-    );
-}
-
-fn pick(rng: &mut Rng, choices: &[&'static str]) -> &'static str {
-    choices[rng.usize(..choices.len())]
-}
-
-/// Up to `most` of the choices, one after the other.
-fn several(rng: &mut Rng, most: usize, choices: &[&'static str]) -> String {
-    (0..rng.usize(..=most)).map(|_| pick(rng, choices)).collect()
 }
 
 #[test]
@@ -44,7 +21,7 @@ fn random_keys_sort_as_in_coreutils() {
     ];
     const LETTERS: &[&str] =
         &["", "", "", "n", "nr", "r", "b", "f", "d", "i", "g", "h", "M", "V", "fV", "bf"];
-    check_random(20, |rng| {
+    check_random(DIR.as_ref(), PROGRAM.as_ref(), 20, |rng| {
         let lines: Vec<_> = (0..12).map(|_| several(rng, 7, PARTS)).collect();
         let mut options = several(rng, 2, &[" -t:", " -s", " -u", " -r", " -b", " -f"]);
         options += pick(rng, &["", "", " -n", " -V", " -h"]);
@@ -61,7 +38,7 @@ fn random_keys_sort_as_in_coreutils() {
 
 #[test]
 fn random_modes_apply_as_in_coreutils() {
-    check_random(8, |rng| {
+    check_random(DIR.as_ref(), PROGRAM.as_ref(), 8, |rng| {
         let action = |rng: &mut Rng| {
             let permissions = if rng.u8(..4) == 0 {
                 pick(rng, &["u", "g", "o"]).into()

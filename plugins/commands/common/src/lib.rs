@@ -3,8 +3,12 @@
 //! Commands come in groups, each of which is one program that looks at the name it is called by.
 //! The host compiles a group when one of its commands is first used.
 
+pub mod arguments;
 mod error;
+pub mod float;
+pub mod report;
 mod stdio;
+pub mod stream;
 mod temporary;
 
 use std::{io::Write, path::Path};
@@ -22,6 +26,17 @@ pub struct Command {
     pub main: fn(lexopt::Parser) -> Result<u8>,
     /// The exit code after an error that has none of its own.
     pub error_code: u8,
+}
+
+impl Command {
+    /// A row of a group's table.
+    pub const fn new(
+        name: &'static str,
+        main: fn(lexopt::Parser) -> Result<u8>,
+        error_code: u8,
+    ) -> Self {
+        Self { name, main, error_code }
+    }
 }
 
 /// The `main` of a group: runs the command that the program is called as.

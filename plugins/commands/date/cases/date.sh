@@ -19,7 +19,6 @@ TZ=Europe/Berlin date -d '2024-07-01 12:00' +%s; TZ=Europe/Berlin date -u -d '20
 TZ=EST5EDT date -d @1690000000; TZ=UTC+3 date -d @0; TZ= date -d @0; TZ=:Asia/Tokyo date -d @0
 date -d 'TZ="Asia/Tokyo" 2024-01-01 09:00'
 TZ=Europe/Berlin date -d '2024-03-30 12:00 1 day'; TZ=Europe/Berlin date -d '2024-03-30 12:00 24 hours'
-# known failure: a time that the clocks skip is moved forward, and not refused
 TZ=Europe/Berlin date -d '2024-03-31 02:30'
 date -d 2024-03-01T12:30:45Z; date -d 2024-03-01T12:30:45+02:00; date -d '2024-03-01 12:30:45.5 -0800' -Ins
 date -d 'Fri, 01 Mar 2024 12:30:45 GMT' +%s; date -d 'Fri Mar  1 12:30:45 UTC 2024' +%s
@@ -28,7 +27,6 @@ for d in 'March 5, 2024' '5 Mar 2024' 03/05/2024 2024/03/05 20240305 '2024-03-05
 for r in '-1 day' '+2 weeks' '1 month ago' 'next year' yesterday tomorrow '3 days ago' '+1 month -1 day' fortnight; do date -d "2024-03-15 $r" +%F; done
 date -d '2024-01-31 +1 month' +%F; date -d '2024-02-29 +1 year' +%F; date -d '2024-03-31 -1 month' +%F
 date -d '2024-03-01 12:00:00 90 minutes ago' +%T; date -d '2024-03-01 12:00:00 UTC + 30 seconds' +%T
-# known failure: after a time of day, GNU's takes +1 for a time zone
 date -d '2024-03-01 12:00 +1 hour' +%T
 date -d 'next monday' '+%a %T'; date -d 'last friday' '+%a %T'; date -d '' +%T; date -d 14:30 +%T; date -d 'tomorrow 9am' +%T
 [ "$(date -d 'yesterday' +%F)" = "$(date -d '1 day ago' +%F)" ] && [ "$(date -d now +%F)" = "$(date -d today +%F)" ]
@@ -46,3 +44,11 @@ date +%F +%T
 date --nonsense
 # known failure: an unknown time zone is an error, and not UTC
 TZ=No/Where date -d @0 +%H
+date -d '2024-03-05 monday' +%F; date -d '2024-03-01 12:00 -2 days' '+%F %T'; date -d '2024-01-31 1 month 1 month' +%F
+export TZ=Europe/Berlin; date -d '2024-03-31 02:30 Z'; date -d '2024-10-27 02:30'; date -d '2024-10-27 02:30 CEST'; date -d '2024-01-01 CEST'
+date -d '2024-03-05 07:08:09' '+%#B %^P %6w %_C'
+TZ=Europe/Berlin date -d '6 months ago' +%z
+# known failure: a zone whose name is in the wrong case is an error, and not UTC
+TZ=asia/tokyo date -d @0 +%H
+# known failure: a flag on %z, %D or %F is refused
+date -d @0 +%-z

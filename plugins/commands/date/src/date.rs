@@ -8,8 +8,9 @@ use std::{
 use jiff::{Timestamp, Zoned, tz::TimeZone};
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{Error, Input, Result, Stdout, warn};
+use toolcell_time as time;
 
-use crate::{format::expand, time};
+use crate::modified::modified;
 
 const HELP: &str = "\
 Usage: date [OPTION]... [+FORMAT]
@@ -82,7 +83,7 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
     let time = match source {
         None => now.timestamp(),
         Some(Source::Text(text)) => time::parse(&text, &now)?,
-        Some(Source::File(path)) => time::of_file(&path)?,
+        Some(Source::File(path)) => modified(&path)?,
         Some(Source::Lines(path)) => return print_each(&path, &now, format),
     };
     print(&time.to_zoned(zone), format)?;
@@ -121,5 +122,5 @@ fn print_each(path: &OsStr, now: &Zoned, format: &str) -> Result<u8> {
 }
 
 fn print(time: &Zoned, format: &str) -> Result<()> {
-    Ok(writeln!(Stdout, "{}", expand(format, time)?)?)
+    Ok(writeln!(Stdout, "{}", time::format(time, format)?)?)
 }

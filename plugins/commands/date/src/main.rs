@@ -1,10 +1,7 @@
-//! `date` and `touch`, which read dates with uutils' parser.
-//!
-//! uutils' own `date` brings ICU's calendars, for locales that a sandbox doesn't have.
+//! `date` and `touch`.
 
 mod date;
-mod format;
-mod time;
+mod modified;
 mod touch;
 
 use toolcell_command::Command;

@@ -7,10 +7,11 @@ use std::{
 
 use jiff::{Timestamp, Zoned, civil::DateTime};
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Error, Result, Stdout, inherited, warn};
+use toolcell_command::{Error, Result, Stdout, arguments::invalid, inherited, warn};
 use toolcell_os::{self as os, Descriptor, FileKind, Open};
+use toolcell_time as time;
 
-use crate::time;
+use crate::modified::modified;
 
 const HELP: &str = "\
 Usage: touch [OPTION]... FILE...
@@ -36,7 +37,7 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
         match argument {
             Short('c') | Long("no-create") => creates = false,
             Short('d') | Long("date") => date = Some(parser.value()?.string()?),
-            Short('r') | Long("reference") => reference = Some(time::of_file(&parser.value()?)?),
+            Short('r') | Long("reference") => reference = Some(modified(&parser.value()?)?),
             Short('t') => stamp = Some(parser.value()?.string()?),
             Short('a') => names_access = true,
             Short('m') => names_modification = true,
@@ -55,7 +56,7 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
         (None, None) => base,
         (Some(date), None) => time::parse(&date, &local()?)?,
         (None, Some(stamp)) if reference.is_none() => {
-            parse_stamp(&stamp, &local()?).ok_or_else(|| time::invalid(&stamp))?
+            parse_stamp(&stamp, &local()?).ok_or_else(|| invalid("date", &stamp))?
         }
         _ => return Err(Error::new("cannot specify times from more than one source")),
     };
@@ -102,5 +103,5 @@ fn parse_stamp(stamp: &str, now: &Zoned) -> Option<Timestamp> {
         _ => return None,
     };
     let time = DateTime::strptime("%Y%m%d%H%M.%S", format!("{year}{rest}.{seconds}")).ok()?;
-    now.time_zone().to_timestamp(time).ok()
+    time::parse(&time.to_string(), now).ok()
 }

@@ -74,3 +74,4 @@ diff a.txt b.txt f
 diff -u -y a.txt b.txt
 diff -U x a.txt b.txt
 diff --nonsense a.txt b.txt
+TZ=Asia/Kolkata diff -u a.txt b.txt; TZ=America/New_York diff -cN a.txt missing

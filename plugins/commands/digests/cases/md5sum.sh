@@ -1,6 +1,5 @@
 md5sum a.txt
 md5sum data.bin empty 'with space.txt'; echo -n a | md5sum
-# known failure: with -c, uutils' quotes a name that has a space
 md5sum *.txt > sums; echo x >> a.txt; md5sum -c sums
 md5sum missing a.txt
 md5sum src

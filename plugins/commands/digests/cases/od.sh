@@ -9,3 +9,7 @@ od -An -N4 -tu4 /dev/urandom | wc -w
 od -tf4 -tf8 -N8 a.txt
 od missing
 od -t q a.txt
+od -tx2z -tu1 -w6 --endian=big data.bin; od -j 0x10 -N 5 -c a.txt b.txt
+od -j 100 a.txt
+# known failure: there is no --strings
+od -S 3 data.bin

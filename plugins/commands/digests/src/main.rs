@@ -1,17 +1,29 @@
-//! The checksums, encodings and dumps of uutils.
+//! The checksums, encodings and dumps of coreutils.
 
-toolcell_uutils::main! {
-    "b2sum" => uu_b2sum,
-    "base32" => uu_base32,
-    "base64" => uu_base64,
-    "basenc" => uu_basenc,
-    "cksum" => uu_cksum,
-    "md5sum" => uu_md5sum,
-    "od" => uu_od,
-    "sha1sum" => uu_sha1sum,
-    "sha224sum" => uu_sha224sum,
-    "sha256sum" => uu_sha256sum,
-    "sha384sum" => uu_sha384sum,
-    "sha512sum" => uu_sha512sum,
-    "sum" => uu_sum,
+mod encodings;
+mod od;
+mod sums;
+
+use toolcell_command::Command;
+
+use crate::sums::Algorithm;
+
+const COMMANDS: &[Command] = &[
+    Command::new("b2sum", |parser| sums::main(parser, Some(Algorithm::Blake2b)), 1),
+    Command::new("base32", |parser| encodings::main(parser, Some(encodings::BASE32)), 1),
+    Command::new("base64", |parser| encodings::main(parser, Some(encodings::BASE64)), 1),
+    Command::new("basenc", |parser| encodings::main(parser, None), 1),
+    Command::new("cksum", |parser| sums::main(parser, None), 1),
+    Command::new("md5sum", |parser| sums::main(parser, Some(Algorithm::Md5)), 1),
+    Command::new("od", od::main, 1),
+    Command::new("sha1sum", |parser| sums::main(parser, Some(Algorithm::Sha1)), 1),
+    Command::new("sha224sum", |parser| sums::main(parser, Some(Algorithm::Sha224)), 1),
+    Command::new("sha256sum", |parser| sums::main(parser, Some(Algorithm::Sha256)), 1),
+    Command::new("sha384sum", |parser| sums::main(parser, Some(Algorithm::Sha384)), 1),
+    Command::new("sha512sum", |parser| sums::main(parser, Some(Algorithm::Sha512)), 1),
+    Command::new("sum", sums::short::main, 1),
+];
+
+fn main() {
+    toolcell_command::dispatch(COMMANDS)
 }

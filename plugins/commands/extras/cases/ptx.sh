@@ -1,6 +1,6 @@
-# known failure: without -G, uutils' takes a line as the context, and not a sentence
 ptx a.txt
 ptx -G docs/guide.md
-# known failure: without -G, uutils' takes a line as the context, and not a sentence
+# known failure: a sentence that does not fit in a line is refused
 ptx -O -w 40 notes.md
 ptx missing
+ptx -f -w 160 notes.md; ptx -O -w 160 notes.md

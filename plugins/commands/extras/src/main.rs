@@ -1,20 +1,21 @@
-//! The commands of uutils that are used less often.
+//! The coreutils that are used less often, and need regular expressions or large numbers.
 
-toolcell_uutils::main! {
-    "comm" => uu_comm,
-    "dircolors" => uu_dircolors,
-    "expand" => uu_expand,
-    "expr" => uu_expr,
-    "factor" => uu_factor,
-    "fmt" => uu_fmt,
-    "fold" => uu_fold,
-    "join" => uu_join,
-    "numfmt" => uu_numfmt,
-    "pathchk" => uu_pathchk,
-    "ptx" => uu_ptx,
-    "shred" => uu_shred,
-    "shuf" => uu_shuf,
-    "truncate" => uu_truncate,
-    "tsort" => uu_tsort,
-    "unexpand" => uu_unexpand,
+mod csplit;
+mod dircolors;
+mod expr;
+mod factor;
+mod ptx;
+
+use toolcell_command::Command;
+
+const COMMANDS: &[Command] = &[
+    Command::new("csplit", csplit::main, 1),
+    Command::new("dircolors", dircolors::main, 1),
+    Command::new("expr", expr::main, 2),
+    Command::new("factor", factor::main, 1),
+    Command::new("ptx", ptx::main, 1),
+];
+
+fn main() {
+    toolcell_command::dispatch(COMMANDS)
 }

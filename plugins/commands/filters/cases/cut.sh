@@ -23,3 +23,5 @@ cut -f0 a.txt
 cut -f3-1 a.txt
 cut -d ab -f1 a.txt
 cut -d, -c1 a.txt
+# known failure: with -z, GNU's leaves out the NUL if the input ends with a line's only delimiter
+printf 'a,' | cut -z -d, -f2

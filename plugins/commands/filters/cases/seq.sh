@@ -13,3 +13,11 @@ seq 1000000000 | head -n 2
 seq x
 seq 1 0 2
 seq
+seq -w 007 9; seq -w .5 .25 1; seq -0 1; seq -s '' 3; seq 5 -1.5 0.4
+seq -f %.0f 0.5 12 12; seq -f 'a%+e%%' 2; seq -f %g 999999 1000001
+seq inf | head -n 2
+seq -f %d 3
+# known failure: a digit that depends on the rounding errors of 80-bit floats is refused
+seq -f %.1f 0.05 0.1 0.3
+# known failure: hexadecimal numbers are refused
+seq 0x10 17

@@ -7,3 +7,5 @@ seq 100000 | tee big | tail -n 1; wc -l big; rm big
 umask 077; echo a | tee private
 echo a | tee >(cat > copy); wait $!
 echo a | tee src
+seq 100000 | tee -p big | head -n 1; wc -l < big; rm big
+echo a | tee --output-error=exit nowhere/x other

@@ -115,7 +115,6 @@ TZ=Asia/Tokyo jq -nc '("2024-02-29" | strptime("%Y-%m-%d") | ., mktime), (0 | lo
 jq -nc '.a = .b // 1'
 jq -nc '.a = (.b // 1), .a |= . // 2 // 3, (.a += 1 // 2), (.x // .a = 4), ((.x // .a) = 5)'
 jq -nc '.a = if .b // true then .c // 1 else 2 end // 3 | .d = first(.e // 4) | "\(.f // .)"'
-# known failure: in jaq, a `foreach` whose update yields nothing ends
 jq -nc '[foreach (1, 2, 3) as $x (0; select($x != 2) | . + $x)]'
 # known failure: jaq has no alternative patterns
 jq -nc '[1] as {$a} ?// [$a] | $a'
@@ -127,7 +126,12 @@ jq -n '{(1 + 1): 2}'
 jq -R . odd.txt
 # known failure: jq loses the input after the first of several initial values
 jq -nc '[1] | reduce .[] as $x (0, 1; . + $x)'
-# known failure: in a filter, jaq needs digits on both sides of a decimal point
 jq -n '.5'
-# known failure: in a filter, jaq refuses the escapes of a surrogate pair
 jq -n '"\ud83d\ude00"'
+jq -nc '[.5, 5., 1.e2, -.25, .5e1, "\(.5) .5", {a: [.5]}] # .5'
+jq -n '"\\ud83d\ud83d\ude00\(1)\uD83D\uDE01"'
+jq -n '"\ud83d"'
+jq -nc '[foreach (1, 2) as $x (0; . + $x, . + 10 * $x; [$x, .])], [foreach ([1], [2]) as [$x] (0, 5; . + $x | abs)]'
+jq -nc '[label $out | foreach range(9) as $x (0; (. + $x | abs), if $x == 2 then break $out else empty end)]'
+jq -nc '[1, 2] | [foreach .[] as $x (0; foreach range($x) as $y (.; . + 1 | abs))], [limit(3; foreach 1 as $x (0; repeat(1)))]'
+seq 3 | jq -nc 'foreach inputs as $x ([]; . + [$x] | select(length < 3); length)'

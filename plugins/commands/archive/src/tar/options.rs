@@ -6,7 +6,6 @@ use std::{
     path::PathBuf,
 };
 
-use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{Error, Input, Result};
 use toolcell_os::os_string;
@@ -161,7 +160,7 @@ impl Options {
                 Long("owner") => options.owner = Some(Owner::parse(&parser.value()?.string()?)),
                 Long("group") => options.group = Some(Owner::parse(&parser.value()?.string()?)),
                 Long("numeric-owner") => options.numeric_owner = true,
-                Long("mtime") => options.modified = Some(parser.value()?.parse_with(parse_time)?),
+                Long("mtime") => options.modified = Some(parse_time(&parser.value()?.string()?)?),
                 Long("sort") => expect(&parser.value()?, &["name", "none"])?,
                 Short('H') | Long("format") => expect(&parser.value()?, &["gnu"])?,
                 Long("wildcards") => options.wildcards = true,
@@ -258,13 +257,7 @@ fn expect(value: &OsStr, supported: &[&str]) -> Result<()> {
     )))
 }
 
-fn parse_time(text: &str) -> Result<i64, &'static str> {
-    let bare = text.trim_start_matches("UTC").trim_end_matches("UTC").trim_end_matches('Z').trim();
-    let time = ["%F %T", "%FT%T", "%F %R"]
-        .iter()
-        .find_map(|format| NaiveDateTime::parse_from_str(bare, format).ok())
-        .or_else(|| Some(NaiveDate::parse_from_str(bare, "%F").ok()?.and_time(NaiveTime::MIN)));
-    time.map(|time| time.and_utc().timestamp())
-        .or_else(|| text.strip_prefix('@')?.parse().ok())
-        .ok_or("only @SECONDS and YYYY-MM-DD [HH:MM:SS] are supported")
+fn parse_time(text: &str) -> Result<i64> {
+    let now = toolcell_time::local(toolcell_time::now())?;
+    Ok(toolcell_time::parse(text, &now)?.as_second())
 }

@@ -7,7 +7,6 @@ use std::{
 };
 
 use bstr::ByteSlice;
-use chrono::DateTime;
 use tar::EntryType;
 use toolcell_command::{Stdout, inherited, warn};
 
@@ -15,6 +14,7 @@ use super::{
     member::Member,
     options::{Mode, Options},
 };
+use crate::local_time;
 
 pub(super) struct Report {
     /// 1 prints names, and 2 details.
@@ -45,7 +45,7 @@ impl Report {
         let mut line = match self.verbosity {
             0 => return Ok(()),
             1 => escape(name),
-            _ => self.details(name, member),
+            _ => self.details(name, member)?,
         };
         line.push('\n');
         if self.uses_stderr {
@@ -55,7 +55,7 @@ impl Report {
         Stdout.write_all(line.as_bytes())
     }
 
-    fn details(&mut self, name: &[u8], member: &Member) -> String {
+    fn details(&mut self, name: &[u8], member: &Member) -> io::Result<String> {
         let (letter, link) = match member.kind {
             EntryType::Regular => ('-', None),
             EntryType::Directory => ('d', None),
@@ -74,9 +74,9 @@ impl Report {
         let size = member.size.to_string();
         self.width = self.width.max(owner.len() + size.len());
         let width = self.width - owner.len();
-        let time = DateTime::from_timestamp(member.modified, 0).unwrap_or_default().format("%F %R");
+        let time = local_time::show(member.modified)?;
         let permissions = permissions(member.mode);
-        format!("{letter}{permissions} {owner}{size:>width$} {time} {}{link}", escape(name))
+        Ok(format!("{letter}{permissions} {owner}{size:>width$} {time} {}{link}", escape(name)))
     }
 
     /// Reports a failure after which the other members are still handled.

@@ -74,7 +74,7 @@ impl<'a> Extractor<'a> {
         }
         let relative = names.join("/");
         let path = join(&self.options.directory, &relative);
-        let attributes = Attributes { mode: mode(&entry), modified: modified(&entry) };
+        let attributes = Attributes { mode: mode(&entry), modified: modified(&entry)? };
         let existing = os::symlink_metadata(&path).ok();
         if existing.is_none() && self.options.only_existing {
             return Ok(());

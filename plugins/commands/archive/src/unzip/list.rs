@@ -5,7 +5,10 @@ use std::io::Write;
 use toolcell_command::Stdout;
 use zip::{CompressionMethod, result::ZipResult};
 
-use crate::zip_format::{Archive, modified, saving};
+use crate::{
+    local_time,
+    zip_format::{Archive, modified, saving},
+};
 
 const SHORT_HEADING: &str = "  Length      Date    Time    Name
 ---------  ---------- -----   ----";
@@ -29,9 +32,7 @@ pub(super) fn list(
         let packed = entry.compressed_size();
         total_size = total_size.saturating_add(size);
         total_packed = total_packed.saturating_add(packed);
-        let time =
-            modified(&entry).and_then(|seconds| chrono::DateTime::from_timestamp(seconds, 0));
-        let time = time.map_or("1980-00-00 00:00".into(), |time| time.format("%F %R").to_string());
+        let time = modified(&entry)?.map_or(Ok("1980-00-00 00:00".into()), local_time::show)?;
         if verbose {
             let method = match entry.compression() {
                 CompressionMethod::Stored => "Stored",

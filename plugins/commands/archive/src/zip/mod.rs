@@ -131,7 +131,7 @@ fn read_old(path: &str) -> ZipResult<(Option<Archive>, Vec<OldEntry>)> {
     }
     let entries = (0..archive.len()).map(|index| {
         let entry = archive.by_index_raw(index)?;
-        Ok(OldEntry { name: entry.name()?.into(), size: entry.size(), modified: modified(&entry) })
+        Ok(OldEntry { name: entry.name()?.into(), size: entry.size(), modified: modified(&entry)? })
     });
     let entries = entries.collect::<ZipResult<_>>()?;
     Ok((Some(archive), entries))

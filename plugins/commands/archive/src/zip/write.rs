@@ -59,7 +59,7 @@ fn add(
     let mut entry = FullFileOptions::default()
         .system(zip::System::Unix)
         .unix_permissions(metadata.mode)
-        .last_modified_time(dos_time(seconds).unwrap_or_default())
+        .last_modified_time(dos_time(seconds)?)
         .large_file(metadata.size >= zip::ZIP64_BYTES_THR)
         .compression_method(CompressionMethod::Stored);
     if let Ok(seconds) = u32::try_from(seconds)

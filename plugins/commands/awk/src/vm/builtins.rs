@@ -126,14 +126,15 @@ impl Machine<'_> {
 
             Builtin::Systime => Value::Number(time::now()),
             Builtin::Mktime => {
-                let zone = self.time_zone(arguments.get(1));
+                let zone = self.time_zone(arguments.get(1))?;
                 Value::Number(time::mktime(&text(0), &zone).unwrap_or(-1.0))
             }
             Builtin::Strftime => {
                 let layout = arguments.first().map(|layout| layout.text(format));
                 let layout = layout.or_else(|| self.get_element(Special::Procinfo, "strftime"));
                 let seconds = arguments.get(1).map_or_else(time::now, Value::number);
-                time::strftime(layout.as_deref(), seconds, self.time_zone(arguments.get(2)))?.into()
+                time::strftime(layout.as_deref(), seconds, self.time_zone(arguments.get(2))?)?
+                    .into()
             }
 
             Builtin::System => Value::Number(self.streams.system(&text(0))?.into()),

@@ -15,13 +15,12 @@ const DEFAULT_LAYOUT: &[u8] = b"%a %b %e %H:%M:%S %Z %Y";
 
 impl Machine<'_> {
     /// The zone that `ENVIRON["TZ"]` names, unless the program's argument asks for UTC.
-    pub(super) fn time_zone(&self, is_utc: Option<&Value>) -> TimeZone {
+    pub(super) fn time_zone(&self, is_utc: Option<&Value>) -> Result<TimeZone> {
         if is_utc.is_some_and(Value::is_true) {
-            return TimeZone::UTC;
+            return Ok(TimeZone::UTC);
         }
         let name = self.get_element(Special::Environ, "TZ").unwrap_or_default().to_string();
-        let name = name.trim_start_matches(':');
-        TimeZone::get(name).or_else(|_| TimeZone::posix(name)).unwrap_or(TimeZone::UTC)
+        toolcell_time::zone_named(&name)
     }
 }
 

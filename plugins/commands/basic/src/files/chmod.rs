@@ -7,14 +7,17 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, Stdout, warn};
+use toolcell_command::{
+    Result, Stdout,
+    arguments::require,
+    report::{Context, print, quote},
+    warn,
+};
 use toolcell_os::{self as os, FileKind};
 
 use crate::util::{
-    arguments::require,
     mode::{ModeChange, letters},
     paths::names_in,
-    report::{Context, print, quote},
 };
 
 const HELP: &str = "\

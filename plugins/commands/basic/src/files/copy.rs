@@ -7,17 +7,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use toolcell_command::{BUFFER, Result};
+use toolcell_command::{
+    BUFFER, Result, fail,
+    report::{Context, Failures, quote},
+};
 use toolcell_os::{self as os, Descriptor, FileKind, Metadata, Open};
 
 use super::{
     mkdir::make_directory,
     overwrite::{Backup, Overwrite, announce},
 };
-use crate::util::{
-    paths::{leads_to_ancestor, metadata, names_in, resolve, resolve_entry},
-    report::{Context, Failures, fail, quote},
-};
+use crate::util::paths::{leads_to_ancestor, metadata, names_in, resolve, resolve_entry};
 
 /// Which symlinks among the sources are followed.
 #[derive(Clone, Copy, Default, PartialEq)]

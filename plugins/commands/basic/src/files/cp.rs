@@ -3,7 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::Result;
+use toolcell_command::{
+    Result,
+    arguments::{invalid, optional_text, text},
+    fail,
+    report::{Context, print},
+};
 use toolcell_os as os;
 
 use super::{
@@ -12,11 +17,7 @@ use super::{
     overwrite::Overwrite,
     targets::Targets,
 };
-use crate::util::{
-    arguments::{invalid, optional_text, text},
-    paths::is_directory,
-    report::{Context, fail, print},
-};
+use crate::util::paths::is_directory;
 
 const HELP: &str = "\
 Usage: cp [OPTION]... SOURCE DESTINATION

@@ -8,14 +8,13 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, inherited};
-use toolcell_os::{self as os, Descriptor, FileKind, Open};
-
-use crate::util::{
-    arguments::invalid,
-    report::{Context, fail, print},
-    size,
+use toolcell_command::{
+    Result,
+    arguments::{invalid, parse_size},
+    fail, inherited,
+    report::{Context, print},
 };
+use toolcell_os::{self as os, Descriptor, FileKind, Open};
 
 const HELP: &str = "\
 Usage: dd [OPERAND]...
@@ -113,7 +112,7 @@ fn number(text: &str) -> Result<u64> {
             digits.parse().ok()
         }
         (digits, "w") => digits.parse::<u64>().ok()?.checked_mul(2),
-        _ => size::parse(factor),
+        _ => parse_size(factor),
     };
     let product =
         text.split('x').try_fold(1_u64, |product, text| product.checked_mul(factor(text)?));

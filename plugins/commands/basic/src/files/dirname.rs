@@ -3,9 +3,7 @@
 use std::io::Write;
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, Stdout};
-
-use crate::util::{arguments::require, report::print};
+use toolcell_command::{Result, Stdout, arguments::require, report::print};
 
 const HELP: &str = "\
 Usage: dirname [-z] PATH...

@@ -8,14 +8,18 @@ use std::{
 
 use glob::Pattern;
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, Stdout};
+use toolcell_command::{
+    Result, Stdout,
+    arguments::{invalid, number, parse_size, text},
+    fail,
+    report::{Context, Failures, print},
+};
 use toolcell_os::FileKind;
 
 use crate::util::{
-    arguments::{invalid, number, pattern, text},
     paths::{bytes, metadata, names_in, resolve, resolve_entry},
-    report::{Context, Failures, fail, print},
-    size::{self, SizeFormat, disk_usage},
+    pattern::pattern,
+    size::{SizeFormat, disk_usage},
 };
 
 const HELP: &str = "\
@@ -82,7 +86,7 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
             Short('S') | Long("separate-dirs") => options.separates_directories = true,
             Short('t') | Long("threshold") => {
                 let text = text(&mut parser)?;
-                options.threshold = size::parse(&text).ok_or_else(|| invalid("threshold", text))?;
+                options.threshold = parse_size(&text).ok_or_else(|| invalid("threshold", text))?;
             }
             Long("exclude") => options.excluded.push(pattern(&mut parser)?),
             Long("apparent-size") => options.measure = Measure::Bytes,

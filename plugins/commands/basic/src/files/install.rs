@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::Result;
+use toolcell_command::{
+    Result,
+    arguments::{require, text},
+    fail,
+    report::{Context, for_each, print, quote},
+};
 use toolcell_os::{self as os, FileKind};
 
 use super::{copy::CopyOptions, mkdir::Maker, targets::Targets};
-use crate::util::{
-    arguments::{require, text},
-    mode::ModeChange,
-    paths::parent,
-    report::{Context, fail, for_each, print, quote},
-};
+use crate::util::{mode::ModeChange, paths::parent};
 
 const HELP: &str = "\
 Usage: install [OPTION]... SOURCE DESTINATION

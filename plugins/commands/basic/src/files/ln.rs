@@ -3,17 +3,17 @@
 use std::{fs, io::Write, path::Path};
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, Stdout, TemporaryFile};
+use toolcell_command::{
+    Result, Stdout, TemporaryFile, fail,
+    report::{Context, for_each, print, quote},
+};
 use toolcell_os::{self as os, FileKind};
 
 use super::{
     overwrite::{Backup, Overwrite, announce},
     targets::Targets,
 };
-use crate::util::{
-    paths::{parent, relative, resolve, resolve_entry},
-    report::{Context, fail, for_each, print, quote},
-};
+use crate::util::paths::{parent, relative, resolve, resolve_entry};
 
 const HELP: &str = "\
 Usage: ln -s [OPTION]... TARGET [LINK]

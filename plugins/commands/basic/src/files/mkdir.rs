@@ -7,15 +7,14 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, Stdout};
-use toolcell_os as os;
-
-use crate::util::{
+use toolcell_command::{
+    Result, Stdout,
     arguments::{require, text},
-    mode::ModeChange,
-    paths::is_directory,
     report::{Context, for_each, print, quote},
 };
+use toolcell_os as os;
+
+use crate::util::{mode::ModeChange, paths::is_directory};
 
 const HELP: &str = "\
 Usage: mkdir [OPTION]... DIRECTORY...

@@ -6,15 +6,16 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, Stdout};
+use toolcell_command::{
+    Result, Stdout,
+    arguments::text,
+    fail,
+    report::{Context, print, quote},
+};
 use toolcell_os::{self as os, Descriptor, Open};
 
 use super::mkdir::make_directory;
-use crate::util::{
-    arguments::text,
-    paths::{bytes, temporary_directory},
-    report::{Context, fail, print, quote},
-};
+use crate::util::paths::{bytes, temporary_directory};
 
 const HELP: &str = "\
 Usage: mktemp [OPTION]... [TEMPLATE]

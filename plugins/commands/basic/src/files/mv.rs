@@ -7,7 +7,10 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Error, Result};
+use toolcell_command::{
+    Error, Result, fail,
+    report::{Context, for_each, print, quote},
+};
 use toolcell_os::{self as os, FileKind};
 
 use super::{
@@ -15,10 +18,7 @@ use super::{
     overwrite::{Backup, Overwrite, announce},
     targets::Targets,
 };
-use crate::util::{
-    paths::{last_name, resolve_entry},
-    report::{Context, fail, for_each, print, quote},
-};
+use crate::util::paths::{last_name, resolve_entry};
 
 const HELP: &str = "\
 Usage: mv [OPTION]... SOURCE DESTINATION

@@ -8,13 +8,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use toolcell_command::{Result, Stdout};
-
-use crate::util::{
+use toolcell_command::{
+    Result, Stdout,
     arguments::invalid,
-    paths::{last_name, names_in, parent, resolve_entry},
-    report::{Context, confirm, fail, quote},
+    fail,
+    report::{Context, confirm, quote},
 };
+
+use crate::util::paths::{last_name, names_in, parent, resolve_entry};
 
 /// The last of `-f`, `-i` and `-n`.
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -7,14 +7,15 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, Stdout};
+use toolcell_command::{
+    Result, Stdout,
+    arguments::require,
+    fail,
+    report::{Context, Failures, confirm, print, quote},
+};
 use toolcell_os::{self as os, FileKind};
 
-use crate::util::{
-    arguments::require,
-    paths::{last_name, names_in},
-    report::{Context, Failures, confirm, fail, print, quote},
-};
+use crate::util::paths::{last_name, names_in};
 
 const HELP: &str = "\
 Usage: rm [OPTION]... FILE...

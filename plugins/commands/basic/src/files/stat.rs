@@ -7,15 +7,17 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, Stdout, inherited};
+use toolcell_command::{
+    Result, Stdout,
+    arguments::{invalid, require, text},
+    fail, inherited,
+    report::{Context, for_each, print, quote},
+};
 use toolcell_os::{FileKind, Metadata};
 
 use crate::util::{
-    USER, USER_ID,
-    arguments::{invalid, require, text},
-    mode,
+    USER, USER_ID, mode,
     paths::{bytes, metadata},
-    report::{Context, fail, for_each, print, quote},
     size::{BLOCK, disk_usage},
     time,
 };

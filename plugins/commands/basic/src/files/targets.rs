@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use toolcell_command::Result;
+use toolcell_command::{
+    Result, fail,
+    report::{Context, quote},
+};
 use toolcell_os as os;
 
-use crate::util::{
-    paths::{is_directory, last_name},
-    report::{Context, fail, quote},
-};
+use crate::util::paths::{is_directory, last_name};
 
 #[derive(Default)]
 pub(super) struct Targets {

@@ -2,10 +2,8 @@
 
 use std::{io, time::Duration};
 
-use toolcell_command::{Error, Result};
+use toolcell_command::{Error, Result, fail, report::quote};
 use toolcell_os::{self as os, Command, Pid, SignalAction, Status, signal};
-
-use crate::util::report::{fail, quote};
 
 const QUIT: u8 = 3;
 const USR1: u8 = 10;

@@ -7,14 +7,15 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, Stdout};
+use toolcell_command::{
+    Result, Stdout,
+    arguments::{invalid, rest, text},
+    fail,
+    report::{Context, print},
+};
 use toolcell_os::{self as os, Command};
 
 use super::child;
-use crate::util::{
-    arguments::{invalid, rest, text},
-    report::{Context, fail, print},
-};
 
 const HELP: &str = "\
 Usage: env [OPTION]... [-] [NAME=VALUE]... [COMMAND [ARGUMENT]...]

@@ -3,9 +3,8 @@
 use std::{thread, time::Duration};
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::Result;
-
-use crate::util::{
+use toolcell_command::{
+    Result,
     arguments::{duration, require},
     report::print,
 };

@@ -6,14 +6,16 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Result, warn};
+use toolcell_command::{
+    Result,
+    arguments::{duration, invalid, rest, text},
+    fail,
+    report::{print, quote},
+    warn,
+};
 use toolcell_os::{self as os, Command, Status, signal};
 
 use super::{child::Child, sleep::FOREVER};
-use crate::util::{
-    arguments::{duration, invalid, rest, text},
-    report::{fail, print, quote},
-};
 
 const HELP: &str = "\
 Usage: timeout [OPTION]... DURATION COMMAND [ARGUMENT]...

@@ -1,15 +1,15 @@
 //! `nohup`, `nice` and `stdbuf`, which scripts put in front of a command.
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::Result;
+use toolcell_command::{
+    Result,
+    arguments::{invalid, number, parse_size, rest, text},
+    fail,
+    report::print,
+};
 use toolcell_os::{self as os, Command, SignalAction, signal};
 
 use super::child;
-use crate::util::{
-    arguments::{invalid, number, rest, text},
-    report::{fail, print},
-    size,
-};
 
 pub(crate) fn nohup(mut parser: Parser) -> Result<u8> {
     const HELP: &str = "\
@@ -64,7 +64,7 @@ buffering, and no bundled command uses it. MODE is L, 0 or a size.";
         match argument {
             Short('i' | 'o' | 'e') | Long("input" | "output" | "error") => {
                 let mode = text(&mut parser)?;
-                if mode != "L" && size::parse(&mode).is_none() {
+                if mode != "L" && parse_size(&mode).is_none() {
                     return Err(invalid("mode", mode));
                 }
                 has_mode = true;

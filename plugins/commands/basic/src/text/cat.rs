@@ -6,12 +6,12 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Input, Result, Stdout, inherited};
-
-use super::stream::{copy_all, for_each_line, unread_range};
-use crate::util::{
+use toolcell_command::{
+    Input, Result, Stdout,
     arguments::or_stdin,
+    inherited,
     report::{Context, for_each, print},
+    stream::{copy_all, for_each_line, unread_range},
 };
 
 const HELP: &str = "\

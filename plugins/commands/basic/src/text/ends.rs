@@ -6,10 +6,11 @@ use std::{
 };
 
 use lexopt::Parser;
-use toolcell_command::{BUFFER, Result, Stdout};
-
-use super::stream::copy;
-use crate::util::{arguments::invalid, size};
+use toolcell_command::{
+    BUFFER, Result, Stdout,
+    arguments::{invalid, parse_size},
+    stream::copy,
+};
 
 /// A number of lines or of bytes.
 #[derive(Clone, Copy)]
@@ -27,7 +28,7 @@ impl Amount {
         let sign = text.chars().next().filter(|first| ['+', '-'].contains(first));
         let number = text.strip_prefix(['+', '-']).unwrap_or(text).trim_start();
         let what = if in_bytes { "number of bytes" } else { "number of lines" };
-        self.count = size::parse(number).ok_or_else(|| invalid(what, text))?;
+        self.count = parse_size(number).ok_or_else(|| invalid(what, text))?;
         self.in_bytes = in_bytes;
         Ok(sign)
     }

@@ -3,16 +3,14 @@
 use std::io::{self, Read, Seek, Write};
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{BUFFER, Input, Result, Stdout};
-
-use super::{
-    ends::{Amount, Headers, take_old_count},
-    stream::unread_range,
-};
-use crate::util::{
+use toolcell_command::{
+    BUFFER, Input, Result, Stdout,
     arguments::{or_stdin, text},
     report::{Context, for_each, print},
+    stream::unread_range,
 };
+
+use super::ends::{Amount, Headers, take_old_count};
 
 const HELP: &str = "\
 Usage: head [-N] [OPTION]... [FILE]...

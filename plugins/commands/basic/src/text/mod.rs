@@ -9,7 +9,6 @@ pub(crate) mod pr;
 mod scratch;
 pub(crate) mod sort;
 pub(crate) mod split;
-mod stream;
 pub(crate) mod tac;
 pub(crate) mod tail;
 pub(crate) mod wc;

@@ -6,12 +6,12 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Input, Result, Stdout};
-
-use super::stream::for_each_line;
-use crate::util::{
+use toolcell_command::{
+    Input, Result, Stdout,
     arguments::{invalid, number, or_stdin, text},
-    report::{Context, fail, for_each, print},
+    fail,
+    report::{Context, for_each, print},
+    stream::for_each_line,
 };
 
 const HELP: &str = r"Usage: nl [OPTION]... [FILE]...

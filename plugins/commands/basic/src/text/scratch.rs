@@ -5,10 +5,8 @@ use std::{
     path::Path,
 };
 
-use toolcell_command::{Input, Result, TemporaryFile};
+use toolcell_command::{Input, Result, TemporaryFile, report::Context};
 use toolcell_os::{self as os, Descriptor, SignalAction, signal};
-
-use crate::util::report::Context;
 
 /// A file that is removed when it is dropped.
 pub(super) struct ScratchFile(TemporaryFile);

@@ -8,18 +8,16 @@ use std::{
 
 use lexopt::{Parser, prelude::*};
 use memchr::memmem::FinderRev;
-use toolcell_command::{BUFFER, Input, Result, Stdout};
-use toolcell_os::Descriptor;
-
-use super::{
-    scratch::{ScratchFile, with_cleanup},
+use toolcell_command::{
+    BUFFER, Input, Result, Stdout,
+    arguments::or_stdin,
+    report::{Context, for_each, print},
     stream::{copy, copy_all, read_backwards, unread_range},
 };
-use crate::util::{
-    arguments::or_stdin,
-    paths::temporary_directory,
-    report::{Context, for_each, print},
-};
+use toolcell_os::Descriptor;
+
+use super::scratch::{ScratchFile, with_cleanup};
+use crate::util::paths::temporary_directory;
 
 const HELP: &str = "\
 Usage: tac [OPTION]... [FILE]...

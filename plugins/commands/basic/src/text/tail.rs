@@ -9,17 +9,16 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{BUFFER, Input, Result, Stdout, warn};
-use toolcell_os::{self as os, Descriptor, Pid};
-
-use super::{
-    ends::{Amount, Headers, take_old_count},
-    stream::{copy_all, read_backwards, unread_range},
-};
-use crate::util::{
+use toolcell_command::{
+    BUFFER, Input, Result, Stdout,
     arguments::{duration, invalid, number, optional_text, or_stdin, text},
     report::{Context, Failures, print, quote},
+    stream::{copy_all, read_backwards, unread_range},
+    warn,
 };
+use toolcell_os::{self as os, Descriptor, Pid};
+
+use super::ends::{Amount, Headers, take_old_count};
 
 const HELP: &str = "\
 Usage: tail [-N] [OPTION]... [FILE]...

@@ -6,15 +6,15 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{BUFFER, Input, Result, Stdout, inherited};
+use toolcell_command::{
+    BUFFER, Input, Result, Stdout,
+    arguments::or_stdin,
+    fail, inherited,
+    report::{Context, Failures, print, quote},
+    stream::{for_each_line, unread_range},
+};
 use toolcell_os::{self as os, Descriptor, FileKind, Open};
 use unicode_width::UnicodeWidthChar;
-
-use super::stream::{for_each_line, unread_range};
-use crate::util::{
-    arguments::or_stdin,
-    report::{Context, Failures, fail, print, quote},
-};
 
 const HELP: &str = "\
 Usage: wc [OPTION]... [FILE]...

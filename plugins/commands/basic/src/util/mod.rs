@@ -1,9 +1,8 @@
 //! What several commands of this group share.
 
-pub(crate) mod arguments;
 pub(crate) mod mode;
 pub(crate) mod paths;
-pub(crate) mod report;
+pub(crate) mod pattern;
 pub(crate) mod size;
 pub(crate) mod time;
 pub(crate) mod version;

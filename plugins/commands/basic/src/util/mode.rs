@@ -1,12 +1,7 @@
 //! Permission bits, as they are written and shown.
 
-use toolcell_command::Result;
+use toolcell_command::{Result, arguments::invalid, fail, report::quote};
 use toolcell_os::{FileKind, Metadata};
-
-use super::{
-    arguments::invalid,
-    report::{fail, quote},
-};
 
 const ALL: u32 = 0o777;
 const EXECUTE: u32 = 0o111;

@@ -3,7 +3,7 @@
 use toolcell_command::Result;
 use toolcell_os::{FileKind, Metadata};
 
-use super::arguments::invalid;
+use toolcell_command::arguments::{invalid, parse_size};
 
 const PREFIXES: &str = "KMGTPE";
 
@@ -17,28 +17,6 @@ pub(crate) fn disk_usage(file: &Metadata) -> u64 {
         FileKind::Directory => BLOCK,
         _ => 0,
     }
-}
-
-/// Reads a number such as `10`, `2K` (2048), `2KB` (2000) or `1b` (512). One that is too large
-/// becomes the largest.
-pub(crate) fn parse(text: &str) -> Option<u64> {
-    let (digits, suffix) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    let mut letters = suffix.chars();
-    let unit = match letters.next() {
-        None if digits.is_empty() => return None,
-        None => 1,
-        Some('b') if suffix == "b" => 512,
-        Some(prefix) => {
-            let power = PREFIXES.find(prefix.to_ascii_uppercase())? as u32 + 1;
-            match letters.as_str() {
-                "" | "iB" => 1024_u64.pow(power),
-                "B" => 1000_u64.pow(power),
-                _ => return None,
-            }
-        }
-    };
-    let number = if digits.is_empty() { 1 } else { digits.parse().unwrap_or(u64::MAX) };
-    Some(number.saturating_mul(unit))
 }
 
 /// How `ls` and `du` show a size. They always round up.
@@ -58,7 +36,7 @@ impl SizeFormat {
     /// Reads the value of `--block-size`. A unit without a number is shown after each size.
     pub(crate) fn parse(text: &str) -> Result<Self> {
         let unit =
-            parse(text).filter(|unit| *unit > 0).ok_or_else(|| invalid("block size", text))?;
+            parse_size(text).filter(|unit| *unit > 0).ok_or_else(|| invalid("block size", text))?;
         if text.starts_with(|first: char| first.is_ascii_digit()) {
             return Ok(Self::units(unit));
         }

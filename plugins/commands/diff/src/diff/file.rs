@@ -8,7 +8,6 @@ use std::{
 };
 
 use bstr::ByteSlice;
-use chrono::DateTime;
 use toolcell_command::{Error, Input, Result, inherited};
 use toolcell_os::{self as os, FileKind, Metadata};
 
@@ -66,14 +65,17 @@ impl<'a> File<'a> {
     }
 
     /// What the header of a unified or context diff says of it.
-    pub(super) fn header(&self, format: Format) -> Vec<u8> {
+    pub(super) fn header(&self, format: Format) -> Result<Vec<u8>> {
         if self.label.is_some() {
-            return self.name().to_vec();
+            return Ok(self.name().to_vec());
         }
-        let time = DateTime::from_timestamp_nanos(self.metadata.map_or(0, |found| found.modified));
+        let time = toolcell_time::local(self.metadata.map_or(0, |found| found.modified))?;
         let is_traditional = format == Format::Context && os::is_c_locale("LC_TIME");
-        let time = time.format(if is_traditional { "\t%a %b %e %T %Y" } else { "\t%F %T%.9f %z" });
-        [quote::c_string(self.name()), time.to_string().into_bytes()].concat()
+        let time = toolcell_time::format(
+            &time,
+            if is_traditional { "\t%a %b %e %T %Y" } else { "\t%F %T.%N %z" },
+        )?;
+        Ok([quote::c_string(self.name()), time.into_bytes()].concat())
     }
 
     /// The names in a directory.

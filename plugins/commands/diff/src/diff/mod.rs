@@ -1,4 +1,4 @@
-//! `diff`, as GNU's behaves. Times in headers are in UTC.
+//! `diff`, as GNU's behaves.
 
 mod changes;
 mod color;
@@ -181,11 +181,13 @@ impl Walk<'_> {
             say(&[b"diff", options.typed.as_bytes(), b" ", &old, b" ", &new])?;
         }
         let printer = Printer { comparison, options };
-        let labels = files.map(|file| file.header(options.format));
+        let labels = || {
+            Result::<_>::Ok([files[0].header(options.format)?, files[1].header(options.format)?])
+        };
         match options.format {
             Format::Normal => printer.normal()?,
-            Format::Unified => printer.unified(labels)?,
-            Format::Context => printer.context(labels)?,
+            Format::Unified => printer.unified(labels()?)?,
+            Format::Context => printer.context(labels()?)?,
             Format::SideBySide => columns::print(comparison, options)?,
             Format::Lines => line_formats::print(comparison, options)?,
         }

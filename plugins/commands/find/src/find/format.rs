@@ -151,7 +151,7 @@ impl Field {
     fn value(self, entry: &Entry<'_>) -> io::Result<Vec<u8>> {
         let letter = match self {
             Self::Plain(letter) => letter,
-            Self::Time(letter) => return Ok(show_time(entry.metadata()?.modified, letter).into()),
+            Self::Time(letter) => return Ok(show_time(entry.metadata()?.modified, letter)?.into()),
         };
         let start = entry.start.as_os_str().as_encoded_bytes();
         let (directory, name) = entry.split();
@@ -181,26 +181,23 @@ impl Field {
             b'n' => "1".into(),
             b'u' | b'g' => OWNER.into(),
             b'U' | b'G' => OWNER_ID.to_string().into(),
-            _ => show_time(entry.metadata()?.modified, b't').into(),
+            _ => show_time(entry.metadata()?.modified, b't')?.into(),
         })
     }
 }
 
 /// GNU find shows seconds with ten decimals. The letter `t` stands for the directive `%t`.
-fn show_time(modified: i64, letter: u8) -> String {
+fn show_time(modified: i64, letter: u8) -> io::Result<String> {
     let own = format!("%{}", char::from(letter));
     let format = match letter {
         b't' => "%a %b %e %H:%M:%S.%N0 %Y",
-        b'c' => "%a %b %e %H:%M:%S %Y",
         b'@' => "%s.%N0",
         b'+' => "%F+%H:%M:%S.%N0",
         b'S' => "%S.%N0",
         b'T' | b'X' => "%H:%M:%S.%N0",
-        b'D' | b'x' => "%m/%d/%y",
-        b'r' => "%I:%M:%S %p",
         _ => &own,
     };
-    time::local(modified).strftime(format).to_string()
+    time::show(modified, format)
 }
 
 fn space(entry: &Entry<'_>) -> io::Result<u64> {
@@ -219,7 +216,7 @@ fn long(entry: &Entry<'_>) -> io::Result<Vec<u8>> {
         space(entry)? / 1024,
         mode::show(&metadata),
         metadata.size,
-        time::brief(metadata.modified),
+        time::brief(metadata.modified)?,
     )
     .into_bytes();
     line.extend(entry.bytes());

@@ -120,7 +120,7 @@ impl<'a> Printer<'a> {
             details.push(format!("{:11}", metadata.size));
         }
         if self.options.shows_time {
-            details.push(time::brief(metadata.modified));
+            details.push(time::brief(metadata.modified)?);
         }
         if details.is_empty() { Ok(()) } else { write!(self.output, "[{}]  ", details.join(" ")) }
     }

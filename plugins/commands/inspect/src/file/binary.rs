@@ -1,7 +1,7 @@
 //! Archives, programs and databases.
 
 use bstr::ByteSlice;
-use chrono::DateTime;
+use jiff::Timestamp;
 
 use super::kind::{Kind, big, has_at, little};
 
@@ -77,8 +77,8 @@ fn gzip(bytes: &[u8], is_whole: bool) -> Option<Kind> {
         parts.push(format!("was \"{}\"", bytes[10..].split_once_str("\0")?.0.as_bstr()));
     }
     if let seconds @ 1.. = little(bytes, 4, 4)? {
-        let time = DateTime::from_timestamp(seconds.cast_signed(), 0)?;
-        parts.push(format!("last modified: {}", time.format("%a %b %e %T %Y")));
+        let time = Timestamp::from_second(seconds.cast_signed()).ok()?;
+        parts.push(format!("last modified: {}", time.strftime("%a %b %e %T %Y")));
     }
     match effort {
         2 => parts.push("max compression".into()),

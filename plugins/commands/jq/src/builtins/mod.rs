@@ -6,6 +6,7 @@ mod control;
 mod formats;
 mod math;
 mod regex;
+mod state;
 mod time;
 
 use std::array;
@@ -42,6 +43,14 @@ fn apply<const COUNT: usize>(
 
 /// The first with a given name and number of arguments counts, so ours come before jaq's.
 pub(crate) fn all() -> impl Iterator<Item = Builtin> {
-    let ours = [collections::all, control::all, formats::all, math::all, regex::all, time::all];
+    let ours = [
+        collections::all,
+        control::all,
+        formats::all,
+        math::all,
+        regex::all,
+        state::all,
+        time::all,
+    ];
     ours.into_iter().flat_map(|all| all()).chain(jaq_core::funs()).chain(jaq_std::base_funs())
 }

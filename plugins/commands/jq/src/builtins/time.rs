@@ -1,8 +1,6 @@
 //! Dates. A broken-down time is an array of the year, the month from 0, the day, hours, minutes,
 //! seconds, the weekday from Sunday, and the day of the year from 0.
 
-use std::env;
-
 use jiff::{
     SignedDuration, Timestamp, Zoned,
     civil::{Date, DateTime},
@@ -17,12 +15,12 @@ pub(super) fn all() -> Vec<Builtin> {
     vec![
         function!("now", |_| Ok((Timestamp::now().as_microsecond() as f64 / 1e6).into())),
         function!("gmtime", |input| break_down_seconds(&input, TimeZone::UTC)),
-        function!("localtime", |input| break_down_seconds(&input, local_zone())),
+        function!("localtime", |input| break_down_seconds(&input, local_zone()?)),
         function!("mktime", |input| {
             Ok((from_parts(&input, TimeZone::UTC)?.timestamp().as_second() as f64).into())
         }),
         function!("strftime", |input, layout| strftime(&input, &layout, TimeZone::UTC)),
-        function!("strflocaltime", |input, layout| strftime(&input, &layout, local_zone())),
+        function!("strflocaltime", |input, layout| strftime(&input, &layout, local_zone()?)),
         function!("strptime", |input, layout| {
             let (Some(text), Some(layout)) = (input.as_str(), layout.as_str()) else {
                 return Err(Error::str("strptime/1 requires string inputs and arguments"));
@@ -35,10 +33,8 @@ pub(super) fn all() -> Vec<Builtin> {
     ]
 }
 
-fn local_zone() -> TimeZone {
-    let name = env::var("TZ").unwrap_or_default();
-    let name = name.trim_start_matches(':');
-    TimeZone::get(name).or_else(|_| TimeZone::posix(name)).unwrap_or(TimeZone::UTC)
+fn local_zone() -> Result<TimeZone> {
+    toolcell_time::local_zone().map_err(Error::str)
 }
 
 fn from_seconds(input: &Value, zone: TimeZone) -> Result<Zoned> {

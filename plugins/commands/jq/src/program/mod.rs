@@ -1,6 +1,7 @@
 //! Compiling a filter, with the definitions that it uses.
 
 mod library;
+mod literals;
 mod rewrite;
 mod tree;
 
@@ -21,7 +22,8 @@ const MAIN: &str = "_main";
 
 /// `variables` are the names of the global variables, each with its `$`.
 pub(crate) fn compile(source: &str, variables: &[String]) -> Result<Filter<Jq>, String> {
-    let mut main = parse(source)?;
+    let source = literals::respell(source);
+    let mut main = parse(&source)?;
     rewrite::rewrite(&mut main);
     let mut definitions = library::used_by(&mut main);
     definitions.push(Def { name: MAIN, args: Vec::new(), body: main });

@@ -68,6 +68,16 @@ fn rewrite_one(term: Term<'_>) -> Term<'_> {
             }
             Term::Fold("reduce", source, pattern, arguments)
         }
+        Term::Fold("foreach", source, pattern, mut arguments) => {
+            if let [initial, update, extract @ ..] = &mut arguments[..]
+                && extract.len() < 2
+                && !is_single(update)
+            {
+                let extract = extract.first_mut().map_or(Term::Id, mem::take);
+                return foreach(*source, pattern, [mem::take(initial), mem::take(update), extract]);
+            }
+            Term::Fold("foreach", source, pattern, arguments)
+        }
         Term::Def(mut definitions, body) => {
             for definition in &mut definitions {
                 let check = Term::Call("!check_depth", Vec::new());
@@ -113,6 +123,20 @@ fn binary<'a>(mut left: Term<'a>, operator: BinaryOp<&'a str>, mut right: Term<'
         }
         _ => operation(left, operator, right),
     }
+}
+
+/// In jq the state is the last value of the update, or null. jaq would go on from each of its values.
+fn foreach<'a>(
+    source: Term<'a>,
+    pattern: Pattern<&'a str>,
+    [initial, update, extract]: [Term<'a>; 3],
+) -> Term<'a> {
+    let pipe = |left, right| operation(left, BinaryOp::Pipe(None), right);
+    let old = pipe(Term::Var("$!state"), Term::Call("!take", Vec::new()));
+    let new = pipe(update, Term::Call("!store", vec![Term::Var("$!state")]));
+    let steps = operation(source, BinaryOp::Pipe(Some(pattern)), pipe(old, pipe(new, extract)));
+    let body = bind(Term::Id, "$!state", pipe(Term::Var("$!input"), steps));
+    bind(Term::Id, "$!input", pipe(initial, Term::Call("!with_state", vec![body])))
 }
 
 /// jq finds all paths before it changes any, where jaq changes values as it meets them.

@@ -2,13 +2,12 @@
 
 use std::{cmp::Ordering, ffi::OsString, path::PathBuf};
 
-use toolcell_command::Result;
+use toolcell_command::{Result, report::Context};
 use toolcell_os::{FileKind, Metadata};
 
 use super::options::{Options, SortBy};
 use crate::util::{
     paths::{is_directory, metadata},
-    report::Context,
     version,
 };
 

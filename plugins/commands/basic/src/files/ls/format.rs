@@ -2,7 +2,7 @@
 
 use std::{ffi::OsStr, fs, io::Write};
 
-use toolcell_command::{Result, Stdout};
+use toolcell_command::{Result, Stdout, report::Context};
 use toolcell_os::{self as os, FileKind, Metadata};
 use unicode_width::UnicodeWidthStr;
 
@@ -12,7 +12,6 @@ use super::{
 };
 use crate::util::{
     USER, USER_ID, mode,
-    report::Context,
     size::{SizeFormat, disk_usage},
     time,
 };

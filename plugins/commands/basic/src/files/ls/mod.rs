@@ -11,17 +11,18 @@ use std::{
 };
 
 use lexopt::Parser;
-use toolcell_command::{Result, Stdout, warn};
+use toolcell_command::{
+    Result, Stdout,
+    report::{Context, print, quote},
+    warn,
+};
 use toolcell_os::FileKind;
 
 use self::{
     entry::{Entry, sort},
     options::{Follow, HELP, Hidden, Options},
 };
-use crate::util::{
-    paths::{is_directory, leads_to_ancestor, names_in},
-    report::{Context, print, quote},
-};
+use crate::util::paths::{is_directory, leads_to_ancestor, names_in};
 
 /// The exit codes for trouble with a file in a directory, and with an operand.
 const MINOR: u8 = 1;

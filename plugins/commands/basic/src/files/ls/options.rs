@@ -7,13 +7,12 @@ use std::{
 
 use glob::Pattern;
 use lexopt::{Parser, prelude::*};
-use toolcell_command::Result;
-
-use crate::util::{
-    arguments::{invalid, number, optional_text, pattern, text},
-    size::SizeFormat,
-    time::FULL_ISO,
+use toolcell_command::{
+    Result,
+    arguments::{invalid, number, optional_text, text},
 };
+
+use crate::util::{pattern::pattern, size::SizeFormat, time::FULL_ISO};
 
 pub(super) const HELP: &str = "\
 Usage: ls [OPTION]... [FILE]...

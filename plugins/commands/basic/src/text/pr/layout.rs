@@ -1,8 +1,6 @@
 //! Putting lines side by side in a row.
 
-use toolcell_command::Result;
-
-use crate::util::{arguments::invalid, report::fail};
+use toolcell_command::{Result, arguments::invalid, fail};
 
 const TAB: usize = 8;
 

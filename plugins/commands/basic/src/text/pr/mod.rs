@@ -9,15 +9,16 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Input, Result, Stdout};
+use toolcell_command::{
+    Input, Result, Stdout,
+    arguments::{invalid, number, optional_text, or_stdin, text},
+    fail,
+    report::{Context, for_each, print},
+};
 use toolcell_os as os;
 
 use self::layout::Layout;
-use crate::util::{
-    arguments::{invalid, number, optional_text, or_stdin, text},
-    report::{Context, fail, for_each, print},
-    time,
-};
+use crate::util::time;
 
 const HELP: &str = "\
 Usage: pr [OPTION]... [FILE]...

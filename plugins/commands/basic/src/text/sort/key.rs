@@ -8,10 +8,10 @@ use std::{
     sync::LazyLock,
 };
 
-use toolcell_command::Result;
+use toolcell_command::{Result, arguments::invalid, fail};
 
 use super::numbers::{self, Decimal, is_blank};
-use crate::util::{arguments::invalid, report::fail, version};
+use crate::util::version;
 
 /// How much of a text its rank holds.
 pub(super) const RANKED_BYTES: usize = size_of::<u64>();

@@ -14,7 +14,11 @@ use std::{
 };
 
 use lexopt::Parser;
-use toolcell_command::{BUFFER, Input, Result, Stdout, warn};
+use toolcell_command::{
+    BUFFER, Input, Result, Stdout,
+    report::{Context, print},
+    warn,
+};
 use toolcell_os::{Descriptor, Open};
 
 use self::{
@@ -23,7 +27,6 @@ use self::{
     runs::Sorter,
 };
 use super::scratch::{ScratchFile, with_cleanup};
-use crate::util::report::{Context, print};
 
 pub(crate) fn main(parser: Parser) -> Result<u8> {
     let Some(options) = Options::parse(parser)? else { return print(HELP) };
@@ -64,7 +67,7 @@ fn merge_files(options: &Options) -> Result<()> {
     }
     let merged = ScratchFile::new(&options.scratch_directory, |file| merge_into(file))?;
     write_output(options, |mut output| {
-        Ok(super::stream::copy_all(&mut merged.open()?, &mut output)?)
+        Ok(toolcell_command::stream::copy_all(&mut merged.open()?, &mut output)?)
     })
 }
 

@@ -3,18 +3,17 @@
 use std::{ffi::OsString, num::NonZero, path::PathBuf};
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::Result;
+use toolcell_command::{
+    Result,
+    arguments::{byte, invalid, number, optional_text, or_stdin, parse_size, text},
+    fail,
+};
 
 use super::{
     key::{Key, Modifiers},
     order::Order,
 };
-use crate::util::{
-    arguments::{byte, invalid, number, optional_text, or_stdin, text},
-    paths::temporary_directory,
-    report::fail,
-    size,
-};
+use crate::util::paths::temporary_directory;
 
 pub(super) const HELP: &str = "\
 Usage: sort [OPTION]... [FILE]...
@@ -151,8 +150,8 @@ fn parse_buffer_size(text: &str) -> Result<u64> {
     let size = match text.split_at_checked(text.len().saturating_sub(1)) {
         Some((percent, "%")) => percent.parse::<u32>().ok().map(|_| MAX_BUFFER),
         Some((bytes, "b")) => bytes.parse().ok(),
-        _ if text.ends_with(|last: char| last.is_ascii_digit()) => size::parse(&format!("{text}K")),
-        _ => size::parse(text),
+        _ if text.ends_with(|last: char| last.is_ascii_digit()) => parse_size(&format!("{text}K")),
+        _ => parse_size(text),
     };
     size.ok_or_else(|| invalid("buffer size", text))
 }

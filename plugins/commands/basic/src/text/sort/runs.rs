@@ -6,14 +6,14 @@ use std::{
     mem,
 };
 
-use toolcell_command::{Input, Result};
+use toolcell_command::{Input, Result, report::Context};
 
 use super::{
     merge::{LineWriter, merge},
     options::Options,
     order::Line,
 };
-use crate::{text::scratch::ScratchFile, util::report::Context};
+use crate::text::scratch::ScratchFile;
 
 /// How many runs are merged at once.
 const MAX_RUNS: usize = 64;

@@ -8,18 +8,16 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Input, Result, Stdout};
-
-use self::pieces::{DECIMAL, HEXADECIMAL, Piece, Pieces};
-use super::{
-    ends::{Amount, take_old_count},
+use toolcell_command::{
+    Input, Result, Stdout,
+    arguments::{byte, invalid, number, optional_text, parse_size, text},
+    fail,
+    report::{Context, print, quote},
     stream::{copy, for_each_line, unread_range},
 };
-use crate::util::{
-    arguments::{byte, invalid, number, optional_text, text},
-    report::{Context, fail, print, quote},
-    size,
-};
+
+use self::pieces::{DECIMAL, HEXADECIMAL, Piece, Pieces};
+use super::ends::{Amount, take_old_count};
 
 const HELP: &str = "\
 Usage: split [OPTION]... [FILE [PREFIX]]
@@ -132,7 +130,7 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
 }
 
 fn positive(text: &str) -> Result<u64> {
-    size::parse(text).filter(|number| *number > 0).ok_or_else(|| invalid("number", text))
+    parse_size(text).filter(|number| *number > 0).ok_or_else(|| invalid("number", text))
 }
 
 /// A line that is longer than `size` is cut.

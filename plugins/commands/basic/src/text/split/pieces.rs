@@ -7,10 +7,8 @@ use std::{
     path::PathBuf,
 };
 
-use toolcell_command::Stdout;
+use toolcell_command::{Stdout, report::quote};
 use toolcell_os::{self as os, Command, Descriptor, Open, Pid, SignalAction, signal};
-
-use crate::util::report::quote;
 
 const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyz";
 pub(super) const DECIMAL: &[u8] = b"0123456789";

@@ -50,7 +50,9 @@ impl Parser {
             "-uid" | "-gid" => Test::Constant(self.parsed(name, Number::parse)?.admits(OWNER_ID)),
             "-mtime" | "-ctime" => self.parsed(name, |days| age(days, DAY, now))?,
             "-mmin" | "-cmin" => self.parsed(name, |minutes| age(minutes, 60 * SECOND, now))?,
-            "-newermt" | "-newerct" => newer_than(self.parsed(name, time::parse)?),
+            "-newermt" | "-newerct" => {
+                newer_than(time::parse(&self.value(name)?.to_string_lossy())?)
+            }
             "-newer" | "-newermm" | "-cnewer" => {
                 let path = self.value(name)?;
                 let found = match self.settings.follow {

@@ -150,7 +150,7 @@ impl Parser {
             "-mindepth" => self.settings.min_depth = self.parsed(name, depth)?,
             "-depth" | "-d" => self.settings.contents_first = true,
             "-follow" => self.settings.follow = Follow::All,
-            "-daystart" => self.now = time::end_of_day(time::now()),
+            "-daystart" => self.now = time::end_of_day(time::now())?,
             "-regextype" => self.dialect = self.parsed(name, dialect)?,
             // A sandbox is one file system.
             "-xdev" | "-mount" => {}

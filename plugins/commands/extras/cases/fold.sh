@@ -1,9 +1,0 @@
-fold -w 4 a.txt
-fold -s -w 12 notes.md
-fold -b -w 3 latin data.bin nonl.txt empty
-printf 'a\tb\tc\n' | fold -w 9; fold -w 3 crlf.txt latin
-echo abc | fold -w1
-# known failure: uutils' counts characters, and coreutils 9.1 bytes
-echo grüße | fold -w 3
-fold -w 0 a.txt
-fold missing

@@ -1,5 +1,0 @@
-printf 'a b\nb c\n' | tsort
-printf 'a c\nb c\nc e\nc d\nx x\n' | tsort
-printf 'a b\nb a\n' | tsort
-echo a | tsort
-tsort missing
