@@ -19,7 +19,7 @@ pub use process::{Command, Pid, SignalAction, Status, signal};
 pub use system::{
     descriptor::{Capture, Descriptor},
     fs::{
-        canonicalize, copy_content, metadata, remove_tree, set_mode, set_modified, symlink,
+        canonicalize, copy_content, list, metadata, remove_tree, set_mode, set_modified, symlink,
         symlink_metadata,
     },
     process::{

@@ -13,3 +13,4 @@ bash --version | grep -c 'version 5\.2'; bash --help | grep -c -m1 Usage
 echo 'x=set' > env; BASH_ENV=./env bash -c 'echo $x'
 env 'a.b=1' bash -c 'env | grep ^a.b'; env -i bash -c 'ls a.txt'
 bash <(echo 'echo $1') a; source <(echo 'x=1'); echo $x
+echo 'echo other' > f; printf 'echo first\nexec < f\necho never\n' | bash

@@ -44,3 +44,10 @@ set -e; readonly r; r=1⏎echo never
 set -u; cat > $u; echo alive
 { set -x; declare -a a=(1 'b c') b; } 2>&1
 history; echo $?
+set -e; f() { local x=local; trap 'echo "[$x]" ${FUNCNAME[*]} $1' EXIT; false; }; (f a) | cat; f b
+trap 'echo bye' EXIT; (trap 'echo sub' EXIT; { exit; } > one); { exit 1; } > two
+trap 'false; return' USR1; f() { kill -USR1 $$; echo never; }; f; echo $?
+select x in {100..129}; do break; done <<< 2 2>&1; COLUMNS=20; select x in a bbb {c..k}; do break; done <<< 1 2>&1
+exec 2>&1; set -x; [[ a == "a é"* ]]
+command_not_found_handle() { echo "no $1"; }; command nope; unset -f command_not_found_handle; unset PATH; ls
+echo 'case $0 in /*) echo absolute; esac' > s; chmod +x s; ./s; exec ./s

@@ -36,3 +36,10 @@ s=$(printf 'a%.0s' {1..60}); [[ $s == *a*a*a*a*a*a*a*a*b ]] || echo quick
 PS1='\\ $((1 + 1)) \101\n'; echo "${PS1@P}"
 : > $'caf\xe9'; printf '%s\n' caf? *$'\xe9' | od -An -c
 set -- a b; IFS=:; w=$@ x=${@#c} y=${@^} z="${@^}"; echo "$w,$x,$y,$z"
+echo ~root ~root/a ~no-such-user
+p() { printf '[%s]' "$@"; echo; }; set -- a 'b c' '' d; p "$@${*#x}"; p "${*@Q}$@"; p "$@$*"; p "$@""${*#x}"; IFS=:; p "${e[@]}${*:2}"
+IFS=:; set -- a b; v="${@#x}"; echo "$v"; [[ "${@#x}" == 'a b' ]] && case "${@^}" in 'A B') printf '[%s]' ${1+$@}; esac
+IFS=$'\n\t'; set -- a b; v=(a b); cat <<E⏎$* ${v[*]} ${*#x}⏎E
+a=(''); r='a[@]'; echo "[${!r:-null}] [${a[@]:-null}]"
+shopt -s nocasematch; [[ a == [[:upper:]] ]]; echo $?; [[ a == [A-C] ]]; echo $?
+p() { printf '[%s]' "$@"; echo; }; set -- a '' ''; for IFS in ' ' :; do p "$@${*#x}" "$@${*#x}"y "$@${*:1:2}"y; done

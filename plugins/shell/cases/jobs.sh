@@ -24,3 +24,4 @@ trap 'echo got' TERM; (sleep 0.1; kill $$) & sleep 3 > /dev/null & wait $!; echo
 bash -c 'trap "echo cleaned" EXIT; touch up; sleep 1 > /dev/null; echo never' & until [ -e up ]; do sleep 0.01; done; kill $!; wait $!; echo $?
 (sleep 5) & sleep 0.1; kill $!; wait $!; echo $?
 trap '' PIPE; { sleep 0.1; echo a; echo $? > f; } | true; cat f
+coproc cat; exec {COPROC[1]}>&-; wait $COPROC_PID; echo $? "[${COPROC[@]}] [$COPROC_PID]"

@@ -57,3 +57,4 @@ umask 027; echo a > f; touch g; (umask 077; : > h); : > i
 echo "$(< a.txt)"; x=$(< missing); echo $?
 diff <(sort a.txt) <(sort b.txt); echo <(:) <(:)
 seq 3 | tee >(wc -l > count) > /dev/null; sleep 0.2; cat count
+{ echo first; echo second > /dev/stdout; } > out; { cat; read -r x < /dev/stdin; echo $x; } < a.txt

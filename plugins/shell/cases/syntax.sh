@@ -34,7 +34,10 @@ echo caf$'\xe9' | od -An -tx1; printf 'echo \xff\xfe\n' > s; bash s | od -An -tx
 f() { a=1 b >o 2>&1 <i; if a; then b; elif c; then d; else e; fi; for i in 1 2; do x & done; while a; do b | c && d; done; }; declare -f f
 f() { case $1 in a|b) x;; c) ;; *) y; z;& esac; ((a++)); [[ -n $a && ( b == c* || ! -f d ) ]]; (a; b); { c; } > o; g() { :; }; }; type f
 f() { for ((i = 0; i < 2; i++)); do :; done; cat <<EOF⏎a $b⏎EOF⏎}; declare -f f
-# known failure: bash prints no semicolon after the command that follows a here-document
 f() { cat <<EOF⏎a $b⏎EOF⏎echo after; for ((i = 0; i < 2; i++)); do :; done; }; declare -f f
 a=(1 ; 2); echo same line⏎echo next line
 echo $(if); echo never
+f() { cat <<E | tr a b⏎a⏎E⏎a; b; cat <<E && c⏎E⏎d > e; f; cat <<E &⏎E⏎g; h; }; declare -f f
+f() { if a; then cat <<E⏎E⏎fi; b; g() { cat <<E⏎E⏎}; c; (cat <<E 3<&-⏎E⏎); d; e; }; declare -f f
+f() { a "b\⏎c"; if d; then e; fi; }; export -f f; printenv BASH_FUNC_f%%
+x=ab; echo "$\⏎x" "${x\⏎}" "${u:\⏎-d}" `echo 'a\⏎b'` 'c\⏎d'; a\⏎b=1; c+\⏎=\⏎(1 2); echo $ab ${c[1]}

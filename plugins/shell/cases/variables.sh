@@ -27,3 +27,8 @@ x=$'a\nb' y='c d' z=(1); set | grep '^[xyz]='
 for ((i = 0; i < 20000; i++)); do s+=x; a+=($i); done; echo ${#s} ${#a[@]}
 declare -A m; for k in '$(echo x)' "it's" 'a]'; do m[$k]=1; [[ -v m[$k] ]] && unset m["$k"]; done; declare -p m
 f() { local v=own; v=temporary eval 'local v=inner; echo $v'; echo $v; }; v=outer f
+f() { echo ${BASH_ARGC[@]} / ${BASH_ARGV[@]}; }; g() { f c; }; set -- x y; shopt -s extdebug; g a b
+echo 'echo ${BASH_ARGV[0]}' > s; . ./s
+EXECIGNORE='*/ls'; type -t ls cat
+TMOUT=1; sleep 1.3 | { read x; echo $?; }
+pushd src > /dev/null; DIRSTACK[1]=../docs; popd > /dev/null; ls

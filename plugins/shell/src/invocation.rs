@@ -60,7 +60,7 @@ fn run(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         Some(builtin) => (builtin.run)(shell, arguments),
         None => {
             if name == b"sh" {
-                shell.options.set(Flag::Posix, true);
+                enter_posix_mode(shell)?;
             }
             run_script(shell, arguments)
         }
@@ -68,6 +68,10 @@ fn run(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let Err(Unwind::Error(message, status)) = result else { return result };
     shell.write_stderr(&join!(name, ": ", *message, "\n"));
     Ok(status)
+}
+
+fn enter_posix_mode(shell: &mut Shell) -> Result<()> {
+    builtins::change_option(shell, b"posix", Setting::Flag(Flag::Posix), true)
 }
 
 fn run_script(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
@@ -120,19 +124,7 @@ fn run_file(shell: &mut Shell, path: &[u8]) -> Result<u8> {
 
 fn run_stdin(shell: &mut Shell) -> Result<u8> {
     shell.input = Input::Stdin;
-    let Some(stdin) = shell.descriptors.get(0).cloned() else { return Ok(0) };
-    let feed = move |text: &mut Bytes| {
-        let mut line = Bytes::new();
-        while !line.ends_with(b"\n") {
-            match stdin.read_until(b'\n', 4096, &mut line) {
-                Ok(1..) => {}
-                Err(cause) if cause.kind() == std::io::ErrorKind::Interrupted => {}
-                _ => break,
-            }
-        }
-        text.extend(line.into_iter().filter(|byte| *byte != 0));
-    };
-    shell.run_script(&mut Parser::with_feed(feed), Origin::File)
+    shell.run_script(&mut Parser::new(b"", 1), Origin::File)
 }
 
 fn run_startup_files(shell: &mut Shell, reads_profile: bool) -> Result<()> {
@@ -182,7 +174,7 @@ fn read_options<'a>(shell: &mut Shell, mut arguments: &'a [Bytes]) -> Result<Req
             b"--noprofile" => skips_profile = true,
             // Only an interactive shell would read ~/.bashrc, or edit lines.
             b"--norc" | b"--noediting" => {}
-            b"--posix" => shell.options.set(Flag::Posix, true),
+            b"--posix" => enter_posix_mode(shell)?,
             b"--verbose" => shell.options.set(Flag::Verbose, true),
             [b'-', b'-', ..] => return Err(misuse!("{}: invalid option", show(option))),
             _ => {

@@ -8,6 +8,7 @@ use toolcell_os as os;
 use crate::{
     state::{
         DEFAULT_PATH, DYNAMIC_VARIABLES, Descriptors, Function, GLOBAL, Setting, Shell, Variable,
+        WorkingDirectory,
         attribute::{DYNAMIC, EXPORTED, INTEGER, READONLY, UNSET},
         now,
     },
@@ -138,9 +139,10 @@ impl Shell {
         };
         let inherited =
             self.scalar("PWD").filter(|path| path.starts_with(b"/") && leads_there(path));
-        self.directory =
-            inherited.unwrap_or_else(|| actual.into_os_string().into_encoded_bytes().into());
-        self.define("PWD", Variable::scalar(self.directory.clone(), EXPORTED));
+        let logical =
+            inherited.unwrap_or_else(|| actual.as_os_str().as_encoded_bytes().to_vec().into());
+        self.directory = WorkingDirectory::open(&actual, logical);
+        self.define("PWD", Variable::scalar(self.directory.logical.clone(), EXPORTED));
         if !self.scalar("OLDPWD").is_some_and(|path| self.is_directory(&path)) {
             self.define("OLDPWD", Variable::scalar(Text::default(), EXPORTED | UNSET));
         }

@@ -10,6 +10,8 @@ pub(crate) enum Unwind {
     Return(u8),
     /// Ends the shell, or the subshell.
     Exit(u8),
+    /// As `Exit`, but `command` catches it. In POSIX mode, some errors of special builtins do this.
+    Fatal(u8),
     /// Ends the shell, or the subshell, as if by this signal.
     Signal(u8),
     /// Gives up the complete command, after an error that has been reported. A subshell ends.

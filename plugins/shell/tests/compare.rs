@@ -64,6 +64,28 @@ fn damaged_scripts_do_not_make_the_parser_panic() {
 }
 
 #[test]
+fn what_a_sandbox_lacks_is_not_made_up() {
+    let dir = tempfile::tempdir().unwrap();
+    let run = ours();
+    let timed = run("TIMEFORMAT='%U %S %P'; time :", dir.path());
+    assert_eq!(timed.stderr, "unknown unknown unknown\n");
+    for (script, message) in [
+        ("times", "does not count processor time"),
+        ("BASH_COMPAT=4.2", "only the level 5.2"),
+        ("mkdir d; cd d; rmdir ../d; ls", "the working directory has been removed"),
+    ] {
+        let outcome = run(script, dir.path());
+        assert!(outcome.stderr.to_string().contains(message), "{script}: {outcome}");
+    }
+}
+
+#[test]
+fn the_only_user_has_a_home() {
+    let dir = tempfile::tempdir().unwrap();
+    assert_eq!(ours()("echo ~sandbox/a; unset HOME; echo ~", dir.path()).stdout, "/tmp/a\n/tmp\n");
+}
+
+#[test]
 fn endless_nesting_is_an_error() {
     let dir = tempfile::tempdir().unwrap();
     let run = ours();

@@ -9,9 +9,9 @@ use std::{
 };
 
 use super::{
-    absolute,
     exec::{self, DescriptorType, OpenFlags, Whence},
     milliseconds,
+    path::{absolute, from_text},
 };
 use crate::{FileKind, Metadata, Open};
 
@@ -94,9 +94,9 @@ impl Descriptor {
         Ok(Metadata { kind, size: stat.size, mode: stat.mode, modified: stat.mtime })
     }
 
-    /// The canonical path of an open file. `None` for a pipe.
+    /// The canonical path that an open file has now. `None` for a pipe, or a directory that is gone.
     pub fn path(&self) -> Option<PathBuf> {
-        self.0.stat().ok()?.path.map(PathBuf::from)
+        self.0.stat().ok()?.path.map(|path| from_text(path).into())
     }
 
     pub(super) fn handle(&self) -> &exec::Descriptor {

@@ -1,14 +1,15 @@
 //! Paths.
 
 use std::{
+    ffi::OsString,
     io,
     path::{Path, PathBuf},
 };
 
 use super::{
-    absolute,
     bindings::toolcell::plugin::fs::{self, Error, FileType},
-    denied, text,
+    denied,
+    path::{absolute, from_text, text},
 };
 use crate::{FileKind, Metadata};
 
@@ -30,7 +31,16 @@ pub fn symlink_metadata(path: impl AsRef<Path>) -> io::Result<Metadata> {
 pub fn canonicalize(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     let path = absolute(path.as_ref())?;
     fs::stat(&path)?;
-    Ok(fs::resolve(&path)?.into())
+    Ok(from_text(fs::resolve(&path)?).into())
+}
+
+/// Each name in a directory, and whether it is a directory that is no symlink.
+pub fn list(path: impl AsRef<Path>) -> io::Result<Vec<(OsString, bool)>> {
+    let describe = |entry: std::fs::DirEntry| {
+        let name = from_text(text(entry.file_name().as_ref()));
+        (name, entry.file_type().is_ok_and(|kind| kind.is_dir()))
+    };
+    std::fs::read_dir(absolute(path.as_ref())?)?.map(|entry| entry.map(describe)).collect()
 }
 
 /// Makes `path` a symlink to `target`.

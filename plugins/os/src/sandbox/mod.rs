@@ -2,13 +2,10 @@
 
 pub(crate) mod descriptor;
 pub(crate) mod fs;
+mod path;
 pub(crate) mod process;
 
-use std::{
-    env,
-    io::{self, ErrorKind},
-    path::Path,
-};
+use std::io::{self, ErrorKind};
 
 use bindings::toolcell::plugin::exec::{self, IoError};
 
@@ -20,28 +17,6 @@ mod bindings {
             world os { import toolcell:plugin/exec@0.1.0; import toolcell:plugin/fs@0.1.0; }",
         generate_all,
     });
-}
-
-/// The host shows a byte of a file's name that is not UTF-8 as this code point plus the byte.
-const ESCAPED_BYTES: u32 = 0xEF00;
-
-/// A path as the host takes it.
-fn text(path: &Path) -> String {
-    let mut text = String::new();
-    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
-        text.push_str(chunk.valid());
-        let escape = |byte: &u8| char::from_u32(ESCAPED_BYTES + u32::from(*byte));
-        text.extend(chunk.invalid().iter().filter_map(escape));
-    }
-    text
-}
-
-/// The host's relative paths start at `/workspace`, and ours at the working directory.
-fn absolute(path: &Path) -> io::Result<String> {
-    if path.as_os_str().is_empty() {
-        return Err(io::Error::from_raw_os_error(libc::ENOENT));
-    }
-    Ok(if path.has_root() { text(path) } else { text(&env::current_dir()?.join(path)) })
 }
 
 impl From<IoError> for io::Error {

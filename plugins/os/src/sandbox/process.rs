@@ -10,9 +10,9 @@ use std::{
 };
 
 use super::{
-    absolute,
     exec::{self, Invocation, IoError},
-    milliseconds, text,
+    milliseconds,
+    path::{absolute, text},
 };
 use crate::{Command, Pid, SignalAction, Status, os_string};
 

@@ -113,7 +113,7 @@ impl Descriptor {
         self.0.metadata().map(super::fs::convert)
     }
 
-    /// The canonical path of an open file. `None` for a pipe.
+    /// The canonical path that an open file has now. `None` for a pipe, or a directory that is gone.
     pub fn path(&self) -> Option<PathBuf> {
         fs::canonicalize(format!("/proc/self/fd/{}", self.raw())).ok()
     }

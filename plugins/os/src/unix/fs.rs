@@ -1,7 +1,7 @@
 //! Paths.
 
 use std::{
-    ffi::CString,
+    ffi::{CString, OsString},
     fs::{self, Permissions},
     io,
     os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt},
@@ -26,6 +26,14 @@ pub fn symlink_metadata(path: impl AsRef<Path>) -> io::Result<Metadata> {
 /// The absolute form of a path that exists, without `.`, `..` or symlinks.
 pub fn canonicalize(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     fs::canonicalize(path)
+}
+
+/// Each name in a directory, and whether it is a directory that is no symlink.
+pub fn list(path: impl AsRef<Path>) -> io::Result<Vec<(OsString, bool)>> {
+    let describe = |entry: fs::DirEntry| {
+        (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir()))
+    };
+    fs::read_dir(path)?.map(|entry| entry.map(describe)).collect()
 }
 
 /// Makes `path` a symlink to `target`.

@@ -6,20 +6,21 @@ use bstr::ByteSlice;
 
 use super::arguments::{Given, for_each, sorted};
 use crate::{
-    state::Shell,
+    state::{Flag, Shell},
     text::{Bytes, join, quote, show},
     unwind::{Result, error, misuse},
 };
 
 pub(crate) fn alias(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let (given, operands) = Given::parse(arguments, "p")?;
+    let as_commands = given.has(b'p') || !shell.is(Flag::Posix);
     if operands.is_empty() || given.has(b'p') {
         for name in sorted(shell.aliases.keys()) {
-            print(shell, &name)?;
+            print(shell, &name, as_commands)?;
         }
     }
     for_each(shell, "alias", operands, &mut |shell, operand| match operand.split_once_str("=") {
-        None | Some(([], _)) => print(shell, operand),
+        None | Some(([], _)) => print(shell, operand, as_commands),
         Some((name, _)) if name.find_byteset(" \t\n|&;()<>'\"\\`$/").is_some() => {
             Err(error!("`{}': invalid alias name", show(name)))
         }
@@ -30,10 +31,12 @@ pub(crate) fn alias(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     })
 }
 
-pub(crate) fn print(shell: &Shell, name: &[u8]) -> Result<u8> {
+pub(crate) fn print(shell: &Shell, name: &[u8], as_command: bool) -> Result<u8> {
     let value = shell.aliases.get(name).ok_or_else(|| error!("{}: not found", show(name)))?;
-    let dashes = if name.starts_with(b"-") { "-- " } else { "" };
-    shell.print_line(&join!("alias ", dashes, name, "=", quote::single(value))).map(|()| 0)
+    let command = if name.starts_with(b"-") { "alias -- " } else { "alias " };
+    shell
+        .print_line(&join!(if as_command { command } else { "" }, name, "=", quote::single(value)))
+        .map(|()| 0)
 }
 
 pub(crate) fn unalias(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {

@@ -59,6 +59,7 @@ impl Meaning {
 
 /// Everything that `name` means, in the order in which the shell tries them.
 fn meanings(shell: &Shell, name: &[u8], path: &[u8], wants_all: bool) -> Vec<Meaning> {
+    let is_posix = shell.is(Flag::Posix);
     let mut meanings = Vec::new();
     if shell.is(Flag::ExpandAliases) {
         meanings.extend(shell.aliases.get(name).cloned().map(Meaning::Alias));
@@ -67,9 +68,11 @@ fn meanings(shell: &Shell, name: &[u8], path: &[u8], wants_all: bool) -> Vec<Mea
         RESERVED_WORDS.iter().find(|word| word.as_bytes() == name).map(|_| Meaning::Keyword),
     );
     meanings.extend(
-        shell.functions.get(name).map(|own| Meaning::Function(function_text(name, &own.body))),
+        shell
+            .functions
+            .get(name)
+            .map(|own| Meaning::Function(function_text(name, &own.body, is_posix))),
     );
-    let is_posix = shell.is(Flag::Posix);
     meanings.extend(
         shell.builtin(name).map(|own| Meaning::Builtin { is_special: own.is_special && is_posix }),
     );
@@ -78,6 +81,10 @@ fn meanings(shell: &Shell, name: &[u8], path: &[u8], wants_all: bool) -> Vec<Mea
         meanings.extend(programs.map(|(path, _)| Meaning::File(path)));
     } else if let Some(hashed) = shell.hashed.iter().find(|hashed| hashed.name == name) {
         meanings.push(Meaning::Hashed(hashed.path.clone()));
+    } else if is_posix {
+        let program = shell.search(name, path).find(|(_, is_executable)| *is_executable);
+        meanings
+            .extend(program.map(|(path, _)| Meaning::File(shell.directory.join_logical(&path))));
     } else {
         meanings.extend(shell.find_program(name, path).map(Meaning::File));
     }
@@ -116,14 +123,20 @@ pub(crate) fn command(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let path = if given.has(b'p') { DEFAULT_PATH.into() } else { shell.search_path() };
     let Some(style) = given.last_of("vV") else {
         if shell.builtin(name).is_some() {
-            return run_builtin(shell, operands);
+            return match run_builtin(shell, operands) {
+                Err(Unwind::Fatal(status)) => Ok(status),
+                other => other,
+            };
         }
         let found = if given.has(b'p') {
             shell.find_program(name, &path)
         } else {
             shell.locate_program(name)
         };
-        return shell.run_program(found, operands.to_vec(), Launch::Return);
+        return match found {
+            None => shell.run_not_found(operands.to_vec()),
+            found => shell.run_program(found, operands.to_vec(), Launch::Return),
+        };
     };
     let mut status = 1;
     for name in operands {
@@ -136,7 +149,7 @@ pub(crate) fn command(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         status = 0;
         match meaning {
             _ if style == b'V' => shell.print_line(&meaning.describe(name))?,
-            Meaning::Alias(_) => alias::print(shell, name).map(|_| ())?,
+            Meaning::Alias(_) => alias::print(shell, name, true).map(|_| ())?,
             _ => shell.print_line(meaning.path().unwrap_or(name))?,
         }
     }
@@ -165,6 +178,10 @@ pub(crate) fn exec(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let started = match shell.locate_program(name) {
         None => Err(Unwind::Error(format!("{}: not found", show(name)).into(), 127)),
         Some(path) => {
+            // This is what a script finds in `$0`.
+            let path = shell.directory.join_logical(
+                path.strip_prefix(b"./").filter(|rest| !rest.starts_with(b"/")).unwrap_or(&path),
+            );
             let mut arguments = operands.to_vec();
             arguments[0] =
                 join!(if given.has(b'l') { "-" } else { "" }, given.value(b'a').unwrap_or(name));
@@ -214,7 +231,7 @@ pub(crate) fn hash(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
 }
 
 fn print_hashed(shell: &Shell, as_commands: bool) -> Result<()> {
-    if !as_commands {
+    if !(as_commands || shell.hashed.is_empty() && shell.is(Flag::Posix)) {
         shell.print_line(if shell.hashed.is_empty() {
             b"hash: hash table empty"
         } else {

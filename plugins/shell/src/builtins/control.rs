@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::arguments::{after_dashes, operands};
 use crate::{
     execution::Origin,
-    state::{Flag, Input, Shell},
+    state::{Flag, Input, Shell, traps},
     text::{self, Bytes, decimal, join, show},
     unwind::{Result, Unwind, error, io_error, misuse},
 };
@@ -33,12 +33,17 @@ pub(crate) fn exit(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let in_exit_trap =
         if shell.traps.running & 1 != 0 { shell.traps.interrupted_status } else { None };
     let status = status(shell, "exit", arguments, in_exit_trap.unwrap_or(shell.status))?;
+    if shell.is_in_text && !shell.is_in_function() {
+        return Err(Unwind::Exit(status));
+    }
     // The trap runs here, where it still sees the variables of the running functions.
     Err(Unwind::Exit(shell.run_exit_trap(status)))
 }
 
 pub(crate) fn return_from(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
-    let status = status(shell, "return", arguments, shell.status)?;
+    let is_in_debug_trap = shell.traps.running & 1 << traps::DEBUG != 0;
+    let before_trap = if is_in_debug_trap { None } else { shell.traps.interrupted_status };
+    let status = status(shell, "return", arguments, before_trap.unwrap_or(shell.status))?;
     if shell.frames.len() <= usize::from(shell.input == Input::File) {
         return Err(misuse!("can only `return' from a function or sourced script"));
     }
@@ -82,7 +87,11 @@ fn leave_loop(
 }
 
 pub(crate) fn shift(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
-    let count = number(shell, "shift", arguments)?.unwrap_or(1);
+    let count = match number(shell, "shift", arguments) {
+        Ok(count) => count.unwrap_or(1),
+        // It does not end the shell in POSIX mode.
+        Err(failure) => return shell.recover("shift", Err(failure)),
+    };
     if count < 0 || count > shell.positional.len() as i64 {
         if count < 0 || shell.is(Flag::ShiftVerbose) {
             shell.warn(&format_args!("shift: {count}: shift count out of range"));
@@ -101,10 +110,15 @@ pub(crate) fn source(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let (name, arguments) =
         operands(arguments)?.split_first().ok_or_else(|| misuse!("filename argument required"))?;
     let found = if shell.is(Flag::Sourcepath) { shell.find_script(name) } else { None };
+    if found.is_none() && shell.is(Flag::Posix) && !name.contains(&b'/') {
+        return Err(shell.report(error!(".: {}: file not found", show(name)), Unwind::Fatal(1)));
+    }
     let path = found.as_ref().unwrap_or(name);
     match shell.read_file(path) {
         Ok(script) => shell.source(path, &script, arguments),
-        Err(cause) if shell.is(Flag::Posix) => Err(io_error(path, &cause)),
+        Err(cause) if shell.is(Flag::Posix) => {
+            Err(shell.report(io_error(path, &cause), Unwind::Fatal(1)))
+        }
         Err(cause) => shell.recover("", Err(io_error(path, &cause))),
     }
 }

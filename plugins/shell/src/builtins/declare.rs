@@ -134,7 +134,7 @@ pub(crate) fn print_everything(shell: &Shell) -> Result<u8> {
     }
     if !shell.is(Flag::Posix) {
         for name in sorted(shell.functions.keys()) {
-            shell.print_line(&function_text(&name, &shell.functions[&name].body))?;
+            shell.print_line(&function_text(&name, &shell.functions[&name].body, false))?;
         }
     }
     Ok(0)
@@ -157,7 +157,11 @@ impl Declaration {
             if self.only_marks() && shell.is(Flag::Posix) {
                 shell.print_line(&join!(
                     self.builtin,
-                    " ",
+                    match (variable.is_array(), variable.is_associative()) {
+                        (_, true) => " -A ",
+                        (true, _) => " -a ",
+                        _ => " ",
+                    },
                     variable.assignment(&name, quote::double)
                 ))?;
             } else {
@@ -185,7 +189,7 @@ impl Declaration {
             } else if self.added != 0 && function.attributes & self.added == 0 {
                 return Ok(0);
             } else if !given.has(b'F') {
-                shell.print_line(&function_text(name, &function.body))?;
+                shell.print_line(&function_text(name, &function.body, shell.is(Flag::Posix)))?;
                 if !letters.is_empty() && (is_listing || given.has(b'p')) {
                     shell.print_line(&declaration)?;
                 }
@@ -227,7 +231,10 @@ impl Declaration {
             return Ok(());
         }
         if value.is_some() || self.removed & READONLY != 0 {
-            shell.check_writable(reference.scope, &reference.name)?;
+            let is_fatal = self.only_marks() && shell.is(Flag::Posix);
+            shell.check_writable(reference.scope, &reference.name).map_err(|error| {
+                if is_fatal { shell.report(error, Unwind::Fatal(1)) } else { error }
+            })?;
         }
 
         let variable = shell.variables.entry(reference.scope, &reference.name);

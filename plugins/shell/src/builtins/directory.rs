@@ -7,7 +7,7 @@ use toolcell_os::{self as os, FileKind};
 
 use super::arguments::Given;
 use crate::{
-    state::{Flag, Shell},
+    state::{Flag, Shell, WorkingDirectory},
     text::{self, Bytes, Text, join, show},
     unwind::{Result, error, io_error, misuse},
 };
@@ -16,19 +16,22 @@ fn is_physical(shell: &Shell, given: &Given<'_>) -> bool {
     given.last_of("LP").map_or(shell.is(Flag::Physical), |letter| letter == b'P')
 }
 
+/// As in bash, the directory's present path counts only if its old one leads nowhere.
 fn physical(shell: &Shell, path: &[u8]) -> io::Result<Bytes> {
-    Ok(os::canonicalize(shell.absolute(path))?.into_os_string().into_encoded_bytes())
+    let found = os::canonicalize(os::os_string(shell.directory.join_logical(path)))
+        .or_else(|_| os::canonicalize(shell.absolute(path)))?;
+    Ok(found.into_os_string().into_encoded_bytes())
 }
 
 /// Removes `.` and `..` as text. What stands before a `..` must be a directory.
 fn logical(shell: &Shell, path: &[u8]) -> Option<Bytes> {
-    let absolute = shell.absolute(path).into_os_string().into_encoded_bytes();
+    let absolute = shell.directory.join_logical(path);
     let mut result = Bytes::new();
     for name in absolute.split_str("/") {
         match name {
             b"" | b"." => {}
             b".." => {
-                let is_own = shell.directory.starts_with(&result);
+                let is_own = shell.directory.logical.starts_with(&result);
                 (is_own || shell.is_directory(&result)).then_some(())?;
                 result.truncate(result.rfind_byte(b'/').unwrap_or(0));
             }
@@ -48,15 +51,19 @@ fn enter(shell: &mut Shell, path: &[u8], is_physical: bool) -> Result<()> {
     let path = if path.is_empty() { b"." } else { path };
     let failed = |cause| io_error(path, &cause);
     let logical = if is_physical { None } else { logical(shell, path) };
+    if logical.is_none() && !is_physical && shell.is(Flag::Posix) && shell.is_directory(path) {
+        return Err(error!("{}: No such file or directory", show(path)));
+    }
     let directory = logical.map_or_else(|| physical(shell, path), Ok).map_err(failed)?;
-    let found = os::metadata(shell.absolute(&directory)).map_err(failed)?;
+    let absolute = shell.absolute(&directory);
+    let found = os::metadata(&absolute).map_err(failed)?;
     if found.kind != FileKind::Directory {
         return Err(error!("{}: Not a directory", show(path)));
     }
     if found.mode & 0o111 == 0 {
         return Err(error!("{}: Permission denied", show(path)));
     }
-    shell.directory = directory.clone().into();
+    shell.directory = WorkingDirectory::open(&absolute, directory.clone().into());
     let previous = shell.scalar("PWD").unwrap_or_default().to_vec();
     shell.set("OLDPWD", previous).and(shell.set("PWD", directory))
 }
@@ -94,17 +101,20 @@ pub(crate) fn cd(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         _ => return Err(error!("too many arguments")),
     };
     if prints {
-        shell.print_line(&shell.directory)?;
+        shell.print_line(&shell.directory.logical)?;
     }
     Ok(0)
 }
 
 pub(crate) fn pwd(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let (given, _) = Given::parse(arguments, "LP")?;
-    let mut directory = shell.directory.to_vec();
+    let mut directory = shell.directory.logical.to_vec();
     if is_physical(shell, &given) {
-        directory = physical(shell, &directory)
+        directory = physical(shell, b".")
             .map_err(|e| io_error(b"error retrieving current directory", &e))?;
+        if shell.is(Flag::Posix) {
+            shell.set("PWD", directory.clone())?;
+        }
     }
     shell.print_line(&directory).map(|()| 0)
 }

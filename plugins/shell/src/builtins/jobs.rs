@@ -35,6 +35,7 @@ fn find_job(shell: &Shell, operand: &[u8]) -> Result<Job> {
 fn retire(shell: &mut Shell, job: &Job) -> u8 {
     shell.jobs.table.retain(|other| other.number != job.number);
     Rc::make_mut(&mut shell.jobs.waited_for).extend(&job.pids);
+    shell.end_coprocess(&job.pids);
     let mut codes =
         job.pids.iter().rev().filter_map(|pid| shell.jobs.status(*pid)).map(Status::code);
     if shell.is(Flag::Pipefail) { codes.find(|code| *code != 0) } else { codes.next() }.unwrap_or(0)
@@ -62,6 +63,7 @@ pub(crate) fn jobs(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         let state = match last.and_then(|pid| shell.jobs.status(*pid)) {
             None => "Running".to_owned(),
             Some(Status::Exited(0)) => "Done".to_owned(),
+            Some(Status::Exited(code)) if shell.is(Flag::Posix) => format!("Done({code})"),
             Some(Status::Exited(code)) => format!("Exit {code}"),
             Some(Status::Signaled(signal)) => traps::describe(signal).to_owned(),
         };
@@ -255,6 +257,9 @@ fn parse_signal(name: &[u8]) -> Result<u8> {
 
 /// Turns names into numbers, and numbers and exit codes into names.
 fn describe_signals(shell: &mut Shell, operands: &[Bytes]) -> Result<u8> {
+    if operands.is_empty() && shell.is(Flag::Posix) {
+        return shell.print_line(os::signal::NAMES.join(" ").as_bytes()).map(|()| 0);
+    }
     if operands.is_empty() {
         return list_signals(shell);
     }

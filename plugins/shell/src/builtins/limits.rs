@@ -47,9 +47,9 @@ pub(crate) fn ulimit(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     Ok(0)
 }
 
-/// The sandbox does not count processor time.
 pub(crate) fn times(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     operands(arguments)?;
+    shell.warn(&"times: warning: the sandbox does not count processor time");
     shell.print(&b"0m0.000s 0m0.000s\n".repeat(2)).map(|()| 0)
 }
 

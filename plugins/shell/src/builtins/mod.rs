@@ -10,6 +10,7 @@ mod compgen;
 mod control;
 mod declare;
 mod directory;
+mod float;
 mod getopts;
 mod jobs;
 mod limits;

@@ -1,4 +1,4 @@
-//! Reading and formatting the numbers of `printf`, as C does.
+//! Reading and formatting the integers of `printf`, as C does.
 
 use crate::text::{Bytes, join};
 
@@ -8,6 +8,8 @@ pub(crate) struct Layout {
     pub flags: Bytes,
     pub width: usize,
     pub precision: Option<usize>,
+    /// It has the modifier `L`.
+    pub is_long: bool,
 }
 
 /// The longest prefix of `text` that is an integer, and whether it is all of `text`.
@@ -28,19 +30,6 @@ pub(crate) fn parse_integer(text: &[u8]) -> (i128, bool) {
     (sign * value, text.is_empty() || (count > 0 && count == digits.len()))
 }
 
-/// As [`parse_integer`].
-pub(crate) fn parse_float(text: &[u8]) -> (f64, bool) {
-    let trimmed = text.trim_ascii_start();
-    if text.is_empty() || trimmed.iter().take(3).any(|byte| matches!(byte, b'x' | b'X')) {
-        let (value, is_whole) = parse_integer(text);
-        return (value as f64, is_whole);
-    }
-    let parse = |length| {
-        Some((str::from_utf8(&trimmed[..length]).ok()?.parse().ok()?, length == trimmed.len()))
-    };
-    (1..=trimmed.len()).rev().find_map(parse).unwrap_or((0.0, false))
-}
-
 impl Layout {
     pub(crate) fn has(&self, flag: u8) -> bool {
         self.flags.contains(&flag)
@@ -56,7 +45,7 @@ impl Layout {
         self.pad(&text[..self.precision.map_or(text.len(), |precision| precision.min(text.len()))])
     }
 
-    fn sign(&self, is_negative: bool) -> &'static str {
+    pub(crate) fn sign(&self, is_negative: bool) -> &'static str {
         match (is_negative, self.has(b'+'), self.has(b' ')) {
             (true, ..) => "-",
             (_, true, _) => "+",
@@ -65,7 +54,13 @@ impl Layout {
         }
     }
 
-    fn number(&self, prefix: &str, digits: &str, allows_zeros: bool, conversion: u8) -> Bytes {
+    pub(crate) fn number(
+        &self,
+        prefix: &str,
+        digits: &str,
+        allows_zeros: bool,
+        conversion: u8,
+    ) -> Bytes {
         let fills = allows_zeros && self.has(b'0') && !self.has(b'-');
         let zeros = if fills { self.width.saturating_sub(prefix.len() + digits.len()) } else { 0 };
         let mut text = self.pad(&join!(prefix, "0".repeat(zeros), digits));
@@ -93,50 +88,4 @@ impl Layout {
         }
         self.number(prefix, &digits, self.precision.is_none(), conversion)
     }
-
-    /// The conversion is one of `eEfFgG`.
-    pub(crate) fn float(&self, value: f64, conversion: u8) -> Bytes {
-        let sign = self.sign(value.is_sign_negative());
-        let value = value.abs();
-        if !value.is_finite() {
-            return self.number(
-                sign,
-                if value.is_nan() { "nan" } else { "inf" },
-                false,
-                conversion,
-            );
-        }
-        // A double has no more digits than this, and Rust's formatting takes no huge precision.
-        let precision = self.precision.unwrap_or(6).min(1100);
-        let (mut digits, exponent) = match conversion.to_ascii_lowercase() {
-            b'f' => (format!("{value:.precision$}"), None),
-            b'e' => scientific(value, precision),
-            _ => {
-                let decimals = precision.max(1) - 1;
-                let (mut digits, mut exponent) = scientific(value, decimals);
-                if let Some(power) =
-                    exponent.take_if(|power| (-4..=decimals as i32).contains(power))
-                {
-                    digits = format!("{value:.*}", (decimals as i32 - power) as usize);
-                }
-                if digits.contains('.') && !self.has(b'#') {
-                    digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len());
-                }
-                (digits, exponent)
-            }
-        };
-        if self.has(b'#') && !digits.contains('.') {
-            digits.push('.');
-        }
-        if let Some(exponent) = exponent {
-            digits += &format!("e{exponent:+03}");
-        }
-        self.number(sign, &digits, true, conversion)
-    }
-}
-
-fn scientific(value: f64, decimals: usize) -> (String, Option<i32>) {
-    let text = format!("{value:.decimals$e}");
-    let (digits, exponent) = text.split_once('e').unwrap_or_default();
-    (digits.to_owned(), exponent.parse().ok())
 }

@@ -7,7 +7,7 @@ use super::{
     declare::print_everything,
 };
 use crate::{
-    state::{Flag, SET_OPTIONS, SHOPT_OPTIONS, Setting, Shell},
+    state::{Flag, GLOBAL, SET_OPTIONS, SHOPT_OPTIONS, Setting, Shell, Variable},
     text::{Bytes, Text, show},
     unwind::{Result, error, misuse},
 };
@@ -18,6 +18,14 @@ pub(crate) fn change_option(
     setting: Setting,
     is_on: bool,
 ) -> Result<()> {
+    // The option and the variable follow each other.
+    if let Setting::Flag(Flag::Posix) = setting {
+        if !is_on {
+            shell.variables.remove(GLOBAL, "POSIXLY_CORRECT");
+        } else if shell.scalar("POSIXLY_CORRECT").is_none() {
+            shell.variables.insert(GLOBAL, "POSIXLY_CORRECT", Variable::scalar(b"y".to_vec(), 0));
+        }
+    }
     if shell.options.change(setting, is_on) {
         Ok(())
     } else {

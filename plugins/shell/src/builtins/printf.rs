@@ -4,7 +4,8 @@ use bstr::ByteSlice;
 
 use super::{
     arguments::{Given, identifier},
-    number::{Layout, parse_float, parse_integer},
+    float::Float,
+    number::{Layout, parse_integer},
 };
 use crate::{
     state::{Flag, Shell, now},
@@ -13,13 +14,15 @@ use crate::{
         escape::{self, Dialect},
         quote, show,
     },
-    unwind::{Result, Unwind, error, misuse},
+    unwind::{Result, error, misuse},
 };
 
 pub(crate) fn echo(shell: &mut Shell, mut arguments: &[Bytes]) -> Result<u8> {
     let mut has_escapes = shell.is(Flag::XpgEcho);
     let mut ends_line = true;
-    while let Some([b'-', letters @ ..]) = arguments.first().map(Vec::as_slice)
+    let takes_options = !(has_escapes && shell.is(Flag::Posix));
+    while takes_options
+        && let Some([b'-', letters @ ..]) = arguments.first().map(Vec::as_slice)
         && !letters.is_empty()
         && letters.iter().all(|letter| b"neE".contains(letter))
     {
@@ -120,8 +123,8 @@ impl<'a> Printer<'a> {
             *format = &format[1..];
             precision = self.size(format)?.try_into().ok();
         }
-        take_while(format, b"hjlLtz");
-        Ok(Layout { flags, width: width.unsigned_abs() as usize, precision })
+        let is_long = take_while(format, b"hjlLtz").contains(&b'L');
+        Ok(Layout { flags, width: width.unsigned_abs() as usize, precision, is_long })
     }
 
     /// A width or a precision.
@@ -156,7 +159,9 @@ impl<'a> Printer<'a> {
             }
             b'd' | b'i' => layout.integer(self.integer(true), conversion),
             b'o' | b'u' | b'x' | b'X' => layout.integer(self.integer(false), conversion),
-            b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => layout.float(self.float(), conversion),
+            b'a' | b'A' | b'e'..=b'g' | b'E'..=b'G' => {
+                self.float(&layout).format(&layout, conversion)
+            }
             b'n' => {
                 let name = identifier(self.next())?;
                 return self.shell.set(name, decimal(self.output.len() as i64)).map(|()| true);
@@ -165,7 +170,7 @@ impl<'a> Printer<'a> {
                 *format = rest;
                 layout.string(&self.time(time_format)?)
             }
-            _ => return Err(invalid_conversion(conversion)),
+            _ => return Err(error!("`{}': invalid format character", char::from(conversion))),
         };
         self.output.extend(text);
         Ok(goes_on)
@@ -185,7 +190,12 @@ impl<'a> Printer<'a> {
 
     fn check(&mut self, text: &[u8], is_valid: bool) {
         if !is_valid {
-            self.shell.warn(&format_args!("printf: {}: invalid number", show(text)));
+            let kind = match text {
+                [b'0', b'0'..=b'9', ..] => "octal number",
+                [b'0', b'x', ..] => "hex number",
+                _ => "number",
+            };
+            self.shell.warn(&format_args!("printf: {}: invalid {kind}", show(text)));
             self.status = 1;
         }
     }
@@ -204,20 +214,26 @@ impl<'a> Printer<'a> {
             value
         };
         if limited != value {
-            self.shell.warn(&format_args!(
-                "printf: warning: {}: Numerical result out of range",
-                show(text)
-            ));
+            self.warn_of_range(text);
         }
         limited
     }
 
-    fn float(&mut self) -> f64 {
+    fn float(&mut self, layout: &Layout) -> Float {
         let text = self.next();
-        let (value, is_valid) =
-            self.character_code(text).map_or_else(|| parse_float(text), |code| (code.into(), true));
-        self.check(text, is_valid);
-        value
+        let code = self.character_code(text).map(decimal);
+        let is_double = self.shell.is(Flag::Posix) && !layout.is_long;
+        let parsed = Float::parse(code.as_deref().unwrap_or(text), is_double);
+        self.check(text, parsed.is_whole);
+        if !parsed.is_in_range {
+            self.warn_of_range(text);
+        }
+        parsed.number
+    }
+
+    fn warn_of_range(&self, text: &[u8]) {
+        self.shell
+            .warn(&format_args!("printf: warning: {}: Numerical result out of range", show(text)));
     }
 
     /// The time -1 is now, and -2 is when the shell started.
@@ -229,15 +245,6 @@ impl<'a> Printer<'a> {
         };
         self.shell.format_time(if format.is_empty() { b"%X" } else { format }, seconds)
     }
-}
-
-fn invalid_conversion(conversion: u8) -> Unwind {
-    let why = if matches!(conversion, b'a' | b'A') {
-        "format not supported"
-    } else {
-        "invalid format character"
-    };
-    error!("`{}': {why}", char::from(conversion))
 }
 
 fn take_while<'a>(format: &mut &'a [u8], wanted: &[u8]) -> &'a [u8] {

@@ -207,13 +207,15 @@ pub(crate) fn read(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
     let limit = given.number(b'N', "number")?.or(given.number(b'n', "number")?);
     let mut input = Input::new(shell, &given)?;
     if let Some(text) = given.value(b't') {
-        let seconds = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
-        let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let timeout =
-            timeout.ok_or_else(|| error!("{}: invalid timeout specification", show(text)))?;
+        let timeout = parse_seconds(text)
+            .ok_or_else(|| error!("{}: invalid timeout specification", show(text)))?;
         if timeout.is_zero() {
             return Ok((!input.descriptor.wait_readable(timeout).unwrap_or(false)).into());
         }
+        input.deadline = Instant::now().checked_add(timeout);
+    } else if let Some(timeout) = shell.scalar("TMOUT").and_then(|text| parse_seconds(&text))
+        && !timeout.is_zero()
+    {
         input.deadline = Instant::now().checked_add(timeout);
     }
     let array = given.value(b'a').map(identifier).transpose()?;
@@ -242,6 +244,10 @@ pub(crate) fn read(shell: &mut Shell, arguments: &[Bytes]) -> Result<u8> {
         End::Exhausted => 1,
         End::Timeout => TIMED_OUT,
     })
+}
+
+fn parse_seconds(text: &[u8]) -> Option<Duration> {
+    Duration::try_from_secs_f64(str::from_utf8(text).ok()?.parse().ok()?).ok()
 }
 
 fn check_indexed(shell: &Shell, name: &str) -> Result<()> {

@@ -4,10 +4,10 @@ use std::{ops::ControlFlow, rc::Rc};
 
 use super::Launch;
 use crate::{
-    builtins,
+    expansion::Purpose,
     state::{Flag, Shell},
     syntax::{self, CaseEnd, CaseItem, Command, Context, Iteration, Kind, List, Word},
-    text::{self, Bytes, decimal, join, show},
+    text::{self, join, show},
     unwind::{Result, Unwind, error},
 };
 
@@ -51,7 +51,7 @@ impl Shell {
     }
 
     /// Runs `body` for as long as `advance` returns true.
-    fn run_loop(
+    pub(super) fn run_loop(
         &mut self,
         body: &List,
         advance: &mut dyn FnMut(&mut Self) -> Result<bool>,
@@ -79,7 +79,7 @@ impl Shell {
         result
     }
 
-    fn announce_heading(&mut self, command: &Rc<Command>) -> Result<()> {
+    pub(super) fn announce_heading(&mut self, command: &Rc<Command>) -> Result<()> {
         self.announce(command)?;
         self.trace(|| syntax::heading(command).trim_ascii_end().to_vec());
         Ok(())
@@ -87,7 +87,7 @@ impl Shell {
 
     #[inline(never)]
     fn run_for(&mut self, command: &Rc<Command>, iteration: &Iteration) -> Result<u8> {
-        let result = loop_variable(iteration).and_then(|name| {
+        let result = self.loop_variable(iteration).and_then(|name| {
             let mut values = self.expand_words(&iteration.words)?.into_iter();
             self.run_loop(&iteration.body, &mut |shell| {
                 let Some(value) = values.next() else { return Ok(false) };
@@ -95,50 +95,7 @@ impl Shell {
                 shell.set_loop_variable(name, value).map(|()| true)
             })
         });
-        self.recover("", result)
-    }
-
-    #[inline(never)]
-    fn run_select(&mut self, command: &Rc<Command>, iteration: &Iteration) -> Result<u8> {
-        let mut has_input = true;
-        let result = loop_variable(iteration).and_then(|name| {
-            self.announce_heading(command)?;
-            let values = self.expand_words(&iteration.words)?;
-            let mut shows_menu = true;
-            self.run_loop(&iteration.body, &mut |shell| {
-                if values.is_empty() {
-                    return Ok(false);
-                }
-                let choice = shell.ask(&values, std::mem::take(&mut shows_menu))?;
-                has_input = choice.is_some();
-                choice.map_or(Ok(false), |value| shell.set(name, value).map(|()| true))
-            })
-        });
-        self.recover("", result.map(|status| if has_input { status } else { 1 }))
-    }
-
-    /// Reads the answer to a `select`. Returns `None` at the end of the input.
-    fn ask(&mut self, values: &[Bytes], mut shows_menu: bool) -> Result<Option<Bytes>> {
-        loop {
-            if shows_menu {
-                for (number, value) in (1_u32..).zip(values) {
-                    self.write_stderr(&join!(decimal(number), ") ", value, "\n"));
-                }
-            }
-            self.write_stderr(&self.scalar("PS3").unwrap_or_else(|| join!("#? ").into()));
-            if builtins::read(self, &[])? != 0 {
-                return self.print(b"\n").map(|()| None);
-            }
-            let reply = self.scalar("REPLY").unwrap_or_default();
-            if !reply.is_empty() {
-                let index =
-                    text::integer(&reply).and_then(|n| usize::try_from(n).ok()?.checked_sub(1));
-                return Ok(Some(
-                    index.and_then(|index| values.get(index)).cloned().unwrap_or_default(),
-                ));
-            }
-            shows_menu = true;
-        }
+        if self.is(Flag::Posix) { result } else { self.recover("", result) }
     }
 
     #[inline(never)]
@@ -173,7 +130,7 @@ impl Shell {
         items: &[CaseItem],
     ) -> Result<u8> {
         self.announce_heading(command)?;
-        let subject = self.expand_string(subject.parts(Context::Word))?;
+        let subject = self.expand_for(subject.parts(Context::Word), Purpose::Comparison)?;
         let mut status = 0;
         let mut falls_through = false;
         for item in items {
@@ -197,9 +154,12 @@ impl Shell {
         }
         Ok(false)
     }
-}
 
-fn loop_variable(iteration: &Iteration) -> Result<&str> {
-    let name = &iteration.name;
-    text::name(name).ok_or_else(|| error!("`{}': not a valid identifier", show(name)))
+    pub(super) fn loop_variable<'a>(&self, iteration: &'a Iteration) -> Result<&'a str> {
+        let name = &iteration.name;
+        text::name(name).ok_or_else(|| {
+            let error = error!("`{}': not a valid identifier", show(name));
+            if self.is(Flag::Posix) { self.report(error, Unwind::Exit(2)) } else { error }
+        })
+    }
 }

@@ -5,11 +5,12 @@ use std::rc::Rc;
 use toolcell_os::{self as os, FileKind, Metadata};
 
 use crate::{
+    expansion::Purpose,
     state::{Descriptors, Flag, GLOBAL, Setting, Shell, Variable, attribute},
     syntax::{Command, Condition, Context, Word, split_reference},
     text::{
-        self, Bytes, join,
-        pattern::{Pattern, Settings},
+        self, Bytes, Encoding, join,
+        pattern::{self, Pattern, Settings},
         regex::{self, Regex},
         show,
     },
@@ -115,7 +116,7 @@ impl Shell {
                 let operand = if *letter == b'v' && split_reference(&word.text).is_some() {
                     word.text.clone()
                 } else {
-                    self.expand_string(word.parts(Context::Word))?
+                    self.expand_for(word.parts(Context::Word), Purpose::Comparison)?
                 };
                 self.trace(|| join!("[[ ", bang, "-", [*letter], " ", traced(&operand), " ]]"));
                 (!self.test_unary(*letter, &operand)?).into()
@@ -132,14 +133,18 @@ impl Shell {
         right: &Word,
         bang: &str,
     ) -> Result<u8> {
-        let left = self.expand_string(left.parts(Context::Word))?;
+        let left = self.expand_for(left.parts(Context::Word), Purpose::Comparison)?;
         let is_pattern = matches!(operator, b"=" | b"==" | b"!=");
-        let right = match right.parts(Context::Word) {
-            parts if is_pattern => self.expand_pattern(parts)?,
-            parts if operator == b"=~" => self.expand_regex(parts)?,
-            parts => self.expand_string(parts)?,
-        };
-        self.trace(|| join!("[[ ", bang, traced(&left), " ", operator, " ", traced(&right), " ]]"));
+        let expanded = self.expand(right.parts(Context::Word), Purpose::Comparison)?;
+        let right = expanded.escaped(match operator {
+            _ if is_pattern => pattern::push_escaped,
+            b"=~" => regex::push_escaped,
+            _ => Bytes::extend_from_slice,
+        });
+        self.trace(|| {
+            let right = if is_pattern { &expanded.escaped(push_all_escaped) } else { &right };
+            join!("[[ ", bang, traced(&left), " ", operator, " ", traced(right), " ]]")
+        });
         if operator == b"=~" {
             return self.match_regex(&left, &right);
         }
@@ -168,6 +173,14 @@ impl Shell {
         let groups = groups.into_iter().flatten().map(|range| text[range].to_vec().into());
         self.variables.insert(GLOBAL, "BASH_REMATCH", Variable::array(groups.collect()));
         Ok(status)
+    }
+}
+
+/// A trace shows a backslash before each quoted character of a pattern.
+fn push_all_escaped(escaped: &mut Bytes, text: &[u8]) {
+    for character in Encoding::Utf8.characters(text) {
+        escaped.push(b'\\');
+        escaped.extend(character);
     }
 }
 

@@ -12,9 +12,13 @@ use toolcell_os::{
 
 use super::Launch;
 use crate::{
-    state::{DEFAULT_PATH, Descriptors, Flag, Shell, attribute, traps},
-    syntax::{command_text, function_text},
-    text::{Bytes, decimal, join, show},
+    state::{Descriptors, Flag, Shell, attribute, traps},
+    syntax::{command_text, exported_function_text},
+    text::{
+        Bytes, decimal, join,
+        pattern::{Pattern, Settings},
+        show,
+    },
     unwind::{Result, Unwind, error, io_error},
 };
 
@@ -34,12 +38,20 @@ impl Shell {
                 _ => join!(directory, "/", name),
             };
             let file = self.file_metadata(&path).filter(|file| file.kind != FileKind::Directory)?;
-            Some((path, file.mode & 0o111 != 0))
+            let is_ignored = !name.contains(&b'/') && self.is_ignored_program(&path);
+            (!is_ignored).then_some((path, file.mode & 0o111 != 0))
+        })
+    }
+
+    fn is_ignored_program(&self, path: &[u8]) -> bool {
+        self.scalar("EXECIGNORE").is_some_and(|patterns| {
+            let settings = Settings { ignores_case: true, ..self.pattern_settings(None) };
+            patterns.split_str(":").any(|text| Pattern::new(text, settings).matches(path))
         })
     }
 
     pub(crate) fn search_path(&self) -> Bytes {
-        self.scalar("PATH").map_or(DEFAULT_PATH.into(), |path| path.to_vec())
+        self.scalar("PATH").unwrap_or_default().to_vec()
     }
 
     /// The first executable file of that name, or else the first file.
@@ -78,7 +90,7 @@ impl Shell {
         os::Command {
             program: os_string(program),
             arguments: arguments.into_iter().map(os_string).collect(),
-            cwd: os_string(&self.directory[..]).into(),
+            cwd: self.directory.physical().unwrap_or_default(),
             env: Vec::new(),
             umask: self.umask,
             descriptors: self.descriptors.for_child(),
@@ -96,7 +108,7 @@ impl Shell {
         }
         for (name, function) in self.functions.iter() {
             if function.attributes & attribute::EXPORTED != 0 {
-                let definition = function_text(b"", &function.body).replacen(" () \n", "() ", 1);
+                let definition = exported_function_text(&function.body);
                 env.push((join!("BASH_FUNC_", name, "%%"), definition));
             }
         }
@@ -120,6 +132,10 @@ impl Shell {
         mut process: os::Command,
     ) -> Result<Pid> {
         let name = process.program.clone().into_encoded_bytes();
+        if process.cwd.as_os_str().is_empty() {
+            let message = format!("{}: the working directory has been removed", show(&name));
+            return Err(Unwind::Error(message.into(), 126));
+        }
         if path.is_some_and(|path| self.is_plain_script(path)) {
             process.arguments.splice(..1, ["bash".into(), "--".into(), process.program]);
             process.program = os::own_program().map_err(|cause| io_error(&name, &cause))?.into();
@@ -248,6 +264,7 @@ impl Shell {
         let mut process = self.process(b"/bin/date", arguments);
         let (capture, writer) = Capture::new().map_err(failed)?;
         process.set_descriptor(1, writer);
+        process.cwd = "/".into();
         let pid = self.spawn(process).map_err(failed)?;
         if self.wait_for(pid)?.code() != 0 {
             return Err(error!("{seconds}: the time can't be formatted"));

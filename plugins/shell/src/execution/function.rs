@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::{Launch, Origin};
 use crate::{
-    state::{Flag, Frame, Function, Input, ScopeKind, Shell, attribute, traps},
+    state::{Arguments, Flag, Frame, Function, Input, ScopeKind, Shell, attribute, traps},
     syntax::{Command, Parser},
     text::{self, Bytes, Text, join, show},
     unwind::{Result, Unwind, error},
@@ -23,6 +23,10 @@ impl Shell {
         body: &Rc<Command>,
         line: u32,
     ) -> Result<u8> {
+        if self.is(Flag::Posix) && text::name(name).is_none() {
+            self.warn(&format_args!("`{}': not a valid identifier", show(name)));
+            return Err(Unwind::Exit(2));
+        }
         if name.find_byteset("$`'\"\\").is_some() {
             return Err(error!("`{}': not a valid identifier", show(name)));
         }
@@ -52,7 +56,12 @@ impl Shell {
         let mut arguments = arguments.into_iter().map(Text::new);
         let name = arguments.next().unwrap_or_default();
         self.check_function_depth(&name)?;
-        let positional = mem::replace(&mut self.positional, Rc::new(arguments.collect()));
+        let arguments = Rc::new(arguments.collect());
+        let noted_calls = self.call_arguments.len();
+        if self.is(Flag::Extdebug) {
+            self.note_arguments(Rc::clone(&arguments));
+        }
+        let positional = mem::replace(&mut self.positional, arguments);
         let loop_depth = mem::take(&mut self.loop_depth);
         let getopts_offset = self.getopts_offset;
         let is_traced = function.attributes & attribute::TRACED != 0 || self.is(Flag::Functrace);
@@ -81,7 +90,16 @@ impl Shell {
         self.reveal_traps(hidden);
         self.loop_depth = loop_depth;
         self.positional = positional;
+        self.call_arguments.truncate(noted_calls);
         result
+    }
+
+    /// Adds to `$BASH_ARGV`, which starts with the script's own arguments.
+    fn note_arguments(&mut self, arguments: Arguments) {
+        if self.call_arguments.is_empty() && !self.is_in_function() {
+            self.call_arguments.push(self.positional.clone());
+        }
+        self.call_arguments.push(arguments);
     }
 
     fn check_function_depth(&self, name: &[u8]) -> Result<()> {
@@ -98,17 +116,21 @@ impl Shell {
 
     /// Runs `script`, which is the text of the file at `path`.
     pub(crate) fn source(&mut self, path: &[u8], script: &[u8], arguments: &[Bytes]) -> Result<u8> {
-        let outer = (!arguments.is_empty()).then(|| {
-            mem::replace(
-                &mut self.positional,
-                Rc::new(arguments.iter().cloned().map(Text::new).collect()),
-            )
-        });
+        let given: Arguments = Rc::new(arguments.iter().cloned().map(Text::new).collect());
+        let noted_calls = self.call_arguments.len();
+        if given.is_empty() {
+            self.note_arguments(Rc::new([path.to_vec().into()].into()));
+        } else if self.is(Flag::Extdebug) {
+            self.note_arguments(given.clone());
+        }
+        let outer = (!given.is_empty()).then(|| mem::replace(&mut self.positional, given));
         let hidden = self.hide_traps(&[(traps::DEBUG, self.is(Flag::Functrace))]);
         self.push_frame(join!("source").into(), path.to_vec().into(), false);
         self.trace_depth += 1;
-        let result = self.run_script(&mut Parser::new(&script.replace("\0", ""), 1), Origin::File);
+        let result =
+            self.run_script(&mut Parser::new(&script.replace("\0", ""), 1), Origin::Source);
         self.trace_depth -= 1;
+        self.call_arguments.truncate(noted_calls);
         self.pop_frame();
         self.reveal_traps(hidden);
         // Outside functions, the arguments that the file has chosen with `set` stay.

@@ -115,7 +115,15 @@ impl Shell {
         if runs_trap {
             self.run_trap(traps::ERR)?;
         }
-        if self.is(Flag::Errexit) { Err(Unwind::Exit(status)) } else { Ok(()) }
+        if !self.is(Flag::Errexit) {
+            return Ok(());
+        }
+        // Only in a subshell does the `EXIT` trap see the local variables of the failed function.
+        if !self.is_in_text && (self.subshell_depth > 0 || !self.is_in_function()) {
+            return Err(Unwind::Exit(self.run_exit_trap(status)));
+        }
+        self.failed_call = Some((self.frames.clone(), self.positional.clone()));
+        Err(Unwind::Exit(status))
     }
 
     pub(crate) fn run_command(&mut self, command: &Rc<Command>, launch: Launch) -> Result<u8> {

@@ -8,6 +8,7 @@ mod list;
 mod pipeline;
 mod redirect;
 mod script;
+mod select;
 mod simple;
 mod subshell;
 mod trace;

@@ -6,7 +6,7 @@ use toolcell_os::{Capture, Descriptor, Open, Pid};
 
 use super::{Launch, redirect::readable, simple::Callee, subshell::Task};
 use crate::{
-    state::{Flag, Shell},
+    state::{Coprocess, Flag, Shell},
     syntax::{
         AndOr, Command, Kind, Pipeline, Redirect, RedirectOperator, Simple, Word, and_or_text,
         command_text,
@@ -201,9 +201,29 @@ impl Shell {
         self.last_background = Some(pid);
         self.jobs.add(vec![pid], command_text(command));
         let ends = reader.into_iter().chain([writer]);
-        let numbers = ends.map(|end| decimal(self.descriptors.add_private(end))).collect();
-        self.set_array(name, numbers)?;
+        let ends: Vec<_> = ends.map(|end| self.descriptors.add_private(end)).collect();
+        self.set_array(name, ends.iter().copied().map(decimal).collect())?;
+        self.jobs.coprocesses.push(Coprocess { pid, name: name.to_owned(), ends });
         self.set(&format!("{name}_PID"), decimal(pid)).map(|()| 0)
+    }
+
+    /// If the job that has ended is a coprocess, closes its pipes and unsets its variables.
+    pub(crate) fn end_coprocess(&mut self, job: &[Pid]) {
+        let Some(at) = self.jobs.coprocesses.iter().position(|own| job == [own.pid]) else {
+            return;
+        };
+        let Coprocess { name, ends, .. } = self.jobs.coprocesses.remove(at);
+        for number in ends {
+            self.descriptors.close_private(number);
+        }
+        if self.jobs.coprocesses.iter().any(|other| other.name == name) {
+            return;
+        }
+        for name in [format!("{name}_PID"), name] {
+            if let Some(scope) = self.variables.scope_of(&name) {
+                self.variables.remove(scope, &name);
+            }
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use toolcell_os::{Descriptor, FileKind, Open};
 
 use super::Launch;
 use crate::{
+    expansion::Purpose,
     state::{Descriptors, Flag, Shell},
     syntax::{Context, Redirect, RedirectOperator, Source, Word},
     text::{self, Bytes, decimal, show},
@@ -35,7 +36,13 @@ impl Shell {
             return Descriptor::open(self.absolute(path), how);
         };
         let missing = || io::Error::new(ErrorKind::NotFound, "No such file or directory");
-        self.descriptors.get(number).cloned().ok_or_else(missing)
+        let descriptor = self.descriptors.get(number).ok_or_else(missing)?;
+        // As on Linux, a regular file is opened anew, and so has an offset of its own.
+        let is_file = descriptor.metadata().is_ok_and(|found| found.kind == FileKind::File);
+        match if is_file { descriptor.path() } else { None } {
+            Some(path) => Descriptor::open(path, how),
+            None => Ok(descriptor.clone()),
+        }
     }
 
     pub(crate) fn read_file(&self, path: &[u8]) -> io::Result<Bytes> {
@@ -93,7 +100,9 @@ impl Shell {
             }
             HereDocument(document) => {
                 let body = document.body.borrow();
-                document_of(&self.expand_string(body.parts(Context::HereDocument))?)?
+                document_of(
+                    &self.expand_for(body.parts(Context::HereDocument), Purpose::HereDocument)?,
+                )?
             }
             HereString => {
                 document_of(&text::join!(self.expand_string(target.parts(Context::Word))?, "\n"))?
@@ -156,7 +165,7 @@ impl Shell {
     }
 
     fn expand_target(&mut self, target: &Word) -> Result<Bytes> {
-        if self.is(Flag::Posix) {
+        if self.is(Flag::Posix) && self.expand_braces(target, Context::Argument)?.is_none() {
             return self.expand_string(target.parts(Context::Argument));
         }
         let mut fields = Vec::new();

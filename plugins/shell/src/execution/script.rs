@@ -1,10 +1,14 @@
 //! Reading and running one complete command after another.
 
+use std::io::ErrorKind;
+
+use toolcell_os::Descriptor;
+
 use crate::{
     stack::Level,
-    state::{Flag, Shell, traps},
+    state::{Flag, Input, Shell, traps},
     syntax::{Construct, List, Parser, SyntaxError},
-    text::{join, show},
+    text::{Bytes, join, show},
     unwind::{Result, Unwind},
 };
 
@@ -13,7 +17,9 @@ use crate::{
 pub(crate) enum Origin {
     /// `-c`
     Argument,
+    /// The shell's own script, from a file or from stdin.
     File,
+    Source,
     Eval,
     Trap,
     Substitution,
@@ -22,6 +28,13 @@ pub(crate) enum Origin {
 impl Shell {
     pub(crate) fn run_script(&mut self, parser: &mut Parser<'_>, origin: Origin) -> Result<u8> {
         let Some(_level) = Level::enter() else { return Err(self.too_deep()) };
+        let was_in_text = std::mem::replace(&mut self.is_in_text, origin != Origin::File);
+        let result = self.run_commands(parser, origin);
+        self.is_in_text = was_in_text;
+        result
+    }
+
+    fn run_commands(&mut self, parser: &mut Parser<'_>, origin: Origin) -> Result<u8> {
         let mut status = 0;
         loop {
             let list = match self.read_command(parser, origin) {
@@ -60,12 +73,15 @@ impl Shell {
 
     /// The status of a script that ends in a syntax error.
     fn end_after(&self, error: &SyntaxError, origin: Origin) -> Result<u8> {
-        let is_script = matches!(origin, Origin::Argument | Origin::File) && !self.is(Flag::Noexec);
+        let is_script = matches!(origin, Origin::Argument | Origin::File | Origin::Source)
+            && !self.is(Flag::Noexec);
         match error.within {
             // Bash 5.2 reports the error, but keeps the status of the command before.
             Some(Construct::Conditional) if is_script => Ok(self.status),
             Some(Construct::Substitution) if origin == Origin::Argument => Err(self.fatal()),
-            _ if origin == Origin::Eval && self.is(Flag::Posix) => Err(Unwind::Exit(2)),
+            _ if matches!(origin, Origin::Eval | Origin::Source) && self.is(Flag::Posix) => {
+                Err(Unwind::Fatal(2))
+            }
             _ => Ok(2),
         }
     }
@@ -88,7 +104,13 @@ impl Shell {
         parser: &mut Parser<'_>,
         origin: Origin,
     ) -> std::result::Result<Option<List>, Box<SyntaxError>> {
+        if origin == Origin::File && self.input == Input::Stdin {
+            // It may have been changed by `exec < file`.
+            let Some(stdin) = self.descriptors.get(0).cloned() else { return Ok(None) };
+            parser.set_feed(move |text| append_line(&stdin, text));
+        }
         parser.extglob = self.is(Flag::Extglob);
+        parser.is_posix = self.is(Flag::Posix);
         let has_aliases = self.is(Flag::ExpandAliases) && !self.aliases.is_empty();
         parser.aliases = has_aliases.then(|| self.aliases.clone());
         let start = parser.offset();
@@ -111,7 +133,7 @@ impl Shell {
     fn report_syntax_error(&self, error: &SyntaxError, origin: Origin) {
         let label = match origin {
             Origin::Argument => "-c: ",
-            Origin::File => "",
+            Origin::File | Origin::Source => "",
             Origin::Eval => "eval: ",
             Origin::Trap => "trap: ",
             Origin::Substitution => "command substitution: ",
@@ -122,4 +144,16 @@ impl Shell {
             self.write_stderr(&join!(prefix, "`", excerpt, "'\n"));
         }
     }
+}
+
+fn append_line(input: &Descriptor, text: &mut Bytes) {
+    let mut line = Bytes::new();
+    while !line.ends_with(b"\n") {
+        match input.read_until(b'\n', 4096, &mut line) {
+            Ok(1..) => {}
+            Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+            _ => break,
+        }
+    }
+    text.extend(line.into_iter().filter(|byte| *byte != 0));
 }

@@ -56,8 +56,11 @@ impl Shell {
 
     #[inline(never)]
     pub(super) fn expand_arguments(&mut self, words: &[Word]) -> Result<Vec<Bytes>> {
-        let is_declaration =
-            words.first().is_some_and(|word| DECLARATIONS.contains(&&word.text[..]));
+        let is_wrapper = |word: &&Word| word.text == b"command" && self.is(Flag::Posix);
+        let is_declaration = words
+            .iter()
+            .find(|word| !is_wrapper(word))
+            .is_some_and(|word| DECLARATIONS.contains(&&word.text[..]));
         let mut arguments = Vec::with_capacity(words.len());
         let mut arrays = Vec::new();
         for word in words {
@@ -174,7 +177,10 @@ impl Shell {
             });
             let assigned = self.assign_temporarily(simple);
             scope = Some(self.variables.pop());
-            assigned?;
+            match assigned {
+                Err(Unwind::Abort(_)) if is_special => return Err(self.fatal()),
+                other => other?,
+            }
         }
         self.trace_command(&arguments);
         let saved = match self.redirect(&command.redirects, launch) {
@@ -225,6 +231,9 @@ impl Shell {
                 None => self.check_writable(None, &reference.name).map(|_| 0),
             };
             if self.recover("", refusal)? != 0 {
+                if self.is(Flag::Posix) {
+                    return Err(Unwind::Abort(1));
+                }
                 continue;
             }
             if assignment.appends {
@@ -257,7 +266,7 @@ impl Shell {
     }
 
     #[cold]
-    pub(super) fn run_not_found(&mut self, mut arguments: Vec<Bytes>) -> Result<u8> {
+    pub(crate) fn run_not_found(&mut self, mut arguments: Vec<Bytes>) -> Result<u8> {
         let Some(handler) = self.functions.get(NOT_FOUND_HANDLER).cloned() else {
             return self.run_program(None, arguments, Launch::Return);
         };

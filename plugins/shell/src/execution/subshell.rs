@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The option that makes the program a subshell. Its argument is the number of a descriptor from
-/// which the state and the task can be read.
+/// which it reads the state, the number of its working directory's descriptor, and the task.
 pub(crate) const RESUME: &str = "--resume-subshell";
 
 /// What a subshell in a new process is to run.
@@ -32,12 +32,13 @@ pub(crate) fn resume(number: &[u8]) -> (Shell, Result<u8>) {
     let mut bytes = Bytes::new();
     let decoded = text::digits(number)
         .and_then(|number| descriptors.replace(number, None)?.read_to_end(&mut bytes).ok())
-        .and_then(|_| postcard::from_bytes::<(Shell, Task)>(&bytes).ok());
+        .and_then(|_| postcard::from_bytes::<(Shell, Option<u32>, Task)>(&bytes).ok());
     drop(bytes);
-    let Some((mut shell, task)) = decoded else {
+    let Some((mut shell, directory, task)) = decoded else {
         let shell = Shell { descriptors, name: join!("bash").into(), ..Shell::default() };
         return (shell, Err(error!("{RESUME}: the state of the subshell can't be read")));
     };
+    shell.directory.descriptor = directory.and_then(|number| descriptors.replace(number, None));
     shell.descriptors = descriptors;
     shell.subshell_pid = os::id();
     shell.signals.apply(&shell.traps);
@@ -53,6 +54,7 @@ impl Shell {
     pub(super) fn subshell(&self) -> Box<Self> {
         let mut subshell = Box::new(self.clone());
         subshell.subshell_depth += 1;
+        subshell.is_in_text = false;
         subshell.subshell_pid = self.jobs.make_up_pid();
         subshell.random.set((None, 0));
         subshell.jobs.enter_subshell();
@@ -85,6 +87,7 @@ impl Shell {
                 Unwind::Break(_, code)
                 | Unwind::Return(code)
                 | Unwind::Exit(code)
+                | Unwind::Fatal(code)
                 | Unwind::Abort(code)
                 | Unwind::Error(_, code),
             ) => code,
@@ -121,8 +124,10 @@ impl Shell {
     pub(super) fn start_task(mut self: Box<Self>, task: Task) -> Result<Pid> {
         let failed = |cause| io_error(b"fork", &cause);
         self.current_command = None;
-        let state =
-            postcard::to_allocvec(&(&*self, task)).map_err(|cause| error!("fork: {cause}"))?;
+        let directory =
+            self.directory.descriptor.clone().map(|open| self.descriptors.add_high(open));
+        let state = postcard::to_allocvec(&(&*self, directory, task))
+            .map_err(|cause| error!("fork: {cause}"))?;
         let number = self.descriptors.add_high(Descriptor::from_bytes(&state).map_err(failed)?);
         let program = os::own_program().map_err(failed)?;
         let arguments = vec![join!("bash"), join!(RESUME), decimal(number)];
@@ -166,9 +171,12 @@ impl Shell {
         if self.redirect(&command.redirects, Launch::Replace)?.is_none() {
             return Ok(1);
         }
-        let bytes = self.read_file(b"/dev/stdin");
-        self.print(&bytes.map_err(|cause| io_error(&command.redirects[0].target.text, &cause))?)
-            .map(|()| 0)
+        let mut bytes = Bytes::new();
+        if let Some(mut input) = self.descriptors.get(0) {
+            let name = &command.redirects[0].target.text;
+            input.read_to_end(&mut bytes).map_err(|cause| io_error(name, &cause))?;
+        }
+        self.print(&bytes).map(|()| 0)
     }
 
     /// `<( … )` and `>( … )`. Returns the path that stands for the process.

@@ -49,7 +49,7 @@ impl Shell {
         }
     }
 
-    /// The sandbox does not count processor time, so that is always 0.
+    /// The sandbox does not count processor time, and a 0 would pass for a measurement.
     #[cold]
     pub(super) fn report_time(&self, format: TimeFormat, elapsed: Duration) {
         let format = match (format, self.scalar("TIMEFORMAT")) {
@@ -69,8 +69,7 @@ impl Shell {
             let is_long = bytes.next_if_eq(&b'l').is_some();
             report.extend(match bytes.next() {
                 Some(b'R') => seconds(elapsed, decimals.into(), is_long),
-                Some(b'U' | b'S') => seconds(Duration::ZERO, decimals.into(), is_long),
-                Some(b'P') => join!("0.00"),
+                Some(b'U' | b'S' | b'P') => join!("unknown"),
                 _ => return self.warn(&"TIMEFORMAT: invalid format character"),
             });
         }

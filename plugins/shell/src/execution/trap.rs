@@ -60,9 +60,13 @@ impl Shell {
     pub(crate) fn run_exit_trap(&mut self, status: u8) -> u8 {
         let Some(action) = self.traps.take(traps::EXIT) else { return status };
         self.status = status;
+        if let Some((frames, positional)) = self.failed_call.take() {
+            self.frames = frames;
+            self.positional = positional;
+        }
         let result = self.run_action(traps::EXIT, &action);
         self.traps.take(traps::EXIT);
-        if let Err(Unwind::Exit(status)) = result { status } else { status }
+        if let Err(Unwind::Exit(status) | Unwind::Fatal(status)) = result { status } else { status }
     }
 
     pub(crate) fn run_pending_traps(&mut self) -> Result<()> {

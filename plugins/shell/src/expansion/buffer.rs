@@ -15,6 +15,9 @@ pub(crate) enum Origin {
     Substituted,
     /// The place between two elements of `"$@"`. It has no text.
     Boundary,
+    /// The separator between two elements of a `"${*…}"` that has an operator. It is quoted, unless
+    /// [`Buffer::loosen_joints`] is called.
+    Joint,
 }
 
 #[derive(Default)]
@@ -68,11 +71,34 @@ impl Buffer {
         }
     }
 
+    pub(crate) fn span_count(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// Lets the word be split at the joints from span `first` on. The text that follows them
+    /// goes on with their last field, even after a final separator.
+    pub(crate) fn loosen_joints(&mut self, first: usize, separators: &Separators) {
+        if let Some((_, length)) = self.spans.pop_if(|span| span.0 == Origin::Joint) {
+            let joints = self.bytes.split_off(self.bytes.len() - length);
+            if let Some(others @ [byte, ..]) = joints.strip_suffix(separators.first())
+                && !separators.is_blank(*byte)
+            {
+                self.push(Origin::Joint, others);
+                self.push(Origin::Quoted, b"");
+            }
+        }
+        for (origin, _) in self.spans.iter_mut().skip(first).filter(|span| span.0 == Origin::Joint)
+        {
+            *origin = Origin::Substituted;
+        }
+    }
+
     pub(crate) fn spans(&self) -> impl Iterator<Item = (Origin, &[u8])> {
         let mut rest = &self.bytes[..];
-        self.spans
-            .iter()
-            .map(move |(origin, length)| (*origin, rest.split_off(..*length).unwrap_or_default()))
+        self.spans.iter().map(move |&(origin, length)| {
+            let origin = if origin == Origin::Joint { Origin::Quoted } else { origin };
+            (origin, rest.split_off(..length).unwrap_or_default())
+        })
     }
 
     pub(crate) fn needs_splitting(&self) -> bool {

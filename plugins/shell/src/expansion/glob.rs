@@ -3,7 +3,6 @@
 use bstr::ByteSlice;
 use toolcell_os::{self as os, FileKind};
 
-use super::directory;
 use crate::{
     state::{Flag, Shell},
     text::{
@@ -72,9 +71,14 @@ impl Shell {
         os::metadata(self.absolute(path)).is_ok_and(|found| found.kind == FileKind::Directory)
     }
 
-    /// Each name in a directory, and whether it is a directory that is no symlink.
+    /// Each name in a directory, and whether it is a directory that is no symlink. A path that
+    /// can't be read has none.
     pub(crate) fn entries(&self, path: &[u8], with_hidden: bool) -> Vec<(Bytes, bool)> {
-        let entries = directory::list(&self.absolute(if path.is_empty() { b"." } else { path }));
+        let entries =
+            os::list(self.absolute(if path.is_empty() { b"." } else { path })).unwrap_or_default();
+        let entries = entries
+            .into_iter()
+            .map(|(name, is_directory)| (name.into_encoded_bytes(), is_directory));
         let with_hidden = with_hidden || self.is(Flag::Dotglob);
         entries.filter(|(name, _)| with_hidden || !name.starts_with(b".")).collect()
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{
+    Purpose,
     buffer::{Buffer, Origin},
     parameter::{Contents, Subject},
 };
@@ -38,7 +39,7 @@ impl Shell {
             }
             (Operator::Replace { anchor, pattern, replacement }, contents) => {
                 let text = self.expand_pattern(pattern)?;
-                let replacement = self.expand(replacement, false)?;
+                let replacement = self.expand(replacement, Purpose::Comparison)?;
                 if text.is_empty() && matches!(anchor, Anchor::First | Anchor::All) {
                     return Ok(contents);
                 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{
     Reference,
-    word::{Expander, Quoting},
+    word::{Expander, Purpose, Quoting},
 };
 use crate::{
     state::{Flag, Shell, Variable, attribute},
@@ -53,31 +53,45 @@ impl Contents {
 
 impl Expander<'_> {
     pub(super) fn parameter(&mut self, parameter: &Parameter, quoting: Quoting) -> Result<()> {
-        let mut contents = match &parameter.operator {
-            Operator::Test { kind, has_colon, word } => {
-                return self.test(parameter, *kind, *has_colon, word, quoting);
-            }
-            _ => self.shell.evaluate_parameter(parameter)?,
-        };
-        // Where one string is wanted, bash joins the results of most operators as it does `$*`.
-        if let Contents::Many { is_star, .. } = &mut contents
-            && !self.makes_fields
-        {
-            *is_star |= match parameter.operator {
-                Operator::None => false,
-                Operator::Remove { .. } | Operator::Transform(_) => true,
-                _ => quoting == Quoting::Double,
-            };
+        if let Operator::Test { kind, has_colon, word } = &parameter.operator {
+            return self.test(parameter, *kind, *has_colon, word, quoting);
         }
-        self.push_contents(contents, quoting);
+        let contents = self.shell.evaluate_parameter(parameter)?;
+        self.push_contents(parameter, contents, quoting);
         Ok(())
     }
 
-    fn push_contents(&mut self, contents: Contents, quoting: Quoting) {
+    fn push_contents(&mut self, parameter: &Parameter, contents: Contents, quoting: Quoting) {
+        let is_plain = matches!(parameter.operator, Operator::None | Operator::Test { .. });
         match contents {
             Contents::Unset => {}
             Contents::One(text) => self.push(&text, quoting),
-            Contents::Many { items, is_star } => self.push_list(&items, is_star, quoting),
+            Contents::Many { items, is_star: true }
+                if !is_plain && quoting == Quoting::Double && self.purpose == Purpose::Fields =>
+            {
+                self.push_jointed(&items);
+            }
+            Contents::Many { items, is_star } => {
+                self.push_list(&items, self.acts_as_star(parameter, is_star, quoting), quoting);
+            }
+        }
+    }
+
+    /// Where one string is wanted, `*` joins with `$IFS` and `@` with a space. These are bash's
+    /// exceptions.
+    fn acts_as_star(&self, parameter: &Parameter, is_star: bool, quoting: Quoting) -> bool {
+        use Operator::{ChangeCase, Names, Remove, Replace, Test, Transform};
+
+        match (self.purpose, &parameter.operator) {
+            (Purpose::Fields | Purpose::Comparison, _)
+            | (Purpose::Value, Operator::None | Test { .. })
+            | (Purpose::HereDocument, Replace { .. } | ChangeCase { .. } | Names { .. }) => is_star,
+            (Purpose::Value, Remove { .. } | Transform(_) | Names { .. }) => true,
+            (Purpose::Value, _) => is_star || quoting == Quoting::Double,
+            (Purpose::HereDocument, Operator::None | Test { .. }) => {
+                is_star && parameter.subscript.is_some()
+            }
+            (Purpose::HereDocument, _) => false,
         }
     }
 
@@ -100,7 +114,7 @@ impl Expander<'_> {
                     *is_star && quoting == Quoting::Double && self.shell.separators().is_empty();
                 let is_null = (items.len() == 1 || is_joined_tightly)
                     && items.iter().all(|item| item.is_empty());
-                items.is_empty() || (has_colon && is_null)
+                items.is_empty() || (has_colon && is_null && !parameter.is_indirect)
             }
         };
         match (kind, is_missing) {
@@ -128,7 +142,7 @@ impl Expander<'_> {
             }
             _ => {}
         }
-        self.push_contents(contents, quoting);
+        self.push_contents(parameter, contents, quoting);
         Ok(())
     }
 }

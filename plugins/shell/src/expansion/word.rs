@@ -12,12 +12,15 @@ use crate::{
     stack::{Level, TOO_DEEP},
     state::{Flag, Shell},
     syntax::{Context, Part, Word, parse_parts},
-    text::{self, Bytes, Text, decimal, pattern, regex},
+    text::{self, Bytes, Text, decimal, pattern},
     unwind::{Result, error},
 };
 
 /// The name of the only user.
 pub(crate) const USER: &str = "sandbox";
+
+/// A sandbox has no `/etc/passwd`.
+const HOMES: [(&str, &str); 2] = [(USER, "/tmp"), ("root", "/root")];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Quoting {
@@ -27,13 +30,23 @@ pub(crate) enum Quoting {
     Double,
 }
 
+/// What a word is expanded for. Each has a rule of its own for joining the elements of an array.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Fields,
+    /// One string, as in an assignment.
+    Value,
+    /// A pattern, or a word of `[[ ]]` or `case`.
+    Comparison,
+    HereDocument,
+}
+
 pub(crate) struct Expander<'a> {
     pub shell: &'a mut Shell,
     pub buffer: Buffer,
-    /// False where the result is one string, as in an assignment.
-    pub makes_fields: bool,
-    /// The current double quotes hold a `$@` without elements, so they make no field of their own.
-    has_empty_list: bool,
+    pub purpose: Purpose,
+    /// The current double quotes hold a `$@`, so they make no field of their own.
+    has_list: bool,
 }
 
 impl Expander<'_> {
@@ -47,9 +60,12 @@ impl Expander<'_> {
                 Part::Literal(text) => self.push(text, quoting),
                 Part::Quoted(text) => self.buffer.push(Origin::Quoted, text),
                 Part::DoubleQuoted(inner) => {
-                    let outer = mem::take(&mut self.has_empty_list);
+                    let outer = mem::take(&mut self.has_list);
+                    let first_span = self.buffer.span_count();
                     self.parts(inner, Quoting::Double)?;
-                    if !mem::replace(&mut self.has_empty_list, outer) {
+                    if mem::replace(&mut self.has_list, outer) {
+                        self.buffer.loosen_joints(first_span, &self.shell.field_separators());
+                    } else {
                         self.buffer.push(Origin::Quoted, b"");
                     }
                 }
@@ -87,18 +103,42 @@ impl Expander<'_> {
     /// Adds the elements of `$@` or `$*`, or of an array.
     pub(crate) fn push_list(&mut self, items: &[Text], is_star: bool, quoting: Quoting) {
         let separators = self.shell.field_separators();
+        let makes_fields = self.purpose == Purpose::Fields;
         let is_quoted = quoting == Quoting::Double;
         let keeps_apart = if is_quoted { !is_star } else { separators.text.is_empty() };
-        if !(self.makes_fields && keeps_apart) {
-            let separator = if is_star || self.makes_fields { separators.first() } else { b" " };
-            return self.push(&bstr::join(separator, items.iter().map(|item| &**item)), quoting);
+        if makes_fields && keeps_apart {
+            self.has_list = true;
+            let origin = if is_quoted { Origin::Quoted } else { Origin::Substituted };
+            self.push_each(items, origin, (Origin::Boundary, b""));
+        } else if makes_fields
+            && quoting == Quoting::Operand
+            && !is_star
+            && separators.first() != b" "
+        {
+            self.push_each(items, Origin::Quoted, (Origin::Substituted, b" "));
+        } else {
+            let separator = if is_star || makes_fields { separators.first() } else { b" " };
+            self.push(&bstr::join(separator, items.iter().map(|item| &**item)), quoting);
         }
-        self.has_empty_list |= items.is_empty();
+    }
+
+    fn push_each(&mut self, items: &[Text], origin: Origin, separator: (Origin, &[u8])) {
         for (index, item) in items.iter().enumerate() {
             if index > 0 {
-                self.buffer.push(Origin::Boundary, b"");
+                self.buffer.push(separator.0, separator.1);
             }
-            self.buffer.push(if is_quoted { Origin::Quoted } else { Origin::Substituted }, item);
+            self.buffer.push(origin, item);
+        }
+    }
+
+    /// Adds the result of an operator on `"$*"`. Bash splits it again if the same quotes hold a `$@`.
+    pub(crate) fn push_jointed(&mut self, items: &[Text]) {
+        let separators = self.shell.field_separators();
+        for (index, item) in items.iter().enumerate() {
+            if index > 0 {
+                self.buffer.push(Origin::Joint, separators.first());
+            }
+            self.push(item, Quoting::Double);
         }
     }
 }
@@ -110,25 +150,25 @@ impl Shell {
         Separators { text, encoding }
     }
 
-    pub(super) fn expand(&mut self, parts: &[Part], makes_fields: bool) -> Result<Buffer> {
-        let mut expander = Expander {
-            shell: self,
-            buffer: Buffer::default(),
-            makes_fields,
-            has_empty_list: false,
-        };
+    pub(crate) fn expand(&mut self, parts: &[Part], purpose: Purpose) -> Result<Buffer> {
+        let mut expander =
+            Expander { shell: self, buffer: Buffer::default(), purpose, has_list: false };
         match expander.parts(parts, Quoting::None) {
             Ok(()) => Ok(expander.buffer),
             Err(unwind) => Err(self.abort(unwind)),
         }
     }
 
-    /// Expands without splitting, and without matching file names.
     pub(crate) fn expand_string(&mut self, parts: &[Part]) -> Result<Bytes> {
+        self.expand_for(parts, Purpose::Value)
+    }
+
+    /// Expands without splitting, and without matching file names.
+    pub(crate) fn expand_for(&mut self, parts: &[Part], purpose: Purpose) -> Result<Bytes> {
         if let [Part::Literal(text) | Part::Quoted(text)] = parts {
             return Ok(text.clone());
         }
-        Ok(self.expand(parts, false)?.into_string())
+        Ok(self.expand(parts, purpose)?.into_string())
     }
 
     pub(crate) fn expand_text(&mut self, text: &[u8], context: Context) -> Result<Bytes> {
@@ -136,11 +176,7 @@ impl Shell {
     }
 
     pub(crate) fn expand_pattern(&mut self, parts: &[Part]) -> Result<Bytes> {
-        Ok(self.expand(parts, false)?.escaped(pattern::push_escaped))
-    }
-
-    pub(crate) fn expand_regex(&mut self, parts: &[Part]) -> Result<Bytes> {
-        Ok(self.expand(parts, false)?.escaped(regex::push_escaped))
+        Ok(self.expand(parts, Purpose::Comparison)?.escaped(pattern::push_escaped))
     }
 
     pub(crate) fn expand_words(&mut self, words: &[Word]) -> Result<Vec<Bytes>> {
@@ -153,7 +189,9 @@ impl Shell {
 
     /// Does every expansion, and adds the results to `fields`.
     pub(crate) fn expand_word(&mut self, word: &Word, fields: &mut Vec<Bytes>) -> Result<()> {
-        let parts = word.parts(Context::Argument);
+        // In POSIX mode, an argument that looks like an assignment has no tildes in its value.
+        let parts =
+            word.parts(if self.is(Flag::Posix) { Context::Word } else { Context::Argument });
         let Some(texts) = self.expand_braces(word, Context::Argument)? else {
             return self.expand_fields(parts, fields);
         };
@@ -185,7 +223,7 @@ impl Shell {
             fields.push(text.clone());
             return Ok(());
         }
-        let buffer = self.expand(parts, true)?;
+        let buffer = self.expand(parts, Purpose::Fields)?;
         let separators = buffer.needs_splitting().then(|| self.field_separators());
         for field in buffer.into_fields(separators.as_ref()) {
             let is_pattern = !field.pattern.is_empty() && !self.is(Flag::Noglob);
@@ -203,16 +241,10 @@ impl Shell {
     /// The directory that `~prefix` stands for.
     fn tilde(&self, prefix: &[u8]) -> Option<Text> {
         match prefix {
-            b"" => self.scalar("HOME"),
+            b"" => self.scalar("HOME").or_else(|| self.home_of(USER.as_bytes())),
             b"+" => self.scalar("PWD"),
             b"-" => self.scalar("OLDPWD"),
-            _ if prefix == USER.as_bytes() => self.scalar("HOME"),
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-                let users = self.read_file(b"/etc/passwd").ok()?;
-                let user =
-                    users.lines().find(|line| line.starts_with(&text::join!(prefix, ":")))?;
-                Some(user.split_str(":").nth(5)?.to_vec().into())
-            }
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => self.home_of(prefix),
             [b'-', number @ ..] => {
                 self.directories().into_iter().nth_back(text::digits(number)? as usize)
             }
@@ -220,5 +252,14 @@ impl Shell {
                 self.directories().into_iter().nth(text::digits(number)? as usize)
             }
         }
+    }
+
+    fn home_of(&self, user: &[u8]) -> Option<Text> {
+        if let Some((_, home)) = HOMES.iter().find(|(name, _)| name.as_bytes() == user) {
+            return Some(text::join!(home).into());
+        }
+        let users = self.read_file(b"/etc/passwd").ok()?;
+        let entry = users.lines().find(|line| line.starts_with(&text::join!(user, ":")))?;
+        Some(entry.split_str(":").nth(5)?.to_vec().into())
     }
 }

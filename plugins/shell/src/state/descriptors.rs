@@ -47,6 +47,13 @@ impl Descriptors {
         number
     }
 
+    /// Closes a number, unless the script has given it another meaning.
+    pub(crate) fn close_private(&mut self, number: u32) {
+        if self.private.contains(&number) {
+            self.replace(number, None);
+        }
+    }
+
     pub(crate) fn add_substitution(&mut self, descriptor: Descriptor) -> u32 {
         let number = self.add_high(descriptor);
         self.substitutions.push(number);

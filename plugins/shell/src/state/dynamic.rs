@@ -6,17 +6,21 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{Flag, Frame, Input, Key, SET_OPTIONS, SHOPT_OPTIONS, Shell, Variable, attribute};
+use super::{
+    Arguments, Flag, Frame, Input, Key, SET_OPTIONS, SHOPT_OPTIONS, Shell, Variable, attribute,
+};
 use crate::{
     syntax,
     text::{self, Bytes, Text, decimal},
 };
 
 /// Each has this meaning until it is unset.
-pub(crate) const DYNAMIC_VARIABLES: [(&str, u16); 19] = [
+pub(crate) const DYNAMIC_VARIABLES: [(&str, u16); 21] = [
     ("BASHOPTS", attribute::READONLY),
     ("BASHPID", attribute::INTEGER),
     ("BASH_ALIASES", 0),
+    ("BASH_ARGC", 0),
+    ("BASH_ARGV", 0),
     ("BASH_ARGV0", 0),
     ("BASH_CMDS", 0),
     ("BASH_COMMAND", 0),
@@ -77,6 +81,14 @@ impl Shell {
             }
             "BASHPID" => decimal(self.subshell_pid),
             "BASH_ALIASES" => return table(&mut self.aliases.iter()),
+            "BASH_ARGC" => {
+                let counts = self.noted_calls().map(|call| decimal(call.len() as i64).into());
+                return Variable::array(counts.collect());
+            }
+            "BASH_ARGV" => {
+                let arguments = self.noted_calls().flat_map(|call| call.iter().rev().cloned());
+                return Variable::array(arguments.collect());
+            }
             "BASH_ARGV0" => self.name.to_vec(),
             "BASH_CMDS" => {
                 return table(&mut self.hashed.iter().map(|hashed| (&hashed.name, &hashed.path)));
@@ -109,6 +121,12 @@ impl Shell {
         Variable::scalar(text, 0)
     }
 
+    /// The arguments of the calls that `$BASH_ARGV` knows of, the innermost first.
+    fn noted_calls(&self) -> impl Iterator<Item = &Arguments> {
+        let is_outermost = self.call_arguments.is_empty() && !self.is_in_function();
+        self.call_arguments.iter().rev().chain(is_outermost.then_some(&self.positional))
+    }
+
     /// Most of these variables ignore an assignment.
     pub(crate) fn assign_dynamic(&mut self, name: &str, key: Option<&Key>, value: Bytes) {
         let number = text::integer(&value).unwrap_or(0);
@@ -120,6 +138,11 @@ impl Shell {
                 Rc::make_mut(&mut self.aliases).insert(alias.clone(), value);
             }
             ("BASH_CMDS", Some(Key::Name(program))) => self.remember_program(program, value, 0),
+            ("DIRSTACK", Some(&Key::Index(index @ 1..)))
+                if index <= self.directory_stack.len() as i64 =>
+            {
+                self.directory_stack[index as usize - 1] = value.into();
+            }
             _ => {}
         }
     }
@@ -130,6 +153,11 @@ impl Shell {
             "PATH" => self.hashed = Rc::default(),
             "OPTIND" => self.getopts_offset = 0,
             "POSIXLY_CORRECT" => self.options.set(Flag::Posix, self.scalar(name).is_some()),
+            "BASH_COMPAT"
+                if !matches!(&self.scalar(name).unwrap_or_default()[..], b"" | b"5.2" | b"52") =>
+            {
+                self.warn(&"BASH_COMPAT: only the level 5.2 is supported");
+            }
             "GLOBIGNORE" => {
                 let is_set = self.scalar(name).is_some_and(|patterns| !patterns.is_empty());
                 self.options.set(Flag::Dotglob, is_set);

@@ -20,6 +20,14 @@ pub(crate) struct Job {
     pub is_inherited: bool,
 }
 
+#[derive(Clone)]
+pub(crate) struct Coprocess {
+    pub pid: Pid,
+    pub name: String,
+    /// The numbers of the shell's ends of its pipes.
+    pub ends: Vec<u32>,
+}
+
 /// What the shell shares with the subshells that run in its process.
 #[derive(Default)]
 struct Children {
@@ -34,6 +42,7 @@ pub(crate) struct Jobs {
     pub substitution: Option<Pid>,
     /// The processes of jobs that have left the table. `wait` still knows their statuses.
     pub waited_for: Rc<Vec<Pid>>,
+    pub coprocesses: Vec<Coprocess>,
     children: Rc<RefCell<Children>>,
 }
 

@@ -5,6 +5,7 @@
 
 mod associative;
 mod descriptors;
+mod directory;
 mod dynamic;
 mod jobs;
 mod options;
@@ -14,9 +15,10 @@ mod variable;
 mod variables;
 
 pub(crate) use descriptors::Descriptors;
+pub(crate) use directory::WorkingDirectory;
 pub(crate) use dynamic::{DYNAMIC_VARIABLES, now};
-pub(crate) use jobs::Job;
+pub(crate) use jobs::{Coprocess, Job};
 pub(crate) use options::{Flag, Options, SET_OPTIONS, SHOPT_OPTIONS, Setting};
-pub(crate) use shell::{DEFAULT_PATH, Frame, Function, Input, Shell};
+pub(crate) use shell::{Arguments, DEFAULT_PATH, Frame, Function, Input, Shell};
 pub(crate) use variable::{Key, Value, Variable, attribute};
 pub(crate) use variables::{GLOBAL, ScopeKind};

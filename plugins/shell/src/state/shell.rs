@@ -11,10 +11,10 @@ use std::{
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use toolcell_os::{self as os, Pid, signal};
+use toolcell_os::{Pid, signal};
 
 use super::{
-    Descriptors, Flag, Options,
+    Descriptors, Flag, Options, WorkingDirectory,
     jobs::Jobs,
     traps::{Signals, Traps},
     variables::Variables,
@@ -27,12 +27,16 @@ use crate::{
 
 pub(crate) const DEFAULT_PATH: &str = "/usr/bin:/bin";
 
+pub(crate) type Arguments = Rc<VecDeque<Text>>;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Shell {
     pub variables: Variables,
     /// `$0`
     pub name: Text,
-    pub positional: Rc<VecDeque<Text>>,
+    pub positional: Arguments,
+    /// What `$BASH_ARGV` shows, the outermost call first.
+    pub call_arguments: Vec<Arguments>,
     pub functions: Rc<FxHashMap<Bytes, Function>>,
     pub aliases: Rc<Aliases>,
     pub options: Options,
@@ -40,8 +44,7 @@ pub(crate) struct Shell {
     pub input: Input,
     /// The calls of functions and of `source`, the outermost first.
     pub frames: Rc<Vec<Frame>>,
-    /// The working directory as `cd` was told it, which may lead through symlinks.
-    pub directory: Text,
+    pub directory: WorkingDirectory,
     /// What `pushd` has saved, the latest first.
     pub directory_stack: Vec<Text>,
     pub umask: u32,
@@ -74,6 +77,12 @@ pub(crate) struct Shell {
     pub trace_depth: usize,
     /// True in a condition, where a failure triggers neither `set -e` nor the `ERR` trap.
     pub is_in_condition: bool,
+    /// True in the commands of `-c`, `eval`, `source`, a trap or a substitution. Bash leaves those
+    /// before it runs the `EXIT` trap.
+    pub is_in_text: bool,
+    /// The calls and the arguments at the failure by which `set -e` ends the shell. The `EXIT` trap
+    /// still sees them.
+    pub failed_call: Option<(Rc<Vec<Frame>>, Arguments)>,
     /// While it is false, a background job reads from `/dev/null`.
     pub is_stdin_redirected: bool,
     /// The status of the last command substitution in the current simple command.
@@ -160,7 +169,7 @@ impl Shell {
 
     /// The working directory, and then those that `pushd` has saved.
     pub(crate) fn directories(&self) -> Vec<Text> {
-        [std::slice::from_ref(&self.directory), &self.directory_stack].concat()
+        [std::slice::from_ref(&self.directory.logical), &self.directory_stack].concat()
     }
 
     pub(crate) fn remember_program(&mut self, name: &[u8], path: Bytes, hits: u32) {
@@ -169,13 +178,8 @@ impl Shell {
         hashed.push(Hashed { name: name.to_vec(), path, hits });
     }
 
-    /// An empty path stays empty, and so names no file.
     pub(crate) fn absolute(&self, path: &[u8]) -> PathBuf {
-        let path = match path {
-            [] | [b'/', ..] => path.to_vec(),
-            _ => join!(self.directory.strip_suffix(b"/").unwrap_or(&self.directory), "/", path),
-        };
-        os::os_string(path).into()
+        self.directory.absolute(path)
     }
 
     /// Writes to stdout.
@@ -242,7 +246,8 @@ impl Shell {
         )
     }
 
-    fn report(&self, unwind: Unwind, consequence: Unwind) -> Unwind {
+    /// Reports an [`Unwind::Error`], and returns `consequence` in its place.
+    pub(crate) fn report(&self, unwind: Unwind, consequence: Unwind) -> Unwind {
         let Unwind::Error(message, _) = unwind else { return unwind };
         self.warn(&message);
         consequence

@@ -80,14 +80,6 @@ pub(crate) fn array_words(text: &[u8]) -> Option<Vec<Word>> {
     (parser.at == text.len()).then_some(array)
 }
 
-pub(super) fn is_assignment(text: &[u8]) -> bool {
-    value_offset(text).is_some()
-}
-
-pub(super) fn ends_in_assignment_operator(text: &[u8]) -> bool {
-    value_offset(text) == Some(text.len())
-}
-
 pub(super) fn value_offset(text: &[u8]) -> Option<usize> {
     let target = Target::of(text);
     if target.name.is_empty() {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{
     AndOr, Command, Kind, List, Parser, Pipeline, Redirect, RedirectOperator, Simple, Source,
-    TimeFormat, Word, assignment::is_assignment, parser::Result, scan::Mode,
+    TimeFormat, Word, parser::Result, scan::Mode,
 };
 use crate::text::Bytes;
 
@@ -15,6 +15,8 @@ const TAKE_ARRAYS: [&[u8]; 8] =
 impl Parser<'_> {
     /// Reads up to the end of the next line on which a command ends.
     pub(crate) fn complete_command(&mut self) -> Result<Option<List>> {
+        self.substitution_ends.clear();
+        self.continuations.clear();
         self.skip_to_command();
         if self.peek().is_none() {
             return Ok(None);
@@ -175,10 +177,11 @@ impl Parser<'_> {
             if mode == Mode::Assignment {
                 self.expand_aliases();
             }
+            let start = self.at;
             if let Some(redirect) = self.redirect()? {
                 redirects.push(redirect);
             } else if let Some(word) = self.word(mode)? {
-                if mode == Mode::Assignment && is_assignment(&word.text) {
+                if mode == Mode::Assignment && self.value_start(start).is_some() {
                     simple.assignments.push(word);
                 } else if line.is_none() && self.eat("(") {
                     if !self.eat(")") {

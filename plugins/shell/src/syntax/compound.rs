@@ -1,9 +1,8 @@
 //! Parsing compound commands.
 
 use super::{
-    CaseEnd, CaseItem, Command, Construct, Iteration, Kind, List, Parser, Word,
-    parser::Result,
-    scan::{Mode, construct_end},
+    CaseEnd, CaseItem, Command, Construct, Iteration, Kind, List, Parser, Word, parser::Result,
+    scan::Mode,
 };
 use crate::text::Bytes;
 
@@ -82,20 +81,22 @@ impl Parser<'_> {
     fn for_command(&mut self) -> Result<Kind> {
         self.eat("for");
         self.skip_blanks();
-        let Some(heading) = self.double_parentheses()? else {
+        let mut start = self.at + 2;
+        if self.double_parentheses()?.is_none() {
             return Ok(Kind::For(self.iteration()?));
-        };
-        let mut expressions = Vec::new();
-        let mut start = 0;
-        let mut at = 0;
-        while at <= heading.len() {
-            if matches!(heading.get(at), None | Some(b';')) {
-                let text = heading[start..at].trim_ascii_start();
-                expressions.push(Word::new(if text.is_empty() { b"1" } else { text }.to_vec()));
-                start = at + 1;
-            }
-            at = construct_end(&heading, at).unwrap_or(at + 1);
         }
+        let end = self.at;
+        let mut expressions = Vec::new();
+        self.at = start;
+        while self.at <= end - 2 {
+            if self.at == end - 2 || self.text[self.at] == b';' {
+                let text = self.text[start..self.at].trim_ascii_start();
+                expressions.push(Word::new(if text.is_empty() { b"1" } else { text }.to_vec()));
+                start = self.at + 1;
+            }
+            self.skip_construct()?;
+        }
+        self.at = end;
         let Ok(expressions) = expressions.try_into() else {
             return Err(self.error("syntax error: arithmetic expression required".into()));
         };

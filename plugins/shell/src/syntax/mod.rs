@@ -23,7 +23,7 @@ pub(crate) use assignment::{AssignedValue, Assignment, array_words, split_keyed,
 pub(crate) use condition::{is_binary_test, is_unary_test};
 pub(crate) use parameter::{Anchor, Name, Operator, Parameter};
 pub(crate) use parser::{Aliases, Construct, Parser, RESERVED_WORDS, SyntaxError};
-pub(crate) use print::{and_or_text, command_text, function_text, heading};
+pub(crate) use print::{and_or_text, command_text, exported_function_text, function_text, heading};
 pub(crate) use scan::{construct_end, matching_end};
 pub(crate) use tree::*;
 pub(crate) use word::{Context, Part, Word, parse_parts};

@@ -54,6 +54,7 @@ impl SyntaxError {
 #[derive(Default)]
 pub(crate) struct Parser<'a> {
     pub extglob: bool,
+    pub is_posix: bool,
     pub aliases: Option<Rc<Aliases>>,
     /// What the caller should print, though it is no error.
     pub warnings: Vec<String>,
@@ -61,6 +62,11 @@ pub(crate) struct Parser<'a> {
     pub(super) at: usize,
     pub(super) pending_documents: Vec<Rc<HereDocument>>,
     pub(super) is_in_substitution: bool,
+    /// Where the substitutions of the current command end, by where they start. Some text is scanned
+    /// twice, and without this each level of nesting would double the time.
+    pub(super) substitution_ends: FxHashMap<usize, usize>,
+    /// Where the word that is being read has line continuations, which its text leaves out.
+    pub(super) continuations: Vec<usize>,
     feed: Option<Feed<'a>>,
     /// The number of the line at the offset `counted`.
     line: i64,
@@ -80,14 +86,15 @@ impl<'a> Parser<'a> {
         Self { text: text.into(), line: first_line.into(), ..Self::default() }
     }
 
-    /// A parser that asks for no line before it needs it, so that commands can read the others.
-    pub(crate) fn with_feed(feed: impl FnMut(&mut Bytes) + 'a) -> Self {
-        Self { feed: Some(Box::new(feed)), line: 1, ..Self::default() }
+    /// Makes `feed` the source of further lines. The parser asks for none before it needs it, so
+    /// that commands can read the others.
+    pub(crate) fn set_feed(&mut self, feed: impl FnMut(&mut Bytes) + 'a) {
+        self.feed = Some(Box::new(feed));
     }
 
     /// A parser for text that has been read once already.
     pub(super) fn within(text: &'a [u8], at: usize) -> Self {
-        Self { at, extglob: true, ..Self::new(text, 1) }
+        Self { at, counted: at, extglob: true, ..Self::new(text, 1) }
     }
 
     pub(crate) fn offset(&self) -> usize {
@@ -229,10 +236,12 @@ impl<'a> Parser<'a> {
             let length = self.text[start..].iter().take_while(|byte| !is_metacharacter(**byte));
             let name = self.text[start..start + length.count()].to_vec();
             let is_active = self.active_aliases.iter().any(|(active, _)| *active == name);
-            let alias = if is_active { None } else { aliases.get(&name) };
+            let is_reserved = self.is_posix && self.reserved_word().is_some();
+            let alias = if is_active || is_reserved { None } else { aliases.get(&name) };
             let Some(value) = alias else {
                 return has_expanded;
             };
+            self.substitution_ends.clear();
             self.line();
             self.line -= value.find_iter("\n").count() as i64;
             self.text.to_mut().splice(start..start + name.len(), value.iter().copied());

@@ -2,14 +2,28 @@
 
 use std::{mem, rc::Rc};
 
+use bstr::ByteSlice;
+
 use super::{
     AndOr, CaseEnd, CaseItem, Command, Condition, HereDocument, Iteration, Kind, List, Redirect,
     RedirectOperator, Source, TimeFormat, Word,
 };
 use crate::text::{self, Bytes, decimal, join};
 
-pub(crate) fn function_text(name: &[u8], body: &Command) -> Bytes {
-    print(|printer| printer.function(name, body))
+pub(crate) fn function_text(name: &[u8], body: &Command, is_posix: bool) -> Bytes {
+    print(|printer| {
+        printer.is_posix = is_posix;
+        printer.function(name, body);
+    })
+}
+
+/// The value of the environment variable that passes a function on.
+pub(crate) fn exported_function_text(body: &Command) -> Bytes {
+    let text = print(|printer| {
+        printer.is_flat = true;
+        printer.function(b"", body);
+    });
+    text.replacen(" () \n{ \n", "() { ", 1)
 }
 
 pub(crate) fn command_text(command: &Command) -> Bytes {
@@ -52,6 +66,11 @@ struct Printer {
     depth: usize,
     /// The here-documents whose bodies follow the current line.
     documents: Vec<Rc<HereDocument>>,
+    /// After a here-document, bash leaves out the next semicolon between two commands.
+    omits_semicolon: bool,
+    /// Every level is indented by the same one space.
+    is_flat: bool,
+    is_posix: bool,
 }
 
 impl Printer {
@@ -59,26 +78,40 @@ impl Printer {
         self.text.extend_from_slice(text.as_ref());
     }
 
-    fn flush_documents(&mut self) {
-        if !self.documents.is_empty() {
-            self.put("\n");
+    /// Returns true if there were any.
+    fn flush_documents(&mut self) -> bool {
+        if self.documents.is_empty() {
+            return false;
         }
+        self.put("\n");
         for document in mem::take(&mut self.documents) {
             self.put(join!(document.body.borrow().text, document.delimiter, "\n"));
         }
+        self.omits_semicolon = true;
+        true
     }
 
     fn line(&mut self, text: &str) {
         self.flush_documents();
-        self.put(join!("\n", "    ".repeat(self.depth), text));
+        let indentation = if self.is_flat { self.depth.min(1) } else { 4 * self.depth };
+        self.put(join!("\n", " ".repeat(indentation), text));
     }
 
+    /// Ends the last command of a list.
     fn semicolon(&mut self) {
-        if !self.documents.is_empty() {
-            self.flush_documents();
-        } else if !self.text.ends_with(b" &") {
+        self.flush_documents();
+        if !self.text.ends_with(b" &") && !self.text.ends_with(b"\n") {
             self.put(";");
         }
+    }
+
+    /// Prints the operator between two commands, and the here-documents of the first.
+    fn connect(&mut self, operator: &str, space: &str) {
+        self.put(operator);
+        if self.flush_documents() {
+            self.put(" ");
+        }
+        self.put(space);
     }
 
     /// Prints a list on lines of its own, one level deeper.
@@ -97,23 +130,28 @@ impl Printer {
 
     fn list(&mut self, list: &List) {
         for (index, and_or) in list.iter().enumerate() {
-            if index > 0 && list[index - 1].is_background && self.documents.is_empty() {
-                self.put(" ");
+            if index > 0 && list[index - 1].is_background {
+                self.connect(" &", " ");
             } else if index > 0 {
-                self.semicolon();
+                if !self.flush_documents() && !mem::take(&mut self.omits_semicolon) {
+                    self.put(";");
+                }
                 self.line("");
             }
             self.and_or(and_or);
-            if and_or.is_background {
-                self.put(" &");
+            if index > 0 && !and_or.is_background {
+                self.flush_documents();
             }
+        }
+        if list.last().is_some_and(|last| last.is_background) {
+            self.put(" &");
         }
     }
 
     fn and_or(&mut self, and_or: &AndOr) {
         for (index, pipeline) in and_or.pipelines.iter().enumerate() {
             if index > 0 {
-                self.put(if pipeline.follows_or { " || " } else { " && " });
+                self.connect(if pipeline.follows_or { " || " } else { " && " }, "");
             }
             self.put(match pipeline.time {
                 Some(TimeFormat::Default) => "time ",
@@ -122,8 +160,13 @@ impl Printer {
             });
             self.put(if pipeline.is_negated { "! " } else { "" });
             for (index, command) in pipeline.commands.iter().enumerate() {
-                self.put(if index > 0 { " | " } else { "" });
+                if index > 0 {
+                    self.connect(" |", " ");
+                }
                 self.command(command);
+            }
+            if (index > 0 || pipeline.commands.len() > 1) && !and_or.is_background {
+                self.flush_documents();
             }
         }
     }
@@ -184,7 +227,10 @@ impl Printer {
             Kind::Conditional(condition) => {
                 self.put(join!("[[ ", condition_text(condition), " ]]"))
             }
-            Kind::Function { name, body } => self.function(&join!("function ", name), body),
+            Kind::Function { name, body } => {
+                self.function(&join!(if self.is_posix { "" } else { "function " }, name), body);
+                self.omits_semicolon = false;
+            }
             Kind::Coprocess { name, body } => {
                 // Bash prints the name before a simple command too, which would not parse again.
                 let is_simple = matches!(body.kind, Kind::Simple(_));
@@ -195,6 +241,7 @@ impl Printer {
         for redirect in &command.redirects {
             self.put(if self.text.len() > start { " " } else { "" });
             self.redirect(redirect);
+            self.omits_semicolon = false;
         }
     }
 
@@ -252,6 +299,7 @@ impl Printer {
             RedirectOperator::Append => ">> ",
             RedirectOperator::Clobber => ">| ",
             RedirectOperator::ReadWrite => "<> ",
+            RedirectOperator::DuplicateInput if target.text == b"-" => ">&",
             RedirectOperator::DuplicateInput => "<&",
             RedirectOperator::DuplicateOutput => ">&",
             RedirectOperator::WriteBoth => "&> ",

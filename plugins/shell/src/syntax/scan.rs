@@ -3,8 +3,7 @@
 use std::mem;
 
 use super::{
-    Construct, Parser, SyntaxError, Word,
-    assignment::ends_in_assignment_operator,
+    Construct, Parameter, Parser, SyntaxError, Word,
     parser::{Result, is_metacharacter},
 };
 use crate::text::{self, Bytes};
@@ -46,23 +45,23 @@ pub(super) fn commands_end(text: &[u8], at: usize) -> Option<usize> {
     parser.skip_commands().ok().map(|()| parser.at)
 }
 
+/// True if the text in a `${…}` has one of the operators `-=?+`.
+fn is_test(text: &[u8]) -> bool {
+    let operator = Parameter::leading(text).map_or(text, |(_, rest)| rest);
+    matches!(operator.strip_prefix(b":").unwrap_or(operator), [b'-' | b'=' | b'?' | b'+', ..])
+}
+
 impl Parser<'_> {
     /// Reads a word, unless an operator or the end comes next.
     pub(super) fn word(&mut self, mode: Mode) -> Result<Option<Word>> {
         self.expand_after_blank_alias();
+        let word_start = self.at;
         let mut text = Bytes::new();
         while let Some(byte) = self.peek() {
             let start = self.at;
+            let first_continuation = self.continuations.len();
             let is_before_parenthesis = byte != b'\n' && self.byte(start + 1) == Some(b'(');
             match byte {
-                b'$' => {
-                    // A line continuation may divide the `$` from what it introduces.
-                    let next = self.after_continuations(start + 1);
-                    self.skip_construct()?;
-                    text.push(b'$');
-                    text.extend(&self.text[next.min(self.at)..self.at]);
-                    continue;
-                }
                 b'<' | b'>' if is_before_parenthesis => {
                     self.at += 1;
                     self.skip_commands()?;
@@ -80,7 +79,7 @@ impl Parser<'_> {
                 b'(' if mode == Mode::Regex => self.skip_matched()?,
                 b'|' if mode == Mode::Regex => self.at += 1,
                 b'(' if matches!(mode, Mode::Assignment | Mode::Declaration)
-                    && ends_in_assignment_operator(&text) =>
+                    && self.value_start(word_start) == Some(start) =>
                 {
                     let words: Vec<_> = self.array()?.into_iter().map(|word| word.text).collect();
                     text.extend(text::join!("(", words.join(&b' '), ")"));
@@ -89,13 +88,43 @@ impl Parser<'_> {
                 _ if is_metacharacter(byte) => break,
                 _ => self.skip_construct()?,
             }
-            text.extend(&self.text[start..self.at]);
+            let mut copied = start;
+            for continuation in self.continuations.drain(first_continuation..) {
+                text.extend(&self.text[copied..continuation]);
+                copied = continuation + 2;
+            }
+            text.extend(&self.text[copied..self.at]);
         }
         Ok((!text.is_empty()).then(|| Word::new(text)))
     }
 
     pub(super) fn required_word(&mut self, mode: Mode) -> Result<Word> {
         self.word(mode)?.ok_or_else(|| self.unexpected_token())
+    }
+
+    /// Where the value starts, if the word that has been read from `start` on is an assignment.
+    pub(super) fn value_start(&mut self, start: usize) -> Option<usize> {
+        let end = mem::replace(&mut self.at, start);
+        let found = self.skip_assignment_operator().then(|| self.after_continuations(self.at));
+        self.at = end;
+        found
+    }
+
+    /// Skips `name[subscript]+=`. Returns false if something else comes next.
+    fn skip_assignment_operator(&mut self) -> bool {
+        if !matches!(self.peek(), Some(b'a'..=b'z' | b'A'..=b'Z' | b'_')) {
+            return false;
+        }
+        while self.peek().is_some_and(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            self.at += 1;
+        }
+        if self.peek() == Some(b'[') && self.skip_matched().is_err() {
+            return false;
+        }
+        self.at += usize::from(self.peek() == Some(b'+'));
+        let is_operator = self.peek() == Some(b'=');
+        self.at += 1;
+        is_operator
     }
 
     /// Reads the `(…)` of an assignment.
@@ -116,8 +145,9 @@ impl Parser<'_> {
         }
     }
 
-    fn skip_construct(&mut self) -> Result<()> {
+    pub(super) fn skip_construct(&mut self) -> Result<()> {
         match self.byte(self.at) {
+            Some(b'\\') if self.byte(self.at + 1) == Some(b'\n') => self.skip_continuations(),
             Some(b'\\') if self.byte(self.at + 1).is_some() => self.at += 2,
             Some(b'\'') => self.skip_quotation(b'\'', false)?,
             Some(b'`') => self.skip_quotation(b'`', true)?,
@@ -126,6 +156,12 @@ impl Parser<'_> {
             _ => self.at += 1,
         }
         Ok(())
+    }
+
+    fn skip_continuations(&mut self) {
+        let end = self.after_continuations(self.at);
+        self.continuations.extend((self.at..end).step_by(2));
+        self.at = end;
     }
 
     fn skip_quotation(&mut self, quote: u8, has_escapes: bool) -> Result<()> {
@@ -162,10 +198,11 @@ impl Parser<'_> {
     fn skip_dollar(&mut self, is_quoted: bool) -> Result<()> {
         let _level = self.nest()?;
         self.at += 1;
-        match self.peek() {
+        self.skip_continuations();
+        match self.byte(self.at) {
             Some(b'(') => self.skip_commands()?,
             Some(b'[') => self.skip_matched()?,
-            Some(b'{') => self.skip_braces()?,
+            Some(b'{') => self.skip_braces(is_quoted)?,
             Some(b'\'') if !is_quoted => self.skip_quotation(b'\'', true)?,
             Some(b'$') => self.at += 1,
             _ => {}
@@ -173,12 +210,21 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn skip_braces(&mut self) -> Result<()> {
+    fn skip_braces(&mut self, is_quoted: bool) -> Result<()> {
         let start = self.at;
         loop {
             match self.byte(self.at) {
                 None => return Err(self.unclosed(start, b'}')),
                 Some(b'}') => break,
+                Some(b'$') if self.byte(self.at + 1) == Some(b'{') => {
+                    self.skip_dollar(is_quoted)?
+                }
+                // In POSIX mode it opens no quotation. Quoting it makes every later reader agree.
+                Some(b'\'')
+                    if self.is_posix && is_quoted && is_test(&self.text[start + 1..self.at]) =>
+                {
+                    self.text.to_mut().splice(self.at..=self.at, *b"\"'\"");
+                }
                 Some(_) => self.skip_construct()?,
             }
         }
@@ -205,6 +251,10 @@ impl Parser<'_> {
     /// Skips the parentheses of a substitution. Only parsing tells which `)` closes commands.
     fn skip_commands(&mut self) -> Result<()> {
         let start = self.at;
+        if let Some(end) = self.substitution_ends.get(&start) {
+            self.at = *end;
+            return Ok(());
+        }
         if self.byte(start + 1) == Some(b'(') {
             return self.skip_matched();
         }
@@ -212,7 +262,9 @@ impl Parser<'_> {
         let aliases = self.aliases.take();
         let outer_documents = mem::take(&mut self.pending_documents);
         let was_in_substitution = mem::replace(&mut self.is_in_substitution, true);
+        let outer_continuations = self.continuations.len();
         let parsed = self.optional_list();
+        self.continuations.truncate(outer_continuations);
         self.aliases = aliases;
         self.pending_documents.splice(0..0, outer_documents);
         self.is_in_substitution = was_in_substitution;
@@ -220,7 +272,9 @@ impl Parser<'_> {
         if self.skip_blanks().is_none() {
             return Err(self.unclosed(start, b')'));
         }
-        self.expect(")")
+        self.expect(")")?;
+        self.substitution_ends.insert(start, self.at);
+        Ok(())
     }
 
     fn unclosed(&mut self, start: usize, close: u8) -> Box<SyntaxError> {

@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
             }
             // The evaluator expands a subscript, when it knows which kind of array it is for.
             [b'[', ..] if context == Context::Arithmetic => {
-                Part::Quoted(self.take(0, matching_end(rest, 0).unwrap_or(1)))
+                Part::Quoted(self.take(0, matching_end(rest, 0).unwrap_or(rest.len())))
             }
             _ => {
                 let plain = rest[1..].iter().take_while(|byte| !b"\\'\"`$<>~[".contains(byte));
@@ -227,6 +227,10 @@ fn unescape_backquoted(mut text: &[u8], context: Context) -> Bytes {
     let mut commands = Bytes::new();
     while let [first, rest @ ..] = text {
         let (byte, rest) = match (first, rest) {
+            (b'\\', [b'\n', rest @ ..]) => {
+                text = rest;
+                continue;
+            }
             (b'\\', [byte @ (b'$' | b'`' | b'\\'), rest @ ..]) => (byte, rest),
             (b'\\', [byte @ b'"', rest @ ..]) if context == Context::DoubleQuotes => (byte, rest),
             other => other,

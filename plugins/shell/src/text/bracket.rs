@@ -19,6 +19,7 @@ enum Member {
 
 #[derive(Clone)]
 pub(crate) struct Bracket {
+    dialect: Dialect,
     is_negated: bool,
     members: Vec<Member>,
 }
@@ -56,21 +57,29 @@ impl Bracket {
             }
             members.push(Member::Range(low, high));
         }
-        Some((Self { is_negated, members }, text.len() - rest.len() + 1))
+        Some((Self { dialect, is_negated, members }, text.len() - rest.len() + 1))
     }
 
     pub(crate) fn of_class(name: &[u8], is_negated: bool) -> Self {
-        Self { is_negated, members: class(name).map(Member::Class).into_iter().collect() }
+        Self {
+            dialect: Dialect::Regex,
+            is_negated,
+            members: class(name).map(Member::Class).into_iter().collect(),
+        }
     }
 
     pub(crate) fn contains(&self, code: u32, ignores_case: bool) -> bool {
-        let has = |code: u32| {
+        let has = |code: u32, with_classes: bool| {
             self.members.iter().any(|member| match *member {
                 Member::Range(low, high) => (low..=high).contains(&code),
-                Member::Class(contains) => char::from_u32(code).is_some_and(contains),
+                Member::Class(contains) => {
+                    with_classes && char::from_u32(code).is_some_and(contains)
+                }
             })
         };
-        (has(code) || (ignores_case && has(Case::Toggle.apply(code)))) != self.is_negated
+        // In a pattern, a class such as `[:upper:]` never ignores case.
+        let has_other_case = || has(Case::Toggle.apply(code), self.dialect == Dialect::Regex);
+        (has(code, true) || (ignores_case && has_other_case())) != self.is_negated
     }
 }
 
