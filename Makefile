@@ -6,9 +6,9 @@ CLIENTS := $(CARGO_TARGET_DIR)/clients
 ALL := --locked --workspace --features toolcell-cli/cluster
 # The guests' workspace, in the target directory that the build scripts use for it.
 PLUGINS := --locked --manifest-path plugins/Cargo.toml --target-dir $(CARGO_TARGET_DIR)/guests
-WASM_ONLY := --workspace --exclude toolcell-compare --exclude toolcell-guest-build --exclude toolcell-test-guests --target wasm32-wasip2
+WASM_ONLY := --workspace --exclude toolcell-compare --exclude toolcell-guest-build --exclude toolcell-shell-fuzz --exclude toolcell-test-guests --target wasm32-wasip2
 # The crates of the shell and its commands that have tests of their own, which run natively.
-NATIVE := shell $(patsubst plugins/commands/%/tests,%,$(wildcard plugins/commands/*/tests))
+NATIVE := shell shell-fuzz $(patsubst plugins/commands/%/tests,%,$(wildcard plugins/commands/*/tests))
 
 .PHONY: build install wheel dist package demo test test-cluster lint bench conformance fuzz descriptions wasm-target
 
@@ -57,7 +57,7 @@ lint: wasm-target
 	cargo clippy $(ALL) --features toolcell-fuzz/libfuzzer --all-targets -- -D warnings
 	cargo clippy --locked --package toolcell-cli --no-default-features -- -D warnings
 	cargo clippy $(PLUGINS) $(WASM_ONLY) -- -D warnings
-	cargo clippy $(PLUGINS) $(addprefix --package toolcell-,$(NATIVE) compare guest-build os) --all-targets -- -D warnings
+	cargo clippy $(PLUGINS) $(addprefix --package toolcell-,$(NATIVE) compare guest-build os) --features toolcell-shell-fuzz/libfuzzer --all-targets -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 	scripts/install-clients
 	$(CLIENTS)/python/bin/ruff check --no-cache . scripts/conformance
@@ -78,7 +78,7 @@ bench: wheel
 conformance: build
 	scripts/conformance $(DIR) --shell '$(CARGO_TARGET_DIR)/release/toolcell exec'
 
-# Ten minutes for each parser. ONLY=NAME runs one of fuzz/targets.
+# Ten minutes for each parser. ONLY=NAME runs one of fuzz/targets or plugins/fuzz/targets.
 fuzz: wasm-target
 	scripts/fuzz $(ONLY)
 

@@ -16,7 +16,7 @@ const MAX_DEPTH: u32 = 400;
 pub(crate) fn parse(source: &[u8]) -> Result<Program> {
     let mut lexer = Lexer::new(source);
     let token = lexer.next()?;
-    Parser { lexer, token, depth: 0, is_in_print: false }.program()
+    Parser { lexer, token, depth: 0, deepest: 0, is_in_print: false }.program()
 }
 
 pub(super) struct Parser<'a> {
@@ -24,6 +24,8 @@ pub(super) struct Parser<'a> {
     /// The next token.
     pub(super) token: Token,
     depth: u32,
+    /// The greatest depth in what the innermost [`Self::nested`] has parsed so far.
+    deepest: u32,
     /// Whether `>` and `|` are redirections here.
     pub(super) is_in_print: bool,
 }
@@ -144,16 +146,20 @@ impl Parser<'_> {
     /// Runs `parse` a level deeper in the tree.
     pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let depth = self.depth;
+        let deepest = mem::replace(&mut self.deepest, depth);
         self.deepen()?;
         let parsed = parse(self);
         self.depth = depth;
+        self.deepest = self.deepest.max(deepest);
         parsed
     }
 
-    /// Counts a level of the tree, until the enclosing [`Self::nested`] returns.
+    /// Counts a level of the tree, until the enclosing [`Self::nested`] returns. What that has
+    /// parsed so far becomes an operand, and so sinks by a level too.
     pub(super) fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
-        if self.depth > MAX_DEPTH {
+        self.deepest += 1;
+        if self.deepest > MAX_DEPTH {
             return Err(super::error(self.lexer.line, "the program is nested too deeply"));
         }
         Ok(())
