@@ -78,3 +78,4 @@ tar -xtf made/src.tar
 tar --nonsense -tf made/src.tar 2>&1 | grep -c nonsense
 TZ=Asia/Tokyo tar --owner=0 --group=0 --mtime='UTC 2020-01-02 20:00' -cf t.tar a.txt; TZ=America/New_York tar tvf t.tar
 TZ=Asia/Tokyo tar --owner=0 --group=0 --mtime='2020-01-02 20:00' -cf t.tar a.txt; tar tvf t.tar
+mkdir $'d\xe9' out; echo x > $'d\xe9/f\xe9'; tar c $'d\xe9' | tar xv -C out; gzip -r out; gunzip -r out

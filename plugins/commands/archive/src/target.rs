@@ -1,10 +1,11 @@
 //! The directory that an archive is extracted into.
 
 use std::{
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 
+use toolcell_command::fs;
 use toolcell_os::{self as os, FileKind};
 
 /// Gives out only paths that lie within the directory. A symlink is followed if it stays there.

@@ -43,3 +43,9 @@ ln -s .. src/util/up; ls -RL src
 ls /dev/null
 ls --sort=x
 ls -y
+TERM=xterm ls --color=auto src; TERM=dumb ls --color=always src; TIME_STYLE=long-iso ls -go a.txt
+# known failure: colors are refused
+TERM=xterm ls --color=always src
+# known failure: QUOTING_STYLE and the variables for a block's size are refused
+QUOTING_STYLE=c ls src
+n=$'d\xe9'; mkdir $n; echo x > $n/$n; ln -s $n $n/l; mv $n/$n $n/b$n; ls -R $n; readlink $n/l; cp -r $n c; truncate -s 1 c/b$n; rm $n/*; rmdir $n

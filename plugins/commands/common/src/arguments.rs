@@ -99,6 +99,16 @@ pub fn one_or_stdin(mut names: Vec<OsString>) -> Result<OsString> {
     Ok(names.pop().unwrap_or("-".into()))
 }
 
+/// Fails if one of these variables is set. The real program would heed it, and this one can't.
+pub fn refuse_variables(names: &[&str]) -> Result<()> {
+    if let Some(name) =
+        names.iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+    {
+        fail!("the variable {name} is not supported here; unset it");
+    }
+    Ok(())
+}
+
 /// Fails if there are no operands.
 pub fn require<T>(operands: &[T]) -> Result<()> {
     if operands.is_empty() {

@@ -6,6 +6,7 @@
 pub mod arguments;
 mod error;
 pub mod float;
+pub mod fs;
 pub mod report;
 mod stdio;
 pub mod stream;

@@ -1,14 +1,13 @@
 //! Replacing a file in one step.
 
 use std::{
-    fs,
     io::{self, BufWriter},
     path::{Path, PathBuf},
 };
 
 use toolcell_os::{self as os, Descriptor, Open};
 
-use crate::BUFFER;
+use crate::{BUFFER, fs};
 
 /// A file that is written beside its destination, and is removed unless it is renamed to it.
 #[derive(Debug)]

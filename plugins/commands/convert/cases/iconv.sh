@@ -14,7 +14,6 @@ iconv -t ascii//IGNORE a.txt
 head -c -6 utf8.txt | iconv -t ASCII//TRANSLIT; head -c -6 utf8.txt | iconv -t latin1//translit//ignore
 echo 'Ærøskøbing Łódź Straße ‘a’ — «b» ½ ™ ≤ → İş ñ é þ' | iconv -t ascii//TRANSLIT
 for code in {160..383}; do printf "\\u$(printf %04x $code)"; done | iconv -t ascii//TRANSLIT
-# known failure: the rarer symbols have no stand-in, and become a question mark
 echo '⅓ ₪' | iconv -t ascii//TRANSLIT
 echo 'Привет' | iconv -t ascii//TRANSLIT
 for to in utf-16 UTF-16LE utf-16be utf-32 utf-32le utf-32be; do iconv -t $to utf8.txt > $to; iconv -f $to $to; done
@@ -29,3 +28,6 @@ iconv -f latin1 missing latin1.txt
 iconv -f nonsense a.txt
 iconv -l | grep -x 'UTF-16LE//'
 iconv -z
+echo 'Ⓐ ① ΄ हिन्दी 日本 😀 μ Привет' | iconv -t ascii//TRANSLIT
+# known failure: a rare letter or symbol whose stand-in follows no rule is refused
+echo 'ɓ' | iconv -t ascii//TRANSLIT

@@ -3,7 +3,7 @@
 use std::{env, path::Path};
 
 use fastrand::Rng;
-use toolcell_compare::{Outcome, check, check_scripts, native_group};
+use toolcell_compare::{Outcome, check, check_scripts, native_group, pick};
 
 fn dir() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -18,10 +18,6 @@ fn check_random(script: fn(&mut Rng) -> String) {
     let rounds = env::var("ROUNDS").map_or(100, |rounds| rounds.parse().unwrap());
     let scripts: Vec<_> = (0..rounds).map(|seed| script(&mut Rng::with_seed(seed))).collect();
     check_scripts(&dir().join("cases"), &scripts, ours());
-}
-
-fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
-    choices[random.usize(..choices.len())]
 }
 
 /// As in source code, most lines are rare and a few are common.

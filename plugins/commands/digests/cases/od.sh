@@ -11,5 +11,5 @@ od missing
 od -t q a.txt
 od -tx2z -tu1 -w6 --endian=big data.bin; od -j 0x10 -N 5 -c a.txt b.txt
 od -j 100 a.txt
-# known failure: there is no --strings
 od -S 3 data.bin
+printf 'abc\0abcd\0ab\0\1hello w\tx\0tail' > s; od -S3 s; od --strings -An s; od -S 2 -j1 s

@@ -19,5 +19,5 @@ seq inf | head -n 2
 seq -f %d 3
 # known failure: a digit that depends on the rounding errors of 80-bit floats is refused
 seq -f %.1f 0.05 0.1 0.3
-# known failure: hexadecimal numbers are refused
 seq 0x10 17
+seq -w 0x8 0xA; seq -0x1 1

@@ -5,3 +5,6 @@ shuf -o a.txt a.txt; sort -o a.txt a.txt
 [ "$(shuf -i 1-50)" != "$(shuf -i 1-50)" ]
 shuf -i 5-1
 shuf missing
+shuf --random-source=/dev/urandom a.txt | sort
+# known failure: a file as the random source is refused
+shuf --random-source=app.log a.txt

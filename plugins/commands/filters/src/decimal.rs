@@ -10,8 +10,16 @@ pub(crate) struct Decimal {
 }
 
 impl Decimal {
-    /// Reads a number such as `-1.50` or `2e3`. Its scale is the number of its decimals.
+    /// Reads a number such as `-1.50`, `2e3` or `0x1F`. Its scale is the number of its decimals.
     pub(crate) fn parse(text: &str) -> Option<Self> {
+        if let Some((sign @ ("" | "+" | "-"), digits)) =
+            text.split_once("0x").or(text.split_once("0X"))
+        {
+            let units = i128::from_str_radix(&format!("{sign}0{digits}"), 16)
+                .ok()
+                .filter(|_| !digits.is_empty())?;
+            return Some(Self { units, scale: 0 });
+        }
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         if !fraction.bytes().all(|digit| digit.is_ascii_digit()) {

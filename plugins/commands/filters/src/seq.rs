@@ -15,7 +15,7 @@ use crate::{decimal::Decimal, directive::Directive};
 const HELP: &str = "\
 Usage: seq [OPTION]... [FIRST [STEP]] LAST
 
-Prints the numbers from FIRST to LAST. They are decimal, with up to 38 digits. LAST may be inf.
+Prints the numbers from FIRST to LAST. They have up to 38 digits. LAST may be inf.
 
   -s, --separator TEXT  put TEXT between them, and not a newline
   -w, --equal-width     fill them up with zeros
@@ -59,7 +59,11 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
         fail!("--equal-width is not supported here with a negative exponent");
     }
     let Sequence { first, step, last, scale } = Sequence::parse(texts)?;
-    let width = if is_padded { width(texts[0], scale).max(width(texts[2], scale)) } else { 0 };
+    let width = if is_padded && !texts.iter().any(|text| text.contains(['x', 'X'])) {
+        width(texts[0], scale).max(width(texts[2], scale))
+    } else {
+        0
+    };
     let is_exact_in_binary = [first, step].iter().all(|units| units % 5_i128.pow(scale) == 0);
     let starts_at_negative_zero = first == 0 && texts[0].starts_with('-');
 
@@ -114,7 +118,8 @@ struct Sequence {
 
 impl Sequence {
     fn parse([first, step, last]: [&str; 3]) -> Result<Self> {
-        let parse = |text| Decimal::parse(text).ok_or_else(|| invalid("decimal number", text));
+        let parse =
+            |text| Decimal::parse(text).ok_or_else(|| invalid("or unsupported number", text));
         let first = parse(first)?;
         let step = parse(step)?;
         let scale = first.scale.max(step.scale);

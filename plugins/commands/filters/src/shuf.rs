@@ -29,6 +29,8 @@ Prints lines in a random order.
   -o, --output FILE           write to FILE
   -z, --zero-terminated       lines end with NUL";
 
+const RANDOM: &str = "/dev/urandom";
+
 enum Items {
     Lines(Vec<Vec<u8>>),
     Numbers { first: u64, count: u64 },
@@ -53,13 +55,18 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
             Short('r') | Long("repeat") => repeats = true,
             Short('o') | Long("output") => output = Some(parser.value()?),
             Short('z') | Long("zero-terminated") => terminator = 0,
+            Long("random-source") => {
+                if parser.value()? != RANDOM {
+                    fail!("a random source other than {RANDOM} is not supported here");
+                }
+            }
             Long("help") => return print(HELP),
             Value(operand) => operands.push(operand),
             other => return Err(other.unexpected().into()),
         }
     }
     let mut seed = [0; 8];
-    Descriptor::open("/dev/urandom", Open::read())?.read_exact(&mut seed)?;
+    Descriptor::open(RANDOM, Open::read())?.read_exact(&mut seed)?;
     let mut rng = Rng::with_seed(u64::from_le_bytes(seed));
     let items = match range {
         Some(_) if echoes || !operands.is_empty() => fail!("-i can't go with -e or a file"),

@@ -126,3 +126,4 @@ find . -print \)
 find . -exec echo {}
 find . -exec echo {} {} +
 find . -name src -prune -delete
+mkdir $'d\xe9'; touch $'d\xe9/f\xe9'; find . -path './d?/f?' -print -delete; find $'d\xe9' -empty

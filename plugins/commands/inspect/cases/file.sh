@@ -19,3 +19,6 @@ file missing plain.txt
 file -E missing
 file
 file --nonsense plain.txt
+# known failure: the real program takes an attribute of Rust for the name of an interpreter
+echo '#![allow(unused)]' > lib.rs; file lib.rs
+cp plain.txt $'d\xe9'; file $'d\xe9'

@@ -135,3 +135,5 @@ jq -nc '[foreach (1, 2) as $x (0; . + $x, . + 10 * $x; [$x, .])], [foreach ([1],
 jq -nc '[label $out | foreach range(9) as $x (0; (. + $x | abs), if $x == 2 then break $out else empty end)]'
 jq -nc '[1, 2] | [foreach .[] as $x (0; foreach range($x) as $y (.; . + 1 | abs))], [limit(3; foreach 1 as $x (0; repeat(1)))]'
 seq 3 | jq -nc 'foreach inputs as $x ([]; . + [$x] | select(length < 3); length)'
+# known failure: colours are refused
+jq -nC 1

@@ -1,7 +1,7 @@
 //! Which files a walk leaves out: by globs, ignore files, types and hidden names, in that order.
 
 use std::{
-    fs, io, iter,
+    io, iter,
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -12,7 +12,7 @@ use ignore::{
     overrides::{Override, OverrideBuilder},
     types::Types,
 };
-use toolcell_command::{Error, Result};
+use toolcell_command::{Error, Result, fs};
 use toolcell_os as os;
 
 use crate::options::Options;

@@ -2,14 +2,14 @@
 
 use std::{
     ffi::OsString,
-    fs::{self, FileType},
+    fs::FileType,
     io, mem,
     path::{Path, PathBuf},
     rc::Rc,
     slice, vec,
 };
 
-use toolcell_command::{Error, Input, Result, inherited};
+use toolcell_command::{Error, Input, Result, fs, inherited};
 use toolcell_os::{self as os, Descriptor, FileKind, Open};
 
 use crate::{
@@ -100,7 +100,7 @@ impl<'a> Walk<'a> {
         rules: Option<Rc<Rules>>,
     ) -> io::Result<Option<Haystack>> {
         if kind.is_symlink() && self.options.follow {
-            kind = fs::metadata(path)?.file_type();
+            kind = fs::file_type(path)?;
         }
         if !self.filter.admits(path, &absolute, kind.is_dir(), rules.as_deref()) {
             return Ok(None);
@@ -132,12 +132,7 @@ impl<'a> Walk<'a> {
         if self.options.max_depth.is_some_and(|most| self.stack.len() >= most) {
             return Ok(());
         }
-        let mut entries = Vec::new();
-        for entry in fs::read_dir(&absolute)? {
-            let entry = entry?;
-            entries.push((entry.file_name(), entry.file_type()?));
-        }
-        entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        let entries = fs::entries(&absolute)?;
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         let rules = self.filter.rules_in(&absolute, has, true, outer);
         let entries = entries.into_iter();

@@ -179,3 +179,6 @@ grep '[:space:]' w
 grep -E 'a{2,1}' w
 grep 'a\' w
 grep '\1' w
+mkdir $'d\xe9'; echo needle > $'d\xe9/f\xe9'; grep -r needle .; sed -i s/n/N/ d?/f?
+# known failure: GREP_COLORS is refused
+GREP_COLORS=mt=32 grep --color=always one a.txt

@@ -5,13 +5,12 @@ mod options;
 mod problem;
 
 use std::{
-    fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
 use lexopt::Parser;
-use toolcell_command::{Result, Stdout, TemporaryFile, warn};
+use toolcell_command::{Result, Stdout, TemporaryFile, fs, warn};
 use toolcell_os::{self as os, FileKind, Metadata, os_string};
 
 pub(crate) use self::options::Alias;
@@ -68,10 +67,7 @@ impl Program {
             if is_replaced && !force { os::symlink_metadata(path) } else { os::metadata(path) }?;
         match found.kind {
             FileKind::Directory if recursive => {
-                let entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path()));
-                let mut paths = entries.collect::<io::Result<Vec<_>>>()?;
-                paths.sort();
-                self.pending.extend(paths.into_iter().rev());
+                self.pending.extend(fs::names(path)?.iter().rev().map(|name| path.join(name)));
                 Ok(())
             }
             FileKind::Directory => Err(Problem::Directory),
@@ -88,7 +84,11 @@ impl Program {
     fn complete(&self, path: &Path) -> PathBuf {
         let longer = self.compressed_name(path);
         let may_complete = self.codec == Codec::Gzip && self.options.mode != Mode::Compress;
-        if may_complete && !path.exists() && longer.exists() { longer } else { path.into() }
+        if may_complete && os::metadata(path).is_err() && os::metadata(&longer).is_ok() {
+            longer
+        } else {
+            path.into()
+        }
     }
 
     /// Converts a file and leaves it as it is.

@@ -1,13 +1,12 @@
 //! Writes archives. The files in a directory go in the order of their names.
 
 use std::{
-    fs,
     io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
 use tar::{Archive, EntryType};
-use toolcell_command::{BUFFER, Error, Result, inherited, warn};
+use toolcell_command::{BUFFER, Error, Result, fs, inherited, warn};
 use toolcell_os::{self as os, Descriptor, FileKind, Metadata, Open, os_string};
 
 use super::{
@@ -232,8 +231,5 @@ impl Writer<'_> {
 }
 
 fn list(dir: &Path) -> io::Result<Vec<Vec<u8>>> {
-    let names = fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name().into_encoded_bytes()));
-    let mut names = names.collect::<io::Result<Vec<_>>>()?;
-    names.sort();
-    Ok(names)
+    Ok(fs::names(dir)?.into_iter().map(|name| name.into_encoded_bytes()).collect())
 }

@@ -1,13 +1,12 @@
 //! Makes files of members, and never outside the target directory.
 
 use std::{
-    fs,
     io::{self, BufWriter, Read, Write},
     path::{Path, PathBuf},
 };
 
 use tar::EntryType;
-use toolcell_command::BUFFER;
+use toolcell_command::{BUFFER, fs};
 use toolcell_os::{self as os, Descriptor, FileKind, Open, os_string};
 
 use super::{

@@ -7,7 +7,7 @@ use std::{
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Error, Input, Result};
+use toolcell_command::{Error, Input, Result, arguments::refuse_variables};
 use toolcell_os::os_string;
 
 use crate::codec::Codec;
@@ -121,6 +121,7 @@ pub(super) struct Options {
 impl Options {
     /// Returns `None` for `--help`.
     pub(super) fn parse(mut parser: Parser) -> Result<Option<Self>> {
+        refuse_variables(&["TAR_OPTIONS"])?;
         let mut parser = Parser::from_args(expand_old_style(parser.raw_args()?));
         let mut options = Self::default();
         let mut auto_compress = false;

@@ -4,12 +4,11 @@
 //! if it stays within the target, and the archive's own symlinks are made after all its files.
 
 use std::{
-    fs,
     io::{self, Read, Write},
     path::Path,
 };
 
-use toolcell_command::TemporaryFile;
+use toolcell_command::{TemporaryFile, fs};
 use toolcell_os::{self as os, FileKind};
 use zip::{CompressionMethod, result::ZipResult};
 

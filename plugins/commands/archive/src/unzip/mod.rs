@@ -7,12 +7,11 @@ mod report;
 
 use std::{
     collections::HashSet,
-    fs,
     io::{self, ErrorKind, Write},
 };
 
 use lexopt::Parser;
-use toolcell_command::{Error, Result, Stdout};
+use toolcell_command::{Error, Result, Stdout, fs};
 use toolcell_os::{self as os, FileKind};
 use zip::{
     CompressionMethod,
@@ -74,9 +73,8 @@ fn find_archives(name: &str) -> Result<Vec<String>> {
     let (dir, pattern) = split_name(name);
     let pattern =
         wildcards(&[pattern.into()], false).map_err(|why| Error::new(why).with_code(NO_ARCHIVE))?;
-    let entries =
-        fs::read_dir(if dir.is_empty() { "." } else { dir }).into_iter().flatten().flatten();
-    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let names = fs::names(if dir.is_empty() { "." } else { dir }).unwrap_or_default();
+    let names = names.into_iter().filter_map(|name| name.into_string().ok());
     let matching = names.filter(|name| pattern.is_match(name));
     let mut paths: Vec<String> =
         matching.map(|name| [dir, &name].concat()).filter(is_file).collect();

@@ -7,13 +7,12 @@ mod write;
 
 use std::{
     fmt::Display,
-    fs,
     io::{self, ErrorKind, Write},
     path::Path,
 };
 
 use lexopt::Parser;
-use toolcell_command::{Error, Input, Result, Stdout, TemporaryFile, warn};
+use toolcell_command::{Error, Input, Result, Stdout, TemporaryFile, fs, warn};
 use toolcell_os::{self as os, FileKind};
 use zip::{CompressionMethod, ZipWriter, result::ZipResult};
 

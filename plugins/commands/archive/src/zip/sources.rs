@@ -1,13 +1,9 @@
 //! Finds the files that go into an archive.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    fs, io,
-    path::PathBuf,
-};
+use std::{collections::HashMap, io, path::PathBuf};
 
 use globset::GlobSet;
-use toolcell_command::{Error, Result};
+use toolcell_command::{Error, Result, fs};
 use toolcell_os::{self as os, FileKind, Metadata, describe};
 
 use super::{BAD_ARGUMENTS, options::Options};
@@ -136,8 +132,7 @@ impl<'a> Sources<'a> {
             if self.ancestors.len() == MAX_DEPTH {
                 return Err(io::Error::other("it is nested too deeply"));
             }
-            let names = fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name()));
-            Ok((real, names.collect::<io::Result<BTreeSet<_>>>()?))
+            Ok((real, fs::names(dir)?))
         });
         match listed {
             Ok((real, entries)) => {

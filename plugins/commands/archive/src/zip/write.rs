@@ -1,11 +1,8 @@
 //! Writes a new archive from the entries of the old one and from files.
 
-use std::{
-    fs,
-    io::{self, Read, Seek, Write},
-};
+use std::io::{self, Read, Seek, Write};
 
-use toolcell_command::Input;
+use toolcell_command::{Input, fs};
 use toolcell_os::FileKind;
 use zip::{CompressionMethod, ZipWriter, result::ZipResult, write::FullFileOptions};
 

@@ -2,13 +2,12 @@
 
 use std::{
     collections::HashMap,
-    fs,
     io::{self, BufReader},
     path::{Path, PathBuf},
 };
 
 use toolcell_command::{
-    BUFFER, Result, fail,
+    BUFFER, Result, fail, fs,
     report::{Context, Failures, quote},
 };
 use toolcell_os::{self as os, Descriptor, FileKind, Metadata, Open};

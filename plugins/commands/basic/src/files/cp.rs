@@ -15,7 +15,7 @@ use super::{
     copy::{Copier, CopyOptions, Follow, ModeRule},
     mkdir::make_directory,
     overwrite::Overwrite,
-    targets::Targets,
+    targets::{TargetOption, Targets},
 };
 use crate::util::paths::is_directory;
 
@@ -70,21 +70,17 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
             Short('u') | Long("update") => options.only_if_newer = true,
             Short('f') | Long("force") => options.forces = true,
             Long("remove-destination") => options.removes_destination = true,
-            Short('b') => options.backup.enable(None)?,
-            Long("backup") => options.backup.enable(parser.optional_value())?,
-            Short('S') | Long("suffix") => options.backup.set_suffix(parser.value()?)?,
             Short('s') | Long("symbolic-link") => options.makes_symlinks = true,
             Short('l') | Long("link") => fail!("a sandbox has no hard links; copy, or use -s"),
-            Short('t') | Long("target-directory") => {
-                targets.directory = Some(parser.value()?.into())
-            }
-            Short('T') | Long("no-target-directory") => targets.is_exact = true,
             Long("parents") => keeps_parents = true,
             Long("reflink") => match optional_text(&mut parser)?.as_deref() {
                 Some("auto" | "never") => {}
                 _ => fail!("a sandbox can't clone files; use --reflink=auto"),
             },
             Short('v') | Long("verbose") => options.is_verbose = true,
+            _ if let Some(option) = TargetOption::of(&argument) => {
+                option.apply(&mut parser, &mut targets, &mut options.backup)?
+            }
             Long("help") => return print(HELP),
             Value(operand) => targets.operands.push(operand.into()),
             other => return Err(other.unexpected().into()),

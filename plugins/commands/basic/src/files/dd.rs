@@ -2,7 +2,6 @@
 
 use std::{
     ffi::OsString,
-    fs::File,
     io::{self, Read, Seek, Write},
     time::Instant,
 };
@@ -11,7 +10,7 @@ use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     Result,
     arguments::{invalid, parse_size},
-    fail, inherited,
+    fail, fs, inherited,
     report::{Context, print},
 };
 use toolcell_os::{self as os, Descriptor, FileKind, Open};
@@ -196,11 +195,7 @@ fn open_output(operands: &Operands, seek: u64) -> Result<Descriptor> {
         };
         output = Descriptor::open(path, how).cannot("open", path)?;
         if truncates && seek > 0 && output.metadata()?.kind == FileKind::File {
-            File::options()
-                .write(true)
-                .open(path)
-                .and_then(|file| file.set_len(seek))
-                .cannot("truncate", path)?;
+            fs::set_len(path, seek).cannot("truncate", path)?;
         }
     }
     if seek > 0 {

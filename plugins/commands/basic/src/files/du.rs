@@ -10,7 +10,7 @@ use glob::Pattern;
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     Result, Stdout,
-    arguments::{invalid, number, parse_size, text},
+    arguments::{invalid, number, parse_size, refuse_variables, text},
     fail,
     report::{Context, Failures, print},
 };
@@ -63,6 +63,7 @@ struct Options {
 }
 
 pub(crate) fn main(mut parser: Parser) -> Result<u8> {
+    refuse_variables(&["BLOCK_SIZE", "BLOCKSIZE", "DU_BLOCK_SIZE"])?;
     let mut options = Options {
         measure: Measure::Blocks,
         format: SizeFormat::units(1 << 10),

@@ -11,7 +11,11 @@ use toolcell_command::{
 };
 use toolcell_os::{self as os, FileKind};
 
-use super::{copy::CopyOptions, mkdir::Maker, targets::Targets};
+use super::{
+    copy::CopyOptions,
+    mkdir::Maker,
+    targets::{TargetOption, Targets},
+};
 use crate::util::{mode::ModeChange, paths::parent};
 
 const HELP: &str = "\
@@ -44,15 +48,11 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
             Short('d') | Long("directory") => makes_directories = true,
             Short('D') => makes_parents = true,
             Short('p') | Long("preserve-timestamps") => options.preserves_time = true,
-            Short('b') => options.backup.enable(None)?,
-            Long("backup") => options.backup.enable(parser.optional_value())?,
-            Short('S') | Long("suffix") => options.backup.set_suffix(parser.value()?)?,
             Short('c') => {}
-            Short('t') | Long("target-directory") => {
-                targets.directory = Some(parser.value()?.into())
-            }
-            Short('T') | Long("no-target-directory") => targets.is_exact = true,
             Short('v') | Long("verbose") => options.is_verbose = true,
+            _ if let Some(option) = TargetOption::of(&argument) => {
+                option.apply(&mut parser, &mut targets, &mut options.backup)?
+            }
             Long("help") => return print(HELP),
             Value(operand) => targets.operands.push(operand.into()),
             other => return Err(other.unexpected().into()),

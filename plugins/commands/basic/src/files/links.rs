@@ -1,7 +1,6 @@
 //! `readlink` and `realpath`.
 
 use std::{
-    fs,
     io::{self, ErrorKind, Write},
     path::{Component, Path, PathBuf},
 };
@@ -10,6 +9,7 @@ use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     Result, Stdout,
     arguments::require,
+    fs,
     report::{Context, print},
     stream::write_line,
     warn,

@@ -1,17 +1,17 @@
 //! `ln`, for symlinks.
 
-use std::{fs, io::Write, path::Path};
+use std::{io::Write, path::Path};
 
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{
-    Result, Stdout, TemporaryFile, fail,
+    Result, Stdout, TemporaryFile, fail, fs,
     report::{Context, for_each, print, quote},
 };
 use toolcell_os::{self as os, FileKind};
 
 use super::{
     overwrite::{Backup, Overwrite, announce},
-    targets::Targets,
+    targets::{TargetOption, Targets},
 };
 use crate::util::paths::{parent, relative, resolve, resolve_entry};
 
@@ -53,15 +53,11 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
             Short('r') | Long("relative") => options.is_relative = true,
             Short('f') | Long("force") => options.overwrite = Overwrite::Always,
             Short('i') | Long("interactive") => options.overwrite = Overwrite::Ask,
-            Short('b') => options.backup.enable(None)?,
-            Long("backup") => options.backup.enable(parser.optional_value())?,
-            Short('S') | Long("suffix") => options.backup.set_suffix(parser.value()?)?,
             Short('n') | Long("no-dereference") => follows_link = false,
-            Short('t') | Long("target-directory") => {
-                targets.directory = Some(parser.value()?.into())
-            }
-            Short('T') | Long("no-target-directory") => targets.is_exact = true,
             Short('v') | Long("verbose") => options.is_verbose = true,
+            _ if let Some(option) = TargetOption::of(&argument) => {
+                option.apply(&mut parser, &mut targets, &mut options.backup)?
+            }
             Long("help") => return print(HELP),
             Value(operand) => targets.operands.push(operand.into()),
             other => return Err(other.unexpected().into()),

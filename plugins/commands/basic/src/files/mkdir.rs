@@ -1,7 +1,6 @@
 //! `mkdir`.
 
 use std::{
-    fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
@@ -10,6 +9,7 @@ use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     Result, Stdout,
     arguments::{require, text},
+    fs,
     report::{Context, for_each, print, quote},
 };
 use toolcell_os as os;

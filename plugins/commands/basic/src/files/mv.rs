@@ -2,13 +2,12 @@
 
 use std::{
     collections::HashSet,
-    fs,
     path::{Path, PathBuf},
 };
 
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{
-    Error, Result, fail,
+    Error, Result, fail, fs,
     report::{Context, for_each, print, quote},
 };
 use toolcell_os::{self as os, FileKind};
@@ -16,7 +15,7 @@ use toolcell_os::{self as os, FileKind};
 use super::{
     copy::refuse_same_file,
     overwrite::{Backup, Overwrite, announce},
-    targets::Targets,
+    targets::{TargetOption, Targets},
 };
 use crate::util::paths::{last_name, resolve_entry};
 
@@ -52,14 +51,10 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
             Short('i') | Long("interactive") => mover.overwrite = Overwrite::Ask,
             Short('f') | Long("force") => mover.overwrite = Overwrite::Always,
             Short('u') | Long("update") => mover.only_if_newer = true,
-            Short('b') => mover.backup.enable(None)?,
-            Long("backup") => mover.backup.enable(parser.optional_value())?,
-            Short('S') | Long("suffix") => mover.backup.set_suffix(parser.value()?)?,
-            Short('t') | Long("target-directory") => {
-                targets.directory = Some(parser.value()?.into())
-            }
-            Short('T') | Long("no-target-directory") => targets.is_exact = true,
             Short('v') | Long("verbose") => mover.is_verbose = true,
+            _ if let Some(option) = TargetOption::of(&argument) => {
+                option.apply(&mut parser, &mut targets, &mut mover.backup)?
+            }
             Long("help") => return print(HELP),
             Value(operand) => targets.operands.push(operand.into()),
             other => return Err(other.unexpected().into()),

@@ -3,7 +3,6 @@
 use std::{
     env,
     ffi::{OsStr, OsString},
-    fs,
     io::Write,
     path::{Path, PathBuf},
 };
@@ -11,7 +10,7 @@ use std::{
 use toolcell_command::{
     Result, Stdout,
     arguments::invalid,
-    fail,
+    fail, fs,
     report::{Context, confirm, quote},
 };
 

@@ -1,7 +1,6 @@
 //! `rm` and `unlink`.
 
 use std::{
-    fs,
     io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
 };
@@ -10,7 +9,7 @@ use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     Result, Stdout,
     arguments::require,
-    fail,
+    fail, fs,
     report::{Context, Failures, confirm, print, quote},
 };
 use toolcell_os::{self as os, FileKind};

@@ -1,7 +1,6 @@
 //! `rmdir`.
 
 use std::{
-    fs,
     io::{ErrorKind, Write},
     path::PathBuf,
 };
@@ -10,6 +9,7 @@ use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     Result, Stdout,
     arguments::require,
+    fs,
     report::{Context, for_each, print, quote},
 };
 

@@ -1,12 +1,12 @@
 //! `shred`.
 
-use std::{fs, io::Seek};
+use std::io::Seek;
 
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     Input, Result,
     arguments::{invalid, number, optional_text, require, size},
-    fail,
+    fail, fs,
     report::{Context, for_each, print, quote},
     stream::copy,
     warn,
@@ -25,11 +25,13 @@ Overwrites each file with random bytes. Earlier revisions of a sandbox keep what
   -s, --size N        only N bytes
   -x, --exact         don't round its size up to a block
   -u, --remove        remove it afterwards
+      --random-source DEVICE  /dev/urandom or /dev/zero
   -f, --force         make it writable first
   -v, --verbose       name each pass";
 
 pub(crate) fn main(mut parser: Parser) -> Result<u8> {
     let mut passes: u16 = 3;
+    let mut random = "/dev/urandom";
     let mut ends_with_zeros = false;
     let mut length = None;
     let mut block = BLOCK;
@@ -50,6 +52,12 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
             },
             Short('f') | Long("force") => is_forced = true,
             Short('v') | Long("verbose") => is_verbose = true,
+            Long("random-source") => {
+                let name = parser.value()?;
+                let device =
+                    ["/dev/urandom", "/dev/zero"].into_iter().find(|device| name == *device);
+                random = device.ok_or_else(|| invalid("or unsupported random source", name))?;
+            }
             Long("help") => return print(HELP),
             Value(name) if name == "-" => fail!("shredding stdout is not supported here"),
             Value(name) => names.push(name),
@@ -57,7 +65,7 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
         }
     }
     require(&names)?;
-    let mut sources = vec!["/dev/urandom"; passes.into()];
+    let mut sources = vec![random; passes.into()];
     sources.extend(ends_with_zeros.then_some("/dev/zero"));
     for_each(names, |name| {
         let found = os::metadata(&name).about(&name)?;

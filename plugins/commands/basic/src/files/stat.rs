@@ -1,7 +1,6 @@
 //! `stat`.
 
 use std::{
-    fs,
     io::Write,
     path::{Path, PathBuf},
 };
@@ -10,7 +9,7 @@ use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     Result, Stdout,
     arguments::{invalid, require, text},
-    fail, inherited,
+    fail, fs, inherited,
     report::{Context, for_each, print, quote},
 };
 use toolcell_os::{FileKind, Metadata};

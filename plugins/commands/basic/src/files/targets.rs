@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use lexopt::{Arg, Parser, prelude::*};
 use toolcell_command::{
     Result, fail,
     report::{Context, quote},
 };
 use toolcell_os as os;
 
+use super::overwrite::Backup;
 use crate::util::paths::{is_directory, last_name};
 
 #[derive(Default)]
@@ -17,6 +19,45 @@ pub(super) struct Targets {
     pub(super) directory: Option<PathBuf>,
     /// With `-T`, the last operand is never a directory to put things in.
     pub(super) is_exact: bool,
+}
+
+/// An option that all four commands have.
+#[derive(Clone, Copy)]
+pub(super) enum TargetOption {
+    Directory,
+    Exact,
+    Backup,
+    BackupWithControl,
+    Suffix,
+}
+
+impl TargetOption {
+    pub(super) fn of(argument: &Arg<'_>) -> Option<Self> {
+        match argument {
+            Short('t') | Long("target-directory") => Some(Self::Directory),
+            Short('T') | Long("no-target-directory") => Some(Self::Exact),
+            Short('b') => Some(Self::Backup),
+            Long("backup") => Some(Self::BackupWithControl),
+            Short('S') | Long("suffix") => Some(Self::Suffix),
+            _ => None,
+        }
+    }
+
+    pub(super) fn apply(
+        self,
+        parser: &mut Parser,
+        targets: &mut Targets,
+        backup: &mut Backup,
+    ) -> Result<()> {
+        match self {
+            Self::Directory => targets.directory = Some(parser.value()?.into()),
+            Self::Exact => targets.is_exact = true,
+            Self::Backup => backup.enable(None)?,
+            Self::BackupWithControl => backup.enable(parser.optional_value())?,
+            Self::Suffix => backup.set_suffix(parser.value()?)?,
+        }
+        Ok(())
+    }
 }
 
 impl Targets {

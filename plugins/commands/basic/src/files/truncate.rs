@@ -1,12 +1,12 @@
 //! `truncate`.
 
-use std::{fs::File, io::ErrorKind};
+use std::io::ErrorKind;
 
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     Result,
     arguments::{invalid, parse_size, require, text},
-    fail,
+    fail, fs,
     report::{Context, for_each, print},
 };
 use toolcell_os::{self as os, Descriptor, Open};
@@ -67,8 +67,7 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
             opened => opened.cannot("open", &name)?.metadata()?,
         };
         let size = resize.apply(reference.unwrap_or(found.size));
-        let file = File::options().write(true).open(&name);
-        file.and_then(|file| file.set_len(size)).cannot("truncate", &name)
+        fs::set_len(&name, size).cannot("truncate", &name)
     })
 }
 

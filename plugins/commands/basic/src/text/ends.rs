@@ -5,10 +5,10 @@ use std::{
     io::{self, BufRead, Write},
 };
 
-use lexopt::Parser;
+use lexopt::{Arg, Parser, prelude::*};
 use toolcell_command::{
     BUFFER, Result, Stdout,
-    arguments::{invalid, parse_size},
+    arguments::{invalid, parse_size, text},
     stream::copy,
 };
 
@@ -21,7 +21,7 @@ pub(super) struct Amount {
 }
 
 impl Amount {
-    pub(super) const TEN_LINES: Self = Self { count: 10, in_bytes: false, terminator: b'\n' };
+    const TEN_LINES: Self = Self { count: 10, in_bytes: false, terminator: b'\n' };
 
     /// Takes the value of `-n` or `-c`, and returns its sign.
     pub(super) fn set(&mut self, text: &str, in_bytes: bool) -> Result<Option<char>> {
@@ -92,6 +92,39 @@ impl Amount {
         }
         let text = text.strip_suffix(&[self.terminator]).unwrap_or(text);
         memchr::memrchr_iter(self.terminator, text).nth(count - 1).map_or(0, |end| end + 1)
+    }
+}
+
+/// What the options that both commands have ask for.
+pub(super) struct Selection {
+    pub(super) amount: Amount,
+    pub(super) sign: Option<char>,
+    pub(super) shows_headers: Option<bool>,
+}
+
+impl Selection {
+    pub(super) const DEFAULT: Self =
+        Self { amount: Amount::TEN_LINES, sign: None, shows_headers: None };
+
+    /// The letter of such an option.
+    pub(super) fn letter_of(argument: &Arg<'_>) -> Option<char> {
+        match argument {
+            Short('n') | Long("lines") => Some('n'),
+            Short('c') | Long("bytes") => Some('c'),
+            Short('q') | Long("quiet" | "silent") => Some('q'),
+            Short('v') | Long("verbose") => Some('v'),
+            Short('z') | Long("zero-terminated") => Some('z'),
+            _ => None,
+        }
+    }
+
+    pub(super) fn apply(&mut self, letter: char, parser: &mut Parser) -> Result<()> {
+        match letter {
+            'n' | 'c' => self.sign = self.amount.set(&text(parser)?, letter == 'c')?,
+            'q' | 'v' => self.shows_headers = Some(letter == 'v'),
+            _ => self.amount.terminator = 0,
+        }
+        Ok(())
     }
 }
 

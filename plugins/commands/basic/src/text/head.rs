@@ -5,12 +5,12 @@ use std::io::{self, Read, Seek, Write};
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     BUFFER, Input, Result, Stdout,
-    arguments::{or_stdin, text},
+    arguments::or_stdin,
     report::{Context, for_each, print},
     stream::unread_range,
 };
 
-use super::ends::{Amount, Headers, take_old_count};
+use super::ends::{Amount, Headers, Selection, take_old_count};
 
 const HELP: &str = "\
 Usage: head [-N] [OPTION]... [FILE]...
@@ -24,26 +24,25 @@ Prints the first 10 lines of each file. N may have a suffix such as K or M.
   -z, --zero-terminated  lines end with NUL";
 
 pub(crate) fn main(mut parser: Parser) -> Result<u8> {
-    let mut amount = Amount::TEN_LINES;
-    let mut sign = None;
-    let mut shows_headers = None;
+    let mut selection = Selection::DEFAULT;
     let mut names = Vec::new();
     if let Some(count) = take_old_count(&mut parser, &['-'])? {
-        amount.set(count.trim_end_matches(['c', 'l']), count.ends_with(['b', 'c', 'k', 'm']))?;
+        selection
+            .amount
+            .set(count.trim_end_matches(['c', 'l']), count.ends_with(['b', 'c', 'k', 'm']))?;
     }
     while let Some(argument) = parser.next()? {
         match argument {
-            Short('n') | Long("lines") => sign = amount.set(&text(&mut parser)?, false)?,
-            Short('c') | Long("bytes") => sign = amount.set(&text(&mut parser)?, true)?,
-            Short('q') | Long("quiet" | "silent") => shows_headers = Some(false),
-            Short('v') | Long("verbose") => shows_headers = Some(true),
-            Short('z') | Long("zero-terminated") => amount.terminator = 0,
+            _ if let Some(letter) = Selection::letter_of(&argument) => {
+                selection.apply(letter, &mut parser)?
+            }
             Long("help") => return print(HELP),
             Value(name) => names.push(name),
             other => return Err(other.unexpected().into()),
         }
     }
 
+    let Selection { amount, sign, shows_headers } = selection;
     let mut headers = Headers::new(shows_headers.unwrap_or(names.len() > 1));
     for_each(or_stdin(names).iter().enumerate(), |(index, name)| {
         let input = Input::open(name).cannot("open", name)?;

@@ -11,14 +11,14 @@ use std::{
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     BUFFER, Input, Result, Stdout,
-    arguments::{duration, invalid, number, optional_text, or_stdin, text},
+    arguments::{duration, invalid, number, optional_text, or_stdin},
     report::{Context, Failures, print, quote},
     stream::{copy_all, read_backwards, unread_range},
     warn,
 };
 use toolcell_os::{self as os, Descriptor, Pid};
 
-use super::ends::{Amount, Headers, take_old_count};
+use super::ends::{Amount, Headers, Selection, take_old_count};
 
 const HELP: &str = "\
 Usage: tail [-N] [OPTION]... [FILE]...
@@ -42,9 +42,7 @@ enum Follow {
 }
 
 pub(crate) fn main(mut parser: Parser) -> Result<u8> {
-    let mut amount = Amount::TEN_LINES;
-    let mut sign = None;
-    let mut shows_headers = None;
+    let mut selection = Selection::DEFAULT;
     let mut follow = None;
     let mut writer: Option<Pid> = None;
     let mut interval = Duration::from_millis(50);
@@ -52,15 +50,15 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
     if let Some(count) = take_old_count(&mut parser, &['-', '+'])? {
         follow = count.ends_with('f').then_some(Follow::Descriptor);
         let count = count.trim_end_matches('f');
-        sign = amount.set(count.trim_end_matches(['c', 'l']), count.ends_with(['b', 'c']))?;
+        selection.sign = selection
+            .amount
+            .set(count.trim_end_matches(['c', 'l']), count.ends_with(['b', 'c']))?;
     }
     while let Some(argument) = parser.next()? {
         match argument {
-            Short('n') | Long("lines") => sign = amount.set(&text(&mut parser)?, false)?,
-            Short('c') | Long("bytes") => sign = amount.set(&text(&mut parser)?, true)?,
-            Short('q') | Long("quiet" | "silent") => shows_headers = Some(false),
-            Short('v') | Long("verbose") => shows_headers = Some(true),
-            Short('z') | Long("zero-terminated") => amount.terminator = 0,
+            _ if let Some(letter) = Selection::letter_of(&argument) => {
+                selection.apply(letter, &mut parser)?
+            }
             Short('f') => follow = follow.or(Some(Follow::Descriptor)),
             Short('F') => follow = Some(Follow::Name),
             Long("follow") => match optional_text(&mut parser)?.as_deref() {
@@ -77,6 +75,7 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
     }
 
     let names = or_stdin(names);
+    let Selection { amount, sign, shows_headers } = selection;
     let mut headers = Headers::new(shows_headers.unwrap_or(names.len() > 1));
     let mut failures = Failures::default();
     let mut followed = Vec::new();

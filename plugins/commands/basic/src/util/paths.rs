@@ -2,10 +2,11 @@
 
 use std::{
     ffi::OsString,
-    fs, io,
+    io,
     path::{Component, Path, PathBuf},
 };
 
+use toolcell_command::fs;
 use toolcell_os::{self as os, FileKind};
 
 /// How deep a command descends. It keeps recursion within the stack.
@@ -43,10 +44,7 @@ pub(crate) fn names_in(directory: &Path) -> io::Result<Vec<OsString>> {
     if directory.components().count() > MAX_DEPTH {
         return Err(io::Error::other("Directories are nested too deeply"));
     }
-    let names = fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name()));
-    let mut names = names.collect::<io::Result<Vec<_>>>()?;
-    names.sort_unstable();
-    Ok(names)
+    fs::names(directory)
 }
 
 /// The canonical form of a path, which need not exist. A sandbox has no hard links, so this

@@ -146,11 +146,14 @@ impl Converter<'_> {
             let used = self.convert_bytes(&mut from, &pending, &mut converted);
             out.write_all(&converted)?;
             converted.clear();
-            let used = used.map_err(|index| {
-                Error::new(format_args!(
+            let used = used.map_err(|stop| match stop {
+                Stop::IllegalAt(index) => Error::new(format_args!(
                     "illegal input sequence at position {}",
                     position + index as u64
-                ))
+                )),
+                Stop::NoStandIn(character) => {
+                    Error::new(format_args!("transliterating {character} is not supported here"))
+                }
             })?;
             pending.drain(..used);
             position += used as u64;
@@ -166,13 +169,13 @@ impl Converter<'_> {
         }
     }
 
-    /// Returns how many bytes make whole characters, or else the index of those that stop it.
+    /// Returns how many bytes make whole characters.
     fn convert_bytes(
         &mut self,
         from: &mut Charset,
         bytes: &[u8],
         out: &mut Vec<u8>,
-    ) -> Result<usize, usize> {
+    ) -> Result<usize, Stop> {
         let keeps_ascii = from.extends_ascii() && self.to.extends_ascii();
         let mut used = 0;
         while let rest @ [first, ..] = &bytes[used..] {
@@ -183,13 +186,13 @@ impl Converter<'_> {
                 continue;
             }
             let (is_converted, length) = match from.decode(rest) {
-                Decoded::Character(character, length) => (self.encode(character, out), length),
+                Decoded::Character(character, length) => (self.encode(character, out)?, length),
                 Decoded::Mark(length) => (true, length),
                 Decoded::Invalid(length) => (false, length),
                 Decoded::Incomplete => break,
             };
             if !is_converted && !self.drops {
-                return Err(used);
+                return Err(Stop::IllegalAt(used));
             }
             self.has_dropped |= !is_converted;
             used += length;
@@ -197,9 +200,22 @@ impl Converter<'_> {
         Ok(used)
     }
 
-    fn encode(&mut self, character: char, out: &mut Vec<u8>) -> bool {
-        self.to.encode(character, out)
-            || self.transliterates
-                && transliterate(character).chars().all(|part| self.to.encode(part, out))
+    /// Returns whether the character could be converted.
+    fn encode(&mut self, character: char, out: &mut Vec<u8>) -> Result<bool, Stop> {
+        if self.to.encode(character, out) {
+            return Ok(true);
+        }
+        if !self.transliterates {
+            return Ok(false);
+        }
+        let is_for_ascii = !self.to.encode('°', &mut Vec::new());
+        let stand_in = transliterate(character, is_for_ascii).ok_or(Stop::NoStandIn(character))?;
+        Ok(stand_in.chars().all(|part| self.to.encode(part, out)))
     }
+}
+
+/// Why a conversion has stopped.
+enum Stop {
+    IllegalAt(usize),
+    NoStandIn(char),
 }

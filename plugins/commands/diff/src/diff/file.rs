@@ -2,13 +2,12 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    fs,
     io::{self, BufRead, Read},
     path::PathBuf,
 };
 
 use bstr::ByteSlice;
-use toolcell_command::{Error, Input, Result, inherited};
+use toolcell_command::{Error, Input, Result, fs, inherited};
 use toolcell_os::{self as os, FileKind, Metadata};
 
 use super::options::{Format, Options};
@@ -83,8 +82,7 @@ impl<'a> File<'a> {
         if self.metadata.is_none() {
             return Ok(Vec::new());
         }
-        let names = |dir: fs::ReadDir| dir.map(|entry| Ok(entry?.file_name())).collect();
-        fs::read_dir(&self.path).and_then(names).map_err(|error| self.error(&error))
+        fs::names(&self.path).map_err(|error| self.error(&error))
     }
 
     pub(super) fn link_target(&self) -> Result<PathBuf> {

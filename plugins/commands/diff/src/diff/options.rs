@@ -1,10 +1,10 @@
 //! diff's command line.
 
-use std::{ffi::OsString, fs};
+use std::ffi::OsString;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Error, Result};
+use toolcell_command::{Error, Result, fs};
 
 use crate::quote;
 
@@ -126,9 +126,9 @@ impl Options {
                 Short('x') | Long("exclude") => excluded.push(parser.value()?.string()?),
                 Short('X') | Long("exclude-from") => {
                     let path = parser.value()?;
-                    let text = fs::read_to_string(&path);
+                    let text = fs::read(&path);
                     let text = text.map_err(|error| Error::io(path.display(), &error))?;
-                    excluded.extend(text.lines().map(String::from));
+                    excluded.extend(String::from_utf8_lossy(&text).lines().map(String::from));
                 }
                 Short('i') | Long("ignore-case") => options.ignored.case = true,
                 Short('Z') | Long("ignore-trailing-space") => {

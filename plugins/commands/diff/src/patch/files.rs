@@ -3,12 +3,11 @@
 use std::{
     collections::{HashMap, HashSet},
     ffi::OsStr,
-    fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use toolcell_command::{Error, Result, Stdout, TemporaryFile};
+use toolcell_command::{Error, Result, Stdout, TemporaryFile, fs};
 use toolcell_os::{self as os, Descriptor, FileKind, Open, os_string};
 
 use super::{header::Move, options::Options};

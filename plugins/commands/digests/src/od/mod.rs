@@ -3,11 +3,14 @@
 mod format;
 mod source;
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    iter,
+};
 
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{
-    Result, Stdout,
+    BUFFER, Result, Stdout,
     arguments::{invalid, optional_text, or_stdin, parse_size, text},
     fail,
     report::print,
@@ -30,6 +33,7 @@ Shows the bytes of the files as numbers.
   -N, --read-bytes N        show at most N
   -w, --width[=N]           show N in a line
   -v, --output-duplicates   show lines that repeat, and not a star
+  -S, --strings[=N]         show only the texts of N or more characters that end in NUL
       --endian big|little   the order of the bytes in a number";
 
 struct Dump {
@@ -44,6 +48,7 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
     let mut dump = Dump { formats: Vec::new(), radix: 'o', width: 16, is_big_endian: false };
     let mut offset = 0;
     let mut limit = u64::MAX;
+    let mut shortest_string = None;
     let mut shows_repeats = false;
     let mut names = Vec::new();
     while let Some(argument) = parser.next()? {
@@ -67,6 +72,10 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
                 dump.width = width.parse().map_err(|_| invalid("width", width))?;
             }
             Short('v') | Long("output-duplicates") => shows_repeats = true,
+            Short('S') => shortest_string = Some(count(&text(&mut parser)?)?),
+            Long("strings") => {
+                shortest_string = Some(count(&optional_text(&mut parser)?.unwrap_or("3".into()))?)
+            }
             Long("endian") => match text(&mut parser)?.as_str() {
                 order @ ("big" | "little") => dump.is_big_endian = order == "big",
                 other => return Err(invalid("byte order", other)),
@@ -75,6 +84,9 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
             Value(name) => names.push(name),
             other => return Err(other.unexpected().into()),
         }
+    }
+    if shortest_string.is_some() && (!dump.formats.is_empty() || limit != u64::MAX) {
+        fail!("--strings is not supported here with a type or with -N");
     }
     if dump.formats.is_empty() {
         dump.formats = Format::parse("o2")?;
@@ -92,6 +104,10 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
 
     let Some(mut source) = Source::open(or_stdin(names)) else { return Ok(1) };
     source.skip(offset)?;
+    if let Some(shortest) = shortest_string {
+        dump.print_strings(&mut source, offset, shortest)?;
+        return Ok(source.failures.exit_code());
+    }
     let end = offset.saturating_add(limit);
     let mut previous = Vec::new();
     let mut is_repeating = false;
@@ -149,6 +165,26 @@ impl Dump {
             'x' => format!("{offset:06x}"),
             _ => String::new(),
         }
+    }
+
+    fn print_strings(&self, source: &mut Source, mut offset: u64, shortest: u64) -> io::Result<()> {
+        let gap = if self.radix == 'n' { "" } else { " " };
+        let mut string = String::new();
+        let blocks =
+            iter::repeat_with(|| source.read(BUFFER as u64)).take_while(|block| !block.is_empty());
+        for byte in blocks.flatten() {
+            let length = string.len() as u64;
+            if byte == 0 && length >= shortest {
+                writeln!(Stdout, "{}{gap}{string}", self.address(offset - length))?;
+            }
+            if matches!(byte, b' '..=b'~') {
+                string.push(byte.into());
+            } else {
+                string.clear();
+            }
+            offset += 1;
+        }
+        Ok(())
     }
 
     fn print_line(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {

@@ -14,16 +14,18 @@ pub(crate) enum Algorithm {
     Sha384,
     Sha512,
     Blake2b,
+    Sm3,
 }
 
 impl Algorithm {
-    pub(super) const ALL: [Self; 7] = [
+    pub(super) const ALL: [Self; 8] = [
         Self::Md5,
         Self::Sha1,
         Self::Sha224,
         Self::Sha256,
         Self::Sha384,
         Self::Sha512,
+        Self::Sm3,
         Self::Blake2b,
     ];
 
@@ -37,6 +39,7 @@ impl Algorithm {
             Self::Sha384 => "SHA384",
             Self::Sha512 => "SHA512",
             Self::Blake2b => "BLAKE2b",
+            Self::Sm3 => "SM3",
         }
     }
 
@@ -46,7 +49,7 @@ impl Algorithm {
             Self::Md5 => 128,
             Self::Sha1 => 160,
             Self::Sha224 => 224,
-            Self::Sha256 => 256,
+            Self::Sha256 | Self::Sm3 => 256,
             Self::Sha384 => 384,
             Self::Sha512 | Self::Blake2b => 512,
         }
@@ -68,6 +71,7 @@ impl Algorithm {
             Self::Sha384 => digest::<sha2::Sha384>(input),
             Self::Sha512 => digest::<sha2::Sha512>(input),
             Self::Blake2b => blake2b(input, bits),
+            Self::Sm3 => digest::<sm3::Sm3>(input),
         };
         Ok(digest?.iter().map(|byte| format!("{byte:02x}")).collect())
     }

@@ -29,7 +29,8 @@ Prints the digest of each file.
       --tag             print TAG (FILE) = DIGEST, as cksum does unless it has --untagged
   -z, --zero            end each line with NUL, and escape no name
   -l, --length BITS     for BLAKE2b, the length of a digest
-  -a, --algorithm NAME  for cksum: crc, bsd, sysv, md5, sha1, sha224, sha256, sha384, sha512, blake2b
+  -a, --algorithm NAME  for cksum: crc, bsd, sysv, md5, sha1, sha224, sha256, sha384, sha512,
+                        blake2b or sm3
   -c, --check           read such lines, and check the files that they name
       --ignore-missing  pass over those that are missing
       --quiet           print only failures; --status prints nothing
@@ -122,7 +123,7 @@ fn named(name: &str) -> Result<(Option<Algorithm>, Option<Checksum>)> {
         _ => None,
     };
     match Algorithm::ALL.into_iter().find(|algorithm| algorithm.tag().to_lowercase() == name) {
-        None if checksum.is_none() => Err(invalid("or unsupported algorithm", name)),
+        None if checksum.is_none() => Err(invalid("algorithm", name)),
         algorithm => Ok((algorithm, checksum)),
     }
 }

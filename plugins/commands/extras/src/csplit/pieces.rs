@@ -2,12 +2,11 @@
 
 use std::{
     ffi::OsString,
-    fs,
     io::{BufWriter, Write},
     path::PathBuf,
 };
 
-use toolcell_command::{Error, Result, Stdout};
+use toolcell_command::{Error, Result, Stdout, fs};
 use toolcell_os::{self as os, Descriptor, Open};
 
 /// A format with one number, such as `-%03d.txt`.

@@ -2,10 +2,11 @@
 
 use std::{
     cell::Cell,
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 
+use toolcell_command::fs;
 use toolcell_os::{self as os, FileKind, Metadata};
 
 pub(super) struct Entry<'a> {

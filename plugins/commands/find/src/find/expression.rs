@@ -1,12 +1,11 @@
 //! An expression, and its evaluation for one file.
 
 use std::{
-    fs,
     io::{self, Write},
     path::Path,
 };
 
-use toolcell_command::{Error, Result, Stdout, warn};
+use toolcell_command::{Error, Result, Stdout, fs, warn};
 use toolcell_os::{Descriptor, FileKind};
 
 use super::{entry::Entry, exec::Exec, format::Format, test::Test};

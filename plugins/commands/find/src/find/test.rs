@@ -1,7 +1,8 @@
 //! The primaries that only look at a file.
 
-use std::{cmp::Ordering, fs, io, ops::RangeInclusive, path::PathBuf};
+use std::{cmp::Ordering, io, ops::RangeInclusive, path::PathBuf};
 
+use toolcell_command::fs;
 use toolcell_os::{self as os, FileKind};
 use toolcell_regex::Regex;
 
@@ -75,7 +76,7 @@ impl Test {
                 letters.contains(mode::letter(kind))
             }
             Self::Empty => match entry.kind {
-                FileKind::Directory => fs::read_dir(&entry.path)?.next().is_none(),
+                FileKind::Directory => fs::entries(&entry.path)?.is_empty(),
                 FileKind::File => entry.metadata()?.size == 0,
                 _ => false,
             },

@@ -3,11 +3,11 @@
 use std::{
     cmp::Reverse,
     collections::HashSet,
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 
-use toolcell_command::{Error, Result};
+use toolcell_command::{Error, Result, fs};
 use toolcell_os::{self as os, FileKind, Metadata};
 use toolcell_regex::Regex;
 

@@ -75,6 +75,10 @@ fn is_csv(text: &str) -> bool {
 /// The name of the program after `#!`, and the whole command without `env`.
 fn interpreter(text: &str) -> Option<(&str, &str)> {
     let line = text.lines().next()?.strip_prefix("#!")?.trim();
+    // In Rust, `#![` starts an attribute.
+    if line.starts_with('[') {
+        return None;
+    }
     let command = line.strip_prefix("/usr/bin/env ").unwrap_or(line);
     Some((command.split_whitespace().next()?.rsplit('/').next()?, command))
 }

@@ -8,12 +8,11 @@ mod text;
 
 use std::{
     ffi::{OsStr, OsString},
-    fs,
     io::{self, Read, Write},
 };
 
 use lexopt::{Parser, prelude::*};
-use toolcell_command::{Error, Input, Result, Stdout};
+use toolcell_command::{Error, Input, Result, Stdout, fs};
 use toolcell_os::{self as os, FileKind};
 
 use self::{kind::Kind, text::Text};
@@ -67,13 +66,13 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
             other => return Err(other.unexpected().into()),
         }
     }
-    let widths = files.iter().map(|file| file.to_string_lossy().chars().count());
+    let widths = files.iter().map(|file| printable(file).chars().count());
     let width = widths.max().ok_or_else(|| Error::new("missing operand"))?;
     let width = if options.no_pad { 0 } else { width + 1 };
 
     let mut code = 0;
     for file in &files {
-        let name = file.to_string_lossy();
+        let name = printable(file);
         if !options.brief {
             write!(
                 Stdout,
@@ -99,6 +98,16 @@ pub(crate) fn main(mut parser: Parser) -> Result<u8> {
     Ok(code)
 }
 
+/// A name with octal escapes for the bytes that are not UTF-8.
+fn printable(name: &OsStr) -> String {
+    let mut text = String::new();
+    for chunk in name.as_encoded_bytes().utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:03o}")));
+    }
+    text
+}
+
 /// Returns the kind of a file, and the name of its encoding.
 fn identify(path: &OsStr, dereference: bool) -> io::Result<(Kind, &'static str)> {
     let found = if path == "-" {
@@ -115,7 +124,10 @@ fn identify(path: &OsStr, dereference: bool) -> io::Result<(Kind, &'static str)>
         FileKind::Symlink => {
             let state = if os::metadata(path).is_ok() { "" } else { "broken " };
             let target = fs::read_link(path)?;
-            Kind::new(format!("{state}symbolic link to {}", target.display()), "inode/symlink")
+            Kind::new(
+                format!("{state}symbolic link to {}", printable(target.as_os_str())),
+                "inode/symlink",
+            )
         }
         FileKind::File => {
             let mut bytes = Vec::new();

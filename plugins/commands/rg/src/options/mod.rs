@@ -6,7 +6,7 @@ use std::{io::Read, path::PathBuf};
 
 use grep_printer::{ColorSpecs, default_color_specs};
 use ignore::types::TypesBuilder;
-use toolcell_command::{Error, Input, Result, inherited};
+use toolcell_command::{Error, Input, Result, arguments::refuse_variables, inherited};
 use toolcell_os::FileKind;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -127,6 +127,7 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn parse(mut parser: lexopt::Parser) -> Result<Self> {
+        refuse_variables(&["RIPGREP_CONFIG_PATH"])?;
         let mut options = Self {
             context_separator: Some(b"--".into()),
             match_field_separator: b":".into(),

@@ -11,7 +11,7 @@ mod walk;
 
 use std::io::Write;
 
-use toolcell_command::{Result, Stdout};
+use toolcell_command::{Result, Stdout, arguments::refuse_variables};
 use toolcell_regex::Dialect;
 
 use self::{
@@ -29,6 +29,9 @@ pub(crate) fn main(parser: lexopt::Parser, dialect: Option<Dialect>) -> Result<u
     let Some(options) = Options::parse(parser, dialect)? else {
         return Ok(Stdout.write_all(HELP.as_bytes()).map(|()| 0)?);
     };
+    if options.color {
+        refuse_variables(&["GREP_COLOR", "GREP_COLORS"])?;
+    }
     if options.selects_nothing() && options.report != Report::FilesWithoutMatch {
         return Ok(NO_MATCH);
     }

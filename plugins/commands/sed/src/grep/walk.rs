@@ -2,12 +2,13 @@
 
 use std::{
     ffi::OsString,
-    fs, io,
+    fs::FileType,
+    io,
     path::{Path, PathBuf},
     slice, vec,
 };
 
-use toolcell_command::{Error, inherited, warn};
+use toolcell_command::{Error, fs, inherited, warn};
 use toolcell_os::{self as os, Descriptor, FileKind, Open};
 
 use super::options::{Directories, Options};
@@ -28,7 +29,7 @@ struct Directory {
     path: PathBuf,
     /// Its canonical path, if symlinks are followed.
     real: Option<PathBuf>,
-    entries: vec::IntoIter<(OsString, fs::FileType)>,
+    entries: vec::IntoIter<(OsString, FileType)>,
 }
 
 pub(super) struct Walk<'a> {
@@ -68,7 +69,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn entry(&mut self, path: &Path, found: fs::FileType) -> io::Result<Option<File>> {
+    fn entry(&mut self, path: &Path, found: FileType) -> io::Result<Option<File>> {
         let Options { files, dirs, follow_symlinks, read_devices, .. } = self.options;
         let name = path.file_name().unwrap_or_default();
         let kind = if found.is_file() {
@@ -102,12 +103,7 @@ impl<'a> Walk<'a> {
             }
             return Ok(None);
         }
-        let mut entries = Vec::new();
-        for entry in fs::read_dir(location)? {
-            let entry = entry?;
-            entries.push((entry.file_name(), entry.file_type()?));
-        }
-        entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        let entries = fs::entries(location)?;
         self.stack.push(Directory { path, real, entries: entries.into_iter() });
         Ok(None)
     }

@@ -15,12 +15,11 @@ mod substitute;
 
 use std::{
     ffi::OsStr,
-    fs,
     io::Write,
     path::{Path, PathBuf},
 };
 
-use toolcell_command::{Error, Result, Stdout, TemporaryFile};
+use toolcell_command::{Error, Result, Stdout, TemporaryFile, fs};
 use toolcell_os::{self as os, FileKind};
 
 use self::{

@@ -1,8 +1,8 @@
 //! Printing entries.
 
-use std::{ffi::OsStr, fs, io::Write};
+use std::{ffi::OsStr, io::Write};
 
-use toolcell_command::{Result, Stdout, report::Context};
+use toolcell_command::{Result, Stdout, fs, report::Context};
 use toolcell_os::{self as os, FileKind, Metadata};
 use unicode_width::UnicodeWidthStr;
 

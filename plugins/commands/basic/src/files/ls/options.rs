@@ -9,7 +9,8 @@ use glob::Pattern;
 use lexopt::{Parser, prelude::*};
 use toolcell_command::{
     Result,
-    arguments::{invalid, number, optional_text, text},
+    arguments::{invalid, number, optional_text, refuse_variables, text},
+    fail,
 };
 
 use crate::util::{pattern::pattern, size::SizeFormat, time::FULL_ISO};
@@ -39,7 +40,7 @@ How:
   -F, --classify             with / after a directory, * after a program and @ after a symlink;
                              --file-type has no *, and -p only /
   -Q, --quote-name           names in double quotes; -b has escapes, and -N neither
-  --color[=WHEN]             without colors, as on a terminal that has none";
+  --color[=WHEN]             without colors; it is refused if TERM, COLORTERM or LS_COLORS asks for them";
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Hidden {
@@ -119,7 +120,16 @@ impl Options {
     /// Returns `None` for `--help`.
     pub(super) fn parse(mut parser: Parser) -> Result<Option<Self>> {
         let width = env::var("COLUMNS").ok().and_then(|width| width.parse().ok()).unwrap_or(80);
-        let mut options = Self { width, time_formats: time_formats("locale")?, ..Self::default() };
+        let style = env::var("TIME_STYLE").unwrap_or("locale".into());
+        refuse_variables(&[
+            "BLOCK_SIZE",
+            "BLOCKSIZE",
+            "LS_BLOCK_SIZE",
+            "QUOTING_STYLE",
+            "TABSIZE",
+        ])?;
+        let mut options = Self { width, time_formats: time_formats(&style)?, ..Self::default() };
+        let mut forces_color = false;
         while let Some(argument) = parser.next()? {
             if matches!(
                 argument,
@@ -174,7 +184,8 @@ impl Options {
                 Short('b') | Long("escape") => options.quoting = Quoting::Escapes,
                 Short('N') | Long("literal") => options.quoting = Quoting::None,
                 Long("color") => match optional_text(&mut parser)?.as_deref() {
-                    None | Some("always" | "auto" | "never" | "yes" | "no" | "none" | "tty") => {}
+                    None | Some("always" | "yes") => forces_color = true,
+                    Some("auto" | "never" | "no" | "none" | "tty") => forces_color = false,
                     Some(other) => return Err(invalid("value for --color", other).with_code(1)),
                 },
                 Long("help") => return Ok(None),
@@ -183,6 +194,11 @@ impl Options {
             }
         }
 
+        let is_set =
+            |name| env::var_os(name).is_some_and(|value| !value.is_empty() && value != "dumb");
+        if forces_color && ["TERM", "COLORTERM", "LS_COLORS"].into_iter().any(is_set) {
+            fail!("colors are not supported here; use --color=never");
+        }
         let shows_symlinks = options.lists_directories_themselves
             || options.layout == Layout::Long
             || options.indicators.contains('*');
