@@ -13,6 +13,8 @@ use std::{
 
 /// A byte that is not UTF-8 is spelled as this code point plus the byte.
 const ESCAPED_BYTES: u32 = 0xEF00;
+/// WASI's `ENOTEMPTY`, to which the standard library gives no kind.
+const NOT_EMPTY: i32 = 55;
 
 /// Makes a directory.
 pub fn create_dir(path: impl AsRef<Path>) -> io::Result<()> {
@@ -26,7 +28,12 @@ pub fn create_dir_all(path: impl AsRef<Path>) -> io::Result<()> {
 
 /// Removes a directory that is empty.
 pub fn remove_dir(path: impl AsRef<Path>) -> io::Result<()> {
-    fs::remove_dir(spell(path.as_ref()))
+    fs::remove_dir(spell(path.as_ref())).map_err(|error| match error.raw_os_error() {
+        Some(NOT_EMPTY) if cfg!(target_os = "wasi") => {
+            io::Error::new(io::ErrorKind::DirectoryNotEmpty, "Directory not empty")
+        }
+        _ => error,
+    })
 }
 
 /// Removes anything but a directory.
