@@ -4,15 +4,16 @@
 //! In the sandbox these are the interfaces `exec` and `fs` of `wit/`. On Unix they are the
 //! machine's own, so that the same code can be tested natively, beside the real programs.
 //!
-//! Relative paths start at [`std::env::current_dir`], which [`start`] sets.
+//! Relative paths start at [`current_dir`], which [`start`] sets.
 
 mod file;
+pub mod name;
 mod process;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(target_os = "wasi", path = "sandbox/mod.rs")]
 mod system;
 
-use std::{ffi::OsString, io};
+use std::{env, ffi::OsString, io, path::PathBuf};
 
 pub use file::{FileKind, Metadata, Open};
 pub use process::{Command, Pid, SignalAction, Status, signal};
@@ -35,10 +36,15 @@ pub fn os_string(bytes: impl Into<Vec<u8>>) -> OsString {
     unsafe { OsString::from_encoded_bytes_unchecked(bytes.into()) }
 }
 
+/// The working directory.
+pub fn current_dir() -> io::Result<PathBuf> {
+    Ok(name::unescape(env::current_dir()?).into())
+}
+
 /// Whether the environment asks for the C locale in `category`, such as `LC_CTYPE`. In that locale each
 /// byte is a character. Any other is taken to be C.UTF-8.
 pub fn is_c_locale(category: &str) -> bool {
-    let mut names = ["LC_ALL", category, "LANG"].into_iter().filter_map(std::env::var_os);
+    let mut names = ["LC_ALL", category, "LANG"].into_iter().filter_map(env::var_os);
     names.find(|name| !name.is_empty()).is_some_and(|name| name == "C" || name == "POSIX")
 }
 

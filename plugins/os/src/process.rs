@@ -32,7 +32,8 @@ pub struct Command {
     pub program: OsString,
     /// The name that it is called by, and then its arguments.
     pub arguments: Vec<OsString>,
-    /// Its working directory.
+    /// Its working directory. An empty path stands for one that has been removed, in which no
+    /// relative path leads anywhere.
     pub cwd: PathBuf,
     /// Its whole environment.
     pub env: Vec<(OsString, OsString)>,
@@ -48,7 +49,7 @@ impl Command {
         Ok(Self {
             program: arguments.first().cloned().unwrap_or_default(),
             arguments,
-            cwd: std::env::current_dir()?,
+            cwd: crate::current_dir()?,
             env: crate::environment(),
             umask: crate::umask(),
             descriptors: Descriptor::inherited(),

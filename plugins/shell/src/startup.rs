@@ -132,7 +132,7 @@ impl Shell {
 
     /// An inherited `$PWD` is kept if it leads to the working directory.
     fn find_directory(&mut self) {
-        let actual = std::env::current_dir().unwrap_or_else(|_| "/".into());
+        let actual = os::current_dir().unwrap_or_default();
         let leads_there = |path: &Text| {
             let path = os::os_string(&path[..]);
             path == actual || os::canonicalize(path).is_ok_and(|path| path == actual)

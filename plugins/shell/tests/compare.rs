@@ -69,11 +69,9 @@ fn what_a_sandbox_lacks_is_not_made_up() {
     let run = ours();
     let timed = run("TIMEFORMAT='%U %S %P'; time :", dir.path());
     assert_eq!(timed.stderr, "unknown unknown unknown\n");
-    for (script, message) in [
-        ("times", "does not count processor time"),
-        ("BASH_COMPAT=4.2", "only the level 5.2"),
-        ("mkdir d; cd d; rmdir ../d; ls", "the working directory has been removed"),
-    ] {
+    for (script, message) in
+        [("times", "does not count processor time"), ("BASH_COMPAT=4.2", "only the level 5.2")]
+    {
         let outcome = run(script, dir.path());
         assert!(outcome.stderr.to_string().contains(message), "{script}: {outcome}");
     }

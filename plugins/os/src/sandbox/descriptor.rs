@@ -11,9 +11,9 @@ use std::{
 use super::{
     exec::{self, DescriptorType, OpenFlags, Whence},
     milliseconds,
-    path::{absolute, from_text},
+    path::absolute,
 };
-use crate::{FileKind, Metadata, Open};
+use crate::{FileKind, Metadata, Open, name};
 
 thread_local! {
     /// They are asked for on first use.
@@ -96,7 +96,7 @@ impl Descriptor {
 
     /// The canonical path that an open file has now. `None` for a pipe, or a directory that is gone.
     pub fn path(&self) -> Option<PathBuf> {
-        self.0.stat().ok()?.path.map(|path| from_text(path).into())
+        self.0.stat().ok()?.path.map(|path| name::unescape(path).into())
     }
 
     pub(super) fn handle(&self) -> &exec::Descriptor {

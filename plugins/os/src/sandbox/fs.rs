@@ -9,9 +9,9 @@ use std::{
 use super::{
     bindings::toolcell::plugin::fs::{self, Error, FileType},
     denied,
-    path::{absolute, from_text, text},
+    path::{absolute, text},
 };
-use crate::{FileKind, Metadata};
+use crate::{FileKind, Metadata, name};
 
 /// Describes what a path leads to.
 pub fn metadata(path: impl AsRef<Path>) -> io::Result<Metadata> {
@@ -31,13 +31,13 @@ pub fn symlink_metadata(path: impl AsRef<Path>) -> io::Result<Metadata> {
 pub fn canonicalize(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     let path = absolute(path.as_ref())?;
     fs::stat(&path)?;
-    Ok(from_text(fs::resolve(&path)?).into())
+    Ok(name::unescape(fs::resolve(&path)?).into())
 }
 
 /// Each name in a directory, and whether it is a directory that is no symlink.
 pub fn list(path: impl AsRef<Path>) -> io::Result<Vec<(OsString, bool)>> {
     let describe = |entry: std::fs::DirEntry| {
-        let name = from_text(text(entry.file_name().as_ref()));
+        let name = name::unescape(entry.file_name());
         (name, entry.file_type().is_ok_and(|kind| kind.is_dir()))
     };
     std::fs::read_dir(absolute(path.as_ref())?)?.map(|entry| entry.map(describe)).collect()

@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    ffi::OsString,
+    ffi::{CStr, OsString, c_char},
     io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
     sync::LazyLock,
@@ -16,15 +16,29 @@ use super::{
 };
 use crate::{Command, Pid, SignalAction, Status, os_string};
 
+/// Nothing can be made in `/dev`, so this never exists.
+const REMOVED_DIRECTORY: &CStr = c"/dev/removed";
+
 static CURRENT: LazyLock<Invocation> = LazyLock::new(exec::current);
 
 /// The first thing that a program calls.
 pub fn start() {
     // Asking WASI tells the host that this program's paths are absolute, so that it need not guess.
-    if let Some(cwd) = wasip2::cli::environment::initial_cwd() {
-        // This fails if the call may read no files, and then no path matters.
-        let _ = env::set_current_dir(cwd);
+    let cwd = wasip2::cli::environment::initial_cwd();
+    if cwd.is_some_and(|cwd| env::set_current_dir(cwd).is_err()) {
+        enter_removed_directory();
     }
+}
+
+/// After a `chdir` that fails, relative paths would start at `/`, and reach the wrong files.
+#[allow(unsafe_code, reason = "`chdir` enters only a directory that exists")]
+fn enter_removed_directory() {
+    unsafe extern "C" {
+        static mut __wasilibc_cwd: *const c_char;
+    }
+    // SAFETY: there is one thread. The C library only reads this string, and frees only one that
+    // an earlier `chdir` has allocated.
+    unsafe { __wasilibc_cwd = REMOVED_DIRECTORY.as_ptr() };
 }
 
 /// The name that this process is called by, and then its arguments.
@@ -67,10 +81,15 @@ pub fn exit(code: u8) -> ! {
 
 pub(crate) fn spawn(command: Command) -> io::Result<Pid> {
     let bytes = OsString::into_encoded_bytes;
+    let cwd = if command.cwd.as_os_str().is_empty() {
+        REMOVED_DIRECTORY.to_string_lossy().into()
+    } else {
+        absolute(&command.cwd)?
+    };
     let invocation = Invocation {
         argv: command.arguments.into_iter().map(bytes).collect(),
         env: command.env.into_iter().map(|(name, value)| (bytes(name), bytes(value))).collect(),
-        cwd: absolute(&command.cwd)?,
+        cwd,
         umask: command.umask,
     };
     let descriptors: Vec<_> =

@@ -4,7 +4,7 @@ use std::{
     env,
     ffi::OsString,
     fs, io,
-    os::unix::process::CommandExt,
+    os::{fd::AsRawFd, unix::process::CommandExt},
     path::PathBuf,
     process,
     sync::atomic::{AtomicU64, Ordering},
@@ -73,7 +73,15 @@ pub(crate) fn spawn(command: Command) -> io::Result<Pid> {
     if let Some((name, rest)) = arguments.split_first() {
         child.arg0(name).args(rest);
     }
-    child.current_dir(cwd).env_clear().envs(env);
+    // The child enters this directory, and finds it gone.
+    let mut removed = None;
+    if cwd.as_os_str().is_empty() {
+        let open = removed.insert(fs::File::open(tempfile::tempdir()?)?);
+        child.current_dir(format!("/proc/self/fd/{}", open.as_raw_fd()));
+    } else {
+        child.current_dir(cwd);
+    }
+    child.env_clear().envs(env);
     let arrange = move || {
         // SAFETY: these calls are allowed between `fork` and `exec`.
         unsafe {

@@ -132,10 +132,6 @@ impl Shell {
         mut process: os::Command,
     ) -> Result<Pid> {
         let name = process.program.clone().into_encoded_bytes();
-        if process.cwd.as_os_str().is_empty() {
-            let message = format!("{}: the working directory has been removed", show(&name));
-            return Err(Unwind::Error(message.into(), 126));
-        }
         if path.is_some_and(|path| self.is_plain_script(path)) {
             process.arguments.splice(..1, ["bash".into(), "--".into(), process.program]);
             process.program = os::own_program().map_err(|cause| io_error(&name, &cause))?.into();
