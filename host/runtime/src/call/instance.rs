@@ -174,9 +174,9 @@ async fn run<T>(
     let engine = &runner.engine;
     let linked = runner.linked(plugin).await?;
     let inner = context.as_ref().filter(|context| !context.is_outermost());
-    let group = inner.map(|context| Arc::clone(&context.group));
-    let _permit = match &group {
-        Some(group) => Some(Box::pin(group.admit_instance(engine)).await?),
+    let inner = inner.map(|context| (Arc::clone(&context.group), context.caller.tenant.clone()));
+    let _permit = match &inner {
+        Some((group, tenant)) => Some(Box::pin(group.admit_instance(engine, tenant)).await?),
         None => None,
     };
     let mut store = new_store(engine, linked, plugin, limiter, context);

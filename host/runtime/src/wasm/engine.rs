@@ -4,11 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Semaphore, SemaphorePermit};
-use toolcell_sandbox::Exceeded;
+use toolcell_sandbox::{Exceeded, Tenant};
 
 use super::{
     Cache, Compilation, OnCompile,
     setup::{Runtime, SHARED_INSTANCES},
+    shared_slots::{SharedSlot, SharedSlots},
     ticker::Running,
 };
 use crate::{Error, ErrorKind, Result, policy::Limits};
@@ -23,8 +24,7 @@ struct Shared {
     on_compile: Option<OnCompile>,
     /// One permit for each call that the pool has room for, together with the calls inside it.
     permits: Semaphore,
-    /// One permit for each instance beyond those, which any call's processes may use.
-    shared_instances: Semaphore,
+    shared_slots: SharedSlots,
     /// Each compilation uses every core, so only one small and one large component compile at once.
     compilers: [Mutex<()>; 2],
     runtime: OnceLock<Result<Runtime>>,
@@ -34,7 +34,7 @@ impl Engine {
     pub(crate) fn new(limits: Limits, cache: Cache, on_compile: Option<OnCompile>) -> Self {
         Self(Arc::new(Shared {
             permits: Semaphore::new(limits.concurrent_calls as usize),
-            shared_instances: Semaphore::new(SHARED_INSTANCES as usize),
+            shared_slots: SharedSlots::new(SHARED_INSTANCES),
             limits: Arc::new(limits),
             cache,
             on_compile,
@@ -75,8 +75,9 @@ impl Engine {
     }
 
     /// Waits until the pool has room for one more instance of a call that has used up its own share.
-    pub(crate) async fn admit_process(&self) -> Result<SemaphorePermit<'_>> {
-        self.acquire(&self.0.shared_instances).await
+    pub(crate) async fn admit_process<'a>(&'a self, tenant: &'a Tenant) -> Result<SharedSlot<'a>> {
+        let slot = self.0.shared_slots.take(tenant);
+        tokio::time::timeout(self.limits().queue_wait.0, slot).await.map_err(|_| self.busy())
     }
 
     /// Takes one of `permits`, waiting no longer than `limits.queue_wait`.
@@ -85,12 +86,16 @@ impl Engine {
         if let Ok(permit) = permits.try_acquire() {
             return Ok(permit);
         }
-        let limit = self.limits().queue_wait.0;
-        if let Ok(Ok(permit)) = tokio::time::timeout(limit, permits.acquire()).await {
-            return Ok(permit);
+        match tokio::time::timeout(self.limits().queue_wait.0, permits.acquire()).await {
+            Ok(Ok(permit)) => Ok(permit),
+            _ => Err(self.busy()),
         }
+    }
+
+    fn busy(&self) -> Error {
+        let limit = self.limits().queue_wait.0;
         let wait = Exceeded::time("the wait for other calls to end", limit, "limits.queue_wait");
-        Err(Error::exceeded(ErrorKind::Busy, &wait))
+        Error::exceeded(ErrorKind::Busy, &wait)
     }
 
     pub(super) fn lock_compiler(&self, is_large: bool) -> MutexGuard<'_, ()> {

@@ -13,6 +13,7 @@ mod inspect;
 mod limiter;
 mod preview1;
 mod setup;
+mod shared_slots;
 mod ticker;
 
 pub use self::compile::Compilation;
@@ -27,4 +28,5 @@ pub(crate) use self::{
     inspect::{CONFIG_INTERFACES, ComponentInterface, check_imports},
     limiter::{Limiter, Reservation},
     setup::{MAX_DEPTH, MAX_IDLE_BACKENDS, MAX_RUNNING_BACKENDS, OWN_INSTANCES},
+    shared_slots::SharedSlot,
 };

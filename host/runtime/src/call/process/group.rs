@@ -11,10 +11,14 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
+use futures_util::{
+    StreamExt,
+    future::{BoxFuture, Either},
+    stream::FuturesUnordered,
+};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, SemaphorePermit};
-use toolcell_sandbox::{self as sandbox, Exceeded};
+use toolcell_sandbox::{self as sandbox, Exceeded, Tenant};
 
 use super::{
     Descriptor, IoFault, OutputStream, Pid, Printed, Process, Status,
@@ -25,7 +29,7 @@ use crate::{
     Error, Result,
     call::CallContext,
     policy::Limits,
-    wasm::{Engine, Limiter, OWN_INSTANCES},
+    wasm::{Engine, Limiter, OWN_INSTANCES, SharedSlot},
 };
 
 /// A loop may start jobs faster than they end. So at the limit, it waits this long for one to end.
@@ -55,6 +59,9 @@ struct Allowance {
     /// A permit for each further instance that the call's place in the pool has room for.
     instances: Semaphore,
 }
+
+/// One of the call's own slots in the pool, or a shared one.
+type InstancePermit<'a> = Either<SemaphorePermit<'a>, SharedSlot<'a>>;
 
 /// Counts as one of the call's processes until it is dropped.
 pub(super) struct ProcessPermit(Arc<Allowance>);
@@ -125,11 +132,12 @@ impl ProcessGroup {
     pub(crate) async fn admit_instance<'a>(
         &'a self,
         engine: &'a Engine,
-    ) -> Result<SemaphorePermit<'a>> {
+        tenant: &'a Tenant,
+    ) -> Result<InstancePermit<'a>> {
         tokio::select! {
             biased;
-            Ok(permit) = self.allowance.instances.acquire() => Ok(permit),
-            permit = engine.admit_process() => permit,
+            Ok(permit) = self.allowance.instances.acquire() => Ok(Either::Left(permit)),
+            slot = engine.admit_process(tenant) => slot.map(Either::Right),
         }
     }
 
