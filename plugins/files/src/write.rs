@@ -122,7 +122,7 @@ impl Old {
             let crlf = memmem::find_iter(text.as_bytes(), b"\r\n").count();
             old.lf += memchr::memchr_iter(b'\n', text.as_bytes()).count() - crlf;
             old.crlf += crlf;
-            old.has_cr |= text.contains('\r');
+            old.has_cr |= memchr::memchr(b'\r', text.as_bytes()).is_some();
             old.is_malformed |= is_malformed;
             ControlFlow::Continue(())
         })?;
@@ -180,7 +180,7 @@ impl Old {
             return text.replace("\r\n", "\n").replace('\n', "\r\n").into();
         }
         // A CRLF in the content is there on purpose, and a mixture has no rule to follow.
-        if self.crlf == 0 && self.lf > 0 && text.contains("\r\n") {
+        if self.crlf == 0 && self.lf > 0 && has_crlf(&text) {
             report.notes.push("The file had LF line endings, and now has CRLF as given.".into());
         } else if self.has_cr && self.crlf + self.lf == 0 && text.contains('\n') {
             report.notes.push("The file had CR line endings, and now has the content's.".into());
@@ -193,4 +193,8 @@ impl Old {
         }
         text
     }
+}
+
+fn has_crlf(text: &str) -> bool {
+    memmem::find(text.as_bytes(), b"\r\n").is_some()
 }

@@ -72,6 +72,9 @@ impl LockedSandbox {
             }
             revisions::insert(conn, self.sandbox.id, &commit.revision)
         })?;
+        if saved.is_some() {
+            self.sandbox.remember_latest(&commit.revision);
+        }
         Ok(saved.is_some())
     }
 }

@@ -26,6 +26,15 @@ pub(super) enum CommitCounter {
 /// A value that was read from the database, with the count at which it was read.
 pub(super) struct Cached<T>(Mutex<Option<Box<(u64, T)>>>);
 
+impl<T> Cached<T> {
+    /// While the count is odd, a commit may change the value without changing the count.
+    fn set(&self, count: u64, value: T) {
+        if count.is_multiple_of(2) {
+            *self.0.lock() = Some(Box::new((count, value)));
+        }
+    }
+}
+
 impl<T> Default for Cached<T> {
     fn default() -> Self {
         Self(Mutex::new(None))
@@ -74,10 +83,12 @@ impl CommitCounter {
             return Ok(value.clone());
         }
         let value = read()?;
-        if now.is_multiple_of(2) {
-            *cached.0.lock() = Some(Box::new((now, value.clone())));
-        }
+        cached.set(now, value.clone());
         Ok(value)
+    }
+
+    pub(super) fn note<T>(&self, cached: &Cached<T>, value: T) {
+        cached.set(self.count().load(SeqCst), value);
     }
 }
 

@@ -193,6 +193,11 @@ impl Db {
         self.commits.remember(cached, || self.read(read))
     }
 
+    /// Caches what the caller knows that a read would return now.
+    pub(super) fn note<T>(&self, cached: &Cached<T>, value: T) {
+        self.commits.note(cached, value);
+    }
+
     /// Runs `write` in a transaction, blocking the thread for as long as that takes.
     pub(super) fn write<T>(&self, write: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let _turn = self.writer.lock();

@@ -69,7 +69,7 @@ impl SqliteStorage {
         let dir = dir.map(private_dir).transpose()?;
         let db = Arc::new(Db::open(dir.as_deref(), settings.durability)?);
         let blobs = |name| Blobs::new(dir.as_ref().map(|dir| dir.join(name)), settings.durability);
-        let object_table = Arc::new(ObjectTable { db: Arc::clone(&db), files: blobs("objects") });
+        let object_table = Arc::new(ObjectTable::new(Arc::clone(&db), blobs("objects")));
         let state = Arc::new(StateDir {
             objects: ObjectSource::new(object_table.clone(), Arc::clone(&settings), dir.clone()),
             spills: blobs("spills"),

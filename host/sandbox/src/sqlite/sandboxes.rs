@@ -85,6 +85,13 @@ impl SandboxRow {
         let latest = self.state.db.remember(&self.latest, read)?;
         latest.ok_or_else(|| Error::NoSandbox(self.record.name.clone()))
     }
+
+    /// Spares the next call reading the revision that was just committed. The caller still has the
+    /// sandbox's lock, so there is no newer one.
+    pub(super) fn remember_latest(&self, revision: &NewRevision<'_>) {
+        let latest = StoredRevision { number: revision.number, head: revision.head.clone() };
+        self.state.db.note(&self.latest, Some(latest));
+    }
 }
 
 /// The column `ownership` is NULL for a sandbox that belongs to the whole tenant.
