@@ -1,7 +1,8 @@
 //! The open files of all of a call's processes, over a filesystem that knows only paths.
 //!
 //! An open file is a path that follows renames. A file that is removed while it is open lives on as
-//! a copy in `/tmp`, until it is closed.
+//! a copy in `/tmp`, until it is closed. A directory that is removed gets a path that does not exist, so
+//! that it is not taken for a later one of the same name.
 
 use std::{
     collections::BTreeSet,
@@ -11,6 +12,9 @@ use std::{
 
 use parking_lot::Mutex;
 use toolcell_sandbox::{Fs, OpenFileId, Result};
+
+/// Nothing can be made in `/dev`, so this never exists.
+const REMOVED_DIRECTORY: &str = "/dev/removed";
 
 /// One opening of a file or a directory.
 pub(crate) struct Open {
@@ -90,12 +94,18 @@ impl OpenFiles {
         recursive: bool,
         force: bool,
     ) -> Result<()> {
-        let copies = match self.name_of(fs, path).await {
-            Some(name) => self.copy_open(fs, &name).await?,
-            None => Vec::new(),
+        let Some(name) = self.name_of(fs, path).await else {
+            return fs.rm(path, recursive, force).await;
         };
+        let copies = self.copy_open(fs, &name).await?;
         fs.rm(path, recursive, force).await?;
         self.redirect(copies);
+        for dir in self.all().iter().filter(|open| open.id.is_some() && open.is_dir) {
+            let mut path = dir.path.lock();
+            if below(&path, &name).is_some() {
+                *path = REMOVED_DIRECTORY.into();
+            }
+        }
         Ok(())
     }
 
