@@ -3,7 +3,7 @@
 use super::*;
 
 /// Every route of the document and those beside it, with these values for its parameters.
-pub(super) fn routes(served: &Served, values: &[(&str, &str)]) -> Vec<String> {
+pub(crate) fn routes(served: &Served, values: &[(&str, &str)]) -> Vec<String> {
     let document = served.bare("", "GET /v1/openapi.json").ok();
     let listed = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
         methods

@@ -1,6 +1,6 @@
 //! `toolcell serve`.
 
-mod access;
+pub(crate) mod access;
 mod api;
 mod conformance;
 mod limits;

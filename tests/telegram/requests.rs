@@ -1,6 +1,7 @@
 //! The channel inside `toolcell serve`, and asking the agent from outside a chat.
 
 use super::*;
+use crate::serve::access::routes;
 
 const OF_BOB: &str = "TOKEN_OF_BOB_012345";
 const OF_ACME: &str = "TOKEN_OF_ACME_01234";
@@ -81,7 +82,6 @@ fn a_request_enters_the_chats_session_with_the_requesters_model_and_rights_or_no
     served
         .json(OWN, "POST /v1/sandboxes", json!({ "project": "toolcell:telegram" }))
         .fails(403, "denied");
-    assert_has!(served.bare("", "GET /v1/openapi.json").text(), "/v1/telegram/messages");
 
     served.json(OWN, ROUTE, json!({ "chat_id": GROUP, "text": "fail" })).ok();
     assert_eq!(team.ask(BOB, GROUP, "say unaware"), "unaware");
@@ -96,9 +96,14 @@ fn a_request_enters_the_chats_session_with_the_requesters_model_and_rights_or_no
         eventually("it is again", || status() == 400);
     }
     let off = World::new();
-    Served::start(&off, off.command(&["serve"]).env("TOOLCELL_TOKEN", OWN))
-        .json(OWN, ROUTE, json!({}))
-        .fails(404, "not_found");
+    let without = Served::start(&off, off.command(&["serve"]).env("TOOLCELL_TOKEN", OWN));
+    without.json(OWN, ROUTE, json!({})).fails(404, "not_found");
+
+    // The server's own routes are walked in `serve::owners`, and the channel's above.
+    let servers = routes(&without, &[]);
+    let mut added = routes(&served, &[]);
+    added.retain(|route| !servers.contains(route));
+    assert_eq!(added, [ROUTE], "try a new route as another member and another tenant too");
 }
 
 #[test]

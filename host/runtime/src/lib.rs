@@ -44,7 +44,7 @@ pub use error::{Error, ErrorKind, Remedy, Result};
 pub use host::{
     Capabilities, Check, CheckResult, Diagnosis, Diff, Endpoint, Files, Host, HostBuilder,
     KnownNames, Package, PluginWatcher, Reader, Sandbox, SandboxBuilder, Spills, StorageRequest,
-    Store, Tenant, TenantInfo, Tenants, Token, UnreachablePath,
+    Store, Tenant, TenantInfo, Tenants, Token, UnreachablePath, Upload,
 };
 pub use plugin::{Installation, NativeCall, NativeTool, PluginSpec, Skill, Skills, Tool, Transfer};
 pub use policy::{Access, Grants, HostPattern, InvalidHostPattern, Limits, Member, SecretRequest};

@@ -76,6 +76,15 @@ pub(crate) fn load(config: &Config) -> Result<Settings> {
 }
 
 impl Settings {
+    /// Refuses a model that requests may not choose. The list is the same for every caller.
+    pub(crate) fn check_offered(&self, model: &str) -> Result<()> {
+        if !self.models.iter().any(|offered| offered == model) {
+            let why = format!("`{model:.100}` is not among `models` under [server]");
+            return Err(Error::new(ErrorKind::Denied, why));
+        }
+        Ok(())
+    }
+
     /// Refuses a model, or a name in a member's rights, that stands for nothing.
     pub(crate) fn check_names(&self, sessions: &Sessions) -> Result<()> {
         for model in &self.models {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolcell::{Error, ErrorKind, Result};
+use toolcell_server::Identity;
 use utoipa::ToSchema;
 
 use crate::{
@@ -14,6 +15,7 @@ use crate::{
         conversation::ChatQueue,
         inbox::{Item, QueuedRequest, Receipt, Work},
     },
+    tools::REQUEST_TOOL,
     worker,
 };
 
@@ -42,10 +44,24 @@ pub(crate) struct Request {
     requester: Option<String>,
     /// Whether the turn has the requester's rights, and not those of no member.
     #[serde(default)]
-    pub(crate) act_as: bool,
+    act_as: bool,
 }
 
 impl Request {
+    /// Checks a token's rights. A request that the agent makes is checked as a call of its tool instead.
+    pub(crate) fn authorize(&self, caller: &Identity) -> Result<()> {
+        let Some(member) = caller.member() else { return Ok(()) };
+        let name = member.name();
+        if !member.may_call(REQUEST_TOOL) {
+            return Err(denied(format!("the member `{name}` may not call `{REQUEST_TOOL}`")));
+        }
+        // The turn would get the rights of the user's Telegram roles, which may exceed the member's.
+        if self.act_as && Some(name) != caller.user() {
+            return Err(denied("`act_as` needs a token whose user and member have the same name"));
+        }
+        Ok(())
+    }
+
     pub(crate) fn check_text(&self) -> Result<()> {
         if self.text.trim().is_empty() || self.text.chars().count() > MAX_TEXT {
             return Err(invalid("`text` must have 1 to 4,000 characters"));
@@ -117,7 +133,7 @@ async fn find_requester(
         return Ok(None);
     };
     if caller.is_some_and(|caller| caller != name) {
-        return Err(Error::new(ErrorKind::Denied, "a member can ask only in their own name"));
+        return Err(denied("a member can ask only in their own name"));
     }
     if bot.team.role_of(name).await?.is_none() {
         return Err(invalid(format!("the requester `{name:.128}` is not a member")));
@@ -150,8 +166,7 @@ async fn find_queue(bot: &Bot, request: &Request, caller: Option<&str>) -> Resul
         )));
     }
     if request.act_as && !has_caller {
-        let message = "`act_as` is only for a chat that the requester is in";
-        return Err(Error::new(ErrorKind::Denied, message));
+        return Err(denied("`act_as` is only for a chat that the requester is in"));
     }
     if request.topic_id.is_some_and(|topic| topic <= 0 || !chat.may_have_topics()) {
         return Err(invalid(format!("the chat {id} has no such topic")));
@@ -161,4 +176,8 @@ async fn find_queue(bot: &Bot, request: &Request, caller: Option<&str>) -> Resul
 
 fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Invalid, message.into())
+}
+
+fn denied(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Denied, message.into())
 }

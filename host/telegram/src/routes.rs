@@ -19,7 +19,6 @@ use crate::{
     health::Phase,
     receive,
     request::{self, Request},
-    tools::REQUEST_TOOL,
     webhook::WEBHOOK_PATH,
 };
 
@@ -69,26 +68,12 @@ async fn request_message(
     if caller.tenant() != bot.host.tenant_name() {
         return Err(HttpError::new(StatusCode::NOT_FOUND, "this tenant has no Telegram channel"));
     }
-    let member = caller.member();
-    if let Some(member) = member
-        && !member.may_call(REQUEST_TOOL)
-    {
-        let name = member.name();
-        return Err(HttpError::denied(format!(
-            "the member `{name}` may not call `{REQUEST_TOOL}`"
-        )));
-    }
     let Json(request) = body.map_err(|rejection| HttpError::invalid(rejection.body_text()))?;
+    request.authorize(&caller)?;
     request.check_text()?;
     let key = caller.idempotency_key(&headers)?;
     if !bot.health.is_delivering() {
         return Err(not_delivering());
-    }
-    // The turn would get the rights of the user's Telegram roles, which may exceed the token's member's.
-    if request.act_as && member.is_some_and(|member| Some(member.name()) != caller.user()) {
-        return Err(HttpError::denied(
-            "`act_as` needs a token whose user and member have the same name",
-        ));
     }
     let session = request::submit(&bot, request, caller.user(), key.as_deref()).await?;
     Ok((StatusCode::ACCEPTED, Json(Accepted { session })))

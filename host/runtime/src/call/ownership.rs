@@ -43,6 +43,12 @@ pub(crate) fn default_project(user: &str) -> String {
     format!("{USER_PROJECTS}{user}")
 }
 
+/// A project that nothing else is in. It is not named after its sandbox, since a later sandbox may
+/// get that name.
+pub(crate) fn new_project() -> String {
+    format!("project-{:016x}", rand::random::<u64>())
+}
+
 /// The name of a user's default sandbox.
 pub(crate) fn default_sandbox(user: &str) -> String {
     format!("{USER_SANDBOXES}{}", digest_of(user))

@@ -106,6 +106,18 @@ impl Services {
         self.network.known_secrets().chain(self.backends.known_secrets())
     }
 
+    /// A project's stores, outside any sandbox.
+    pub(crate) fn stores(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        project: Arc<str>,
+        info: &Arc<CallInfo>,
+    ) -> Stores {
+        let mut stores = self.state.stores(tenant, project, Arc::clone(&info.task));
+        self.connect_stores(&mut stores, tenant, info);
+        stores
+    }
+
     /// Lets a call's stores reach their backends, which then run on that call's clock.
     pub(crate) fn connect_stores(
         self: &Arc<Self>,

@@ -9,8 +9,8 @@ use toolcell_sandbox::{DirEntry, Metadata, Purpose, Usage};
 
 use crate::{
     Error, Result,
-    call::{FileOp, SharedTransaction, bytes_in, bytes_out, run_file_op},
-    host::{Reader, Sandbox},
+    call::{Action, FileOp, SharedTransaction, bytes_in, bytes_out, run_file_op},
+    host::{Reader, Sandbox, Upload},
 };
 
 /// How much of a stream is written at a time.
@@ -92,9 +92,18 @@ impl<'a> Files<'a> {
     }
 
     /// As [`write`](Self::write), from a stream of any size. If the stream fails, nothing is
-    /// written. Other writers wait meanwhile, so `content` should not be slow.
+    /// written. Other writers wait meanwhile, so use [`upload`](Self::upload) for one that is slow.
     pub async fn write_from(self, path: &str, content: impl AsyncRead + Send) -> Result<()> {
         Files::new(self.sandbox).write_stream(path, pin!(content)).await
+    }
+
+    /// Starts to write a file whose content comes in parts. Someone who may not write is refused
+    /// here, before they have sent any.
+    pub fn upload(self, path: &'a str) -> BoxFuture<'a, Result<Upload<'a>>> {
+        Box::pin(async move {
+            self.sandbox.authorize(Action::WriteFiles).await?;
+            Upload::new(self.sandbox, path)
+        })
     }
 
     /// Adds to the end of a file, which is created if its directory exists.

@@ -3,6 +3,7 @@
 //! Public async methods return a `BoxFuture`, or are a thin shell around a function that does.
 //! An `async fn` would be compiled again, with all that it awaits, in every crate that calls it.
 
+mod backend_projects;
 mod builder;
 mod diagnosis;
 mod diff;
@@ -23,6 +24,7 @@ mod store;
 mod store_check;
 mod tenant;
 mod tenants;
+mod upload;
 
 pub use self::{
     builder::HostBuilder,
@@ -43,4 +45,5 @@ pub use self::{
     store_check::{Check, CheckResult},
     tenant::{Tenant, TenantInfo},
     tenants::{Tenants, Token},
+    upload::Upload,
 };

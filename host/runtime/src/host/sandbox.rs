@@ -13,7 +13,6 @@ use crate::{
         ownership, recall,
     },
     host::{Diff, Files, Host, Store, UnreachablePath},
-    names::new_id,
     plugin::{Skills, Tool, skills},
     policy::{Access, Member},
     tool::{ExecOutput, Output},
@@ -82,7 +81,7 @@ impl Sandbox {
     }
 
     /// Checks that this handle may do `action` here. Every method checks for itself; this is for
-    /// refusing early, such as before a large upload has arrived.
+    /// things that your program keeps beside the sandbox, such as sessions.
     pub fn authorize<'a>(&'a self, action: Action<'a>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move { self.authorized(Some(action)).await.map(|_| ()) })
     }
@@ -412,7 +411,7 @@ impl Sandbox {
                 ownership::access_to_project(&host.services, &host.principal, inner.project())
                     .await?;
             if access != Some(Access::Write) {
-                let own = project.insert(format!("project-{:.16}", new_id()));
+                let own = project.insert(ownership::new_project());
                 host.authorized(None, Target::ProjectToWrite(own)).await?;
             }
             let owner = host.user().or(inner.ownership().owner.as_deref()).map(String::from);

@@ -5,9 +5,10 @@ use std::{io::Read, path::PathBuf};
 use futures_util::future::BoxFuture;
 use toolcell_sandbox::{IfExists, Import, Mount, MountMode, SandboxSpec};
 
+use super::backend_projects;
 use crate::{
     Result,
-    call::{Action, Target, bytes_in, ownership},
+    call::{Action, Caller, Target, bytes_in, ownership},
     host::{Host, Sandbox, Store},
 };
 
@@ -18,11 +19,13 @@ pub struct SandboxBuilder {
     host: Host,
     spec: SandboxSpec,
     mount: Option<(PathBuf, MountMode)>,
+    /// The project's name is a new, random one, so it is certainly free.
+    is_project_new: bool,
 }
 
 impl SandboxBuilder {
     pub(crate) fn new(host: Host) -> Self {
-        Self { host, spec: SandboxSpec::default(), mount: None }
+        Self { host, spec: SandboxSpec::default(), mount: None, is_project_new: false }
     }
 
     /// Its name: up to 128 letters, digits, `.`, `_` and `-`.
@@ -40,7 +43,13 @@ impl SandboxBuilder {
     /// project, else `default`.
     pub fn project(mut self, project: impl Into<String>) -> Self {
         self.spec.project = Some(project.into());
+        self.is_project_new = false;
         self
+    }
+
+    /// Puts it in a project of its own, so that it shares no stores.
+    pub fn new_project(self) -> Self {
+        Self { is_project_new: true, ..self.project(ownership::new_project()) }
     }
 
     /// A file that a new sandbox starts with. Its directories are made too.
@@ -57,7 +66,13 @@ impl SandboxBuilder {
 
     /// Makes a new sandbox. Without a name it gets a random one; a name that is taken is an error.
     pub async fn create(self) -> Result<Sandbox> {
-        self.make(IfExists::Fail).await
+        self.make(IfExists::Fail, Some(Action::WriteFiles)).await
+    }
+
+    /// As [`create`](Self::create), but the right to read is enough as long as the sandbox starts
+    /// empty. Someone who only reads still needs a sandbox for a session of theirs.
+    pub async fn create_empty(self) -> Result<Sandbox> {
+        self.make(IfExists::Fail, Some(Action::ReadFiles)).await
     }
 
     /// Opens the sandbox, making it if it is not there. Without a name, there is one for each
@@ -66,7 +81,8 @@ impl SandboxBuilder {
     /// A sandbox remembers the mount that it was made with. Another mode for it holds for this
     /// handle alone, which can't write through while changes are held for review.
     pub async fn open(self) -> Result<Sandbox> {
-        self.make(IfExists::Open).await
+        // Anyone needs a sandbox to call a tool in.
+        self.make(IfExists::Open, None).await
     }
 
     /// Finds the sandbox that [`open`](Self::open) would, or else the directory's first.
@@ -99,17 +115,18 @@ impl SandboxBuilder {
         self.find_store(name.into()).await
     }
 
-    fn make(self, if_exists: IfExists) -> BoxFuture<'static, Result<Sandbox>> {
+    /// `if_empty` is what it takes to make a sandbox without files or an environment.
+    fn make(
+        self,
+        if_exists: IfExists,
+        if_empty: Option<Action<'static>>,
+    ) -> BoxFuture<'static, Result<Sandbox>> {
         Box::pin(async move {
+            let is_project_new = self.is_project_new;
             let (host, mut spec) = self.finish()?;
             let state = &host.services.state;
-            let action = match if_exists {
-                _ if !spec.files.is_empty() || !spec.env.is_empty() => Some(Action::WriteFiles),
-                // Someone who may only read still needs an empty sandbox for a session of theirs,
-                IfExists::Fail => Some(Action::ReadFiles),
-                // and anyone needs one to call a tool in.
-                IfExists::Open => None,
-            };
+            let is_empty = spec.files.is_empty() && spec.env.is_empty();
+            let action = if is_empty { if_empty } else { Some(Action::WriteFiles) };
             let mut existing = None;
             if host.user().is_some() && if_exists == IfExists::Open {
                 name_default_sandbox(&host, &mut spec);
@@ -122,9 +139,7 @@ impl SandboxBuilder {
                 spec.name = Some(existing.name().into());
                 caller
             } else {
-                check_name(&host, &spec)?;
-                use_default_project(&host, &mut spec);
-                host.authorized(action, Target::ProjectToWrite(&spec.project())).await?
+                authorize_new(&host, &mut spec, action, is_project_new).await?
             };
             let size = spec.files.iter().map(|(_, content)| content.len()).sum();
             let made = state.create(&host.principal.tenant, spec, if_exists).await?;
@@ -137,11 +152,9 @@ impl SandboxBuilder {
 
     fn fill(self, from: Import) -> BoxFuture<'static, Result<Sandbox>> {
         Box::pin(async move {
+            let is_project_new = self.is_project_new;
             let (host, mut spec) = self.finish()?;
-            check_name(&host, &spec)?;
-            use_default_project(&host, &mut spec);
-            host.authorized(Some(Action::WriteFiles), Target::ProjectToWrite(&spec.project()))
-                .await?;
+            authorize_new(&host, &mut spec, Some(Action::WriteFiles), is_project_new).await?;
             let made = host.services.state.import(&host.principal.tenant, spec, from).await?;
             Ok(Sandbox::new(host, made))
         })
@@ -193,9 +206,21 @@ fn name_default_sandbox(host: &Host, spec: &mut SandboxSpec) {
     }
 }
 
-fn check_name(host: &Host, spec: &SandboxSpec) -> Result<()> {
-    match &spec.name {
-        Some(name) => ownership::check_new_sandbox_name(&host.principal, name),
-        None => Ok(()),
+/// Checks that `host` may make this sandbox, and claims its project for the user if that is free.
+async fn authorize_new(
+    host: &Host,
+    spec: &mut SandboxSpec,
+    action: Option<Action<'_>>,
+    is_project_new: bool,
+) -> Result<Caller> {
+    if let Some(name) = &spec.name {
+        ownership::check_new_sandbox_name(&host.principal, name)?;
     }
+    use_default_project(host, spec);
+    let project = spec.project();
+    if host.user().is_some() && !is_project_new {
+        host.authorized(action, Target::Tenant).await?;
+        backend_projects::record_if_used(host, &project, None).await?;
+    }
+    host.authorized(action, Target::ProjectToWrite(&project)).await
 }

@@ -3,6 +3,7 @@
 use futures_util::future::BoxFuture;
 use toolcell_sandbox::{self as sandbox, Ownership};
 
+use super::backend_projects;
 use crate::{
     Result,
     call::{
@@ -16,6 +17,7 @@ use crate::{
 type Change<'a> = &'a (dyn Fn(&mut Ownership) + Sync);
 
 pub(super) async fn of_project(host: &Host, project: &str) -> Result<ProjectOwnership> {
+    backend_projects::record_if_used(host, project, None).await?;
     host.authorized(None, Target::Project(project)).await?;
     match ownership::project_ownership(&host.services, &host.principal, project).await? {
         Some(found) if host.access_to(&found.ownership) > Access::None => Ok(found),

@@ -3,12 +3,12 @@
 use std::{fmt, sync::Arc};
 
 use futures_util::future::BoxFuture;
-use toolcell_sandbox::{Condition, Ownership, StoreEntry, StorePage, Stores};
+use toolcell_sandbox::{Condition, StoreEntry, StorePage, Stores};
 
-use super::store_check;
+use super::{backend_projects, store_check};
 use crate::{
     Result,
-    call::{Action, CallInfo, CallOptions, Caller, Target, bytes_in, bytes_out, ownership},
+    call::{Action, CallInfo, CallOptions, Caller, Target, bytes_in, bytes_out},
     config::SQLITE,
     host::{Check, Host},
     policy::Access,
@@ -150,12 +150,9 @@ impl Store {
     }
 
     pub(super) async fn authorized(&self, action: Action<'_>) -> Result<Caller> {
-        if self.host.user().is_some()
-            && self.host.is_local()
-            && self.host.services.backends.of(&self.name).is_some()
-        {
+        if self.host.user().is_some() && self.host.services.backends.of(&self.name).is_some() {
             self.host.authorized(Some(action), Target::Tenant).await?;
-            Box::pin(self.keep_for_tenant()).await?;
+            backend_projects::record_if_used(&self.host, &self.project, Some(&self.name)).await?;
         }
         let target = match action {
             Action::WriteStore(_) => Target::ProjectToWrite(&self.project),
@@ -164,36 +161,10 @@ impl Store {
         self.host.authorized(Some(action), target).await
     }
 
-    /// The state has no note of what the tenant `local` has written to a backend, so such a project
-    /// looks free. If the backend has entries for it, this records it as the tenant's.
-    async fn keep_for_tenant(&self) -> Result<()> {
-        let Host { services, principal, .. } = &self.host;
-        if ownership::project_ownership(services, principal, &self.project).await?.is_some() {
-            return Ok(());
-        }
-        let has_entries = match self.begin().list(&self.name, "", None, 1).await {
-            Err(toolcell_sandbox::Error::NotSupported(_)) => false,
-            page => !page?.entries.is_empty(),
-        };
-        if has_entries {
-            // This changes nothing if a user has claimed the project meanwhile.
-            let unowned = Ownership::default();
-            ownership::swap_project_ownership(services, principal, &self.project, None, &unowned)
-                .await?;
-        }
-        Ok(())
-    }
-
     pub(super) fn begin(&self) -> Stores {
         let Host { services, principal, .. } = &self.host;
         let info = CallInfo::new(CallOptions::default());
-        let mut stores = services.state.stores(
-            &principal.tenant,
-            Arc::clone(&self.project),
-            Arc::clone(&info.task),
-        );
-        services.connect_stores(&mut stores, &principal.tenant, &info);
-        stores
+        services.stores(&principal.tenant, Arc::clone(&self.project), &info)
     }
 }
 

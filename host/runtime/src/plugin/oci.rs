@@ -1,4 +1,7 @@
 //! Components in OCI registries, in the CNCF's layout for Wasm artifacts.
+//!
+//! The crate `oci-wasm` has this layout too, but would bring second versions of `oci-client`,
+//! `wit-component` and `wit-parser` into the build.
 
 use std::{
     fs,

@@ -70,6 +70,23 @@ fn a_large_file_streams_in_and_out_as_it_was_when_opened() {
 }
 
 #[test]
+fn an_upload_holds_up_no_writer_and_counts_only_once_it_is_finished() {
+    let cell = World::new().file("a", "old").mount(Held);
+    let files = cell.sandbox.files();
+    Cell::wait(async {
+        let mut abandoned = files.upload("a").await.unwrap();
+        abandoned.write(b"lost").await.unwrap();
+        let mut upload = files.upload("dir/b").await.unwrap();
+        upload.write(b"one, ").await.unwrap();
+        files.write("c", "meanwhile").await.unwrap();
+        upload.write(b"two").await.unwrap();
+        assert!(!files.exists("dir").await.unwrap());
+        upload.finish().await.unwrap();
+    });
+    assert_eq!([cell.read("a"), cell.read("dir/b")], ["old", "one, two"]);
+}
+
+#[test]
 fn a_stream_that_fails_writes_nothing() {
     let cell = World::new().file("a", "old").mount(Held);
     Cell::wait(async {

@@ -159,7 +159,11 @@ fn a_handle_stays_its_users_and_a_reader_removes_only_an_empty_sandbox() -> Resu
     let reader = alice.as_member(Member::new("reader").files(Access::Read))?;
     assert_eq!(kind(reader.as_member(Member::new("other"))), DENIED);
     Cell::wait(async {
-        reader.sandbox().name("box").create().await?.remove().await?;
+        assert_eq!(kind(reader.sandbox().create().await), DENIED);
+        assert_eq!(kind(reader.sandbox().file("a", "").create_empty().await), DENIED);
+        let empty = reader.sandbox().name("box").create_empty().await?;
+        assert_eq!(kind(empty.files().upload("a").await), DENIED);
+        empty.remove().await?;
         alice.sandbox().name("box").file("a", "").create().await?;
         assert_eq!(kind(open(&reader).await?.remove().await), DENIED);
         Ok(())
@@ -223,11 +227,22 @@ fn a_reader_can_not_fork_a_mounted_sandbox_or_take_a_default_name() -> Result<()
 #[test]
 fn what_the_tenant_has_put_into_a_backend_stays_everyones() -> Result<()> {
     let cell = World::new().configured("[stores.notes]\nbackend = 'files'", Held);
-    let notes = async |host: &Host| host.sandbox().project("old").store("notes").await;
+    let [alice, bob] = ["alice", "bob"].map(|user| cell.host.as_user(user).unwrap());
+    let notes = async |host: &Host, project| host.sandbox().project(project).store("notes").await;
     Cell::wait(async {
-        notes(&cell.host).await?.put("k", "1", Condition::Always).await?;
-        notes(&cell.host.as_user("alice")?).await?.put("other", "2", Condition::Always).await?;
-        assert!(notes(&cell.host.as_user("bob")?).await?.get("k").await?.is_some());
+        for project in ["written", "entered", "assigned"] {
+            notes(&cell.host, project).await?.put("k", "1", Condition::Always).await?;
+        }
+        notes(&alice, "written").await?.put("other", "2", Condition::Always).await?;
+        assert!(notes(&bob, "written").await?.get("k").await?.is_some());
+
+        alice.sandbox().project("entered").create().await?;
+        assert!(notes(&bob, "entered").await?.get("k").await?.is_some());
+
+        let assign = |ownership: &mut toolcell::Ownership| ownership.owner = Some("alice".into());
+        cell.host.change_project_ownership("assigned", assign).await?;
+        assert!(notes(&alice, "assigned").await?.get("k").await?.is_some());
+        assert_eq!(kind(notes(&bob, "assigned").await?.get("k").await), NOT_FOUND);
         Ok(())
     })
 }

@@ -43,12 +43,10 @@ impl Caller {
 
     /// Describes a sandbox to make. Unless it asks to share a project's stores, it gets its own.
     pub(super) fn new_sandbox(&self, project: Option<&str>) -> SandboxBuilder {
-        let project = match project {
-            Some(project) => project.to_owned(),
-            // It is not named after the sandbox, since a later sandbox may get that name.
-            None => format!("project-{:016x}", rand::random::<u64>()),
-        };
-        self.host.sandbox().project(project)
+        match project {
+            Some(project) => self.host.sandbox().project(project),
+            None => self.host.sandbox().new_project(),
+        }
     }
 
     pub(super) async fn sandbox(&self, name: &str) -> Result<Sandbox> {

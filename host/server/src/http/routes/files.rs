@@ -1,6 +1,6 @@
 //! Files and spills, streamed.
 
-use std::{fs::File, io, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use axum::{
     Extension,
@@ -12,15 +12,13 @@ use axum::{
 use futures_util::StreamExt;
 use http_range_header::{RangeUnsatisfiableError, parse_range_header};
 use serde::Deserialize;
-use tokio::io::{AsyncSeekExt, AsyncWriteExt};
-use toolcell::{Action, Reader, SpillRef};
+use toolcell::{Reader, SpillRef};
 use utoipa::IntoParams;
 
 use super::Binary;
 use crate::{
     error::{HttpError, Result},
     http::{app::App, caller::Caller},
-    tenants::temporary_file,
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -117,23 +115,12 @@ pub(super) async fn upload(
     body: Body,
 ) -> Result<StatusCode> {
     let sandbox = caller.sandbox(&sandbox).await?;
-    // The write would be refused anyway. Asking first saves taking in a body that may be huge.
-    sandbox.authorize(Action::WriteFiles).await?;
+    let mut upload = sandbox.files().upload(&query.path).await?;
     let limit = app.settings.upload_size.0;
     let announced = headers.get(header::CONTENT_LENGTH);
     if let Some(size) = announced.and_then(|size| size.to_str().ok()?.parse().ok()) {
         check_size(size, limit)?;
     }
-    let file = temporary_file(&app.host).map_err(spool_error)?;
-    let content = spool(body, file, limit).await?;
-    sandbox.files().write_from(&query.path, content).await?;
-    Ok(StatusCode::NO_CONTENT)
-}
-
-/// Copies a body to a file. An upload waits there until it is whole, so that a slow client holds no
-/// lock on the sandbox.
-async fn spool(body: Body, file: File, limit: u64) -> Result<tokio::fs::File> {
-    let mut file = tokio::fs::File::from_std(file);
     let mut chunks = body.into_data_stream();
     let mut size = 0;
     while let Some(chunk) = chunks.next().await {
@@ -141,11 +128,10 @@ async fn spool(body: Body, file: File, limit: u64) -> Result<tokio::fs::File> {
             chunk.map_err(|error| HttpError::invalid(format!("the body broke off: {error}")))?;
         size += chunk.len() as u64;
         check_size(size, limit)?;
-        file.write_all(&chunk).await.map_err(spool_error)?;
+        upload.write(&chunk).await?;
     }
-    file.flush().await.map_err(spool_error)?;
-    file.rewind().await.map_err(spool_error)?;
-    Ok(file)
+    upload.finish().await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 fn check_size(size: u64, limit: u64) -> Result<()> {
@@ -155,8 +141,4 @@ fn check_size(size: u64, limit: u64) -> Result<()> {
         return Err(HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
     Ok(())
-}
-
-fn spool_error(error: io::Error) -> HttpError {
-    HttpError::internal(format_args!("can't take an upload: {error}"))
 }

@@ -81,9 +81,9 @@ async fn create_sandbox(
     id: &str,
     project: Option<&str>,
 ) -> toolcell::Result<Sandbox> {
-    match caller.new_sandbox(project).name(id).create().await {
+    match caller.new_sandbox(project).name(id).create_empty().await {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            caller.new_sandbox(project).create().await
+            caller.new_sandbox(project).create_empty().await
         }
         created => created,
     }

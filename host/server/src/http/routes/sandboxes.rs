@@ -8,7 +8,6 @@ use axum::{
     http::StatusCode,
 };
 use serde::{Deserialize, Serialize};
-use toolcell::Action;
 use utoipa::ToSchema;
 
 use super::paging::{Page, Paging, page_size};
@@ -84,8 +83,6 @@ pub(super) async fn create_sandbox(
     Extension(caller): Extension<Arc<Caller>>,
     Json(new): Json<NewSandbox>,
 ) -> Result<(StatusCode, Json<Sandbox>)> {
-    // An empty sandbox takes less than this, so that a member who only reads can have a session.
-    caller.host.authorize(Action::WriteFiles).await?;
     let mut builder = caller.new_sandbox(new.project.as_deref());
     if let Some(name) = new.name {
         builder = builder.name(name);

@@ -184,12 +184,8 @@ pub(super) async fn send_message(
     Json(message): Json<Message>,
 ) -> Result<StatusCode> {
     let session = caller.sessions.get(&session).await?;
-    if let Some(model) = &message.model
-        && !app.settings.models.contains(model)
-    {
-        return Err(HttpError::denied(format!(
-            "`{model:.100}` is not among `models` under [server]"
-        )));
+    if let Some(model) = &message.model {
+        app.settings.check_offered(model)?;
     }
     // The client could not be told later that the run does not start.
     session.check_runnable(message.model.as_deref()).await?;
