@@ -1,8 +1,19 @@
-//! Finds the bundled plugins. A checkout compiles them, and a package has them in `built`.
+//! Finds the bundled plugins. A checkout compiles them, and a package has them in an archive.
 
 mod compile;
 
-use std::{env, fs, io, path::Path};
+use std::{
+    env,
+    fs::{self, File},
+    io::{self, BufReader},
+    path::{Path, PathBuf},
+};
+
+use ruzstd::decoding::StreamingDecoder;
+
+/// The plugins share much of their code and tables. A package's own gzip can't see that, and would
+/// leave the crate too large for a registry.
+const ARCHIVE: &str = "built.tar.zst";
 
 const SOURCES: [&str; 9] = [
     "plugins/attachments",
@@ -18,17 +29,22 @@ const SOURCES: [&str; 9] = [
 
 fn main() -> io::Result<()> {
     let repository = Path::new("../..");
-    let is_packaged = !repository.join("plugins/build/Cargo.toml").exists();
-    let dir = if is_packaged {
-        let built = env::current_dir().expect("a build script runs in its package").join("built");
-        assert!(built.is_dir(), "this package has no built guests; make it with `make package`");
-        println!("cargo::rerun-if-changed=built");
-        built
-    } else {
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let dir = if repository.join("plugins/build/Cargo.toml").exists() {
         compile::compile(repository, "bundled", &SOURCES)
+    } else {
+        unpack(out.join("bundled"))?
     };
-    let out = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
-    fs::write(Path::new(&out).join("files.rs"), list_files(&dir)?)
+    fs::write(out.join("files.rs"), list_files(&dir)?)
+}
+
+fn unpack(dir: PathBuf) -> io::Result<PathBuf> {
+    println!("cargo::rerun-if-changed={ARCHIVE}");
+    let file =
+        File::open(ARCHIVE).expect("this package has no built guests; make it with `make package`");
+    let decoder = StreamingDecoder::new(BufReader::new(file)).map_err(io::Error::other)?;
+    tar::Archive::new(decoder).unpack(&dir)?;
+    Ok(dir)
 }
 
 /// An expression for the name and the content of each file in `dir`.

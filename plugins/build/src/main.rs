@@ -4,6 +4,7 @@
 //! `toolcell-guest-build tests DIR` writes the guests that tests and benchmarks run.
 
 use std::{
+    collections::BTreeMap,
     env, fs,
     path::{Path, PathBuf},
     process::Command,
@@ -22,10 +23,6 @@ const RELEASED_PLUGINS: [&str; 1] = ["released-0-1"];
 /// SIMD speeds up searching. A heap from the start saves the two system calls of growing a memory.
 const RUSTFLAGS: [&str; 2] = ["-Ctarget-feature=+simd128", "-Clink-arg=--initial-heap=2097152"];
 
-/// Link-time optimisation would compile the libraries again for each group of commands.
-const WITHOUT_LTO: [&str; 2] =
-    ["--config=profile.release.lto=false", "--config=profile.release.codegen-units=4"];
-
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     match &arguments[..] {
@@ -35,46 +32,50 @@ fn main() -> Result<()> {
     }
 }
 
+/// Writes the plugins, the backends and the groups of commands. It also writes `commands.txt`, which
+/// has a line for each group: `GROUP: NAME NAME…`.
 fn build_bundled(out: &Path) -> Result<()> {
     fs::create_dir_all(out)?;
-    let names = [&PLUGINS[..], &BACKENDS[..]].concat();
-    let packages: Vec<String> = names.iter().map(|name| format!("toolcell-{name}")).collect();
-    let built = compile("plugins", &packages, &[])?;
-    for (name, package) in names.iter().zip(&packages) {
-        write_with_digest(out, name, &read_component(&built, package)?)?;
+    let components = [&PLUGINS[..], &BACKENDS[..]].concat();
+    let groups = command_groups()?;
+    // In a single run of cargo, they share the work on their libraries.
+    let names = components.iter().copied().chain(groups.keys().map(String::as_str));
+    let packages: Vec<String> = names.map(|name| format!("toolcell-{name}")).collect();
+    let built = compile("plugins", &packages)?;
+
+    for name in components {
+        write_with_digest(out, name, &read_component(&built, &format!("toolcell-{name}"))?)?;
     }
-
-    build_commands(out)?;
-
     for name in PLUGINS {
         let description = repository().join("plugins").join(name).join("tools.json");
         fs::copy(description, out.join(format!("{name}.json")))?;
     }
-    Ok(())
+    let mut index = String::new();
+    for (group, commands) in &groups {
+        let wasm = fs::read(built.join(format!("toolcell-{group}.wasm")))?;
+        write_with_digest(out, &format!("command-{group}"), &wasm)?;
+        index += &format!("{group}: {}\n", commands.join(" "));
+    }
+    Ok(fs::write(out.join("commands.txt"), index)?)
 }
 
-/// Writes the shell and each group of commands, and `commands.txt`, which has a line for each:
-/// `GROUP: NAME NAME…`. A group is the package `toolcell-GROUP`, and lists its names in `names.txt`.
-fn build_commands(out: &Path) -> Result<()> {
+/// The commands of the shell and of each group. A group is the package `toolcell-GROUP`, and lists
+/// its commands in `names.txt`.
+fn command_groups() -> Result<BTreeMap<String, Vec<String>>> {
     let plugins = repository().join("plugins");
     let mut dirs = vec![plugins.join("shell")];
     for entry in fs::read_dir(plugins.join("commands"))? {
         dirs.push(entry?.path());
     }
     dirs.retain(|dir| dir.join("names.txt").exists());
-    dirs.sort();
 
-    let groups: Vec<_> = dirs.iter().filter_map(|dir| dir.file_name()?.to_str()).collect();
-    let packages: Vec<String> = groups.iter().map(|group| format!("toolcell-{group}")).collect();
-    let built = compile("plugins", &packages, &WITHOUT_LTO)?;
-    let mut index = String::new();
-    for (dir, group) in dirs.iter().zip(groups) {
-        let wasm = fs::read(built.join(format!("toolcell-{group}.wasm")))?;
-        write_with_digest(out, &format!("command-{group}"), &wasm)?;
+    let mut groups = BTreeMap::new();
+    for dir in dirs {
+        let group = dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let names = fs::read_to_string(dir.join("names.txt"))?;
-        index += &format!("{group}: {}\n", names.split_whitespace().collect::<Vec<_>>().join(" "));
+        groups.insert(group, names.split_whitespace().map(String::from).collect());
     }
-    Ok(fs::write(out.join("commands.txt"), index)?)
+    Ok(groups)
 }
 
 /// The host finds compiled code by the digest, so it need not read the component at start.
@@ -89,7 +90,7 @@ fn build_test_guests(out: &Path) -> Result<()> {
     for (workspace, packages) in
         [("plugins", &TEST_GUESTS[..]), ("tests/released", &RELEASED_PLUGINS[..])]
     {
-        let built = compile(workspace, packages, &[])?;
+        let built = compile(workspace, packages)?;
         for package in packages {
             fs::write(out.join(format!("{package}.wasm")), read_component(&built, package)?)?;
         }
@@ -98,7 +99,7 @@ fn build_test_guests(out: &Path) -> Result<()> {
 }
 
 /// Returns the directory that has the components.
-fn compile(workspace: &str, packages: &[impl AsRef<str>], options: &[&str]) -> Result<PathBuf> {
+fn compile(workspace: &str, packages: &[impl AsRef<str>]) -> Result<PathBuf> {
     // This program is TARGET/debug/NAME, and the guests share its target directory.
     let program = env::current_exe()?;
     let target_dir = program.ancestors().nth(2).ok_or("run this with `cargo run`")?;
@@ -106,7 +107,6 @@ fn compile(workspace: &str, packages: &[impl AsRef<str>], options: &[&str]) -> R
         .current_dir(repository().join(workspace))
         .args(["build", "--locked", "--release", "--target=wasm32-wasip2", "--target-dir"])
         .arg(target_dir)
-        .args(options)
         .args(packages.iter().map(|package| format!("--package={}", package.as_ref())))
         .env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS.join("\x1f"))
         .status()?;
