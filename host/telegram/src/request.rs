@@ -15,9 +15,11 @@ use crate::{
         conversation::ChatQueue,
         inbox::{Item, QueuedRequest, Receipt, Work},
     },
-    tools::REQUEST_TOOL,
     worker,
 };
+
+/// The tool with which the agent makes a request. A token needs the right to call it too.
+pub(crate) const REQUEST_TOOL: &str = "telegram_request";
 
 /// The most characters of a request's text.
 pub(crate) const MAX_TEXT: usize = 4000;

@@ -11,12 +11,10 @@ use crate::{
     api::{InputFile, TRANSFER_TIMEOUT},
     bot::Bot,
     deliver,
-    request::{self, MAX_TEXT, Request},
+    request::{self, MAX_TEXT, REQUEST_TOOL, Request},
     roles::EffectiveRole,
     state::{conversation::RunningTurn, registry::ChatEntry},
 };
-
-pub(crate) const REQUEST_TOOL: &str = "telegram_request";
 
 /// The most bytes that the Bot API takes as a document, and as a photo.
 const MAX_DOCUMENT: u64 = 50_000_000;
