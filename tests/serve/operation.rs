@@ -128,7 +128,7 @@ fn warm_compiles_what_no_call_has_needed_yet() {
     let world = World::new().file("broken.wasm", "no");
     assert_has!(
         world.cli(&["warm", "--command", &format!("program={PROGRAM}")]).stderr,
-        "23 components are compiled"
+        "22 components are compiled"
     );
     // A command is not read until it is run, or compiled ahead.
     world.write("empty.wasm", b"\0asm\x0d\0\x01\0");

@@ -72,6 +72,12 @@ fn output_stream(
     Ok(guest.table.push::<DynOutputStream>(Box::new(Writer::new(descriptor, process)))?)
 }
 
+async fn remove(guest: &mut Guest, path: &str) -> FsResult<()> {
+    let context = guest.context().map_err(errno)?;
+    let mut fs = context.files(Write).await.map_err(errno)?;
+    context.transaction.open_files().remove(&mut fs, path, false, false).await.map_err(errno)
+}
+
 async fn metadata(guest: &mut Guest, path: &str, flags: PathFlags) -> FsResult<Metadata> {
     let mut fs = guest.files(Read).await.map_err(errno)?;
     let follow = flags.contains(PathFlags::SYMLINK_FOLLOW);
@@ -282,7 +288,7 @@ impl HostDescriptor for Guest {
         if metadata(self, &path, PathFlags::empty()).await?.file_type != FileType::Directory {
             return Err(ErrorCode::NotDirectory.into());
         }
-        self.files(Write).await.map_err(errno)?.rm(&path, false, false).await.map_err(errno)
+        remove(self, &path).await
     }
 
     async fn unlink_file_at(&mut self, dir: Fd, path: String) -> FsResult<()> {
@@ -290,9 +296,7 @@ impl HostDescriptor for Guest {
         if metadata(self, &path, PathFlags::empty()).await?.file_type == FileType::Directory {
             return Err(ErrorCode::IsDirectory.into());
         }
-        let context = self.context().map_err(errno)?;
-        let mut fs = context.files(Write).await.map_err(errno)?;
-        context.transaction.open_files().remove(&mut fs, &path, false, false).await.map_err(errno)
+        remove(self, &path).await
     }
 
     async fn rename_at(&mut self, dir: Fd, from: String, to_dir: Fd, to: String) -> FsResult<()> {
